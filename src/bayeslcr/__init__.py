@@ -1,0 +1,1 @@
+"""Bayesian latent class analysis and regression for questionnaire data."""

@@ -1,0 +1,1 @@
+"""Files and frames to coded answers, a design matrix and exclusions."""

@@ -1,0 +1,1 @@
+"""Compiled steps. They see arrays only, and take their randomness first."""

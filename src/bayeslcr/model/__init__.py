@@ -1,0 +1,1 @@
+"""Priors, the specification of a fit, and simulation."""

@@ -1,0 +1,1 @@
+"""From draws to tables, partitions, checks, predictions and saved files."""

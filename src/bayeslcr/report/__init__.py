@@ -1,0 +1,1 @@
+"""Plots, the printed summary and the HTML report."""

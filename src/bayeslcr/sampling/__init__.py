@@ -1,0 +1,1 @@
+"""Starts, chains, and the loop that runs them until they converge."""
