@@ -1,0 +1,257 @@
+"""The exact posterior of a tiny data set, by enumeration. It shares no code with the package.
+
+Every partition of the rows is weighed. Answer probabilities and item inclusion are summed out in
+closed form. Only the coefficients need numerical integration, which is by scrambled Sobol points.
+"""
+
+import itertools
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import integrate, special, stats
+
+REPLICATES = 8
+
+
+@dataclass(frozen=True)
+class Exact:
+    class_count: np.ndarray  # [k - 1] is P(k occupied classes), for k up to N.
+    components: np.ndarray | None  # [G - 1] is P(G), which counts empty classes; "auto" only.
+    item_inclusion: np.ndarray
+    predictor_inclusion: np.ndarray  # By term.
+    coclustering: np.ndarray
+    concentration: float | None  # The posterior mean; "dp" only.
+    error: float  # Three standard errors of the least certain number above.
+
+
+def default_design(*predictors):
+    """The default prior's columns for raw predictors, and the term of each column.
+
+    Numbers are centred, and divided by their range if they take two values or else by their sd.
+    Text is categorical: a centred indicator for every level, scaled so that a Normal(0, sd^2 / 2)
+    coefficient gives the level an effect of Normal(0, sd^2 / 4).
+    """
+    blocks = []
+    for values in map(np.asarray, predictors):
+        distinct = np.unique(values)
+        if values.dtype.kind in "OSU":
+            block = (values[:, None] == distinct) / np.sqrt(2)
+        else:
+            column = values[:, None].astype(float)
+            block = column / (np.ptp(column) if len(distinct) == 2 else column.std(ddof=1))
+        blocks.append(block - block.mean(axis=0))
+    return np.hstack(blocks), np.repeat(range(len(blocks)), [b.shape[1] for b in blocks])
+
+
+def exact(
+    answers,
+    levels,
+    *,
+    classes,
+    select,
+    design=None,
+    terms=None,
+    parents=None,
+    prior="default",
+    coefficient_sd=None,
+    coefficient_mean=0.0,
+    intercept_sd=None,
+    item_prior=1.0,
+    share_prior=1.0,
+    item_inclusion=0.5,
+    predictor_inclusion=0.5,
+    max_classes=4,
+    concentration=None,
+    concentration_prior=(2, 4),
+):
+    """Enumerate the posterior for up to about eight rows.
+
+    Parameters
+    ----------
+    answers : int array (N, M)
+        Codes from 0, and -1 for no answer.
+    levels : M ints
+        The number of answers to each item.
+    classes : int, "auto" or "dp"
+    select : "both", "items", "predictors" or "none"
+    design : array (N, P)
+        Without an intercept, and on the prior's scale.
+    terms : P ints
+        The term of each column, from 0. By default each column is a term.
+    parents : dict or list
+        For a term, the terms that must be in while it is.
+    prior : "default" or "paper"
+    coefficient_sd, coefficient_mean : a number, or one for each column
+        Of each other class's coefficient less the last class's. The sd is 2.5 by default, and 10
+        under the paper's prior.
+    intercept_sd : float
+        Under the paper's prior. By default `coefficient_sd` if that is one number, or else 10.
+    item_prior : a number, or an array of Dirichlet parameters for each item
+    share_prior : float
+        The shape of the Gamma prior on class weights.
+    item_inclusion, predictor_inclusion : a prior probability, or one for each item or term
+    concentration, concentration_prior
+        A fixed value, or None to learn it under a Gamma with this shape and rate.
+    """
+    assert select in ("both", "items", "predictors", "none") and prior in ("default", "paper")
+    answers = np.asarray(answers)
+    rows = len(answers)
+    design = np.empty((rows, 0)) if design is None else np.asarray(design, dtype=float)
+    terms = np.arange(design.shape[1]) if terms is None else np.asarray(terms, dtype=int)
+    if coefficient_sd is None:
+        coefficient_sd = 2.5 if prior == "default" else 10.0
+    if intercept_sd is None:
+        intercept_sd = coefficient_sd if np.ndim(coefficient_sd) == 0 else 10.0
+    sd, mean = (np.broadcast_to(v, terms.shape) for v in (coefficient_sd, coefficient_mean))
+    paper = prior == "paper" and terms.size > 0
+
+    partitions, sizes = _partitions(rows)
+    occupied = (sizes > 0).sum(axis=1)
+    chance = item_inclusion if select in ("both", "items") else 1.0
+    likelihood, included = _answer_model(answers, levels, item_prior, chance)
+    chance = predictor_inclusion if select in ("both", "predictors") else 1.0
+    sets, set_prior = _term_sets(len(set(terms)), chance, parents)
+    counts = range(1, max_classes + 1) if classes == "auto" else [classes]
+
+    def partition_prior(count, used):
+        if count == "dp":
+            assert terms.size == 0, "the Dirichlet process takes no predictors"
+            weight = _concentration_moment(rows, 0, concentration, concentration_prior)
+            return weight[occupied - 1] * special.gamma(np.maximum(sizes, 1)).prod(axis=1)
+        if count == 1 or not (paper or used.any()):
+            ways = special.perm(count, occupied) / special.poch(count * share_prior, rows)
+            return ways * special.poch(share_prior, sizes).prod(axis=1)
+        columns = tuple(zip(map(tuple, design.T[used]), mean[used], sd[used], strict=True))
+        return _integrate(rows, count, columns, paper, intercept_sd if paper else share_prior)
+
+    joint = np.empty((REPLICATES, len(counts), len(sets), len(partitions)))
+    for (c, count), (s, chosen) in itertools.product(enumerate(counts), enumerate(sets)):
+        count_prior = 1 / special.factorial(count) if classes == "auto" else 1.0
+        joint[:, c, s] = count_prior * set_prior[s] * partition_prior(count, chosen[terms])
+    joint *= likelihood
+
+    def summarise(weights):
+        weights = weights / weights.sum()
+        posterior = weights.sum(axis=(0, 1))
+        return (
+            np.bincount(occupied - 1, posterior, rows),
+            weights.sum(axis=(1, 2)),
+            posterior @ included,
+            weights.sum(axis=(0, 2)) @ sets,
+            np.tensordot(posterior, partitions[:, :, None] == partitions[:, None, :], 1),
+        )
+
+    class_count, components, *rest = summarise(joint.mean(axis=0))
+    replicates = [np.concatenate(summarise(weights), axis=None) for weights in joint]
+    error = 3 * np.std(replicates, axis=0, ddof=1).max() / np.sqrt(REPLICATES)
+    mean_concentration = None
+    if classes == "dp":
+        total, first = (
+            _concentration_moment(rows, power, concentration, concentration_prior)
+            for power in (0, 1)
+        )
+        mean_concentration = float(class_count @ (first / total))
+    components = components if classes == "auto" else None
+    return Exact(class_count, components, *rest, mean_concentration, float(error))
+
+
+@cache
+def _partitions(rows):
+    """Every partition, with each row labelled by the first row of its class; and class sizes."""
+    found = [()]
+    for row in range(rows):
+        found = [(*labels, label) for labels in found for label in (*sorted(set(labels)), row)]
+    partitions = np.array(found)
+    return partitions, (partitions[:, :, None] == np.arange(rows)).sum(axis=1)
+
+
+@cache
+def _partition_of_labelling(rows, classes):
+    labellings = np.indices((classes,) * rows, dtype=np.int8).reshape(rows, -1).T
+    firsts = (labellings[:, :, None] == labellings[:, None, :]).argmax(axis=2)
+    digits = rows ** np.arange(rows)[::-1]
+    return np.searchsorted(_partitions(rows)[0] @ digits, firsts @ digits)
+
+
+def _answer_model(answers, levels, item_prior, chance):
+    """Each partition's likelihood, and each item's probability of inclusion given it."""
+    partitions, _ = _partitions(len(answers))
+    members = (partitions[:, None, :] == np.arange(len(answers))[:, None]).astype(float)
+    apart, pooled = [], []
+    for item, count in enumerate(levels):
+        alpha = np.broadcast_to(item_prior if np.isscalar(item_prior) else item_prior[item], count)
+        chosen = answers[:, [item]] == np.arange(count)
+        apart.append(_sequence_probability(members @ chosen, alpha).prod(axis=1))
+        pooled.append(_sequence_probability(chosen.sum(axis=0), alpha))
+    inside = np.transpose(apart) / pooled * chance
+    either = inside + 1 - np.asarray(chance)
+    return either.prod(axis=1), inside / either
+
+
+def _sequence_probability(counts, alpha):
+    return special.poch(alpha, counts).prod(-1) / special.poch(alpha.sum(), counts.sum(-1))
+
+
+def _term_sets(count, chance, parents):
+    """The sets of terms that the prior allows, and their weights."""
+    sets = np.array(list(itertools.product([False, True], repeat=count)), dtype=bool)
+    weights = np.where(sets, chance, 1 - np.asarray(chance)).prod(axis=1)
+    for term, needed in parents.items() if isinstance(parents, dict) else enumerate(parents or ()):
+        weights[sets[:, term] & ~sets[:, list(needed)].all(axis=1)] = 0
+    return sets[weights > 0], weights[weights > 0]
+
+
+def _concentration_moment(rows, power, fixed, prior):
+    """The prior mean of a^(k + power) Gamma(a) / Gamma(a + N), for k = 1 to N."""
+
+    def term(a):
+        return a ** (np.arange(1, rows + 1) + power) / special.poch(a, rows)
+
+    if fixed is not None:
+        return term(float(fixed))
+    density = stats.gamma(prior[0], scale=1 / prior[1])
+    limit = density.isf(1e-16)
+    return integrate.quad_vec(lambda a: term(a) * density.pdf(a), 0, limit, epsrel=1e-10)[0]
+
+
+@cache
+def _integrate(rows, classes, columns, paper, intercept_prior):
+    """Each partition's prior probability with these columns in, once for each replicate.
+
+    A labelling's probability is a product over rows, so the sum over points for all labellings is
+    one matrix product of the labellings of the first half of the rows with those of the second.
+    """
+    points = 2**14 if classes <= 3 else 2**12
+    free = classes - paper
+    rng = np.random.default_rng(0)
+    result = []
+    for _ in range(REPLICATES):
+        cube = stats.qmc.Sobol(free * (1 + len(columns)), rng=rng).random(points) + 2.0**-31
+        intercepts, *slopes = cube.T.reshape(-1, free, points)
+        score = np.zeros((rows, classes, points))
+        if paper:
+            score[:, :free] = intercept_prior * special.ndtri(intercepts)
+        elif intercept_prior == 1:  # The same quantiles as below, many times faster.
+            score += np.log(-np.log1p(-intercepts))
+        else:
+            score += np.log(special.gammaincinv(intercept_prior, intercepts))
+        for (values, mean, sd), uniforms in zip(columns, slopes, strict=True):
+            coefficients = special.ndtri(uniforms) * (sd if paper else sd / np.sqrt(2))
+            coefficients[: classes - 1] += mean
+            score[:, :free] += np.multiply.outer(values, coefficients)
+        total = 0.0
+        for block in np.split(score, points // 512, axis=2):
+            membership = special.softmax(block, axis=1)
+            total += _products(membership[: rows // 2]) @ _products(membership[rows // 2 :]).T
+        partition = _partition_of_labelling(rows, classes)
+        result.append(np.bincount(partition, total.ravel() / points, len(_partitions(rows)[0])))
+    return np.array(result)
+
+
+def _products(membership):
+    """(rows, classes, points) to the probability of each labelling, (classes^rows, points)."""
+    product = membership[0]
+    for row in membership[1:]:
+        product = (product[:, None] * row).reshape(-1, row.shape[1])
+    return product
