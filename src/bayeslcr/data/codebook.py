@@ -1,0 +1,165 @@
+"""How a fit read its data, so that new data can be read the same way."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from bayeslcr.data.design import Design, Factor, Variable, build_design
+from bayeslcr.data.expression import columns_in, validated
+from bayeslcr.data.limits import MAX_ANSWERS, MAX_ITEMS
+from bayeslcr.data.text import key, printable
+from bayeslcr.errors import InputError
+
+if TYPE_CHECKING:
+    from bayeslcr.data.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Item:
+    """A question and its answers in order.
+
+    Attributes
+    ----------
+    label
+        The question's text if the data has it, and else its name.
+    codes
+        The code behind each answer, where the answers are value labels.
+    missing
+        Further codes that mean no answer.
+    """
+
+    name: str
+    label: str
+    answers: tuple[str, ...]
+    codes: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """An item that was left out of the model, and why."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """The items and predictors of a model. It holds nothing about single respondents.
+
+    Attributes
+    ----------
+    id, counts
+        The names of those columns, if the fit had them.
+    """
+
+    items: tuple[Item, ...]
+    set_aside: tuple[SetAside, ...] = ()
+    design: Design = field(default_factory=Design)
+    id: str | None = None
+    counts: str | None = None
+
+    def code(
+        self,
+        data: Any,
+        *,
+        id: str | None = None,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
+    ) -> "Dataset":
+        """Read new rows as the fit's were read, matching columns by name.
+
+        A row with no answers is used if the model has predictors. The fit's id column is used
+        if the data has it and `id` names no other.
+        """
+        from bayeslcr.data.recoding import recode
+
+        return recode(self, data, id=id, sheet=sheet, encoding=encoding)
+
+    def to_json(self) -> dict[str, Any]:
+        """The codebook as plain dicts, lists, text and numbers."""
+        terms = [
+            [
+                {"name": f.name, "expression": f.expression, "reference": f.reference}
+                for f in term.factors
+            ]
+            for term in self.design.terms
+        ]
+        content = {
+            "items": [asdict(item) for item in self.items],
+            "set_aside": [asdict(item) for item in self.set_aside],
+            "variables": [asdict(variable) for variable in self.design.variables],
+            "terms": terms,
+            "id": self.id,
+            "counts": self.counts,
+        }
+        return json.loads(json.dumps(content))
+
+    @classmethod
+    def from_json(cls, content: Any) -> "Codebook":
+        """Rebuild a codebook from `to_json`'s form, refusing anything else."""
+        try:
+            items = tuple(map(_item, content["items"]))
+            variables = tuple(map(_variable, content["variables"]))
+            terms = [tuple(map(_factor, term)) for term in content["terms"]]
+            names = [column.name for column in items] + [column.name for column in variables]
+            _require(0 < len(items) <= MAX_ITEMS and len(set(names)) == len(names), "its names")
+            _require(all(0 < len(set(term)) == len(term) for term in terms), "its terms")
+            return cls(
+                items,
+                tuple(SetAside(_text(s["name"]), _text(s["reason"])) for s in content["set_aside"]),
+                build_design(terms, variables),
+                _optional(content["id"]),
+                _optional(content["counts"]),
+            )
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise InputError(
+                f"The saved description of the items and predictors is damaged "
+                f"({printable(error)}). Use another copy of the file, or fit again."
+            ) from None
+
+
+def _require(condition: bool, what: str) -> None:
+    if not condition:
+        raise ValueError(f"{what} are not valid")
+
+
+def _text(value: object) -> str:
+    _require(isinstance(value, str), "its texts")
+    return str(value)
+
+
+def _optional(value: object) -> str | None:
+    return None if value is None else _text(value)
+
+
+def _texts(values: Any) -> tuple[str, ...]:
+    _require(isinstance(values, list), "its lists")
+    return tuple(map(_text, values))
+
+
+def _levels(texts: Any, codes: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    texts, codes = _texts(texts), _texts(codes)
+    distinct = len(set(map(key, texts))) == len(texts) >= 2
+    _require(distinct and len(codes) in (0, len(texts)), "its answers or categories")
+    return texts, codes
+
+
+def _item(content: Any) -> Item:
+    answers, codes = _levels(content["answers"], content["codes"])
+    _require(len(answers) <= MAX_ANSWERS, "its answers")
+    name, label = _text(content["name"]), _text(content["label"])
+    return Item(name, label, answers, codes, _texts(content["missing"]))
+
+
+def _variable(content: Any) -> Variable:
+    numeric = content["levels"] is None
+    levels, codes = (None, ()) if numeric else _levels(content["levels"], content["codes"])
+    name, label = _text(content["name"]), _text(content["label"])
+    return Variable(name, levels, label, codes, _texts(content["missing"]), _texts(content["real"]))
+
+
+def _factor(content: Any) -> Factor:
+    expression = validated(content["expression"])
+    _require(bool(columns_in(expression)), "its terms")
+    return Factor(_text(content["name"]), expression, _optional(content["reference"]))

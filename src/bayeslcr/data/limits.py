@@ -1,0 +1,21 @@
+"""The stated limits on the size of a run."""
+
+from bayeslcr.errors import InputError
+
+MAX_RESPONDENTS = 10_000_000
+MAX_ITEMS = 5_000
+MAX_ANSWERS = 100
+MAX_PREDICTOR_COLUMNS = 200
+MAX_CLASSES = 100
+MAX_STORED_DRAWS = 1_000_000
+
+
+def check_limit(found: float, limit: int, what: str, remedy: str) -> None:
+    """Refuse `found` things, called `what`, if they are more than `limit`."""
+    if found > limit:
+        raise InputError(f"There are {found:,.0f} {what}, and the limit is {limit:,}. {remedy}")
+
+
+def check_respondents(found: float, what: str = "rows") -> None:
+    """Refuse more rows, or summed counts, than the limit on respondents."""
+    check_limit(found, MAX_RESPONDENTS, what, "Use a random sample of the respondents.")

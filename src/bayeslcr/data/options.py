@@ -1,0 +1,109 @@
+"""Options that give codes for all items or by column: missing, real and answers."""
+
+import csv
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from bayeslcr.data.names import Names, entries, is_glob
+from bayeslcr.data.text import NUMBER, printable, quoted
+from bayeslcr.errors import InputError
+
+Codes = Mapping[Any, Any] | Iterable[Any] | str | float | None
+
+ALL_ITEMS = "*"
+
+
+def by_column(values: Iterable[str] | None) -> dict[str, list[str]]:
+    """Parse a repeated command-line option whose values are ``CODES`` or ``COLUMNS=CODES``.
+
+    Codes are separated by commas. One that holds a comma or ``=`` goes in double quotes.
+
+    Examples
+    --------
+    >>> by_column(["8,9", "age=999"])
+    {'*': ['8', '9'], 'age': ['999']}
+    """
+    parsed: dict[str, list[str]] = {}
+    for value in values or ():
+        column, equals, codes = value.partition("=")
+        if not equals or '"' in column:
+            column, codes = ALL_ITEMS, value
+        found = next(csv.reader([" ".join(codes.split())], skipinitialspace=True))
+        found = [code.strip() for code in found if code.strip()]
+        if not column.strip() or not found:
+            raise InputError(
+                f"Can't read the option value {quoted(value)}. Write codes for all items, "
+                "as in 8,9, or a column and its codes, as in age=999."
+            )
+        parsed.setdefault(column.strip(), []).extend(found)
+    return parsed
+
+
+def spelled(option: str, column: str, codes: Sequence[str]) -> str:
+    """Show how to give codes for a column, in Python and on the command line."""
+    python = ", ".join(code if NUMBER.fullmatch(code) else repr(code) for code in codes)
+    fields = ['"' + c.replace('"', '""') + '"' if "," in c or '"' in c else c for c in codes]
+    command = shlex.quote(f"{column}={','.join(fields)}")
+    return printable(f"{option}={{{column!r}: [{python}]}} (--{option} {command})")
+
+
+def assign(
+    codes: Codes, names: Names, items: Mapping[str, int], others: Mapping[str, int]
+) -> dict[int, list[list[str]]]:
+    """The lists of codes that apply to each column position, the most specific last.
+
+    A plain list is for the items. A glob reaches the other columns only if it matches no item,
+    so that a code meant for the items never blanks a predictor.
+    """
+    given = codes if isinstance(codes, Mapping) else {ALL_ITEMS: codes}
+    item_positions = set(items.values())
+    rules = []
+    for columns, values in given.items():
+        listing = entries(values)
+        for part in names.parts(str(columns)):
+            if part == ALL_ITEMS:
+                rules.append((0, item_positions, listing))
+                continue
+            matched = set(names.select([part]).values())
+            if part in names or not is_glob(part):
+                rules.append((2, matched, listing))
+            else:
+                reached = matched & item_positions or matched & set(others.values())
+                rules.append((1, reached, listing))
+    assigned: dict[int, list[list[str]]] = {}
+    for _, positions, listing in sorted(rules, key=lambda rule: rule[0]):
+        for position in positions if listing else ():
+            assigned.setdefault(position, []).append(listing)
+    return assigned
+
+
+class Declarations:
+    """What the user declared about each column, looked up by its position."""
+
+    def __init__(
+        self,
+        names: Names,
+        items: Mapping[str, int],
+        others: Mapping[str, int],
+        *,
+        missing: Codes = None,
+        real: Codes = None,
+        answers: Codes = None,
+    ) -> None:
+        self._missing = assign(missing, names, items, others)
+        self._real = assign(real, names, items, others)
+        self._answers = assign(answers, names, items, others)
+
+    def missing(self, position: int) -> list[str]:
+        """Codes that mean no answer, less those that the column's own `real` takes back."""
+        real = set(self.real(position))
+        return [c for codes in self._missing.get(position, ()) for c in codes if c not in real]
+
+    def real(self, position: int) -> list[str]:
+        """Codes that only look like missing-value codes."""
+        return [code for codes in self._real.get(position, ()) for code in codes]
+
+    def answers(self, position: int) -> list[str]:
+        """The declared answers in order, or an empty list."""
+        return self._answers.get(position, [[]])[-1]

@@ -1,0 +1,90 @@
+"""Refuse predictors whose effects the data can't tell apart."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayeslcr.data.design import Design, Factor, crossed
+from bayeslcr.data.text import listed, quoted, text_of
+from bayeslcr.errors import InputError
+
+_LARGEST = 1e50
+_UNEXPLAINED_SHARE = 1e-9
+_ROWS_A_BLOCK = 50_000
+
+
+def factors_of(design: Design) -> list[Factor]:
+    """Each factor once: that of each main effect."""
+    return [term.factors[0] for term in design.terms if len(term.factors) == 1]
+
+
+def check_finite(design: Design, frame: pd.DataFrame, rows: NDArray[np.intp]) -> None:
+    """Refuse a term, such as the log of 0, that has no value in one of the numbered `rows`."""
+    for factor in factors_of(design):
+        if factor.levels is None:
+            values = factor.values(frame)[:, 0]
+            if (invalid := ~(np.abs(values) < _LARGEST)).any():
+                at = int(np.argmax(invalid))
+                raise InputError(
+                    f"The predictor {quoted(factor.name)} is {values[at]:g} in row {rows[at]:,}, "
+                    "which is undefined or too large. Correct that row, or use a form that is "
+                    "defined for every row, such as log(x + 1)."
+                )
+
+
+def constant_predictor(name: str, value: object) -> InputError:
+    """The error for a predictor that does not vary."""
+    return InputError(
+        f"The predictor {quoted(name)} is constant: it is {quoted(text_of(value))} in every row "
+        "used, so it can't predict anything. Take it out of the predictors."
+    )
+
+
+def check_rank(design: Design, frame: pd.DataFrame) -> None:
+    """Refuse a constant term, or a column that the columns before it determine."""
+    if not design.terms:
+        return
+    centres, spans = {}, {}
+    for factor in factors_of(design):
+        centres[factor], spans[factor] = 0.0, 1.0
+        if factor.levels is None:
+            values = factor.values(frame)
+            centres[factor], spans[factor] = float(values.mean()), float(np.ptp(values))
+            if spans[factor] <= 1e-14 * abs(centres[factor]):
+                raise constant_predictor(factor.name, values[0, 0])
+    # Centring before multiplying keeps a year times an income from looking like the income.
+    gram = np.zeros((len(design.columns),) * 2)
+    for start in range(0, len(frame), _ROWS_A_BLOCK):
+        rows = frame.iloc[start : start + _ROWS_A_BLOCK]
+        scaled = {f: (f.values(rows) - centres[f]) / spans[f] for f in centres}
+        blocks = [crossed([scaled[factor] for factor in term.factors]) for term in design.terms]
+        matrix = np.column_stack([np.ones(len(rows)), *blocks])
+        gram += matrix.T @ matrix
+    norms = np.sqrt(np.diag(gram))
+    gram /= np.outer(*[np.where(norms > 0, norms, 1)] * 2)
+    left = gram.copy()
+    for at in range(len(gram)):
+        if left[at, at] < _UNEXPLAINED_SHARE:
+            weights = np.linalg.solve(gram[:at, :at], gram[:at, at])
+            raise _collinear(design, at, np.abs(weights) > 1e-4, len(frame))
+        left -= np.outer(left[at], left[at]) / left[at, at]
+
+
+def _collinear(design: Design, at: int, involved: NDArray[np.bool_], rows: int) -> InputError:
+    name = quoted(design.columns[at])
+    if rows < len(design.columns):
+        return InputError(
+            f"The predictors are collinear: they need {len(design.columns)} coefficients for each "
+            f"class, but only {rows} rows are used. Use fewer predictors."
+        )
+    terms = zip(design.terms, design.slices, strict=True)
+    others = [term.name for term, columns in terms if involved[columns].any()]
+    if not others:
+        return InputError(
+            f"The predictor column {name} is constant in the rows used, as when nobody has that "
+            "combination of categories. Drop the term, or merge categories."
+        )
+    return InputError(
+        f"The predictors are collinear: {name} is determined by {listed(others)} in the rows "
+        "used, so their effects can't be told apart. Take one of them out."
+    )

@@ -1,0 +1,162 @@
+"""Read any supported source into a table with one row for each respondent."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data import binary
+from bayeslcr.data.delimited import read_delimited
+from bayeslcr.data.frames import from_pandas, from_polars
+from bayeslcr.data.limits import check_respondents
+from bayeslcr.data.names import Selection, entries, is_named, split_commas
+from bayeslcr.data.table import Column, Table
+from bayeslcr.data.text import fold, printable, quoted, tidy
+from bayeslcr.errors import InputError
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+LABELLED = (".sav", ".zsav", ".dta")
+PARQUET = (".parquet", ".pq")
+_UNSUPPORTED = {".gz", ".zip", ".rds", ".rdata", ".rda", ".sas7bdat", ".xpt", ".json", ".nc"}
+_UNSUPPORTED |= {".pdf", ".docx", ".numbers", ".feather", ".pkl", ".por", ".png"}
+
+_FOOTER = re.compile(r"(grand )?totals?:?$|sum:?$|(source|notes?) ?:")
+
+
+def read_table(
+    data: Any,
+    names: Sequence[Selection],
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> Table:
+    """Read a path or a frame, leaving out the extra header rows of a Qualtrics export.
+
+    Parameters
+    ----------
+    names
+        The user's selections of columns, which tell the header from the rows above it.
+    """
+    if isinstance(data, str | os.PathLike):
+        typed = [entry for selection in names for entry in entries(selection)]
+        hints = list(dict.fromkeys(typed + [p for entry in typed for p in split_commas(entry)]))
+        table = _read_file(Path(data).expanduser(), hints, sheet, encoding)
+    elif isinstance(data, pd.DataFrame):
+        table = from_pandas(data)
+    elif type(data).__module__.startswith("polars") and hasattr(data, "collect_schema"):
+        table = from_polars(data)
+    else:
+        raise InputError(
+            f"The data must be a file's path, or a pandas or Polars DataFrame, "
+            f"not {type(data).__name__}."
+        )
+    check_respondents(table.rows)
+    _check_filled(table)
+    return _without_question_rows(table)
+
+
+def _read_file(
+    path: Path, hints: Sequence[str], sheet: str | int | None, encoding: str | None
+) -> Table:
+    suffix = path.suffix.lower()
+    shown = f"'{printable(path)}'"
+    if not os.path.isfile(path):
+        cause = "is a folder, not a file" if os.path.isdir(path) else "does not exist"
+        raise InputError(f"{shown} {cause}. Check the path to the data file.")
+    if path.stat().st_size == 0:
+        raise InputError(f"The file {shown} is empty. Export the data again.")
+    if suffix in _UNSUPPORTED:
+        raise InputError(
+            f"Can't read {suffix} files. Save the data as CSV, xlsx, SPSS, Stata or Parquet."
+        )
+    if sheet is not None and suffix not in WORKBOOKS:
+        raise InputError(f"{shown} is not a workbook. Leave out sheet= (--sheet).")
+    try:
+        if suffix in WORKBOOKS:
+            return binary.read_workbook(path, hints, sheet)
+        if suffix in LABELLED:
+            return binary.read_labelled(path, encoding)
+        if suffix in PARQUET:
+            return binary.read_parquet(path)
+        return read_delimited(path, hints, encoding)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Each library has its own errors for a damaged file.
+        raise InputError(
+            f"Can't read {shown}: {printable(error)}. Check that it is a complete file of the "
+            "kind that its extension names, and that you may open it."
+        ) from error
+
+
+def _check_filled(table: Table) -> None:
+    if table.rows == 0 or not table.names.names:
+        raise InputError(
+            "The data is empty: it has no rows below the column names. "
+            "Give a table with a header and one row for each respondent."
+        )
+
+
+def _without_question_rows(table: Table) -> Table:
+    """Turn a Qualtrics export's question text into labels, and drop its ImportId row."""
+    positions = [at for at, name in enumerate(table.names.names) if is_named(name)][:2]
+    if not positions:
+        return table
+    tops = [_top_cells(table.load(position)) for position in positions]
+    imports = [row for top in tops for row, cell in enumerate(top) if '"importid"' in cell]
+    # Its Excel and older exports have the question text alone.
+    worded = (fold(table.names.names[positions[0]]), tops[0][0]) in (
+        ("startdate", "start date"),
+        ("responseid", "response id"),
+        ("v1", "responseid"),
+    )
+    if not imports and not worded:
+        return table
+    last = imports[0] if imports else 0
+    body = table.take(np.arange(table.rows) > last)
+    _check_filled(body)
+    if imports and last == 0:
+        return body
+
+    def load(position: int) -> Column:
+        whole = table.load(position)
+        return replace(body.load(position), label=tidy(whole.values[whole.index[0]]))
+
+    return replace(body, load=load)
+
+
+def _top_cells(column: Column) -> list[str]:
+    return [fold(cell) for cell in column.values[column.index[:3]]]
+
+
+def respondents(table: Table, items: Sequence[int] = ()) -> Table:
+    """Leave out the empty rows of a file or sheet, and refuse a row of totals.
+
+    Where the table holds nothing but the `items`, an empty row among the others can't be told
+    from a respondent who answered nothing, and stays so that the later rows keep their numbers.
+    """
+    if not table.is_grid:
+        return table
+    empty = np.ones(table.rows, bool)
+    named = [at for at, name in enumerate(table.names.names) if is_named(name)]
+    for position in range(len(table.names.names)):
+        if empty.any():
+            empty &= table.load(position).empty()
+    filled = np.flatnonzero(~empty)
+    if len(filled) and set(named) <= set(items):
+        empty[filled[0] : filled[-1]] = False
+    table = table.take(~empty)
+    _check_filled(table)
+    for position in range(min(2, len(table.names.names))):
+        column = table.load(position)
+        cell = column.values[column.index[-1]]
+        if _FOOTER.match(fold(cell)) and (column.values == cell)[column.index].sum() == 1:
+            raise InputError(
+                f"The last row starts with {quoted(cell)}, so it looks like a total or a note "
+                "and not a respondent. Delete that row."
+            )
+    return table

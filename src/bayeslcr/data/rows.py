@@ -1,0 +1,67 @@
+"""Account for every input row: its id, and why it was left out if it was."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayeslcr.data.levels import Categories
+from bayeslcr.data.table import TEXT, Table
+from bayeslcr.data.text import fold, text_of, tidy
+from bayeslcr.data.variables import Values
+
+NO_ANSWERS = "no answers"
+ZERO_COUNT = "count is 0"
+
+
+def is_index_name(table: Table, name: str) -> bool:
+    """Whether the name is that of a pandas frame's index, and of no column."""
+    index = table.index
+    return index is not None and name not in table.names and fold(index.name) == fold(name)
+
+
+def row_index(table: Table, id: str | None) -> pd.Index:
+    """The ids as typed, or else a pandas frame's own index, or else row numbers from 1."""
+    if id is None or is_index_name(table, id):
+        return pd.RangeIndex(1, table.rows + 1, name="row") if table.index is None else table.index
+    column = table.column(tidy(id))
+    if column.original is not None:
+        return pd.Index(column.original, name=column.name)
+    if column.values.dtype == TEXT:
+        texts = np.strings.strip(column.values).astype(object)
+    else:
+        texts = np.array([text_of(value) for value in column.values.tolist()], object)
+    return pd.Index(texts[column.index], name=column.name)
+
+
+def is_missing(values: Values) -> NDArray[np.bool_]:
+    """For each row, whether it has no value."""
+    return values.index < 0 if isinstance(values, Categories) else np.isnan(values)
+
+
+def as_array(values: Values, rows: NDArray[np.bool_] | slice) -> np.ndarray | pd.Categorical:
+    """Some rows of a column, ready for a frame."""
+    if isinstance(values, Categories):
+        return pd.Categorical.from_codes(values.index[rows], list(values.texts))
+    return values[rows]
+
+
+def predictor_frame(values: Mapping[str, Values], used: NDArray[np.bool_]) -> pd.DataFrame:
+    """The predictors of the rows used, numbered from 0."""
+    columns = {name: as_array(column, used) for name, column in values.items()}
+    return pd.DataFrame(columns, index=pd.RangeIndex(int(used.sum())))
+
+
+def exclusions(
+    index: pd.Index, used: NDArray[np.bool_], causes: Mapping[str, NDArray[np.bool_]]
+) -> pd.DataFrame:
+    """List the rows not used, each with its number from 1 and all the `causes` that it has."""
+    rows = np.flatnonzero(~used)
+    reasons = np.full(len(rows), "", object)
+    for cause, applies in causes.items():
+        hit = applies[rows]
+        where, so_far = pd.factorize(reasons[hit])
+        longer = [f"{reason}; {cause}" if reason else cause for reason in so_far]
+        reasons[hit] = np.array(longer, object)[where]
+    return pd.DataFrame({"row": rows + 1, "reason": reasons}, index=index[rows])

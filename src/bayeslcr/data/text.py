@@ -1,0 +1,65 @@
+"""How names and cells are compared, and how they are quoted in messages."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\ufeff"))
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def text_of(value: object) -> str:
+    """Write a cell as text, with 1.0 as ``1`` and None or NaN as a blank."""
+    if isinstance(value, float | np.floating):
+        number = float(value)
+        if math.isnan(number):
+            return ""
+        return str(int(number)) if number.is_integer() and abs(number) < 1e18 else repr(number)
+    return "" if value is None else str(value)
+
+
+def tidy(value: object) -> str:
+    """The text to show for a name or a cell: composed accents, and single spaces inside."""
+    return " ".join(unicodedata.normalize("NFC", text_of(value)).translate(_INVISIBLE).split())
+
+
+def fold(value: object) -> str:
+    """Text without its differences of case, spacing and typography."""
+    return unicodedata.normalize("NFKC", tidy(value)).translate(_TYPOGRAPHY).casefold()
+
+
+def key(value: object) -> str:
+    """What two spellings of one answer share: ``Yes.`` and ``yes``, or ``1.0`` and ``01``."""
+    text = fold(value)
+    if NUMBER.fullmatch(text):
+        return text_of(float(text))
+    return text.removesuffix(".") or text
+
+
+def printable(value: object) -> str:
+    """Text that is safe on a terminal, with each control character as a visible escape."""
+    return _CONTROL.sub(lambda found: ascii(found.group())[1:-1], str(value))
+
+
+def quoted(value: object) -> str:
+    """A user's text for a message: printable, shortened and in quotes."""
+    text = printable(text_of(value))
+    return f"'{text if len(text) <= 80 else text[:77] + '...'}'"
+
+
+def listed(values: Iterable[object], most: int = 8) -> str:
+    """The first few values, quoted, and how many more there are."""
+    every = list(values)
+    shown = ", ".join(map(quoted, every[:most]))
+    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as ``1 row`` or ``2 rows``."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
