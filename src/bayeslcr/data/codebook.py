@@ -156,7 +156,11 @@ def _variable(content: Any) -> Variable:
     numeric = content["levels"] is None
     levels, codes = (None, ()) if numeric else _levels(content["levels"], content["codes"])
     name, label = _text(content["name"]), _text(content["label"])
-    return Variable(name, levels, label, codes, _texts(content["missing"]), _texts(content["real"]))
+    missing, real = _texts(content["missing"]), _texts(content["real"])
+    if content["plausible"] is None:
+        return Variable(name, levels, label, codes, missing, real)
+    low, high = map(float, content["plausible"])
+    return Variable(name, levels, label, codes, missing, real, (low, high))
 
 
 def _factor(content: Any) -> Factor:

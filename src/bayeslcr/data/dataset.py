@@ -20,6 +20,7 @@ from bayeslcr.data.names import Selection, entries
 from bayeslcr.data.options import Codes, Declarations
 from bayeslcr.data.rank import check_finite, check_rank, constant_predictor
 from bayeslcr.data.reading import read_table, respondents
+from bayeslcr.data.suspects import plausible_range
 from bayeslcr.data.table import Column, Table
 from bayeslcr.data.text import key, listed, quoted, tidy
 from bayeslcr.data.variables import Values, read_counts, read_variable
@@ -143,13 +144,14 @@ def prepare(
     variables = []
     for name, found in values.items():
         label, absent = about[name].label, about[name].missing
-        variable = Variable(name, None, label, (), absent, tuple(declared.real(sources[name])))
         if isinstance(found, Categories):
             values[name] = found = found.keeping(found.seen(used))
             if len(found.levels) == 1:
                 raise constant_predictor(name, found.texts[0])
-            variable = Variable(name, found.texts, label, found.codes, absent)
-        variables.append(variable)
+            variables.append(Variable(name, found.texts, label, found.codes, absent))
+        else:
+            accepted, span = tuple(declared.real(sources[name])), plausible_range(found[used])
+            variables.append(Variable(name, None, label, (), absent, accepted, span))
     design = build_design(terms, variables)
     frame = rows.predictor_frame(values, used)
     check_finite(design, frame, np.flatnonzero(used) + 1)

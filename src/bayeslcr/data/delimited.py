@@ -1,6 +1,7 @@
 """Read CSV and TSV files."""
 
 import csv
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -16,6 +17,7 @@ from bayeslcr.data.table import TEXT, Column, Table
 from bayeslcr.data.text import counted, quoted, tidy
 from bayeslcr.errors import InputError
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ",;\t|"
 _CELLS_A_BLOCK = 200_000
 _LONGEST_CELL = 2**31 - 1
@@ -50,13 +52,15 @@ def _encoding(path: Path, given: str | None) -> str:
         check_respondents(lines, "lines in the file")
     if given:
         return given
-    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if found is None:
+    # Short answers look like noise to the library's scoring, so only its decoding is asked for.
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    possible = {encoding for match in matches for encoding in match.could_be_from_charset}
+    if not possible:
         raise InputError(
             f"{quoted(path.name)} is not text in UTF-8, UTF-16 or cp1252. Name its encoding, as "
             "in encoding='cp1251' (--encoding cp1251), or save it as UTF-8."
         )
-    return found.encoding
+    return min(possible, key=ENCODINGS.index)
 
 
 def _top(head: list[str], separator: str, hints: Sequence[str]) -> tuple[Header, list[str], int]:

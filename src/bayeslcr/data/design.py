@@ -31,6 +31,8 @@ class Variable:
         Further codes that mean no value.
     real
         Codes that look like missing-value codes but were declared real.
+    plausible
+        Coarse bounds, outside which a customary missing-value code in new data is refused.
     """
 
     name: str
@@ -39,6 +41,7 @@ class Variable:
     codes: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     real: tuple[str, ...] = ()
+    plausible: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

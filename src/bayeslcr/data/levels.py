@@ -13,7 +13,13 @@ from numpy.typing import NDArray
 from bayeslcr.data.numbers import BLANKS, Numbers
 from bayeslcr.data.options import spelled
 from bayeslcr.data.ordering import natural_order
-from bayeslcr.data.suspects import SuspectCodes, is_suspect_word, suspect_codes
+from bayeslcr.data.suspects import (
+    SuspectCodes,
+    is_customary,
+    is_suspect_label,
+    is_suspect_word,
+    suspect_codes,
+)
 from bayeslcr.data.table import Column
 from bayeslcr.data.text import NUMBER, key, listed, quoted, text_of, tidy
 from bayeslcr.errors import InputError
@@ -156,8 +162,7 @@ def check_codes(column: Column, found: Categories, real: Iterable[str], is_item:
     suspects = [
         level
         for level in found.levels
-        if (level.number in codes or is_suspect_word(key(level.text)))
-        and not level.is_among(accepted)
+        if (level.number in codes or _says_missing(level)) and not level.is_among(accepted)
     ]
     if suspects:
         rest = [level for level in found.levels if level not in suspects]
@@ -166,6 +171,11 @@ def check_codes(column: Column, found: Categories, real: Iterable[str], is_item:
             beside = f"answers {text_of(rest[0].code)} to {text_of(rest[-1].code)}"
         counts = {level.code: level.rows for level in suspects}
         raise SuspectCodes(column.name, counts, beside, is_item)
+
+
+def _says_missing(level: Level) -> bool:
+    text = key(level.text)
+    return is_suspect_word(text) or (is_customary(level.number) and is_suspect_label(text))
 
 
 def match_levels(found: Categories, texts: Sequence[str], codes: Sequence[str]) -> list[int]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from bayeslcr.data.names import Names, entries, is_glob
-from bayeslcr.data.text import NUMBER, printable, quoted
+from bayeslcr.data.text import NUMBER, key, printable, quoted
 from bayeslcr.errors import InputError
 
 Codes = Mapping[Any, Any] | Iterable[Any] | str | float | None
@@ -40,18 +40,23 @@ def by_column(values: Iterable[str] | None) -> dict[str, list[str]]:
     return parsed
 
 
+def option_value(column: str, codes: Sequence[str]) -> str:
+    """Write a column's codes as `by_column` reads them."""
+    fields = ['"' + c.replace('"', '""') + '"' if "," in c or '"' in c else c for c in codes]
+    return f"{column}={','.join(fields)}"
+
+
 def spelled(option: str, column: str, codes: Sequence[str]) -> str:
     """Show how to give codes for a column, in Python and on the command line."""
     python = ", ".join(code if NUMBER.fullmatch(code) else repr(code) for code in codes)
-    fields = ['"' + c.replace('"', '""') + '"' if "," in c or '"' in c else c for c in codes]
-    command = shlex.quote(f"{column}={','.join(fields)}")
+    command = shlex.quote(option_value(column, codes))
     return printable(f"{option}={{{column!r}: [{python}]}} (--{option} {command})")
 
 
 def assign(
     codes: Codes, names: Names, items: Mapping[str, int], others: Mapping[str, int]
-) -> dict[int, list[list[str]]]:
-    """The lists of codes that apply to each column position, the most specific last.
+) -> dict[int, list[tuple[int, list[str]]]]:
+    """For each column position, its lists of codes, each with how specific it is, the most last.
 
     A plain list is for the items. A glob reaches the other columns only if it matches no item,
     so that a code meant for the items never blanks a predictor.
@@ -71,10 +76,10 @@ def assign(
             else:
                 reached = matched & item_positions or matched & set(others.values())
                 rules.append((1, reached, listing))
-    assigned: dict[int, list[list[str]]] = {}
-    for _, positions, listing in sorted(rules, key=lambda rule: rule[0]):
+    assigned: dict[int, list[tuple[int, list[str]]]] = {}
+    for rank, positions, listing in sorted(rules, key=lambda rule: rule[0]):
         for position in positions if listing else ():
-            assigned.setdefault(position, []).append(listing)
+            assigned.setdefault(position, []).append((rank, listing))
     return assigned
 
 
@@ -96,14 +101,20 @@ class Declarations:
         self._answers = assign(answers, names, items, others)
 
     def missing(self, position: int) -> list[str]:
-        """Codes that mean no answer, less those that the column's own `real` takes back."""
-        real = set(self.real(position))
-        return [c for codes in self._missing.get(position, ()) for c in codes if c not in real]
+        """Codes that mean no answer, less those that a more specific `real` takes back."""
+        real = {key(c): rank for rank, codes in self._real.get(position, ()) for c in codes}
+        missing = {c: rank for rank, codes in self._missing.get(position, ()) for c in codes}
+        for code, rank in missing.items():
+            if real.get(key(code)) == rank:
+                raise InputError(
+                    f"The code {quoted(code)} is declared both missing and real. Keep one."
+                )
+        return [code for code, rank in missing.items() if real.get(key(code), -1) < rank]
 
     def real(self, position: int) -> list[str]:
         """Codes that only look like missing-value codes."""
-        return [code for codes in self._real.get(position, ()) for code in codes]
+        return [code for _, codes in self._real.get(position, ()) for code in codes]
 
     def answers(self, position: int) -> list[str]:
         """The declared answers in order, or an empty list."""
-        return self._answers.get(position, [[]])[-1]
+        return self._answers[position][-1][1] if position in self._answers else []

@@ -25,6 +25,7 @@ PARQUET = (".parquet", ".pq")
 _UNSUPPORTED = {".gz", ".zip", ".rds", ".rdata", ".rda", ".sas7bdat", ".xpt", ".json", ".nc"}
 _UNSUPPORTED |= {".pdf", ".docx", ".numbers", ".feather", ".pkl", ".por", ".png"}
 
+_IMPORT_ID = re.compile(r"""\{ ?["']?importid""")
 _FOOTER = re.compile(r"(grand )?totals?:?$|sum:?$|(source|notes?) ?:")
 
 
@@ -107,7 +108,7 @@ def _without_question_rows(table: Table) -> Table:
     if not positions:
         return table
     tops = [_top_cells(table.load(position)) for position in positions]
-    imports = [row for top in tops for row, cell in enumerate(top) if '"importid"' in cell]
+    imports = [row for top in tops for row, cell in enumerate(top) if _IMPORT_ID.match(cell)]
     # Its Excel and older exports have the question text alone.
     worded = (fold(table.names.names[positions[0]]), tops[0][0]) in (
         ("startdate", "start date"),

@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 from bayeslcr.data import rows
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.design import Variable
 from bayeslcr.data.levels import Categories, Level, count_distinct, match_levels, read_categories
 from bayeslcr.data.numbers import read_numbers
+from bayeslcr.data.options import spelled
 from bayeslcr.data.rank import check_finite
 from bayeslcr.data.reading import read_table, respondents
+from bayeslcr.data.suspects import is_customary
 from bayeslcr.data.table import Column
-from bayeslcr.data.text import listed, quoted
+from bayeslcr.data.text import key, listed, quoted
 from bayeslcr.data.variables import MOST_SPELLINGS, Values, numeric
 from bayeslcr.errors import InputError
 
@@ -44,7 +47,7 @@ def recode(
     for variable in design.variables:
         column = table.column(variable.name)
         if variable.levels is None:
-            values[variable.name] = numeric(column, read_numbers(column, variable.missing), False)
+            values[variable.name] = _measurement(column, variable)
         else:
             values[variable.name] = _match(
                 column, variable.levels, variable.codes, variable.missing
@@ -80,6 +83,23 @@ def recode(
     excluded = rows.exclusions(index, used, {rows.NO_ANSWERS: blank, **causes})
     counts = np.ones(len(frame), np.int64)
     return Dataset(codebook, answers[used], frame, counts, used, index, excluded)
+
+
+def _measurement(column: Column, variable: Variable) -> NDArray[np.float64]:
+    """A numeric predictor, refusing a missing-value code far from anything in the fit."""
+    parsed = read_numbers(column, variable.missing)
+    low, high = variable.plausible or (-np.inf, np.inf)
+    real = {key(code) for code in variable.real}
+    for code in np.unique(parsed.numbers[(parsed.numbers < low) | (parsed.numbers > high)]):
+        if is_customary(code) and key(code) not in real:
+            row, cell = column.first_row(parsed.numbers == code)
+            raise InputError(
+                f"The column {quoted(column.name)} has {quoted(cell)} in row {row:,}, far from its "
+                "values in the fit. That looks like a missing-value code. Blank it, or fit again "
+                f"with {spelled('missing', column.name, [key(code)])} or "
+                f"{spelled('real', column.name, [key(code)])}."
+            )
+    return numeric(column, parsed, may_be_categories=False)
 
 
 def _match(

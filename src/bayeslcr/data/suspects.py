@@ -13,6 +13,10 @@ from bayeslcr.errors import InputError
 _HIGH = re.compile(r"[789]|9+[5-9]|66+|77+|88+|99+\.9+")
 _LOW = re.compile(r"-([1-9]|9+[0-9]|66+|77+|88+|9+\.9+)")
 _WORD = re.compile(r"#[a-z/0]+[!?]|null|nil|[-?*]+|\.[a-z.]|\\n|[+-]?inf(inity)?")
+_LABEL = re.compile(
+    r"(do not|don'?t) know|dk|refus(ed|al)|declined|no (answer|response)|not (asked|applicable)|"
+    r"missing|skipped"
+)
 _FEW = 12
 
 
@@ -20,7 +24,7 @@ class SuspectCodes(InputError):
     """Codes in a column that must be declared either missing or real."""
 
     def __init__(self, column: str, counts: Mapping[str, int], beside: str, is_item: bool) -> None:
-        self.column, self.codes = column, list(counts)
+        self.counts = dict(counts)
         found = " and ".join(f"{quoted(c)} in {counted(n, 'row')}" for c, n in counts.items())
         everywhere = ""
         if is_item and all(re.fullmatch(r"-?[\w.]+", code) for code in counts):
@@ -29,8 +33,8 @@ class SuspectCodes(InputError):
         super().__init__(
             f"The column {quoted(column)} has {found}, beside {beside}. That looks like a "
             f"missing-value code. If it means no answer, give "
-            f"{spelled('missing', column, self.codes)}{everywhere}. If it is real, give "
-            f"{spelled('real', column, self.codes)}."
+            f"{spelled('missing', column, list(counts))}{everywhere}. If it is real, give "
+            f"{spelled('real', column, list(counts))}."
         )
 
     def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
@@ -40,6 +44,25 @@ class SuspectCodes(InputError):
 def is_suspect_word(key: str) -> bool:
     """Whether a word is a spreadsheet's error or a program's mark for no value."""
     return bool(_WORD.fullmatch(key))
+
+
+def is_customary(code: float) -> bool:
+    """Whether surveys commonly use this number for no answer."""
+    return bool(_HIGH.fullmatch(text_of(code)) or _LOW.fullmatch(text_of(code)))
+
+
+def is_suspect_label(key: str) -> bool:
+    """Whether a value label says that there was no answer."""
+    return bool(_LABEL.fullmatch(key))
+
+
+def plausible_range(values: NDArray[np.float64]) -> tuple[float, float]:
+    """Bounds well beyond a measurement's values, too coarse to give any one of them away."""
+    low, high = float(values.min()), float(values.max())
+    margin = (high - low) / 2
+    step = 10.0 ** np.floor(np.log10(max(high - low, 1e-300)))
+    below = 0.0 if low >= 0 else np.floor((low - margin) / step) * step
+    return float(below), float(np.ceil((high + margin) / step) * step)
 
 
 def suspect_codes(codes: Sequence[float]) -> list[float]:
@@ -63,7 +86,7 @@ def _suspect_negatives(scale: list[float]) -> list[float]:
     negatives = [code for code in scale if code < 0]
     if not negatives or not all(_LOW.fullmatch(text_of(code)) for code in negatives):
         return []
-    if -scale[0] == scale[-1]:
+    if scale == [-code for code in reversed(scale)]:
         return []
     if len(negatives) < len(scale) and (0 not in scale or negatives == [-1]):
         mirrored = [code for code in negatives if -code <= scale[-1]]
@@ -74,7 +97,8 @@ def _suspect_negatives(scale: list[float]) -> list[float]:
 
 
 def _apart(scale: list[float], at: int) -> bool:
-    return scale[at] - scale[at - 1] > 2 and -scale[at - 1] > scale[-1]
+    gap, beyond = scale[at] - scale[at - 1], -scale[at - 1] - scale[-1]
+    return (gap > 1 and beyond > 0) or (gap > 3 and beyond == 0)
 
 
 def suspect_measurements(values: NDArray[np.float64], counts: NDArray[np.int64]) -> list[float]:

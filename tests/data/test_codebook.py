@@ -1,0 +1,103 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.dataset import prepare
+from bayeslcr.errors import InputError
+
+RANDOM = np.random.default_rng(1)
+FRAME = pd.DataFrame(
+    {
+        "id": [f"person-{row}" for row in range(60)],
+        "a": np.resize([1, 2, 3, 9], 60),
+        "b": np.resize(["Never", "Often"], 60),
+        "c": "same",
+        "age": RANDOM.uniform(18, 80, 60),
+        "sex": RANDOM.choice(["F", "M"], 60),
+    }
+)
+FITTED = prepare(FRAME, "a,b,c", "C(sex, ref='M') * log(age + 1)", id="id", missing=[9])
+CODEBOOK = FITTED.codebook
+
+
+def test_json_round_trip_holds_no_respondent():
+    text = json.dumps(CODEBOOK.to_json(), allow_nan=False)
+    assert Codebook.from_json(json.loads(text)) == CODEBOOK
+    assert "person-" not in text
+    assert not any(f"{age:.3f}"[:-1] in text for age in FRAME["age"])
+
+
+@given(st.data(), st.sampled_from([None, 3, "x", [], {}, ["eval", "age"], [[]], ["x", "x"]]))
+def test_damage_gives_a_message_or_a_usable_codebook(data, junk):
+    node = content = CODEBOOK.to_json()
+    while True:
+        step = data.draw(
+            st.sampled_from(list(node if isinstance(node, dict) else range(len(node))))
+        )
+        if not (node[step] and isinstance(node[step], dict | list)) or data.draw(st.booleans()):
+            node[step] = junk
+            break
+        node = node[step]
+    try:
+        codebook = Codebook.from_json(content)
+    except InputError as error:
+        assert "damaged" in str(error)
+    else:
+        assert Codebook.from_json(codebook.to_json()) == codebook
+
+
+def test_unknown_operations_are_refused():
+    content = CODEBOOK.to_json()
+    content["terms"][1][0]["expression"] = ["load", "age"]
+    with pytest.raises(InputError, match="expression is not valid"):
+        Codebook.from_json(content)
+
+
+def test_the_fits_own_data_codes_the_same():
+    again = CODEBOOK.code(FRAME.iloc[:, ::-1].rename(columns=str.upper))
+    np.testing.assert_array_equal(again.answers, FITTED.answers)
+    pd.testing.assert_frame_equal(again.predictors, FITTED.predictors)
+    assert again.index.equals(FITTED.index)
+
+
+def test_a_few_new_rows():
+    new = pd.DataFrame(
+        {"b": ["OFTEN", None, "?"], "a": [3.0, 9, 1], "age": [9, 9, None], "sex": "m"}
+    )
+    coded = CODEBOOK.code(new)
+    assert coded.answers.tolist() == [[2, 1], [-1, -1]]
+    assert coded.excluded["reason"].tolist() == ["missing age"]
+    np.testing.assert_allclose(CODEBOOK.design.matrix(coded.predictors)[0], [1, 0, np.log(10), 0])
+    assert prepare(FRAME, "a,b", missing=9).codebook.code(new[:2]).used.tolist() == [True, False]
+
+
+def test_a_category_only_blank_respondents_had():
+    frame = pd.DataFrame({"a": [1, 2, None], "sex": ["F", "M", "X"]})
+    coded = prepare(frame, "a", "sex").codebook.code(frame)
+    assert coded.excluded["reason"].tolist() == ["no answers; unseen category of sex"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"b": "Always"}, "'b' has the answer 'Always' in row 1"),
+        ({"sex": "X"}, "'sex' has the category 'X' in row 1"),
+        ({"age": "old"}, "row 1 has 'old'"),
+        ({"age": 999}, "'999' in row 1, far from"),
+        ({"age": -9}, "'-9' in row 1, far from"),
+        ({"age": -1.5}, "undefined"),
+    ],
+)
+def test_what_the_fit_never_saw_is_named(change, message):
+    with pytest.raises(InputError, match=message):
+        CODEBOOK.code(FRAME.assign(**change))
+
+
+def test_absent_columns_are_named():
+    with pytest.raises(InputError, match="lacks: 'b', 'age'"):
+        CODEBOOK.code(FRAME.drop(columns=["b", "age"]))
