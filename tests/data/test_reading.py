@@ -178,6 +178,11 @@ def test_answers_that_match_a_glob_are_not_the_header(saved):
         prepare(saved("a,b\n" + "yes,no\nno,yes\n" * 5), "y*")
 
 
+def test_padding_with_nul_is_ignored(saved):
+    dataset = prepare(saved("a,b\nno\0\0,1\0\nyes,2\nno,2\n"), "a,b")
+    assert dataset.answers.tolist() == [[0, 0], [1, 1], [0, 1]]
+
+
 def test_row_names_from_r(saved):
     path = saved('"a"\t"b"\n"1"\t1\t4\n"2"\t2\t3\n', "survey.tsv")
     assert prepare(path, "*").answers.tolist() == [[0, 1], [1, 0]]

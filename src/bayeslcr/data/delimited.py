@@ -33,15 +33,14 @@ def read_delimited(path: Path, hints: Sequence[str], encoding: str | None) -> Ta
             separator = max(SEPARATORS, key=lambda each: _top(head, each, hints)[0])
             _, header, lines_above = _top(head, separator, hints)
             file.seek(0)
-            rows = _rows(islice(file, lines_above, None), separator, header, lines_above)
-            columns = _columns(rows, header, decimal_comma=separator == ";")
+            lines = (line.replace("\0", "") for line in islice(file, lines_above, None))
+            rows = _rows(lines, separator, header, lines_above)
+            return _table(rows, header, decimal_comma=separator == ";")
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"Can't read {quoted(path.name)} as {quoted(encoding)} text ({error}). Name its "
             "encoding, as in encoding='cp1251' (--encoding cp1251), or save it as UTF-8."
         ) from None
-    count = len(columns[0].index) if columns else 0
-    return Table(Names(header), count, columns.__getitem__, is_grid=True)
 
 
 def _encoding(path: Path, given: str | None) -> str:
@@ -100,7 +99,7 @@ def _rows(
         for row in reader:
             if len(row) == width:
                 yield row
-            elif re.search(r"[^\s\x00\x1a]", "".join(row)):
+            elif re.search(r"[^\s\x1a]", "".join(row)):
                 if len(row) < named or "".join(row[width:]).strip():
                     raise InputError(
                         f"Line {lines_above + done + 1:,} has {counted(len(row), 'cell')} but "
@@ -117,24 +116,24 @@ def _rows(
         ) from None
 
 
-def _columns(rows: Iterator[list[str]], header: list[str], decimal_comma: bool) -> list[Column]:
-    """Gather rows into columns a block at a time, so that repeated cells are held once."""
-    values = [[np.empty(0, TEXT)] for _ in header]
+def _table(rows: Iterator[list[str]], header: list[str], decimal_comma: bool) -> Table:
+    """Gather rows a block at a time, holding each column's distinct cells as one joined text."""
+    packed: list[list[str]] = [[] for _ in header]
     indices = [[np.empty(0, np.uint8)] for _ in header]
     offsets = [0] * len(header)
+    count = 0
     while block := list(islice(rows, max(500, _CELLS_A_BLOCK // max(1, len(header))))):
-        for position, cells in enumerate(np.array(block, dtype=object).T):
+        count += len(block)
+        for position, cells in enumerate(np.array(block, dtype=TEXT).T):
             index, distinct = pd.factorize(cells)
             index += offsets[position]
             offsets[position] += len(distinct)
-            values[position].append(distinct.astype(TEXT))
+            packed[position].append("\0".join(distinct))
             indices[position].append(index.astype(np.min_scalar_type(offsets[position])))
-    return [
-        Column(
-            name,
-            np.concatenate(values.pop(0)),
-            np.concatenate(indices.pop(0)),
-            decimal_comma=decimal_comma,
-        )
-        for name in header
-    ]
+
+    def load(position: int) -> Column:
+        values = np.array([cell for text in packed[position] for cell in text.split("\0")], TEXT)
+        index = np.concatenate(indices[position])
+        return Column(header[position], values, index, decimal_comma=decimal_comma)
+
+    return Table(Names(header), count, load, is_grid=True)

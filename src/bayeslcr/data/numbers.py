@@ -13,7 +13,7 @@ from bayeslcr.errors import InputError
 
 BLANKS = frozenset({"", "na", "n/a", "nan", "#n/a", ".", "<na>"})
 
-_USUAL_BLANKS = ("", "NA", "N/A", "#N/A", ".")
+_USUAL_BLANKS = frozenset({"", "NA", "N/A", "#N/A", "."})
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ ',.])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?", re.ASCII)
 
 
@@ -47,25 +47,18 @@ def _parse(column: Column) -> Numbers:
     values = column.values
     if values.dtype != TEXT:
         return Numbers(values, np.isnan(values))
-    blank = np.zeros(len(values), bool)
-    for spelling in _USUAL_BLANKS:
-        blank |= values == spelling
-    plain = values.copy()
-    plain[blank] = "nan"
-    # Most columns have one decimal mark and no other, and need no look at single values.
+    # Most columns have one decimal mark and no other, and need no closer look.
+    texts = ["nan" if text in _USUAL_BLANKS else text for text in values]
+    joined = "".join(texts)
+    if "_" in joined or (column.decimal_comma and "." in joined):
+        return _parse_each(column)
     if column.decimal_comma:
-        simple = not (np.strings.find(plain, ".") >= 0).any()
-        plain = np.strings.replace(plain, ",", ".")
-    else:
-        simple = True
-    if simple and not (np.strings.find(plain, "_") >= 0).any():
-        try:
-            numbers = plain.astype(np.float64)
-        except ValueError:
-            pass
-        else:
-            return Numbers(numbers, np.isnan(numbers))
-    return _parse_each(column)
+        texts = [text.replace(",", ".") for text in texts]
+    try:
+        numbers = np.fromiter(map(float, texts), np.float64, len(texts))
+    except ValueError:
+        return _parse_each(column)
+    return Numbers(numbers, np.isnan(numbers))
 
 
 def _parse_each(column: Column) -> Numbers:
@@ -79,7 +72,7 @@ def _parse_each(column: Column) -> Numbers:
     comma = np.array([_number(text, ",") for text in texts], np.float64)
     only_point = ~np.isnan(point) & np.isnan(comma)
     only_comma = np.isnan(point) & ~np.isnan(comma)
-    unsure = np.abs(point - comma) > 0
+    unsure = (point < comma) | (point > comma)
     use_comma = bool(only_comma.any())
     if unsure.any() and only_point.any() == use_comma:
         dotted = np.abs(point[unsure]) < np.abs(comma[unsure])

@@ -28,10 +28,7 @@ def row_index(table: Table, id: str | None) -> pd.Index:
     column = table.column(tidy(id))
     if column.original is not None:
         return pd.Index(column.original, name=column.name)
-    if column.values.dtype == TEXT:
-        texts = np.strings.strip(column.values).astype(object)
-    else:
-        texts = np.array([text_of(value) for value in column.values.tolist()], object)
+    texts = np.array([text_of(value).strip() for value in column.values.tolist()], TEXT)
     return pd.Index(texts[column.index], name=column.name)
 
 

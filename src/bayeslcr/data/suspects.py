@@ -60,7 +60,7 @@ def plausible_range(values: NDArray[np.float64]) -> tuple[float, float]:
     """Bounds well beyond a measurement's values, too coarse to give any one of them away."""
     low, high = float(values.min()), float(values.max())
     margin = (high - low) / 2
-    step = 10.0 ** np.floor(np.log10(max(high - low, 1e-300)))
+    step = 10.0 ** np.floor(np.log10(high - low or 1))
     below = 0.0 if low >= 0 else np.floor((low - margin) / step) * step
     return float(below), float(np.ceil((high + margin) / step) * step)
 

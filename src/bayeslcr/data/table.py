@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bayeslcr.data.names import Names
 from bayeslcr.data.text import key, tidy
 
-TEXT = np.dtypes.StringDType()
+TEXT = np.dtype(object)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Column:
     def empty(self) -> NDArray[np.bool_]:
         """For each row, whether the cell holds nothing at all."""
         if self.values.dtype == TEXT:
-            return ((self.values == "") | np.strings.isspace(self.values))[self.index]
+            return np.array([not text.strip() for text in self.values], bool)[self.index]
         return np.isnan(self.values)[self.index]
 
 
