@@ -1,5 +1,9 @@
-"""The error that users see."""
+"""The error and the warning that users see."""
 
 
 class InputError(ValueError):
     """A mistake in the data or the options. The message names the cause and the remedy."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A run ended before its chains agreed. Its numbers should not be reported."""

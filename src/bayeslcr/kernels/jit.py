@@ -7,10 +7,16 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.extending
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_SOURCES = hashlib.sha256(
+# Untyped, as Numba's own hints describe neither its private options nor calls from compiled code.
+_njit: Any = numba.njit
+intrinsic: Any = numba.extending.intrinsic
+int64: Any = numba.int64  # Cast constants with it, or a callee is compiled anew for each value.
+
+SOURCES = hashlib.sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 ).hexdigest()[:12]
 
@@ -20,7 +26,7 @@ def kernel(function: F) -> F:
 
     It gets no Python wrapper, which is most of the compile time of a small function.
     """
-    compiler = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    compiler = _njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
     return cast(F, compiler(function))
 
 
@@ -30,8 +36,8 @@ def entry(function: F) -> F:
     Numba notices a change to the function's own file only, and would run stale callees. It names
     cache files after the function, so the name carries a hash of every kernel source.
     """
-    function.__qualname__ += f"_{_SOURCES}"
-    compiled = numba.njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True)(function)
+    function.__qualname__ += f"_{SOURCES}"
+    compiled = _njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True)(function)
     with contextlib.suppress(RuntimeError):  # Nowhere to write: compile in each process.
         compiled.enable_caching()
     return cast(F, compiled)

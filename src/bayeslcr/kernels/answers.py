@@ -1,0 +1,117 @@
+"""The answer model: Dirichlet answer probabilities for each class, and item selection."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeslcr.kernels.jit import kernel
+from bayeslcr.kernels.lanes import LANES, exp, load, maximum, splat, store
+from bayeslcr.kernels.state import CLASSES, Floats, Integers, Prior, Rows, State
+from bayeslcr.kernels.variates import log_gamma
+
+
+@kernel
+def log_evidence(heads: Integers, alpha: Floats, counts: Floats, item: int, group: int) -> float:
+    """Log probability of one class's answers to one item, with their probabilities summed out."""
+    head = heads[item]
+    value = math.lgamma(alpha[head]) - math.lgamma(alpha[head] + counts[head, group])
+    for cell in range(head + 1, heads[item + 1]):
+        if counts[cell, group] > 0:
+            value += math.lgamma(alpha[cell] + counts[cell, group])
+            if alpha[cell] != 1.0:
+                value -= math.lgamma(alpha[cell])
+    return value
+
+
+@kernel
+def select_items(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
+    """Draw every item's inclusion given the labels (White, Wyse and Murphy 2016).
+
+    The answer probabilities are summed out, so they must be drawn afresh before they are used.
+    """
+    for item in range(len(state.items)):
+        odds = prior.item_odds[item]
+        for group in range(state.counters[CLASSES]):
+            odds += log_evidence(rows.heads, prior.answers, state.statistics, item, group)
+        state.items[item] = rng.random() * (1.0 + math.exp(-odds)) < 1.0
+
+
+@kernel
+def normalise(heads: Integers, parameters: Floats, classes: int) -> None:
+    """Shift each item's log answer probabilities so that the probabilities sum to one."""
+    capacity, shift = parameters.shape[1], np.zeros(LANES)
+    for item in range(len(heads) - 1):
+        for lane in range(0, classes, LANES):
+            first, last = (heads[item] + 1) * capacity + lane, heads[item + 1] * capacity
+            peak, mass = load(parameters, first), splat(0.0)
+            for offset in range(first, last, capacity):
+                peak = maximum(peak, load(parameters, offset))
+            for offset in range(first, last, capacity):
+                mass += exp(load(parameters, offset) - peak)
+            store(shift, 0, mass)
+            for index in range(LANES):
+                shift[index] = math.log(shift[index]) if lane + index < classes else 0.0
+            peak += load(shift, 0)
+            for offset in range(first, last, capacity):
+                store(parameters, offset, load(parameters, offset) - peak)
+
+
+@kernel
+def draw_answers(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
+    """Draw answer probabilities from Dirichlet(prior + counts); pooled for an excluded item."""
+    heads, counts, parameters = rows.heads, state.statistics, state.parameters
+    classes = state.counters[CLASSES]
+    for item in range(len(state.items)):
+        for cell in range(heads[item] + 1, heads[item + 1]):
+            if state.items[item]:
+                for group in range(classes):
+                    shape = prior.answers[cell] + counts[cell, group]
+                    parameters[cell, group] = log_gamma(rng, shape)
+            else:
+                shape = prior.answers[cell]
+                for group in range(classes):
+                    shape += counts[cell, group]
+                shared = log_gamma(rng, shape)
+                for group in range(classes):
+                    parameters[cell, group] = shared
+    normalise(heads, parameters, classes)
+
+
+@kernel
+def answer_gradient(rows: Rows, prior: Prior, state: State, gradient: Floats) -> float:
+    """Turn the expected counts in ``gradient`` into the log posterior's gradient, in place.
+
+    Returns the log prior of the included items, as a density of log probabilities.
+    """
+    heads, parameters, capacity = rows.heads, state.parameters, gradient.shape[1]
+    classes, value = state.counters[CLASSES], 0.0
+    for item in range(len(state.items)):
+        head = heads[item]
+        included = splat(1.0 if state.items[item] else 0.0)
+        for lane in range(0, classes, LANES):
+            answered = load(gradient, head * capacity + lane) + splat(prior.answers[head])
+            store(gradient, head * capacity + lane, splat(0.0))
+            for cell in range(head + 1, heads[item + 1]):
+                offset = cell * capacity + lane
+                seen = load(gradient, offset) + splat(prior.answers[cell])
+                store(
+                    gradient, offset, included * (seen - answered * exp(load(parameters, offset)))
+                )
+        if state.items[item]:
+            for cell in range(head + 1, heads[item + 1]):
+                for group in range(classes):
+                    value += prior.answers[cell] * parameters[cell, group]
+    return value
+
+
+@kernel
+def tally(rows: Rows, counts: Floats, row: int, group: int, change: float) -> None:
+    """Add a respondent's answers and predictors to a class's statistics, or take them away."""
+    answers, heads = rows.answers, rows.heads
+    for item in range(answers.shape[1]):
+        if answers[row, item] >= 0:
+            counts[heads[item], group] += change
+            counts[heads[item] + 1 + answers[row, item], group] += change
+    for column in range(rows.design.shape[1]):
+        counts[heads[-1] + column, group] += change * rows.design[row, column]

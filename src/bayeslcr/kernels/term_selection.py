@@ -1,0 +1,171 @@
+"""Reversible jumps that add, drop or swap a predictor term, with the labels summed out.
+
+A term enters along the part of its columns that the included ones don't explain, and leaves by
+handing them that explained part. This shear has Jacobian one, and lets a chain pass between
+correlated predictors. New coefficients come from one Newton step at zero, with the outer product
+of the rows' scores as curvature.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeslcr.kernels.jit import int64, kernel
+from bayeslcr.kernels.lanes import LANES, element, fma, load, splat, store
+from bayeslcr.kernels.likelihood import FROZEN, KEEP, VALUE, WIDTH, pass_rows
+from bayeslcr.kernels.linear import cholesky, copy, gaussian, solve_lower, solve_upper
+from bayeslcr.kernels.membership import add_prior_precision, coefficient_prior
+from bayeslcr.kernels.state import BASELINE, CLASSES, Floats, Prior, Rows, State, Tuning, Work
+from bayeslcr.kernels.variates import accept, uniform_index
+
+_SWAP_CHANCE = 0.25
+
+
+@kernel
+def _direction(rows: Rows, prior: Prior, state: State, term: int) -> Floats:
+    """(term's columns, P): each of its columns less its regression on the other included ones."""
+    first, last, columns = prior.terms[term], prior.terms[term + 1], len(state.columns)
+    others, count = np.zeros(columns, np.int64), 0
+    for column in range(columns):
+        if state.columns[column] and not first <= column < last:
+            others[count] = column
+            count += 1
+    factor, fitted = np.zeros((count, count)), np.zeros(count)
+    for down in range(count):
+        for across in range(down + 1):
+            factor[down, across] = rows.gram[others[down], others[across]]
+        factor[down, down] *= 1.0 + 1e-10
+    cholesky(factor)
+    direction = np.zeros((last - first, columns))
+    for own in range(last - first):
+        for index in range(count):
+            fitted[index] = rows.gram[first + own, others[index]]
+        solve_lower(factor, fitted)
+        solve_upper(factor, fitted)
+        direction[own, first + own] = 1.0
+        for index in range(count):
+            direction[own, others[index]] = -fitted[index]
+    return direction
+
+
+@kernel
+def _newton(
+    rows: Rows, prior: Prior, state: State, work: Work, term: int, direction: Floats
+) -> tuple[Floats, Floats]:
+    """Precision and shift of the proposal, from a pass that was kept without the term."""
+    design, posterior, expected = rows.design, work.posterior, work.expected
+    classes, width, size = state.counters[CLASSES], work.board[WIDTH], len(direction)
+    score, outer = np.zeros(size * width), np.zeros((size * classes + 1, size * width))
+    for row in range(len(design)):
+        for own in range(size):
+            x = 0.0
+            for column in range(design.shape[1]):
+                x += direction[own, column] * design[row, column]
+            for lane in range(0, width, LANES):
+                residual = load(posterior, row * width + lane) - load(expected, row * width + lane)
+                store(score, own * width + lane, splat(x) * residual)
+        weight, offset = rows.weights[row], 0
+        for own in range(size + 1):  # The extra line of ``outer`` sums the scores themselves.
+            for group in range(classes if own < size else 1):
+                scale = splat(
+                    weight * element(score, own * width + group) if own < size else weight
+                )
+                for lane in range(0, size * width, LANES):
+                    store(outer, offset, fma(scale, load(score, lane), load(outer, offset)))
+                    offset += LANES
+
+    precision, shift = np.zeros((size * classes, size * classes)), np.zeros(size * classes)
+    for own in range(size):
+        for group in range(classes):
+            shift[own * classes + group] = outer[-1, own * width + group]
+            for index in range(size * classes):
+                precision[index, own * classes + group] = outer[index, own * width + group]
+    for own in range(size):
+        column = prior.terms[term] + own
+        add_prior_precision(prior, state, column, precision, own * classes)
+        pull = prior.precision[column] * prior.mean[column]
+        for group in range(classes):
+            if group != state.counters[BASELINE]:
+                shift[own * classes + group] += pull
+                shift[own * classes + state.counters[BASELINE]] -= prior.anchor * pull
+    return precision, shift
+
+
+@kernel
+def _flip(
+    rng: Generator, rows: Rows, prior: Prior, state: State, work: Work, term: int
+) -> tuple[float, float]:
+    """Add or drop a term, and keep a pass at the result. Adding needs a kept pass at the start.
+
+    Returns the new log likelihood, and the log ratio of proposal densities and term priors.
+    """
+    first, classes, cells = prior.terms[term], state.counters[CLASSES], len(prior.answers)
+    adding, direction = not state.columns[first], _direction(rows, prior, state, term)
+    value, likelihood, density = np.zeros(len(direction) * classes), 0.0, 0.0
+    for own in range(len(direction)):
+        for group in range(classes):
+            value[own * classes + group] = state.parameters[cells + first + own, group]
+    for stage in range(2):  # Adding proposes and then moves; dropping moves and then scores.
+        if (stage == 0) == adding:
+            precision, shift = _newton(rows, prior, state, work, term, direction)
+            density = gaussian(rng, precision, shift, value, adding)
+            continue
+        for own in range(len(direction)):
+            state.columns[first + own] = adding
+            for group in range(classes):
+                change = value[own * classes + group] * (1.0 if adding else -1.0)
+                for column in range(len(state.columns)):
+                    state.parameters[cells + column, group] += direction[own, column] * change
+        likelihood = pass_rows(rows, state, work, int64(FROZEN | VALUE | KEEP))
+    return likelihood, (prior.term_odds - density) * (1.0 if adding else -1.0)
+
+
+@kernel
+def _allowed(prior: Prior, state: State, one: int, other: int) -> bool:
+    """Whether every interaction would still have its main effects, with these terms flipped."""
+    for term in range(len(prior.needs)):
+        if state.columns[prior.terms[term]] != (term == one or term == other):
+            for part in range(len(prior.needs)):
+                flipped = part == one or part == other
+                if prior.needs[term, part] and state.columns[prior.terms[part]] == flipped:
+                    return False
+    return True
+
+
+@kernel
+def select_terms(
+    rng: Generator, rows: Rows, prior: Prior, tuning: Tuning, state: State, work: Work
+) -> None:
+    """Try to flip each term in turn, now and then as a swap. ``work.frozen`` must be current."""
+    terms = len(prior.needs)
+    saved, unused = np.zeros(state.parameters.shape), np.zeros(state.parameters.shape)
+    current, kept = np.nan, False
+    for term in range(terms):
+        if rng.random() >= tuning.visits[0, term]:
+            continue
+        one, other = term, -1
+        if rng.random() < _SWAP_CHANCE:
+            other = uniform_index(rng, terms)
+            if state.columns[prior.terms[one]] == state.columns[prior.terms[other]]:
+                continue
+            if state.columns[prior.terms[one]]:  # A swap adds first, then drops.
+                one, other = other, one
+        if not _allowed(prior, state, one, other):
+            continue
+        if np.isnan(current) or not (kept or state.columns[prior.terms[one]]):
+            current = pass_rows(rows, state, work, int64(FROZEN | VALUE | KEEP))
+        copy(state.parameters, saved)
+        ratio, proposed = -current - coefficient_prior(prior, state, unused), current
+        for flipped in (one, other):
+            if flipped >= 0:
+                proposed, correction = _flip(rng, rows, prior, state, work, flipped)
+                ratio += correction
+        kept = accept(rng, ratio + proposed + coefficient_prior(prior, state, unused))
+        if kept:
+            current = proposed
+            tuning.visits[1, term] += 1.0
+            continue
+        copy(saved, state.parameters)
+        for flipped in (one, other):
+            if flipped >= 0:
+                for column in range(prior.terms[flipped], prior.terms[flipped + 1]):
+                    state.columns[column] = not state.columns[column]

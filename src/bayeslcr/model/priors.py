@@ -1,0 +1,108 @@
+"""The priors that users can adjust."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+
+from bayeslcr.data.limits import MAX_CLASSES
+from bayeslcr.errors import InputError
+
+DEFAULT_SD = {"default": 2.5, "paper": 10.0}
+
+_RANGES = {
+    "answer_concentration": (1e-3, 1e6),
+    "share_concentration": (0.1, 1e3),
+    "coefficient_sd": (1e-4, 1e4),
+    "coefficient_mean": (-1e4, 1e4),
+    "item_inclusion": (1e-9, 1 - 1e-9),
+    "predictor_inclusion": (1e-9, 1 - 1e-9),
+    "concentration": (1e-9, 1e6),
+    "concentration_shape": (0.1, 1e6),
+    "concentration_rate": (1e-6, 1e6),
+}
+_BY_NAME = ("answer_concentration", "coefficient_sd", "coefficient_mean")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Priors:
+    """Prior distributions. The defaults depend on no unit, reference level or order of classes.
+
+    Parameters
+    ----------
+    answer_concentration
+        Dirichlet parameters of an item's answer probabilities (Beta, for two answers): one number,
+        one for each answer in order, or either of those by item name.
+    share_concentration
+        The class shares are Dirichlet with this parameter, at the predictors' means.
+    coefficient_sd, coefficient_mean
+        Normal prior on the difference between two classes in a term's coefficients: a number, or
+        numbers by term name. The default prior measures it per sd of a numeric predictor and per
+        step between categories. A mean is relative to the prior's baseline class, which the data
+        choose, so it needs a fixed number of classes.
+    item_inclusion, predictor_inclusion
+        Prior probability that each is included, where they are selected.
+    max_classes
+        With ``classes="auto"``, the count G has a prior proportional to 1 / G! up to this.
+    concentration
+        With ``classes="dp"``, a fixed concentration. By default it is learned, under a Gamma prior
+        with ``concentration_shape`` and ``concentration_rate``.
+    kind
+        Set by :meth:`paper`.
+    """
+
+    answer_concentration: float | Sequence[float] | Mapping[str, float | Sequence[float]] = 1.0
+    share_concentration: float = 1.0
+    coefficient_sd: float | Mapping[str, float] = DEFAULT_SD["default"]
+    coefficient_mean: float | Mapping[str, float] = 0.0
+    item_inclusion: float = 0.5
+    predictor_inclusion: float = 0.5
+    max_classes: int = 30
+    concentration: float | None = None
+    concentration_shape: float = 2.0
+    concentration_rate: float = 4.0
+    kind: Literal["default", "paper"] = "default"
+
+    @classmethod
+    def paper(cls, **changes: Any) -> "Priors":
+        """The paper's prior: Normal(0, 10^2) against one class, in the predictors' own units.
+
+        It covers the intercept too, whose term name is ``"Intercept"``.
+        """
+        return cls(**{"coefficient_sd": DEFAULT_SD["paper"], **changes}, kind="paper")
+
+    def __post_init__(self) -> None:
+        if self.kind not in DEFAULT_SD:
+            raise InputError(f"The kind of prior is 'default' or 'paper', not {self.kind!r}.")
+        if not isinstance(self.max_classes, Integral) or not 1 <= self.max_classes <= MAX_CLASSES:
+            raise InputError(
+                f"max_classes is a whole number from 1 to {MAX_CLASSES}, not {self.max_classes!r}."
+            )
+        object.__setattr__(self, "max_classes", int(self.max_classes))
+        for name in _RANGES:
+            value = getattr(self, name)
+            if name in _BY_NAME and isinstance(value, Mapping):
+                value = {str(key): _checked(name, own) for key, own in value.items()}
+            elif value is not None or name != "concentration":
+                value = _checked(name, value)
+            object.__setattr__(self, name, value)
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values that ``Priors(**values)`` accepts."""
+        return asdict(self)
+
+
+def _checked(name: str, value: Any) -> float | tuple[float, ...]:
+    low, high = _RANGES[name]
+    try:
+        numbers = np.asarray(value, float)
+    except (TypeError, ValueError):
+        numbers = np.array(np.nan)
+    if numbers.ndim > (name == "answer_concentration") or not np.all(
+        (low <= numbers) & (numbers <= high)
+    ):
+        bounds = "between 0 and 1" if high < 1 else f"from {low:g} to {high:g}"
+        raise InputError(f"The prior's {name} is a number {bounds}, not {value!r}.")
+    return tuple(numbers.tolist()) if numbers.ndim else float(numbers)

@@ -1,0 +1,91 @@
+"""What to fit and how long to run, checked before any work is done."""
+
+from dataclasses import dataclass, field, fields
+from numbers import Integral
+from typing import Any
+
+from bayeslcr.data.limits import MAX_CLASSES, MAX_STORED_DRAWS
+from bayeslcr.errors import InputError
+from bayeslcr.model.priors import Priors
+
+SELECTIONS = ("both", "items", "predictors", "none")
+SAMPLERS = ("auto", "polya-gamma")
+MAX_CHAINS = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class Specification:
+    """The options of :func:`bayeslcr.fit` that decide its draws."""
+
+    classes: int | str = "auto"
+    select: str = "both"
+    priors: Priors = field(default_factory=Priors)
+    sampler: str = "auto"
+    chains: int = 4
+    draws: int | None = None
+    warmup: int | None = None
+    thin: int = 1
+    max_sweeps: int | None = None
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        if self.classes not in ("auto", "dp"):
+            self._whole("classes", 1, MAX_CLASSES, "'auto', 'dp' or ")
+        for name, choices in (("select", SELECTIONS), ("sampler", SAMPLERS)):
+            if getattr(self, name) not in choices:
+                listed = ", ".join(map(repr, choices))
+                raise InputError(f"{name} is one of {listed}, not {getattr(self, name)!r}.")
+        if not isinstance(self.priors, Priors):
+            raise InputError(f"priors is a bayeslcr.Priors, not {self.priors!r}.")
+        self._whole("chains", 1, MAX_CHAINS)
+        self._whole("thin", 1, 10**6)
+        self._whole("seed", 0, 2**128)
+        for name, least in (("draws", 1), ("warmup", 0), ("max_sweeps", 10)):
+            if getattr(self, name) is not None:
+                self._whole(name, least, 10**12)
+        if self.chains * (self.draws or 0) > MAX_STORED_DRAWS:
+            raise InputError(
+                f"{self.chains} chains of {self.draws:,} draws pass the limit of "
+                f"{MAX_STORED_DRAWS:,} "
+                "stored draws. Ask for fewer draws, and raise thin to run as long."
+            )
+
+    def _whole(self, name: str, least: int, most: int, others: str = "") -> None:
+        value: Any = getattr(self, name)
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, Integral)
+            or not least <= int(value) <= most
+        ):
+            span = f"from {least} to {most:,}" if most <= 10**6 else f"of at least {least}"
+            raise InputError(f"{name} is {others}a whole number {span}, not {value!r}.")
+        object.__setattr__(self, name, int(value))
+
+    @property
+    def fixed(self) -> bool:
+        """Whether the number of classes is given."""
+        return isinstance(self.classes, int)
+
+    @property
+    def most_classes(self) -> int:
+        """The largest number of classes that a chain may hold."""
+        if isinstance(self.classes, int):
+            return self.classes
+        return MAX_CLASSES if self.classes == "dp" else self.priors.max_classes
+
+    @property
+    def selects_items(self) -> bool:
+        return self.select in ("both", "items")
+
+    @property
+    def selects_predictors(self) -> bool:
+        return self.select in ("both", "predictors")
+
+    def to_json(self) -> dict[str, Any]:
+        values = {own.name: getattr(self, own.name) for own in fields(self)}
+        return values | {"priors": self.priors.to_json()}
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Specification":
+        values = dict(values)
+        return cls(priors=Priors(**values.pop("priors")), **values)

@@ -1,0 +1,89 @@
+"""How long each stage runs, and whether the run fits in memory.
+
+Lengths come from the size of the problem and never from a clock, so a seed gives the same result
+on a fast machine and a slow one.
+"""
+
+import numpy as np
+import psutil
+
+from bayeslcr.errors import InputError
+from bayeslcr.sampling.layout import capacity_for
+from bayeslcr.sampling.problem import MANY_CLASSES, Problem
+from bayeslcr.sampling.threads import cores
+
+MOST_KEPT = 2000  # draws a chain keeps when it runs until converged; beyond that it thins
+_CAP_SECONDS = 30.0
+_LABEL_BYTES = 8e6
+
+
+def sweep_seconds(problem: Problem, classes: int) -> float:
+    """Roughly what one sweep costs on a current core."""
+    (rows, items), columns = problem.rows.answers.shape, problem.rows.design.shape[1]
+    blocks, cells = capacity_for(classes + problem.collapsed) / 4, int(problem.rows.heads[-1])
+    if problem.collapsed:
+        return 1e-9 * (1000 + rows * (15 + items * (2 + blocks)) + 15 * cells * classes)
+    one_pass = 1500 + blocks * (
+        rows * (8 + problem.rows.leaves.shape[1] + 1.5 * columns) + 25 * cells
+    )
+    passes = 10 + problem.specification.selects_predictors * len(problem.prior.needs)
+    if problem.specification.sampler == "polya-gamma" and problem.has_predictors:
+        one_pass += 15 * problem.rows.weights.sum() * classes
+    return (
+        1e-9
+        * passes
+        * (one_pass + (classes * columns) ** 3 / 30)
+        * (1 if problem.specification.fixed else 2)
+    )
+
+
+def sweeps_in(seconds: float, problem: Problem, classes: int, least: int, most: int) -> int:
+    """The sweeps that take about so long, within bounds."""
+    return int(np.clip(seconds / sweep_seconds(problem, classes), least, most))
+
+
+def warmup_sweeps(problem: Problem) -> int:
+    specification = problem.specification
+    if specification.warmup is not None:
+        return specification.warmup
+    if specification.fixed:
+        return sweeps_in(0.5, problem, specification.most_classes, 100, 300)
+    return sweeps_in(1.0, problem, 8, 400, 2000)
+
+
+def sweep_cap(problem: Problem, classes: int) -> int:
+    """The sweeps per chain after which a run gives up on converging."""
+    return problem.specification.max_sweeps or sweeps_in(
+        _CAP_SECONDS, problem, classes, 2000, 10**6
+    )
+
+
+def label_draws(respondents: int) -> int:
+    """How many draws of everyone's class are held at once."""
+    return int(np.clip(_LABEL_BYTES / respondents, np.clip(1e8 / respondents, 50, 1000), 10**5))
+
+
+def check_memory(problem: Problem) -> None:
+    """Refuse a run whose draws and buffers would not fit in the memory that is free."""
+    specification, (rows, columns) = problem.specification, problem.rows.design.shape
+    classes = specification.most_classes
+    if not specification.fixed:
+        classes = min(classes, MANY_CLASSES)
+    draws = specification.chains * (specification.draws or MOST_KEPT)
+    stored = 3 * draws * classes * (4 * int(problem.rows.heads[-1]) + 8 * columns + 8)
+    lanes = 0 if problem.collapsed else 3 * capacity_for(classes)
+    buffers = min(specification.chains, cores()) * rows * 8 * (lanes + 3)
+    needed, free = (
+        stored + buffers + 2 * rows * label_draws(rows),
+        psutil.virtual_memory().available,
+    )
+    if needed > free:
+        remedy = (
+            "Keep fewer draws (draws, with a larger thin)"
+            if stored > buffers
+            else "Use fewer chains"
+        )
+        raise InputError(
+            f"This run needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
+            f"free. {remedy}, or fewer classes, items or rows."
+        )

@@ -1,0 +1,74 @@
+"""Recorded draws."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.kernels.state import Flags, Floats, Integers
+
+BY_CLASS = ("shares", "profiles", "coefficients")
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Arrays that share their leading axes: (draw,) or (chain, draw).
+
+    If the number of classes is unknown, a draw holds its occupied classes and then zeros.
+    """
+
+    shares: Floats  # (..., class) mean class probability from predictors alone
+    profiles: NDArray[np.float32]  # (..., class, answer) every item's answers, end to end
+    coefficients: Floats  # (..., class, column) in the user's units; only differences mean anything
+    items: Flags  # (..., item) included
+    terms: Flags  # (..., term) included
+    occupied: Integers  # classes with a member
+    total: Integers  # classes, empty ones too, where the chain holds those
+    log_likelihood: Floats  # NaN for a collapsed chain
+    concentration: Floats
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {own.name: getattr(self, own.name) for own in fields(self)}
+
+    def map(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> "Draws":
+        return Draws(**{name: change(array) for name, array in self.arrays().items()})
+
+    def __getitem__(self, index: Any) -> "Draws":
+        return self.map(lambda array: array[index])
+
+    def __len__(self) -> int:
+        return len(self.occupied)
+
+    def pooled(self) -> "Draws":
+        """All chains, end to end."""
+        return self.map(lambda array: array.reshape(self.occupied.size, *array.shape[2:]))
+
+    def spread(self, most: int) -> "Draws":
+        """At most so many draws, evenly spaced."""
+        return self if len(self) <= most else self[evenly(len(self), most)]
+
+    def with_classes(self, classes: int) -> "Draws":
+        """The class axis cut or padded to this length."""
+        arrays, axis = self.arrays(), self.occupied.ndim
+        for name in BY_CLASS:
+            array = arrays[name][(slice(None),) * axis + (slice(classes),)]
+            if array.shape[axis] < classes:
+                widths = [(0, 0)] * array.ndim
+                widths[axis] = (0, classes - array.shape[axis])
+                array = np.pad(array, widths)
+            arrays[name] = array
+        return Draws(**arrays)
+
+
+def evenly(count: int, most: int) -> Integers:
+    """At most ``most`` evenly spaced positions below ``count``."""
+    return np.arange(min(count, most)) * count // max(min(count, most), 1)
+
+
+def combine(parts: Sequence[Draws], join: Callable[[list[NDArray[Any]]], NDArray[Any]]) -> Draws:
+    """Join draws array by array, padded to the most classes among them."""
+    classes = max(part.shares.shape[-1] for part in parts)
+    arrays = [part.with_classes(classes).arrays() for part in parts]
+    return Draws(**{name: join([own[name] for own in arrays]) for name in arrays[0]})

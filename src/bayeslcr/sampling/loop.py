@@ -1,0 +1,160 @@
+"""Warm up, then sample until the draws have converged or the cap is reached."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayeslcr.kernels.state import CLASSES, Flags
+from bayeslcr.sampling.budget import MOST_KEPT, label_draws, sweep_cap, sweeps_in, warmup_sweeps
+from bayeslcr.sampling.chain import Chain, move_on
+from bayeslcr.sampling.draws import combine
+from bayeslcr.sampling.problem import MANY_CLASSES, Problem
+from bayeslcr.sampling.run import Run
+from bayeslcr.sampling.stragglers import stragglers
+from bayeslcr.sampling.threads import run_all
+from bayeslcr.sampling.warmup import warm_up
+
+_STARTS = (6, 12, 24, 48, 48)  # searches behind a chain's first start, and behind each restart
+_MOST_REPEATS = 2
+_GROWTH = 1.4
+
+Progress = Callable[[str, int, int], None]  # a stage, the work done, and the work planned
+Judge = Callable[[Run, bool], tuple[Run, bool]]  # relabels, and says if converged; True if last
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Runs the chains of one problem. ``keep`` is shown each state that a run could resume from."""
+
+    problem: Problem
+    executor: Executor | None
+    progress: Progress
+    keep: Callable[[Run], None]
+
+    def begin(self) -> Run:
+        """A warmed-up run with no draws yet."""
+        problem, specification = self.problem, self.problem.specification
+        self.progress("Warming up", 0, 0)
+        seeds = np.random.SeedSequence(specification.seed).spawn(specification.chains)
+        many = min(specification.most_classes, MANY_CLASSES, len(problem.rows.weights))
+        tasks = [
+            (problem, np.random.default_rng(seed), _first_count(problem, index, many), _STARTS[0])
+            for index, seed in enumerate(seeds)
+        ]
+        warm = run_all(warm_up, tasks, self.executor)
+        chains, restarts, behind = [stretch.chain for stretch in warm], 0, np.zeros(len(warm), bool)
+        for starts in (*_STARTS[1:], 0) if specification.fixed else ():
+            behind, best = stragglers(problem, [stretch.draws for stretch in warm])
+            if not behind.any():
+                break
+            restarts += int(behind.sum())
+            if not starts or (starts > _STARTS[1] and np.sum(~behind) > 1):
+                chains = _follow(chains, behind, best)
+                break
+            self.progress("Restarting chains from poor modes", 0, 0)
+            again = np.flatnonzero(behind)
+            tasks = [
+                (problem, chains[index].rng, specification.most_classes, starts) for index in again
+            ]
+            for index, stretch in zip(again, run_all(warm_up, tasks, self.executor), strict=True):
+                warm[index], chains[index] = stretch, stretch.chain
+
+        classes, thin, goal, cap = _most_classes(chains), specification.thin, specification.draws, 0
+        if goal is None:
+            cap = sweep_cap(problem, classes)
+            thin = max(
+                thin,
+                sweeps_in(0.15, problem, classes, 0, 3000 if specification.fixed else 30000)
+                // 1000,
+            )
+            thin = min(thin, max(specification.thin, cap // 1000))
+            goal = max(1, min(sweeps_in(3.0, problem, classes, 400, 1000), cap // thin))
+        run = Run(
+            chains=tuple(chains),
+            draws=combine([stretch.draws[:0] for stretch in warm], np.stack),
+            labels=np.stack([stretch.labels[:0] for stretch in warm]),
+            label_sweeps=np.zeros(0, np.int64),
+            label_gap=thin,
+            warmup=warmup_sweeps(problem),
+            sweeps=0,
+            thin=thin,
+            goal=goal,
+            cap=cap,
+            restarts=restarts,
+            repeats=0,
+            replicated=bool(np.sum(~behind) > 1 or not behind.any()),
+        )
+        self.keep(run)
+        return run
+
+    def finish(self, run: Run, judge: Judge) -> Run:
+        """Sample on from any kept state. The result does not depend on where that was."""
+        while True:
+            while run.kept < run.goal:
+                run = self._stretch(run)
+                self.keep(run)
+            self.progress("Checking convergence", 0, 0)
+            if (rescued := self._rescue(run)) is not run:
+                run = rescued
+                continue
+            last = run.sweeps + run.thin > run.cap
+            run, converged = judge(run, last)
+            if converged or last:
+                return run
+            if run.kept >= MOST_KEPT and run.sweeps + 2 * run.thin <= run.cap:
+                run = run.latest(run.kept * 4 // 5, every=2)  # The oldest fifth counts as warm-up.
+            wanted = max(int(run.kept * _GROWTH), run.kept + 1)
+            if wanted * 1.1 > MOST_KEPT > run.kept:
+                wanted = MOST_KEPT
+            run = replace(run, goal=min(wanted, run.kept + (run.cap - run.sweeps) // run.thin))
+
+    def _stretch(self, run: Run) -> Run:
+        problem = self.problem
+        planned = run.sweeps + (run.goal - run.kept) * run.thin
+        self.progress("Sampling", run.sweeps, planned)
+        seconds = 1.0 if self.executor is None else 4.0
+        usual = sweeps_in(seconds, problem, _most_classes(run.chains), 10, 10**7) // run.thin
+        draws = min(run.goal - run.kept, max(1, usual, run.kept // 20))
+        tasks = [(problem, chain, draws, run.thin) for chain in run.chains]
+        most_labels = max(1, label_draws(len(problem.rows.weights)) // len(tasks))
+        return run.plus(run_all(move_on, tasks, self.executor), most_labels)
+
+    def _rescue(self, run: Run) -> Run:
+        """If a chain has fallen far behind since warm-up, move it, and drop all draws so far."""
+        if not self.problem.specification.fixed or run.repeats == _MOST_REPEATS:
+            return run
+        recent = [run.draws[chain, run.kept // 2 :] for chain in range(len(run.chains))]
+        behind, best = stragglers(self.problem, recent)
+        if not behind.any():
+            return run
+        return replace(
+            run.latest(0),
+            chains=tuple(_follow(list(run.chains), behind, best)),
+            warmup=run.warmup + run.sweeps,
+            sweeps=0,
+            restarts=run.restarts + int(behind.sum()),
+            repeats=run.repeats + 1,
+            replicated=bool(np.sum(~behind) > 1),
+        )
+
+
+def _first_count(problem: Problem, chain: int, many: int) -> int:
+    """With an unknown count, chains start in turn from too many classes and from too few."""
+    if problem.specification.fixed:
+        return problem.specification.most_classes
+    return 1 if chain % 2 else many
+
+
+def _most_classes(chains: list[Chain] | tuple[Chain, ...]) -> int:
+    return int(max(chain.state.counters[CLASSES] for chain in chains))
+
+
+def _follow(chains: list[Chain], behind: Flags, best: int) -> list[Chain]:
+    """Put the chains that are behind where the best one is, each with its own random stream."""
+    return [
+        deepcopy(chains[best])._replace(rng=chain.rng) if lagging else chain
+        for chain, lagging in zip(chains, behind, strict=True)
+    ]

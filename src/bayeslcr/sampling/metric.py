@@ -1,0 +1,45 @@
+"""The directions in which not knowing the labels widens the posterior most."""
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeslcr.kernels.state import Floats, State, Tuning
+from bayeslcr.sampling.modes import Frame, Surface
+
+_PROBES = 60  # gradients spent on the search
+_MOST_DIRECTIONS = 32
+_WORTH_KEEPING = 0.7  # curvature, as a fraction of what it would be with known labels
+_FLATTEST = 1e-3
+_NUDGE = 1e-4
+
+
+def with_metric(rng: Generator, surface: Surface, mode: State, tuning: Tuning) -> Tuning:
+    """The tuning, with the joint move's metric measured at a mode."""
+    frame = Frame(surface, mode)
+    curvatures, directions = _flattest(rng, frame)
+    chosen = np.flatnonzero(curvatures < _WORTH_KEEPING)[:_MOST_DIRECTIONS]
+    extra = np.sqrt(np.maximum(1 / np.maximum(np.abs(curvatures), _FLATTEST) - 1, 0.0))
+    slow = np.zeros((len(chosen), *mode.parameters.shape))
+    for place, index in enumerate(chosen):
+        slow[place] = extra[index] * frame.displacement(directions[index])
+    scales = np.zeros_like(tuning.scales)
+    scales[surface.cells, : frame.classes] = frame.scales
+    return tuning._replace(scales=scales, sizes=frame.sizes, slow=slow)
+
+
+def _flattest(rng: Generator, frame: Frame) -> tuple[Floats, Floats]:
+    """Curvatures in rising order and their directions, by Lanczos on differences of gradients."""
+    slope = frame.evaluate(np.zeros(frame.size))[1]
+    basis, images = np.zeros((0, frame.size)), []
+    vector = rng.standard_normal(frame.size)
+    for _ in range(min(_PROBES, frame.size)):
+        for _ in range(2):  # Once is not enough to stay orthogonal in floating point.
+            vector = frame.without_shifts(vector - basis.T @ (basis @ vector))
+        if (length := np.linalg.norm(vector)) < 1e-7:
+            break
+        basis = np.vstack([basis, vector / length])
+        vector = (slope - frame.evaluate(_NUDGE * basis[-1])[1]) / _NUDGE
+        images.append(vector)
+    projected = basis @ np.transpose(images)
+    curvatures, mixtures = np.linalg.eigh((projected + projected.T) / 2)
+    return curvatures, mixtures.T @ basis

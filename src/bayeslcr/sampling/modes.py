@@ -1,0 +1,151 @@
+"""Climbing to posterior modes: where chains start, and where their metric is measured."""
+
+from copy import deepcopy
+
+import numpy as np
+from numpy.random import Generator
+from scipy.optimize import minimize
+
+from bayeslcr.kernels.evaluation import evaluate, known_label_precision
+from bayeslcr.kernels.likelihood import COUNTS, KEEP, VALUE
+from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Work
+from bayeslcr.sampling.layout import answer_cells, new_state
+from bayeslcr.sampling.threads import StoppedError
+
+_SHORT_SEARCH = 20  # EM steps that every start gets
+
+
+class Surface:
+    """The log posterior of a fixed number of classes, with the labels summed out."""
+
+    def __init__(self, rows: Rows, prior: Prior, work: Work) -> None:
+        self.rows, self.prior, self.work = rows, prior, work
+        self.cells = answer_cells(rows.heads)
+        self.item_of = np.repeat(np.arange(len(rows.heads) - 1), np.diff(rows.heads) - 1)
+        self.first_column = int(rows.heads[-1])
+
+    def evaluate(self, state: State) -> tuple[float, Floats]:
+        """The log posterior and its gradient, laid out as the parameters."""
+        gradient = np.zeros_like(state.parameters)
+        terms = evaluate(self.rows, self.prior, state, self.work, VALUE | COUNTS, gradient)
+        if self.work.stop[0]:
+            raise StoppedError
+        return sum(terms), gradient
+
+    def sizes(self, state: State) -> tuple[Floats, Floats]:
+        """Expected class sizes in the last evaluation: from predictors alone, and with answers."""
+        classes, width = state.counters[CLASSES], state.parameters.shape[1]
+        sums = self.work.sums[0, len(self.rows.nodes) * width :].reshape(-1, width)[:, :classes]
+        before = sums[state.columns.sum()]
+        return before.copy(), np.maximum(before + sums[0], 0.0)
+
+    def answer_counts(self, state: State) -> Floats:
+        """(answer, class) expected counts plus the prior's, in the last evaluation."""
+        classes, width = state.counters[CLASSES], state.parameters.shape[1]
+        nodes = self.work.sums[0, : len(self.rows.nodes) * width].reshape(-1, width)
+        counts = [
+            np.bincount(self.rows.nodes[:, 1], own, self.first_column) for own in nodes.T[:classes]
+        ]
+        return (np.array(counts) + self.prior.answers).T[self.cells]
+
+    def expected_statistics(self, state: State) -> Floats:
+        """The mean of ``State.statistics`` over the labels."""
+        classes, statistics = state.counters[CLASSES], np.zeros_like(state.statistics)
+        evaluate(self.rows, self.prior, state, self.work, COUNTS | KEEP, np.zeros_like(statistics))
+        counts = np.maximum(self.answer_counts(state) - self.prior.answers[self.cells, None], 0.0)
+        statistics[self.cells, :classes] = counts
+        np.add.at(statistics[:, :classes], self.rows.heads[self.item_of], counts)
+        members = self.work.posterior.reshape(len(self.rows.weights), -1)
+        statistics[self.first_column :] = (self.rows.design.T * self.rows.weights) @ members
+        return statistics
+
+    def random_state(self, rng: Generator, classes: int, capacity: int) -> State:
+        """Equal classes with random answer probabilities."""
+        state = new_state(self.rows, classes, capacity)
+        state.parameters[self.cells, :classes] = np.log(
+            rng.gamma(2.0, size=(len(self.cells), classes))
+        )
+        return state
+
+    def climb(self, state: State, steps: int) -> float:
+        """EM with everything included, and a damped Newton step for the coefficients."""
+        classes, value = state.counters[CLASSES], -np.inf
+        for _ in range(steps):
+            value, gradient = self.evaluate(state)
+            state.parameters[self.cells, :classes] = np.log(self.answer_counts(state) + 1e-12)
+            sizes = np.maximum(*self.sizes(state)) + 1e-6
+            curvature = sizes[:, None, None] * self.rows.gram + np.diag(self.prior.precision)
+            slope = gradient[self.first_column :, :classes].T[:, :, None]
+            step = np.linalg.solve(curvature, slope)[:, :, 0].T
+            length = np.sqrt(np.einsum("pg,pq,qg->g", step, self.rows.gram, step))
+            state.parameters[self.first_column :, :classes] += step / np.maximum(length, 1.0)
+        return value
+
+    def polish(self, state: State, steps: int, tolerance: float = 0.02) -> float:
+        """Climb the rest of the way by L-BFGS, which EM would take thousands of steps to do."""
+        frame = Frame(self, state)
+
+        def downhill(position: Floats) -> tuple[float, Floats]:
+            value, slope = frame.evaluate(position)
+            return -value, -slope
+
+        options = {"maxiter": steps, "gtol": tolerance, "ftol": 0.0, "maxcor": 20}
+        best = minimize(
+            downhill, np.zeros(frame.size), jac=True, method="L-BFGS-B", options=options
+        )
+        state.parameters[:] = frame.origin + frame.displacement(best.x)
+        return self.evaluate(state)[0]
+
+    def search(self, rng: Generator, classes: int, capacity: int, starts: int) -> State:
+        """The best mode reached from several short searches, the best third of them continued."""
+        states = [self.random_state(rng, classes, capacity) for _ in range(starts)]
+        heights = [self.climb(state, _SHORT_SEARCH) for state in states]
+        best = [states[index] for index in np.argsort(heights)[::-1][: -(-starts // 3)]]
+        return max(best, key=lambda state: self.polish(state, 60, 0.05))
+
+
+class Frame:
+    """Coordinates around a state in which its posterior would be a unit ball, given the labels."""
+
+    def __init__(self, surface: Surface, state: State) -> None:
+        surface.evaluate(state)
+        self._surface, self._state = surface, deepcopy(state)
+        self.origin, self.classes = state.parameters.copy(), int(state.counters[CLASSES])
+        self.sizes = surface.sizes(state)[1] + 0.5
+        self.scales = 1 / np.sqrt(np.maximum(surface.answer_counts(state), 1e-2))
+        self._included = state.items[surface.item_of]
+        self._cells = surface.cells[self._included]
+        self._scales = self.scales[self._included]
+        self._columns = surface.first_column + np.flatnonzero(state.columns)
+        precision = known_label_precision(surface.rows, surface.prior, state, self.sizes)
+        self._root = np.linalg.inv(np.linalg.cholesky(precision)).T
+        self.size = self._scales.size + len(self._root)
+
+    def displacement(self, position: Floats) -> Floats:
+        """The change of parameters that a position stands for."""
+        change, split = np.zeros_like(self.origin), self._scales.size
+        change[self._cells, : self.classes] = self._scales * position[:split].reshape(
+            -1, self.classes
+        )
+        change[self._columns, : self.classes] = (self._root @ position[split:]).reshape(
+            -1, self.classes
+        )
+        return change
+
+    def evaluate(self, position: Floats) -> tuple[float, Floats]:
+        """The log posterior and its gradient in these coordinates."""
+        self._state.parameters[:] = self.origin + self.displacement(position)
+        value, gradient = self._surface.evaluate(self._state)
+        answers = self._scales * gradient[self._cells, : self.classes]
+        coefficients = gradient[self._columns, : self.classes].ravel() @ self._root
+        return value, np.concatenate([answers.ravel(), coefficients])
+
+    def without_shifts(self, position: Floats) -> Floats:
+        """Remove what only shifts all of an item's log probabilities, and so changes nothing."""
+        split, items = self._scales.size, self._surface.item_of[self._included]
+        if not split:
+            return position
+        _, starts, which = np.unique(items, return_index=True, return_inverse=True)
+        answers, shift = position[:split].reshape(-1, self.classes), 1 / self._scales
+        along = np.add.reduceat(answers * shift, starts) / np.add.reduceat(shift**2, starts)
+        return np.concatenate([(answers - along[which] * shift).ravel(), position[split:]])

@@ -1,0 +1,82 @@
+"""How tasks are spread over threads or an executor, and how they are stopped."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, Executor, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bayeslcr.kernels.likelihood import CLOSED, assist
+from bayeslcr.kernels.state import Integers, Rows, Work
+from bayeslcr.sampling.layout import new_work
+
+T = TypeVar("T")
+
+
+class StoppedError(Exception):
+    """The run was given up, so this task's result is not wanted."""
+
+
+@dataclass(frozen=True)
+class Controls:
+    """What a task shares with the thread that started it. A remote task gets a copy."""
+
+    stop: Integers = field(default_factory=lambda: np.zeros(1, np.int64))
+    helpers: int = 0  # spare threads for passes over the rows
+
+    def check(self) -> None:
+        if self.stop[0]:
+            raise StoppedError
+
+    @contextmanager
+    def work(self, rows: Rows, capacity: int) -> Iterator[Work]:
+        """Buffers for passes over the rows, with the spare threads attending to them."""
+        work = new_work(rows, capacity, self.stop)
+        count = min(self.helpers, len(work.sums) - 1)
+        for _ in range(count):
+            threading.Thread(target=assist, args=(rows, work), daemon=True).start()
+        try:
+            yield work
+        finally:
+            work.board[CLOSED] = 1
+
+
+def cores() -> int:
+    """Threads to use: the cores this process may run on, or ``NUMBA_NUM_THREADS``."""
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+def run_all(
+    task: Callable[..., T], arguments: Iterable[tuple[Any, ...]], executor: Executor | None = None
+) -> list[T]:
+    """Call ``task(*each, controls)`` side by side, and return the results in order.
+
+    The calling thread only waits, so Ctrl-C reaches it at once, and it then stops the tasks.
+    """
+    arguments = list(arguments)
+    spare = 0 if executor else max(0, cores() // max(len(arguments), 1) - 1)
+    controls, pool, futures = Controls(helpers=spare), executor or ThreadPoolExecutor(cores()), []
+    try:
+        futures = [pool.submit(task, *each, controls) for each in arguments]
+        while (outcome := wait(futures, 0.2, FIRST_EXCEPTION)).not_done:
+            for future in outcome.done:
+                future.result()
+        return [future.result() for future in futures]
+    except BaseException:
+        controls.stop[0] = 1
+        for future in futures:
+            future.cancel()
+        raise
+    finally:
+        if not executor:
+            pool.shutdown(wait=False)
+
+
+def serial_algebra() -> Any:
+    """Keep BLAS to one thread, as its rounding depends on their number. A context manager."""
+    return threadpool_limits(1)
