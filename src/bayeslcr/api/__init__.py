@@ -1,0 +1,1 @@
+"""The public functions, and the fit that they return."""

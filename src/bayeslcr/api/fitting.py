@@ -1,0 +1,117 @@
+"""From a questionnaire to a fit."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+from bayeslcr.api.results import Fit
+from bayeslcr.api.study import Study
+from bayeslcr.data.options import Codes
+from bayeslcr.model.priors import Priors
+
+
+def fit(
+    data: Any,
+    items: str | Sequence[str],
+    predictors: str | Sequence[str] | None = None,
+    *,
+    classes: int | str = "auto",
+    select: str = "both",
+    priors: Priors | None = None,
+    id: str | None = None,
+    counts: str | None = None,
+    missing: Codes = None,
+    answers: Codes = None,
+    real: Codes = None,
+    categorical: str | Sequence[str] | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    chains: int = 4,
+    draws: int | None = None,
+    warmup: int | None = None,
+    thin: int = 1,
+    max_sweeps: int | None = None,
+    sampler: str = "auto",
+    seed: int | None = 1,
+    executor: Executor | None = None,
+    progress: bool = True,
+    checkpoint: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+) -> Fit:
+    """Fit a latent class model, with a regression of class on predictors if any are given.
+
+    Parameters
+    ----------
+    data
+        A pandas or Polars frame, or the path of a CSV, TSV, xlsx, SPSS, Stata or Parquet file.
+    items
+        Column names or glob patterns.
+    predictors
+        Column names, or a formula such as ``"age + sex * asd"``.
+    classes
+        A number; ``"auto"`` to infer it; or ``"dp"`` for a Dirichlet process, without predictors.
+    select
+        What may drop out of the model: ``"both"``, ``"items"``, ``"predictors"`` or ``"none"``.
+    priors
+        A :class:`Priors`.
+    id, counts
+        A column of respondent ids, and a column of whole-number frequencies.
+    missing, answers, real
+        Further codes that mean no answer; the answers in order, with any that nobody gave; and
+        codes that look missing but are not. Each is a list for all items, or a dict by column.
+    categorical
+        Numeric predictors to treat as categories.
+    sheet, encoding
+        A workbook's sheet, and a text file's encoding.
+    chains, draws, warmup, thin
+        ``draws`` are kept from each chain, one in ``thin`` sweeps, after ``warmup`` sweeps. By
+        default the run goes on until it converges, and thins further if it grows long.
+    max_sweeps
+        The cap on such a run, for each chain. By default it is about 30 s of work.
+    sampler
+        ``"auto"``, or ``"polya-gamma"`` for the paper's Gibbs step on the coefficients.
+    seed
+        The same seed gives the same result on any number of threads. None picks one.
+    executor
+        A ``concurrent.futures.Executor`` to run the chains. By default they run on threads.
+    progress
+        Whether to show a progress bar.
+    checkpoint, resume
+        A file that holds the run while it is unfinished, and whether to go on from it.
+
+    Raises
+    ------
+    InputError
+        If the data or the options have a mistake.
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the run did not converge.
+    """
+    study = Study.of(
+        data,
+        items=items,
+        predictors=predictors,
+        classes=classes,
+        select=select,
+        priors=priors,
+        id=id,
+        counts=counts,
+        missing=missing,
+        answers=answers,
+        real=real,
+        categorical=categorical,
+        sheet=sheet,
+        encoding=encoding,
+        chains=chains,
+        draws=draws,
+        warmup=warmup,
+        thin=thin,
+        max_sweeps=max_sweeps,
+        sampler=sampler,
+        seed=seed,
+    )
+    return study.fit(executor, progress, Path(checkpoint) if checkpoint else None, resume).warned()

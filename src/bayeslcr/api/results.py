@@ -1,0 +1,126 @@
+"""The object that a fit returns."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from bayeslcr.api.running import sample
+from bayeslcr.errors import ConvergenceWarning
+from bayeslcr.posterior.clustering import Clustering
+from bayeslcr.posterior.partitions import CredibleBall
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.summary import summary_text
+from bayeslcr.sampling.budget import sweep_cap
+from bayeslcr.sampling.problem import pose
+
+if TYPE_CHECKING:
+    import xarray
+
+
+class Fit(Posterior):
+    """The result of :func:`bayeslcr.fit`. It never changes; methods that alter it return a new one.
+
+    Classes are numbered from 1, largest first, and class 1 is the reference. Estimates have the
+    columns ``mean``, ``sd``, ``lower`` and ``upper``, a 95% highest-density interval.
+    """
+
+    def summary(self) -> str:
+        """The main results as plain text, the verdict on convergence first."""
+        return summary_text(self)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    @cached_property
+    def clustering(self) -> Clustering:
+        """The draws of every respondent's class, from which partitions are made."""
+        return Clustering(self)
+
+    def coclustering(self, rows: Sequence[Any] | None = None) -> pd.DataFrame:
+        """The probability that each two rows share a class, for at most 10,000 rows.
+
+        ``rows`` chooses some by their labels in the index of :attr:`membership`.
+        """
+        return self.clustering.coclustering(rows)
+
+    def partition(self, method: str = "vi", classes: int | None = None) -> pd.Series:
+        """One class for each input row, chosen for all rows together.
+
+        It can have fewer classes than the fit, even just one, if membership is very uncertain.
+        Each row's most probable class is a different thing: see :attr:`assigned`.
+
+        Parameters
+        ----------
+        method
+            ``"vi"`` minimises the posterior expected variation of information. ``"nearest"`` is
+            the draw nearest to the co-clustering matrix.
+        classes
+            With ``"nearest"``, look only among the draws that have this many classes.
+        """
+        return self.clustering.partition(method, classes)
+
+    def credible_ball(self, level: float = 0.95) -> CredibleBall:
+        """The smallest ball in VI around :meth:`partition` that holds ``level`` of the draws."""
+        return self.clustering.credible_ball(level)
+
+    def to_arviz(self) -> "xarray.DataTree":
+        """The relabelled draws. Class-wise ones are NaN where the number of classes differs."""
+        from bayeslcr.posterior.datatree import to_datatree
+
+        return to_datatree(self)
+
+    def save(self, path: str | os.PathLike[str], rows: bool = True) -> None:
+        """Write one netCDF file, which :func:`bayeslcr.load` opens.
+
+        With ``rows=False`` it holds nothing about single respondents. It still has the tables and
+        predicts, but has no membership or partitions and cannot be extended.
+        """
+        from bayeslcr.posterior.storage import save
+
+        save(self, Path(path), rows)
+
+    def extend(
+        self, draws: int | None = None, *, executor: Executor | None = None, progress: bool = True
+    ) -> Self:
+        """A fit whose chains have gone on from where these stopped.
+
+        Each gets ``draws`` more, or by default runs until converged or until the cap once more.
+        The classes are numbered afresh, so names given by :meth:`relabel` are dropped.
+        """
+        run, specification = self.run, self.specification
+        if draws is None:
+            cap = sweep_cap(pose(self.dataset, specification), int(run.draws.total.max()))
+            run = replace(run, goal=run.kept + max(1, run.kept // 2), cap=run.sweeps + cap)
+            specification = replace(specification, draws=None)
+        else:
+            more = replace(specification, draws=draws).draws or 0
+            run = replace(run, goal=run.kept + more, cap=0)
+            specification = replace(specification, draws=run.goal)
+        run, table = sample(
+            self.dataset, specification, executor=executor, progress=progress, earlier=run
+        )
+        provenance = replace(self.provenance, extensions=(*self.provenance.extensions, draws))
+        longer = type(self)(
+            self.specification, self.codebook, provenance, run, table, self.respondents
+        )
+        return longer.warned()
+
+    def warned(self) -> Self:
+        """This fit, after a :class:`ConvergenceWarning` if it has not converged."""
+        if not self.diagnostics.converged:
+            warnings.warn(self.diagnostics.verdict, ConvergenceWarning, stacklevel=3)
+        return self
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Open a file written by :meth:`Fit.save`. No code is run from it."""
+    from bayeslcr.posterior import storage
+
+    return storage.load(Fit, Path(path)).warned()

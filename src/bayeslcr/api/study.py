@@ -1,0 +1,63 @@
+"""Data read once, with a specification that several fits can vary."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayeslcr.api.results import Fit
+from bayeslcr.api.running import sample
+from bayeslcr.data.dataset import Dataset, prepare
+from bayeslcr.data.design import Design
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.provenance import Provenance
+
+
+@dataclass(frozen=True)
+class Study:
+    dataset: Dataset
+    specification: Specification
+    provenance: Provenance
+
+    @classmethod
+    def of(cls, data: Any, **options: Any) -> "Study":
+        """Check the options of :func:`bayeslcr.fit`, and then read the data."""
+        if options.get("seed", 1) is None:
+            options["seed"] = int(np.random.default_rng().integers(2**32))
+        given = {name: value for name, value in options.items() if value is not None}
+        names = given.keys() & {own.name for own in fields(Specification)}
+        specification = Specification(**{name: given.pop(name) for name in names})
+        dataset = prepare(
+            data, given.get("items", ()), **{k: v for k, v in given.items() if k != "items"}
+        )
+        return cls(dataset, specification, Provenance.of(dataset, data, given))
+
+    def with_model(self, **changes: Any) -> "Study":
+        return replace(self, specification=replace(self.specification, **changes))
+
+    def without_predictors(self) -> "Study":
+        """The same respondents: one who lacks a predictor stays excluded."""
+        codebook = replace(self.dataset.codebook, design=Design())
+        dataset = replace(self.dataset, codebook=codebook, predictors=self.dataset.predictors[[]])
+        return replace(self, dataset=dataset)
+
+    def fit(
+        self,
+        executor: Executor | None,
+        progress: bool,
+        checkpoint: Path | None = None,
+        resume: bool = False,
+    ) -> Fit:
+        run, table = sample(
+            self.dataset,
+            self.specification,
+            executor=executor,
+            progress=progress,
+            checkpoint=checkpoint,
+            resume=resume,
+        )
+        return Fit(
+            self.specification, self.dataset.codebook, self.provenance, run, table, self.dataset
+        )

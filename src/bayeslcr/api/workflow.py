@@ -1,0 +1,122 @@
+"""The paper's workflow: choose the number of classes without predictors, then regress."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+import pandas as pd
+
+from bayeslcr.api.results import Fit
+from bayeslcr.api.study import Study
+from bayeslcr.errors import ConvergenceWarning, InputError
+from bayeslcr.posterior.distances import adjusted_rand_index, variation_of_information
+from bayeslcr.sampling.problem import pose
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TwoStage:
+    """The result of :func:`two_stage`.
+
+    Attributes
+    ----------
+    classes
+        The number of classes in the first fit's VI partition, which all later fits have.
+    fits
+        ``"count"`` infers the number and ``"refit"`` fixes it, both without predictors. With
+        predictors there are also ``"none"``, ``"items"``, ``"predictors"`` and ``"both"``, named
+        for what they select. All use the same respondents.
+    table
+        One row for each fit. Its partition is compared with the first fit's.
+    """
+
+    classes: int
+    fits: Mapping[str, Fit]
+    table: pd.DataFrame
+
+    @property
+    def final(self) -> Fit:
+        """The last fit, which selects both items and predictors."""
+        return list(self.fits.values())[-1]
+
+    @property
+    def verdict(self) -> str:
+        """What the workflow found, in plain words, with any failure to converge first."""
+        failed, first = self.table.index[~self.table["converged"]], self.fits["count"]
+        lines = [f"NOT CONVERGED: do not report the fits {', '.join(failed)}."] * bool(len(failed))
+        lines.append(
+            f"The first fit's partition has {self.classes} class{'es' * (self.classes > 1)}; its "
+            "most "
+            f"probable number is {len(first.classes)}."
+        )
+        if self.classes == 1 and first.class_evidence >= 0.5:
+            lines.append(
+                "There is evidence of classes, but membership is too uncertain for any partition "
+                "to beat a single cluster. Use the most probable number instead."
+            )
+        inside = self.table.loc["refit", "in_credible_ball"]
+        lines.append(
+            f"The refit's partition is {'inside' if inside else 'OUTSIDE'} the 95% credible ball."
+        )
+        return " ".join(lines)
+
+    def __repr__(self) -> str:
+        return f"{self.verdict}\n\n{self.table.to_string(float_format='{:.2f}'.format)}"
+
+
+def two_stage(
+    data: Any,
+    items: str | Sequence[str],
+    predictors: str | Sequence[str] | None = None,
+    *,
+    classes: int | str = "auto",
+    select: str = "both",
+    executor: Executor | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> TwoStage:
+    """Infer the number of classes, refit at that number, and then fit each kind of selection.
+
+    The arguments are those of :func:`fit`. ``classes`` is ``"auto"`` or ``"dp"``, and with
+    ``select`` it describes the two fits that have no predictors.
+    """
+    if classes not in ("auto", "dp"):
+        raise InputError(
+            "The two-stage workflow finds the number of classes. Leave out classes= (--classes)."
+        )
+    study = Study.of(
+        data, items=items, predictors=predictors, classes=classes, select=select, **options
+    )
+    pose(study.dataset, study.with_model(classes=1).specification)  # Refuse a bad prior now.
+    fits = {"count": study.without_predictors().fit(executor, progress)}
+    ball = fits["count"].credible_ball()
+    study = study.with_model(classes=int(ball.centre.nunique()))
+    fits["refit"] = study.without_predictors().fit(executor, progress)
+    for mode in (
+        ("none", "items", "predictors", "both") if study.dataset.codebook.design.terms else ()
+    ):
+        fits[mode] = study.with_model(select=mode).fit(executor, progress)
+
+    rows = []
+    for fit in fits.values():
+        partition = fit.clustering.by_respondent()
+        rows.append(
+            {
+                "converged": fit.diagnostics.converged,
+                "classes": len(fit.classes),
+                "partition_classes": partition.nunique(),
+                "smallest_class": fit.shares["mean"].min(),
+                "items": int((fit.item_inclusion >= 0.5).sum()),
+                "predictors": int((fit.predictor_inclusion >= 0.5).sum()),
+                "vi": variation_of_information(ball.centre, partition),
+                "ari": adjusted_rand_index(ball.centre, partition),
+                "in_credible_ball": ball.contains(partition),
+            }
+        )
+    table = pd.DataFrame(rows, pd.Index(list(fits), name="fit"))
+    result = TwoStage(study.specification.most_classes, MappingProxyType(fits), table)
+    if not table["converged"].all():
+        warnings.warn(result.verdict, ConvergenceWarning, stacklevel=2)
+    return result

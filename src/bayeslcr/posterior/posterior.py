@@ -1,0 +1,264 @@
+"""A relabelled posterior and its tables."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.errors import InputError
+from bayeslcr.kernels.state import Flags, Floats
+from bayeslcr.model.count_prior import log_mixture_terms, occupied_prior
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior import tables
+from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.convergence import class_evidence, held_classes
+from bayeslcr.posterior.diagnostics import Diagnostics, diagnose
+from bayeslcr.posterior.estimates import estimates
+from bayeslcr.posterior.provenance import Provenance
+from bayeslcr.sampling.draws import Draws
+from bayeslcr.sampling.run import Run
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior:
+    """Classes are numbered from 1, largest first. Estimates have 95% highest-density intervals.
+
+    If the number of classes was inferred, class-wise results are at its most probable value.
+    """
+
+    specification: Specification
+    codebook: Codebook
+    provenance: Provenance
+    run: Run
+    convergence: pd.DataFrame
+    respondents: Dataset | None  # None in a fit that was saved without its rows
+    names: tuple[str, ...] | None = None
+    reference: int = 0  # the position of the reference class
+    condition: int | None = None  # the number of classes that this view takes as given
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        """``converged``, a ``verdict`` in plain words, and a ``table``."""
+        return diagnose(self.convergence, self.run, self.specification)
+
+    @property
+    def dataset(self) -> Dataset:
+        """The coded data."""
+        if self.respondents is None:
+            raise InputError(
+                "This fit was saved with rows=False, so it holds nothing about single respondents. "
+                "Use predict() on their data, or a fit that was saved with its rows."
+            )
+        return self.respondents
+
+    @cached_property
+    def classes(self) -> pd.Index:
+        """The numbers or names of the classes that the tables describe."""
+        held = held_classes(self.specification, self.run.draws)
+        count = self.condition or int(np.bincount(held.ravel()).argmax())
+        return pd.Index(self.names or list(range(1, count + 1)), name="class")
+
+    @cached_property
+    def at_count(self) -> Flags:
+        """(chain, draw) whether a draw has those classes."""
+        return held_classes(self.specification, self.run.draws) == len(self.classes)
+
+    @cached_property
+    def draws(self) -> Draws:
+        """The pooled draws behind the class-wise tables."""
+        pooled = self.run.draws.pooled()
+        return (pooled if self.at_count.all() else pooled[self.at_count.ravel()]).with_classes(
+            len(self.classes)
+        )
+
+    @property
+    def _all_draws(self) -> Draws:
+        return self.draws if self.condition else self.run.draws.pooled()
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """Each class's share of the population, averaged over the respondents' predictors."""
+        return estimates(self.draws.shares, self.classes)
+
+    @property
+    def profiles(self) -> pd.DataFrame:
+        """Answer probabilities by item, answer and class."""
+        return self._profiles.copy()
+
+    @cached_property
+    def _profiles(self) -> pd.DataFrame:
+        return tables.profile_table(self.draws, self.codebook, self.classes)
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """Log odds against the reference class, by class and term, in the predictors' own units.
+
+        A selected term is summarised over the draws that include it, and is blank if fewer than
+        ten do. The odds ratio is the exponential of the mean.
+        """
+        inclusion = self.predictor_inclusion.to_numpy()
+        return tables.coefficient_table(
+            self.draws, self.codebook.design, self.classes, self.reference, inclusion
+        )
+
+    @property
+    def item_inclusion(self) -> pd.Series:
+        """The probability that each item's answers differ between classes."""
+        names = pd.Index([item.name for item in self.codebook.items], name="item")
+        return pd.Series(self._all_draws.items.mean(axis=0), names, name="inclusion")
+
+    @property
+    def predictor_inclusion(self) -> pd.Series:
+        """The probability that each term predicts membership."""
+        names = pd.Index([term.name for term in self.codebook.design.terms], name="predictor")
+        return pd.Series(self._all_draws.terms.mean(axis=0), names, name="inclusion")
+
+    @property
+    def class_count(self) -> pd.Series:
+        """The probability of each number of occupied classes. :meth:`given` leaves it as it is."""
+        occupied, least = self.run.draws.occupied.ravel(), len(self.classes) + 1
+        return _by_count(np.bincount(occupied, minlength=least)[1:] / len(occupied))
+
+    @property
+    def class_count_prior(self) -> pd.Series:
+        """Its prior, where it was inferred. Predictors, which change it little, are left aside."""
+        self._needs("class_count_prior", "auto", "dp")
+        process, size = self.specification.classes == "dp", self.provenance.respondents
+        return _by_count(occupied_prior(self.specification.priors, size, process))
+
+    @property
+    def total_class_count(self) -> pd.Series:
+        """P(G) for ``classes="auto"``. It counts empty classes too, as BayesLCA does."""
+        self._needs("total_class_count", "auto")
+        if self.codebook.design.terms:
+            return _by_count(
+                np.bincount(self.run.draws.total.ravel())[1:] / self.run.draws.total.size
+            )
+        occupied = self.class_count.to_numpy()
+        terms = log_mixture_terms(self.specification.priors, self.provenance.respondents)[
+            : len(occupied)
+        ]
+        odds = np.exp(terms - terms.max(axis=1, keepdims=True))
+        return _by_count(occupied @ (odds / odds.sum(axis=1, keepdims=True)))
+
+    @property
+    def concentration(self) -> pd.Series:
+        """The estimate of the concentration, for ``classes="dp"``."""
+        self._needs("concentration", "dp")
+        return estimates(self._all_draws.concentration, pd.Index(["concentration"])).iloc[0]
+
+    @property
+    def class_evidence(self) -> float:
+        """The probability of two or more classes that the answers tell apart."""
+        return class_evidence(self.run.draws)
+
+    @property
+    def excluded(self) -> pd.DataFrame:
+        """The rows that were left out, each with its reason."""
+        return self.dataset.excluded.copy()
+
+    @property
+    def membership(self) -> pd.DataFrame:
+        """Class probabilities, one row for each input row; blank for an excluded row."""
+        return self._by_row(self.dataset, self.probabilities)
+
+    @property
+    def assigned(self) -> pd.Series:
+        """Each input row's most probable class; blank for an excluded row."""
+        positions = np.full(len(self.dataset.used), -1)
+        positions[self.dataset.used] = self.probabilities.argmax(axis=1)
+        labels = pd.array(list(self.classes), dtype="string" if self.names else "Int64")
+        return pd.Series(labels.take(positions, allow_fill=True), self.dataset.index, name="class")
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """(row used, class) the numbers in :attr:`membership`."""
+        return self._classify(self.dataset)
+
+    def predict(
+        self,
+        new: Any,
+        *,
+        id: str | None = None,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
+    ) -> pd.DataFrame:
+        """Class probabilities for the rows of a frame or file, whose columns are matched by name.
+
+        A row is blank if it lacks a predictor, or if it has no answers and there are no predictors.
+        """
+        dataset = self.codebook.code(new, id=id, sheet=sheet, encoding=encoding)
+        return self._by_row(dataset, self._classify(dataset))
+
+    def _classify(self, dataset: Dataset) -> Floats:
+        if not dataset.used.any():
+            return np.zeros((0, len(self.classes)))
+        # Large fits have narrow posteriors, so fewer draws give the same accuracy.
+        return Classifier.of(dataset).mean(
+            self.draws.spread(2000 if self.provenance.rows_used < 50_000 else 100)
+        )
+
+    def _by_row(self, dataset: Dataset, probabilities: Floats) -> pd.DataFrame:
+        values = np.full((len(dataset.used), len(self.classes)), np.nan)
+        values[dataset.used] = probabilities
+        return pd.DataFrame(values, dataset.index, self.classes)
+
+    def relabel(
+        self,
+        names: Sequence[str] | Mapping[Hashable, str] | None = None,
+        reference: Hashable | None = None,
+    ) -> Self:
+        """A view with other class names, or another reference class. Nothing is sampled.
+
+        Parameters
+        ----------
+        names
+            One for each class in order, or a mapping from some present numbers or names.
+        reference
+            A class's number or name.
+        """
+        view = self
+        if isinstance(names, Mapping):
+            renamed = {self._position(old): new for old, new in names.items()}
+            names = [renamed.get(at, old) for at, old in enumerate(self.classes)]
+        if names is not None:
+            texts = () if isinstance(names, str) else tuple(map(str, names))
+            if not len(texts) == len(set(texts)) == len(self.classes):
+                raise InputError(f"Give {len(self.classes)} different names, one for each class.")
+            view = replace(self, names=texts)
+        if reference is None:
+            return view
+        known = view if reference in view.classes else self
+        return replace(view, reference=known._position(reference))
+
+    def _position(self, group: Hashable) -> int:
+        for position, label in enumerate(self.classes):
+            if group in (label, position + 1):
+                return position
+        raise InputError(f"There is no class {group!r}. The classes are {list(self.classes)}.")
+
+    def given(self, classes: int) -> Self:
+        """A view of only the draws with this many occupied classes. Nothing is sampled."""
+        held = np.unique(held_classes(self.specification, self.run.draws)).tolist()
+        if classes not in held:
+            raise InputError(
+                f"No draw has {classes!r} classes; they have {', '.join(map(str, held))}. "
+                f"Fit that number with classes={classes!r}."
+            )
+        if classes == len(self.classes):
+            return replace(self, condition=int(classes))
+        return replace(self, condition=int(classes), names=None, reference=0)
+
+    def _needs(self, name: str, *modes: str) -> None:
+        if self.specification.classes not in modes:
+            raise InputError(f"{name} needs a fit with classes={' or '.join(map(repr, modes))}.")
+
+
+def _by_count(probabilities: Floats) -> pd.Series:
+    counts = pd.RangeIndex(1, len(probabilities) + 1, name="classes")
+    return pd.Series(probabilities, counts, name="probability")

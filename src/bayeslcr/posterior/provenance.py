@@ -1,0 +1,67 @@
+"""What a fit says about where it came from. None of it is about a single respondent."""
+
+import os
+import platform
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from bayeslcr import __version__
+from bayeslcr.data.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Counts of rows, the options for reading them, and software versions.
+
+    Attributes
+    ----------
+    source
+        The data file's name without its folder, or None for a data frame.
+    reading
+        The arguments of :func:`bayeslcr.fit` that chose and read the columns.
+    exclusions
+        The number of rows left out for each reason.
+    note
+        A caveat about the data, shown wherever the results are.
+    extensions
+        The ``draws`` of each later call of ``extend``.
+    """
+
+    source: str | None
+    reading: dict[str, Any]
+    rows: int
+    rows_used: int
+    respondents: int
+    exclusions: dict[str, int]
+    versions: dict[str, str]
+    note: str = ""
+    extensions: Sequence[int | None] = ()
+
+    @classmethod
+    def of(cls, dataset: Dataset, data: Any, reading: dict[str, Any]) -> "Provenance":
+        """A frame's caveat is taken from ``data.attrs["note"]``, which bundled data sets have."""
+        versions = {"bayeslcr": __version__, "Python": platform.python_version()}
+        versions |= {name: version(name) for name in ("numpy", "numba", "scipy")}
+        reasons = dataset.excluded["reason"].value_counts()
+        return cls(
+            source=Path(data).name if isinstance(data, str | os.PathLike) else None,
+            reading={name: _plain(value) for name, value in reading.items() if value is not None},
+            rows=len(dataset.used),
+            rows_used=len(dataset.counts),
+            respondents=int(dataset.counts.sum()),
+            exclusions={str(reason): int(count) for reason, count in reasons.items() if count},
+            versions=versions,
+            note=str(getattr(data, "attrs", {}).get("note", "")),
+        )
+
+
+def _plain(value: Any) -> Any:
+    """An argument as JSON can hold it."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(own) for key, own in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [_plain(own) for own in value]
+    return value if isinstance(value, int | float) else str(value)

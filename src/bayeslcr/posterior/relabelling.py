@@ -1,0 +1,96 @@
+"""Giving each class the same label in every draw of every chain (Stephens 2000)."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.sampling.draws import BY_CLASS, Draws, evenly
+from bayeslcr.sampling.threads import Controls, run_all
+
+_CANDIDATES = 20_000
+_MOST_ROWS = 1000  # that tell the classes apart; every class has its part of them
+_PILOT = 60  # draws that settle the first target
+_MOST_ROUNDS = 20
+_SETTLED = 0.002  # the fraction of draws that may still change in the last round
+_PART = 1000  # draws in a thread's task
+
+
+def relabel(dataset: Dataset, draws: Draws, held: Integers, counts: Iterable[int]) -> Draws:
+    """The draws with classes aligned and ordered by size, among those that hold each count."""
+    pooled, held = draws.pooled(), held.ravel()
+    arrays = {name: getattr(pooled, name).copy() for name in BY_CLASS}
+    for classes in set(counts) - {1}:
+        which = np.flatnonzero(held == classes)
+        own = (pooled if len(which) == len(held) else pooled[which]).with_classes(classes)
+        orders = stephens(_telling_rows(dataset, own[-1:]), own)
+        sizes = np.take_along_axis(own.shares, orders, axis=1).mean(axis=0)
+        orders = orders[:, np.argsort(-sizes, kind="stable")]
+        for array in arrays.values():
+            array[which, :classes] = array[which[:, None], orders]
+    shaped = {name: array.reshape(getattr(draws, name).shape) for name, array in arrays.items()}
+    return replace(draws, **shaped)
+
+
+def stephens(classifier: Classifier, draws: Draws) -> Integers:
+    """(draw, place) the class that takes each place, to minimise KL divergence from the mean."""
+    mean = next(classifier.blocks(draws[-1:]))[0][0]
+    orders = np.zeros(0, np.int64)
+    for subset in (draws.spread(_PILOT), draws):
+        previous = None
+        for _ in range(_MOST_ROUNDS):
+            target = np.log(mean + 1e-12) * classifier.rows.weights
+            parts = [
+                (classifier, subset[at : at + _PART], target) for at in range(0, len(subset), _PART)
+            ]
+            results = run_all(_assign, parts)
+            orders = np.concatenate([own for own, _ in results])
+            mean = np.sum([summed for _, summed in results], axis=0) / len(subset)
+            if previous is None:  # If labels hardly ever switch, a closer target changes nothing.
+                changed = np.any(orders[1:] != orders[:-1], axis=1)
+            else:
+                changed = np.any(orders != previous, axis=1)
+            if changed.sum() <= _SETTLED * len(subset):
+                break
+            previous = orders
+    return orders
+
+
+def _assign(
+    classifier: Classifier, draws: Draws, target: Floats, controls: Controls
+) -> tuple[Integers, Floats]:
+    classes, orders, summed = len(target), [], np.zeros_like(target)
+    for block, _ in classifier.blocks(draws):
+        controls.check()
+        flat = block.reshape(-1, block.shape[2])
+        gains = (flat @ target.T).reshape(-1, classes, classes)  # (draw, class, place)
+        places = gains.argmax(axis=2)
+        clashing = np.any(np.sort(places, axis=1) != np.arange(classes), axis=1)
+        for draw in np.flatnonzero(clashing):
+            places[draw] = linear_sum_assignment(gains[draw], maximize=True)[1]
+        summed += np.eye(classes)[places.ravel()].T @ flat
+        orders.append(np.argsort(places, axis=1))
+    return np.concatenate(orders), summed
+
+
+def _telling_rows(dataset: Dataset, pivot: Draws) -> Classifier:
+    """All distinct rows if they are few, or a weighted sample from each of a draw's classes."""
+    chosen = evenly(len(dataset.answers), _CANDIDATES)
+    levels = [len(item.answers) for item in dataset.codebook.items]
+    design = dataset.codebook.design.matrix(dataset.predictors.iloc[chosen])
+    everyone = Classifier(dataset.answers[chosen], levels, design, dataset.counts[chosen])
+    rows = everyone.rows
+    if len(rows.weights) <= _MOST_ROWS:
+        return everyone
+    likeliest = next(everyone.blocks(pivot))[0][0].argmax(axis=0)
+    weights = np.zeros(len(rows.weights))
+    for group in (groups := np.unique(likeliest)):
+        members = np.flatnonzero(likeliest == group)
+        sample = members[evenly(len(members), _MOST_ROWS // len(groups))]
+        weights[sample] = rows.weights[sample] * len(members) / len(sample)
+    kept = weights > 0
+    return Classifier(rows.answers[kept], levels, rows.design[kept], weights[kept])

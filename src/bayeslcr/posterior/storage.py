@@ -1,0 +1,147 @@
+"""A posterior as the contents of a saved file, and back."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior import netcdf
+from bayeslcr.posterior.convergence import COLUMNS, held_classes
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.provenance import Provenance
+from bayeslcr.sampling.run import Arrays, Run
+
+P = TypeVar("P", bound=Posterior)
+
+_DRAW = ("chain", "draw")
+_AXES = {
+    "draws/shares": (*_DRAW, "class"),
+    "draws/profiles": (*_DRAW, "class", "answer"),
+    "draws/coefficients": (*_DRAW, "class", "column"),
+    "draws/items": (*_DRAW, "item"),
+    "draws/terms": (*_DRAW, "term"),
+    **{f"draws/{name}": _DRAW for name in ("occupied", "total", "log_likelihood", "concentration")},
+    "labels/classes": (*_DRAW, "respondent"),
+    "labels/sweeps": ("draw",),
+    "rows/answers": ("row", "item"),
+    "rows/predictors": ("row", "predictor"),
+    "rows/counts": ("row",),
+}
+
+
+def save(posterior: Posterior, path: Path, rows: bool) -> None:
+    run, dataset = posterior.run, posterior.respondents if rows else None
+    if dataset is None:  # Labels and the chains' states are about single respondents too.
+        run = replace(
+            run, chains=(), labels=run.labels[:, :0, :0], label_sweeps=run.label_sweeps[:0]
+        )
+    run_values, arrays = run.flatten()
+    values = {
+        "specification": posterior.specification.to_json(),
+        "codebook": posterior.codebook.to_json(),
+        "provenance": asdict(posterior.provenance),
+        "run": run_values,
+        "view": {name: getattr(posterior, name) for name in ("names", "reference", "condition")},
+    }
+    arrays["convergence/quantities"] = _to_bytes(list(posterior.convergence.index))
+    arrays |= {f"convergence/{name}": posterior.convergence[name].to_numpy() for name in COLUMNS}
+    netcdf.write(path, values, arrays | (_row_arrays(dataset) if dataset else {}), _AXES)
+
+
+def load(kind: type[P], path: Path) -> P:
+    values, arrays = netcdf.read(path)
+    try:
+        codebook, view = Codebook.from_json(values["codebook"]), values["view"]
+        quantities = pd.Index(_from_bytes(arrays["convergence/quantities"]), name="quantity")
+        posterior = kind(
+            specification=Specification.from_json(values["specification"]),
+            codebook=codebook,
+            provenance=Provenance(**values["provenance"]),
+            run=Run.restore(values["run"], arrays),
+            convergence=pd.DataFrame(
+                {name: arrays[f"convergence/{name}"] for name in COLUMNS}, quantities
+            ),
+            respondents=_dataset(codebook, arrays) if "rows/answers" in arrays else None,
+            **view | {"names": view["names"] and tuple(view["names"])},
+        )
+        _check(posterior)
+    except (KeyError, ValueError, TypeError, IndexError) as error:
+        raise netcdf.damaged(path) from error
+    return posterior
+
+
+def _check(posterior: Posterior) -> None:
+    """Kernels do not check bounds, so sizes and codes from a file are checked here."""
+    draws, levels = posterior.run.draws, [len(item.answers) for item in posterior.codebook.items]
+    lead, held = draws.shares.shape, held_classes(posterior.specification, draws)
+    fits = (
+        draws.profiles.shape == (*lead, sum(levels))
+        and draws.coefficients.shape == (*lead, len(posterior.codebook.design.columns))
+        and 1 <= held.min() <= held.max() <= lead[2]
+    )
+    if (dataset := posterior.respondents) is not None:
+        fits = fits and np.all((dataset.answers >= -1) & (dataset.answers < levels))
+        fits = fits and len(dataset.answers) == dataset.used.sum() and dataset.counts.min() >= 1
+    if not fits:
+        raise ValueError("the arrays do not match the codebook")
+
+
+def _to_bytes(values: Any) -> np.ndarray:
+    return np.frombuffer(json.dumps(values, default=str).encode(), np.uint8)
+
+
+def _from_bytes(array: np.ndarray) -> Any:
+    return json.loads(array.tobytes())
+
+
+def _row_arrays(dataset: Dataset) -> Arrays:
+    predictors = np.zeros(dataset.predictors.shape)
+    for at, variable in enumerate(dataset.codebook.design.variables):
+        column = dataset.predictors[variable.name]
+        predictors[:, at] = column if variable.levels is None else column.cat.codes
+    index = dataset.index
+    levels = [index.get_level_values(at) for at in range(index.nlevels)]
+    described = [
+        {"name": own.name, "dtype": str(own.dtype), "values": own.tolist()} for own in levels
+    ]
+    return {
+        "rows/answers": dataset.answers,
+        "rows/predictors": predictors,
+        "rows/counts": dataset.counts,
+        "rows/used": dataset.used,
+        "rows/index": _to_bytes(described),
+        "rows/reasons": _to_bytes(dataset.excluded["reason"].tolist()),
+    }
+
+
+def _dataset(codebook: Codebook, arrays: Arrays) -> Dataset:
+    used, predictors = arrays["rows/used"], pd.DataFrame(index=range(len(arrays["rows/counts"])))
+    for variable, column in zip(
+        codebook.design.variables, arrays["rows/predictors"].T, strict=True
+    ):
+        numeric = variable.levels is None
+        predictors[variable.name] = (
+            column if numeric else pd.Categorical.from_codes(column.astype(int), variable.levels)
+        )
+    levels = [_index(**level) for level in _from_bytes(arrays["rows/index"])]
+    index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
+    reasons = pd.array(_from_bytes(arrays["rows/reasons"]), dtype=str)
+    excluded = pd.DataFrame({"row": np.flatnonzero(~used) + 1, "reason": reasons}, index[~used])
+    return Dataset(
+        codebook, arrays["rows/answers"], predictors, arrays["rows/counts"], used, index, excluded
+    )
+
+
+def _index(name: Any, dtype: str, values: list[Any]) -> pd.Index:
+    """Times come back as times; numbers and text need no help, and anything else stays text."""
+    return pd.Index(
+        values,
+        dtype if dtype.startswith("datetime") else None,
+        name=str(name) if name is not None else None,
+    )

@@ -1,0 +1,63 @@
+"""The class-wise tables, with the user's names on them."""
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.design import Design
+from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior.estimates import estimates
+from bayeslcr.sampling.draws import Draws
+
+
+def answer_index(codebook: Codebook) -> pd.MultiIndex:
+    """(item, answer) in the order of ``Draws.profiles``."""
+    pairs = [(item.name, answer) for item in codebook.items for answer in item.answers]
+    return ordered_index(pairs, ["item", "answer"])
+
+
+def ordered_index(entries: list[tuple], names: list[str]) -> pd.MultiIndex:
+    """An index whose levels keep the order in which they appear, so that unstacking does too."""
+    columns = [pd.Index([entry[at] for entry in entries]).factorize() for at in range(len(names))]
+    return pd.MultiIndex([own for _, own in columns], [codes for codes, _ in columns], names=names)
+
+
+def profile_table(draws: Draws, codebook: Codebook, classes: pd.Index) -> pd.DataFrame:
+    entries = [(*pair, group) for pair in answer_index(codebook) for group in classes]
+    index = ordered_index(entries, ["item", "answer", "class"])
+    return estimates(draws.profiles.transpose(0, 2, 1), index)
+
+
+def contrasts(draws: Draws, reference: int) -> Floats:
+    """(..., class, column) coefficients less those of the class at position ``reference``."""
+    return draws.coefficients - draws.coefficients[..., reference : reference + 1, :]
+
+
+def column_terms(design: Design) -> list[int]:
+    """The term of each column after the intercept."""
+    return [at for at, term in enumerate(design.terms) for _ in term.columns]
+
+
+def coefficient_table(
+    draws: Draws, design: Design, classes: pd.Index, reference: int, inclusion: Floats
+) -> pd.DataFrame:
+    """Each coefficient over the draws that include its term, beside that term's ``inclusion``."""
+    others = [at for at in range(len(classes)) if at != reference and design.terms]
+    values, terms = contrasts(draws, reference)[:, others], column_terms(design)
+    included = np.column_stack([np.ones(len(draws), bool), draws.terms[:, terms]])
+    by_column = [
+        estimates(values[included[:, at], :, at], classes[others])
+        for at in range(len(design.columns))
+    ]
+    entries = [(classes[at], column) for at in others for column in design.columns]
+    table = pd.DataFrame(
+        np.stack(by_column, axis=1).reshape(-1, 4),
+        ordered_index(entries, ["class", "term"]),
+        by_column[0].columns,
+    )
+    with np.errstate(over="ignore"):
+        table[["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]] = np.exp(
+            table[["mean", "lower", "upper"]]
+        )
+    table["inclusion"] = np.tile(np.append(1.0, inclusion[terms]), len(others))
+    return table
