@@ -1,0 +1,104 @@
+"""The commands that do no sampling: ``inspect``, ``predict`` and ``simulate``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import bayeslcr
+from bayeslcr.cli.output import Force, claim_file
+from bayeslcr.cli.terminal import say
+from bayeslcr.files import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def inspect(data: Path, *, sheet: str | None = None, encoding: str | None = None) -> None:
+    """Show how each column of a file is read, and suggest a fit command.
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV, xlsx, SPSS, Stata or Parquet file.
+    sheet
+        The workbook's sheet.
+    encoding
+        The text file's encoding, if it is not UTF-8, UTF-16 or cp1252.
+    """
+    from bayeslcr.data import inspection
+
+    say(inspection.inspect(data, sheet=sheet, encoding=encoding))
+
+
+def predict(
+    saved: Path,
+    data: Path,
+    *,
+    out: Path = Path("predictions.csv"),
+    id: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    force: Force = False,
+) -> None:
+    """Give class probabilities for new respondents, from a saved fit.
+
+    Parameters
+    ----------
+    saved
+        A fit.nc.
+    data
+        A file with the fit's columns, matched by name.
+    out
+        The CSV file to write, with one row for each input row.
+    id
+        A column of ids. By default it is the fit's.
+    sheet
+        The workbook's sheet.
+    encoding
+        The text file's encoding, if it is not UTF-8, UTF-16 or cp1252.
+    """
+    claim_file(out, force, saved, data)
+    fit = bayeslcr.load(saved)
+    table = fit.predict(data, id=id, sheet=sheet, encoding=encoding)
+    if not fit.diagnostics.converged:
+        say(fit.diagnostics.verdict)
+    _write(table, out)
+    if blank := int(table.iloc[:, 0].isna().sum()):
+        cause = "lack a predictor" if fit.codebook.design.terms else "have no answers"
+        say(f"Rows left blank because they {cause}: {blank:,}")
+
+
+def simulate(
+    scenario: int = 1,
+    *,
+    rows: int = 500,
+    missing: float = 0.0,
+    seed: int = 1,
+    out: Path = Path("simulated.csv"),
+    force: Force = False,
+) -> None:
+    """Write data from one of the paper's simulations, with each row's true class.
+
+    Parameters
+    ----------
+    scenario
+        1 for two classes, or 2 for three.
+    rows
+        The number of respondents.
+    missing
+        The chance that each answer is missing.
+    seed
+        The same seed gives the same data.
+    out
+        The CSV file to write.
+    """
+    claim_file(out, force)
+    table = bayeslcr.simulate(scenario, rows, seed, missing=missing)
+    _write(table.set_axis(range(1, rows + 1)).rename_axis("id"), out)
+
+
+def _write(table: "pd.DataFrame", path: Path) -> None:
+    from bayeslcr.data.export import write_csv
+
+    with replacing(path) as temporary:
+        write_csv(table, temporary)
+    say(f"Wrote {len(table):,} rows to {path}")
