@@ -1,0 +1,138 @@
+"""One harness that holds any set of moves against the enumerated posterior of a tiny data set."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from oracle import default_design, exact
+
+from bayeslcr.data.dataset import prepare
+from bayeslcr.kernels import state as moves
+from bayeslcr.model.priors import Priors
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.sampling.chain import move_on
+from bayeslcr.sampling.mixing import mean_error
+from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.threads import Controls
+from bayeslcr.sampling.warmup import warm_up
+
+TINY = pd.DataFrame(
+    {
+        "q1": [1, 1, 2, 2, 3, 3, 3],
+        "q2": [1, None, 1, 2, 2, 2, 2],
+        "q3": [2, 2, 2, 1, 1, None, 1],
+        "q4": [1, 2, 1, 3, 4, 4, 4],
+        "x": [-1.2, -0.6, -0.4, 0.3, 0.5, 1.4, 1.4],
+        "near_x": [-0.9, -0.8, 0.1, 0.1, 0.9, 1.1, 1.1],
+        "site": ["a", "b", "a", "c", "b", "c", "c"],
+        "flag": [0, 1, 0, 0, 1, 1, 1],
+    }
+)
+BOUND = 4.5  # standard errors: a correct sampler breaks it once in 150,000 comparisons
+COARSEST = 0.012  # the largest standard error at which a comparison still says something
+
+
+class Case:
+    """A model of the tiny data, with its exact posterior."""
+
+    def __init__(self, classes, select, predictors=(), priors=None, sampler="auto", data=TINY):
+        priors = priors or Priors()
+        self.specification = Specification(
+            classes=classes,
+            select=select,
+            priors=replace(priors, max_classes=4),
+            sampler=sampler,
+            warmup=100,
+        )
+        self.dataset = prepare(data, "q*", predictors or None)
+        self.problem = pose(self.dataset, self.specification)
+        self.exact = _enumerate(self.dataset, data, self.specification)
+
+    def sample(self, only=None, sweeps=24_000, thin=4, **wrong_prior):
+        """Draws of two chains. ``only`` limits the moves; ``wrong_prior`` feeds them bad input."""
+        problem = replace(self.problem, prior=self.problem.prior._replace(**wrong_prior))
+        stretches, most = [], self.specification.most_classes
+        for seed, classes in enumerate((most, most) if self.specification.fixed else (4, 1)):
+            chain = warm_up(problem, np.random.default_rng(seed), classes, 2, Controls()).chain
+            if only is not None:
+                chain.tuning.every[:] = [move in only for move in moves.MOVES]
+            stretches.append(move_on(problem, chain, sweeps // thin, thin, Controls()))
+        return stretches
+
+    def discrepancy(self, stretches):
+        """The largest error in units of its bound, and the largest standard error."""
+        values = np.array([self._statistics(stretch) for stretch in stretches], np.float32)
+        first, second = np.triu_indices(len(self.dataset.answers), 1)
+        wanted = [
+            self.exact.class_count,
+            self.exact.item_inclusion,
+            self.exact.predictor_inclusion,
+            self.exact.coclustering[first, second],
+            [self.exact.concentration or 1.0],
+        ]
+        errors = mean_error(np.moveaxis(values, 2, 0))
+        wanted = np.concatenate(wanted)
+        # An event too rare to have been drawn has no estimated error, so floor it at the iid one.
+        floor = np.sqrt(np.abs(wanted * (1 - wanted)) / values[..., 0].size)
+        bounds = BOUND * np.maximum(errors, floor) + self.exact.error + 1e-6
+        return np.max(np.abs(values.mean(axis=(0, 1), dtype=float) - wanted) / bounds), errors.max()
+
+    def check(self, *arguments, **options):
+        worst, error = self.discrepancy(self.sample(*arguments, **options))
+        assert error < COARSEST, f"the chains mix too slowly to test: standard error {error:.3f}"
+        assert worst < 1, f"an estimate is off by {worst:.1f} times its bound"
+
+    def _statistics(self, stretch):
+        draws, rows = stretch.draws, len(self.dataset.answers)
+        labels = stretch.labels
+        if self.specification.fixed:
+            rng = np.random.default_rng(0)
+            labels = Classifier.of(self.dataset).labels(rng, draws, self.dataset.counts)
+        first, second = np.triu_indices(rows, 1)
+        return np.column_stack(
+            [
+                draws.occupied[:, None] == np.arange(1, rows + 1),
+                draws.items,
+                draws.terms,
+                labels[:, first] == labels[:, second],
+                draws.concentration,
+            ]
+        )
+
+
+def _enumerate(dataset, data, specification):
+    priors, terms = specification.priors, dataset.codebook.design.terms
+    design, which = None, None
+    if terms and priors.kind == "paper":
+        design = dataset.codebook.design.matrix(dataset.predictors)[:, 1:]
+        which = np.repeat(range(len(terms)), [len(term.columns) for term in terms])
+    elif terms:
+        design, which = default_design(*(data[term.name] for term in terms if not term.parents))
+        if terms[-1].parents:  # The one interaction in these tests is of two single columns.
+            product = design[:, 0] * design[:, 1]
+            design, which = np.column_stack([design, product - product.mean()]), [0, 1, 2]
+    return exact(
+        dataset.answers,
+        [len(item.answers) for item in dataset.codebook.items],
+        classes=specification.classes,
+        select=specification.select,
+        design=design,
+        terms=which,
+        parents=[term.parents for term in terms],
+        prior=priors.kind,
+        coefficient_sd=priors.coefficient_sd,
+        coefficient_mean=_means(priors, terms, which),
+        item_prior=priors.answer_concentration,
+        share_prior=priors.share_concentration,
+        item_inclusion=priors.item_inclusion,
+        predictor_inclusion=priors.predictor_inclusion,
+        max_classes=priors.max_classes,
+        concentration=priors.concentration,
+    )
+
+
+def _means(priors, terms, which):
+    if not isinstance(priors.coefficient_mean, dict):
+        return priors.coefficient_mean
+    return np.array([priors.coefficient_mean.get(term.name, 0.0) for term in terms])[which]

@@ -1,0 +1,81 @@
+"""With a fixed number of classes, every sampler and move leaves the exact posterior in place."""
+
+import pandas as pd
+import pytest
+from exactness import TINY, Case
+
+from bayeslcr import Priors
+from bayeslcr.kernels import state as moves
+
+PRIORS = {"default": Priors(), "paper": Priors.paper()}
+UNUSUAL = {
+    "answer_concentration": 0.4,
+    "share_concentration": 2.0,
+    "item_inclusion": 0.3,
+    "predictor_inclusion": 0.7,
+    "coefficient_sd": 1.5,
+}
+
+
+@pytest.mark.parametrize("select", ["none", "items", "predictors", "both"])
+@pytest.mark.parametrize("prior", PRIORS)
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("sampler", ["auto", "polya-gamma"])
+def test_regression_with_missing_answers_and_a_categorical_predictor(
+    sampler, classes, prior, select
+):
+    # The paper's wide prior lets coefficients wander far, which takes Gibbs steps a long time.
+    longer = 5 if (sampler, prior) == ("polya-gamma", "paper") else 1
+    case = Case(classes, select, ["x", "site"], PRIORS[prior], sampler)
+    case.check(sweeps=16_000 * longer, thin=4 * longer)
+
+
+@pytest.mark.parametrize("sampler", ["auto", "polya-gamma"])
+@pytest.mark.parametrize("select", ["none", "items"])
+@pytest.mark.parametrize("classes", [2, 5])
+def test_without_predictors(classes, select, sampler):
+    Case(classes, select, sampler=sampler).check()
+
+
+@pytest.mark.parametrize("move", [moves.MOVE_COEFFICIENTS, moves.MOVE_JOINTLY, moves.POLYA_GAMMA])
+@pytest.mark.parametrize("kind", ["default", "paper"])
+def test_each_coefficient_move_alone_under_an_adjusted_prior(move, kind):
+    priors = Priors(**UNUSUAL, coefficient_mean={"x": 1.5}, kind=kind)
+    Case(3, "none", ["x", "flag"], priors).check(only={move})
+
+
+@pytest.mark.parametrize("kind", ["default", "paper"])
+def test_selection_among_correlated_predictors_with_a_prior_mean(kind):
+    priors = Priors(**UNUSUAL, coefficient_mean={"x": 1.0, "near_x": -0.5}, kind=kind)
+    Case(3, "both", ["x", "near_x"], priors).check()
+
+
+def test_an_interaction_is_in_only_with_its_main_effects():
+    case = Case(2, "both", "x * flag")
+    case.check()
+    terms = case.sample(sweeps=4000)[0].draws.terms
+    assert terms[:, 2].any() and terms[terms[:, 2], :2].all()
+
+
+@pytest.mark.parametrize("sampler", ["auto", "polya-gamma"])
+def test_identical_rows_are_merged(sampler):
+    case = Case(3, "both", ["x"], sampler=sampler, data=pd.concat([TINY.iloc[[0, 3, 4, 6]]] * 2))
+    assert list(case.problem.rows.weights) == [2, 2, 2, 2]
+    case.check()
+
+
+@pytest.mark.parametrize(
+    ("only", "select", "field", "change"),
+    [
+        ({moves.MOVE_COEFFICIENTS}, "none", "precision", lambda own: own * 3),
+        ({moves.MOVE_JOINTLY}, "none", "precision", lambda own: own * 3),
+        ({moves.POLYA_GAMMA}, "none", "precision", lambda own: own * 3),
+        (None, "predictors", "term_odds", lambda own: own + 0.4),
+        (None, "items", "item_odds", lambda own: own + 0.4),
+        (None, "none", "answers", lambda own: own * 1.5),
+    ],
+)
+def test_a_step_with_a_wrong_term_is_caught(only, select, field, change):
+    case = Case(3, select, ["x", "site"])
+    wrong = {field: change(getattr(case.problem.prior, field))}
+    assert case.discrepancy(case.sample(only, **wrong))[0] > 1

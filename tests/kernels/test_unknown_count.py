@@ -1,0 +1,68 @@
+"""Moves that change the number of classes leave the exact posterior in place."""
+
+import numpy as np
+import pytest
+from exactness import BOUND, Case
+
+from bayeslcr import Priors
+from bayeslcr.kernels import state as moves
+from bayeslcr.sampling.mixing import mean_error
+
+COLLAPSED = {
+    "auto": ("auto", Priors()),
+    "auto, adjusted": ("auto", Priors(share_concentration=2.5, answer_concentration=0.5)),
+    "dp, fixed": ("dp", Priors(concentration=1.5, answer_concentration=0.5)),
+    "dp, learned": ("dp", Priors()),
+}
+WITHIN = {moves.MOVE_COEFFICIENTS}  # Keeps coefficients moving, and never changes the count.
+SELECTING = {moves.SELECT_ITEMS, moves.SELECT_TERMS}
+
+
+@pytest.mark.parametrize("only", [None, {moves.RESEAT}, {moves.SPLIT_MERGE}])
+@pytest.mark.parametrize("select", ["none", "items"])
+@pytest.mark.parametrize("model", COLLAPSED)
+def test_collapsed_moves(model, select, only):
+    classes, priors = COLLAPSED[model]
+    if only and select == "items":
+        only = only | {moves.SELECT_ITEMS}
+    Case(classes, select, priors=priors).check(only, sweeps=100_000, thin=10)
+
+
+@pytest.mark.parametrize("only", [None, {moves.SPLIT_MERGE}, {moves.BIRTH_DEATH}])
+@pytest.mark.parametrize("select", ["none", "both"])
+def test_moves_with_predictors(select, only):
+    case = Case("auto", select, ["x", "site"], Priors(share_concentration=1.5))
+    if only:
+        only = only | WITHIN | (SELECTING if select == "both" else set())
+    case.check(only, sweeps=40_000, thin=8)
+
+
+def test_predictors_with_the_polya_gamma_step():
+    Case("auto", "both", ["x", "site"], sampler="polya-gamma").check(sweeps=40_000, thin=8)
+
+
+def test_empty_classes_have_their_exact_count():
+    case = Case("auto", "both", ["x"])
+    totals = np.array([stretch.draws.total for stretch in case.sample()])
+    indicators = (totals == np.arange(1, 5)[:, None, None]).astype(float)
+    gaps = np.abs(indicators.mean(axis=(1, 2)) - case.exact.components)
+    assert np.all(gaps < BOUND * mean_error(indicators) + case.exact.error)
+
+
+@pytest.mark.parametrize("move", [moves.RESEAT, moves.SPLIT_MERGE])
+def test_a_wrong_seating_weight_is_caught(move):
+    case = Case("auto", "none")
+    wrong = case.sample({move}, sweeps=100_000, thin=10, opening=case.problem.prior.opening * 1.25)
+    assert case.discrepancy(wrong)[0] > 1
+
+
+def test_a_wrong_concentration_step_is_caught():
+    case = Case("dp", "none")
+    assert case.discrepancy(case.sample(rate=3.5))[0] > 1
+
+
+@pytest.mark.parametrize("move", [moves.SPLIT_MERGE, moves.BIRTH_DEATH])
+def test_a_wrong_prior_on_new_classes_is_caught(move):
+    case = Case("auto", "none", ["x", "site"])
+    wrong = case.sample(WITHIN | {move}, sweeps=40_000, precision=case.problem.prior.precision * 4)
+    assert case.discrepancy(wrong)[0] > 1
