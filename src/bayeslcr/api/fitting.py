@@ -1,7 +1,7 @@
 """From a questionnaire to a fit."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ def fit(
     classes: int | str = "auto",
     select: str = "both",
     priors: Priors | None = None,
+    outcomes: str | Sequence[str] | None = None,
+    subscales: Mapping[str, str | Sequence[str]] | None = None,
     id: str | None = None,
     counts: str | None = None,
     missing: Codes = None,
@@ -56,13 +58,17 @@ def fit(
         What may drop out of the model: ``"both"``, ``"items"``, ``"predictors"`` or ``"none"``.
     priors
         A :class:`Priors`.
+    outcomes
+        Columns to estimate by class. They do not shape the classes, unless also predictors.
+    subscales
+        Sums of items, as ``{name: items}``. A minus sign, as in ``"-q3"``, reverses an item.
     id, counts
         A column of respondent ids, and a column of whole-number frequencies.
     missing, answers, real
         Further codes that mean no answer; the answers in order, with any that nobody gave; and
         codes that look missing but are not. Each is a list for all items, or a dict by column.
     categorical
-        Numeric predictors to treat as categories.
+        Numeric predictors or outcomes to treat as categories.
     sheet, encoding
         A workbook's sheet, and a text file's encoding.
     chains, draws, warmup, thin
@@ -98,6 +104,8 @@ def fit(
         classes=classes,
         select=select,
         priors=priors,
+        outcomes=outcomes,
+        subscales=subscales,
         id=id,
         counts=counts,
         missing=missing,

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any
 
@@ -13,6 +13,7 @@ from bayeslcr.api.results import Fit
 from bayeslcr.api.study import Study
 from bayeslcr.errors import ConvergenceWarning, InputError
 from bayeslcr.posterior.distances import adjusted_rand_index, variation_of_information
+from bayeslcr.posterior.extras import ExtraTable
 from bayeslcr.sampling.problem import pose
 
 
@@ -117,6 +118,8 @@ def two_stage(
         )
     table = pd.DataFrame(rows, pd.Index(list(fits), name="fit"))
     result = TwoStage(study.specification.most_classes, MappingProxyType(fits), table)
+    titled, last = ExtraTable("The two-stage workflow", table, result.verdict), list(fits)[-1]
+    fits[last] = replace(fits[last], extras=study.extras.with_table("two_stage", titled))
     if not table["converged"].all():
         warnings.warn(result.verdict, ConvergenceWarning, stacklevel=2)
     return result

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 import bayeslcr
-from bayeslcr.cli.options import Prior, Reading, Running, Sampling
+from bayeslcr.cli.options import Prior, Reading, Running, Sampling, by_name
 from bayeslcr.cli.output import Folder, Force
 from bayeslcr.cli.reporting import RESULTS, publish
 from bayeslcr.cli.terminal import say
@@ -22,6 +22,8 @@ def fit(
     predictors: list[str] | None = None,
     classes: str = "auto",
     select: Literal["both", "items", "predictors", "none"] = "both",
+    outcomes: list[str] | None = None,
+    subscales: list[str] | None = None,
     two_stage: Switch = False,
     out: Path = Path("results"),
     force: Force = False,
@@ -45,6 +47,10 @@ def fit(
         A number, "auto" to infer it, or "dp" for a Dirichlet process.
     select
         What may drop out of the model.
+    outcomes
+        Columns to estimate by class, corrected for misclassification.
+    subscales
+        A sum of items, as NAME=ITEMS; repeat it for each. A minus sign reverses an item: a=q1,-q2.
     two_stage
         Follow the paper's workflow, and compare its fits.
     out
@@ -57,6 +63,7 @@ def fit(
     folder, checkpoint = Folder.claim(out, force, RESULTS, data), out / "checkpoint.npz"
     options: dict[str, Any] = reading.arguments() | prior.arguments() | sampling.arguments()
     options |= {"classes": int(classes) if classes.isdecimal() else classes, "select": select}
+    options |= {"outcomes": outcomes, "subscales": by_name(subscales, "subscales", "NAME=ITEMS")}
     if force and not resume:
         checkpoint.unlink(missing_ok=True)
     with running.executor() as executor:

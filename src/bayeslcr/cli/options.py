@@ -13,6 +13,17 @@ from bayeslcr.errors import InputError
 Codes = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)]
 
 
+def by_name(values: list[str] | None, option: str, form: str) -> dict[str, str] | None:
+    """Parse a repeated option whose values are ``NAME=TEXT``."""
+    parsed: dict[str, str] = {}
+    for value in values or ():
+        name, _, text = (part.strip() for part in value.partition("="))
+        if not name or not text or name in parsed:
+            raise InputError(f"Give --{option} as {form}, with each name once, not {value!r}.")
+        parsed[name] = text
+    return parsed or None
+
+
 @Parameter(name="*", group=Group("Reading the file", sort_key=1))
 @dataclass(frozen=True, kw_only=True)
 class Reading:
@@ -31,7 +42,7 @@ class Reading:
     real
         Codes that look like missing-value codes but are real, as for --missing.
     categorical
-        Numeric predictors to treat as categories.
+        Numeric predictors or outcomes to treat as categories.
     sheet
         The workbook's sheet.
     encoding

@@ -1,7 +1,7 @@
 """A relabelled posterior and its tables."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.convergence import class_evidence, held_classes
 from bayeslcr.posterior.diagnostics import Diagnostics, diagnose
 from bayeslcr.posterior.estimates import estimates
+from bayeslcr.posterior.extras import Extras
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.run import Run
@@ -40,6 +41,7 @@ class Posterior:
     names: tuple[str, ...] | None = None
     reference: int = 0  # the position of the reference class
     condition: int | None = None  # the number of classes that this view takes as given
+    extras: Extras = field(default_factory=Extras)
 
     @cached_property
     def diagnostics(self) -> Diagnostics:

@@ -3,13 +3,14 @@
 import os
 import platform
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from bayeslcr import __version__
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.names import Selection, entries
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Provenance:
         A caveat about the data, shown wherever the results are.
     extensions
         The ``draws`` of each later call of ``extend``.
+    command
+        ``"fit"``, or ``"cshq"`` if ``reading`` holds the arguments of :func:`bayeslcr.cshq.fit`.
     """
 
     source: str | None
@@ -39,6 +42,7 @@ class Provenance:
     versions: dict[str, str]
     note: str = ""
     extensions: Sequence[int | None] = ()
+    command: str = "fit"
 
     @classmethod
     def of(cls, dataset: Dataset, data: Any, reading: dict[str, Any]) -> "Provenance":
@@ -56,6 +60,20 @@ class Provenance:
             versions=versions,
             note=str(getattr(data, "attrs", {}).get("note", "")),
         )
+
+    def with_outcomes(
+        self, names: list[str], codes: Mapping[str, Any], categorical: Selection
+    ) -> "Provenance":
+        """As if the outcomes, and the options that read them, had been given to the fit."""
+        reading = self.reading | {"outcomes": names}
+        for option, given in codes.items():
+            if given is not None:
+                old = reading.get(option, {})
+                new = given if isinstance(given, Mapping) else dict.fromkeys(names, given)
+                reading[option] = (old if isinstance(old, dict) else {"*": old}) | _plain(new)
+        if categorical is not None:
+            reading["categorical"] = entries(reading.get("categorical")) + entries(categorical)
+        return replace(self, reading=reading)
 
 
 def _plain(value: Any) -> Any:

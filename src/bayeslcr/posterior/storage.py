@@ -13,6 +13,7 @@ from bayeslcr.data.dataset import Dataset
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior import netcdf
 from bayeslcr.posterior.convergence import COLUMNS, held_classes
+from bayeslcr.posterior.extras import Extras, ExtraTable, Subscale
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.sampling.run import Arrays, Run
@@ -42,11 +43,13 @@ def save(posterior: Posterior, path: Path, rows: bool) -> None:
             run, chains=(), labels=run.labels[:, :0, :0], label_sweeps=run.label_sweeps[:0]
         )
     run_values, arrays = run.flatten()
+    extras = posterior.extras if dataset else posterior.extras.without_rows()
     values = {
         "specification": posterior.specification.to_json(),
         "codebook": posterior.codebook.to_json(),
         "provenance": asdict(posterior.provenance),
         "run": run_values,
+        "extras": _flatten_extras(extras, arrays),
         "view": {name: getattr(posterior, name) for name in ("names", "reference", "condition")},
     }
     arrays["convergence/quantities"] = _to_bytes(list(posterior.convergence.index))
@@ -68,6 +71,7 @@ def load(kind: type[P], path: Path) -> P:
                 {name: arrays[f"convergence/{name}"] for name in COLUMNS}, quantities
             ),
             respondents=_dataset(codebook, arrays) if "rows/answers" in arrays else None,
+            extras=_extras(values["extras"], arrays),
             **view | {"names": view["names"] and tuple(view["names"])},
         )
         _check(posterior)
@@ -90,6 +94,56 @@ def _check(posterior: Posterior) -> None:
         fits = fits and len(dataset.answers) == dataset.used.sum() and dataset.counts.min() >= 1
     if not fits:
         raise ValueError("the arrays do not match the codebook")
+
+
+def _flatten_extras(extras: Extras, arrays: Arrays) -> dict[str, Any]:
+    """What is about single respondents goes into ``arrays``."""
+    return {
+        "outcomes": _flatten_frame(extras.outcomes, "rows/outcomes", arrays),
+        "subscales": [asdict(subscale) for subscale in extras.subscales],
+        "tables": {name: table.to_json() for name, table in extras.tables.items()},
+        "summaries": {
+            name: [own.title, _flatten_frame(own.table, f"rows/{name}", arrays), own.note]
+            for name, own in extras.summaries.items()
+        },
+    }
+
+
+def _extras(values: dict[str, Any], arrays: Arrays) -> Extras:
+    return Extras(
+        _frame(values["outcomes"], "rows/outcomes", arrays),
+        tuple(map(Subscale.from_json, values["subscales"])),
+        {name: ExtraTable.from_json(table) for name, table in values["tables"].items()},
+        {
+            name: ExtraTable(title, _frame(kinds, f"rows/{name}", arrays), note)
+            for name, (title, kinds, note) in values["summaries"].items()
+        },
+    )
+
+
+def _flatten_frame(frame: pd.DataFrame, key: str, arrays: Arrays) -> dict[str, Any]:
+    """Put the columns in ``arrays`` as numbers, and give each one's type or categories."""
+    kinds: dict[str, Any] = {}
+    for at, (name, column) in enumerate(frame.items()):
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            kinds[name], arrays[f"{key}_{at}"] = list(column.cat.categories), column.array.codes
+        else:
+            kinds[name] = str(column.dtype)
+            arrays[f"{key}_{at}"] = column.to_numpy(float, na_value=np.nan)
+    return kinds
+
+
+def _frame(kinds: dict[str, Any], key: str, arrays: Arrays) -> pd.DataFrame:
+    columns = {}
+    for at, (name, kind) in enumerate(kinds.items()):
+        values = arrays[f"{key}_{at}"].reshape(arrays["rows/counts"].shape)
+        categorical = isinstance(kind, list)
+        columns[name] = (
+            pd.Categorical.from_codes(values, kind)
+            if categorical
+            else pd.Series(values, dtype=kind)
+        )
+    return pd.DataFrame(columns)
 
 
 def _to_bytes(values: Any) -> np.ndarray:

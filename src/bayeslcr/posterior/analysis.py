@@ -1,0 +1,155 @@
+"""What a reviewer asks of a fit: its quality, its checks, effects, outcomes and subscales."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.further import read_columns
+from bayeslcr.data.options import Codes
+from bayeslcr.posterior import comparison, description, effects, further, subscales
+from bayeslcr.posterior.checks import Checks, check
+from bayeslcr.posterior.classification import Classification, classification
+from bayeslcr.posterior.extras import ExtraTable
+from bayeslcr.posterior.outcomes import Corrected, correct
+from bayeslcr.posterior.posterior import Posterior
+
+
+class Analysis(Posterior):
+    """Tables that have nothing to show, such as ``outcomes`` when none were named, are empty.
+
+    In a fit saved with ``rows=False``, whatever needs the respondents raises ``InputError``.
+    """
+
+    @cached_property
+    def classification(self) -> Classification:
+        """Relative ``entropy``, ``mean_probability`` by class, and ``misclassification``."""
+        return classification(self)
+
+    @cached_property
+    def checks(self) -> Checks:
+        """Posterior predictive checks: item ``pairs``, the ``total_score``, and a ``verdict``."""
+        return check(self)
+
+    def class_probabilities(self, at: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
+        """Estimates by point and class, at chosen values of some or all predictors.
+
+        Parameters
+        ----------
+        at
+            A frame with one row for each point, or a dict whose values are crossed, such as
+            ``{"age": [20, 40], "sex": "Female"}``. Other predictors are averaged over the
+            respondents.
+        """
+        return effects.class_probabilities(self, at)
+
+    def probability_curve(self, variable: str) -> pd.DataFrame:
+        """:meth:`class_probabilities` by value and class, over one predictor's range or levels."""
+        return effects.probability_curve(self, variable)
+
+    @property
+    def marginal_effects(self) -> pd.DataFrame:
+        """The average change in each class's probability, by variable, level and class.
+
+        The level says what changes: ``"per unit"`` for a slope, ``"B vs A"`` for two categories or
+        values, or ``"one unit more"`` where a threshold or a root leaves no slope. Draws that leave
+        a predictor out count as no change.
+        """
+        return self._marginal_effects.copy()
+
+    @cached_property
+    def _marginal_effects(self) -> pd.DataFrame:
+        return effects.marginal_effects(self)
+
+    @property
+    def outcomes(self) -> pd.DataFrame:
+        """Outcomes corrected for misclassification, by outcome, level and class.
+
+        A numeric outcome has the one level ``"mean"``, and a categorical one has proportions. The
+        ``difference`` columns are against the reference class. See :attr:`outcomes_verdict`.
+        """
+        return self._corrected.table.copy()
+
+    @property
+    def outcomes_verdict(self) -> str:
+        """How far :attr:`outcomes` can be trusted, and why any of it is blank."""
+        return self._corrected.verdict
+
+    @cached_property
+    def _corrected(self) -> Corrected:
+        return correct(self)
+
+    @property
+    def assigned_description(self) -> pd.DataFrame:
+        """The outcomes of those assigned to each class. Misclassification blurs these."""
+        self.dataset  # noqa: B018  It refuses a fit without rows.
+        return description.assigned_description(self)
+
+    def with_outcomes(
+        self,
+        data: Any,
+        columns: str | Sequence[str],
+        *,
+        missing: Codes = None,
+        real: Codes = None,
+        categorical: str | Sequence[str] | None = None,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
+    ) -> Self:
+        """A view with these outcomes in place of any others. Nothing is sampled.
+
+        ``data`` has the fitted rows in their order, which is checked. The options are those of
+        :func:`bayeslcr.fit`, and a plain list of codes is for all the ``columns``.
+        """
+        further.check_same_rows(self.dataset, data, sheet, encoding)
+        codes = {"missing": missing, "real": real}
+        found = read_columns(
+            data,
+            columns,
+            items=columns,
+            categorical=categorical,
+            sheet=sheet,
+            encoding=encoding,
+            missing=missing,
+            real=real,
+        )
+        frame = further.in_rows_used(self.dataset, found)
+        provenance = self.provenance.with_outcomes(list(frame), codes, categorical)
+        return replace(self, provenance=provenance, extras=replace(self.extras, outcomes=frame))
+
+    @property
+    def subscale_scores(self) -> pd.DataFrame:
+        """Each input row's sums; blank for an excluded row, or where an answer is missing."""
+        dataset, declared = self.dataset, self.extras.subscales
+        values = np.full((len(dataset.used), len(declared)), np.nan)
+        values[dataset.used] = subscales.row_scores(dataset, declared)
+        names = pd.Index([subscale.name for subscale in declared], name="subscale")
+        return pd.DataFrame(values, dataset.index, names)
+
+    @property
+    def subscale_profiles(self) -> pd.DataFrame:
+        """Expected scores by subscale and class, from 0 (lowest possible) to 1 (highest).
+
+        In a fit with its rows, ``assigned_mean`` is the plain mean of those assigned to the class.
+        """
+        return subscales.profiles(self)
+
+    @property
+    def extra_tables(self) -> dict[str, ExtraTable]:
+        """Further aggregate tables by name, each with a ``title``, a ``table`` and a ``note``."""
+        by_class = {
+            name: description.class_summary(self, summary)
+            for name, summary in self.extras.summaries.items()
+        }
+        tables = self.extras.tables
+        return by_class | {
+            name: replace(own, table=own.table.copy()) for name, own in tables.items()
+        }
+
+    def with_comparison(self, table: pd.DataFrame) -> Self:
+        """A view that keeps the table from :func:`bayeslcr.compare`, and shows it in its report."""
+        titled = comparison.titled(table, self.provenance.respondents)
+        return replace(self, extras=self.extras.with_table("compare", titled))

@@ -1,0 +1,68 @@
+"""How sharply the classes tell respondents apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr
+
+from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.posterior import Posterior
+
+_WORK = 2_000_000  # rows by draws
+
+
+@dataclass(frozen=True, eq=False)
+class Classification:
+    """The quality of assigning each respondent to their most probable class.
+
+    Attributes
+    ----------
+    entropy
+        Relative entropy: 1 if every respondent's class is certain, and 0 if all classes are
+        equally likely for everyone. It is NaN for one class. This is its posterior mean, which
+        estimates what maximum-likelihood software prints.
+    membership_entropy
+        The same measure of the membership table, in which doubt about the parameters counts too.
+    mean_probability
+        Among those assigned to a class, the mean probability of being in it.
+    misclassification
+        For members of each true class (rows), the probability of each assignment (columns).
+    """
+
+    entropy: float
+    membership_entropy: float
+    mean_probability: pd.Series
+    misclassification: pd.DataFrame
+
+
+def relative_entropy(probabilities: Floats, counts: Floats | Integers) -> float:
+    """One less the mean entropy of the rows, as a share of the most it could be."""
+    classes = probabilities.shape[1]
+    if classes == 1:
+        return np.nan
+    return float(1 - np.average(entr(probabilities).sum(axis=1), weights=counts) / np.log(classes))
+
+
+def mean_entropy(posterior: Posterior) -> float:
+    """The relative entropy, averaged over the draws."""
+    classifier = Classifier.of(posterior.dataset)
+    weights = classifier.rows.weights
+    draws = posterior.draws.spread(int(np.clip(_WORK // len(weights), 20, 1000)))
+    blocks = (block for block, _ in classifier.blocks(draws))
+    return float(np.mean([relative_entropy(own.T, weights) for block in blocks for own in block]))
+
+
+def classification(posterior: Posterior) -> Classification:
+    probabilities, counts = posterior.probabilities, posterior.dataset.counts
+    classes = posterior.classes
+    assigned = probabilities.argmax(axis=1)
+    joint = np.array([np.bincount(assigned, counts * own, len(classes)) for own in probabilities.T])
+    table = pd.DataFrame(joint, classes, classes.rename("assigned"))
+    return Classification(
+        mean_entropy(posterior),
+        relative_entropy(probabilities, counts),
+        (np.diag(joint) / table.sum()).set_axis(classes).rename("mean_probability"),
+        table.div(table.sum(axis=1), axis=0),
+    )

@@ -1,0 +1,94 @@
+"""Dependence between pairs of items within classes, in real and replicated answers."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.posterior.tables import ordered_index
+
+ALARM = 0.05
+
+Singles = NDArray[np.float32]
+
+
+class Dependence:
+    """Collects each pair's discrepancy, draw by draw.
+
+    A residual is an answer's indicator less its probability in the respondent's class, and is zero
+    where the item was not answered. Under local independence, the products of two items'
+    residuals have mean zero. The discrepancy is the chi-square of their sums.
+
+    Parameters
+    ----------
+    answers : (item, respondent)
+    levels : (item,) the numbers of answers.
+    paired : the positions of the items to check.
+    """
+
+    def __init__(self, answers: NDArray[np.int8], levels: Integers, paired: Integers) -> None:
+        self._cells = np.flatnonzero(np.isin(np.repeat(np.arange(len(levels)), levels), paired))
+        self._items = np.repeat(paired, levels[paired])
+        self._codes = (self._cells - (levels.cumsum() - levels)[self._items]).astype(np.int8)
+        self._owner = (self._items == paired[:, None]).astype(np.float32)
+        self._pairs = np.triu_indices(len(paired), 1)
+        self._observed = self._indicators(answers)
+        self._answered = (answers[self._items] >= 0).astype(np.float32)
+        self._together = self._answered @ self._answered.T / answers.shape[1]
+        self._products = np.zeros(self._together.shape)
+        self._real: list[Singles] = []
+        self._replicated: list[Singles] = []
+
+    def add(self, profiles: Singles, labels: NDArray[np.int8], replicate: NDArray[np.int8]) -> None:
+        members = (labels == np.arange(len(profiles))[:, None]).astype(np.float32)
+        profiles = profiles[:, self._cells]
+        expected = (profiles.T * members.sum(axis=1)) @ profiles * self._together
+        chances = profiles.T @ members
+        chances *= self._answered
+        real = _products(self._observed - chances)
+        self._products += real
+        self._real.append(self._discrepancy(real, expected))
+        replicated = _products(self._indicators(replicate) - chances)
+        self._replicated.append(self._discrepancy(replicated, expected))
+
+    def _indicators(self, answers: NDArray[np.int8]) -> Singles:
+        return (answers[self._items] == self._codes[:, None]).astype(np.float32)
+
+    def _discrepancy(self, products: Singles, expected: Singles) -> Singles:
+        """Near normal. With Bernstein's denominator, two rare answers that meet count little."""
+        cells = products**2 / (expected + np.abs(products) / 3 + 0.5)
+        return np.cbrt((self._owner @ cells @ self._owner.T)[self._pairs])
+
+    def table(self, names: list[str]) -> pd.DataFrame:
+        """Each pair is held against the worst pair of each replicate (Westfall and Young 1993)."""
+        real, replicated = np.array(self._real, float), np.array(self._replicated, float)
+        centre, spread = replicated.mean(axis=0), np.maximum(replicated.std(axis=0), 0.05)
+        excess = (real - centre) / spread
+        worst = np.sort(((replicated - centre) / spread).max(axis=1, initial=0.0))
+        beyond = len(worst) - np.searchsorted(worst, excess).mean(axis=0)
+        p_value = (beyond + 1) / (len(worst) + 1)
+        columns = {
+            "correlation": self._correlations(),
+            "excess": excess.mean(axis=0),
+            "p_value": p_value,
+            "flagged": p_value < ALARM,
+        }
+        table = pd.DataFrame(
+            columns, ordered_index(list(combinations(names, 2)), ["item", "other"])
+        )
+        return table.sort_values(["p_value", "excess"], ascending=[True, False])
+
+    def _correlations(self) -> Floats:
+        """Of the answers' positions, among those who answered both items."""
+        scores, first = self._owner * self._codes, self._owner.argmax(axis=1)
+        together = self._together[np.ix_(first, first)]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            covariance = scores @ self._products @ scores.T / together
+            spread = np.sqrt(np.diag(covariance))
+            return np.clip((covariance / np.outer(spread, spread))[self._pairs], -1, 1)
+
+
+def _products(residuals: Singles) -> Singles:
+    return residuals @ residuals.T

@@ -1,0 +1,136 @@
+"""Subscales: declaring them, scoring rows, and each class's profile over them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.codebook import Codebook, Item
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.names import Names
+from bayeslcr.data.options import Codes, spelled
+from bayeslcr.data.ordering import _amounts, _scale_ranks, natural_order
+from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
+from bayeslcr.errors import InputError
+from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior.description import describe
+from bayeslcr.posterior.estimates import estimates
+from bayeslcr.posterior.extras import Subscale
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.tables import ordered_index
+
+
+def answer_numbers(item: Item) -> Floats | None:
+    """The number behind each answer, if they all have one."""
+    codes = item.codes or item.answers
+    return np.array(codes, float) if all(map(NUMBER.fullmatch, codes)) else None
+
+
+def declare(codebook: Codebook, subscales: Any, answers: Codes) -> tuple[Subscale, ...]:
+    """Read ``{name: items}``. A minus sign before an item or pattern reverses its scores."""
+    if not isinstance(subscales, Mapping):
+        raise InputError(
+            "Give subscales as {'name': ['q1', 'q2']} (--subscales name=q1,q2), not as "
+            f"{type(subscales).__name__}."
+        )
+    items = {item.name: item for item in codebook.items}
+    set_aside = {item.name: item.reason for item in codebook.set_aside}
+    names = Names([*items, *set_aside])
+    declared = _declared(names, answers)
+    found = []
+    for title, selection in subscales.items():
+        reverse: dict[str, bool] = {}
+        for part in names.parts(selection):
+            minus = part.startswith("-") and part not in names
+            try:
+                chosen = [names.names[at] for at in names.select([part[minus:]]).values()]
+            except InputError as error:
+                raise InputError(
+                    f"The subscale {quoted(title)} can hold only the fit's items. {error}"
+                ) from None
+            reverse |= {name: minus or reverse.get(name, False) for name in chosen}
+        if not reverse:
+            raise InputError(f"The subscale {quoted(title)} has no items. Name some.")
+        for name in sorted(reverse.keys() & set_aside.keys()):
+            raise InputError(
+                f"The subscale {quoted(title)} holds {quoted(name)}, but {set_aside[name]}. Take "
+                "it out of the subscale, or declare its answers with answers= (--answers)."
+            )
+        members, scores = [items[name] for name in reverse], []
+        for item in members:
+            if item.name not in declared:
+                _check_scale(item, members)
+            numbers = answer_numbers(item)
+            own = np.arange(1.0, len(item.answers) + 1) if numbers is None else numbers
+            scores.append(own.min() + own.max() - own if reverse[item.name] else own)
+        found.append(
+            Subscale(tidy(title), tuple(reverse), tuple(tuple(own.tolist()) for own in scores))
+        )
+    return tuple(found)
+
+
+def _declared(names: Names, answers: Codes) -> set[str]:
+    """The items whose answers the user listed."""
+    keys = answers if isinstance(answers, Mapping) else ["*"] * (answers is not None)
+    return {
+        name
+        for part in names.parts(list(keys))
+        for name in ([names.names[names.position(part)]] if part in names else names.glob(part))
+    }
+
+
+def _check_scale(item: Item, members: Sequence[Item]) -> None:
+    """Scores need every step of an item's scale, in order."""
+    keys = [key(answer) for answer in item.answers]
+    for other in members:
+        if set(keys) < set(map(key, other.answers)):
+            raise InputError(
+                f"The item {quoted(item.name)} has only the answers {listed(item.answers)}, while "
+                f"{quoted(other.name)} in its subscale has {listed(other.answers)}. To score it, "
+                f"list all that it offers, as in {spelled('answers', item.name, other.answers)}."
+            )
+    guessed = natural_order(keys) == list(range(len(keys)))
+    if answer_numbers(item) is None and guessed and not (_scale_ranks(keys) or _amounts(keys)):
+        raise InputError(
+            f"A subscale needs the order of the answers to {quoted(item.name)}. List them from "
+            f"lowest to highest, as in {spelled('answers', item.name, item.answers)}."
+        )
+
+
+def row_scores(dataset: Dataset, subscales: Sequence[Subscale]) -> Floats:
+    """(row used, subscale) sums, which are NaN where an answer is missing."""
+    place = {item.name: at for at, item in enumerate(dataset.codebook.items)}
+    sums = np.zeros((len(subscales), len(dataset.answers)))
+    for total, subscale in zip(sums, subscales, strict=True):
+        for name, scores in zip(subscale.items, subscale.scores, strict=True):
+            total += np.array([*scores, np.nan])[dataset.answers[:, place[name]]]
+    return sums.T
+
+
+def profiles(posterior: Posterior) -> pd.DataFrame:
+    """Each class's expected score, from 0 at the lowest possible to 1 at the highest."""
+    subscales, classes, items = (
+        posterior.extras.subscales,
+        posterior.classes,
+        posterior.codebook.items,
+    )
+    ends = np.cumsum([len(item.answers) for item in items])
+    cells = {
+        item.name: slice(end - len(item.answers), end)
+        for item, end in zip(items, ends, strict=True)
+    }
+    lowest, highest = np.array([(own.lowest, own.highest) for own in subscales]).reshape(-1, 2).T
+    means = np.zeros((len(posterior.draws), len(subscales), len(classes)))
+    for at, subscale in enumerate(subscales):
+        for name, scores in zip(subscale.items, subscale.scores, strict=True):
+            means[:, at] += posterior.draws.profiles[:, :, cells[name]] @ np.array(scores)
+    entries = [(subscale.name, group) for subscale in subscales for group in classes]
+    index = ordered_index(entries, ["subscale", "class"])
+    table = estimates((means - lowest[:, None]) / (highest - lowest)[:, None], index)
+    if (dataset := posterior.respondents) is not None:
+        plain = (row_scores(dataset, subscales) - lowest) / (highest - lowest)
+        table["assigned_mean"] = [
+            mean for own in plain.T for mean in describe(posterior, own)["mean"]
+        ]
+    return table
