@@ -2,11 +2,21 @@
 
 import math
 
-import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.jit import kernel
-from bayeslcr.kernels.lanes import LANES, exp, load, maximum, splat, store
+from bayeslcr.kernels.jit import inlined, kernel
+from bayeslcr.kernels.lanes import (
+    LANES,
+    element,
+    exp,
+    fma,
+    load,
+    log,
+    maximum,
+    one_hot,
+    splat,
+    store,
+)
 from bayeslcr.kernels.state import CLASSES, Floats, Integers, Prior, Rows, State
 from bayeslcr.kernels.variates import log_gamma
 
@@ -40,7 +50,7 @@ def select_items(rng: Generator, rows: Rows, prior: Prior, state: State) -> None
 @kernel
 def normalise(heads: Integers, parameters: Floats, classes: int) -> None:
     """Shift each item's log answer probabilities so that the probabilities sum to one."""
-    capacity, shift = parameters.shape[1], np.zeros(LANES)
+    capacity = parameters.shape[1]
     for item in range(len(heads) - 1):
         for lane in range(0, classes, LANES):
             first, last = (heads[item] + 1) * capacity + lane, heads[item + 1] * capacity
@@ -49,10 +59,7 @@ def normalise(heads: Integers, parameters: Floats, classes: int) -> None:
                 peak = maximum(peak, load(parameters, offset))
             for offset in range(first, last, capacity):
                 mass += exp(load(parameters, offset) - peak)
-            store(shift, 0, mass)
-            for index in range(LANES):
-                shift[index] = math.log(shift[index]) if lane + index < classes else 0.0
-            peak += load(shift, 0)
+            peak += log(mass)
             for offset in range(first, last, capacity):
                 store(parameters, offset, load(parameters, offset) - peak)
 
@@ -82,7 +89,8 @@ def draw_answers(rng: Generator, rows: Rows, prior: Prior, state: State) -> None
 def answer_gradient(rows: Rows, prior: Prior, state: State, gradient: Floats) -> float:
     """Turn the expected counts in ``gradient`` into the log posterior's gradient, in place.
 
-    Returns the log prior of the included items, as a density of log probabilities.
+    Head cells get the count plus the prior's. Returns the log prior of the included
+    items, as a density of log probabilities.
     """
     heads, parameters, capacity = rows.heads, state.parameters, gradient.shape[1]
     classes, value = state.counters[CLASSES], 0.0
@@ -91,7 +99,7 @@ def answer_gradient(rows: Rows, prior: Prior, state: State, gradient: Floats) ->
         included = splat(1.0 if state.items[item] else 0.0)
         for lane in range(0, classes, LANES):
             answered = load(gradient, head * capacity + lane) + splat(prior.answers[head])
-            store(gradient, head * capacity + lane, splat(0.0))
+            store(gradient, head * capacity + lane, answered)
             for cell in range(head + 1, heads[item + 1]):
                 offset = cell * capacity + lane
                 seen = load(gradient, offset) + splat(prior.answers[cell])
@@ -105,13 +113,19 @@ def answer_gradient(rows: Rows, prior: Prior, state: State, gradient: Floats) ->
     return value
 
 
-@kernel
+@inlined
 def tally(rows: Rows, counts: Floats, row: int, group: int, change: float) -> None:
     """Add a respondent's answers and predictors to a class's statistics, or take them away."""
-    answers, heads = rows.answers, rows.heads
-    for item in range(answers.shape[1]):
-        if answers[row, item] >= 0:
-            counts[heads[item], group] += change
-            counts[heads[item] + 1 + answers[row, item], group] += change
+    answers, heads, capacity = rows.answers, rows.heads, counts.shape[1]
+    lane, step = group // LANES * LANES, one_hot(group % LANES) * splat(change)
+    for item in range(answers.shape[1]):  # Whole vectors, which the next loads can be fed from.
+        answer = element(answers, row * answers.shape[1] + item)
+        if answer >= 0:
+            head = element(heads, item) * capacity + lane
+            store(counts, head, load(counts, head) + step)
+            cell = head + (1 + answer) * capacity
+            store(counts, cell, load(counts, cell) + step)
     for column in range(rows.design.shape[1]):
-        counts[heads[-1] + column, group] += change * rows.design[row, column]
+        place = (heads[-1] + column) * capacity + lane
+        x = splat(element(rows.design, row * rows.design.shape[1] + column))
+        store(counts, place, fma(x, step, load(counts, place)))

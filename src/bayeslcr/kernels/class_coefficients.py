@@ -11,6 +11,21 @@ from numpy.random import Generator
 
 from bayeslcr.kernels.classes import remove_class
 from bayeslcr.kernels.jit import kernel
+from bayeslcr.kernels.lanes import (
+    EXP_FLOOR,
+    LANES,
+    TILE,
+    exp,
+    fma,
+    fold,
+    load,
+    load_tile,
+    log,
+    maximum,
+    splat_tile,
+    store,
+    total,
+)
 from bayeslcr.kernels.linear import cholesky, gaussian, solve_lower, solve_upper
 from bayeslcr.kernels.state import CLASSES, Floats, Integers, Prior, Rows, State
 from bayeslcr.kernels.variates import accept, log_gamma, uniform_index
@@ -22,20 +37,19 @@ _LONGEST_STEP = 2.0
 @kernel
 def _log_rest(rows: Rows, state: State, one: int, other: int) -> Floats:
     """Each row's log sum of class odds, leaving out two classes."""
-    design, parameters, cells = rows.design, state.parameters, rows.heads[-1]
-    rest = np.zeros(len(design))
-    for row in range(len(design)):
-        peak, mass = -1e300, 0.0
+    tiles, parameters, cells = rows.tiles, state.parameters, rows.heads[-1]
+    rest, columns = np.zeros(len(tiles) * TILE), tiles.shape[1]
+    for tile in range(len(tiles)):
+        peak, mass = splat_tile(-1e300), splat_tile(1.0)
         for group in range(state.counters[CLASSES]):
             if group != one and group != other:
-                linear = 0.0
-                for column in range(design.shape[1]):
-                    linear += design[row, column] * parameters[cells + column, group]
-                if linear > peak:
-                    mass, peak = mass * math.exp(peak - linear) + 1.0, linear
-                else:
-                    mass += math.exp(linear - peak)
-        rest[row] = peak + math.log(mass) if mass else peak
+                linear = splat_tile(parameters[cells, group])
+                for column in range(1, columns):
+                    x = load_tile(tiles, (tile * columns + column) * TILE)
+                    linear = fma(splat_tile(parameters[cells + column, group]), x, linear)
+                higher = maximum(peak, linear)
+                peak, mass = higher, fma(mass, exp(peak - higher), exp(linear - higher))
+        store(rest, tile * TILE, peak + log(mass))
     return rest
 
 
@@ -47,9 +61,9 @@ def _expand(
 
     ``value`` and ``sums`` (of x over each class's members) run over (class, included column).
     """
-    design, size, pair = rows.design, len(free), len(value) > len(free)
+    tiles, size, pair = rows.tiles, len(free), len(value) > len(free)
     density, gradient = 0.0, np.zeros(len(value))
-    curvature, x = np.zeros((len(value), len(value))), np.zeros(size)
+    curvature = np.zeros((len(value), len(value)))
     for index in range(len(value)):
         own, precision = value[index], prior.precision[free[index % size]]
         if index % size:
@@ -61,31 +75,58 @@ def _expand(
             curvature[index, index] = math.exp(own) + prior.share / 2
         density += sums[index] * own
         gradient[index] += sums[index]
-    for row in range(len(design)):
-        one, other = 0.0, 0.0 if pair else -1e300
-        for index in range(size):
-            x[index] = design[row, free[index]]
-            one += x[index] * value[index]
-            if pair:
-                other += x[index] * value[size + index]
-        peak = max(rest[row], max(one, other))
-        one, other = math.exp(one - peak), math.exp(other - peak) if pair else 0.0
-        mass = math.exp(rest[row] - peak) + one + other
-        density -= peak + math.log(mass)
-        one, other = one / mass, other / mass
+
+    # Sums over rows: of x x' (lower triangle) for each block of the curvature, and of x by class.
+    products, x = np.zeros((size * (size + 3) // 2, 3 * LANES)), np.zeros(size * TILE)
+    store(x, 0, splat_tile(1.0))
+    for tile in range(len(tiles)):
+        one, other = splat_tile(value[0]), splat_tile(value[size] if pair else -1e300)
+        for index in range(1, size):
+            own_x = load_tile(tiles, (tile * tiles.shape[1] + free[index]) * TILE)
+            store(x, index * TILE, own_x)
+            one = fma(splat_tile(value[index]), own_x, one)
+            other = fma(splat_tile(value[size + index] if pair else 0.0), own_x, other)
+        weights, others = (
+            load_tile(tiles, tile * tiles.shape[1] * TILE),
+            load_tile(rest, tile * TILE),
+        )
+        peak = maximum(others, maximum(one, other))
+        one, other = exp(one - peak), exp(other - peak)
+        mass = exp(others - peak) + one + other
+        density -= total(weights * (peak + log(mass)))
+        one, other, at = weights * one / mass, weights * other / mass, 0
         for down in range(size):
-            gradient[down] -= one * x[down]
+            first, second = one * load_tile(x, down * TILE), other * load_tile(x, down * TILE)
             for across in range(down + 1):
-                curvature[down, across] += one * (1.0 - one) * x[down] * x[across]
+                own_x = load_tile(x, across * TILE)
+                store(products, at, load(products, at) + fold((first - first * one) * own_x))
+                if pair:
+                    store(
+                        products,
+                        at + LANES,
+                        load(products, at + LANES) + fold((second - second * other) * own_x),
+                    )
+                    store(
+                        products,
+                        at + 2 * LANES,
+                        load(products, at + 2 * LANES) + fold(first * other * own_x),
+                    )
+                at += 3 * LANES
+            store(products, at, load(products, at) + fold(first))
+            store(products, at + LANES, load(products, at + LANES) + fold(second))
+            at += 3 * LANES
+    at = 0
+    for down in range(size):
+        for across in range(down + 1):
+            curvature[down, across] += total(load(products, at))
             if pair:
-                gradient[size + down] -= other * x[down]
-                for across in range(down + 1):
-                    product = other * x[down] * x[across]
-                    curvature[size + down, size + across] += (1.0 - other) * product
-                    curvature[size + down, across] -= one * product
-    for down in range(size if pair else 0):
-        for across in range(down):
-            curvature[size + across, down] = curvature[size + down, across]
+                curvature[size + down, size + across] += total(load(products, at + LANES))
+                cross = -total(load(products, at + 2 * LANES))
+                curvature[size + down, across] = curvature[size + across, down] = cross
+            at += 3 * LANES
+        for side in range(1 + pair):
+            gradient[side * size + down] -= total(load(products, at + side * LANES))
+        at += 3 * LANES
     return density, gradient, curvature
 
 
@@ -169,7 +210,12 @@ def birth_death(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
 
     Slopes come from the prior, and the weight from a Gamma that expects the class to stay empty.
     """
-    design, parameters, cells = rows.design, state.parameters, rows.heads[-1]
+    tiles, parameters, cells, columns = (
+        rows.tiles,
+        state.parameters,
+        rows.heads[-1],
+        len(state.columns),
+    )
     classes, birth, empty = state.counters[CLASSES], rng.random() < 0.5, 0
     group = classes
     for candidate in range(classes):
@@ -184,18 +230,21 @@ def birth_death(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
         parameters[cells + column, group] = slope * state.columns[column]
 
     odds, exposure = _log_rest(rows, state, group, group), 0.0
-    for row in range(len(design)):
-        linear = 0.0
-        for column in range(1, design.shape[1]):
-            linear += design[row, column] * parameters[cells + column, group]
-        odds[row] = math.exp(linear - odds[row])
-        exposure += odds[row]
+    for tile in range(len(tiles)):
+        linear = splat_tile(0.0) - load_tile(odds, tile * TILE)
+        for column in range(1, columns):
+            x = load_tile(tiles, (tile * columns + column) * TILE)
+            linear = fma(splat_tile(parameters[cells + column, group]), x, linear)
+        capped = splat_tile(0.0) - maximum(splat_tile(EXP_FLOOR), splat_tile(0.0) - linear)
+        own = exp(capped) * load_tile(tiles, tile * columns * TILE)
+        store(odds, tile * TILE, own)
+        exposure += total(own)
     if birth:
         parameters[cells, group] = log_gamma(rng, prior.share) - math.log1p(exposure)
     weight = math.exp(parameters[cells, group])
     ratio = weight * exposure - prior.share * math.log1p(exposure) - math.log(float(empty + birth))
-    for row in range(len(design)):
-        ratio -= math.log1p(weight * odds[row])
+    for offset in range(0, len(odds), TILE):
+        ratio -= total(log(fma(splat_tile(weight), load_tile(odds, offset), splat_tile(1.0))))
 
     accepted = accept(rng, ratio if birth else -ratio)
     state.counters[CLASSES] += birth

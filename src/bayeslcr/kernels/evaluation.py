@@ -3,10 +3,11 @@
 from bayeslcr.kernels.answers import normalise
 from bayeslcr.kernels.hamiltonian import log_posterior
 from bayeslcr.kernels.jit import entry, int64
-from bayeslcr.kernels.lanes import LANES, element, load, store
-from bayeslcr.kernels.likelihood import KEEP, VALUE, padded, pass_rows
+from bayeslcr.kernels.lanes import LANES, TILE, element, load, load_tile, store
+from bayeslcr.kernels.likelihood import pass_rows
 from bayeslcr.kernels.membership import coefficient_precision
 from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Work
+from bayeslcr.kernels.tiles import KEEP, VALUE, padded
 
 
 @entry
@@ -42,7 +43,12 @@ def classify(
             store(parameters, offset, load(draws, draw * parameters.size + offset))
         pass_rows(rows, state, work, int64(KEEP | VALUE if values.shape[1] else KEEP))
         for group in range(out.shape[1]):
-            for row in range(out.shape[2]):
-                out[draw, group, row] = element(posterior, row * width + group)
+            line, whole = (draw * out.shape[1] + group) * out.shape[2], out.shape[2] // TILE
+            for tile in range(whole):
+                store(out, line + tile * TILE, load_tile(posterior, (tile * width + group) * TILE))
+            for row in range(out.shape[2] - whole * TILE):
+                out[draw, group, whole * TILE + row] = element(
+                    posterior, (whole * width + group) * TILE + row
+                )
         for row in range(values.shape[1]):
             values[draw, row] = work.values[row]

@@ -14,13 +14,15 @@ from numpy.random import Generator
 
 from bayeslcr.kernels.answers import answer_gradient, normalise
 from bayeslcr.kernels.jit import kernel
-from bayeslcr.kernels.lanes import LANES, fma, load, splat, store, total
-from bayeslcr.kernels.likelihood import COUNTS, FROZEN, KEEP, VALUE, collect, pass_rows
+from bayeslcr.kernels.lanes import LANES, element, fma, load, splat, store, transpose
+from bayeslcr.kernels.likelihood import collect_answers, collect_slopes, pass_rows
 from bayeslcr.kernels.linear import cholesky, copy, solve_lower, solve_upper
 from bayeslcr.kernels.membership import coefficient_precision, coefficient_prior
 from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Tuning, Work
+from bayeslcr.kernels.tiles import COUNTS, FROZEN, KEEP, VALUE
 from bayeslcr.kernels.variates import accept
 
+_DURATION = (1.5, 2.2)  # of a trajectory, in posterior sds: coefficients alone, and jointly
 _MOST_STEPS = 24
 _ACCEPTANCE = 0.75
 
@@ -31,9 +33,10 @@ def log_posterior(
 ) -> tuple[float, float]:
     """The log likelihood (if ``task`` has VALUE) and log prior, with the gradient of their sum."""
     likelihood = pass_rows(rows, state, work, task)
-    collect(rows, work, gradient)
+    collect_slopes(rows, work, gradient)
     value = coefficient_prior(prior, state, gradient)
     if task & COUNTS:
+        collect_answers(rows, work, gradient)
         value += answer_gradient(rows, prior, state, gradient)
     return likelihood, value
 
@@ -42,54 +45,80 @@ def log_posterior(
 def _kick(
     state: State, tuning: Tuning, factor: Floats, gradient: Floats, momentum: Floats, time: float
 ) -> None:
-    """Add ``time`` A' gradient to the momentum, which runs over coefficients, cells, directions."""
+    """Add ``time`` A' gradient to the momentum, which runs over coefficients, cells, directions.
+
+    Its second line is scratch.
+    """
     classes, cells = state.counters[CLASSES], len(gradient) - len(state.columns)
-    packed, at = np.zeros(len(factor)), 0
+    scales, slow, size, at = tuning.scales, tuning.slow, gradient.size, len(factor)
+    joint, step = momentum.shape[1] > at, splat(time)
+    for offset in range(0, scales.size if joint else 0, LANES):
+        push = load(scales, offset) * load(gradient, offset)
+        store(momentum, at + offset, fma(step, push, load(momentum, at + offset)))
+    for direction in range(0, len(slow) if joint else 0, LANES):
+        a = b = c = d = splat(0.0)
+        for offset in range(direction * size, (direction + 1) * size, LANES):
+            slope = load(gradient, offset - direction * size)
+            a, b = fma(slope, load(slow, offset), a), fma(slope, load(slow, offset + size), b)
+            c = fma(slope, load(slow, offset + 2 * size), c)
+            d = fma(slope, load(slow, offset + 3 * size), d)
+        a, b, c, d = transpose(a, b, c, d)
+        offset = at + scales.size + direction
+        store(momentum, offset, fma(step, a + b + c + d, load(momentum, offset)))
+    packed, at = momentum[1], 0
     for column in range(len(state.columns)):
         for group in range(classes if state.columns[column] else 0):
             packed[at] = gradient[cells + column, group]
             at += 1
     solve_lower(factor, packed)
     for index in range(at):
-        momentum[index] += time * packed[index]
-    if len(momentum) == at:
-        return
-    scales, slow = tuning.scales, tuning.slow
-    for offset in range(0, scales.size, LANES):
-        push = load(scales, offset) * load(gradient, offset)
-        store(momentum, at + offset, fma(splat(time), push, load(momentum, at + offset)))
-    for direction in range(len(slow)):
-        along = splat(0.0)
-        for offset in range(0, gradient.size, LANES):
-            along += load(slow, direction * gradient.size + offset) * load(gradient, offset)
-        momentum[at + scales.size + direction] += time * total(along)
+        momentum[0, index] += time * packed[index]
 
 
 @kernel
 def _drift(
-    rows: Rows, state: State, tuning: Tuning, factor: Floats, momentum: Floats, time: float
+    rows: Rows,
+    state: State,
+    tuning: Tuning,
+    factor: Floats,
+    momentum: Floats,
+    time: float,
+    velocity: Floats,
 ) -> None:
-    """Add ``time`` A momentum to the included parameters."""
+    """Add ``time`` A momentum to the included parameters. ``velocity`` is scratch."""
     parameters, classes, heads = state.parameters, state.counters[CLASSES], rows.heads
-    velocity, packed = np.zeros(parameters.shape), np.zeros(len(factor))
-    for index in range(len(packed)):
-        packed[index] = momentum[index]
-    solve_upper(factor, packed)
-    at = len(packed)
-    if len(momentum) > at:
-        scales, slow = tuning.scales, tuning.slow
-        for offset in range(0, scales.size, LANES):
-            store(velocity, offset, load(scales, offset) * load(momentum, at + offset))
-        for direction in range(len(slow)):
-            speed = splat(momentum[at + scales.size + direction])
-            for offset in range(0, velocity.size, LANES):
-                along = load(slow, direction * velocity.size + offset)
-                store(velocity, offset, fma(speed, along, load(velocity, offset)))
+    scales, slow, size, at = tuning.scales, tuning.slow, velocity.size, len(factor)
+    joint, capacity = momentum.shape[1] > at, velocity.shape[1]
+    for offset in range(0, size, LANES):
+        own = joint and offset < scales.size
+        store(
+            velocity,
+            offset,
+            load(scales, offset) * load(momentum, at + offset) if own else splat(0.0),
+        )
+    for direction in range(0, len(slow) if joint else 0, LANES):
+        first = at + scales.size + direction
+        a, b = splat(momentum[0, first]), splat(momentum[0, first + 1])
+        c, d = splat(momentum[0, first + 2]), splat(momentum[0, first + 3])
+        for offset in range(direction * size, (direction + 1) * size, LANES):
+            near = fma(a, load(slow, offset), b * load(slow, offset + size))
+            far = fma(c, load(slow, offset + 2 * size), d * load(slow, offset + 3 * size))
+            place = offset - direction * size
+            store(velocity, place, load(velocity, place) + near + far)
+    if joint:
         for item in range(len(state.items)):
-            for cell in range(heads[item] + 1, heads[item + 1] if state.items[item] else 0):
-                for group in range(classes):
-                    parameters[cell, group] += time * velocity[cell, group]
+            last = heads[item + 1] * capacity if state.items[item] else 0
+            for offset in range((heads[item] + 1) * capacity, last, LANES):
+                store(
+                    parameters,
+                    offset,
+                    fma(splat(time), load(velocity, offset), load(parameters, offset)),
+                )
         normalise(heads, parameters, classes)
+    packed = momentum[1]
+    for index in range(at):
+        packed[index] = momentum[0, index]
+    solve_upper(factor, packed)
     at = 0
     for column in range(len(state.columns)):
         for group in range(classes if state.columns[column] else 0):
@@ -109,25 +138,26 @@ def hamiltonian_step(
     sizes: Floats,
     joint: int,
 ) -> float:
-    """One trajectory of about a quarter turn. Unless ``joint``, ``work.frozen`` must be current.
+    """One trajectory. Unless ``joint``, ``work.frozen`` must be current.
 
     ``sizes`` must not depend on what moves. Returns the new log likelihood, with every row's
     probabilities left in ``work``, or NaN if the move was refused.
     """
     factor = coefficient_precision(rows, prior, state, sizes)
     cholesky(factor)
-    momentum = np.zeros(len(factor) + joint * (tuning.scales.size + len(tuning.slow)))
+    momentum = np.zeros((2, len(factor) + joint * (tuning.scales.size + len(tuning.slow))))
     ratio = 0.0
-    for index in range(len(momentum)):
+    for index in range(momentum.shape[1]):
         at = index - len(factor)
-        if at < 0 or at >= tuning.scales.size or tuning.scales.flat[at]:
-            momentum[index] = rng.standard_normal()
-            ratio += 0.5 * momentum[index] ** 2
+        if at < 0 or at >= tuning.scales.size or element(tuning.scales, at):
+            momentum[0, index] = rng.standard_normal()
+            ratio += 0.5 * momentum[0, index] * momentum[0, index]
     saved, gradient = np.zeros(state.parameters.shape), np.zeros(state.parameters.shape)
+    velocity = np.zeros(state.parameters.shape)
     copy(state.parameters, saved)
 
     time = tuning.steps[joint] * (0.7 + 0.5 * rng.random())
-    steps = min(_MOST_STEPS, 1 + int((1.1 + rng.random()) / time))
+    steps = min(_MOST_STEPS, 1 + int(_DURATION[joint] * (0.6 + 0.8 * rng.random()) / time))
     likelihood = 0.0
     for step in range(steps + 1):
         at_end = step == 0 or step == steps
@@ -139,9 +169,9 @@ def hamiltonian_step(
         if at_end:
             ratio += (likelihood + log_prior) * (1.0 if step else -1.0)
         if step < steps:
-            _drift(rows, state, tuning, factor, momentum, time)
-    for index in range(len(momentum)):
-        ratio -= 0.5 * momentum[index] ** 2
+            _drift(rows, state, tuning, factor, momentum, time, velocity)
+    for index in range(momentum.shape[1]):
+        ratio -= 0.5 * momentum[0, index] * momentum[0, index]
 
     chance = math.exp(min(ratio, 0.0)) if math.isfinite(ratio) else 0.0
     adapted = tuning.steps[joint] * math.exp(tuning.steps[2] * (chance - _ACCEPTANCE))

@@ -1,50 +1,92 @@
 """Draw every respondent's class, given the parameters."""
 
-import numpy as np
 from numpy.random import Generator
 
 from bayeslcr.kernels.jit import kernel
-from bayeslcr.kernels.lanes import element
-from bayeslcr.kernels.likelihood import ACTIVE, COUNTS, TASK, WIDTH, collect
+from bayeslcr.kernels.lanes import (
+    LANES,
+    TILE,
+    element,
+    load,
+    load_tile,
+    one_hot,
+    splat,
+    splat_tile,
+    store,
+    total,
+)
+from bayeslcr.kernels.likelihood import collect_answers
 from bayeslcr.kernels.state import CLASSES, Rows, State, Work
+from bayeslcr.kernels.tiles import padded
 from bayeslcr.kernels.variates import binomial
+
+_FEW = 12  # respondents in a row, up to which they are drawn one by one
 
 
 @kernel
 def draw_labels(rng: Generator, rows: Rows, state: State, work: Work) -> None:
-    """Draw labels from ``work.posterior`` and recount the statistics.
+    """Draw labels from ``work.posterior``, and recount the statistics.
 
     A row that stands for several respondents is shared out by a multinomial draw.
     """
-    leaves, design, posterior, sums = rows.leaves, rows.design, work.posterior, work.sums[0]
-    classes, width, columns = state.counters[CLASSES], work.board[WIDTH], design.shape[1]
-    slopes, groups, remaining = len(rows.nodes) * width, leaves.shape[1], np.zeros(classes + 1)
-    for offset in range(slopes + columns * width):
-        sums[offset] = 0.0
-    for row in range(len(design)):
-        left, group = int(rows.weights[row]), 0
-        if left == 1:
-            point = rng.random()
-            for rival in range(classes - 1):
-                point -= element(posterior, row * width + rival)
-                group += point >= 0.0
-            state.labels[row] = group
-        else:
-            for rival in range(classes - 1, -1, -1):
-                remaining[rival] = remaining[rival + 1] + posterior[row * width + rival]
-        while left:
-            taken = left
-            if rows.weights[row] > 1 and group < classes - 1:
-                taken = binomial(rng, left, posterior[row * width + group] / remaining[group])
-            for index in range(groups):
-                sums[np.uint64(element(leaves, row * groups + index) * width + group)] += taken
-            for column in range(columns):
-                sums[np.uint64(slopes + column * width + group)] += taken * design[row, column]
-            left -= taken
-            group += 1
+    leaves, tiles, posterior, drawn, sums = (
+        rows.leaves,
+        rows.tiles,
+        work.posterior,
+        work.expected,
+        work.sums,
+    )
+    classes, statistics, cells = state.counters[CLASSES], state.statistics, rows.heads[-1]
+    width, nodes, groups, columns = (
+        padded(classes),
+        len(rows.nodes),
+        leaves.shape[1],
+        tiles.shape[1],
+    )
+    for offset in range(0, nodes * width, LANES):
+        store(sums, offset, splat(0.0))
+    for place in range(cells, len(statistics)):
+        for group in range(classes):
+            statistics[place, group] = 0.0
 
-    # Excluded columns are summed too, so that the statistics hold whatever is selected next.
-    for column in range(columns):
-        work.active[column] = column
-    work.board[ACTIVE], work.board[TASK] = columns, COUNTS
-    collect(rows, work, state.statistics)
+    for tile in range(len(tiles)):
+        here = tile * width * TILE
+        for group in range(classes - 2, -1, -1):  # Now the chance of this class or a later one.
+            at = here + group * TILE
+            store(posterior, at, load_tile(posterior, at) + load_tile(posterior, at + TILE))
+        for group in range(width):
+            store(drawn, group * TILE, splat_tile(0.0))
+        for row in range(min(TILE, len(rows.weights) - tile * TILE)):
+            left, group = int(element(tiles, tile * columns * TILE + row)), 0
+            several = left > _FEW
+            while left:
+                taken = 1
+                if not several:
+                    point, group = rng.random(), 0
+                    for at in range(here + TILE + row, here + classes * TILE, TILE):
+                        group += point < element(posterior, at)
+                    state.labels[tile * TILE + row] = group
+                elif group < classes - 1:
+                    at = here + group * TILE + row
+                    taken = left - binomial(
+                        rng, left, element(posterior, at + TILE) / element(posterior, at)
+                    )
+                else:
+                    taken = left
+                drawn[group * TILE + row] += taken
+                block, change = (
+                    group // LANES * LANES * nodes,
+                    one_hot(group % LANES) * splat(float(taken)),
+                )
+                for at in range(tile * groups * TILE + row, (tile + 1) * groups * TILE, TILE):
+                    node = block + element(leaves, at)
+                    store(sums, node, load(sums, node) + change)
+                left -= taken
+                group += 1
+        for group in range(classes):
+            members = load_tile(drawn, group * TILE)
+            statistics[cells, group] += total(members)
+            for column in range(1, columns):
+                x = load_tile(tiles, (tile * columns + column) * TILE)
+                statistics[cells + column, group] += total(members * x)
+    collect_answers(rows, work, statistics)

@@ -1,8 +1,8 @@
-"""Four doubles in one register, one class in each lane.
+"""Short vectors of doubles: four classes side by side, or a tile of sixteen rows.
 
-Numba's vectoriser gives up on table look-ups and on ``exp``, which is most of our work. These
+Numba's vectoriser gives up on table look-ups, ``exp`` and ``log``, which is most of our work. These
 operations emit portable LLVM vector instructions directly. Offsets count elements from the start
-of a C-ordered float64 array of any shape, and are not checked.
+of a C-ordered array of any shape, and are not checked.
 """
 
 import math
@@ -18,32 +18,28 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from bayeslcr.kernels.jit import intrinsic
 
 LANES = 4
-
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(64), LANES)
-_INDICES = ir.VectorType(ir.IntType(32), LANES)
+TILE = 16
+EXP_FLOOR = -300.0
 
 
-class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+class _Vector(types.Type):
+    def __init__(self, size: int) -> None:
+        self.size = size
+        super().__init__(name=f"Vector{size}")
 
 
-_lanes = _Lanes()
-
-
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, ir.VectorType(ir.DoubleType(), kind.size))
 
 
 def _arithmetic(python_operator: Callable[..., Any], instruction: str) -> None:
     @type_callable(python_operator)
     def typer(context: Any) -> Any:
-        return lambda left, right: _lanes if left == right == _lanes else None
+        return lambda left, right: left if isinstance(left, _Vector) and left == right else None
 
-    @lower_builtin(python_operator, _lanes, _lanes)
+    @lower_builtin(python_operator, _Vector, _Vector)
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*arguments)
 
@@ -57,17 +53,25 @@ def _inline(signature: Any, emit: Callable[..., Any]) -> Any:
     return signature, lambda context, builder, _, arguments: emit(builder, *arguments)
 
 
-def _constant(value: float) -> Any:
-    return ir.Constant(_VECTOR, [value] * LANES)
+def _filled(size: int, value: float) -> Any:
+    kind = ir.IntType(64) if isinstance(value, int) else ir.DoubleType()
+    return ir.Constant(ir.VectorType(kind, size), [value] * size)
 
 
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(_INDICES, order))
+def _shuffle(builder: Any, left: Any, right: Any, order: Any) -> Any:
+    indices = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), list(order))
+    return builder.shuffle_vector(left, right, indices)
+
+
+def _broadcast(builder: Any, number: Any, size: int) -> Any:
+    empty = ir.Constant(ir.VectorType(number.type, size), None)
+    first = builder.insert_element(empty, number, ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * size)
 
 
 def _fused(builder: Any, left: Any, right: Any, addend: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.fmuladd.v4f64")
+    kind, name = ir.FunctionType(left.type, [left.type] * 3), f"llvm.fmuladd.v{left.type.count}f64"
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
     return builder.call(function, [left, right, addend])
 
 
@@ -75,122 +79,169 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-def _reduce(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
-    vector = combine(vector, _shuffle(builder, vector, [2, 3, 0, 1]))
-    vector = combine(vector, _shuffle(builder, vector, [1, 0, 3, 2]))
-    return builder.extract_element(vector, ir.IntType(32)(0))
+def _halved(builder: Any, vector: Any, size: int) -> Any:
+    while (half := vector.type.count // 2) >= size:
+        parts = (_shuffle(builder, vector, vector, range(at, at + half)) for at in (0, half))
+        vector = builder.fadd(*parts)
+    return vector
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    """By Estrin's scheme, which has a third of the latency of Horner's."""
+    terms = [_filled(x.type.count, value) for value in coefficients]
+    while len(terms) > 1:
+        pairs, odd_one = zip(terms[::2], terms[1::2], strict=False), terms[len(terms) // 2 * 2 :]
+        terms = [_fused(builder, high, x, low) for low, high in pairs] + odd_one
+        x = builder.fmul(x, x)
+    return terms[0]
 
 
-@intrinsic
-def load(typing: Any, array: Any, offset: Any) -> Any:
-    """The four elements that start at ``offset``."""
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
-        return builder.load(address, align=8, typ=_VECTOR)
 
-    return _lanes(array, types.intp), emit
+def _loader(result: Callable[[Any], Any]) -> Any:
+    def load(typing: Any, array: Any, offset: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            kind = context.get_data_type(signature.return_type)
+            pointer = _pointer(context, builder, signature, arguments, kind)
+            return builder.load(pointer, align=array.dtype.bitwidth // 8, typ=kind)
+
+        return result(array)(array, types.intp), emit
+
+    return intrinsic(load)
+
+
+def _splatter(size: int) -> Any:
+    def splat(typing: Any, value: Any) -> Any:
+        return _inline(_Vector(size)(types.float64), lambda b, own: _broadcast(b, own, size))
+
+    return intrinsic(splat)
+
+
+# (array, offset): a vector, or one element without the test for a negative index.
+load = _loader(lambda array: _Vector(LANES))
+load_tile = _loader(lambda array: _Vector(TILE))
+element = _loader(lambda array: array.dtype)
+
+# (number): a vector of it.
+splat = _splatter(LANES)
+splat_tile = _splatter(TILE)
 
 
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
-    """Write four elements, starting at ``offset``."""
+    """Write a vector, starting at ``offset``."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+        pointer = _pointer(context, builder, signature, arguments, arguments[2].type)
+        builder.store(arguments[2], pointer, align=8)
 
-    return types.void(array, types.intp, _lanes), emit
-
-
-@intrinsic
-def element(typing: Any, array: Any, offset: Any) -> Any:
-    """One element, without the test for a negative index that ordinary indexing pays for."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        return builder.load(builder.gep(data, [arguments[1]]))
-
-    return array.dtype(array, types.intp), emit
-
-
-@intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    """The same number in every lane."""
-
-    def emit(builder: Any, number: Any) -> Any:
-        first = builder.insert_element(_constant(0.0), number, ir.IntType(32)(0))
-        return _shuffle(builder, first, [0] * LANES)
-
-    return _inline(_lanes(types.float64), emit)
+    return types.void(array, types.intp, vector), emit
 
 
 @intrinsic
 def one_hot(typing: Any, lane: Any) -> Any:
-    """1 in the given lane and 0 in the others; all 0 if there is no such lane."""
+    """1 in the given one of four lanes and 0 in the others; all 0 if there is no such lane."""
 
     def emit(builder: Any, index: Any) -> Any:
-        first = builder.insert_element(ir.Constant(_INTEGERS, None), index, ir.IntType(32)(0))
-        numbers = ir.Constant(_INTEGERS, list(range(LANES)))
-        same = builder.icmp_signed("==", _shuffle(builder, first, [0] * LANES), numbers)
-        return builder.select(same, _constant(1.0), _constant(0.0))
+        numbers = ir.Constant(ir.VectorType(index.type, LANES), list(range(LANES)))
+        same = builder.icmp_signed("==", _broadcast(builder, index, LANES), numbers)
+        return builder.select(same, _filled(LANES, 1.0), _filled(LANES, 0.0))
 
-    return _inline(_lanes(types.int64), emit)
+    return _inline(_Vector(LANES)(types.int64), emit)
 
 
 @intrinsic
 def fma(typing: Any, left: Any, right: Any, addend: Any) -> Any:
     """``left * right + addend``."""
-    return _inline(_lanes(_lanes, _lanes, _lanes), _fused)
+    return _inline(left(left, left, left), _fused)
 
 
 @intrinsic
 def maximum(typing: Any, left: Any, right: Any) -> Any:
     """The larger number in each lane."""
-    return _inline(_lanes(_lanes, _lanes), _larger)
+    return _inline(left(left, left), _larger)
+
+
+@intrinsic
+def fold(typing: Any, vector: Any) -> Any:
+    """Four lanes with the same sum as a tile."""
+    return _inline(_Vector(LANES)(vector), lambda builder, own: _halved(builder, own, LANES))
 
 
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
-    return _inline(types.float64(_lanes), lambda b, value: _reduce(b, value, b.fadd))
+
+    def emit(builder: Any, own: Any) -> Any:
+        return builder.extract_element(_halved(builder, own, 1), ir.IntType(32)(0))
+
+    return _inline(types.float64(vector), emit)
 
 
 @intrinsic
-def largest(typing: Any, vector: Any) -> Any:
-    """The largest of the lanes."""
+def transpose(typing: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    """Four vectors of four lanes, turned so that lanes become vectors."""
 
-    def emit(builder: Any, value: Any) -> Any:
-        return _reduce(builder, value, lambda left, right: _larger(builder, left, right))
+    def emit(context: Any, builder: Any, signature: Any, rows: Any) -> Any:
+        even, odd = [0, 4, 2, 6], [1, 5, 3, 7]
+        mixed = [
+            [_shuffle(builder, *rows[at : at + 2], own) for at in (0, 2)] for own in (even, odd)
+        ]
+        columns = [
+            _shuffle(builder, *pair, half)
+            for half in ([0, 1, 4, 5], [2, 3, 6, 7])
+            for pair in mixed
+        ]
+        return context.make_tuple(builder, signature.return_type, columns)
 
-    return _inline(types.float64(_lanes), emit)
+    return types.UniTuple(first, LANES)(first, first, first, first), emit
 
 
 @intrinsic
 def exp(typing: Any, vector: Any) -> Any:
-    """``exp`` of numbers up to 709, to a relative error of 1e-13. Below -500 it gives 0.
+    """``exp`` of numbers up to 709, to a relative error of 1e-13. Lower ones count as EXP_FLOOR.
 
     With x = k log 2 + r, this is a series in r times 2**k. Adding 1.5 * 2**52 rounds k and leaves
-    it in the low bits. The early cut to zero keeps later products clear of slow subnormals.
+    it in the low bits. The floor keeps a product of two results from vanishing.
     """
 
     def emit(builder: Any, x: Any) -> Any:
-        rounder = _constant(1.5 * 2**52 + 1023)
-        shifted = _fused(builder, x, _constant(1 / math.log(2)), rounder)
-        r = _fused(builder, builder.fsub(shifted, rounder), _constant(-math.log(2)), x)
-        terms = [_constant(1 / math.factorial(power)) for power in range(12)]
-        while len(terms) > 1:  # Estrin's scheme has a third of the latency of Horner's.
-            pairs = zip(terms[::2], terms[1::2], strict=False)
-            odd_one = terms[-1:] if len(terms) % 2 else []
-            terms = [_fused(builder, high, r, low) for low, high in pairs] + odd_one
-            r = builder.fmul(r, r)
-        bits = builder.shl(builder.bitcast(shifted, _INTEGERS), ir.Constant(_INTEGERS, [52] * 4))
-        result = builder.fmul(terms[0], builder.bitcast(bits, _VECTOR))
-        tiny = builder.fcmp_ordered("<", x, _constant(-500.0))
-        return builder.select(tiny, _constant(0.0), result)
+        size = vector.size
+        x, rounder = (
+            _larger(builder, _filled(size, EXP_FLOOR), x),
+            _filled(size, 1.5 * 2**52 + 1023),
+        )
+        shifted = _fused(builder, x, _filled(size, 1 / math.log(2)), rounder)
+        r = _fused(builder, builder.fsub(shifted, rounder), _filled(size, -math.log(2)), x)
+        series = _polynomial(builder, r, [1 / math.factorial(power) for power in range(12)])
+        bits = builder.shl(builder.bitcast(shifted, _filled(size, 0).type), _filled(size, 52))
+        return builder.fmul(series, builder.bitcast(bits, x.type))
 
-    return _inline(_lanes(_lanes), emit)
+    return _inline(vector(vector), emit)
+
+
+@intrinsic
+def log(typing: Any, vector: Any) -> Any:
+    """``log`` of positive normal numbers, to an error of 1e-15; NaN for NaN or infinity.
+
+    With x = m 2**k and m within a factor sqrt(2) of 1, log m is 2 atanh((m - 1) / (m + 1)).
+    """
+
+    def emit(builder: Any, x: Any) -> Any:
+        size, one, root_half = vector.size, 0x3FF0000000000000, 0x3FE6A09E667F3BCD
+        bits = builder.bitcast(x, _filled(size, 0).type)
+        biased = builder.lshr(builder.add(bits, _filled(size, one - root_half)), _filled(size, 52))
+        scaled = builder.sub(
+            builder.add(bits, _filled(size, one)), builder.shl(biased, _filled(size, 52))
+        )
+        m = builder.bitcast(scaled, x.type)
+        k = builder.bitcast(builder.or_(biased, _filled(size, 0x4330000000000000)), x.type)
+        k = builder.fadd(builder.fsub(k, _filled(size, 2.0**52 + 1023)), builder.fsub(x, x))
+        s = builder.fdiv(builder.fsub(m, _filled(size, 1.0)), builder.fadd(m, _filled(size, 1.0)))
+        series = _polynomial(builder, builder.fmul(s, s), [2 / odd for odd in range(1, 20, 2)])
+        return _fused(builder, k, _filled(size, math.log(2)), builder.fmul(s, series))
+
+    return _inline(vector(vector), emit)

@@ -14,11 +14,11 @@ from bayeslcr.kernels.answers import log_evidence, tally
 from bayeslcr.kernels.class_coefficients import propose_coefficients
 from bayeslcr.kernels.classes import remove_class
 from bayeslcr.kernels.jit import int64, kernel
-from bayeslcr.kernels.lanes import element
+from bayeslcr.kernels.lanes import LANES, element, load, splat, store
 from bayeslcr.kernels.linear import copy
 from bayeslcr.kernels.reseat import fold_logs, included_items
 from bayeslcr.kernels.state import CLASSES, Floats, Integers, Prior, Rows, State, Work
-from bayeslcr.kernels.variates import accept, uniform_index
+from bayeslcr.kernels.variates import uniform_index
 
 
 @kernel
@@ -39,37 +39,40 @@ def _members(rng: Generator, state: State, one: int, other: int) -> Integers:
 
 @kernel
 def _allocate(
-    rng: Generator, rows: Rows, prior: Prior, state: State, members: Integers, split: bool
-) -> tuple[Integers, Floats, float]:
+    rng: Generator,
+    rows: Rows,
+    prior: Prior,
+    state: State,
+    members: Integers,
+    counts: Floats,
+    split: bool,
+) -> tuple[Integers, float]:
     """Seat the members on two sides: at random to ``split``, else where they are now.
 
-    Returns each one's side, the statistics of the sides and of both, and the log probability.
+    Adds them to the first two lanes of ``counts``. Returns their sides, and the log probability.
     """
     answers, heads, alpha, labels = rows.answers, rows.heads, prior.answers, state.labels
     items, included, run = included_items(rows, prior, state)
-    sides, counts = np.zeros(len(members), np.int64), np.zeros((len(state.statistics), 3))
-    odds, logs, chance, log_chance = np.zeros(2), np.zeros(2), 1.0, 0.0
+    sides = np.zeros(len(members), np.int64)
+    odds, logs, chance, log_chance = np.zeros(LANES), np.zeros(LANES), 1.0, 0.0
     for index in range(len(members)):
         row, side = members[index], index
         if index >= 2:
-            left, right = counts[heads[-1], 0] + prior.share, counts[heads[-1], 1] + prior.share
-            for first in range(0, included, max(run // 2, 1)):
-                last = min(first + max(run // 2, 1), included)
-                for position in range(first, last):  # Each side takes the other's denominator.
+            for first in range(0, max(included, 1), run):
+                above = (
+                    splat(1.0) if first else load(counts, len(alpha) * LANES) + splat(prior.share)
+                )
+                below = splat(1.0)
+                for position in range(first, min(first + run, included)):
                     item = element(items, position)
                     head = element(heads, item)
                     cell = head + 1 + element(answers, row * answers.shape[1] + item)
-                    seen, asked = element(alpha, cell), element(alpha, head)
-                    left *= (element(counts, 3 * cell) + seen) * (
-                        element(counts, 3 * head + 1) + asked
-                    )
-                    right *= (element(counts, 3 * cell + 1) + seen) * (
-                        element(counts, 3 * head) + asked
-                    )
-                if first or last < included:
-                    odds[0], odds[1] = left, right
-                    fold_logs(odds, logs, len(odds), last == included)
-                    left, right = odds[0], odds[1]
+                    above *= load(counts, cell * LANES) + splat(element(alpha, cell))
+                    below *= load(counts, head * LANES) + splat(element(alpha, head))
+                store(odds, 0, above / below)
+                if included > run:
+                    fold_logs(odds, logs, int64(2), first + run >= included)
+            left, right = odds[0], odds[1]
             if split:
                 side = int64(rng.random() * (left + right) >= left)
             else:
@@ -79,9 +82,7 @@ def _allocate(
                 log_chance, chance = log_chance + math.log(chance), 1.0
         sides[index] = side
         tally(rows, counts, row, side, 1.0)
-    for place in range(len(counts)):
-        counts[place, 2] = counts[place, 0] + counts[place, 1]
-    return sides, counts, log_chance + math.log(chance)
+    return sides, log_chance + math.log(chance)
 
 
 @kernel
@@ -96,10 +97,20 @@ def split_merge(rng: Generator, rows: Rows, prior: Prior, state: State, work: Wo
     if split and classes == prior.max_classes:
         return
     first, second = int64(labels[one]), classes if split else int64(labels[other])
-    members = _members(rng, state, one, other)
-    sides, counts, log_chance = _allocate(rng, rows, prior, state, members, split)
-
-    ratio = -log_chance  # From here on: how much the split is favoured over the merge.
+    members = sides = np.zeros(0, np.int64)
+    counts = np.zeros((len(state.statistics), LANES))
+    ratio = 0.0  # how much the split is favoured over the merge
+    if split:
+        members = _members(rng, state, one, other)
+        sides, log_chance = _allocate(rng, rows, prior, state, members, counts, split)
+        ratio -= log_chance
+    for place in range(len(counts)):
+        if not split:
+            counts[place, 0], counts[place, 1] = (
+                state.statistics[place, first],
+                state.statistics[place, second],
+            )
+        counts[place, 2] = counts[place, 0] + counts[place, 1]
     for item in range(len(state.items)):
         for side in range(3 if state.items[item] else 0):
             evidence = log_evidence(rows.heads, prior.answers, counts, item, side)
@@ -114,7 +125,11 @@ def split_merge(rng: Generator, rows: Rows, prior: Prior, state: State, work: Wo
         for side in range(3):
             seating = math.lgamma(counts[cells, side] + prior.share) - math.lgamma(1 + prior.share)
             ratio += seating if side < 2 else -seating
-    if not accept(rng, ratio if split else -ratio):
+    threshold = math.log(1.0 - rng.random())
+    if not split and threshold < -ratio:  # The way back can only count against a merge.
+        members = _members(rng, state, one, other)
+        ratio -= _allocate(rng, rows, prior, state, members, np.zeros(counts.shape), split)[1]
+    if not threshold < (ratio if split else -ratio):
         copy(saved, state.parameters)
         return
 

@@ -39,7 +39,8 @@ class Rows(NamedTuple):
     weights: Floats  # (N,) respondents that each row stands for
     heads: Integers  # (M + 1,) each item's head cell, then C
     nodes: NDArray[np.int32]  # (E, 2) a trie of joint answers: each node's parent and cell
-    leaves: NDArray[np.int32]  # (N, groups) each row's node in each group of items
+    leaves: NDArray[np.int32]  # (tile, group, 16) four times a row's node in each group of items
+    tiles: Floats  # (tile, P, 16) the design again, with the weights in place of the intercept
     gram: Floats  # (P, P) the mean of x x'
 
 
@@ -87,18 +88,20 @@ class Tuning(NamedTuple):
     visits: Floats  # (2, T) chance that a sweep tries to flip a term; flips accepted so far
     scales: Floats  # (C, capacity) sd of log answer probabilities if labels were known
     sizes: Floats  # (capacity,) class sizes behind the joint move's metric
-    slow: Floats  # (k, C + P, capacity) directions of further spread
+    slow: Floats  # (k, C + P, capacity) directions of further spread; k is a multiple of 4
 
 
 class Work(NamedTuple):
-    """Buffers for passes over the rows. Flat ones are packed to the padded number of classes."""
+    """Buffers for passes over the rows. Those by row and class run over (tile, class, 16)."""
 
-    table: Floats  # log likelihood of each trie node, then the included coefficients
-    sums: Floats  # (slabs, ...) laid out as the table, then the class shares and the log likelihood
-    frozen: Floats  # log likelihood of each row in each class
+    table: Floats  # the likelihood of each trie node, in blocks of four classes; then coefficients
+    sums: Floats  # (slabs, ...) what each slab of rows adds up to
+    frozen: Floats  # the likelihood of each row's answers in each class
+    scales: Floats  # by row, the log of a factor taken out of that likelihood
     expected: Floats  # class probabilities from predictors alone
     posterior: Floats  # class probabilities from predictors and answers
-    values: Floats  # (N,) log likelihood of each row
+    values: Floats  # log likelihood of each row
+    sizes: Floats  # (2, capacity) respondents in each class by ``expected`` and by ``posterior``
     active: Integers  # (P,) the included columns
     board: Integers  # the pass in progress, for the threads that share it
     stop: Integers  # (1,) nonzero to give up at once, leaving the state meaningless

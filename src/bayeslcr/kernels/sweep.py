@@ -12,7 +12,7 @@ from bayeslcr.kernels.coefficient_gibbs import polya_gamma_step
 from bayeslcr.kernels.hamiltonian import hamiltonian_step
 from bayeslcr.kernels.jit import entry, int64, kernel
 from bayeslcr.kernels.labels import draw_labels
-from bayeslcr.kernels.likelihood import FREEZE, KEEP, VALUE, WIDTH, class_mass, pass_rows
+from bayeslcr.kernels.likelihood import pass_rows
 from bayeslcr.kernels.membership import draw_weights, move_baseline
 from bayeslcr.kernels.reseat import draw_concentration, reseat
 from bayeslcr.kernels.split_merge import split_merge
@@ -37,6 +37,7 @@ from bayeslcr.kernels.state import (
     Work,
 )
 from bayeslcr.kernels.term_selection import select_terms
+from bayeslcr.kernels.tiles import FREEZE, KEEP, VALUE
 
 
 @kernel
@@ -54,8 +55,7 @@ def _freeze(rows: Rows, state: State, work: Work) -> Floats:
     sizes = np.zeros(classes)
     for group in range(classes):
         state.parameters[cells, group] = intercepts[group]
-        surplus = work.sums[0, len(rows.nodes) * work.board[WIDTH] + group]
-        sizes[group] = class_mass(rows, work, group) + surplus + 0.5
+        sizes[group] = work.sizes[1, group] + 0.5
     return sizes
 
 
@@ -166,7 +166,7 @@ def advance(
             if math.isnan(likelihood):
                 likelihood = pass_rows(rows, state, work, int64(VALUE | KEEP))
             for group in range(state.counters[CLASSES]):
-                shares[group] = class_mass(rows, work, group)
+                shares[group] = work.sizes[0, group]
             draw_labels(rng, rows, state, work)
 
         if sweep % thin == 0:

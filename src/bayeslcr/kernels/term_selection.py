@@ -10,11 +10,12 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeslcr.kernels.jit import int64, kernel
-from bayeslcr.kernels.lanes import LANES, element, fma, load, splat, store
-from bayeslcr.kernels.likelihood import FROZEN, KEEP, VALUE, WIDTH, pass_rows
+from bayeslcr.kernels.lanes import LANES, TILE, fma, fold, load, load_tile, splat_tile, store, total
+from bayeslcr.kernels.likelihood import pass_rows
 from bayeslcr.kernels.linear import cholesky, copy, gaussian, solve_lower, solve_upper
 from bayeslcr.kernels.membership import add_prior_precision, coefficient_prior
 from bayeslcr.kernels.state import BASELINE, CLASSES, Floats, Prior, Rows, State, Tuning, Work
+from bayeslcr.kernels.tiles import FROZEN, KEEP, VALUE, padded
 from bayeslcr.kernels.variates import accept, uniform_index
 
 _SWAP_CHANCE = 0.25
@@ -52,33 +53,42 @@ def _newton(
     rows: Rows, prior: Prior, state: State, work: Work, term: int, direction: Floats
 ) -> tuple[Floats, Floats]:
     """Precision and shift of the proposal, from a pass that was kept without the term."""
-    design, posterior, expected = rows.design, work.posterior, work.expected
-    classes, width, size = state.counters[CLASSES], work.board[WIDTH], len(direction)
-    score, outer = np.zeros(size * width), np.zeros((size * classes + 1, size * width))
-    for row in range(len(design)):
+    tiles, posterior, expected = rows.tiles, work.posterior, work.expected
+    classes, size, columns = state.counters[CLASSES], len(direction), tiles.shape[1]
+    count = size * classes
+    scores, outer = np.zeros(count * TILE), np.zeros(count * (count + 3) // 2 * LANES)
+    for tile in range(len(tiles)):
         for own in range(size):
-            x = 0.0
-            for column in range(design.shape[1]):
-                x += direction[own, column] * design[row, column]
-            for lane in range(0, width, LANES):
-                residual = load(posterior, row * width + lane) - load(expected, row * width + lane)
-                store(score, own * width + lane, splat(x) * residual)
-        weight, offset = rows.weights[row], 0
-        for own in range(size + 1):  # The extra line of ``outer`` sums the scores themselves.
-            for group in range(classes if own < size else 1):
-                scale = splat(
-                    weight * element(score, own * width + group) if own < size else weight
+            x = splat_tile(direction[own, 0])
+            for column in range(1, columns):
+                x = fma(
+                    splat_tile(direction[own, column]),
+                    load_tile(tiles, (tile * columns + column) * TILE),
+                    x,
                 )
-                for lane in range(0, size * width, LANES):
-                    store(outer, offset, fma(scale, load(score, lane), load(outer, offset)))
-                    offset += LANES
+            for group in range(classes):
+                at = (tile * padded(classes) + group) * TILE
+                store(
+                    scores,
+                    (own * classes + group) * TILE,
+                    x * (load_tile(posterior, at) - load_tile(expected, at)),
+                )
+        at = 0
+        for down in range(count):  # Each line has the lower triangle, and then the score's sum.
+            weighted = load_tile(scores, down * TILE) * load_tile(tiles, tile * columns * TILE)
+            for across in range(down + 2):
+                product = (
+                    weighted * load_tile(scores, across * TILE) if across <= down else weighted
+                )
+                store(outer, at, load(outer, at) + fold(product))
+                at += LANES
 
-    precision, shift = np.zeros((size * classes, size * classes)), np.zeros(size * classes)
-    for own in range(size):
-        for group in range(classes):
-            shift[own * classes + group] = outer[-1, own * width + group]
-            for index in range(size * classes):
-                precision[index, own * classes + group] = outer[index, own * width + group]
+    precision, shift, at = np.zeros((count, count)), np.zeros(count), 0
+    for down in range(count):
+        for across in range(down + 1):
+            precision[down, across] = total(load(outer, at + across * LANES))
+        at += (down + 2) * LANES
+        shift[down] = total(load(outer, at - LANES))
     for own in range(size):
         column = prior.terms[term] + own
         add_prior_precision(prior, state, column, precision, own * classes)

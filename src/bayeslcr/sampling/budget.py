@@ -23,9 +23,8 @@ def sweep_seconds(problem: Problem, classes: int) -> float:
     blocks, cells = capacity_for(classes + problem.collapsed) / 4, int(problem.rows.heads[-1])
     if problem.collapsed:
         return 1e-9 * (1000 + rows * (15 + items * (2 + blocks)) + 15 * cells * classes)
-    one_pass = 1500 + blocks * (
-        rows * (8 + problem.rows.leaves.shape[1] + 1.5 * columns) + 25 * cells
-    )
+    by_row = blocks * (1 + 1.5 * problem.rows.leaves.shape[1]) + classes * (0.5 + 0.5 * columns)
+    one_pass = 1000 + rows * by_row + 25 * cells * blocks
     passes = 10 + problem.specification.selects_predictors * len(problem.prior.needs)
     if problem.specification.sampler == "polya-gamma" and problem.has_predictors:
         one_pass += 15 * problem.rows.weights.sum() * classes

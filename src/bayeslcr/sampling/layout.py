@@ -1,14 +1,16 @@
 """Coded data as the arrays that kernels take, and room for them to work in."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeslcr.kernels.lanes import LANES
-from bayeslcr.kernels.likelihood import BOARD, TICKET
+from bayeslcr.kernels.lanes import LANES, TILE
 from bayeslcr.kernels.state import CLASSES, Floats, Integers, Rows, State, Work
+from bayeslcr.kernels.tiles import BOARD, TICKET
 
 _MOST_NODES = 256  # of one group of items, so that the tables stay in cache
 _ROWS_A_NODE = 6  # a node costs about as much as this many rows save by it
@@ -57,9 +59,20 @@ def lay_out(
         weights=np.array(weights, float),
         heads=heads,
         nodes=np.concatenate(nodes).astype(np.int32),
-        leaves=np.ascontiguousarray(np.column_stack(leaves), np.int32),
+        leaves=_tiled([own * np.int32(LANES) for own in leaves], np.int32),
+        tiles=_tiled([weights, *design.T[1:]], np.float64),
         gram=np.ascontiguousarray(design.T @ (design * weights[:, None]) / weights.sum()),
     )
+
+
+def _tiled(columns: list[NDArray[Any]], kind: type) -> NDArray[Any]:
+    """(tile, column, row in the tile), with zeros after the last row."""
+    spare = -len(columns[0]) % TILE
+    shape = ((len(columns[0]) + spare) // TILE, len(columns), TILE)
+    tiled = _aligned(math.prod(shape), kind).reshape(shape)
+    for at, column in enumerate(columns):
+        tiled[:, at] = np.pad(column, (0, spare)).reshape(-1, TILE)
+    return tiled
 
 
 def answer_cells(heads: Integers) -> Integers:
@@ -90,8 +103,8 @@ def new_state(rows: Rows, classes: int, capacity: int) -> State:
 
 def new_work(rows: Rows, capacity: int, stop: Integers | None = None) -> Work:
     """Buffers for passes over these rows. Pages that are never written cost no memory."""
-    count, columns = rows.design.shape
-    table = (len(rows.nodes) + columns + 2) * capacity
+    count, columns = len(rows.tiles) * TILE, rows.design.shape[1]
+    table = (len(rows.nodes) + int(rows.heads[-1]) + LANES * (columns + 2)) * capacity
     slabs = int(np.clip(count // _ROWS_A_SLAB, 1, 32))
     board = np.zeros(len(BOARD), np.int64)
     board[TICKET] = slabs
@@ -101,15 +114,17 @@ def new_work(rows: Rows, capacity: int, stop: Integers | None = None) -> Work:
         frozen=_aligned(count * capacity),
         expected=_aligned(count * capacity),
         posterior=_aligned(count * capacity),
+        scales=np.zeros(count),
         values=np.zeros(count),
+        sizes=np.zeros((2, capacity)),
         active=np.zeros(columns, np.int64),
         board=board,
         stop=np.zeros(1, np.int64) if stop is None else stop,
     )
 
 
-def _aligned(size: int) -> Floats:
+def _aligned(size: int, kind: type = np.float64) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    room = np.zeros(size + 8)
-    start = -room.ctypes.data % 64 // 8
+    room = np.zeros(size + 16, kind)
+    start = -room.ctypes.data % 64 // room.itemsize
     return room[start : start + size]

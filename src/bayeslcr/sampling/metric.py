@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeslcr.kernels.state import Floats, State, Tuning
+from bayeslcr.sampling.layout import capacity_for
 from bayeslcr.sampling.modes import Frame, Surface
 
 _PROBES = 60  # gradients spent on the search
@@ -19,7 +20,7 @@ def with_metric(rng: Generator, surface: Surface, mode: State, tuning: Tuning) -
     curvatures, directions = _flattest(rng, frame)
     chosen = np.flatnonzero(curvatures < _WORTH_KEEPING)[:_MOST_DIRECTIONS]
     extra = np.sqrt(np.maximum(1 / np.maximum(np.abs(curvatures), _FLATTEST) - 1, 0.0))
-    slow = np.zeros((len(chosen), *mode.parameters.shape))
+    slow = np.zeros((capacity_for(len(chosen)), *mode.parameters.shape))
     for place, index in enumerate(chosen):
         slow[place] = extra[index] * frame.displacement(directions[index])
     scales = np.zeros_like(tuning.scales)

@@ -7,8 +7,9 @@ from numpy.random import Generator
 from scipy.optimize import minimize
 
 from bayeslcr.kernels.evaluation import evaluate, known_label_precision
-from bayeslcr.kernels.likelihood import COUNTS, KEEP, VALUE
+from bayeslcr.kernels.lanes import TILE
 from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Work
+from bayeslcr.kernels.tiles import COUNTS, KEEP, VALUE
 from bayeslcr.sampling.layout import answer_cells, new_state
 from bayeslcr.sampling.threads import StoppedError
 
@@ -32,31 +33,32 @@ class Surface:
             raise StoppedError
         return sum(terms), gradient
 
-    def sizes(self, state: State) -> tuple[Floats, Floats]:
-        """Expected class sizes in the last evaluation: from predictors alone, and with answers."""
-        classes, width = state.counters[CLASSES], state.parameters.shape[1]
-        sums = self.work.sums[0, len(self.rows.nodes) * width :].reshape(-1, width)[:, :classes]
-        before = sums[state.columns.sum()]
-        return before.copy(), np.maximum(before + sums[0], 0.0)
+    def sizes(self, state: State) -> Floats:
+        """(2, class) sizes in the last evaluation: from predictors alone, and with answers too."""
+        return np.maximum(self.work.sizes[:, : state.counters[CLASSES]], 0.0)
 
-    def answer_counts(self, state: State) -> Floats:
-        """(answer, class) expected counts plus the prior's, in the last evaluation."""
-        classes, width = state.counters[CLASSES], state.parameters.shape[1]
-        nodes = self.work.sums[0, : len(self.rows.nodes) * width].reshape(-1, width)
-        counts = [
-            np.bincount(self.rows.nodes[:, 1], own, self.first_column) for own in nodes.T[:classes]
-        ]
-        return (np.array(counts) + self.prior.answers).T[self.cells]
+    def answer_counts(self, state: State, gradient: Floats) -> Floats:
+        """(answer, class) expected counts plus the prior's, from the gradient at this state."""
+        classes = state.counters[CLASSES]
+        answered = gradient[self.rows.heads[self.item_of], :classes]
+        fitted = answered * np.exp(state.parameters[self.cells, :classes])
+        return np.maximum(fitted + gradient[self.cells, :classes], 0.0)
 
     def expected_statistics(self, state: State) -> Floats:
         """The mean of ``State.statistics`` over the labels."""
-        classes, statistics = state.counters[CLASSES], np.zeros_like(state.statistics)
-        evaluate(self.rows, self.prior, state, self.work, COUNTS | KEEP, np.zeros_like(statistics))
-        counts = np.maximum(self.answer_counts(state) - self.prior.answers[self.cells, None], 0.0)
+        classes, gradient = state.counters[CLASSES], np.zeros_like(state.statistics)
+        evaluate(self.rows, self.prior, state, self.work, COUNTS | KEEP, gradient)
+        counts = np.maximum(
+            self.answer_counts(state, gradient) - self.prior.answers[self.cells, None], 0.0
+        )
+        statistics, tiles = np.zeros_like(gradient), self.rows.tiles
         statistics[self.cells, :classes] = counts
         np.add.at(statistics[:, :classes], self.rows.heads[self.item_of], counts)
-        members = self.work.posterior.reshape(len(self.rows.weights), -1)
-        statistics[self.first_column :] = (self.rows.design.T * self.rows.weights) @ members
+        members = self.work.posterior.reshape(len(tiles), -1, TILE)[:, :classes] * tiles[:, :1]
+        statistics[self.first_column, :classes] = members.sum(axis=(0, 2))
+        statistics[self.first_column + 1 :, :classes] = np.einsum(
+            "tpr,tgr->pg", tiles[:, 1:], members
+        )
         return statistics
 
     def random_state(self, rng: Generator, classes: int, capacity: int) -> State:
@@ -72,8 +74,10 @@ class Surface:
         classes, value = state.counters[CLASSES], -np.inf
         for _ in range(steps):
             value, gradient = self.evaluate(state)
-            state.parameters[self.cells, :classes] = np.log(self.answer_counts(state) + 1e-12)
-            sizes = np.maximum(*self.sizes(state)) + 1e-6
+            state.parameters[self.cells, :classes] = np.log(
+                self.answer_counts(state, gradient) + 1e-12
+            )
+            sizes = self.sizes(state).max(axis=0) + 1e-6
             curvature = sizes[:, None, None] * self.rows.gram + np.diag(self.prior.precision)
             slope = gradient[self.first_column :, :classes].T[:, :, None]
             step = np.linalg.solve(curvature, slope)[:, :, 0].T
@@ -108,11 +112,11 @@ class Frame:
     """Coordinates around a state in which its posterior would be a unit ball, given the labels."""
 
     def __init__(self, surface: Surface, state: State) -> None:
-        surface.evaluate(state)
+        gradient = surface.evaluate(state)[1]
         self._surface, self._state = surface, deepcopy(state)
         self.origin, self.classes = state.parameters.copy(), int(state.counters[CLASSES])
         self.sizes = surface.sizes(state)[1] + 0.5
-        self.scales = 1 / np.sqrt(np.maximum(surface.answer_counts(state), 1e-2))
+        self.scales = 1 / np.sqrt(np.maximum(surface.answer_counts(state, gradient), 1e-2))
         self._included = state.items[surface.item_of]
         self._cells = surface.cells[self._included]
         self._scales = self.scales[self._included]

@@ -11,8 +11,9 @@ import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bayeslcr.kernels.likelihood import CLOSED, assist
+from bayeslcr.kernels.likelihood import assist
 from bayeslcr.kernels.state import Integers, Rows, Work
+from bayeslcr.kernels.tiles import CLOSED
 from bayeslcr.sampling.layout import new_work
 
 T = TypeVar("T")

@@ -35,7 +35,7 @@ def schedule(problem: Problem) -> dict[int, int]:
     if specification.sampler == "polya-gamma":
         return every | {moves.POLYA_GAMMA: int(problem.has_predictors)}
     if problem.has_predictors:
-        every[moves.MOVE_COEFFICIENTS] = 5 if specification.fixed else 1
+        every[moves.MOVE_COEFFICIENTS] = 10 if specification.fixed else 1
     if specification.fixed and specification.classes != 1:
         every[moves.MOVE_JOINTLY] = 1
     return every
