@@ -13,9 +13,12 @@ import pandas as pd
 
 from bayeslcr.api.running import sample
 from bayeslcr.errors import ConvergenceWarning
+from bayeslcr.posterior.analysis import Analysis
 from bayeslcr.posterior.clustering import Clustering
 from bayeslcr.posterior.partitions import CredibleBall
-from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.page import notebook_html, write_report
+from bayeslcr.report.plots import Plots
+from bayeslcr.report.results import result_tables, write_tables
 from bayeslcr.report.summary import summary_text
 from bayeslcr.sampling.budget import sweep_cap
 from bayeslcr.sampling.problem import pose
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
     import xarray
 
 
-class Fit(Posterior):
+class Fit(Analysis):
     """The result of :func:`bayeslcr.fit`. It never changes; methods that alter it return a new one.
 
     Classes are numbered from 1, largest first, and class 1 is the reference. Estimates have the
@@ -37,6 +40,25 @@ class Fit(Posterior):
 
     def __repr__(self) -> str:
         return self.summary()
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self)
+
+    @property
+    def plot(self) -> Plots:
+        """Matplotlib figures, such as ``fit.plot.profiles(path="profiles.pdf")``."""
+        return Plots(self)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML file. It has no ids, single respondents or local paths."""
+        write_report(self, Path(path))
+
+    def to_excel(self, path: str | os.PathLike[str], rows: bool = True) -> None:
+        """Write every table to one xlsx workbook, after a sheet with the verdict and the methods.
+
+        With ``rows=False`` it has no tables of single respondents, and so no ids.
+        """
+        write_tables(self, result_tables(self, rows), Path(path))
 
     @cached_property
     def clustering(self) -> Clustering:
@@ -107,10 +129,8 @@ class Fit(Posterior):
             self.dataset, specification, executor=executor, progress=progress, earlier=run
         )
         provenance = replace(self.provenance, extensions=(*self.provenance.extensions, draws))
-        longer = type(self)(
-            self.specification, self.codebook, provenance, run, table, self.respondents
-        )
-        return longer.warned()
+        longer = replace(self, provenance=provenance, run=run, convergence=table)
+        return replace(longer, names=None, reference=0, condition=None).warned()
 
     def warned(self) -> Self:
         """This fit, after a :class:`ConvergenceWarning` if it has not converged."""

@@ -1,16 +1,26 @@
 """A fit's tables by name, and its summary as JSON."""
 
 import json
+import textwrap
+from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from bayeslcr.data.export import write_workbook
+from bayeslcr.files import replacing
+from bayeslcr.posterior.analysis import Analysis
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.methods import methods
+from bayeslcr.report.summary import accounting, count_finding
+
+BY_ROW = ("membership", "assigned", "excluded", "subscale_scores")
 
 
-def result_tables(posterior: Posterior) -> dict[str, pd.DataFrame]:
-    """Every table, under the name that it has on a fit."""
+def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFrame]:
+    """Every table, under the name that it has on a fit. ``rows`` adds those of single rows."""
     names = [
         "shares",
         "profiles",
@@ -21,10 +31,57 @@ def result_tables(posterior: Posterior) -> dict[str, pd.DataFrame]:
     ]
     if posterior.specification.classes == "auto":
         names.append("total_class_count")
-    if posterior.respondents is not None:
-        names += ["membership", "assigned", "excluded"]
+    if rows and posterior.respondents is not None:
+        names += BY_ROW[:3]
+    if posterior.extras.subscales:
+        names.append("subscale_profiles")
+        names += ["subscale_scores"] * (BY_ROW[0] in names)
     tables = {name: pd.DataFrame(getattr(posterior, name)) for name in names}
+    if posterior.respondents is not None:
+        tables |= _from_respondents(posterior)
+    tables |= {name: own.table for name, own in posterior.extra_tables.items()}
     return tables | {"diagnostics": posterior.diagnostics.table}
+
+
+def _from_respondents(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    """The aggregate tables that a fit saved without its rows cannot give."""
+    quality, checks = analysis.classification, analysis.checks
+    tables = {
+        "classification": quality.mean_probability.to_frame().assign(entropy=quality.entropy),
+        "misclassification": quality.misclassification.add_prefix("assigned "),
+        "item_pairs": checks.pairs,
+        "total_score": checks.total_score,
+    }
+    if analysis.codebook.design.terms:
+        tables["marginal_effects"] = analysis.marginal_effects
+    if len(analysis.extras.outcomes.columns):
+        tables["outcomes"] = analysis.outcomes
+        tables["assigned_description"] = analysis.assigned_description
+    return tables
+
+
+def write_tables(posterior: Analysis, tables: Mapping[str, pd.DataFrame], path: Path) -> None:
+    """One workbook, which opens on the verdict and on what else a reader must know."""
+    lines = {
+        "convergence": posterior.diagnostics.verdict,
+        "note": posterior.provenance.note,
+        "classes": count_finding(posterior),
+        "rows": accounting(posterior),
+        "left out": "This workbook has no tables of single rows." * (BY_ROW[0] not in tables),
+        "checks": posterior.checks.verdict if "item_pairs" in tables else "",
+        "outcomes": posterior.outcomes_verdict if "outcomes" in tables else "",
+        **{name: f"{own.title}. {own.note}" for name, own in posterior.extra_tables.items()},
+        "methods": methods(posterior),
+    }
+    pairs = [
+        ("" if at else topic, line)
+        for topic, text in lines.items()
+        for at, line in enumerate(textwrap.wrap(text, 110, break_on_hyphens=False))
+    ]
+    first = "about" if posterior.diagnostics.converged else "NOT CONVERGED"
+    about = pd.DataFrame(pairs, columns=["topic", first]).set_index("topic")
+    with replacing(path) as temporary:
+        write_workbook({first: about, **tables}, temporary)
 
 
 def summary_json(posterior: Posterior) -> str:

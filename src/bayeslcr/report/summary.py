@@ -6,6 +6,7 @@ import pandas as pd
 
 from bayeslcr.data.text import counted, printable
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.wording import lacks_evidence, probability
 
 _WIDTH = 100
 _MOST_PROFILE_ROWS = 60
@@ -34,25 +35,27 @@ def count_finding(posterior: Posterior) -> str:
         len(posterior.classes),
         posterior.class_count,
     )
-    if specification.classes != 1 and posterior.class_evidence < 0.5:
+    if lacks_evidence(posterior):
         return (
             "There is no evidence of classes: the probability of two or more classes that the "
-            f"answers tell apart is {posterior.class_evidence:.2f}."
+            f"answers tell apart is {probability(posterior.class_evidence)}."
         )
     if specification.fixed:
         text = f"The number of classes was set to {count}."
         if (full := probabilities[count]) < 0.95:
             text += (
-                f" At least one of them is empty with probability {1 - full:.2f}, so fewer may do."
+                f" At least one of them is empty with probability {probability(1 - full)}, "
+                "so fewer may do."
             )
         return text
     likeliest = probabilities.idxmax()
     text = (
         f"The most probable number of classes is {likeliest} (probability "
-        f"{probabilities.max():.2f})."
+        f"{probability(probabilities.max())})."
     )
     if count != likeliest:
-        text += f" These results take {count} as given (probability {probabilities[count]:.2f})."
+        given = probabilities[count]
+        text += f" These results take {count} as given (probability {probability(given)})."
     if specification.classes == "dp":
         text += " A Dirichlet process tends to add small classes as the sample grows."
     return text
@@ -73,12 +76,14 @@ def summary_text(posterior: Posterior) -> str:
     if not specification.fixed:
         counts = posterior.class_count
         add("Number of classes", counts[counts >= 0.005].to_frame().T)
+    if lacks_evidence(posterior):
+        return "\n\n".join(parts)
     add("Class shares, with 95% intervals", posterior.shares, "{:.3f}")
     profiles = posterior.profiles["mean"].unstack("class", sort=False)
     if len(profiles) <= _MOST_PROFILE_ROWS:
         add("Answer probabilities by class", profiles)
     else:
-        gaps = (profiles.max(axis=1) - profiles.min(axis=1)).groupby("item", sort=False)
+        gaps = (profiles.max(axis=1) - profiles.min(axis=1)).fillna(0).groupby("item", sort=False)
         widest = gaps.idxmax()[gaps.max().nlargest(_MOST_PROFILE_ROWS // 3).index]
         add(
             "The answers that differ most between classes (the profiles table has all)",

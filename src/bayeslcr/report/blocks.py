@@ -1,0 +1,61 @@
+"""What a page is made of. Every string in a block is plain text, which the template escapes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.colours import COLOURS
+from bayeslcr.report.wording import class_names
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    detail: str = ""  # smaller, on a line of its own
+    colour: str = ""  # a class's swatch
+    shade: float = 0.0  # from 0 to 1
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first cell of a row is its heading, and a row of one cell heads those below it."""
+
+    caption: str
+    head: Sequence[Cell | str]
+    rows: Sequence[Sequence[Cell | str]]
+    note: str = ""
+    folded: bool = False  # shown on request
+    words: int = 1  # the leading columns that hold words, where the rest hold numbers
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A plot, drawn only when the page is written."""
+
+    draw: Callable[[], "Figure"]
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+Block = str | Table | Picture | Heading | Code
+
+
+def class_cells(posterior: Posterior) -> list[Cell]:
+    """Each class's name with its colour. Those past the last colour have none."""
+    colours = dict(enumerate(COLOURS))
+    return [
+        Cell(name, colour=colours.get(at, "")) for at, name in enumerate(class_names(posterior))
+    ]

@@ -1,0 +1,187 @@
+"""A methods paragraph, written from the settings that a fit really had."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bayeslcr.data.text import counted
+from bayeslcr.model.priors import DEFAULT_SD
+from bayeslcr.posterior.convergence import LEAST_ESS, MOST_ERROR, MOST_RHAT
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.wording import has_classes, series
+
+
+def methods(posterior: Posterior) -> str:
+    parts = (_model, _priors, _sampler, _run, _summaries, _further)
+    return " ".join(sentence for part in parts for sentence in part(posterior))
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return series(f"{_setting(own)} for {name}" for name, own in value.items())
+    return ", ".join(f"{own:g}" for own in (value if isinstance(value, tuple) else [value]))
+
+
+def _with_default(value: Any, default: float) -> str:
+    if not isinstance(value, Mapping):
+        return _setting(value)
+    return f"{default:g} (but {_setting(value)})" if value else f"{default:g}"
+
+
+def _model(posterior: Posterior) -> list[str]:
+    source, codebook = posterior.provenance, posterior.codebook
+    terms, classes = codebook.design.terms, posterior.specification.classes
+    count = {
+        "auto": "an unknown number of classes",
+        "dp": "a Dirichlet process prior",
+        1: "one class",
+    }
+    sentences = [
+        f"We fitted a Bayesian latent class {'regression' if terms else 'model'} with "
+        f"{count.get(classes, f'{classes} classes')} to the answers of "
+        f"{counted(source.respondents, 'respondent')} to {counted(len(codebook.items), 'item')}, "
+        f"using bayeslcr {source.versions['bayeslcr']}.",
+        "Items were categorical and independent within a class, and missing answers were taken to "
+        "be missing at random.",
+    ]
+    if terms:
+        sentences.append(
+            "Class membership followed a multinomial logistic regression on "
+            f"{series((term.name for term in terms), 20)}, estimated together with the classes."
+        )
+    if excluded := source.rows - source.rows_used:
+        sentences.append(f"We excluded {excluded:,} of {counted(source.rows, 'row')}.")
+    return sentences
+
+
+def _priors(posterior: Posterior) -> list[str]:
+    specification, terms = posterior.specification, posterior.codebook.design.terms
+    priors = specification.priors
+    paper = priors.kind == "paper" and bool(terms)
+    text = (
+        "Answer probabilities had Dirichlet priors with concentration "
+        f"{_with_default(priors.answer_concentration, 1)}"
+    )
+    if specification.classes not in ("dp", 1) and not paper:
+        place = ", at the predictors' means," if terms else ""
+        text += f", and class shares{place} one with concentration {priors.share_concentration:g}"
+    sentences = [f"{text}."]
+    if terms:
+        normal = (
+            f"a normal prior with mean {_with_default(priors.coefficient_mean, 0)} and standard "
+            f"deviation {_with_default(priors.coefficient_sd, DEFAULT_SD[priors.kind])}"
+        )
+        sentences.append(
+            f"Each coefficient against a baseline class, the intercept included, had {normal}, in "
+            "the predictors' own units."
+            if paper
+            else f"The difference between two classes in a coefficient had {normal}, per standard "
+            "deviation of a numeric predictor or per step between two values or categories."
+        )
+    if specification.classes == "auto":
+        sentences.append(
+            f"The number of classes G had a prior proportional to 1/G! on 1 to "
+            f"{priors.max_classes} (White, Wyse and Murphy 2016), and we report the number that "
+            "were occupied."
+        )
+    if specification.classes == "dp":
+        sentences.append(
+            f"The concentration of the process was fixed at {priors.concentration:g}."
+            if priors.concentration
+            else "The concentration of the process had a gamma prior with shape "
+            f"{priors.concentration_shape:g} and rate {priors.concentration_rate:g}."
+        )
+    if specification.selects_items:
+        sentences.append(
+            f"Each item differed between classes with prior probability {priors.item_inclusion:g}, "
+            "and otherwise had one distribution for everyone."
+        )
+    if specification.selects_predictors and terms:
+        nested = ", an interaction only together with its main effects"
+        sentences.append(
+            f"Each predictor term was included with prior probability "
+            f"{priors.predictor_inclusion:g}{nested * any(term.parents for term in terms)}."
+        )
+    return sentences
+
+
+def _sampler(posterior: Posterior) -> list[str]:
+    specification, terms = posterior.specification, posterior.codebook.design.terms
+    gibbs = specification.sampler == "polya-gamma"
+    if specification.fixed or terms:
+        steps = ["Gibbs steps for class labels and answer probabilities"]
+    else:
+        steps = ["collapsed Gibbs steps for class labels (Neal 2000)"]
+    if not specification.fixed:
+        steps.append("split-merge moves by sequential allocation")
+        steps += ["births and deaths of classes"] * bool(terms)
+    if gibbs and terms:
+        steps.append("Pólya-Gamma Gibbs steps for the coefficients")
+    jointly = specification.fixed and specification.classes != 1
+    if not gibbs and (terms or jointly):
+        moved = ["coefficients" if terms else "class shares"] + ["answer probabilities"] * jointly
+        steps.append(f"Hamiltonian Monte Carlo for {series(moved)} with the labels summed out")
+    steps += ["collapsed Gibbs steps for item inclusion"] * specification.selects_items
+    if terms and specification.selects_predictors:
+        steps.append("reversible jumps for predictor inclusion")
+    return [f"The posterior was sampled by Markov chain Monte Carlo, using {'; '.join(steps)}."]
+
+
+def _run(posterior: Posterior) -> list[str]:
+    run, specification = posterior.run, posterior.specification
+    if specification.fixed:
+        start = "started from the best of several searches for a mode"
+    else:
+        start = "started from many classes" + " or from one" * (specification.chains > 1)
+    each = f"Each of {specification.chains} chains" if specification.chains > 1 else "One chain"
+    sentences = [
+        f"{each} {start}, and ran {counted(run.sweeps, 'sweep')} after a warm-up of "
+        f"{run.warmup:,}; its last {counted(run.kept, 'draw')}"
+        f"{f', one in every {run.thin:,} sweeps,' * (run.thin > 1)} "
+        f"{'were' if run.kept > 1 else 'was'} kept (seed {specification.seed})."
+    ]
+    if run.restarts:
+        sentences.append(
+            f"A chain in a far worse mode was restarted {counted(run.restarts, 'time')}, and its "
+            "earlier draws were discarded."
+        )
+    rule = (
+        f"rank-normalised R-hat at most {MOST_RHAT}, a bulk effective sample size of at least "
+        f"{LEAST_ESS}"
+    )
+    if posterior.convergence["mcse"].notna().any():
+        rule += f", and Monte Carlo error under {MOST_ERROR} for inclusion and count probabilities"
+    else:
+        rule = rule.replace(", a bulk", " and a bulk")
+    if not posterior.diagnostics.converged:
+        return [*sentences, f"The run did NOT converge; the criteria included {rule}."]
+    lead = "Sampling went on until it reached" if run.cap else "The run reached"
+    return [*sentences, f"{lead} {rule}."]
+
+
+def _further(posterior: Posterior) -> list[str]:
+    if posterior.respondents is None:
+        return []
+    corrected = (
+        "Outcomes by class were corrected for misclassification by the method of Bolck, Croon and "
+        "Hagenaars (2004), applied to each draw with a Bayesian bootstrap of the respondents."
+    )
+    checked = (
+        "Fit was assessed by posterior predictive checks of item pairs and of the total score."
+    )
+    return [checked] + [corrected] * bool(
+        len(posterior.extras.outcomes.columns) and has_classes(posterior)
+    )
+
+
+def _summaries(posterior: Posterior) -> list[str]:
+    specification, count, sentences = posterior.specification, len(posterior.classes), []
+    if not specification.fixed:
+        sentences.append(
+            f"Results by class use the {counted(len(posterior.draws), 'draw')} with {count} "
+            f"occupied class{'es' * (count > 1)}."
+        )
+    if count > 1:
+        sentences.append("Classes were relabelled by Stephens' (2000) method and ordered by size.")
+    selected = specification.selects_predictors and len(posterior.codebook.design.terms) > 0
+    tail = "; a coefficient is summarised over the draws that include it" * selected
+    return [*sentences, f"Estimates are posterior means with 95% highest-density intervals{tail}."]

@@ -1,0 +1,92 @@
+"""Writing the report, and the short view that a notebook shows."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayeslcr.data.text import printable
+from bayeslcr.files import check_writable, replacing
+from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.report import findings, sections
+from bayeslcr.report.blocks import Cell, Picture
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def _inline(picture: Picture, salt: object) -> dict[str, Any]:
+    """The inside of a plot's SVG, whose text Matplotlib has escaped, without its repeated ids."""
+    from markupsafe import Markup
+
+    from bayeslcr.report.plots.sheet import rendered
+
+    figure = picture.draw()
+    svg = rendered(figure, "svg", str(salt)).decode()
+    inside = svg[svg.index(">", svg.index("<svg")) + 1 : svg.rindex("</svg>")]
+    inside = re.sub(r'<g id="[^"]*"', "<g", inside)
+    inside = re.sub(
+        r"<path d=\"[^\"]*", lambda path: re.sub(r"(\.\d\d)\d+|\n", r"\1", path[0]), inside
+    )
+    width, height = figure.get_size_inches() * 72
+    return {"svg": Markup(inside), "width": width, "height": height, "title": figure.get_label()}
+
+
+def _shown(value: object) -> object:
+    """Text with its control characters made visible. Markup is left as it is."""
+    return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("bayeslcr.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["cell"] = lambda own: own if isinstance(own, Cell) else Cell(own)
+    environment.filters["inline"] = _inline
+    return environment
+
+
+def _render(template: str, analysis: Analysis, **content: Any) -> str:
+    return (
+        _templates()
+        .get_template(template)
+        .render(
+            diagnostics=analysis.diagnostics,
+            note=analysis.provenance.note,
+            overview=findings.overview(analysis),
+            **content,
+        )
+    )
+
+
+def write_report(analysis: Analysis, path: Path) -> None:
+    check_writable(path)
+    kind = "regression" if analysis.codebook.design.terms else "analysis"
+    html = _render(
+        "report.html",
+        analysis,
+        title=f"Latent class {kind}",
+        subtitle=findings.subtitle(analysis),
+        findings=findings.findings(analysis) + findings.quality(analysis),
+        sections=sections.sections(analysis),
+    )
+    with replacing(path) as temporary:
+        temporary.write_text(html, "utf-8")
+
+
+def notebook_html(analysis: Analysis) -> str:
+    return _render(
+        "notebook.html",
+        analysis,
+        findings=findings.findings(analysis),
+        tables=sections.notebook_tables(analysis),
+    )

@@ -1,0 +1,137 @@
+"""How each class answers: profiles and mosaics."""
+
+import numpy as np
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from bayeslcr.data.names import Selection
+from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.colours import COLOURS, INK, MUTED
+from bayeslcr.report.plots.dots import dot_plot
+from bayeslcr.report.plots.lettering import column, height_of, wrapped
+from bayeslcr.report.plots.sheet import SMALL, TEXT, WIDTH, Sheet
+from bayeslcr.report.selection import chosen_items, classes_left_out, item_estimates, shown_classes
+from bayeslcr.report.wording import class_names, item_labels, percent
+
+_TITLE = "How each class answers"
+_ROW, _BAR = 0.5, 0.41  # inches for an item, and for a probability of one
+_MOST_KEYED = 8  # answers in a mosaic's key
+
+
+def _box(x: float, y: float, width: float, height: float) -> list[tuple[float, float]]:
+    return [(x, y), (x + width, y), (x + width, y + height), (x, y + height)]
+
+
+def profiles(posterior: Posterior, items: Selection) -> Figure:
+    chosen, notes = chosen_items(posterior, items)
+    every, names = item_estimates(posterior), list(item_labels(posterior).values())
+    values, labels = [every[at] for at in chosen], [names[at] for at in chosen]
+    answers = [posterior.codebook.items[at].answers for at in chosen]
+    if max(map(len, answers)) > 2:
+        return _bars(posterior, labels, answers, values, notes)
+    unit = f"Probability of the answer “{wrapped(answers[0][1], 2.0, TEXT, 1)}”"
+    if len({own[1] for own in answers}) > 1:
+        labels = [f"{label} = {own[1]}" for label, own in zip(labels, answers, strict=True)]
+        unit = "Probability of that answer"
+    sheet, axes = dot_plot(posterior, _TITLE, labels, np.array(values)[:, 1], unit, notes)
+    axes.set_xlim(0, 1)
+    return sheet.figure
+
+
+def _bars(
+    posterior: Posterior,
+    labels: list[str],
+    answers: list[tuple[str, ...]],
+    values: list[Floats],
+    notes: str,
+) -> Figure:
+    """Items down, classes across, and in each cell a bar for every answer."""
+    classes, (labels, left) = shown_classes(posterior), column(labels, 2.1, SMALL, 3)
+    cell = float(np.clip((WIDTH - left - 0.2) / classes, 0.58, 1.35))
+    right = left + cell * classes
+    width = max(right + 0.2, 4.0)
+    names = [wrapped(name, cell - 0.06, SMALL, 4) for name in class_names(posterior)[:classes]]
+    head = max(height_of(name, SMALL) for name in names) + 0.22
+    keys, floors, y = [], [], head
+    for at, own in enumerate(answers):
+        if not at or own != answers[at - 1]:
+            text = wrapped("Bars, left to right:  " + "  |  ".join(own), width, SMALL, 4)
+            keys.append((y + 0.07, text))
+            y += height_of(text, SMALL) + 0.08
+        floors.append(y := y + _ROW)
+    notes += f"{classes_left_out(posterior)}Bars are probabilities, with 95% intervals."
+    sheet = Sheet(posterior, _TITLE, width, y + 0.1, notes)
+    axes = sheet.canvas(width, y + 0.1)
+
+    for top, text in keys:
+        sheet.text(0, top, text, SMALL, color=MUTED, va="top")
+    for floor, label in zip(floors, labels, strict=True):
+        sheet.text(left - 0.08, floor - _BAR / 2, label, SMALL, ha="right")
+    for level in (0, 1):
+        sheet.text(right + 0.02, floors[0] - level * _BAR, str(level), SMALL, color=MUTED)
+    whiskers, panels, shares = [], [], posterior.shares["mean"].to_numpy()
+    for group, name in enumerate(names):
+        start, room, bars = left + group * cell + 0.04, cell - 0.08, []
+        sheet.text(start + room / 2, head - 0.21, name, SMALL, ha="center", va="bottom")
+        sheet.text(start + room / 2, head - 0.12, percent(shares[group]), SMALL, ha="center")
+        bars.append(_box(start, head - 0.03, room, 0.03))
+        for floor, item in zip(floors, values, strict=True):
+            panels.append(_box(start, floor, room, -_BAR))
+            step = room / len(item)
+            for place, (mean, lower, upper) in enumerate(np.nan_to_num(item[:, group]) * _BAR):
+                x = start + (place + 0.5) * step
+                bars.append(_box(x - 0.4 * step, floor, 0.8 * step, -mean))
+                whiskers += [(x, floor - lower), (x, floor - upper), (np.nan, np.nan)]
+        axes.add_collection(PolyCollection(bars, facecolors=COLOURS[group], linewidths=0, zorder=2))
+    axes.add_collection(PolyCollection(panels, facecolors="#f0f2f5", linewidths=0))
+    axes.plot(
+        *np.transpose(whiskers), color="black", linewidth=0.8, solid_capstyle="butt", zorder=3
+    )
+    return sheet.figure
+
+
+def _shades(colour: str, count: int) -> Floats:
+    """From pale to the colour itself."""
+    return 1 - np.linspace(0.18, 1, count)[:, None] * (1 - np.array(to_rgb(colour)))
+
+
+def mosaic(posterior: Posterior, items: Selection, most: int) -> Figure:
+    chosen, notes = chosen_items(posterior, items, most)
+    values, labels = item_estimates(posterior), list(item_labels(posterior).values())
+    classes, across = shown_classes(posterior), 1 if len(chosen) == 1 else 2 + (len(chosen) > 12)
+    cell, side = (WIDTH / 2, 1.25) if across > 1 else (5.0, 2.2)
+    titles = [wrapped(labels[at], cell - 0.2, TEXT) for at in chosen]
+    head = max(height_of(title, TEXT) for title in titles) + 0.05
+    answers = [posterior.codebook.items[at].answers for at in chosen]
+    key = column([text for own in answers for text in own], 1.3, SMALL)[1] + 0.2
+    width, height = cell * across, (head + side + 0.2) * -(-len(chosen) // across)
+    notes += (
+        f"{classes_left_out(posterior)}A column's width is the class's share, and a tile's height "
+        "is the probability of that answer in the class. Later answers are darker."
+    )
+    sheet = Sheet(posterior, "Answers by class", width, height, notes, range(classes))
+    axes = sheet.canvas(width, height)
+    widths = np.nan_to_num(posterior.shares["mean"].to_numpy()[:classes]) * (cell - key - 0.15)
+    tiles, colours = [], list[Floats]()
+    for place, (at, title, own) in enumerate(zip(chosen, titles, answers, strict=True)):
+        x, y = place % across * cell, place // across * (head + side + 0.2) + head
+        sheet.text(x, y - 0.04, title, va="bottom")
+        for group, wide in enumerate(widths):
+            heights = np.nan_to_num(values[at][:, group, 0]) * side
+            tops = y + side - np.cumsum(heights)
+            tiles += [_box(x, top, wide, tall) for top, tall in zip(tops, heights, strict=True)]
+            colours += list(_shades(COLOURS[group], len(own)))
+            x += wide
+        keyed = np.unique(np.linspace(0, len(own) - 1, _MOST_KEYED).round().astype(int))
+        for rank, answer in enumerate(keyed):
+            middle = y + side * (1 - (rank + 0.5) / len(keyed))
+            tiles.append(_box(x + 0.06, middle - 0.055, 0.11, 0.11))
+            colours.append(_shades(INK, len(own))[answer])
+            text = wrapped(own[answer], 1.3, SMALL, 2 if len(keyed) <= 4 else 1)
+            sheet.text(x + 0.21, middle, text, SMALL)
+    axes.add_collection(
+        PolyCollection(tiles, facecolors=np.array(colours), edgecolors="white", linewidths=0.7)
+    )
+    return sheet.figure

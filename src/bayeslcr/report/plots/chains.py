@@ -1,0 +1,62 @@
+"""The draws in the order that they were made, with the chains side by side."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from bayeslcr.data.names import Selection
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.tables import column_terms, contrasts
+from bayeslcr.report.colours import COLOURS, MUTED
+from bayeslcr.report.plots.lettering import wrapped
+from bayeslcr.report.plots.sheet import SMALL, TEXT, WIDTH, Sheet
+from bayeslcr.report.selection import chosen_columns, classes_left_out, shown_classes
+from bayeslcr.report.wording import class_names
+from bayeslcr.sampling.draws import evenly
+
+_POINTS = 800
+_PANEL = 1.3
+
+
+def traces(posterior: Posterior, terms: Selection, most: int) -> Figure:
+    run, design, classes = posterior.run, posterior.codebook.design, shown_classes(posterior)
+    chains = len(run.draws)
+    kept = evenly(run.kept, _POINTS // chains)
+    draws = run.draws[:, kept].with_classes(len(posterior.classes))
+    present = np.where(posterior.at_count[:, kept], 1.0, np.nan)[..., None]
+    panels: list[tuple[str, np.ndarray, list[str]]] = []  # title, (chain, draw, line), colours
+    notes = ""
+    if not posterior.specification.fixed:
+        panels.append(("Occupied classes", draws.occupied[..., None], [MUTED]))
+    if not np.isnan(draws.log_likelihood).all():
+        panels.append(("Log-likelihood", draws.log_likelihood[..., None], [MUTED]))
+    panels.append(("Class shares", (draws.shares * present)[..., :classes], list(COLOURS)))
+    if design.terms and classes > 1:
+        others = [at for at in range(classes) if at != posterior.reference]
+        values = contrasts(draws, posterior.reference)[:, :, others]
+        reference = class_names(posterior)[posterior.reference]
+        columns, notes = chosen_columns(posterior, terms, most)
+        for at in columns:
+            shown = draws.terms[..., [column_terms(design)[at - 1]]] if at else True
+            title = f"{design.columns[at]}: log odds against {reference}"
+            lines = np.where(shown, values[..., at] * present, np.nan)
+            panels.append((title, lines, [COLOURS[group] for group in others]))
+    notes += classes_left_out(posterior) + (
+        f"Each chain has {len(kept):,} of its {run.kept:,} draws here. Chains that agree look "
+        "alike, with no trend. Gaps are draws with another number of classes, or without the term."
+    )
+    sheet = Sheet(posterior, "Traces", WIDTH, _PANEL * len(panels) + 0.2, notes, range(classes))
+    x = (np.arange(chains)[:, None] + np.linspace(0.02, 0.98, len(kept) + 1)).ravel()
+    for place, (title, lines, colours) in enumerate(panels):
+        sheet.text(0.7, place * _PANEL + 0.12, wrapped(title, WIDTH - 0.7, TEXT, 1))
+        axes = sheet.axes(0.7, place * _PANEL + 0.24, WIDTH - 0.7, _PANEL - 0.32)
+        parted = np.pad(lines.astype(float), [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
+        for line, colour in zip(parted.reshape(len(x), -1).T, colours, strict=False):
+            axes.plot(x, line, color=colour, linewidth=0.6, marker="." * (len(kept) < 20))
+        axes.set(xlim=(0, chains), xticks=[])
+        axes.yaxis.set_major_locator(MaxNLocator(3, integer=lines.dtype.kind == "i", min_n_ticks=1))
+        axes.ticklabel_format(axis="y", style="plain")
+    for chain in range(0, chains, -(-chains // 8)):
+        middle = 0.7 + (WIDTH - 0.7) * (chain + 0.5) / chains
+        sheet.text(middle, _PANEL * len(panels) + 0.04, f"Chain {chain + 1}", SMALL, ha="center")
+    return sheet.figure

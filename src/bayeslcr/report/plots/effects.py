@@ -1,0 +1,86 @@
+"""What follows from a fit: class probabilities by predictor, subscales, and the total score."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from bayeslcr.data.text import text_of
+from bayeslcr.errors import InputError
+from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.report.colours import COLOURS, INK, MARKERS
+from bayeslcr.report.plots.dots import dot_plot
+from bayeslcr.report.plots.lettering import wrapped
+from bayeslcr.report.plots.sheet import NARROW, TEXT, Sheet
+from bayeslcr.report.selection import (
+    MOST_ITEMS,
+    classes_left_out,
+    left_out,
+    ranked_variables,
+    shown_classes,
+)
+
+_BOUNDS = ["mean", "lower", "upper"]
+
+
+def probability(analysis: Analysis, predictor: str | None) -> Figure:
+    variables, classes = analysis.codebook.design.variables, shown_classes(analysis)
+    if not variables:
+        raise InputError("This fit has no predictors to plot class probabilities against.")
+    curve = analysis.probability_curve(predictor or ranked_variables(analysis)[0])
+    name, points = curve.index.names[0], curve.index.unique(0)
+    values = curve[_BOUNDS].to_numpy().reshape(len(points), -1, 3)
+    title, unit = f"Class probability by {name}", "Probability of the class"
+    notes = "Other predictors are averaged over the respondents. " * (len(variables) > 1)
+    if points.dtype.kind not in "if" or len(points) <= 2:
+        notes += left_out(MOST_ITEMS, len(points), "categories")
+        labels = list(map(text_of, points[:MOST_ITEMS]))
+        sheet, axes = dot_plot(analysis, title, labels, values[:MOST_ITEMS], unit, notes)
+        axes.set_xlim(0, min(1, axes.get_xlim()[1]))
+        return sheet.figure
+    notes += f"{classes_left_out(analysis)}Bands are 95% intervals."
+    sheet = Sheet(analysis, title, NARROW, 3.15, notes, range(classes))
+    axes = sheet.axes(0.55, 0.05, NARROW - 0.65, 2.6)
+    for at in range(classes):
+        mean, lower, upper = values[:, at].T
+        axes.fill_between(points, lower, upper, color=COLOURS[at], alpha=0.16, linewidth=0)
+        every = max(1, len(points) // 6)
+        axes.plot(points, mean, color=COLOURS[at], marker=MARKERS[at], ms=4, markevery=every)
+    axes.set(xlabel=wrapped(name, NARROW - 0.8, TEXT, 1), ylabel=unit)
+    axes.set_ylim(0, min(1, axes.get_ylim()[1]))
+    axes.grid(axis="y")
+    return sheet.figure
+
+
+def subscales(analysis: Analysis) -> Figure:
+    table = analysis.subscale_profiles
+    if table.empty:
+        raise InputError("This fit has no subscales. Declare them with subscales= (--subscales).")
+    names = list(table.index.unique("subscale"))
+    values = table[_BOUNDS].to_numpy().reshape(len(names), -1, 3)[:MOST_ITEMS]
+    sheet, axes = dot_plot(
+        analysis,
+        "Subscale profiles",
+        names[:MOST_ITEMS],
+        values,
+        "Expected score, from 0 (lowest possible) to 1 (highest)",
+        left_out(MOST_ITEMS, len(names), "subscales"),
+        joined=True,
+    )
+    axes.set_xlim(0, 1)
+    return sheet.figure
+
+
+def total_score(analysis: Analysis) -> Figure:
+    table = analysis.checks.total_score
+    notes = "The total is the sum over the items that a respondent answered."
+    sheet = Sheet(analysis, "Total score, observed and as the model expects", NARROW, 2.7, notes)
+    axes = sheet.axes(0.65, 0.25, NARROW - 0.7, 1.95)
+    scores = table.index.to_numpy()
+    band = table["lower"], table["upper"]
+    axes.fill_between(scores, *band, color="#cfd6df", linewidth=0, label="95% of simulated data")
+    size = float(np.clip(200 / len(table), 1.5, 4))
+    axes.plot(scores, table["observed"], "o", color=INK, markersize=size, label="Observed")
+    axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)
+    axes.set(xlabel="Total score", ylabel="Respondents", ylim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return sheet.figure

@@ -1,0 +1,67 @@
+"""Fitting text into a width, so that figures can be laid out without drawing them first."""
+
+from functools import cache
+from unicodedata import east_asian_width
+
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from bayeslcr.data.text import printable
+
+FONT = "DejaVu Sans"  # Matplotlib brings it, and it is as wide as any font that may replace it.
+LEADING = 1.25
+
+_LONGEST = 2000  # characters; no label has room for more
+
+
+@cache
+def _ems(character: str) -> float:
+    if east_asian_width(character) in "WF":
+        return 1.0
+    if ord(character) > 0x52F:  # Past Cyrillic, the font may lack it.
+        return 0.8
+    font = FontProperties(FONT, size=100)
+    measure = text_to_path.get_text_width_height_descent
+    return (measure(f"|{character}|", font, False)[0] - measure("||", font, False)[0]) / 100
+
+
+def width_of(text: str, size: float) -> float:
+    """The inches that the longest line takes at a size in points."""
+    return max(sum(map(_ems, line)) for line in text.split("\n")) * size / 72
+
+
+def height_of(text: str, size: float) -> float:
+    return len(text.splitlines()) * size * LEADING / 72
+
+
+def _fitting(text: str, width: float, size: float) -> int:
+    """How many characters fit on a line; at least one."""
+    room = width * 72 / size + 1e-6
+    for count, character in enumerate(text):
+        if (room := room - _ems(character)) < 0:
+            return max(count, 1)
+    return len(text)
+
+
+def wrapped(label: object, width: float, size: float, most: int = 2) -> str:
+    """A label on at most so many lines. A longer one keeps its end, where labels often differ."""
+    rest, lines = printable(label).strip()[:_LONGEST], list[str]()
+    while (count := _fitting(rest, width, size)) < len(rest):
+        if len(lines) == most - 1:
+            half = (width - size / 72) / 2
+            head, tail = _fitting(rest, half, size), _fitting(rest[::-1], half, size)
+            rest = f"{rest[:head].rstrip()}\N{HORIZONTAL ELLIPSIS}{rest[-tail:].lstrip()}"
+            break
+        cut = max(rest.rfind(" ", 0, count + 1), *(rest.rfind(c, 0, count) + 1 for c in "_:/"))
+        cut = cut if cut > count // 3 else count
+        lines.append(rest[:cut].rstrip())
+        rest = rest[cut:].lstrip()
+    return "\n".join([*lines, rest])
+
+
+def column(
+    labels: list[str], most_width: float, size: float, most: int = 2
+) -> tuple[list[str], float]:
+    """Wrapped labels, and the inches that they need with a gap beside them."""
+    texts = [wrapped(label, most_width, size, most) for label in labels]
+    return texts, max(width_of(text, size) for text in texts) + 0.15

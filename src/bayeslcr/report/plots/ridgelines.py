@@ -1,0 +1,108 @@
+"""Ridgelines of the coefficients."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from bayeslcr.data.names import Selection
+from bayeslcr.errors import InputError
+from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.tables import column_terms, contrasts
+from bayeslcr.report.colours import COLOURS, INK, MUTED
+from bayeslcr.report.plots.lettering import column, height_of, wrapped
+from bayeslcr.report.plots.sheet import SMALL, TEXT, WIDTH, Sheet
+from bayeslcr.report.selection import chosen_columns, classes_left_out, shown_classes
+from bayeslcr.report.wording import class_names, probability
+
+Truth: TypeAlias = Mapping[tuple[Any, str], float] | pd.Series | pd.DataFrame | None
+
+_STEP = 0.32
+_POINTS = 80
+
+
+def _density(values: Floats) -> tuple[Floats, Floats]:
+    """A binned Gaussian kernel estimate, scaled to a peak of one."""
+    bandwidth = max(values.std() * len(values) ** -0.2, 1e-12)
+    low, high = np.quantile(values, [0.001, 0.999]) + np.array([-2, 2]) * bandwidth
+    counts, edges = np.histogram(values, _POINTS, (low, high))
+    grid = (edges[1:] + edges[:-1]) / 2
+    density = np.exp(-0.5 * ((grid[:, None] - grid) / bandwidth) ** 2) @ counts
+    return grid, density / density.max()
+
+
+def _true_values(truth: Truth, index: pd.Index) -> dict[Any, float]:
+    pairs = truth.stack() if isinstance(truth, pd.DataFrame) else truth
+    values = {} if pairs is None else dict(pairs.items())
+    if unknown := [key for key in values if not isinstance(key, tuple) or key not in index]:
+        raise InputError(
+            f"truth= names {unknown[0]!r}, which is not in fit.coefficients. Give values by "
+            f"(class, term) against the reference class, as in {{{index[-1]!r}: 0.5}}."
+        )
+    return values
+
+
+def coefficients(posterior: Posterior, terms: Selection, truth: Truth, most: int) -> Figure:
+    design, table, names = posterior.codebook.design, posterior.coefficients, class_names(posterior)
+    if table.empty:
+        raise InputError(
+            "There are no coefficients to plot: that needs predictors and two classes."
+        )
+    true, (columns, notes) = (
+        _true_values(truth, table.index),
+        chosen_columns(posterior, terms, most),
+    )
+    if not terms and any(term == design.columns[0] for _, term in true):
+        columns.insert(0, 0)
+    groups = [at for at in range(shown_classes(posterior)) if at != posterior.reference]
+    labels, left = column([names[at] for at in groups], 1.5, TEXT)
+    across = min(len(columns), 3 if left < 1 and len(columns) not in (2, 4) else 2)
+    width = WIDTH if across > 1 else left + 4.0
+    cell, selected = (width - left) / across, posterior.specification.selects_predictors
+    titles = [wrapped(design.columns[at], cell / 1.15 - 0.2, TEXT, 3) for at in columns]
+    head = max(height_of(title, TEXT) for title in titles) + 0.06 + 0.15 * selected
+    tall = head + _STEP * len(groups) + 0.42
+    notes += (
+        f"{classes_left_out(posterior)}Dots are means, and bars are 95% highest-density intervals"
+    )
+    notes += ", over the draws that include the term. " if selected else ". "
+    notes += "Each panel has its own scale." + " Crosses are true values." * bool(true)
+    title = f"Log odds of each class against {names[posterior.reference]}"
+    sheet = Sheet(posterior, title, width, tall * -(-len(columns) // across), notes)
+
+    draws, owners = contrasts(posterior.draws, posterior.reference), column_terms(design)
+    for place, at in enumerate(columns):
+        x, y = left + place % across * cell, place // across * tall + head
+        axes = sheet.rows(
+            x, y, cell - 0.25, _STEP, [""] * len(groups) if place % across else labels
+        )
+        sheet.text(x, y - 0.04 - 0.15 * selected, titles[place], va="bottom", weight="bold")
+        included = posterior.draws.terms[:, owners[at - 1]] if at else slice(None)
+        keys = [(posterior.classes[group], design.columns[at]) for group in groups]
+        rows = table.loc[keys]
+        if selected and at:
+            text = f"Inclusion {probability(rows['inclusion'].iloc[0])}"
+            sheet.text(x, y - 0.03, text, SMALL, va="bottom", color=MUTED)
+        floors = np.arange(len(groups)) + 0.3
+        if rows["mean"].isna().all():
+            middle = x + (cell - 0.25) / 2, y + _STEP * len(groups) / 2
+            sheet.text(*middle, "Too few draws include it", SMALL, ha="center", color=MUTED)
+            axes.set_xticks([])
+            continue
+        for floor, group in zip(floors, groups, strict=True):
+            grid, density = _density(draws[included, group, at])
+            outline = [grid[0], *grid, grid[-1]], floor - np.pad(0.75 * density, 1)
+            axes.fill(*outline, color=COLOURS[group], alpha=0.7, linewidth=0)
+        axes.axvline(0, color=MUTED, linewidth=0.7, linestyle=(0, (3, 2)))
+        axes.hlines(floors, rows["lower"], rows["upper"], INK, linewidth=1.6)
+        axes.plot(rows["mean"], floors, "o", color=INK, markersize=3.5)
+        if true:
+            known = [true.get(key, np.nan) for key in keys]
+            axes.plot(known, floors - 0.3, "X", color="black", mec="white", mew=0.6, markersize=8)
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.ticklabel_format(axis="x", scilimits=(-3, 5))
+    return sheet.figure

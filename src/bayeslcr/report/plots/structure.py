@@ -1,0 +1,98 @@
+"""What is in the model: items and predictors, how many classes, and who shares one."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from bayeslcr.errors import InputError
+from bayeslcr.posterior import partitions
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.colours import COLOURS, INK, MUTED
+from bayeslcr.report.plots.lettering import column
+from bayeslcr.report.plots.sheet import NARROW, SMALL, TEXT, WIDTH, Sheet
+from bayeslcr.report.selection import MOST_ITEMS, Sample, left_out, shown_classes, strongest
+from bayeslcr.report.wording import item_labels, probability
+
+_MOST_RESPONDENTS = 300
+_SLATE, _PALE = "#46566b", "#b9c2ce"
+
+
+def inclusion(posterior: Posterior, of: str) -> Figure:
+    specification, parts = posterior.specification, {}
+    if of not in ("both", "items", "predictors"):
+        raise InputError(f"of= is 'both', 'items' or 'predictors', not {of!r}.")
+    if of != "predictors" and specification.selects_items:
+        parts["items"] = posterior.item_inclusion.rename(item_labels(posterior))
+    if of != "items" and specification.selects_predictors and posterior.codebook.design.terms:
+        parts["predictors"] = posterior.predictor_inclusion
+    if not parts:
+        what = "items or predictors" if of == "both" else of
+        raise InputError(f"This fit selected no {what}, so there is no inclusion. See select=.")
+    notes = "".join(
+        left_out(MOST_ITEMS, len(own), f"{name} (the likeliest to matter)")
+        for name, own in parts.items()
+    )
+    parts = {name: own.iloc[strongest(own.to_numpy(), MOST_ITEMS)] for name, own in parts.items()}
+    labels, left = column([label for own in parts.values() for label in own.index], 3.9, SMALL)
+    left *= TEXT / SMALL
+    step = 0.32 if any("\n" in label for label in labels) else 0.2
+    width, height = min(WIDTH, max(NARROW, left + 3)), step * len(labels) + 0.58 * len(parts)
+    notes += "Dark bars reach 0.5, the dashed line."
+    sheet, y = Sheet(posterior, "Probability of inclusion", width, height, notes), 0.22
+    for name, own in parts.items():
+        sheet.text(left, y - 0.1, name.capitalize(), color=MUTED)
+        axes = sheet.rows(left, y, width - left - 0.5, step, labels[: len(own)])
+        axes.barh(range(len(own)), own, 0.13 / step, color=np.where(own >= 0.5, _SLATE, _PALE))
+        axes.axvline(0.5, color=MUTED, linewidth=0.7, linestyle=(0, (3, 2)))
+        axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])
+        for at, value in enumerate(own):
+            sheet.text(width, y + (at + 0.5) * step, probability(value), SMALL, ha="right")
+        labels, y = labels[len(own) :], y + step * len(own) + 0.58
+    return sheet.figure
+
+
+def class_count(posterior: Posterior) -> Figure:
+    found, fixed = posterior.class_count, posterior.specification.fixed
+    notes = f"The number was set to {len(posterior.classes)}; some may be empty." * fixed
+    sheet = Sheet(posterior, "Number of classes", NARROW, 2.5, notes)
+    axes, last = sheet.axes(0.55, 0.05, NARROW - 0.6, 1.95), len(found) + 1
+    axes.bar(found.index, found, 0.7, color=_SLATE, label="Posterior")
+    if not fixed:
+        prior = posterior.class_count_prior
+        last = max(last, int(np.searchsorted(prior.cumsum(), 0.99)) + 1)
+        prior = prior.iloc[:last]
+        axes.plot(prior.index, prior, "o--", color=INK, mfc="white", linewidth=0.9, label="Prior")
+        axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)
+    axes.set(
+        xlim=(0.4, last + 0.6), ylim=(0, None), xlabel="Occupied classes", ylabel="Probability"
+    )
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.grid(axis="y")
+    return sheet.figure
+
+
+def coclustering(posterior: Posterior) -> Figure:
+    """Respondents are sorted by class and certainty, so their places say nothing of the file."""
+    sample, side = Sample(posterior, _MOST_RESPONDENTS), 3.9
+    likeliest, classes = sample.probabilities.argmax(axis=1), shown_classes(posterior)
+    order = np.lexsort([-sample.probabilities.max(axis=1), likeliest])
+    total = posterior.provenance.respondents
+    notes = f"A random {len(order):,} of the {total:,}" if len(order) < total else f"All {total:,}"
+    notes += " respondents, sorted by their most probable class and then by how certain it is."
+    sheet = Sheet(posterior, "Who shares a class", NARROW, side + 0.25, notes, range(classes))
+    axes = sheet.axes(0.12, 0.12, side, side)
+    matrix = partitions.coclustering(np.ascontiguousarray(sample.labels[:, order]))
+    image = axes.imshow(matrix, "Greys", vmin=0, vmax=1, interpolation="none", aspect="auto")
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set_visible(True)
+    edges = np.searchsorted(likeliest[order], np.arange(classes + 1)) - 0.5
+    aside = [-0.5 - 0.018 * len(order)] * 2
+    for at in range(classes):
+        for x, y in ((edges[at : at + 2], aside), (aside, edges[at : at + 2])):
+            axes.add_line(
+                Line2D(x, y, lw=6, color=COLOURS[at], solid_capstyle="butt", clip_on=False)
+            )
+    scale = sheet.axes(side + 0.27, 0.12, 0.12, side)
+    sheet.figure.colorbar(image, scale, label="Probability that two respondents share a class")
+    return sheet.figure

@@ -1,0 +1,191 @@
+"""The report's sections, after the findings."""
+
+from functools import partial
+
+from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.report import further, repeating, tables
+from bayeslcr.report.blocks import Block, Code, Heading, Picture, Table
+from bayeslcr.report.methods import methods
+from bayeslcr.report.plots import Plots
+from bayeslcr.report.selection import MOST_SEARCHED, chosen_items, partition_is_single
+from bayeslcr.report.summary import count_finding
+from bayeslcr.report.wording import has_classes, interval, lacks_evidence
+
+_ITEMS_A_PAGE = 14
+_WITHOUT_ROWS = (
+    "This fit was saved without its rows, so whatever needs single respondents is left out: the "
+    "quality of the classification, the co-clustering map, the predictive checks, the effects "
+    "of predictors on class probabilities, and any outcomes."
+)
+
+
+def sections(analysis: Analysis) -> dict[str, list[Block]]:
+    """The blocks under each heading. A section with nothing to say is left out."""
+    content: dict[str, list[Block]] = {
+        "Respondents": _respondents(analysis),
+        "Classes": _classes(analysis),
+        "Items": _items(analysis),
+        "Predictors": _predictors(analysis),
+        "Subscales": _subscales(analysis),
+        "Outcomes": _outcomes(analysis),
+        "Checks": _checks(analysis),
+        "Methods": [methods(analysis)],
+        "Repeating this run": _repeating(analysis),
+    }
+    return {name: blocks for name, blocks in content.items() if blocks}
+
+
+def notebook_tables(analysis: Analysis) -> list[Table]:
+    if lacks_evidence(analysis):
+        return []
+    regressed = has_classes(analysis) and analysis.codebook.design.terms
+    return [*([tables.odds_ratios(analysis)] if regressed else []), tables.profiles(analysis)]
+
+
+def _respondents(analysis: Analysis) -> list[Block]:
+    source = analysis.provenance
+    text = "No row was excluded."
+    if source.exclusions:
+        text = "A row was excluded only for the reasons below."
+    text += " A respondent who skipped some of the items is kept, with the answers that they gave."
+    if source.respondents != source.rows_used:
+        text += (
+            f" The {source.rows_used:,} rows analysed stand for {source.respondents:,} respondents."
+        )
+    blocks: list[Block] = [text]
+    if source.exclusions:
+        blocks.append(tables.exclusions(analysis))
+    if analysis.codebook.set_aside:
+        blocks.append(tables.set_aside(analysis))
+    return blocks + [_WITHOUT_ROWS] * (analysis.respondents is None)
+
+
+def _classes(analysis: Analysis) -> list[Block]:
+    plot, specification = Plots(analysis), analysis.specification
+    blocks: list[Block] = []
+    if not specification.fixed or lacks_evidence(analysis):
+        blocks.append(count_finding(analysis))
+    if not specification.fixed:
+        blocks.append(Picture(plot.class_count))
+    if specification.classes == "dp" and specification.priors.concentration is None:
+        mean, span = interval(*analysis.concentration[["mean", "lower", "upper"]])
+        blocks.append(span and f"The concentration of the process is {mean} (95% interval {span}).")
+    blocks += [
+        further.extra(analysis, own)
+        for own in analysis.extra_tables.values()
+        if has_classes(analysis) or own.table.index.names != ["class"]
+    ]
+    if lacks_evidence(analysis):
+        return blocks
+    chosen, omitted = chosen_items(analysis, None)
+    names = [analysis.codebook.items[at].name for at in chosen]
+    binary = all(len(analysis.codebook.items[at].answers) == 2 for at in chosen)
+    pages = -(-len(names) // (_ITEMS_A_PAGE + 2 * binary))
+    size = -(-len(names) // pages)
+    blocks.append(omitted)
+    blocks += [
+        Picture(partial(plot.profiles, names[at : at + size])) for at in range(0, len(names), size)
+    ]
+    blocks.append(tables.profiles(analysis))
+    if has_classes(analysis) and analysis.respondents is not None:
+        blocks += [Heading("How distinct the classes are"), *_distinctness(analysis)]
+    return blocks
+
+
+def _distinctness(analysis: Analysis) -> list[Block]:
+    blocks: list[Block] = []
+    if partition_is_single(analysis):
+        sampled = analysis.provenance.respondents > MOST_SEARCHED
+        blocks.append(
+            f"The best single partition of {f'a random {MOST_SEARCHED:,}' if sampled else 'the'} "
+            "respondents, by expected variation of information, is a single cluster, although the "
+            f"fit has {len(analysis.classes)} classes. Membership is too uncertain to sort "
+            "individuals: use their class probabilities, and not one assigned class."
+        )
+    entropy = f"Relative entropy is {analysis.classification.entropy:.2f}, on a scale from 0 to 1."
+    return [
+        entropy,
+        *blocks,
+        further.classification(analysis),
+        Picture(Plots(analysis).coclustering),
+    ]
+
+
+def _items(analysis: Analysis) -> list[Block]:
+    plot, blocks = Plots(analysis), list[Block]()
+    if analysis.specification.selects_items and analysis.specification.classes != 1:
+        blocks += [
+            "An item is included if its answers differ between classes. One that is not says "
+            "nothing about a respondent's class. The prior probability of inclusion was "
+            f"{analysis.specification.priors.item_inclusion:g}.",
+            Picture(partial(plot.inclusion, "items")),
+        ]
+    if has_classes(analysis):
+        blocks.append(Picture(partial(plot.mosaic, most=6)))
+    return blocks
+
+
+def _predictors(analysis: Analysis) -> list[Block]:
+    if not analysis.codebook.design.terms:
+        return []
+    if not has_classes(analysis):
+        return ["Without two or more classes, the predictors have nothing to predict."]
+    plot = Plots(analysis)
+    blocks: list[Block] = [
+        "An odds ratio above 1 means that the predictor goes with being in that class rather than "
+        "in the reference class. These are associations, and need not be causes.",
+        tables.odds_ratios(analysis),
+        Picture(partial(plot.coefficients, most=6)),
+    ]
+    if analysis.specification.selects_predictors:
+        blocks.insert(0, Picture(partial(plot.inclusion, "predictors")))
+    if analysis.respondents is not None:
+        blocks += [
+            Heading("Effects on the probability of each class"),
+            further.marginal_effects(analysis),
+        ]
+        blocks.append(Picture(plot.probability))
+    return blocks
+
+
+def _subscales(analysis: Analysis) -> list[Block]:
+    if not analysis.extras.subscales or lacks_evidence(analysis):
+        return []
+    return [Picture(Plots(analysis).subscales), further.subscales(analysis)]
+
+
+def _outcomes(analysis: Analysis) -> list[Block]:
+    if not len(analysis.extras.outcomes.columns):
+        return []
+    if not has_classes(analysis):
+        return ["Without two or more classes, there are no outcomes to compare."]
+    return [analysis.outcomes_verdict, *further.outcomes(analysis)]
+
+
+def _checks(analysis: Analysis) -> list[Block]:
+    plot, blocks = Plots(analysis), list[Block]()
+    if analysis.respondents is not None:
+        blocks += [Heading("Does the model fit?"), analysis.checks.verdict]
+        blocks += [further.pairs(analysis)] if len(analysis.checks.pairs) else []
+        blocks.append(Picture(plot.total_score))
+    return [
+        *blocks,
+        Heading("Convergence"),
+        analysis.diagnostics.verdict,
+        tables.convergence(analysis),
+        Picture(partial(plot.traces, most=1)),
+    ]
+
+
+def _repeating(analysis: Analysis) -> list[Block]:
+    source, command = analysis.provenance, repeating.command(analysis)
+    versions = ", ".join(f"{name} {version}" for name, version in source.versions.items())
+    place = "Run this in the folder that holds the data file"
+    if not source.source:
+        place = "Run this in Python, with the same data frame in the variable “data”"
+    elif not command:
+        place += ", in Python"
+    return [
+        f"The seed was {analysis.specification.seed}. The versions were {versions}. {place}:",
+        Code(command or repeating.python(analysis)),
+    ]

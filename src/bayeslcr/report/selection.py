@@ -1,0 +1,157 @@
+"""What is shown when there is too much to show, so that time and size stay bounded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data.design import Term
+from bayeslcr.data.expression import columns_in
+from bayeslcr.data.names import Names, Selection
+from bayeslcr.errors import InputError
+from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior import partitions
+from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.clustering import Clustering
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.tables import column_terms
+from bayeslcr.sampling.draws import evenly
+
+MOST_CLASSES = 12
+MOST_ITEMS = 40
+MOST_SEARCHED = 5000  # respondents among whom the report looks for the best partition
+
+_DRAWS = 400
+_CLEAR_GAIN = 0.15  # bits; several times the sampling error of a gain measured on 1,000 respondents
+
+
+def shown_classes(posterior: Posterior) -> int:
+    return min(len(posterior.classes), MOST_CLASSES)
+
+
+def left_out(shown: int, total: int, what: str) -> str:
+    """A sentence on what is shown, such as ``what="classes (the largest)"``; none if all is."""
+    return f"This shows {shown:,} of the {total:,} {what}. " * (shown < total)
+
+
+def classes_left_out(posterior: Posterior) -> str:
+    return left_out(MOST_CLASSES, len(posterior.classes), "classes (the largest)")
+
+
+def item_estimates(posterior: Posterior) -> list[Floats]:
+    """For each item, (answer, class, [mean, lower, upper])."""
+    values = posterior.profiles[["mean", "lower", "upper"]].to_numpy()
+    ends = np.cumsum([len(item.answers) for item in posterior.codebook.items])
+    return np.split(values.reshape(ends[-1], -1, 3), ends[:-1])
+
+
+def separation(posterior: Posterior) -> Floats:
+    """For each item, the total variation between a class's answers and everyone's, on average."""
+    shares = posterior.draws.shares.mean(axis=0)
+    means = [np.nan_to_num(own[..., 0]) for own in item_estimates(posterior)]
+    return np.array([np.abs(own - (own @ shares)[:, None]).sum(0) @ shares / 2 for own in means])
+
+
+def strongest(scores: Floats, most: int) -> list[int]:
+    """The positions of the highest scores, in their original order."""
+    if most < 1:
+        raise InputError(f"most= is a whole number of at least 1, not {most!r}.")
+    return sorted(np.argsort(-scores, kind="stable")[:most].tolist())
+
+
+def named(names: Sequence[str], selection: Selection) -> list[int]:
+    """The positions of names or glob patterns."""
+    return list(Names(names).select(selection).values())
+
+
+def chosen_items(
+    posterior: Posterior, items: Selection, most: int = MOST_ITEMS
+) -> tuple[list[int], str]:
+    """The items asked for, or else the most telling ones, with a sentence on any left out."""
+    names = [item.name for item in posterior.codebook.items]
+    if items:
+        return named(names, items), ""
+    chosen = strongest(separation(posterior), most)
+    return chosen, left_out(most, len(names), "items (those that differ most between classes)")
+
+
+def chosen_columns(posterior: Posterior, terms: Selection, most: int) -> tuple[list[int], str]:
+    """Likewise for design columns. A term's name stands for all its columns."""
+    design = posterior.codebook.design
+    if terms:
+        spans = {name: [at] for at, name in enumerate(design.columns)}
+        for term, own in zip(design.terms, design.slices, strict=True):
+            spans[term.name] = list(range(own.start, own.stop))
+        groups = list(spans.values())
+        return list(dict.fromkeys(c for at in named(list(spans), terms) for c in groups[at])), ""
+    inclusion = posterior.predictor_inclusion.to_numpy()[column_terms(design)]
+    ranked = posterior.specification.selects_predictors
+    what = "terms (the likeliest to matter)" if ranked else "terms"
+    return [at + 1 for at in strongest(inclusion, most)], left_out(most, len(inclusion), what)
+
+
+def ranked_variables(posterior: Posterior) -> list[str]:
+    """The columns that predict, by inclusion and then by how clearly a coefficient is not zero."""
+    design, table = posterior.codebook.design, posterior.coefficients
+    clarity = (table["mean"] / table["sd"]).abs().fillna(0).groupby(level="term").max()
+    scores = {
+        term: (round(inclusion, 1), max(clarity.get(column, 0) for column in term.columns))
+        for term, inclusion in zip(design.terms, posterior.predictor_inclusion, strict=True)
+    }
+    terms = sorted(scores, key=scores.__getitem__, reverse=True)
+    return list(dict.fromkeys(name for term in terms for name in variables_in(term)))
+
+
+def variables_in(term: Term) -> list[str]:
+    return [name for factor in term.factors for name in columns_in(factor.expression)]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """At most ``most`` respondents, the same ones every time."""
+
+    posterior: Posterior
+    most: int
+
+    @cached_property
+    def _respondents(self) -> NDArray[np.int64]:
+        total = self.posterior.provenance.respondents
+        return np.sort(np.random.default_rng(0).choice(total, min(total, self.most), replace=False))
+
+    @cached_property
+    def _classifier(self) -> Classifier:
+        dataset, codebook = self.posterior.dataset, self.posterior.codebook
+        rows = np.searchsorted(np.cumsum(dataset.counts), self._respondents, "right")
+        levels = [len(item.answers) for item in codebook.items]
+        design = codebook.design.matrix(dataset.predictors.iloc[rows])
+        return Classifier(dataset.answers[rows], levels, design, np.ones(len(rows)))
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """(respondent, class)"""
+        return self._classifier.mean(self.posterior.draws.spread(_DRAWS))
+
+    @cached_property
+    def labels(self) -> NDArray[np.int8]:
+        """(draw, respondent)"""
+        posterior = self.posterior
+        if posterior.specification.fixed:
+            draws, once = posterior.draws.spread(_DRAWS), np.ones_like(self._respondents)
+            return self._classifier.labels(np.random.default_rng(0), draws, once)
+        labels = Clustering(posterior).labels
+        return labels[np.ix_(evenly(len(labels), _DRAWS), self._respondents)]
+
+
+def partition_is_single(posterior: Posterior) -> bool:
+    """Whether the VI partition is one cluster. The search is spared where that clearly loses."""
+    sample = Sample(posterior, 1000)
+    likeliest, labels = sample.probabilities.argmax(axis=1), sample.labels[::2]
+    single = partitions.expected_vi(np.zeros_like(likeliest), labels)
+    if single - partitions.expected_vi(likeliest, labels) > _CLEAR_GAIN:
+        return False
+    if posterior.provenance.respondents <= MOST_SEARCHED:
+        return bool(Clustering(posterior).by_respondent().nunique() == 1)
+    sample = Sample(posterior, MOST_SEARCHED)
+    return not partitions.minimise_vi(sample.labels, [sample.probabilities.argmax(axis=1)]).any()

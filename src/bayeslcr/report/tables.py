@@ -1,0 +1,145 @@
+"""The report's tables of estimates."""
+
+import numpy as np
+
+from bayeslcr.posterior.convergence import LEAST_ESS, MOST_ERROR, MOST_RHAT
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.blocks import Cell, Table, class_cells
+from bayeslcr.report.findings import RATIO
+from bayeslcr.report.selection import (
+    chosen_columns,
+    chosen_items,
+    classes_left_out,
+    item_estimates,
+    left_out,
+    shown_classes,
+)
+from bayeslcr.report.wording import class_names, interval, item_labels, number, probability
+
+_MOST_ANSWERS = 400
+_MOST_COLUMNS = 60
+_MOST_REASONS = 15
+_KINDS = {
+    "class_count": "Number of classes",
+    "concentration": "Concentration",
+    "log_likelihood": "Log-likelihood",
+    "item_inclusion": "Item inclusion",
+    "predictor_inclusion": "Predictor inclusion",
+    "share": "Class shares",
+    "coefficient": "Coefficients",
+    "profile": "Answer probabilities",
+}
+
+
+def exclusions(posterior: Posterior) -> Table:
+    source = posterior.provenance
+    reasons = sorted(source.exclusions.items(), key=lambda pair: -pair[1])
+    if len(reasons) > _MOST_REASONS:
+        reasons[_MOST_REASONS:] = [("other reasons", sum(n for _, n in reasons[_MOST_REASONS:]))]
+    counts = [("In the data", source.rows)]
+    counts += [(f"Excluded: {why.replace('; ', ' and ')}", count) for why, count in reasons]
+    counts.append(("Analysed", source.rows_used))
+    rows = [[name, f"{count:,}", number(100 * count / source.rows, 1)] for name, count in counts]
+    return Table("Rows of the data", ["Rows", "Number", "%"], rows)
+
+
+def profiles(posterior: Posterior) -> Table:
+    items, classes = posterior.codebook.items, shown_classes(posterior)
+    fitting = np.searchsorted(
+        np.cumsum(sorted((len(item.answers) for item in items), reverse=True)),
+        _MOST_ANSWERS,
+        "right",
+    )
+    chosen, note = chosen_items(posterior, None, int(fitting))
+    values, labels, rows = item_estimates(posterior), item_labels(posterior), list[list[Cell]]()
+    for at in chosen:
+        rows.append([Cell(labels[items[at].name])])
+        for answer, own in zip(items[at].answers, values[at][:, :classes], strict=True):
+            cells = [
+                Cell(
+                    number(mean),
+                    f"{number(lower)}\N{EN DASH}{number(upper)}" if upper >= 0 else "",
+                    shade=mean,
+                )
+                for mean, lower, upper in own
+            ]
+            rows.append([Cell(answer), *cells])
+    return Table(
+        "Answer probabilities by class, with 95% intervals",
+        ["Answer", *class_cells(posterior)[:classes]],
+        rows,
+        note + classes_left_out(posterior),
+        folded=True,
+    )
+
+
+def odds_ratios(posterior: Posterior) -> Table:
+    design, table = posterior.codebook.design, posterior.coefficients
+    columns, note = chosen_columns(posterior, None, _MOST_COLUMNS)
+    groups = [at for at in range(shown_classes(posterior)) if at != posterior.reference]
+    selected, rows = posterior.specification.selects_predictors, []
+    for at in columns:
+        own = table.loc[[(posterior.classes[group], design.columns[at]) for group in groups]]
+        likely = own["inclusion"].iloc[0] >= 0.5
+        cells = [
+            Cell(*interval(ratio, lower, upper), strong=likely and (lower > 1 or upper < 1))
+            for ratio, lower, upper in own[RATIO].to_numpy()
+        ]
+        inclusion = [Cell(probability(own["inclusion"].iloc[0]))] * selected
+        rows.append([Cell(design.columns[at]), *inclusion, *cells])
+    factors = {own.name: own for term in design.terms for own in term.factors if own.levels}
+    note += classes_left_out(posterior)
+    note += (
+        f"Bold marks an interval that excludes 1{', in a term that is probably in' * selected}. "
+    )
+    note += "A numeric predictor's ratio is for one unit. "
+    if factors:
+        levels = "; ".join(f"{name} “{own.reference}”" for name, own in factors.items())
+        note += f"The reference categories are: {levels}. "
+    if any(term.parents for term in design.terms):
+        note += (
+            "A term in an interaction has its ratio where the others are zero or at their "
+            "reference. "
+        )
+    if selected:
+        note += (
+            "Ratios assume that the term is included, so read them with its inclusion probability."
+        )
+    names = class_cells(posterior)
+    return Table(
+        f"Odds ratios against {class_names(posterior)[posterior.reference]}, with 95% intervals",
+        ["Term", *["Inclusion"] * selected, *(names[group] for group in groups)],
+        rows,
+        note,
+    )
+
+
+def convergence(posterior: Posterior) -> Table:
+    table = posterior.diagnostics.table
+    rows = [
+        [
+            _KINDS.get(kind, kind),
+            f"{len(own):,}",
+            number(own["rhat"].max(), 3),
+            number(own["ess"].min(), 0),
+            number(own["mcse"].max(), 3),
+            Cell(f"{(~own['ok']).sum():,}", strong=not own["ok"].all()),
+        ]
+        for kind, own in table.groupby(
+            table.index.str.partition("[").get_level_values(0), sort=False
+        )
+    ]
+    return Table(
+        "Convergence, by the worst quantity of each kind",
+        ["Quantities", "Number", "R-hat", "Effective draws", "Monte Carlo error", "Failing"],
+        rows,
+        f"An estimate passes with R-hat at most {MOST_RHAT} and at least {LEAST_ESS} effective "
+        f"draws. A probability passes with Monte Carlo error under {MOST_ERROR}.",
+    )
+
+
+def set_aside(posterior: Posterior) -> Table:
+    items = posterior.codebook.set_aside
+    rows = [[item.name, item.reason] for item in items[:_MOST_COLUMNS]]
+    note = left_out(len(rows), len(items), "items")
+    return Table("Items that were set aside", ["Item", "Reason"], rows, note, words=2)

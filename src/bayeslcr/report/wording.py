@@ -1,0 +1,87 @@
+"""Numbers and names as readers see them."""
+
+import math
+import statistics
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayeslcr.data.text import printable
+from bayeslcr.posterior.posterior import Posterior
+
+BLANK = "\N{EN DASH}"
+
+
+def number(value: float, decimals: int = 2) -> str:
+    """Fixed decimals, a true minus sign, no negative zero, and a dash for no value."""
+    if math.isnan(value):
+        return BLANK
+    text = f"{value:.2g}" if abs(value) >= 1e9 else f"{value:z,.{decimals}f}"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def probability(value: float) -> str:
+    """Two decimals, which never round to certainty."""
+    return "<0.01" if value < 0.005 else ">0.99" if value >= 0.995 else number(value)
+
+
+def percent(value: float, decimals: int = 0) -> str:
+    if math.isnan(value):
+        return BLANK
+    step = 10.0**-decimals
+    if not step / 2 <= 100 * value < 100 - step / 2 and 0 < value < 1:
+        return f"<{step:g}%" if value < 0.5 else f">{100 - step:g}%"
+    return f"{number(100 * value, decimals)}%"
+
+
+def decimals_for(estimates: ArrayLike, least: int = 2) -> int:
+    """For rows of (mean, lower, upper), enough decimals to show a typical interval's width."""
+    scales = [
+        max(upper - lower, abs(mean)) if lower * upper <= 0 else min(upper - lower, abs(mean))
+        for mean, lower, upper in np.reshape(estimates, (-1, 3))
+        if math.isfinite(upper)
+    ]
+    scale = statistics.median([own for own in scales if own > 0] or [1.0])
+    return min(max(1 - math.floor(math.log10(scale)), least if scale < 10 else 0), 10)
+
+
+def interval(
+    mean: float, lower: float, upper: float, decimals: int | None = None
+) -> tuple[str, str]:
+    """An estimate and its interval, by default with the decimals that suit its width."""
+    if math.isnan(mean):
+        return BLANK, ""
+    decimals = decimals_for([mean, lower, upper]) if decimals is None else decimals
+    return number(mean, decimals), f"{number(lower, decimals)} to {number(upper, decimals)}"
+
+
+def series(words: Iterable[object], most: int = 8) -> str:
+    """``a, b and c``, with a count in place of those past ``most``."""
+    texts = list(map(str, words))
+    if len(texts) > most:
+        texts[most:] = [f"{len(texts) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def class_names(posterior: Posterior) -> list[str]:
+    """The user's names, or else ``Class 1`` and so on."""
+    return [printable(own) if posterior.names else f"Class {own}" for own in posterior.classes]
+
+
+def item_labels(posterior: Posterior) -> dict[str, str]:
+    """By name, each item's name and then its question, if the data has that."""
+    return {
+        item.name: item.name if item.label in ("", item.name) else f"{item.name}: {item.label}"
+        for item in posterior.codebook.items
+    }
+
+
+def lacks_evidence(posterior: Posterior) -> bool:
+    """Whether classes were looked for, and the data do not show any."""
+    return posterior.specification.classes != 1 and posterior.class_evidence < 0.5
+
+
+def has_classes(posterior: Posterior) -> bool:
+    """Whether there are two or more classes to describe."""
+    return len(posterior.classes) > 1 and not lacks_evidence(posterior)
