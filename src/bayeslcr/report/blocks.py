@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.colours import COLOURS
 from bayeslcr.report.wording import class_names
@@ -31,6 +33,14 @@ class Table:
     note: str = ""
     folded: bool = False  # shown on request
     words: int = 1  # the leading columns that hold words, where the rest hold numbers
+
+    @property
+    def parts(self) -> list[list[int]]:
+        """The columns of each of the tables that a wide one is cut into, so as to fit a page."""
+        detailed = any(isinstance(cell, Cell) and cell.detail for row in self.rows for cell in row)
+        numbers = range(self.words, len(self.head))
+        count = max(1, -(-len(numbers) // (5 if detailed else 8)))
+        return [[*range(self.words), *own.tolist()] for own in np.array_split(numbers, count)]
 
 
 @dataclass(frozen=True)

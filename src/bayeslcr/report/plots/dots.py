@@ -35,7 +35,7 @@ def dot_plot(
     for at in range(classes):
         mean, lower, upper = values[:, at].T
         rows = np.arange(len(texts)) + (at - (classes - 1) / 2) * 0.065 / step
-        if joined:
+        if joined and classes <= 5:  # More lines than that only tangle.
             axes.plot(mean, rows, color=COLOURS[at], linewidth=0.7, alpha=0.5)
         axes.hlines(rows, lower, upper, COLOURS[at], linewidth=1.2)
         axes.plot(mean, rows, MARKERS[at], color=COLOURS[at], markersize=4, clip_on=False)

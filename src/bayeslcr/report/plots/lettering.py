@@ -11,6 +11,7 @@ from bayeslcr.data.text import printable
 FONT = "DejaVu Sans"  # Matplotlib brings it, and it is as wide as any font that may replace it.
 LEADING = 1.25
 
+_HINTING = 1.05  # Small letters grow when they are snapped to pixels.
 _LONGEST = 2000  # characters; no label has room for more
 
 
@@ -20,9 +21,10 @@ def _ems(character: str) -> float:
         return 1.0
     if ord(character) > 0x52F:  # Past Cyrillic, the font may lack it.
         return 0.8
-    font = FontProperties(FONT, size=100)
+    font = FontProperties(family=[FONT], size=100)
     measure = text_to_path.get_text_width_height_descent
-    return (measure(f"|{character}|", font, False)[0] - measure("||", font, False)[0]) / 100
+    points = measure(f"|{character}|", font, False)[0] - measure("||", font, False)[0]
+    return _HINTING * points / 100
 
 
 def width_of(text: str, size: float) -> float:

@@ -24,7 +24,6 @@ WIDTH, NARROW, MARGIN = 7.2, 5.0, 0.12  # inches
 TEXT, SMALL = 9.0, 8.0  # points
 
 _STYLE: dict[Any, Any] = {
-    "font.family": [FONT, "sans-serif"],
     "font.sans-serif": ["Helvetica", "Arial", FONT],
     "font.size": TEXT,
     "text.parse_math": False,
@@ -65,6 +64,9 @@ _METADATA: dict[str, dict[str, None]] = {
 def styled(salt: str = "bayeslcr") -> Iterator[None]:
     """Our style while a figure is made or written. The user's settings come back afterwards."""
     with matplotlib.rc_context(_STYLE):
+        # The user's own font supplies the scripts that ours lacks.
+        families = dict.fromkeys([FONT, *matplotlib.rcParams["font.family"]])
+        matplotlib.rcParams["font.family"] = list(families)
         matplotlib.rcParams["svg.hashsalt"] = salt
         yield
 
@@ -153,13 +155,21 @@ class Sheet:
         axes.set_axis_off()
         return axes
 
-    def rows(self, left: float, top: float, width: float, step: float, labels: list[str]) -> Axes:
+    def rows(
+        self,
+        left: float,
+        top: float,
+        width: float,
+        step: float,
+        labels: list[str],
+        size: float = TEXT,
+    ) -> Axes:
         """Axes with rows 0, 1, ... from the top, each ``step`` high and labelled on its left."""
         axes = self.axes(left, top, width, step * len(labels))
         axes.set(ylim=(len(labels) - 0.5, -0.5), yticks=[])
         axes.spines["left"].set_visible(False)
         for at, label in enumerate(labels):
-            self.text(left - 0.1, top + (at + 0.5) * step, label, ha="right")
+            self.text(left - 0.1, top + (at + 0.5) * step, label, size, ha="right")
         return axes
 
 

@@ -10,7 +10,7 @@ from bayeslcr.posterior import partitions
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.colours import COLOURS, INK, MUTED
 from bayeslcr.report.plots.lettering import column
-from bayeslcr.report.plots.sheet import NARROW, SMALL, TEXT, WIDTH, Sheet
+from bayeslcr.report.plots.sheet import NARROW, SMALL, WIDTH, Sheet
 from bayeslcr.report.selection import MOST_ITEMS, Sample, left_out, shown_classes, strongest
 from bayeslcr.report.wording import item_labels, probability
 
@@ -35,14 +35,13 @@ def inclusion(posterior: Posterior, of: str) -> Figure:
     )
     parts = {name: own.iloc[strongest(own.to_numpy(), MOST_ITEMS)] for name, own in parts.items()}
     labels, left = column([label for own in parts.values() for label in own.index], 3.9, SMALL)
-    left *= TEXT / SMALL
-    step = 0.32 if any("\n" in label for label in labels) else 0.2
+    step = 0.31 if any("\n" in label for label in labels) else 0.2
     width, height = min(WIDTH, max(NARROW, left + 3)), step * len(labels) + 0.58 * len(parts)
     notes += "Dark bars reach 0.5, the dashed line."
     sheet, y = Sheet(posterior, "Probability of inclusion", width, height, notes), 0.22
     for name, own in parts.items():
         sheet.text(left, y - 0.1, name.capitalize(), color=MUTED)
-        axes = sheet.rows(left, y, width - left - 0.5, step, labels[: len(own)])
+        axes = sheet.rows(left, y, width - left - 0.5, step, labels[: len(own)], SMALL)
         axes.barh(range(len(own)), own, 0.13 / step, color=np.where(own >= 0.5, _SLATE, _PALE))
         axes.axvline(0.5, color=MUTED, linewidth=0.7, linestyle=(0, (3, 2)))
         axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])

@@ -1,0 +1,89 @@
+import shlex
+import shutil
+import warnings
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from reported import quick, survey
+
+import bayeslcr
+from bayeslcr.cli import main
+from bayeslcr.report import repeating
+
+pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
+ODD = "it's $HOME, or not"
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    """A file in a folder of its own, with a copy in the working directory."""
+    data = survey(rows=120).rename(columns={"q1": ODD})
+    data.loc[:3, "q2"], data.loc[5, "age"] = -9, 999
+    (tmp_path / "private").mkdir()
+    data.to_csv(path := tmp_path / "private" / "my survey.csv", index=False)
+    shutil.copy(path, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return path
+
+
+def elaborate(data):
+    return quick(
+        data,
+        [ODD, "q*"],
+        "age + C(group)",
+        classes=2,
+        select="items",
+        id="person",
+        outcomes=["score"],
+        subscales={"first two": ["-q2", "q3"]},
+        missing={"*": [-9], "age": 999},
+        answers={"q5": [1, 2, 3, 4]},
+        priors=bayeslcr.Priors.paper(
+            coefficient_mean={"age": -0.125}, answer_concentration={"q2": [1, 2, 0.5]}
+        ),
+        thin=2,
+        seed=None,
+    ).extend(5, progress=False)
+
+
+def assert_same(first, second):
+    for name in ("profiles", "coefficients", "membership", "outcomes", "subscale_profiles"):
+        pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name))
+
+
+def test_the_command_repeats_the_run(file):
+    fit = elaborate(file)
+    command = repeating.command(fit)
+    assert "private" not in command
+    for line in command.replace("\\\n", "").splitlines():
+        assert main([*shlex.split(line)[1:], "--no-progress"]) == 0
+    assert_same(bayeslcr.load("repeat-2/fit.nc"), fit)
+
+
+def run(fit, **names):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        exec(repeating.python(fit), names)
+    return names["fit"]
+
+
+def test_python_repeats_a_view_of_a_frame(file):
+    data = pd.read_csv(file)
+    fit = elaborate(data).given(classes=2).relabel(["a", "it's"], reference=2)
+    assert repeating.command(fit) is None
+    assert_same(run(fit, data=data), fit)
+
+
+def test_python_repeats_a_stage_whose_predictors_only_chose_the_rows(file):
+    options = {"missing": {"*": -9, "age": 999}, "draws": 20, "warmup": 20, "progress": False}
+    fit = bayeslcr.two_stage(file, "q*", "age", **options).fits["refit"]
+    assert repeating.command(fit) is None
+    assert_same(run(fit), fit)
+
+
+def test_what_the_command_cannot_spell_is_left_to_python(file):
+    fit = quick(file, "q*", classes=1, missing=[-9])
+    assert "--missing=-9" in repeating.command(fit)
+    reading = fit.provenance.reading | {"missing": {"a=b": [9]}}
+    assert not repeating.command(replace(fit, provenance=replace(fit.provenance, reading=reading)))

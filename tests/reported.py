@@ -1,0 +1,98 @@
+"""Small fits for the tests of the report, and a reader for its pages."""
+
+import warnings
+from functools import cache
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+
+import bayeslcr
+
+HOSTILE = "<b>pay</b> $5 & $\\frac{"
+
+
+class Page(HTMLParser):
+    """A page's elements, and its visible text in order."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.html, self.elements, self.pieces = html, [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.elements.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        if data.strip() and self.elements[-1][0] not in ("style", "title"):
+            self.pieces.append(data.strip())
+
+    @property
+    def text(self):
+        return " ".join(self.pieces)
+
+
+def page_of(fit, folder):
+    fit.report(folder / "report.html")
+    return Page((folder / "report.html").read_text("utf-8"))
+
+
+def quick(data, items, predictors=None, **options):
+    options = {"draws": 40, "warmup": 50, "chains": 2, "progress": False} | options
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", bayeslcr.ConvergenceWarning)
+        return bayeslcr.fit(data, items, predictors, **options)
+
+
+def survey(rows=300, items=6, classes=2, answers=3, seed=0, name="q{}".format):
+    """Clear classes that ``age`` predicts. Item 1 has two answers, and ``group`` is noise."""
+    rng = np.random.default_rng(seed)
+    age = rng.normal(size=rows)
+    labels = (age[:, None] * np.linspace(0, 2, classes) + rng.gumbel(size=(rows, classes))).argmax(
+        1
+    )
+    table = {}
+    for item in range(items):
+        levels = answers if item else 2
+        usual = (rng.permutation(classes) % levels)[labels]
+        table[name(item + 1)] = 1 + np.where(
+            rng.random(rows) < 0.7, usual, rng.integers(levels, size=rows)
+        )
+    return pd.DataFrame(table).assign(
+        age=(40 + 10 * age).round(1),
+        group=rng.choice(["north", "south", "west"], rows),
+        score=(10 * labels + rng.normal(size=rows)).round(2),
+        person=[f"secret-{row:05d}" for row in range(rows)],
+    )
+
+
+@cache
+def regression():
+    """A converged fit with everything in it, hostile labels and five excluded rows."""
+    data = survey().rename(columns={"q1": HOSTILE})
+    data.loc[:4, "age"] = np.nan
+    data.attrs["note"] = "Simulated <i>data</i>."
+    return quick(
+        data,
+        [HOSTILE, "q*"],
+        "age + group",
+        classes=2,
+        id="person",
+        outcomes="score",
+        subscales={"early": "q2,q3", "late": "q4,q5,q6"},
+        draws=None,
+        warmup=None,
+        chains=4,
+    )
+
+
+@cache
+def unconverged():
+    """Fewer draws than an estimate needs."""
+    return quick(survey(items=25), "q*", "age", classes=2, draws=3, outcomes="score")
+
+
+@cache
+def noise():
+    answers = np.random.default_rng(0).integers(1, 3, (400, 5))
+    return quick(pd.DataFrame(answers, columns=list("abcde")), "*", draws=500)
