@@ -1,4 +1,6 @@
+from . import cshq as cshq
 from . import datasets as datasets
+from .api.comparing import compare as compare
 from .api.fitting import fit as fit
 from .api.results import Fit as Fit
 from .api.results import load as load

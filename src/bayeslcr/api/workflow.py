@@ -83,13 +83,17 @@ def two_stage(
     The arguments are those of :func:`fit`. ``classes`` is ``"auto"`` or ``"dp"``, and with
     ``select`` it describes the two fits that have no predictors.
     """
-    if classes not in ("auto", "dp"):
-        raise InputError(
-            "The two-stage workflow finds the number of classes. Leave out classes= (--classes)."
-        )
     study = Study.of(
         data, items=items, predictors=predictors, classes=classes, select=select, **options
     )
+    return two_stage_study(study, executor, progress)
+
+
+def two_stage_study(study: Study, executor: Executor | None, progress: bool) -> TwoStage:
+    if study.specification.fixed:
+        raise InputError(
+            "The two-stage workflow finds the number of classes. Leave out classes= (--classes)."
+        )
     pose(study.dataset, study.with_model(classes=1).specification)  # Refuse a bad prior now.
     fits = {"count": study.without_predictors().fit(executor, progress)}
     ball = fits["count"].credible_ball()
@@ -121,5 +125,5 @@ def two_stage(
     titled, last = ExtraTable("The two-stage workflow", table, result.verdict), list(fits)[-1]
     fits[last] = replace(fits[last], extras=study.extras.with_table("two_stage", titled))
     if not table["converged"].all():
-        warnings.warn(result.verdict, ConvergenceWarning, stacklevel=2)
+        warnings.warn(result.verdict, ConvergenceWarning, stacklevel=3)
     return result

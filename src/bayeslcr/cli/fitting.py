@@ -1,16 +1,24 @@
 """The commands that sample: ``fit``, ``demo`` and ``extend``."""
 
+from collections.abc import Mapping
+from concurrent.futures import Executor
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 import bayeslcr
+from bayeslcr.cli.comparing import comparison_text, parse_numbers
 from bayeslcr.cli.options import Prior, Reading, Running, Sampling, by_name
 from bayeslcr.cli.output import Folder, Force
 from bayeslcr.cli.reporting import RESULTS, publish
 from bayeslcr.cli.terminal import say
 from bayeslcr.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bayeslcr.api.study import Study
 
 Switch = Annotated[bool, Parameter(negative=())]
 
@@ -24,6 +32,7 @@ def fit(
     select: Literal["both", "items", "predictors", "none"] = "both",
     outcomes: list[str] | None = None,
     subscales: list[str] | None = None,
+    compare: list[str] | None = None,
     two_stage: Switch = False,
     out: Path = Path("results"),
     force: Force = False,
@@ -51,6 +60,8 @@ def fit(
         Columns to estimate by class, corrected for misclassification.
     subscales
         A sum of items, as NAME=ITEMS; repeat it for each. A minus sign reverses an item: a=q1,-q2.
+    compare
+        Also compare these numbers of classes, such as 1-6.
     two_stage
         Follow the paper's workflow, and compare its fits.
     out
@@ -58,59 +69,102 @@ def fit(
     resume
         Go on from the checkpoint of an interrupted run of the same command.
     """
+    from bayeslcr.api.study import Study
+    from bayeslcr.api.workflow import two_stage_study
+
     if two_stage and resume:
         raise InputError("--two-stage keeps no checkpoint, so it cannot --resume. Leave one out.")
-    folder, checkpoint = Folder.claim(out, force, RESULTS, data), out / "checkpoint.npz"
+    folder = Folder.claim(out, force, RESULTS, data)
     options: dict[str, Any] = reading.arguments() | prior.arguments() | sampling.arguments()
     options |= {"classes": int(classes) if classes.isdecimal() else classes, "select": select}
     options |= {"outcomes": outcomes, "subscales": by_name(subscales, "subscales", "NAME=ITEMS")}
+    study = Study.of(data, items=items, predictors=predictors, **options)
+    if not two_stage:
+        publish_study(study, folder, running, compare, force, resume)
+        return
+    numbers = _to_compare(study, compare)
+    with running.executor() as executor:
+        workflow = two_stage_study(study, executor, running.progress)
+        result = _compared(workflow.final, study, numbers, executor, running.progress)
+    say(f"{workflow}\n")
+    publish(result, folder, stages=workflow.fits)
+
+
+def publish_study(
+    study: "Study",
+    folder: Folder,
+    running: Running,
+    compare: list[str] | None,
+    force: bool,
+    resume: bool,
+    tables: "Mapping[str, pd.DataFrame] | None" = None,
+) -> None:
+    """Fit with a checkpoint in the folder, and write the results there."""
+    numbers, checkpoint = _to_compare(study, compare), folder.path / "checkpoint.npz"
     if force and not resume:
         checkpoint.unlink(missing_ok=True)
     with running.executor() as executor:
-        options |= {"executor": executor, "progress": running.progress}
-        if not two_stage:
-            publish(
-                bayeslcr.fit(
-                    data, items, predictors, checkpoint=checkpoint, resume=resume, **options
-                ),
-                folder,
-            )
-            return
-        workflow = bayeslcr.two_stage(data, items, predictors, **options)
-    say(f"{workflow}\n")
-    publish(workflow.final, folder, {"two_stage": workflow.table}, workflow.fits)
+        result = study.fit(executor, running.progress, checkpoint, resume)
+        result = _compared(result, study, numbers, executor, running.progress)
+    publish(result, folder, tables)
+
+
+def _to_compare(study: "Study", compare: list[str] | None) -> list[int]:
+    from bayeslcr.api.comparing import class_numbers
+
+    return class_numbers(study, parse_numbers(compare, "compare")) if compare else []
+
+
+def _compared(
+    result: "bayeslcr.Fit",
+    study: "Study",
+    numbers: list[int],
+    executor: Executor | None,
+    progress: bool,
+) -> "bayeslcr.Fit":
+    from bayeslcr.api.comparing import compare_study
+
+    if not numbers:
+        return result
+    table = compare_study(study, numbers, executor, progress)
+    say(f"{comparison_text(table)}\n")
+    return result.with_comparison(table)
 
 
 def demo(
+    name: Literal["nhanes", "cshq"] = "nhanes",
     *,
     out: Path = Path("bayeslcr-demo"),
     force: Force = False,
     seed: int = 1,
     running: Running = Running(),
 ) -> None:
-    """Fit bundled data: sleep and depression in NHANES 2017-2018.
+    """Fit bundled data.
 
     Parameters
     ----------
+    name
+        Sleep and depression in NHANES 2017-2018, or a simulated cohort that answered the CSHQ.
     out
         The folder for the results.
     seed
         The same seed gives the same result.
     """
     folder, datasets = Folder.claim(out, force, RESULTS), bayeslcr.datasets
-    data = datasets.nhanes()
-    data.attrs["note"] = datasets.NHANES_CREDIT
     with running.executor() as executor:
-        result = bayeslcr.fit(
-            data,
-            datasets.NHANES_ITEMS,
-            datasets.NHANES_PREDICTORS,
-            classes=4,
-            seed=seed,
-            executor=executor,
-            progress=running.progress,
-        )
-    publish(result, folder)
+        options: dict[str, Any] = {"classes": 4, "seed": seed}
+        options |= {"executor": executor, "progress": running.progress}
+        if name == "cshq":
+            data = bayeslcr.cshq.simulate()
+            result = bayeslcr.cshq.fit(data, ["age", "sex", "asd"], outcomes=["age"], **options)
+            tables = {"simulated_cohort": data}
+        else:
+            data, tables = datasets.nhanes(), {}
+            data.attrs["note"] = datasets.NHANES_CREDIT
+            result = bayeslcr.fit(
+                data, datasets.NHANES_ITEMS, datasets.NHANES_PREDICTORS, **options
+            )
+    publish(result, folder, tables)
 
 
 def extend(

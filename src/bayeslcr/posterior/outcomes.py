@@ -33,6 +33,7 @@ _LEAST_RELIABILITY = 0.15  # of a class's corrected weights, in all but 5% of dr
 _FEWEST_MEMBERS = 5  # expected in a class, among those who have the outcome
 _LOW_ENTROPY = 0.5
 _WORK = 20_000_000  # rows by draws
+_BLOCK = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,18 +98,20 @@ def _corrected_sums(posterior: Posterior, weights: Floats) -> tuple[dict[str, Fl
     spread = np.atleast_2d(np.cov(weights.T, fweights=dataset.counts, ddof=0))
     sums, reliability = [], []
     for block, _ in classifier.blocks(draws):
-        for probabilities in block:
-            resampled = rng.gamma(dataset.counts)[:, None] * weights
-            joint = probabilities[:, classifier.sets] @ resampled
-            sizes = joint.sum(axis=1)
-            inverse = np.linalg.pinv(joint / np.maximum(sizes, 1e-300)[:, None])
-            sums.append(columns @ resampled @ inverse)
-            shares, variance = sizes / sizes.sum(), np.diag(inverse.T @ spread @ inverse)
+        for part in np.array_split(block, min(len(block), 1 + len(block) * weights.size // _BLOCK)):
+            resampled = (
+                rng.gamma(dataset.counts, size=(len(part), len(weights)))[:, None] * weights.T
+            )
+            joint = part[:, :, classifier.sets] @ resampled.swapaxes(1, 2)
+            sizes = joint.sum(axis=2, keepdims=True)
+            inverse = np.linalg.pinv(joint / np.maximum(sizes, 1e-300))
+            plain = columns @ resampled.reshape(-1, len(weights)).T
+            sums.append(plain.reshape(len(plain), len(part), -1).swapaxes(0, 1) @ inverse)
+            shares = sizes[:, :, 0] / sizes.sum(axis=1)
+            variance = (spread @ inverse * inverse).sum(axis=1)
             reliability.append((shares * (1 - shares) + 1e-12) / (variance + 1e-12))
-    ends = np.cumsum([part.shape[0] for part in parts])[:-1]
-    return dict(zip(outcomes, np.split(np.array(sums), ends, 1), strict=True)), np.array(
-        reliability
-    )
+    by_outcome = np.split(np.concatenate(sums), np.cumsum([own.shape[0] for own in parts])[:-1], 1)
+    return dict(zip(outcomes, by_outcome, strict=True)), np.concatenate(reliability)
 
 
 def _columns(column: pd.Series) -> sparse.csr_array:

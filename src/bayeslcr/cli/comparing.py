@@ -1,0 +1,85 @@
+"""The ``compare`` command."""
+
+import re
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import bayeslcr
+from bayeslcr.cli.options import Prior, Reading, Running, Sampling
+from bayeslcr.cli.output import Force, claim_file
+from bayeslcr.cli.terminal import say
+from bayeslcr.errors import InputError
+from bayeslcr.files import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def parse_numbers(values: list[str], option: str) -> list[int]:
+    """Read ``1-6``, ``2,3,5`` or a mixture."""
+    numbers: list[int] = []
+    for part in ",".join(values).split(","):
+        found = re.fullmatch(r"\s*(\d{1,4})\s*(?:[-:\u2013]\s*(\d{1,4})\s*)?", part)
+        if not found or not (span := range(int(found[1]), int(found[2] or found[1]) + 1)):
+            raise InputError(
+                f"Give --{option} as a range or a list, like 1-6 or 2,3,5, not {part!r}."
+            )
+        numbers += span
+    return numbers
+
+
+def compare(
+    data: Path,
+    *,
+    items: list[str],
+    predictors: list[str] | None = None,
+    classes: list[str] = ["1-6"],  # noqa: B006
+    out: Path = Path("results"),
+    force: Force = False,
+    reading: Reading = Reading(),
+    prior: Prior = Prior(),
+    sampling: Sampling = Sampling(),
+    running: Running = Running(),
+) -> None:
+    """Compare numbers of classes by AIC, BIC, LOO, entropy and posterior probability.
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV, xlsx, SPSS, Stata or Parquet file.
+    items
+        The questions: column names or patterns such as 'q*', comma-separated or repeated.
+    predictors
+        Column names, or a formula such as 'age + sex * asd'.
+    classes
+        A range such as 1-6, or a list such as 2,3,5.
+    out
+        The folder for compare.csv.
+    """
+    from bayeslcr.data.export import write_csv
+
+    numbers, path = parse_numbers(classes, "classes"), out / "compare.csv"
+    claim_file(path, force, data)
+    options = reading.arguments() | prior.arguments() | sampling.arguments()
+    with running.executor() as executor:
+        table = bayeslcr.compare(
+            data,
+            items,
+            numbers,
+            predictors,
+            executor=executor,
+            progress=running.progress,
+            **options,
+        )
+    with replacing(path) as temporary:
+        write_csv(table, temporary)
+    say(f"{comparison_text(table)}\n\nWrote {path}")
+
+
+def comparison_text(table: "pd.DataFrame") -> str:
+    size = f"Every row has the same {table['respondents'].iloc[0]:,} respondents."
+    shown = table.drop(columns=["respondents", "probability_converged"])
+    body = shown.to_string(float_format="{:.2f}".format, na_rep="", line_width=100)
+    verdict = textwrap.fill(f"{table.attrs['verdict']} {size}", 100)
+    return f"{verdict}\n\n{body}"

@@ -1,0 +1,106 @@
+"""The ``cshq`` command."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from bayeslcr.cli.fitting import Switch, publish_study
+from bayeslcr.cli.options import Prior, Reading, Running, Sampling, by_name
+from bayeslcr.cli.output import Folder, Force, claim_file
+from bayeslcr.cli.reporting import RESULTS
+from bayeslcr.cli.terminal import say
+from bayeslcr.errors import InputError
+from bayeslcr.files import replacing
+
+
+def cshq(
+    data: Path,
+    *,
+    columns: list[str] | None = None,
+    reversal: Literal["raw", "applied"] | None = None,
+    sleepiness: Literal["1-3", "0-2"] | None = None,
+    cutoff: Literal["above", "at-or-above"] = "above",
+    prorate: Switch = False,
+    score_only: Switch = False,
+    age: str | None = None,
+    predictors: list[str] | None = None,
+    outcomes: list[str] | None = None,
+    classes: str = "auto",
+    select: Literal["both", "items", "predictors", "none"] = "both",
+    compare: list[str] | None = None,
+    out: Path = Path("results"),
+    force: Force = False,
+    resume: Switch = False,
+    reading: Reading = Reading(),
+    prior: Prior = Prior(),
+    sampling: Sampling = Sampling(),
+    running: Running = Running(),
+) -> None:
+    """Score the Children's Sleep Habits Questionnaire, and find its classes.
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV, xlsx, SPSS, Stata or Parquet file.
+    columns
+        The column of each item that is not named by its code, as BR1=q1,BR2=q3 or repeated.
+    reversal
+        Needed for numeric answers: whether the six reversed items are raw, or reversed already.
+    sleepiness
+        Needed for numeric answers: how DS7 and DS8 are coded.
+    cutoff
+        Whether a total of exactly 41 counts. In the paper it does not.
+    prorate
+        Scale up a total that lacks up to three items. Otherwise it is blank.
+    score_only
+        Write cshq_scores.csv, and fit nothing.
+    age
+        The column for each class's mean age. By default it is the one called age, if any.
+    predictors
+        Column names, or a formula such as 'age + sex * asd'.
+    outcomes
+        Columns to estimate by class, corrected for misclassification.
+    classes
+        A number, "auto" to infer it, or "dp" for a Dirichlet process.
+    select
+        What may drop out of the model.
+    compare
+        Also compare these numbers of classes, such as 1-6.
+    out
+        The folder for the results.
+    resume
+        Go on from the checkpoint of an interrupted run of the same command.
+    """
+    from bayeslcr.cshq.fitting import scored_study
+
+    pairs = [pair for own in columns or () for pair in own.split(",", own.count("=") - 1)]
+    options: dict[str, Any] = reading.arguments() | {
+        "columns": by_name(pairs, "columns", "CODE=COLUMN"),
+        "reversal": reversal,
+        "sleepiness": sleepiness,
+        "cutoff": cutoff,
+        "prorate": prorate,
+    }
+    if score_only:
+        _score(data, options, out / "cshq_scores.csv", force)
+        return
+    folder = Folder.claim(out, force, RESULTS, data)
+    options |= prior.arguments() | sampling.arguments()
+    options |= {"classes": int(classes) if classes.isdecimal() else classes, "select": select}
+    study, scores = scored_study(data, age=age, predictors=predictors, outcomes=outcomes, **options)
+    publish_study(study, folder, running, compare, force, resume, {"cshq_scores": scores})
+
+
+def _score(data: Path, options: dict[str, Any], path: Path, force: bool) -> None:
+    from bayeslcr.cshq.fitting import cutoff_table
+    from bayeslcr.cshq.scoring import cutoff_counts, score
+    from bayeslcr.data.export import write_csv
+
+    claim_file(path, force, data)
+    if options["counts"]:
+        raise InputError("--score-only scores each row once. Leave out --counts.")
+    unused = ("counts", "answers", "real", "categorical")
+    scores = score(data, **{name: own for name, own in options.items() if name not in unused})
+    with replacing(path) as temporary:
+        write_csv(scores, temporary)
+    counts = cutoff_table(cutoff_counts(scores), options["cutoff"], options["prorate"])
+    say(f"{counts.title}\n{counts.table}\n{counts.note}\n\nWrote {len(scores):,} rows to {path}")

@@ -1,0 +1,164 @@
+"""From raw CSHQ answers to a fit with the paper's Table 4 and Figure 3."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayeslcr.api.results import Fit
+from bayeslcr.api.study import Study, predictor_columns
+from bayeslcr.cshq.instrument import CUTOFF, ITEMS, MOST_PRORATED, SUBSCALES, TOPICS
+from bayeslcr.cshq.reading import Coding, Sheet, read_sheet
+from bayeslcr.cshq.scoring import RULES, answers, cutoff_counts, with_totals
+from bayeslcr.data import rows
+from bayeslcr.data.formula import name_hints
+from bayeslcr.data.levels import Categories
+from bayeslcr.data.names import entries
+from bayeslcr.data.options import Declarations
+from bayeslcr.data.text import counted, fold, quoted
+from bayeslcr.data.variables import read_counts, read_variable
+from bayeslcr.errors import InputError
+from bayeslcr.posterior.extras import ExtraTable, Subscale
+from bayeslcr.posterior.provenance import Provenance
+
+_SCORING = ("columns", "reversal", "sleepiness", "cutoff", "prorate", "age")
+_READING = ("id", "missing", "answers", "real", "categorical", "sheet", "encoding")
+
+
+def fit(
+    data: Any,
+    predictors: str | Sequence[str] | None = None,
+    *,
+    age: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    reversal: str | None = None,
+    sleepiness: str | None = None,
+    cutoff: str = "above",
+    prorate: bool = False,
+    executor: Executor | None = None,
+    progress: bool = True,
+    checkpoint: str | Path | None = None,
+    resume: bool = False,
+    **options: Any,
+) -> Fit:
+    """Score the CSHQ and fit its 33 items.
+
+    The fit has the eight subscales. Its ``extra_tables`` are ``"cshq_classes"``, the paper's
+    Table 4, and ``"cshq_cutoff"``. Arguments are those of :func:`score` and :func:`bayeslcr.fit`.
+
+    Parameters
+    ----------
+    age
+        A numeric column for Table 4's mean age. By default it is the one called age, if any.
+    """
+    scoring = dict(
+        zip(_SCORING, (columns, reversal, sleepiness, cutoff, prorate, age), strict=True)
+    )
+    study, _ = scored_study(data, predictors=predictors, **scoring, **options)
+    return study.fit(executor, progress, Path(checkpoint) if checkpoint else None, resume).warned()
+
+
+def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
+    """The study that :func:`fit` samples, and every input row's scores."""
+    given = dict(options)
+    columns, reversal, sleepiness, cutoff, prorate, age = (options.pop(own) for own in _SCORING)
+    if options.keys() & {"items", "subscales"}:
+        raise InputError("The CSHQ has its own items and subscales. Leave those options out.")
+    reading = {name: options.pop(name, None) for name in _READING}
+    sheet = read_sheet(
+        data,
+        Coding(reversal, sleepiness),
+        columns,
+        [*name_hints(options.get("predictors")), *entries(age)],
+        **{name: reading[name] for name in ("id", "missing", "sheet", "encoding")},
+    )
+    scores = with_totals(sheet.scores, cutoff, prorate)
+    if age is None and "age" in sheet.table.names:
+        age = "age"
+    others, vetted = _other_columns(sheet, age, reading, options)
+    frame = answers(scores).assign(**others).rename_axis(index=reading["id"] or scores.index.names)
+    study = Study.of(frame, items=ITEMS, id=reading["id"], **vetted, **options)
+
+    dataset, codebook = study.dataset, study.dataset.codebook
+    items = tuple(replace(own, label=f"{own.name}: {TOPICS[own.name]}") for own in codebook.items)
+    dataset = replace(dataset, codebook=replace(codebook, items=items))
+    present = {item.name for item in items}
+    described = scores[["total", "above_cutoff"]].copy()
+    if age is not None:
+        age = next(name for name in others if fold(name) == fold(age))
+        if isinstance(others[age], pd.Categorical):
+            raise InputError(
+                f"The column {quoted(age)} has categories, so it has no mean. Name a column of "
+                "numbers in age= (--age), or rename this one."
+            )
+        described.insert(1, "age", others[age])
+    described = described[dataset.used].reset_index(drop=True)
+    counts = cutoff_counts(scores, others.get(options.get("counts")))
+    extras = replace(
+        study.extras,
+        subscales=tuple(
+            Subscale(name, own, ((1.0, 2.0, 3.0),) * len(own))
+            for name, own in SUBSCALES.items()
+            if present.issuperset(own)
+        ),
+        summaries={"cshq_classes": _table_four(described, cutoff)},
+        tables={"cshq_cutoff": cutoff_table(counts, cutoff, prorate)},
+    )
+    settings = study.specification.to_json()
+    recorded = {
+        name: own for name, own in given.items() if name not in settings and own is not False
+    }
+    provenance = replace(Provenance.of(dataset, data, recorded), command="cshq")
+    return Study(dataset, study.specification, provenance, extras), scores
+
+
+def _other_columns(
+    sheet: Sheet, age: str | None, reading: dict[str, Any], options: dict[str, Any]
+) -> tuple[dict[Any, Any], dict[str, Any]]:
+    """Predictors, outcomes, age and counts, with options under which they read the same again."""
+    table, names, counts = sheet.table, sheet.table.names, options.get("counts")
+    wanted = predictor_columns(names, options.get("predictors"), [reading["id"], counts])
+    wanted += [*names.select(options.get("outcomes")), *([age] if age else [])]
+    chosen = {name: names.position(name) for name in wanted}
+    codes = {name: reading[name] for name in ("missing", "real", "answers")}
+    declared = Declarations(names, sheet.columns, chosen, **codes)
+    forced = set(names.select(reading["categorical"]).values())
+    first: dict[int, str] = {}
+    columns: dict[Any, Any] = {}
+    vetted: dict[str, Any] = {"missing": {}, "real": {}, "answers": {}}
+    for name, at in chosen.items():
+        if at in sheet.columns.values():
+            raise InputError(f"The column {quoted(name)} is a CSHQ item. It can be nothing else.")
+        own = declared.missing(at), declared.real(at), declared.answers(at)
+        values = read_variable(table.column(name), *own, categorical=at in forced)
+        name = first.setdefault(at, name)
+        columns[name] = rows.as_array(values, slice(None))
+        vetted["missing"][name], vetted["real"][name] = own[:2]
+        if isinstance(values, Categories):
+            vetted["answers"][name] = values.texts
+    if counts is not None:
+        columns[counts] = read_counts(table.column(counts))
+    return columns, vetted
+
+
+def _table_four(described: pd.DataFrame, cutoff: str) -> ExtraTable:
+    note = (
+        "Shares are estimates for the population. The other columns describe the children assigned "
+        "to each class, and are not corrected for misclassification. Above the cut-off means a "
+        f"total {'of ' * (cutoff != 'above')}{RULES[cutoff]}, among those who have a total."
+    )
+    return ExtraTable("CSHQ scores by class", described, note)
+
+
+def cutoff_table(counts: pd.Series, cutoff: str, prorate: bool) -> ExtraTable:
+    lacking = f"more than {MOST_PRORATED} items are" if prorate else "any item is"
+    note = (
+        f"The cut-off used is {RULES[cutoff]}. Sources differ over a total of exactly {CUTOFF}, "
+        f"which here applies to {counted(counts.iloc[1], 'respondent')}. There is no total if "
+        f"{lacking} missing{', and other totals are prorated' * bool(prorate)}. This table counts "
+        "every row of the data."
+    )
+    return ExtraTable("CSHQ totals against the cut-off", counts.to_frame(), note)

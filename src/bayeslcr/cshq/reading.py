@@ -1,0 +1,185 @@
+"""From a file's answers to item scores. What sources disagree on, the user has to say."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayeslcr.cshq.instrument import ITEMS, REVERSED, SLEEPINESS, TWINS, words
+from bayeslcr.data import rows
+from bayeslcr.data.levels import Level, count_distinct, read_categories
+from bayeslcr.data.limits import MAX_ANSWERS
+from bayeslcr.data.names import Selection
+from bayeslcr.data.numbers import read_numbers
+from bayeslcr.data.options import Codes, Declarations, spelled
+from bayeslcr.data.reading import read_table, respondents
+from bayeslcr.data.table import Column, Table
+from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
+from bayeslcr.errors import InputError
+
+_GLOSS = re.compile(r"^\(?\d\)? ?[-=.:]? ?| ?[(:,].*| \d.*")  # as in "3 = Usually (5-7 times)"
+_SPELLINGS = dict.fromkeys(
+    ("never/rarely", "rarely/never", "never or rarely", "rarely or never"), "rarely"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """``scores`` has 1, 2, 3 or NaN for each item and input row; ``columns`` says where from."""
+
+    table: Table
+    columns: dict[str, int]
+    scores: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Coding:
+    """What numbers in the file mean. None is not yet known."""
+
+    reversal: str | None
+    sleepiness: str | None
+
+    def __post_init__(self) -> None:
+        for name, choices in (("reversal", ("raw", "applied")), ("sleepiness", ("1-3", "0-2"))):
+            if getattr(self, name) not in (None, *choices):
+                raise InputError(
+                    f"{name} is {choices[0]!r} or {choices[1]!r}, not {getattr(self, name)!r}."
+                )
+
+
+def read_sheet(
+    data: Any,
+    coding: Coding,
+    columns: Mapping[str, str] | None,
+    others: Selection = None,
+    *,
+    id: str | None = None,
+    missing: Codes = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> Sheet:
+    """``others`` are further columns, to which a pattern in ``missing`` may refer."""
+    mapped = _mapping(columns)
+    wanted = {code: mapped.get(code, code) for code in (*ITEMS, *TWINS.values())}
+    table = read_table(data, [list(wanted.values()), others, id], sheet=sheet, encoding=encoding)
+    found = _positions(table, wanted, mapped)
+    table = respondents(table, list(found.values()))
+    declared = Declarations(table.names, found, {}, missing=missing)
+    read = {code: _levels(table.load(at), declared.missing(at)) for code, at in found.items()}
+    _check_coding({code: levels for code, (levels, _) in read.items()}, coding)
+    scores = {}
+    for code, (levels, index) in read.items():
+        name = table.names.names[found[code]]
+        lookup = [_score(code, name, level, coding) for level in levels]
+        scores[code] = np.array([*lookup, np.nan])[index]
+    for code, twin in TWINS.items():
+        scores[code] = _merged(code, *(scores[own] for own in (code, twin) if own in scores))
+    frame = pd.DataFrame({code: scores[code] for code in ITEMS}, rows.row_index(table, id))
+    return Sheet(table, found, frame)
+
+
+def _mapping(columns: Mapping[str, str] | None) -> dict[str, str]:
+    if not isinstance(columns, Mapping | None):
+        raise InputError("Give columns as a dict from code to column, such as {'BR1': 'q1'}.")
+    mapped = {tidy(code).upper(): tidy(name) for code, name in (columns or {}).items()}
+    for code in mapped:
+        if code not in (*ITEMS, *TWINS.values()):
+            raise InputError(
+                f"{quoted(code)} is not a CSHQ code. Map each code to its column, as in "
+                "columns={'BR1': 'q1'} (--columns BR1=q1)."
+            )
+    return mapped
+
+
+def _positions(table: Table, wanted: dict[str, str], mapped: dict[str, str]) -> dict[str, int]:
+    names = table.names
+    found = {
+        code: names.position(name)
+        for code, name in wanted.items()
+        if code in mapped or name in names
+    }
+    if absent := [code for code in ITEMS if code not in found and TWINS.get(code) not in found]:
+        raise InputError(
+            f"The data has no column for the CSHQ items {listed(absent)}. Item numbers differ "
+            "between versions, so name the columns by these codes, or map them, as in "
+            f"columns={{{absent[0]!r}: 'q1'}} (--columns {absent[0]}=q1). Add an empty column for "
+            "an item that was not asked."
+        )
+    owners: dict[int, str] = {}
+    for code, at in found.items():
+        if (owner := owners.setdefault(at, code)) != code and TWINS.get(owner) != code:
+            raise InputError(
+                f"The column {quoted(names.names[at])} is given for both {owner} and {code}. "
+                "Correct columns= (--columns)."
+            )
+    return found
+
+
+def _levels(column: Column, missing: list[str]) -> tuple[tuple[Level, ...], NDArray[np.int16]]:
+    parsed = read_numbers(column, missing)
+    if (distinct := count_distinct(column, parsed)) > MAX_ANSWERS:
+        raise InputError(
+            f"The column {quoted(column.name)} has {distinct:,} different values, but a CSHQ item "
+            "has three answers. Check columns= (--columns)."
+        )
+    found = read_categories(column, parsed)
+    return found.levels, found.index
+
+
+def _check_coding(levels: dict[str, tuple[Level, ...]], coding: Coding) -> None:
+    def numeric(codes: tuple[str, ...]) -> bool:
+        return any(NUMBER.fullmatch(level.text) for code in codes for level in levels[code])
+
+    questions = []
+    if coding.reversal is None and numeric(REVERSED):
+        questions.append(
+            f"Are {', '.join(REVERSED)} as answered, or already reversed? Give reversal='raw' or "
+            "'applied' (--reversal)."
+        )
+    if coding.sleepiness is None and numeric(SLEEPINESS):
+        questions.append(
+            "Are DS7 and DS8 coded 1-3 or 0-2? Give sleepiness='1-3' or '0-2' (--sleepiness)."
+        )
+    if questions:
+        raise InputError(f"Numeric CSHQ answers can be read in several ways. {' '.join(questions)}")
+
+
+def _score(code: str, name: str, level: Level, coding: Coding) -> float:
+    """Words are raw answers, and so are value labels."""
+    first = 0 if code in SLEEPINESS and coding.sleepiness == "0-2" else 1
+    if NUMBER.fullmatch(level.text):
+        if (step := float(level.text) - first + 1) in (1, 2, 3):
+            return 4 - step if code in REVERSED and coding.reversal == "raw" else step
+    else:
+        word = _GLOSS.sub("", key(level.text))
+        if (word := _SPELLINGS.get(word, word)) in words(code):
+            score = words(code).index(word) + 1
+            if code in REVERSED and coding.reversal == "applied" and level.number == 4 - score != 2:
+                raise InputError(
+                    f"The column {quoted(name)} labels {level.code} as {quoted(level.text)}, which "
+                    "is the raw coding, but reversal is 'applied'. If the labels are right, leave "
+                    "out reversal= (--reversal). If the numbers are, remove the labels."
+                )
+            return score
+    raw = words(code)[:: -1 if code in REVERSED else 1]
+    raise InputError(
+        f"The column {quoted(name)} has {quoted(level.text)} in {level.rows:,} of its rows, but "
+        f"{code} is answered {listed(raw)}, or {first} to {first + 2}. Correct it, or if it means "
+        f"no answer, give {spelled('missing', name, [level.code])}."
+    )
+
+
+def _merged(code: str, first: np.ndarray, second: np.ndarray | None = None) -> np.ndarray:
+    """One question's scores, from the one or two columns that hold it."""
+    if second is None:
+        return first
+    if (differ := np.abs(first - second) > 0).any():
+        raise InputError(
+            f"{code} and {TWINS[code]} are the same question, but they differ in row "
+            f"{differ.argmax() + 1:,}. Correct it, or check columns= (--columns)."
+        )
+    return np.fmax(first, second)

@@ -1,0 +1,59 @@
+"""Leave-one-respondent-out cross-validation by Pareto-smoothed importance sampling.
+
+See Vehtari, Gelman and Gabry (2017). Classes are summed out of each respondent's likelihood.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.sampling.layout import merge_rows
+
+_BLOCK = 2**22  # rows by draws
+_FEWEST_DRAWS = 100
+
+
+@dataclass(frozen=True)
+class LeaveOneOut:
+    """The expected log predictive density, and the respondents for whom it is unreliable."""
+
+    loo: float
+    loo_se: float
+    bad_pareto_k: int
+
+
+def leave_one_out(posterior: Posterior) -> LeaveOneOut:
+    dataset, codebook = posterior.dataset, posterior.codebook
+    design = codebook.design.matrix(dataset.predictors)
+    firsts, sets = merge_rows(dataset.answers, design)
+    counts, levels = np.bincount(sets, dataset.counts), [len(own.answers) for own in codebook.items]
+    draws = posterior.draws.spread(2000 if len(firsts) < 20_000 else 400)
+    if len(draws) < _FEWEST_DRAWS:
+        return LeaveOneOut(np.nan, np.nan, 0)
+    parts = []
+    for rows in np.array_split(firsts, 1 + len(firsts) * len(draws) // _BLOCK):
+        classifier = Classifier(dataset.answers[rows], levels, design[rows], np.ones(len(rows)))
+        blocks = [values for _, values in classifier.blocks(draws, likelihoods=True)]
+        parts.append(_smoothed(np.concatenate(blocks).T.copy())[:, classifier.sets])
+    densities, shapes = np.hstack(parts)
+    total = counts @ densities
+    return LeaveOneOut(
+        float(total),
+        float(np.sqrt(counts @ (densities - total / counts.sum()) ** 2)),
+        int(counts[shapes > min(0.7, 1 - 1 / np.log10(len(draws)))].sum()),
+    )
+
+
+def _smoothed(likelihoods: Floats) -> Floats:
+    """(2, row) from (row, draw) log likelihoods: the log predictive density and Pareto's k."""
+    from arviz_stats.base import array_stats
+
+    # A chain that stood still repeats its values, and a tail with no spread cannot be fitted.
+    apart = likelihoods + np.linspace(0, 1e-9, likelihoods.shape[1])
+    with np.errstate(all="ignore"):
+        weights, shapes = array_stats.psislw(apart, axis=-1)
+    return np.array([logsumexp(weights + likelihoods, axis=1), shapes])
