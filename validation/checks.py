@@ -35,7 +35,7 @@ def study(design, replicates, **options):
     for seed in range(1, replicates + 1):
         frame = bayeslcr.simulate(truth, rows, seed, missing=0.1)
         clean = checked(truth, frame, seed, **options)
-        repeats = np.random.default_rng([seed, 1]).random(rows) < 0.3
+        repeats = np.random.default_rng([seed, 9]).random(rows) < 0.3
         frame[second] = frame[second].mask(repeats, frame[first])
         flagged = checked(truth, frame, seed, **options).pairs["flagged"]
         records.append(
@@ -52,5 +52,6 @@ def study(design, replicates, **options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=100)
-    replicates = parser.parse_args().replicates
-    print(pd.DataFrame({design: study(design, replicates) for design in DESIGNS}).T.to_string())
+    parser.add_argument("--draws", type=int, help="of each chain; by default, until converged")
+    options = vars(parser.parse_args())
+    print(pd.DataFrame({design: study(design, **options) for design in DESIGNS}).T.to_string())

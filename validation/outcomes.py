@@ -37,7 +37,7 @@ def scenario(design, entropy):
 
 def cohort(truth, rows, seed):
     frame = bayeslcr.simulate(truth, rows, seed, missing=MISSING)
-    rng, classes = np.random.default_rng([seed, 1]), frame["true_class"].to_numpy() - 1
+    rng, classes = np.random.default_rng([seed, 9]), frame["true_class"].to_numpy() - 1
     shift = frame["x1"].to_numpy() if truth.predictors else 0.0
     frame["score"] = np.array([0.0, 1.0, -0.5])[classes] + shift + rng.standard_normal(rows)
     odds = np.array([-1.0, 0.5, 0.0])[classes] + shift + rng.logistic(size=rows)
@@ -103,6 +103,7 @@ if __name__ == "__main__":
     parser.add_argument("--replicates", type=int, default=200)
     parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--entropy", type=float, default=0.6)
+    parser.add_argument("--draws", type=int, help="of each chain; by default, until converged")
     for design in DESIGNS:
         records = study(design, **vars(parser.parse_args()))
         covered = records[["covered", "difference_covered"]].mean()

@@ -7,7 +7,7 @@ import warnings
 from cyclopts import App, CycloptsError, Parameter
 
 from bayeslcr import __version__
-from bayeslcr.cli import comparing, fitting, questionnaires, tools
+from bayeslcr.cli import comparing, fitting, questionnaires, reporting, tools
 from bayeslcr.cli.terminal import say
 from bayeslcr.errors import ConvergenceWarning, InputError
 
@@ -24,6 +24,7 @@ app.command(fitting.demo)
 app.command(fitting.extend)
 app.command(comparing.compare)
 app.command(questionnaires.cshq)
+app.command(reporting.report)
 app.command(tools.inspect)
 app.command(tools.predict)
 app.command(tools.simulate)

@@ -1,5 +1,6 @@
 """The ``cshq`` command."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -72,7 +73,7 @@ def cshq(
     """
     from bayeslcr.cshq.fitting import scored_study
 
-    pairs = [pair for own in columns or () for pair in own.split(",", own.count("=") - 1)]
+    pairs = [pair for own in columns or () for pair in re.split(r",(?=\s*\w+\s*=)", own)]
     options: dict[str, Any] = reading.arguments() | {
         "columns": by_name(pairs, "columns", "CODE=COLUMN"),
         "reversal": reversal,

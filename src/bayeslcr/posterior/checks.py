@@ -1,8 +1,8 @@
 """Posterior predictive checks of local independence and of the total score.
 
 Each replicate takes one draw of the parameters and of every respondent's class, and gives new
-answers to the items that the respondent answered. Real and replicated answers then have the same
-distribution if the model holds, whatever is missing (Gelman, Meng and Stern 1996).
+answers (Gelman, Meng and Stern 1996). Pairs are checked on those who answered both items. For the
+total, the replicate fills in what is missing, so skipping items after some answers is no alarm.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from bayeslcr.data.text import counted
 from bayeslcr.kernels.state import Floats, Integers
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.posterior.dependence import ALARM, Dependence
+from bayeslcr.posterior.dependence import Dependence
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.subscales import answer_numbers
 from bayeslcr.sampling.threads import serial_algebra
@@ -23,7 +23,8 @@ _MOST_CELLS = 1_000_000  # respondents by answers, in one replicate
 _FEWEST_RESPONDENTS = 500
 _MOST_PAIRED_ANSWERS = 400
 _WORK = 60_000_000  # cells in all replicates
-_FEWEST_DRAWS = 20
+_FEWEST_DRAWS = 100
+_TOTAL_ALARM = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +36,10 @@ class Checks:
     pairs
         By item pair, worst first: the ``correlation`` of their answers within classes, their
         ``excess`` dependence in standard deviations of the replicates, a ``p_value`` adjusted for
-        the number of pairs, and whether that is under 0.05 (``flagged``).
+        the number of pairs, and whether that is under 0.01 (``flagged``).
     total_score
-        Respondents ``observed`` and ``expected`` at each total of the answered items, with the
-        central 95% of the replicates.
+        Respondents ``observed`` and ``expected`` at each total of all items, with the central 95%
+        of the replicates. Missing answers are drawn from the model, so ``observed`` is a mean.
     total_flagged
         Whether the totals differ from the replicates' by more than chance.
     verdict
@@ -63,7 +64,9 @@ def check(posterior: Posterior) -> Checks:
         )
     kept = np.flatnonzero(counts)
     counts, design = counts[kept], posterior.codebook.design.matrix(dataset.predictors.iloc[kept])
-    draws = posterior.draws.spread(int(np.clip(_WORK // (counts.sum() * levels.sum()), 100, 400)))
+    draws = posterior.draws.spread(
+        int(np.clip(_WORK // (counts.sum() * levels.sum()), _FEWEST_DRAWS, 400))
+    )
     classifier = Classifier(dataset.answers[kept], levels.tolist(), design, counts)
     answers = np.repeat(dataset.answers[kept].T, counts, axis=1).copy()
 
@@ -71,22 +74,25 @@ def check(posterior: Posterior) -> Checks:
     order = np.lexsort([rng.random(len(items)), posterior.item_inclusion.to_numpy() < 0.5])
     paired = np.sort(order[levels[order].cumsum() <= _MOST_PAIRED_ANSWERS])
     dependence = Dependence(answers, levels, paired)
-    first = np.array([_first_score(answer_numbers(item)) for item in items]) @ (answers >= 0)
+    first = sum(_first_score(answer_numbers(item)) for item in items)
     absent, totals = answers < 0, []
     with serial_algebra():
         for profiles, labels in zip(
             draws.profiles, classifier.labels(rng, draws, counts), strict=True
         ):
             replicate = _replicate(rng, profiles, labels, levels)
-            totals.append(first + np.where(absent, 0, replicate).sum(axis=0))
+            totals.append([np.where(absent, replicate, answers).sum(axis=0), replicate.sum(axis=0)])
             replicate[absent] = -1
             dependence.add(profiles, labels, replicate)
     pairs = dependence.table([items[at].name for at in paired])
-    table, p_value = _total_score(first + np.maximum(answers, 0).sum(axis=0), np.array(totals))
+    table, p_value = _total_score(first + np.array(totals))
 
-    lines = [_pair_finding(pairs), _total_finding(p_value < ALARM)]
+    flagged = bool(p_value < _TOTAL_ALARM and len(draws) >= _FEWEST_DRAWS)
+    lines = [_pair_finding(pairs), _total_finding(flagged)]
     if len(draws) < _FEWEST_DRAWS:
         lines = [f"With only {counted(len(draws), 'draw')}, the checks can tell nothing."]
+    elif absent.any():
+        lines.append("For the total, missing answers are drawn from the model.")
     if counts.sum() < dataset.counts.sum():
         lines.append(
             f"The checks use a random {counts.sum():,} of the {dataset.counts.sum():,} respondents."
@@ -96,7 +102,7 @@ def check(posterior: Posterior) -> Checks:
             f"Pairs were checked among a random {len(paired):,} of the {len(items):,} items, "
             "included items first."
         )
-    return Checks(pairs, table, bool(p_value < ALARM), " ".join(lines))
+    return Checks(pairs, table, flagged, " ".join(lines))
 
 
 def _first_score(numbers: Floats | None) -> int:
@@ -122,25 +128,22 @@ def _replicate(
     return answers
 
 
-def _total_score(observed: Integers, replicated: Integers) -> tuple[pd.DataFrame, float]:
-    """The table, and a p-value for the largest gap at any one score or in the running total."""
-    totals = np.vstack([observed, replicated])
-    low, high = totals.min(), totals.max()
-    counts = np.array([np.bincount(own - low, minlength=high - low + 1) for own in totals])
-    both = np.hstack([counts, counts.cumsum(axis=1)]) / len(observed)
-    steady = 2 * np.sqrt(len(observed)) * np.arcsin(np.sqrt(both))  # variance near 1 at any count
-    gaps = (np.abs(steady - steady.mean(axis=0)) / np.hypot(steady.std(axis=0), 0.5)).max(axis=1)
-    lower, upper = np.quantile(counts[1:], [0.025, 0.975], axis=0)
-    table = pd.DataFrame(
-        {
-            "observed": counts[0],
-            "expected": counts[1:].mean(axis=0),
-            "lower": lower,
-            "upper": upper,
-        },
-        pd.RangeIndex(low, high + 1, name="score"),
-    )
-    return table, float(np.mean(gaps >= gaps[0]))
+def _total_score(totals: Integers) -> tuple[pd.DataFrame, float]:
+    """The table, and a p-value for the largest gap at any one score or in the running total.
+
+    ``totals`` is (draw, real or replicated, respondent).
+    """
+    low, high, size = totals.min(), totals.max(), totals.shape[2]
+    counts = np.apply_along_axis(np.bincount, 2, totals - low, minlength=high - low + 1)
+    both = np.concatenate([counts, counts.cumsum(axis=2)], axis=2) / size
+    steady = 2 * np.sqrt(size) * np.arcsin(np.sqrt(both))  # variance near 1 at any count
+    centre, spread = steady[:, 1].mean(axis=0), np.hypot(steady[:, 1].std(axis=0), 0.5)
+    real, replicated = (np.abs(steady - centre) / spread).max(axis=2).T
+    beyond = np.sum(replicated >= real[:, None], axis=1).mean()
+    columns = [*counts.mean(axis=0), *np.quantile(counts[:, 1], [0.025, 0.975], axis=0)]
+    index = pd.RangeIndex(low, high + 1, name="score")
+    table = pd.DataFrame(np.transpose(columns), index, ["observed", "expected", "lower", "upper"])
+    return table, (beyond + 1) / (len(totals) + 1)
 
 
 def _pair_finding(pairs: pd.DataFrame) -> str:

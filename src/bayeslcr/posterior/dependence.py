@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from bayeslcr.kernels.state import Floats, Integers
 from bayeslcr.posterior.tables import ordered_index
 
-ALARM = 0.05
+_ALARM = 0.01
+_MOST_ABSORBED = 0.5  # beyond this, what is left is too poorly estimated to divide by
 
 Singles = NDArray[np.float32]
 
@@ -37,8 +38,7 @@ class Dependence:
         self._observed = self._indicators(answers)
         self._answered = (answers[self._items] >= 0).astype(np.float32)
         self._together = self._answered @ self._answered.T / answers.shape[1]
-        self._products = np.zeros(self._together.shape)
-        self._real: list[Singles] = []
+        self._sums = np.zeros((4, *self._together.shape))
         self._replicated: list[Singles] = []
 
     def add(self, profiles: Singles, labels: NDArray[np.int8], replicate: NDArray[np.int8]) -> None:
@@ -47,45 +47,56 @@ class Dependence:
         expected = (profiles.T * members.sum(axis=1)) @ profiles * self._together
         chances = profiles.T @ members
         chances *= self._answered
-        real = _products(self._observed - chances)
-        self._products += real
-        self._real.append(self._discrepancy(real, expected))
+        real = _products(self._observed - chances).astype(float)
         replicated = _products(self._indicators(replicate) - chances)
+        for total, term in zip(self._sums, (real, real**2, replicated**2, expected), strict=True):
+            total += term
         self._replicated.append(self._discrepancy(replicated, expected))
 
     def _indicators(self, answers: NDArray[np.int8]) -> Singles:
         return (answers[self._items] == self._codes[:, None]).astype(np.float32)
 
+    def _by_pair(self, cells: NDArray[np.floating]) -> Singles:
+        return (self._owner @ cells @ self._owner.T)[self._pairs]
+
     def _discrepancy(self, products: Singles, expected: Singles) -> Singles:
         """Near normal. With Bernstein's denominator, two rare answers that meet count little."""
-        cells = products**2 / (expected + np.abs(products) / 3 + 0.5)
-        return np.cbrt((self._owner @ cells @ self._owner.T)[self._pairs])
+        return np.cbrt(self._by_pair(products**2 / (expected + np.abs(products) / 3 + 0.5)))
 
     def table(self, names: list[str]) -> pd.DataFrame:
-        """Each pair is held against the worst pair of each replicate (Westfall and Young 1993)."""
-        real, replicated = np.array(self._real, float), np.array(self._replicated, float)
+        """Each pair is held against the worst pair of each replicate (Westfall and Young 1993).
+
+        The real sums are averaged over the draws. Their variance is then a replicate's less their
+        variance among the draws, which is the part that fitting has absorbed. Without allowing for
+        that, the check would be blind among the items that define the classes.
+        """
+        replicated = np.array(self._replicated, float)
+        real, squares, variance, expected = self._sums / len(replicated)
+        absorbed, whole = (
+            self._by_pair(own / (expected + 0.5)) for own in (squares - real**2, variance)
+        )
+        left = 1 - np.minimum(absorbed / np.maximum(whole, 1e-12), _MOST_ABSORBED)
         centre, spread = replicated.mean(axis=0), np.maximum(replicated.std(axis=0), 0.05)
-        excess = (real - centre) / spread
+        excess = (self._discrepancy(real, expected) / np.cbrt(left) - centre) / spread
         worst = np.sort(((replicated - centre) / spread).max(axis=1, initial=0.0))
-        beyond = len(worst) - np.searchsorted(worst, excess).mean(axis=0)
-        p_value = (beyond + 1) / (len(worst) + 1)
+        p_value = (len(worst) - np.searchsorted(worst, excess) + 1) / (len(worst) + 1)
         columns = {
             "correlation": self._correlations(),
-            "excess": excess.mean(axis=0),
+            "excess": excess,
             "p_value": p_value,
-            "flagged": p_value < ALARM,
+            "flagged": p_value < _ALARM,
         }
         table = pd.DataFrame(
             columns, ordered_index(list(combinations(names, 2)), ["item", "other"])
         )
-        return table.sort_values(["p_value", "excess"], ascending=[True, False])
+        return table.sort_values("excess", ascending=False)
 
     def _correlations(self) -> Floats:
         """Of the answers' positions, among those who answered both items."""
         scores, first = self._owner * self._codes, self._owner.argmax(axis=1)
         together = self._together[np.ix_(first, first)]
         with np.errstate(divide="ignore", invalid="ignore"):
-            covariance = scores @ self._products @ scores.T / together
+            covariance = scores @ self._sums[0] @ scores.T / together
             spread = np.sqrt(np.diag(covariance))
             return np.clip((covariance / np.outer(spread, spread))[self._pairs], -1, 1)
 

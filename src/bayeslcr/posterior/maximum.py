@@ -14,7 +14,7 @@ from bayeslcr.sampling.threads import Controls, run_all, serial_algebra
 
 _TASKS = 4
 _STARTS = 25  # in each task
-_FINISHED = 6  # of those, the best after a short climb, unless the data is small
+_FINISHED = 6  # of those, the best after a short climb, and twice as many in small data
 _SMALL = 10_000  # answers in distinct rows
 _SAME = 0.02  # log likelihoods this close count as one maximum
 
@@ -50,9 +50,10 @@ def _search(problem: Problem, seed: list[int], controls: Controls) -> list[float
     rng, classes = np.random.default_rng(seed), problem.specification.most_classes
     with serial_algebra(), controls.work(problem.rows, problem.capacity) as work:
         surface, heights = Surface(problem.rows, problem.prior, work), []
-        states = [surface.random_state(rng, classes, problem.capacity) for _ in range(_STARTS)]
+        starts = range(_STARTS if classes > 1 else 1)
+        states = [surface.random_state(rng, classes, problem.capacity) for _ in starts]
         order = np.argsort([-surface.climb(state, 25) for state in states])
-        for index in order if problem.rows.answers.size < _SMALL else order[:_FINISHED]:
+        for index in order[: _FINISHED * (1 + (problem.rows.answers.size < _SMALL))]:
             state, height = states[index], -np.inf
             for _ in range(10):  # EM frees probabilities near zero, where L-BFGS sees no slope.
                 before, height = height, surface.polish(state, 200, 1e-3)

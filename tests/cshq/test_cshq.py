@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from studies import reloaded
+
+import bayeslcr
+from bayeslcr import InputError, cshq
+from bayeslcr.cshq import simulation
+
+REVERSED = ["BR1", "BR2", "SOD1", "SD2", "SD3", "DS1"]
+RAW = {"reversal": "raw", "sleepiness": "1-3"}
+
+
+def sheet(*rows):
+    return pd.DataFrame([np.broadcast_to(row, 33) for row in rows], columns=cshq.ITEMS, dtype=float)
+
+
+def test_scores_worked_by_hand():
+    scores = cshq.score(sheet(1, 3), **RAW)
+    assert scores[list(cshq.SUBSCALES)].to_numpy().tolist() == [
+        [10, 3, 7, 4, 3, 7, 3, 10],
+        [14, 1, 5, 12, 9, 21, 9, 22],
+    ]
+    assert scores["total"].tolist() == [45, 87]
+
+
+@settings(max_examples=10)
+@given(st.lists(st.integers(1, 3), min_size=33, max_size=33))
+def test_every_coding_gives_the_same_scores(row):
+    raw = sheet(row)
+    expected = cshq.score(raw, **RAW)
+    applied = raw.assign(**4 - raw[REVERSED], **raw[["DS7", "DS8"]] - 1)
+    worded = raw.map({1: "Rarely (0-1)", 2: " SOMETIMES", 3: "3 = Usually"}.get).assign(
+        **raw[["DS7", "DS8"]].map({1: "Not sleepy", 2: "Very sleepy", 3: "Falls asleep"}.get)
+    )
+    numbered = {code: f"q{at}" for at, code in enumerate(cshq.ITEMS)}
+    for scores in (
+        cshq.score(applied, reversal="applied", sleepiness="0-2"),
+        cshq.score(worded),
+        cshq.score(worded, reversal="applied"),
+        cshq.score(cshq.answers(expected)),
+        cshq.score(raw.rename(columns=numbered), columns=numbered, **RAW),
+        cshq.score(raw.assign(BR4=raw["SA1"]).rename(columns={"SA3": "br6"}), **RAW),
+    ):
+        pd.testing.assert_frame_equal(scores, expected)
+
+
+def test_the_cutoff_and_missing_answers():
+    data = sheet(*([2] * raised + [1] * (33 - raised) for raised in (7, 8, 9, 10, 10)))
+    data.iloc[3, -3:] = data.iloc[4, -4:] = 9
+    options = {"reversal": "applied", "sleepiness": "1-3", "missing": [9]}
+    scores = cshq.score(data, **options)
+    assert scores["above_cutoff"].tolist() == [False, False, True, pd.NA, pd.NA]
+    assert cshq.cutoff_counts(scores).tolist() == [1, 1, 1, 2]
+    scores = cshq.score(data, cutoff="at-or-above", prorate=True, **options)
+    assert scores["above_cutoff"].tolist() == [False, True, True, True, pd.NA]
+    assert scores["total"][3] == 44 and np.isnan(scores["Daytime sleepiness"][3])
+
+
+def test_value_labels_are_raw_answers(tmp_path):
+    path, labels = tmp_path / "a.sav", {1: "rarely", 2: "sometimes", 3: "usually"}
+    pyreadstat.write_sav(sheet(1), path, variable_value_labels=dict.fromkeys(REVERSED, labels))
+    assert cshq.score(path, sleepiness="1-3")["total"].tolist() == [45]
+    with pytest.raises(InputError, match="raw coding"):
+        cshq.score(path, sleepiness="1-3", reversal="applied")
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (sheet(1), {"sleepiness": "1-3"}, "--reversal"),
+        (sheet(3), {"reversal": "raw"}, "--sleepiness"),
+        (sheet(3), RAW | {"sleepiness": "0-2"}, "or 0 to 2"),
+        (sheet(1), RAW | {"reversal": True}, "'raw' or 'applied'"),
+        (sheet(1), RAW | {"cutoff": 41}, "at-or-above"),
+        (sheet(1).set_axis(range(1, 34), axis=1), RAW, "differ between versions"),
+        (sheet(1).assign(BR4=2), RAW, "same question"),
+        (sheet(1).assign(P1="not usually"), RAW, "'not usually'"),
+        (sheet(1).assign(P1=9), RAW, "--missing P1=9"),
+        (sheet(1), RAW | {"columns": {"P1": "P2"}}, "both P1 and P2"),
+        (sheet(1), RAW | {"columns": {"q1": "BR1"}}, "not a CSHQ code"),
+    ],
+)
+def test_nothing_is_guessed(data, options, message):
+    with pytest.raises(InputError, match=message):
+        cshq.score(data, **options)
+
+
+def test_the_simulation_has_the_papers_totals():
+    totals = (np.array(simulation.scenario().answer_probabilities) @ [1, 2, 3]).sum(axis=0)
+    assert totals == pytest.approx([39.9, 49.9, 50.5, 66.9])
+
+
+def test_a_fit_has_table_four_and_the_subscales(tmp_path):
+    data = cshq.simulate()
+    data.loc[1, "P1"] = data.loc[2, "asd"] = None
+    data.loc[3, "age"] = 999
+    fit = cshq.fit(data, "asd", classes=4, missing={"age": [999]}, progress=False)
+    assert fit.diagnostics.converged and "SIMULATED" in fit.summary()
+    fit.save(tmp_path / "fit.nc")
+    view = bayeslcr.load(tmp_path / "fit.nc").relabel(list("ABCD"))
+    scores = cshq.score(data).assign(age=data["age"].replace(999, np.nan))
+    groups, table = scores.groupby(view.assigned), view.extra_tables["cshq_classes"].table
+    expected = groups[["total", "age", "above_cutoff"]].mean().astype(float)
+    assert np.allclose(table[["mean_total", "mean_age", "above_cutoff"]], expected)
+    assert np.allclose(table["total_sd"], groups["total"].std()) and list(table.index) == [*"ABCD"]
+    assert np.all(np.abs(table["share"] - list(simulation.SHARES)) < 4 * table["share_sd"])
+    used = fit.assigned.notna()
+    subscales = scores.loc[used, list(cshq.SUBSCALES)]
+    assert np.array_equal(fit.subscale_scores[used], subscales, equal_nan=True)
+    assert list(reloaded(fit, tmp_path / "shared.nc", rows=False).extra_tables) == ["cshq_cutoff"]
+
+    predicted = fit.predict(cshq.answers(scores).assign(asd=data["asd"]))
+    assert np.allclose(predicted, fit.membership, equal_nan=True)
+    with pytest.raises(InputError, match="never saw"):  # numbers might be reversed or not
+        fit.predict(scores.assign(asd=data["asd"]))
