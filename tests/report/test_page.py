@@ -24,7 +24,7 @@ def test_findings_and_verdict_come_before_the_sections(page):
     sections = [own["id"] for tag, own in page.elements if tag == "section"]
     assert sections == [
         *("findings", "respondents", "classes", "items", "predictors", "subscales", "outcomes"),
-        *("checks", "methods", "repeating-this-run"),
+        *("checks", "methods", "repeating-this-run", "appendix"),
     ]
     opening = page.text.split("Respondents")[0]
     assert regression().diagnostics.verdict in opening

@@ -87,3 +87,19 @@ def test_what_the_command_cannot_spell_is_left_to_python(file):
     assert "--missing=-9" in repeating.command(fit)
     reading = fit.provenance.reading | {"missing": {"a=b": [9]}}
     assert not repeating.command(replace(fit, provenance=replace(fit.provenance, reading=reading)))
+
+
+def test_the_cshq_is_repeated_with_its_scoring_and_its_comparison(file):
+    cohort = bayeslcr.cshq.simulate().rename(columns={"BR1": "bed time"})
+    cohort.loc[cohort.index[:9], "SD1"] = None
+    cohort.to_csv("cohort.csv", index=False)
+    options = "--prorate --cutoff at-or-above --predictors asd --classes 2 --compare 1-2 --draws 20"
+    assert main(["cshq", "cohort.csv", "--columns", "BR1=bed time", *options.split()]) == 0
+    fit = bayeslcr.load("results/fit.nc")
+    assert main(shlex.split(repeating.command(fit).replace("\\\n", ""))[1:]) == 0
+    for other in (again := bayeslcr.load("repeat/fit.nc"), run(fit)):
+        assert_same(other, fit)
+        assert other.extra_tables["cshq_classes"].table.equals(
+            fit.extra_tables["cshq_classes"].table
+        )
+    assert again.extra_tables["compare"].table.equals(fit.extra_tables["compare"].table)

@@ -32,8 +32,10 @@ def publish(
         every = result_tables(result) | dict(tables or {})
         for name, table in every.items():
             write_csv(table, place / "tables" / f"{name}.csv")
-        if result.provenance.rows > MOST_WORKBOOK_ROWS:
-            every = {name: table for name, table in every.items() if name not in BY_ROW}
+        if (rows := result.provenance.rows) > MOST_WORKBOOK_ROWS:
+            every = {
+                name: own for name, own in every.items() if name not in BY_ROW and len(own) != rows
+            }
         write_tables(result, every, place / "tables.xlsx")
         result.report(place / "report.html")
         if result.provenance.note:

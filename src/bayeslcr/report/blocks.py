@@ -31,6 +31,7 @@ class Table:
     head: Sequence[Cell | str]
     rows: Sequence[Sequence[Cell | str]]
     note: str = ""
+    lead: str = ""  # what must be read before the numbers
     folded: bool = False  # shown on request
     words: int = 1  # the leading columns that hold words, where the rest hold numbers
 

@@ -131,7 +131,7 @@ def _predictors(posterior: Posterior) -> list[str]:
         change = f"Each extra unit of {column}"
         if factor.levels:
             level = factor.contrasted[term.columns.index(column)]
-            change = f"Having {factor.name} “{level}” and not “{factor.reference}”"
+            change = f"For {factor.name}, “{level}” as against “{factor.reference}”"
         ratio, span = interval(*rows.loc[(group, column), RATIO])
         text = (
             f"{change} goes with {ratio} times the odds of being in {names[group]} rather than "

@@ -169,5 +169,5 @@ def extra(analysis: Analysis, titled: ExtraTable) -> Table:
     head = [", ".join(map(_heading, table.index.names)), *map(_heading, table.columns)]
     if len(head) > max(6, len(rows) + 1):  # A wide table fits a page better on its side.
         head, *rows = map(list, zip(head, *rows, strict=True))
-    note = left_out(len(table), len(titled.table), "rows") + titled.note
-    return Table(titled.title, head, rows, note)
+    note = left_out(len(table), len(titled.table), "rows")
+    return Table(titled.title, head, rows, note, lead=titled.note)

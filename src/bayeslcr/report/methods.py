@@ -123,7 +123,8 @@ def _sampler(posterior: Posterior) -> list[str]:
     steps += ["collapsed Gibbs steps for item inclusion"] * specification.selects_items
     if terms and specification.selects_predictors:
         steps.append("reversible jumps for predictor inclusion")
-    return [f"The posterior was sampled by Markov chain Monte Carlo, using {'; '.join(steps)}."]
+    listed = "; and ".join(filter(None, ["; ".join(steps[:-1]), steps[-1]]))
+    return [f"The posterior was sampled by Markov chain Monte Carlo, using {listed}."]
 
 
 def _run(posterior: Posterior) -> list[str]:

@@ -52,7 +52,8 @@ def python(posterior: Posterior) -> str:
         changes = ", ".join(f"{name}={own!r}" for name, own in _prior_changes(priors).items())
         arguments.append(f"priors=bayeslcr.Priors{'.paper' * (priors.kind == 'paper')}({changes})")
     listed = "".join(f"    {argument},\n" for argument in arguments)
-    lines = ["import bayeslcr", "", f"fit = bayeslcr.fit(\n{listed})"]
+    function = "cshq.fit" if source.command == "cshq" else "fit"
+    lines = ["import bayeslcr", "", f"fit = bayeslcr.{function}(\n{listed})"]
     if _dropped_predictors(posterior):
         lines[1:] = [
             "from bayeslcr.api.study import Study\n",
@@ -93,6 +94,9 @@ def _values(name: str, setting: Any) -> list[str] | None:
         ):
             return None
         return [f"{title}={','.join(own)}" for title, own in lists.items()]
+    if name == "columns":
+        pairs = [f"{code}={column}" for code, column in setting.items()]
+        return pairs if all(pair.count("=") == 1 for pair in pairs) else None
     if name in _CODES or isinstance(setting, Mapping | tuple):
         return _by_name(setting)
     return [str(setting)]
@@ -105,7 +109,11 @@ def command(posterior: Posterior) -> str | None:
         return None
     options = source.reading | _settings(posterior.specification) | _prior_changes(priors)
     options |= {"priors": "paper"} if priors.kind == "paper" else {}
-    words = ["bayeslcr fit " + shlex.quote("./" * source.source.startswith("-") + source.source)]
+    if compared := posterior.extras.tables.get("compare"):
+        options["compare"] = ",".join(map(str, compared.table.index))
+    file = shlex.quote("./" * source.source.startswith("-") + source.source)
+    words = [f"bayeslcr {source.command} {file}"]
+    words += ["--prorate"] * bool(options.pop("prorate", False))
     for name, setting in (options | {"out": "repeat"}).items():
         if (values := _values(name, setting)) is None:
             return None

@@ -11,7 +11,7 @@ from bayeslcr.report.selection import MOST_SEARCHED, chosen_items, partition_is_
 from bayeslcr.report.summary import count_finding
 from bayeslcr.report.wording import has_classes, interval, lacks_evidence
 
-_ITEMS_A_PAGE = 14
+_ITEMS_A_PAGE = 17
 _WITHOUT_ROWS = (
     "This fit was saved without its rows, so whatever needs single respondents is left out: the "
     "quality of the classification, the co-clustering map, the predictive checks, the effects "
@@ -31,6 +31,7 @@ def sections(analysis: Analysis) -> dict[str, list[Block]]:
         "Checks": _checks(analysis),
         "Methods": [methods(analysis)],
         "Repeating this run": _repeating(analysis),
+        "Appendix": [] if lacks_evidence(analysis) else [tables.profiles(analysis)],
     }
     return {name: blocks for name, blocks in content.items() if blocks}
 
@@ -86,7 +87,6 @@ def _classes(analysis: Analysis) -> list[Block]:
     blocks += [
         Picture(partial(plot.profiles, names[at : at + size])) for at in range(0, len(names), size)
     ]
-    blocks.append(tables.profiles(analysis))
     if has_classes(analysis) and analysis.respondents is not None:
         blocks += [Heading("How distinct the classes are"), *_distinctness(analysis)]
     return blocks
@@ -185,7 +185,10 @@ def _repeating(analysis: Analysis) -> list[Block]:
         place = "Run this in Python, with the same data frame in the variable “data”"
     elif not command:
         place += ", in Python"
+    compared = analysis.extras.tables
+    others = "two_stage" in compared or ("compare" in compared and not command)
     return [
         f"The seed was {analysis.specification.seed}. The versions were {versions}. {place}:",
         Code(command or repeating.python(analysis)),
+        "That repeats this fit, and not the others that it is compared with." * others,
     ]

@@ -1,6 +1,7 @@
 """Numbers and names as readers see them."""
 
 import math
+import re
 import statistics
 from collections.abc import Iterable
 
@@ -72,9 +73,13 @@ def class_names(posterior: Posterior) -> list[str]:
 def item_labels(posterior: Posterior) -> dict[str, str]:
     """By name, each item's name and then its question, if the data has that."""
     return {
-        item.name: item.name if item.label in ("", item.name) else f"{item.name}: {item.label}"
+        item.name: _labelled(item.name, item.label or item.name)
         for item in posterior.codebook.items
     }
+
+
+def _labelled(name: str, label: str) -> str:
+    return label if re.match(rf"{re.escape(name)}(\W|$)", label) else f"{name}: {label}"
 
 
 def lacks_evidence(posterior: Posterior) -> bool:

@@ -58,8 +58,8 @@ def _bars(
     for at, own in enumerate(answers):
         if not at or own != answers[at - 1]:
             text = wrapped("Bars, left to right:  " + "  |  ".join(own), width, SMALL, 4)
-            keys.append((y + 0.07, text))
-            y += height_of(text, SMALL) + 0.08
+            keys.append((y + 0.16, text))
+            y += height_of(text, SMALL) + 0.11
         floors.append(y := y + _ROW)
     notes += f"{classes_left_out(posterior)}Bars are probabilities, with 95% intervals."
     sheet = Sheet(posterior, _TITLE, width, y + 0.1, notes)
