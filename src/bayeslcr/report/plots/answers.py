@@ -1,5 +1,7 @@
 """How each class answers: profiles and mosaics."""
 
+import re
+
 import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
@@ -10,7 +12,7 @@ from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.colours import COLOURS, INK, MUTED
 from bayeslcr.report.plots.dots import dot_plot
-from bayeslcr.report.plots.lettering import column, height_of, wrapped
+from bayeslcr.report.plots.lettering import column, height_of, width_of, wrapped
 from bayeslcr.report.plots.sheet import SMALL, TEXT, WIDTH, Sheet
 from bayeslcr.report.selection import chosen_items, classes_left_out, item_estimates, shown_classes
 from bayeslcr.report.wording import class_names, item_labels, percent
@@ -49,10 +51,12 @@ def _bars(
 ) -> Figure:
     """Items down, classes across, and in each cell a bar for every answer."""
     classes, (labels, left) = shown_classes(posterior), column(labels, 2.1, SMALL, 3)
-    cell = float(np.clip((WIDTH - left - 0.2) / classes, 0.58, 1.35))
+    names = class_names(posterior)[:classes]
+    word = max(width_of(own, SMALL) for own in re.split(r"[-\s]", " ".join(names))) + 0.08
+    cell = float(np.clip((WIDTH - left - 0.2) / classes, np.clip(word, 0.58, 0.9), 1.35))
     right = left + cell * classes
     width = max(right + 0.2, 4.0)
-    names = [wrapped(name, cell - 0.06, SMALL, 4) for name in class_names(posterior)[:classes]]
+    names = [wrapped(name, cell - 0.06, SMALL, 4) for name in names]
     head = max(height_of(name, SMALL) for name in names) + 0.22
     keys, floors, y = [], [], head
     for at, own in enumerate(answers):

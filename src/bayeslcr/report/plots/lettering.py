@@ -54,7 +54,7 @@ def wrapped(label: object, width: float, size: float, most: int = 2) -> str:
             head, tail = _fitting(rest, half, size), _fitting(rest[::-1], half, size)
             rest = f"{rest[:head].rstrip()}\N{HORIZONTAL ELLIPSIS}{rest[-tail:].lstrip()}"
             break
-        cut = max(rest.rfind(" ", 0, count + 1), *(rest.rfind(c, 0, count) + 1 for c in "_:/"))
+        cut = max(rest.rfind(" ", 0, count + 1), *(rest.rfind(c, 0, count) + 1 for c in "_:/-"))
         cut = cut if cut > count // 3 else count
         lines.append(rest[:cut].rstrip())
         rest = rest[cut:].lstrip()

@@ -21,7 +21,7 @@ from bayeslcr.report.wording import class_names, probability
 
 Truth: TypeAlias = Mapping[tuple[Any, str], float] | pd.Series | pd.DataFrame | None
 
-_STEP = 0.32
+_STEP = 0.36
 _POINTS = 80
 
 
