@@ -19,6 +19,7 @@ _HEADINGS = {
     "loo": "LOO",
     "se": "SE",
     "sd": "SD",
+    "pareto": "Pareto",
     "vi": "VI",
     "ari": "ARI",
 }

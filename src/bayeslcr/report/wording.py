@@ -44,7 +44,8 @@ def decimals_for(estimates: ArrayLike, least: int = 2) -> int:
         if math.isfinite(upper)
     ]
     scale = statistics.median([own for own in scales if own > 0] or [1.0])
-    return min(max(1 - math.floor(math.log10(4 * scale)), least if scale < 10 else 0), 10)
+    least = least if scale < 10 else int(scale < 100)
+    return min(max(1 - math.floor(math.log10(4 * scale)), least), 10)
 
 
 def interval(
