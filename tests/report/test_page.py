@@ -76,6 +76,7 @@ def test_a_very_short_run_says_first_that_it_did_not_converge(tmp_path):
     for own in (page_of(fit, tmp_path), Page(fit._repr_html_())):
         assert own.pieces[0] == fit.diagnostics.verdict
         assert own.pieces[0].startswith("NOT CONVERGED")
+        assert "too few draws to describe" in own.text and "classes differ most" not in own.text
         assert not re.search(r"\bnan\b", own.text, re.IGNORECASE)
     assert fit.summary().startswith("NOT CONVERGED")
 

@@ -19,6 +19,7 @@ from bayeslcr.report.wording import (
     has_classes,
     interval,
     item_labels,
+    lacks_evidence,
     percent,
     probability,
     series,
@@ -43,13 +44,14 @@ def subtitle(posterior: Posterior) -> str:
 def findings(posterior: Posterior) -> list[str]:
     """The headline, and then the rest."""
     lines = [count_finding(posterior)]
-    if has_classes(posterior):
-        shares = posterior.shares["mean"]
-        if shares.notna().all():
-            sizes = f"holding {series(map(percent, shares))} of respondents"
-            if len(shares) > 8:
-                sizes = f"each holding from {percent(shares.min())} to {percent(shares.max())}"
-            lines.insert(0, f"The model describes {len(shares)} classes, {sizes}.")
+    shares = posterior.shares["mean"]
+    if shares.isna().any() and not lacks_evidence(posterior):
+        lines.append("There are too few draws to describe the classes.")
+    elif has_classes(posterior):
+        sizes = f"holding {series(map(percent, shares))}"
+        if len(shares) > 8:
+            sizes = f"each holding from {percent(shares.min())} to {percent(shares.max())}"
+        lines.insert(0, f"The model describes {len(shares)} classes, {sizes} of respondents.")
         lines += [_items(posterior), *_predictors(posterior)]
     elif posterior.specification.classes == 1:
         lines.append("With one class, the model only describes how often each answer is given.")
@@ -88,7 +90,7 @@ def _items(posterior: Posterior) -> str:
         return best
     out = inclusion.index[inclusion < 0.5]
     if not len(out):
-        return f"Every item helps to tell the classes apart. {best}"
+        return f"Every item probably helps to tell the classes apart. {best}"
     return (
         f"Of {counted(len(inclusion), 'item')}, {len(inclusion) - len(out):,} probably help to "
         f"tell the classes apart; the answers to {series(out, 5)} probably do not. {best}"
@@ -143,7 +145,7 @@ def _predictors(posterior: Posterior) -> list[str]:
 
 def overview(posterior: Posterior) -> list[Table]:
     """Each class's size, and the answers that it gives most often relative to everyone else."""
-    if not has_classes(posterior):
+    if not has_classes(posterior) or posterior.shares["mean"].isna().any():
         return []
     shares, values = posterior.shares, item_estimates(posterior)
     labels, rows = list(item_labels(posterior).values()), list[list[Cell | str]]()

@@ -56,6 +56,10 @@ def count_finding(posterior: Posterior) -> str:
     if count != likeliest:
         given = probabilities[count]
         text += f" These results take {count} as given (probability {probability(given)})."
+        text += (
+            f" They rest on {counted(len(posterior.draws), 'draw')}, and the verdict on "
+            "convergence does not cover them."
+        )
     if specification.classes == "dp":
         text += " A Dirichlet process tends to add small classes as the sample grows."
     return text
