@@ -22,9 +22,9 @@ from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Tuning, 
 from bayeslcr.kernels.tiles import COUNTS, FROZEN, KEEP, VALUE
 from bayeslcr.kernels.variates import accept
 
-_DURATION = (1.5, 2.2)  # of a trajectory, in posterior sds: coefficients alone, and jointly
+_DURATION = (1.5, 2.4)  # of a trajectory, in posterior sds: coefficients alone, and jointly
 _MOST_STEPS = 24
-_ACCEPTANCE = 0.75
+_ACCEPTANCE = 0.83
 
 
 @kernel

@@ -86,8 +86,9 @@ def pass_rows(rows: Rows, state: State, work: Work, task: int) -> float:
     for column in range(len(state.columns)):
         if state.columns[column]:
             for group in range(classes):
-                table[slopes + columns * classes + group] = parameters[cells + column, group]
-                peak = max(peak, parameters[cells, group])
+                own_odds = parameters[cells + column, group] - parameters[cells + column, 0]
+                table[slopes + columns * classes + group] = own_odds
+                peak = max(peak, own_odds)
             work.active[columns] = column
             columns += 1
     for group in range(classes if columns == 1 else 0):
@@ -139,6 +140,8 @@ def collect_slopes(rows: Rows, work: Work, out: Floats) -> None:
     classes = work.board[GROUPS]
     offset = len(rows.nodes) * padded(classes)
     for index in range(work.board[ACTIVE]):
-        for group in range(classes):
-            out[rows.heads[-1] + work.active[index], group] = total(load(work.sums, offset))
-            offset += LANES
+        place = rows.heads[-1] + work.active[index]
+        out[place, 0] = 0.0  # Over the classes, the gradient sums to zero.
+        for group in range(1, classes):
+            out[place, group] = total(load(work.sums, offset + (index * classes + group) * LANES))
+            out[place, 0] -= out[place, group]

@@ -48,8 +48,17 @@ def _seats(prior: Prior, state: State, heads: Integers, run: int, lane: int, sea
 
     ``seats[run, 0]`` is for a row from outside the class, and ``seats[run, 1]`` for a member.
     """
-    counts, capacity, one = state.statistics, seats.shape[2], splat(1.0)
-    sizes = load(counts, len(prior.answers) * capacity + lane)
+    counts, capacity, zero, one = state.statistics, seats.shape[2], splat(0.0), splat(1.0)
+    classes, sizes = state.counters[CLASSES], load(counts, len(prior.answers) * capacity + lane)
+    empty, company = (
+        maximum(one - sizes, zero),
+        one - maximum(one - maximum(sizes - one, zero), zero),
+    )
+    # The class beyond the last stands for a new one. So does a row's own, if it is alone there.
+    opening = splat(state.concentration[0] * prior.opening[classes]) * one_hot(classes - lane)
+    joining = (one - empty) * (sizes + splat(prior.share)) + opening
+    opening = splat(state.concentration[0] * prior.opening[classes - 1]) * (one - company)
+    staying = company * (sizes + splat(prior.share - 1.0)) + opening
     for part in range(len(seats)):
         outside = inside = one
         for index in range(part * run, min((part + 1) * run, len(heads))):
@@ -59,25 +68,10 @@ def _seats(prior: Prior, state: State, heads: Integers, run: int, lane: int, sea
                 splat(element(prior.answers, head)),
             )
             outside *= answered + asked
-            inside *= maximum(answered - one, splat(0.0)) + asked
-        store(
-            seats,
-            2 * part * capacity + lane,
-            (one if part else sizes + splat(prior.share)) / outside,
-        )
-        store(
-            seats,
-            (2 * part + 1) * capacity + lane,
-            (one if part else sizes + splat(prior.share - 1.0)) / inside,
-        )
-    classes = state.counters[CLASSES]
-    for group in range(lane, lane + LANES):
-        size = counts[len(prior.answers), group]
-        if size <= 1.0:  # The class beyond the last stands for a new one, as does a row's own.
-            opening = state.concentration[0] * prior.opening[classes - int(size)]
-            for index in range(min(run, len(heads))):
-                opening /= prior.answers[heads[index]]
-            seats[0, int(size), group] = opening if size or group == classes else 0.0
+            inside *= maximum(answered - one, zero) + asked
+        store(seats, 2 * part * capacity + lane, joining / outside)
+        store(seats, (2 * part + 1) * capacity + lane, staying / inside)
+        joining = staying = one
 
 
 @kernel
@@ -90,43 +84,54 @@ def reseat(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
     for index in range(included):
         heads[index] = rows.heads[items[index]]
     odds, logs, seats = np.zeros(capacity), np.zeros(capacity), np.zeros((parts, 2, capacity))
-    classes, left, joined = 0, 0, 0
+    classes, left, joined, mass, alone = 0, 0, 0, 0.0, False
 
-    for row in range(len(labels)):
+    for turn in range(len(labels)):
+        row, stale = element(rows.queue, 2 * turn), not element(rows.queue, 2 * turn + 1)
         if classes != state.counters[CLASSES] or left != joined:
-            changed, classes = classes != state.counters[CLASSES], state.counters[CLASSES]
+            changed, classes, stale = (
+                classes != state.counters[CLASSES],
+                state.counters[CLASSES],
+                True,
+            )
             for lane in range(0, classes + 1, LANES):
                 if changed or lane == left // LANES * LANES or lane == joined // LANES * LANES:
                     _seats(prior, state, heads, run, lane, seats)
-        left = joined = int64(element(labels, row))
-        alone = element(counts, sizes + left) == 1.0
-        for part in range(parts):
+        if stale or element(labels, row) != left:  # Otherwise it has the last row's odds.
+            left = joined = int64(element(labels, row))
+            alone = element(counts, sizes + left) == 1.0
+            for part in range(parts):
+                for lane in range(0, classes + 1, LANES):
+                    itself = one_hot(left - lane)
+                    others = splat(1.0) - itself
+                    if alone and not part:
+                        others -= one_hot(classes - lane)
+                    weight = others * load(seats, 2 * part * capacity + lane)
+                    weight = fma(itself, load(seats, (2 * part + 1) * capacity + lane), weight)
+                    for index in range(part * run, min((part + 1) * run, included)):
+                        # A missing answer picks the head cell, which cancels its own denominator.
+                        answer = element(answers, row * stride + element(items, index))
+                        cell = element(heads, index) + 1 + answer
+                        seen = maximum(load(counts, cell * capacity + lane) - itself, splat(0.0))
+                        weight *= seen + splat(element(alpha, cell))
+                    store(odds, lane, weight)
+                if parts > 1:
+                    fold_logs(odds, logs, padded(classes + 1), part == parts - 1)
+            summed = splat(0.0)
             for lane in range(0, classes + 1, LANES):
-                itself = one_hot(left - lane)
-                others = splat(1.0) - itself - one_hot(classes - lane if alone else -1)
-                weight = others * load(seats, 2 * part * capacity + lane)
-                weight = fma(itself, load(seats, (2 * part + 1) * capacity + lane), weight)
-                for index in range(part * run, min((part + 1) * run, included)):
-                    # A missing answer picks the head cell, which cancels its own denominator.
-                    cell = (
-                        element(heads, index)
-                        + 1
-                        + element(answers, row * stride + element(items, index))
-                    )
-                    seen = maximum(load(counts, cell * capacity + lane) - itself, splat(0.0))
-                    weight *= seen + splat(element(alpha, cell))
-                store(odds, lane, weight)
-            if parts > 1:
-                fold_logs(odds, logs, padded(classes + 1), part == parts - 1)
+                summed += load(odds, lane)
+            mass = total(summed)
 
-        mass = splat(0.0)
-        for lane in range(0, classes + 1, LANES):
-            mass += load(odds, lane)
-        point, chosen = rng.random() * total(mass), 0
+        # Staying is the usual outcome, so it is tried first.
+        point, chosen = rng.random() * mass - element(odds, left), 0
+        if point < 0.0:
+            continue
+        odds[left] = 0.0
         for group in range(classes - alone):
             point -= element(odds, group)
             chosen += point >= 0.0
-        if chosen == left or not odds[chosen] > 0.0:
+        if not odds[chosen] > 0.0:  # Only rounding can lead here.
+            classes = 0
             continue
         tally(rows, counts, row, left, -1.0)
         tally(rows, counts, row, chosen, 1.0)

@@ -41,6 +41,7 @@ class Rows(NamedTuple):
     nodes: NDArray[np.int32]  # (E, 2) a trie of joint answers: each node's parent and cell
     leaves: NDArray[np.int32]  # (tile, group, 16) four times a row's node in each group of items
     tiles: Floats  # (tile, P, 16) the design again, with the weights in place of the intercept
+    queue: Integers  # (N, 2) for collapsed chains: each row in turn, and if it equals the last
     gram: Floats  # (P, P) the mean of x x'
 
 

@@ -6,6 +6,7 @@ classes need no shuffling and no lane is wasted. A transpose takes one layout to
 
 from bayeslcr.kernels.jit import kernel
 from bayeslcr.kernels.lanes import (
+    EXP_FLOOR,
     LANES,
     TILE,
     element,
@@ -19,6 +20,7 @@ from bayeslcr.kernels.lanes import (
     splat,
     splat_tile,
     store,
+    total,
     transpose,
 )
 from bayeslcr.kernels.state import Rows, Work
@@ -92,8 +94,10 @@ def pass_slab(rows: Rows, work: Work, slab: int) -> None:
             store(work.scales, tile * TILE, peak)
 
         # Without predictors the table holds the shares themselves, and not log odds.
-        peak = splat_tile(-1e300)
-        for group in range(classes):
+        # With them it holds log odds against the first class, which then needs no work.
+        first = 1 if columns > 1 else 0
+        peak = splat_tile(0.0)
+        for group in range(first, classes):
             linear = splat_tile(element(table, slopes + group))
             for column in range(1, columns):
                 slope = splat_tile(element(table, slopes + column * classes + group))
@@ -102,10 +106,15 @@ def pass_slab(rows: Rows, work: Work, slab: int) -> None:
                 )
             store(expected, here + group * TILE, linear)
             peak = maximum(peak, linear)
+        if first and not total(peak) < -EXP_FLOOR:
+            store(expected, here, exp(splat_tile(0.0) - peak))
+        elif first:
+            peak = splat_tile(0.0)
+            store(expected, here, splat_tile(1.0))
         before = after = splat_tile(0.0)
         for at in range(0, classes * TILE, TILE):
             odds = load_tile(expected, here + at)
-            if columns > 1:
+            if first and at:
                 odds = exp(odds - peak)
                 store(expected, here + at, odds)
             before += odds
@@ -133,7 +142,7 @@ def pass_slab(rows: Rows, work: Work, slab: int) -> None:
                 sizes + group * LANES,
                 load(sums, sizes + group * LANES) + fold(weights * prior),
             )
-            for column in range(1, columns):
+            for column in range(1, columns if group else 0):
                 x, at = (
                     load_tile(tiles, design + element(active, column) * TILE),
                     at + classes * LANES,

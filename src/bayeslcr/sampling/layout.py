@@ -61,8 +61,16 @@ def lay_out(
         nodes=np.concatenate(nodes).astype(np.int32),
         leaves=_tiled([own * np.int32(LANES) for own in leaves], np.int32),
         tiles=_tiled([weights, *design.T[1:]], np.float64),
+        queue=np.zeros((0, 2), np.int64),
         gram=np.ascontiguousarray(design.T @ (design * weights[:, None]) / weights.sum()),
     )
+
+
+def with_queue(rows: Rows) -> Rows:
+    """The rows, with an order of visits in which identical ones follow each other."""
+    sets = merge_rows(rows.answers, rows.design)[1]
+    order = np.argsort(sets, kind="stable")
+    return rows._replace(queue=np.column_stack([order, np.diff(sets[order], prepend=-1) == 0]))
 
 
 def _tiled(columns: list[NDArray[Any]], kind: type) -> NDArray[Any]:

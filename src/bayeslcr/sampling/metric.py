@@ -7,20 +7,20 @@ from bayeslcr.kernels.state import Floats, State, Tuning
 from bayeslcr.sampling.layout import capacity_for
 from bayeslcr.sampling.modes import Frame, Surface
 
-_PROBES = 60  # gradients spent on the search
+_PROBES = 48  # gradients spent on the search
 _MOST_DIRECTIONS = 32
-_WORTH_KEEPING = 0.7  # curvature, as a fraction of what it would be with known labels
+_WORTH_KEEPING = 0.55  # curvature, as a fraction of what it would be with known labels
 _FLATTEST = 1e-3
 _NUDGE = 1e-4
 
 
-def with_metric(rng: Generator, surface: Surface, mode: State, tuning: Tuning) -> Tuning:
-    """The tuning, with the joint move's metric measured at a mode."""
-    frame = Frame(surface, mode)
+def with_metric(rng: Generator, surface: Surface, centre: State, tuning: Tuning) -> Tuning:
+    """The tuning, with the joint move's metric measured at a central state."""
+    frame = Frame(surface, centre)
     curvatures, directions = _flattest(rng, frame)
     chosen = np.flatnonzero(curvatures < _WORTH_KEEPING)[:_MOST_DIRECTIONS]
     extra = np.sqrt(np.maximum(1 / np.maximum(np.abs(curvatures), _FLATTEST) - 1, 0.0))
-    slow = np.zeros((capacity_for(len(chosen)), *mode.parameters.shape))
+    slow = np.zeros((capacity_for(len(chosen)), *centre.parameters.shape))
     for place, index in enumerate(chosen):
         slow[place] = extra[index] * frame.displacement(directions[index])
     scales = np.zeros_like(tuning.scales)
@@ -35,7 +35,8 @@ def _flattest(rng: Generator, frame: Frame) -> tuple[Floats, Floats]:
     vector = rng.standard_normal(frame.size)
     for _ in range(min(_PROBES, frame.size)):
         for _ in range(2):  # Once is not enough to stay orthogonal in floating point.
-            vector = frame.without_shifts(vector - basis.T @ (basis @ vector))
+            vector = vector - (basis @ vector) @ basis
+        vector = frame.without_shifts(vector)
         if (length := np.linalg.norm(vector)) < 1e-7:
             break
         basis = np.vstack([basis, vector / length])

@@ -81,7 +81,7 @@ class Surface:
             curvature = sizes[:, None, None] * self.rows.gram + np.diag(self.prior.precision)
             slope = gradient[self.first_column :, :classes].T[:, :, None]
             step = np.linalg.solve(curvature, slope)[:, :, 0].T
-            length = np.sqrt(np.einsum("pg,pq,qg->g", step, self.rows.gram, step))
+            length = np.sqrt((self.rows.gram @ step * step).sum(axis=0))
             state.parameters[self.first_column :, :classes] += step / np.maximum(length, 1.0)
         return value
 
@@ -120,6 +120,10 @@ class Frame:
         self._included = state.items[surface.item_of]
         self._cells = surface.cells[self._included]
         self._scales = self.scales[self._included]
+        items = surface.item_of[self._included]
+        _, self._starts, self._items = np.unique(items, return_index=True, return_inverse=True)
+        lengths = np.array([np.bincount(self._items, own**-2) for own in self._scales.T]).T
+        self._shifts = 1 / self._scales / np.sqrt(lengths[self._items])
         self._columns = surface.first_column + np.flatnonzero(state.columns)
         precision = known_label_precision(surface.rows, surface.prior, state, self.sizes)
         self._root = np.linalg.inv(np.linalg.cholesky(precision)).T
@@ -146,10 +150,8 @@ class Frame:
 
     def without_shifts(self, position: Floats) -> Floats:
         """Remove what only shifts all of an item's log probabilities, and so changes nothing."""
-        split, items = self._scales.size, self._surface.item_of[self._included]
-        if not split:
+        if not (split := self._scales.size):
             return position
-        _, starts, which = np.unique(items, return_index=True, return_inverse=True)
-        answers, shift = position[:split].reshape(-1, self.classes), 1 / self._scales
-        along = np.add.reduceat(answers * shift, starts) / np.add.reduceat(shift**2, starts)
-        return np.concatenate([(answers - along[which] * shift).ravel(), position[split:]])
+        answers = position[:split].reshape(-1, self.classes)
+        along = np.add.reduceat(answers * self._shifts, self._starts)[self._items]
+        return np.concatenate([(answers - along * self._shifts).ravel(), position[split:]])

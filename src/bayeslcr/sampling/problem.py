@@ -15,7 +15,7 @@ from bayeslcr.model.basis import standardise
 from bayeslcr.model.count_prior import opening_weights
 from bayeslcr.model.priors import DEFAULT_SD, Priors
 from bayeslcr.model.specification import Specification
-from bayeslcr.sampling.layout import capacity_for, lay_out, merge_rows
+from bayeslcr.sampling.layout import capacity_for, lay_out, merge_rows, with_queue
 
 MANY_CLASSES = 15  # where half of the chains start when the count is unknown
 MAX_COEFFICIENTS = 1000  # classes by design columns; each sweep factorises a matrix of this order
@@ -62,6 +62,8 @@ def pose(dataset: Dataset, specification: Specification) -> Problem:
     if not np.array_equal(kept, np.arange(len(answers))):
         answers, matrix = answers[kept], matrix[kept]
     rows = lay_out(answers, [len(item.answers) for item in dataset.codebook.items], matrix, weights)
+    if not specification.fixed and not design.terms:
+        rows = with_queue(rows)
     return Problem(
         specification, rows, _prior(dataset.codebook, specification, rows, to_user), to_user
     )

@@ -106,18 +106,10 @@ def warm_up(
                 move: every[move]
                 for move in every.keys() - {moves.SELECT_ITEMS, moves.SELECT_TERMS}
             }
-            chain = _adapt(problem, chain, early, sweeps // 5, controls)
+            chain = _adapt(problem, chain, early, sweeps * 2 // 5, controls).chain
         if moves.MOVE_JOINTLY in every:
-            early = every | {
-                moves.MOVE_JOINTLY: 0,
-                moves.MOVE_COEFFICIENTS: int(problem.has_predictors),
-            }
-            chain = _adapt(problem, chain, early, sweeps // 5, controls)
-            with controls.work(problem.rows, problem.capacity) as work:
-                surface, mode = Surface(problem.rows, problem.prior, work), deepcopy(chain.state)
-                surface.polish(mode, 100)
-                chain = chain._replace(tuning=with_metric(chain.rng, surface, mode, chain.tuning))
-    chain = _adapt(problem, chain, every, sweeps * 2 // 5, controls)
+            chain = _measure_metric(problem, chain, every, sweeps, controls)
+    chain = _adapt(problem, chain, every, sweeps // 5, controls).chain
     chain.tuning.visits[1] = 0
     chain.tuning.steps[2] = 0.1
     watched = min(_WATCHED, sweeps * 2 // 5)
@@ -131,10 +123,34 @@ def warm_up(
 
 def _adapt(
     problem: Problem, chain: Chain, every: dict[int, int], sweeps: int, controls: Controls
-) -> Chain:
+) -> Stretch:
     chain.tuning.every[:] = [every.get(move, 0) for move in moves.MOVES]
     chain.tuning.steps[2] = 0.7
-    return move_on(problem, chain, min(sweeps, 1), sweeps, controls).chain
+    return move_on(problem, chain, min(sweeps, _WATCHED), max(1, sweeps // _WATCHED), controls)
+
+
+def _measure_metric(
+    problem: Problem, chain: Chain, every: dict[int, int], sweeps: int, controls: Controls
+) -> Chain:
+    """Measure the joint move's metric at a mode, and again at the mean of the next draws."""
+    early = every | {moves.MOVE_JOINTLY: 0, moves.MOVE_COEFFICIENTS: int(problem.has_predictors)}
+    chain = _adapt(problem, chain, early, sweeps // 10, controls).chain
+    with controls.work(problem.rows, problem.capacity) as work:
+        surface, centre = Surface(problem.rows, problem.prior, work), deepcopy(chain.state)
+        surface.polish(centre, 100)
+        chain = chain._replace(tuning=with_metric(chain.rng, surface, centre, chain.tuning))
+    chain, draws, _ = _adapt(problem, chain, every, sweeps * 3 // 10, controls)
+    if len(draws) < _WATCHED // 2:
+        return chain
+    centre, classes = deepcopy(chain.state), draws.shares.shape[1]
+    centre.parameters[surface.cells, :classes] = np.log(draws.profiles.mean(axis=0) + 1e-30).T
+    coefficients = np.linalg.solve(problem.to_user, draws.coefficients.mean(axis=0).T)
+    centre.parameters[surface.first_column :, :classes] = coefficients * centre.columns[:, None]
+    with controls.work(problem.rows, problem.capacity) as work:
+        surface = Surface(problem.rows, problem.prior, work)
+        if surface.evaluate(centre)[0] < surface.evaluate(deepcopy(chain.state))[0]:
+            return chain  # Labels switched on the way, so the mean lies between modes.
+        return chain._replace(tuning=with_metric(chain.rng, surface, centre, chain.tuning))
 
 
 def _mode(problem: Problem, rng: Generator, classes: int, starts: int, controls: Controls) -> State:
