@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from bayeslcr.data.text import counted
 from bayeslcr.kernels.state import Floats, Integers
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.posterior.dependence import Dependence
+from bayeslcr.posterior.dependence import Dependence, standardised
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.subscales import answer_numbers
 from bayeslcr.sampling.threads import serial_algebra
@@ -137,8 +137,7 @@ def _total_score(totals: Integers) -> tuple[pd.DataFrame, float]:
     counts = np.apply_along_axis(np.bincount, 2, totals - low, minlength=high - low + 1)
     both = np.concatenate([counts, counts.cumsum(axis=2)], axis=2) / size
     steady = 2 * np.sqrt(size) * np.arcsin(np.sqrt(both))  # variance near 1 at any count
-    centre, spread = steady[:, 1].mean(axis=0), np.hypot(steady[:, 1].std(axis=0), 0.5)
-    real, replicated = (np.abs(steady - centre) / spread).max(axis=2).T
+    real, replicated = np.abs(standardised(steady[:, 0], steady[:, 1], 0.5)).max(axis=2)
     beyond = np.sum(replicated >= real[:, None], axis=1).mean()
     columns = [*counts.mean(axis=0), *np.quantile(counts[:, 1], [0.025, 0.975], axis=0)]
     index = pd.RangeIndex(low, high + 1, name="score")

@@ -76,9 +76,10 @@ class Dependence:
             self._by_pair(own / (expected + 0.5)) for own in (squares - real**2, variance)
         )
         left = 1 - np.minimum(absorbed / np.maximum(whole, 1e-12), _MOST_ABSORBED)
-        centre, spread = replicated.mean(axis=0), np.maximum(replicated.std(axis=0), 0.05)
-        excess = (self._discrepancy(real, expected) / np.cbrt(left) - centre) / spread
-        worst = np.sort(((replicated - centre) / spread).max(axis=1, initial=0.0))
+        excess, replicated = standardised(
+            self._discrepancy(real, expected) / np.cbrt(left), replicated, 0.05
+        )
+        worst = np.sort(replicated.max(axis=1, initial=0.0))
         p_value = (len(worst) - np.searchsorted(worst, excess) + 1) / (len(worst) + 1)
         columns = {
             "correlation": self._correlations(),
@@ -99,6 +100,18 @@ class Dependence:
             covariance = scores @ self._sums[0] @ scores.T / together
             spread = np.sqrt(np.diag(covariance))
             return np.clip((covariance / np.outer(spread, spread))[self._pairs], -1, 1)
+
+
+def standardised(real: Floats, replicated: Floats, least: float) -> tuple[Floats, Floats]:
+    """Both in sds from the replicates' mean, with ``least`` added to the sd in quadrature.
+
+    Each replicate is left out of its own mean and sd, as the real data is, or it would look tamer.
+    """
+    centre, variance = replicated.mean(axis=0), replicated.var(axis=0)
+    stretch = len(replicated) / max(len(replicated) - 1, 1)
+    gaps = (replicated - centre) * stretch
+    others = np.maximum(variance * stretch - gaps**2 / len(replicated), 0.0)
+    return (real - centre) / np.sqrt(variance + least**2), gaps / np.sqrt(others + least**2)
 
 
 def _products(residuals: Singles) -> Singles:

@@ -6,7 +6,8 @@ unbiased for the indicator of the true class, and weighting an outcome by it giv
 
 That needs W to be unrelated to the outcome within a class. So W comes from the answers alone, and
 never from the predictors, on which an outcome may well depend. Each draw of the parameters gives
-its own D, and a Bayesian bootstrap of the respondents adds the outcome's sampling error.
+its own D, and a Bayesian bootstrap of the respondents adds the outcome's sampling error. D too
+leaves out the predictors: with them the two errors are correlated, and intervals too narrow.
 """
 
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ from bayeslcr.posterior.estimates import COLUMNS, estimates
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.subscales import answer_numbers
 from bayeslcr.posterior.tables import ordered_index
+from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.threads import serial_algebra
 
 DIFFERENCES = ["difference", "difference_sd", "difference_lower", "difference_upper"]
@@ -47,8 +49,9 @@ def correct(posterior: Posterior) -> Corrected:
     entries, blocks, lines = [], [np.zeros((0, 2 * len(COLUMNS)))], []
     if len(outcomes.columns):
         with serial_algebra():
-            weights = _from_answers(posterior)
-            sums, reliability = _corrected_sums(posterior, weights)
+            classifier, draws = _from_answers(posterior)
+            weights = classifier.mean(draws.spread(100))
+            sums, reliability = _corrected_sums(posterior, weights, classifier, draws)
         separated = np.quantile(reliability, 0.05, axis=0) >= _LEAST_RELIABILITY
         separated &= len(classes) == 1 or posterior.class_evidence >= 0.5
         lines = _separation(classes, separated, relative_entropy(weights, dataset.counts))
@@ -74,17 +77,20 @@ def correct(posterior: Posterior) -> Corrected:
     return Corrected(pd.DataFrame(np.vstack(blocks), index, COLUMNS + DIFFERENCES), " ".join(lines))
 
 
-def _from_answers(posterior: Posterior) -> Floats:
-    """(row, class) class probabilities for someone whose predictors are unknown."""
-    dataset, draws = posterior.dataset, posterior.draws.spread(100)
-    levels = [len(item.answers) for item in posterior.codebook.items]
-    classifier = Classifier(
-        dataset.answers, levels, np.ones((len(dataset.counts), 1)), dataset.counts
+def _from_answers(posterior: Posterior) -> tuple[Classifier, Draws]:
+    """A classifier and its draws for someone whose predictors are unknown."""
+    dataset = posterior.dataset
+    levels, rows = [len(item.answers) for item in posterior.codebook.items], len(dataset.counts)
+    draws = posterior.draws.spread(int(np.clip(_WORK // rows, 200, 2000)))
+    return (
+        Classifier(dataset.answers, levels, np.ones((rows, 1)), dataset.counts),
+        replace(draws, coefficients=np.log(draws.shares + 1e-300)[..., None]),
     )
-    return classifier.mean(replace(draws, coefficients=np.log(draws.shares + 1e-300)[..., None]))
 
 
-def _corrected_sums(posterior: Posterior, weights: Floats) -> tuple[dict[str, Floats], Floats]:
+def _corrected_sums(
+    posterior: Posterior, weights: Floats, classifier: Classifier, draws: Draws
+) -> tuple[dict[str, Floats], Floats]:
     """Each outcome's (draw, column, class) sums, and the (draw, class) reliability of the weights.
 
     The columns are the categories, or else ones and the values. Reliability is the variance of the
@@ -92,9 +98,8 @@ def _corrected_sums(posterior: Posterior, weights: Floats) -> tuple[dict[str, Fl
     """
     dataset, outcomes = posterior.dataset, posterior.extras.outcomes
     rng = np.random.default_rng([posterior.specification.seed, 2])
-    draws = posterior.draws.spread(int(np.clip(_WORK // len(weights), 200, 2000)))
     parts = [_columns(column) for _, column in outcomes.items()]
-    columns, classifier = sparse.vstack(parts, "csr"), Classifier.of(dataset)
+    columns = sparse.vstack(parts, "csr")
     spread = np.atleast_2d(np.cov(weights.T, fweights=dataset.counts, ddof=0))
     sums, reliability = [], []
     for block, _ in classifier.blocks(draws):
