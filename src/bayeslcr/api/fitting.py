@@ -122,4 +122,7 @@ def fit(
         sampler=sampler,
         seed=seed,
     )
-    return study.fit(executor, progress, Path(checkpoint) if checkpoint else None, resume).warned()
+    result = study.fit(executor, progress, Path(checkpoint) if checkpoint else None, resume)
+    if checkpoint:
+        Path(checkpoint).unlink(missing_ok=True)
+    return result.warned()

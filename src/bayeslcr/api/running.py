@@ -29,7 +29,10 @@ def sample(
     resume: bool = False,
     earlier: Run | None = None,
 ) -> tuple[Run, pd.DataFrame]:
-    """The finished, relabelled run and its convergence table."""
+    """The finished, relabelled run and its convergence table.
+
+    A checkpoint is left in place, for the caller to delete once the results are safe.
+    """
     if executor is not None and not isinstance(executor, Executor):
         raise InputError(
             f"executor is a concurrent.futures.Executor, not {type(executor).__name__}. "
@@ -59,6 +62,6 @@ def sample(
                 if kept:
                     kept.write()
                 raise
-    if kept:
-        kept.path.unlink(missing_ok=True)
+    if kept and kept.path.exists():
+        kept.write()
     return run, judge.table

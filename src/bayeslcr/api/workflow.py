@@ -52,7 +52,7 @@ class TwoStage:
             "most "
             f"probable number is {len(first.classes)}."
         )
-        if self.classes == 1 and first.class_evidence >= 0.5:
+        if self.classes == 1 and not first.lacks_evidence:
             lines.append(
                 "There is evidence of classes, but membership is too uncertain for any partition "
                 "to beat a single cluster. Use the most probable number instead."

@@ -107,6 +107,7 @@ def publish_study(
         result = study.fit(executor, running.progress, checkpoint, resume)
         result = _compared(result, study, numbers, executor, running.progress)
     publish(result, folder, tables)
+    checkpoint.unlink(missing_ok=True)
 
 
 def _to_compare(study: "Study", compare: list[str] | None) -> list[int]:

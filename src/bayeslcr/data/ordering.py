@@ -68,8 +68,13 @@ def natural_order(answers: Sequence[str]) -> list[int]:
     asides = [position for position in positions if _ASIDES.fullmatch(keys[position])]
     steps = [position for position in positions if position not in asides]
     texts = [keys[position] for position in steps]
-    ranks = _scale_ranks(texts) or _amounts(texts) or range(len(texts))
+    ranks = known_ranks(texts) or range(len(texts))
     return [steps[at] for at in sorted(range(len(steps)), key=ranks.__getitem__)] + asides
+
+
+def known_ranks(keys: list[str]) -> list[float]:
+    """The answers' places on a common scale or by their numbers; empty if neither applies."""
+    return _scale_ranks(keys) or _amounts(keys)
 
 
 def _alphabetical(text: str) -> list[object]:

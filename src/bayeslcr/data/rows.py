@@ -61,4 +61,6 @@ def exclusions(
         where, so_far = pd.factorize(reasons[hit])
         longer = [f"{reason}; {cause}" if reason else cause for reason in so_far]
         reasons[hit] = np.array(longer, object)[where]
-    return pd.DataFrame({"row": rows + 1, "reason": reasons}, index=index[rows])
+    return pd.DataFrame(
+        {"row": rows + 1, "reason": pd.array(reasons, dtype=str)}, index=index[rows]
+    )

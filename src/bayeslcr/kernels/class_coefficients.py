@@ -1,4 +1,4 @@
-"""Coefficients for classes that appear or vanish, when predictors and the count are both inferred.
+"""Coefficients for classes that split or merge, when predictors and the count are both inferred.
 
 The prior on the count is proportional to 1 / G!, which cancels the G! orders of the classes. So a
 set of classes has the product of their own priors as its density, and no other factor enters.
@@ -9,10 +9,8 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.classes import remove_class
 from bayeslcr.kernels.jit import kernel
 from bayeslcr.kernels.lanes import (
-    EXP_FLOOR,
     LANES,
     TILE,
     exp,
@@ -28,7 +26,6 @@ from bayeslcr.kernels.lanes import (
 )
 from bayeslcr.kernels.linear import cholesky, gaussian, solve_lower, solve_upper
 from bayeslcr.kernels.state import CLASSES, Floats, Integers, Prior, Rows, State
-from bayeslcr.kernels.variates import accept, log_gamma, uniform_index
 
 _NEWTON_STEPS = 3
 _LONGEST_STEP = 2.0
@@ -202,51 +199,3 @@ def propose_coefficients(
         parameters[cells + free[index], first] = halves[index] if split else whole[index]
         parameters[cells + free[index], second] = halves[size + index]
     return ratio
-
-
-@kernel
-def birth_death(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
-    """Add an empty class or remove one. Its answer probabilities must be drawn before use.
-
-    Slopes come from the prior, and the weight from a Gamma that expects the class to stay empty.
-    """
-    tiles, parameters, cells, columns = (
-        rows.tiles,
-        state.parameters,
-        rows.heads[-1],
-        len(state.columns),
-    )
-    classes, birth, empty = state.counters[CLASSES], rng.random() < 0.5, 0
-    group = classes
-    for candidate in range(classes):
-        if state.statistics[cells, candidate] == 0.0:
-            empty += 1
-            if not birth and uniform_index(rng, empty) == 0:
-                group = candidate
-    if classes == prior.max_classes if birth else empty == 0:
-        return
-    for column in range(1, len(state.columns) if birth else 0):
-        slope = rng.standard_normal() / math.sqrt(prior.precision[column])
-        parameters[cells + column, group] = slope * state.columns[column]
-
-    odds, exposure = _log_rest(rows, state, group, group), 0.0
-    for tile in range(len(tiles)):
-        linear = splat_tile(0.0) - load_tile(odds, tile * TILE)
-        for column in range(1, columns):
-            x = load_tile(tiles, (tile * columns + column) * TILE)
-            linear = fma(splat_tile(parameters[cells + column, group]), x, linear)
-        capped = splat_tile(0.0) - maximum(splat_tile(EXP_FLOOR), splat_tile(0.0) - linear)
-        own = exp(capped) * load_tile(tiles, tile * columns * TILE)
-        store(odds, tile * TILE, own)
-        exposure += total(own)
-    if birth:
-        parameters[cells, group] = log_gamma(rng, prior.share) - math.log1p(exposure)
-    weight = math.exp(parameters[cells, group])
-    ratio = weight * exposure - prior.share * math.log1p(exposure) - math.log(float(empty + birth))
-    for offset in range(0, len(odds), TILE):
-        ratio -= total(log(fma(splat_tile(weight), load_tile(odds, offset), splat_tile(1.0))))
-
-    accepted = accept(rng, ratio if birth else -ratio)
-    state.counters[CLASSES] += birth
-    if accepted != birth:
-        remove_class(state, group)

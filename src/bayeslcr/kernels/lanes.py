@@ -188,12 +188,12 @@ def transpose(typing: Any, first: Any, second: Any, third: Any, fourth: Any) -> 
     def emit(context: Any, builder: Any, signature: Any, rows: Any) -> Any:
         even, odd = [0, 4, 2, 6], [1, 5, 3, 7]
         mixed = [
-            [_shuffle(builder, *rows[at : at + 2], own) for at in (0, 2)] for own in (even, odd)
+            [_shuffle(builder, rows[at], rows[at + 1], own) for at in (0, 2)] for own in (even, odd)
         ]
         columns = [
-            _shuffle(builder, *pair, half)
+            _shuffle(builder, front, back, half)
             for half in ([0, 1, 4, 5], [2, 3, 6, 7])
-            for pair in mixed
+            for front, back in mixed
         ]
         return context.make_tuple(builder, signature.return_type, columns)
 

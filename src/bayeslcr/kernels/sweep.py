@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from bayeslcr.kernels.answers import draw_answers, select_items
 from bayeslcr.kernels.atomics import read
-from bayeslcr.kernels.class_coefficients import birth_death
+from bayeslcr.kernels.birth_death import birth_death
 from bayeslcr.kernels.coefficient_gibbs import polya_gamma_step
 from bayeslcr.kernels.hamiltonian import hamiltonian_step
 from bayeslcr.kernels.jit import entry, int64, kernel
@@ -125,8 +125,6 @@ def advance(
         if jumps is not None:
             if due[SPLIT_MERGE]:
                 split_merge(rng, rows, prior, state, work)
-            if due[BIRTH_DEATH]:
-                birth_death(rng, rows, prior, state)
         if collapsed is not None:
             if due[SPLIT_MERGE]:
                 split_merge(rng, rows, prior, state, None)
@@ -151,6 +149,9 @@ def advance(
                 move_baseline(rng, prior, state)
 
             # Moves with the labels summed out, and then new labels.
+            if jumps is not None:
+                if due[BIRTH_DEATH]:
+                    birth_death(rng, rows, prior, state, work)
             sizes = tuning.sizes
             if due[MOVE_COEFFICIENTS] or due[SELECT_TERMS]:
                 sizes = _freeze(rows, state, work)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.state import Integers
 from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.evidence import ENOUGH, class_evidence
 from bayeslcr.posterior.relabelling import relabel
 from bayeslcr.sampling.draws import Draws, evenly
 from bayeslcr.sampling.mixing import mean_error, rhat_and_ess
@@ -30,15 +31,6 @@ def held_classes(specification: Specification, draws: Draws) -> Integers:
     return draws.total if specification.fixed else draws.occupied
 
 
-def class_evidence(draws: Draws) -> float:
-    """The probability that there are two or more classes which the data can tell apart.
-
-    One included item alone says nothing, unless a predictor is included with it.
-    """
-    telling = draws.items.sum(axis=-1) + draws.terms.any(axis=-1)
-    return float(np.mean((draws.occupied > 1) & (telling > 1)))
-
-
 class Judge:
     """Relabels a run and applies the rule. ``table`` then has one row for each quantity."""
 
@@ -54,7 +46,8 @@ class Judge:
         held = held_classes(self._specification, draws)
         likeliest = int(np.bincount(held.ravel()).argmax())
         draws = relabel(self._dataset, draws, held, [likeliest])
-        if self._specification.fixed or likeliest == 1 or class_evidence(draws) >= 0.5:
+        evidence = class_evidence(self._dataset, draws)
+        if self._specification.fixed or likeliest == 1 or evidence >= ENOUGH:
             for part in self._by_class(_at_count(draws, held, likeliest)):
                 parts.append(part)
                 if not last and not part["ok"].all():
@@ -62,7 +55,7 @@ class Judge:
         if others := set(np.unique(held).tolist()) - {likeliest}:
             draws = relabel(self._dataset, draws, held, others)
         self.table = pd.concat(parts).rename_axis("quantity")
-        return replace(run, draws=draws), bool(self.table["ok"].all())
+        return replace(run, draws=draws, evidence=evidence), bool(self.table["ok"].all())
 
     def _label_free(self, draws: Draws) -> Iterator[pd.DataFrame]:
         specification, codebook = self._specification, self._dataset.codebook

@@ -30,7 +30,9 @@ class Diagnostics:
         return self.verdict
 
 
-def diagnose(table: pd.DataFrame, run: Run, specification: Specification) -> Diagnostics:
+def diagnose(
+    table: pd.DataFrame, run: Run, specification: Specification, given: int | None
+) -> Diagnostics:
     """Put the rule's table into words, with what to do next if it was not met."""
     chains, faults = len(run.draws), _faults(table)
     effort = f"{chains} chain{'s' * (chains > 1)} of {run.sweeps:,} sweeps"
@@ -60,6 +62,16 @@ def diagnose(table: pd.DataFrame, run: Run, specification: Specification) -> Dia
         verdict += (
             f" Warm-up restarted a chain from a worse solution {run.restarts} "
             f"time{'s' * (run.restarts > 1)}."
+        )
+    if (
+        given
+        and not specification.fixed
+        and given != np.bincount(run.draws.occupied.ravel()).argmax()
+    ):
+        verdict += (
+            f" That covers class-wise results at the most probable count. Those for {given} "
+            "classes "
+            f"rest on {np.sum(run.draws.occupied == given):,} draws, and were not checked."
         )
     return Diagnostics(True, verdict, table)
 

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bayeslcr.data.design import Variable
+from bayeslcr.data.design import Term, Variable
 from bayeslcr.data.expression import Expression, columns_in
 from bayeslcr.data.text import listed, quoted, text_of
 from bayeslcr.errors import InputError
@@ -142,14 +142,22 @@ def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
 def marginal_effects(posterior: Posterior) -> pd.DataFrame:
     variables, classes = posterior.codebook.design.variables, posterior.classes
     averager = _Averager(posterior, [variable.name for variable in variables])
+    terms, included = posterior.codebook.design.terms, posterior.draws.spread(_DRAWS).terms
     entries, tables = [], [np.zeros((0, len(COLUMNS)))]
     with serial_algebra():
         for variable in variables:
+            # Exactly nothing in a draw that leaves the variable out, where a sample leaves a trace.
+            present = included[:, [_involves(term, variable) for term in terms]].any(axis=1)
             for level, values in _effects(averager, variable).items():
+                values = np.where(present[:, None], values, 0.0)
                 entries += [(variable.name, level, group) for group in classes]
                 tables.append(estimates(values, classes).to_numpy())
     index = ordered_index(entries, ["variable", "level", "class"])
     return pd.DataFrame(np.vstack(tables), index, COLUMNS)
+
+
+def _involves(term: Term, variable: Variable) -> bool:
+    return any(variable.name in columns_in(factor.expression) for factor in term.factors)
 
 
 def _effects(averager: _Averager, variable: Variable) -> dict[str, Floats]:

@@ -53,7 +53,7 @@ def correct(posterior: Posterior) -> Corrected:
             weights = classifier.mean(draws.spread(100))
             sums, reliability = _corrected_sums(posterior, weights, classifier, draws)
         separated = np.quantile(reliability, 0.05, axis=0) >= _LEAST_RELIABILITY
-        separated &= len(classes) == 1 or posterior.class_evidence >= 0.5
+        separated &= len(classes) == 1 or not posterior.lacks_evidence
         lines = _separation(classes, separated, relative_entropy(weights, dataset.counts))
     for name, column in outcomes.items():
         members = (dataset.counts * column.notna().to_numpy()) @ posterior.probabilities

@@ -16,9 +16,10 @@ from bayeslcr.model.count_prior import log_mixture_terms, occupied_prior
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior import tables
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.posterior.convergence import class_evidence, held_classes
+from bayeslcr.posterior.convergence import held_classes
 from bayeslcr.posterior.diagnostics import Diagnostics, diagnose
 from bayeslcr.posterior.estimates import estimates
+from bayeslcr.posterior.evidence import ENOUGH
 from bayeslcr.posterior.extras import Extras
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.sampling.draws import Draws
@@ -46,7 +47,7 @@ class Posterior:
     @cached_property
     def diagnostics(self) -> Diagnostics:
         """``converged``, a ``verdict`` in plain words, and a ``table``."""
-        return diagnose(self.convergence, self.run, self.specification)
+        return diagnose(self.convergence, self.run, self.specification, self.condition)
 
     @property
     def dataset(self) -> Dataset:
@@ -156,8 +157,13 @@ class Posterior:
 
     @property
     def class_evidence(self) -> float:
-        """The probability of two or more classes that the answers tell apart."""
-        return class_evidence(self.run.draws)
+        """The probability that the classes fit the answers better than any single class."""
+        return self.run.evidence
+
+    @property
+    def lacks_evidence(self) -> bool:
+        """Whether classes were looked for, and :attr:`class_evidence` is under 0.95."""
+        return self.specification.classes != 1 and self.class_evidence < ENOUGH
 
     @property
     def excluded(self) -> pd.DataFrame:

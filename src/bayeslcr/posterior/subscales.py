@@ -10,7 +10,7 @@ from bayeslcr.data.codebook import Codebook, Item
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.names import Names
 from bayeslcr.data.options import Codes, spelled
-from bayeslcr.data.ordering import _amounts, _scale_ranks, natural_order
+from bayeslcr.data.ordering import known_ranks, natural_order
 from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Floats
@@ -91,7 +91,7 @@ def _check_scale(item: Item, members: Sequence[Item]) -> None:
                 f"list all that it offers, as in {spelled('answers', item.name, other.answers)}."
             )
     guessed = natural_order(keys) == list(range(len(keys)))
-    if answer_numbers(item) is None and guessed and not (_scale_ranks(keys) or _amounts(keys)):
+    if answer_numbers(item) is None and guessed and not known_ranks(keys):
         raise InputError(
             f"A subscale needs the order of the answers to {quoted(item.name)}. List them from "
             f"lowest to highest, as in {spelled('answers', item.name, item.answers)}."

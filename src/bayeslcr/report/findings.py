@@ -19,7 +19,6 @@ from bayeslcr.report.wording import (
     has_classes,
     interval,
     item_labels,
-    lacks_evidence,
     percent,
     probability,
     series,
@@ -45,7 +44,7 @@ def findings(posterior: Posterior) -> list[str]:
     """The headline, and then the rest."""
     lines = [count_finding(posterior)]
     shares = posterior.shares["mean"]
-    if shares.isna().any() and not lacks_evidence(posterior):
+    if shares.isna().any() and not posterior.lacks_evidence:
         lines.append("There are too few draws to describe the classes.")
     elif has_classes(posterior):
         sizes = f"holding {series(map(percent, shares))}"

@@ -9,7 +9,7 @@ from bayeslcr.report.methods import methods
 from bayeslcr.report.plots import Plots
 from bayeslcr.report.selection import MOST_SEARCHED, chosen_items, partition_is_single
 from bayeslcr.report.summary import count_finding
-from bayeslcr.report.wording import has_classes, interval, lacks_evidence
+from bayeslcr.report.wording import has_classes, interval
 
 _ITEMS_A_PAGE = 17
 _WITHOUT_ROWS = (
@@ -31,13 +31,13 @@ def sections(analysis: Analysis) -> dict[str, list[Block]]:
         "Checks": _checks(analysis),
         "Methods": [methods(analysis)],
         "Repeating this run": _repeating(analysis),
-        "Appendix": [] if lacks_evidence(analysis) else [tables.profiles(analysis)],
+        "Appendix": [] if analysis.lacks_evidence else [tables.profiles(analysis)],
     }
     return {name: blocks for name, blocks in content.items() if blocks}
 
 
 def notebook_tables(analysis: Analysis) -> list[Table]:
-    if lacks_evidence(analysis):
+    if analysis.lacks_evidence:
         return []
     regressed = has_classes(analysis) and analysis.codebook.design.terms
     return [*([tables.odds_ratios(analysis)] if regressed else []), tables.profiles(analysis)]
@@ -64,7 +64,7 @@ def _respondents(analysis: Analysis) -> list[Block]:
 def _classes(analysis: Analysis) -> list[Block]:
     plot, specification = Plots(analysis), analysis.specification
     blocks: list[Block] = []
-    if not specification.fixed or lacks_evidence(analysis):
+    if not specification.fixed or analysis.lacks_evidence:
         blocks.append(count_finding(analysis))
     if not specification.fixed:
         blocks.append(Picture(plot.class_count))
@@ -76,7 +76,7 @@ def _classes(analysis: Analysis) -> list[Block]:
         for own in analysis.extra_tables.values()
         if has_classes(analysis) or own.table.index.names != ["class"]
     ]
-    if lacks_evidence(analysis):
+    if analysis.lacks_evidence:
         return blocks
     chosen, omitted = chosen_items(analysis, None)
     names = [analysis.codebook.items[at].name for at in chosen]
@@ -149,7 +149,7 @@ def _predictors(analysis: Analysis) -> list[Block]:
 
 
 def _subscales(analysis: Analysis) -> list[Block]:
-    if not analysis.extras.subscales or lacks_evidence(analysis):
+    if not analysis.extras.subscales or analysis.lacks_evidence:
         return []
     return [Picture(Plots(analysis).subscales), further.subscales(analysis)]
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from bayeslcr.data.text import counted, printable
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.report.wording import lacks_evidence, probability
+from bayeslcr.report.wording import probability
 
 _WIDTH = 100
 _MOST_PROFILE_ROWS = 60
@@ -35,10 +35,10 @@ def count_finding(posterior: Posterior) -> str:
         len(posterior.classes),
         posterior.class_count,
     )
-    if lacks_evidence(posterior):
+    if posterior.lacks_evidence:
         return (
-            "There is no evidence of classes: the probability of two or more classes that the "
-            f"answers tell apart is {probability(posterior.class_evidence)}."
+            "There is no evidence of classes: the probability that they fit the answers better "
+            f"than a single class is only {probability(posterior.class_evidence)}."
         )
     if specification.fixed:
         text = f"The number of classes was set to {count}."
@@ -56,10 +56,6 @@ def count_finding(posterior: Posterior) -> str:
     if count != likeliest:
         given = probabilities[count]
         text += f" These results take {count} as given (probability {probability(given)})."
-        text += (
-            f" They rest on {counted(len(posterior.draws), 'draw')}, and the verdict on "
-            "convergence does not cover them."
-        )
     if specification.classes == "dp":
         text += " A Dirichlet process tends to add small classes as the sample grows."
     return text
@@ -80,7 +76,7 @@ def summary_text(posterior: Posterior) -> str:
     if not specification.fixed:
         counts = posterior.class_count
         add("Number of classes", counts[counts >= 0.005].to_frame().T)
-    if lacks_evidence(posterior):
+    if posterior.lacks_evidence:
         return "\n\n".join(parts)
     add("Class shares, with 95% intervals", posterior.shares, "{:.3f}")
     profiles = posterior.profiles["mean"].unstack("class", sort=False)

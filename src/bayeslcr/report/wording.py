@@ -83,11 +83,6 @@ def _labelled(name: str, label: str) -> str:
     return label if re.match(rf"{re.escape(name)}(\W|$)", label) else f"{name}: {label}"
 
 
-def lacks_evidence(posterior: Posterior) -> bool:
-    """Whether classes were looked for, and the data do not show any."""
-    return posterior.specification.classes != 1 and posterior.class_evidence < 0.5
-
-
 def has_classes(posterior: Posterior) -> bool:
     """Whether there are two or more classes to describe."""
-    return len(posterior.classes) > 1 and not lacks_evidence(posterior)
+    return len(posterior.classes) > 1 and not posterior.lacks_evidence

@@ -13,7 +13,7 @@ from bayeslcr.sampling.problem import MANY_CLASSES, Problem
 from bayeslcr.sampling.threads import cores
 
 MOST_KEPT = 2000  # draws a chain keeps when it runs until converged; beyond that it thins
-_CAP_SECONDS = 30.0
+_CAP_SECONDS = 20.0
 _LABEL_BYTES = 8e6
 
 
@@ -25,15 +25,11 @@ def sweep_seconds(problem: Problem, classes: int) -> float:
         return 1e-9 * (1000 + rows * (15 + items * (2 + blocks)) + 15 * cells * classes)
     by_row = blocks * (1 + 1.5 * problem.rows.leaves.shape[1]) + classes * (0.5 + 0.5 * columns)
     one_pass = 1000 + rows * by_row + 25 * cells * blocks
-    passes = 10 + problem.specification.selects_predictors * len(problem.prior.needs)
-    if problem.specification.sampler == "polya-gamma" and problem.has_predictors:
+    specification = problem.specification
+    passes = 10 + specification.selects_predictors * len(problem.prior.needs)
+    if specification.sampler == "polya-gamma" and problem.has_predictors:
         one_pass += 15 * problem.rows.weights.sum() * classes
-    return (
-        1e-9
-        * passes
-        * (one_pass + (classes * columns) ** 3 / 30)
-        * (1 if problem.specification.fixed else 2)
-    )
+    return 1e-9 * (passes * one_pass + (classes * columns) ** 3 / 5)
 
 
 def sweeps_in(seconds: float, problem: Problem, classes: int, least: int, most: int) -> int:

@@ -133,6 +133,6 @@ def new_work(rows: Rows, capacity: int, stop: Integers | None = None) -> Work:
 
 def _aligned(size: int, kind: type = np.float64) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    room = np.zeros(size + 16, kind)
+    room: NDArray[Any] = np.zeros(size + 16, kind)
     start = -room.ctypes.data % 64 // room.itemsize
     return room[start : start + size]

@@ -30,6 +30,7 @@ class Run:
     restarts: int  # times that a chain was restarted from a far worse mode
     repeats: int  # times that sampling began anew, because such a chain showed up late
     replicated: bool  # whether at least two chains reached the best mode by themselves
+    evidence: float = 0.0  # that there are classes at all, once the run has been judged
 
     @property
     def kept(self) -> int:
@@ -70,7 +71,9 @@ class Run:
     def flatten(self) -> tuple[dict[str, Any], Arrays]:
         """Plain JSON values, and arrays by path."""
         values = {
-            own.name: getattr(self, own.name) for own in fields(self) if own.type in (int, bool)
+            own.name: getattr(self, own.name)
+            for own in fields(self)
+            if own.type in (int, bool, float)
         }
         values["generators"] = [chain.rng.bit_generator.state for chain in self.chains]
         arrays = {f"draws/{name}": array for name, array in self.draws.arrays().items()}

@@ -18,7 +18,7 @@ from bayeslcr.files import replacing
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.colours import ALARM, COLOURS, INK, MARKERS, MUTED, RULE
 from bayeslcr.report.plots.lettering import FONT, LEADING, height_of, width_of, wrapped
-from bayeslcr.report.wording import class_names, lacks_evidence
+from bayeslcr.report.wording import class_names
 
 WIDTH, NARROW, MARGIN = 7.2, 5.0, 0.12  # inches
 TEXT, SMALL = 9.0, 8.0  # points
@@ -175,7 +175,7 @@ class Sheet:
 
 def _warnings(posterior: Posterior) -> list[str]:
     lines = ["NOT CONVERGED: do not report these results."] * (not posterior.diagnostics.converged)
-    return lines + ["There is no evidence of classes in these data."] * lacks_evidence(posterior)
+    return lines + ["There is no evidence of classes in these data."] * posterior.lacks_evidence
 
 
 def _flow(
