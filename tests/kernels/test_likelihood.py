@@ -1,0 +1,89 @@
+"""The vectorised pass over the rows, against a slow and plain twin."""
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
+
+from bayeslcr.kernels import lanes
+from bayeslcr.kernels.evaluation import evaluate
+from bayeslcr.kernels.state import Prior
+from bayeslcr.kernels.tiles import COUNTS, VALUE
+from bayeslcr.kernels.variates import binomial
+from bayeslcr.sampling.layout import answer_cells, capacity_for, lay_out, new_state, new_work
+
+
+def flat_prior(cells, columns):
+    none = np.zeros(0)
+    arrays = np.zeros(cells), none, np.zeros(columns), np.full(columns, 1e-300)
+    return Prior(
+        *arrays, np.zeros(1, np.int64), np.zeros((0, 0), bool), none, 0.0, 1.0, 1.0, 1, 0.0, 1.0
+    )
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    count=st.integers(1, 90),
+    items=st.sampled_from([1, 2, 7, 400]),
+    classes=st.integers(1, 9),
+    columns=st.integers(1, 4),
+    spread=st.sampled_from([1.0, 30.0]),
+)
+def test_value_and_gradient(seed, count, items, classes, columns, spread):
+    rng = np.random.default_rng(seed)
+    levels = rng.integers(2, 6, items)
+    answers = rng.integers(-1, levels, (count, items)).astype(np.int8)
+    design = np.column_stack([np.ones(count), rng.normal(size=(count, columns - 1))])
+    weights = rng.integers(1, 5, count)
+    rows = lay_out(answers, levels, design, weights)
+    state, cells = new_state(rows, classes, capacity_for(classes)), rows.heads[-1]
+    profiles = np.concatenate([rng.dirichlet(np.full(level, 3.0), classes).T for level in levels])
+    state.parameters[answer_cells(rows.heads), :classes] = np.log(profiles)
+    state.parameters[cells:, :classes] = coefficients = spread * rng.normal(size=(columns, classes))
+    gradient, work = np.zeros_like(state.parameters), new_work(rows, capacity_for(classes))
+    value, _ = evaluate(rows, flat_prior(cells, columns), state, work, VALUE | COUNTS, gradient)
+
+    given_answers = np.hstack(
+        [answers[:, [at]] == np.arange(level) for at, level in enumerate(levels)]
+    )
+    log_prior = special.log_softmax(design @ coefficients, axis=1)
+    joint = log_prior + given_answers @ np.log(profiles)
+    members = weights[:, None] * special.softmax(joint, axis=1)
+    answered = np.repeat((answers >= 0).T @ members, levels, axis=0)
+    assert value == pytest.approx(weights @ special.logsumexp(joint, axis=1), rel=1e-11, abs=1e-9)
+    slopes = design.T @ (members - weights[:, None] * np.exp(log_prior))
+    np.testing.assert_allclose(gradient[cells:, :classes], slopes, atol=1e-8)
+    wanted = given_answers.T @ members - answered * profiles
+    np.testing.assert_allclose(gradient[answer_cells(rows.heads), :classes], wanted, atol=1e-8)
+
+
+def test_vector_exp_and_log():
+    @numba.njit
+    def both(values, exps, logs):
+        for offset in range(0, len(values), lanes.TILE):
+            lanes.store(exps, offset, lanes.exp(lanes.load_tile(values, offset)))
+            lanes.store(logs, offset, lanes.log(lanes.load_tile(exps, offset)))
+
+    values = np.append(np.linspace(-400, 700, 16_000 - 1), np.nan)
+    exps, logs = np.zeros((2, len(values)))
+    both(values, exps, logs)
+    np.testing.assert_allclose(exps, np.exp(np.maximum(values, lanes.EXP_FLOOR)), rtol=1e-13)
+    np.testing.assert_allclose(logs, np.log(exps), rtol=1e-15, atol=1e-15)
+
+
+@numba.njit
+def binomials(rng, trials, chance):
+    return [binomial(rng, trials, chance) for _ in range(20_000)]
+
+
+@pytest.mark.parametrize(("trials", "chance"), [(13, 0.5), (25, 0.1), (60, 0.93), (10**6, 0.3)])
+def test_binomial_draws(trials, chance):
+    draws, law = (
+        np.array(binomials(np.random.default_rng(0), trials, chance)),
+        stats.binom(trials, chance),
+    )
+    points = law.ppf(np.linspace(0.02, 0.98, 25))
+    gaps = np.mean(draws[:, None] <= points, axis=0) - law.cdf(points)
+    assert np.abs(gaps).max() < 4.5 * 0.5 / np.sqrt(len(draws))

@@ -1,0 +1,172 @@
+"""Runs repeat exactly, however they are spread, stopped or continued; and bad starts are mended."""
+
+import os
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+import pytest
+
+import bayeslcr
+from bayeslcr import InputError, Priors
+from bayeslcr.kernels.state import MOVE_JOINTLY
+from bayeslcr.sampling import layout, loop, threads, warmup
+
+pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
+
+DATA = bayeslcr.simulate(2, 300, seed=2)
+MODELS = {
+    "fixed": {"predictors": "x1,x2,x5", "classes": 3},
+    "collapsed": {},
+    "joint": {"predictors": "x1,x2"},
+}
+
+
+def run(model="fixed", **options):
+    return bayeslcr.fit(DATA, "y*", **{"draws": 150, "warmup": 100} | MODELS[model] | options)
+
+
+def assert_same(one, other):
+    for name, array in one.run.draws.arrays().items():
+        np.testing.assert_array_equal(array, other.run.draws.arrays()[name], name)
+    np.testing.assert_array_equal(one.run.labels, other.run.labels)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_seed_gives_the_same_draws_on_any_number_of_threads(model, monkeypatch):
+    first = run(model)
+    for cores in (1, 3):
+        monkeypatch.setattr(threads, "cores", lambda cores=cores: cores)
+        assert_same(first, run(model))
+    assert not np.array_equal(first.run.draws.shares, run(model, seed=2).run.draws.shares)
+
+
+def test_threads_over_rows_change_nothing(monkeypatch):
+    monkeypatch.setattr(layout, "_ROWS_A_SLAB", 64)
+    alone, helpers, assist = run(chains=2), [], threads.assist
+    monkeypatch.setattr(threads, "assist", lambda *own: (helpers.append(1), assist(*own)))
+    monkeypatch.setattr(threads, "cores", lambda: 2)
+    one_chain = run(chains=1)
+    assert helpers
+    np.testing.assert_array_equal(
+        one_chain.run.draws.log_likelihood[0], alone.run.draws.log_likelihood[0]
+    )
+
+
+def test_a_process_pool_gives_the_same_draws():
+    local = run()
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        assert_same(local, run(executor=pool))
+
+
+def test_a_dask_cluster_gives_the_same_draws_even_if_a_worker_dies():
+    distributed = pytest.importorskip("distributed")
+    local, killed = run(draws=1500), []
+    settings = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster) as client:
+        processes = client.run(os.getpid)
+
+        def kill_a_busy_worker():
+            for _ in range(30_000):
+                busy = [
+                    own for own, tasks in client.processing().items() if "move_on" in str(tasks)
+                ]
+                if busy:
+                    os.kill(processes[busy[0]], 9)
+                    return killed.append(busy[0])
+                time.sleep(0.002)
+
+        killer = threading.Thread(target=kill_a_busy_worker)
+        killer.start()
+        remote = run(draws=1500, executor=client.get_executor(pure=False))
+        killer.join()
+    assert killed
+    assert_same(local, remote)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_an_interrupted_run_resumes_to_the_same_draws(model, tmp_path, monkeypatch):
+    path, options = tmp_path / "run.npz", {"draws": None, "max_sweeps": 500}
+    unbroken, stretch, calls = run(model, **options), loop.Sampler._stretch, []
+
+    def interrupted(self, own):
+        calls.append(1)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return stretch(self, own)
+
+    with monkeypatch.context() as patch:
+        usual = loop.sweeps_in
+        patch.setattr(
+            loop, "sweeps_in", lambda seconds, *rest: 70 if seconds == 1 else usual(seconds, *rest)
+        )
+        patch.setattr(loop.Sampler, "_stretch", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            run(model, checkpoint=path, **options)
+    with pytest.raises(InputError, match="unfinished run"):
+        run(model, checkpoint=path, **options)
+    with pytest.raises(InputError, match="other data, options"):
+        run(model, checkpoint=path, resume=True, seed=5, **options)
+    monkeypatch.setattr(loop.Sampler, "begin", None)
+    assert_same(unbroken, run(model, checkpoint=path, resume=True, **options))
+    assert not path.exists()
+
+
+def test_a_damaged_checkpoint_is_refused(tmp_path):
+    (path := tmp_path / "run.npz").write_bytes(b"PK\x03\x04 cut short")
+    with pytest.raises(InputError, match="damaged"):
+        run(checkpoint=path, resume=True)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_extending_a_saved_fit_is_one_longer_run(model, tmp_path):
+    run(model).save(tmp_path / "fit.nc")
+    longer, whole = bayeslcr.load(tmp_path / "fit.nc").extend(100), run(model, draws=250)
+    np.testing.assert_array_equal(np.sort(longer.run.draws.shares), np.sort(whole.run.draws.shares))
+    np.testing.assert_allclose(longer.shares, whole.shares, atol=0.01)
+
+
+def test_extending_goes_on_until_converged():
+    short = run(draws=40)
+    assert not short.diagnostics.converged and short.extend().diagnostics.converged
+
+
+@pytest.mark.parametrize("bad_starts", [1, 3])
+def test_a_bad_start_is_restarted_and_never_averaged_in(bad_starts, monkeypatch):
+    data, warm_up, calls = bayeslcr.simulate(2, 3000), warmup.warm_up, []
+    options = {"classes": 3, "select": "none", "priors": Priors.paper(), "draws": 300}
+    good = bayeslcr.fit(data, "y*", "x1,x2", **options)
+
+    def with_an_empty_class(problem, rng, classes, starts, controls):
+        stretch = warm_up(problem, rng, classes, starts, controls)
+        calls.append(1)
+        if len(calls) > bad_starts:
+            return stretch
+        parameters, statistics = stretch.chain.state[:2]
+        statistics[:, 0] += statistics[:, 1]
+        statistics[:, 1], parameters[problem.rows.heads[-1], 1] = 0, -40
+        stretch.chain.tuning.every[MOVE_JOINTLY] = 0
+        return loop.move_on(problem, stretch.chain, 100, 1, controls)
+
+    monkeypatch.setattr(loop, "warm_up", with_an_empty_class)
+    mended = bayeslcr.fit(data, "y*", "x1,x2", **options)
+    assert (good.run.restarts, mended.run.restarts) == (0, bad_starts)
+    np.testing.assert_array_less(
+        np.abs(mended.shares["mean"] - good.shares["mean"]), good.shares["sd"] / 2
+    )
+
+
+def test_a_long_run_keeps_a_bounded_number_of_draws(monkeypatch):
+    monkeypatch.setattr(loop, "MOST_KEPT", 1000)
+    monkeypatch.setattr(loop, "label_draws", lambda respondents: 200)
+    monkeypatch.setattr("bayeslcr.posterior.convergence.LEAST_ESS", 10**9)
+    result = bayeslcr.fit(DATA.head(40), "y1,y2,y3", max_sweeps=200_000)
+    assert result.run.sweeps > 190_000 and 400 <= result.run.kept <= 1000
+    assert 10 <= result.run.labels.shape[1] <= 50
