@@ -6,6 +6,7 @@ import subprocess
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from reported import HOSTILE, Page, noise, page_of, quick, regression, survey, unconverged
 
@@ -112,8 +113,9 @@ def test_every_kind_of_model(options, phrases, tmp_path):
 
 
 def test_it_says_when_the_best_partition_is_one_cluster(tmp_path):
-    data = survey(rows=200, items=3)
-    data[["q2", "q3"]] = np.random.default_rng(0).integers(1, 3, (200, 2))
+    rng = np.random.default_rng(0)
+    chances = np.where(rng.random((2000, 1)) < 0.5, 0.35, 0.65)  # Real classes that overlap widely.
+    data = pd.DataFrame(rng.random((2000, 4)) < chances).add_prefix("q")
     fit = quick(data, "q*", classes=2, select="none", draws=300)
     assert fit.partition().nunique() == 1
     assert "is a single cluster, although the fit has 2 classes" in page_of(fit, tmp_path).text

@@ -22,7 +22,6 @@ from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Tuning, 
 from bayeslcr.kernels.tiles import COUNTS, FROZEN, KEEP, VALUE
 from bayeslcr.kernels.variates import accept
 
-_DURATION = (1.5, 2.4)  # of a trajectory, in posterior sds: coefficients alone, and jointly
 _MOST_STEPS = 24
 _ACCEPTANCE = 0.83
 
@@ -157,7 +156,10 @@ def hamiltonian_step(
     copy(state.parameters, saved)
 
     time = tuning.steps[joint] * (0.7 + 0.5 * rng.random())
-    steps = min(_MOST_STEPS, 1 + int(_DURATION[joint] * (0.6 + 0.8 * rng.random()) / time))
+    steps = min(
+        _MOST_STEPS,
+        1 + int((tuning.steps[3] if joint else math.pi / 2) * (0.6 + 0.8 * rng.random()) / time),
+    )
     likelihood = 0.0
     for step in range(steps + 1):
         at_end = step == 0 or step == steps

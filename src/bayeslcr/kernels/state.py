@@ -85,7 +85,7 @@ class Tuning(NamedTuple):
     """Which moves run, and their settings. Only warm-up changes them."""
 
     every: Integers  # a move runs in every so many sweeps; 0 is never
-    steps: Floats  # (3,) leapfrog step for coefficients and for the joint move; adaptation rate
+    steps: Floats  # leapfrog step for coefficients, and jointly; adaptation rate; joint duration
     visits: Floats  # (2, T) chance that a sweep tries to flip a term; flips accepted so far
     scales: Floats  # (C, capacity) sd of log answer probabilities if labels were known
     sizes: Floats  # (capacity,) class sizes behind the joint move's metric

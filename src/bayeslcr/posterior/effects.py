@@ -149,7 +149,7 @@ def marginal_effects(posterior: Posterior) -> pd.DataFrame:
             # Exactly nothing in a draw that leaves the variable out, where a sample leaves a trace.
             present = included[:, [_involves(term, variable) for term in terms]].any(axis=1)
             for level, values in _effects(averager, variable).items():
-                values = np.where(present[:, None], values, 0.0)
+                values = np.where(np.reshape(present, (-1, 1)), values, 0.0)
                 entries += [(variable.name, level, group) for group in classes]
                 tables.append(estimates(values, classes).to_numpy())
     index = ordered_index(entries, ["variable", "level", "class"])

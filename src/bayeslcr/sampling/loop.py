@@ -19,7 +19,6 @@ from bayeslcr.sampling.warmup import warm_up
 
 _STARTS = (6, 12, 24, 48, 48)  # searches behind a chain's first start, and behind each restart
 _MOST_REPEATS = 2
-_GROWTH = 1.4
 
 Progress = Callable[[str, int, int], None]  # a stage, the work done, and the work planned
 Judge = Callable[[Run, bool], tuple[Run, bool]]  # relabels, and says if converged; True if last
@@ -106,7 +105,7 @@ class Sampler:
                 return run
             if run.kept >= MOST_KEPT and run.sweeps + 2 * run.thin <= run.cap:
                 run = run.latest(run.kept * 4 // 5, every=2)  # The oldest fifth counts as warm-up.
-            wanted = max(int(run.kept * _GROWTH), run.kept + 1)
+            wanted = max(int(run.kept * (1.2 if run.kept < 1000 else 1.4)), run.kept + 1)
             if wanted * 1.1 > MOST_KEPT > run.kept:
                 wanted = MOST_KEPT
             run = replace(run, goal=min(wanted, run.kept + (run.cap - run.sweeps) // run.thin))

@@ -57,13 +57,23 @@ def new_chain(problem: Problem, rng: Generator, state: State) -> Chain:
         state.concentration[0] = priors.concentration or learned
     tuning = Tuning(
         every=np.zeros(len(moves.MOVES), np.int64),
-        steps=np.array([0.5, 0.3, 0.0]),
+        steps=np.array([0.5, 0.3, 0.0, _duration(problem, classes)]),
         visits=np.array([np.ones(terms), np.zeros(terms)]),
         scales=np.zeros((rows.heads[-1], problem.capacity)),
         sizes=np.ones(classes),
         slow=np.zeros((0, *state.parameters.shape)),
     )
     return Chain(rng, state, tuning)
+
+
+def _duration(problem: Problem, classes: int) -> float:
+    """The length of a joint trajectory, in posterior sds.
+
+    With much data for each parameter the posterior is Gaussian, and a quarter turn gives a fresh
+    draw. With less, its ridges are longer than the metric knows, and going further pays.
+    """
+    parameters = classes * (problem.rows.heads[-1] + problem.rows.design.shape[1])
+    return np.pi / 2 if problem.rows.weights.sum() > 50 * parameters else 2.4
 
 
 def check_chains(problem: Problem, chains: tuple[Chain, ...]) -> None:
