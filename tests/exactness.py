@@ -51,6 +51,8 @@ class Case:
 
     def sample(self, only=None, sweeps=24_000, thin=4, **wrong_prior):
         """Draws of two chains. ``only`` limits the moves; ``wrong_prior`` feeds them bad input."""
+        if "precision" in wrong_prior:
+            wrong_prior["pinning"] = wrong_prior["precision"]
         problem = replace(self.problem, prior=self.problem.prior._replace(**wrong_prior))
         stretches, most = [], self.specification.most_classes
         for seed, classes in enumerate((most, most) if self.specification.fixed else (4, 1)):

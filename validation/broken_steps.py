@@ -81,10 +81,17 @@ FAULTS = {
     ),
     "A birth forgets how many classes could die": (
         "birth_death.py",
-        "favour / rungs * (last + 1)",
-        "favour / rungs",
+        " - math.log(last + 1.0)",
+        "",
         UNKNOWN,
         "moves_with_predictors",
+    ),
+    "A renewed class ignores how it was proposed": (
+        "birth_death.py",
+        "proposed - _log_favour(rows, prior, state, group))",
+        "proposed)",
+        FIXED,
+        "renewing",
     ),
 }
 

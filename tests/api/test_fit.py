@@ -135,6 +135,24 @@ def test_a_rare_predictor_absent_from_a_class_has_finite_estimates(sampler):
     assert result.diagnostics.converged and 1 < abs(estimate["mean"]) < 6 and estimate["sd"] < 2.5
 
 
+def test_the_papers_prior_copes_with_large_units():
+    """Scaling a predictor and its prior together changes nothing, so this has a known answer."""
+    frame, options = bayeslcr.simulate(1, 300), {"classes": 2, "select": "predictors"}
+    wide = bayeslcr.fit(
+        frame, "y*", "x1,x4", priors=Priors.paper(coefficient_sd={"x1": 1e4}), **options
+    )
+    large = bayeslcr.fit(
+        frame.assign(x1=frame["x1"] * 1e6),
+        "y*",
+        "x1,x4",
+        priors=Priors.paper(coefficient_sd={"x1": 1e-2}),
+        **options,
+    )
+    one, other = wide.coefficients.loc[2, "x1"], large.coefficients.loc[2, "x1"]
+    assert abs(other["mean"] * 1e6 - one["mean"]) < 0.15 * one["sd"]
+    np.testing.assert_allclose(large.predictor_inclusion, wide.predictor_inclusion, atol=0.05)
+
+
 def test_counts_are_repeated_rows():
     rows = bayeslcr.datasets.carcinoma()
     items = list(rows.columns)

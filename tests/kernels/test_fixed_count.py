@@ -50,6 +50,11 @@ def test_selection_among_correlated_predictors_with_a_prior_mean(kind):
     Case(3, "both", ["x", "near_x"], priors).check()
 
 
+@pytest.mark.parametrize("predictors", [[], ["x", "site"]])
+def test_renewing_a_class_alone(predictors):
+    Case(3, "items", predictors, Priors(**UNUSUAL)).check(only={moves.RENEW, moves.SELECT_ITEMS})
+
+
 def test_an_interaction_is_in_only_with_its_main_effects():
     case = Case(2, "both", "x * flag")
     case.check()
@@ -70,6 +75,7 @@ def test_identical_rows_are_merged(sampler):
         ({moves.MOVE_COEFFICIENTS}, "none", "precision", lambda own: own * 3),
         ({moves.MOVE_JOINTLY}, "none", "precision", lambda own: own * 3),
         ({moves.POLYA_GAMMA}, "none", "precision", lambda own: own * 3),
+        ({moves.RENEW}, "none", "precision", lambda own: own * 3),
         (None, "predictors", "term_odds", lambda own: own + 0.4),
         (None, "items", "item_odds", lambda own: own + 0.4),
         (None, "none", "answers", lambda own: own * 1.5),

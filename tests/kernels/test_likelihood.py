@@ -17,7 +17,7 @@ from bayeslcr.sampling.layout import answer_cells, capacity_for, lay_out, new_st
 
 def flat_prior(cells, columns):
     none = np.zeros(0)
-    arrays = np.zeros(cells), none, np.zeros(columns), np.full(columns, 1e-300)
+    arrays = np.zeros(cells), none, np.zeros(columns), *np.full((2, columns), 1e-300)
     return Prior(
         *arrays, np.zeros(1, np.int64), np.zeros((0, 0), bool), none, 0.0, 1.0, 1.0, 1, 0.0, 1.0
     )

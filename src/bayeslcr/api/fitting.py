@@ -75,7 +75,7 @@ def fit(
         ``draws`` are kept from each chain, one in ``thin`` sweeps, after ``warmup`` sweeps. By
         default the run goes on until it converges, and thins further if it grows long.
     max_sweeps
-        The cap on such a run, for each chain. By default it is about 30 s of work.
+        The cap on such a run, for each chain. By default it is about 20 s of work.
     sampler
         ``"auto"``, or ``"polya-gamma"`` for the paper's Gibbs step on the coefficients.
     seed

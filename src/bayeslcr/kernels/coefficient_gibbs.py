@@ -80,7 +80,7 @@ def polya_gamma_step(rng: Generator, rows: Rows, prior: Prior, state: State) -> 
 
     if prior.anchor:  # Selection moves see the baseline's dummy values, so these must move too.
         for column in free[:count]:
-            dummy = rng.standard_normal() / math.sqrt(prior.precision[column])
+            dummy = rng.standard_normal() / math.sqrt(prior.pinning[column])
             dummy -= parameters[cells + column, baseline]
             for group in range(classes):
                 parameters[cells + column, group] += dummy

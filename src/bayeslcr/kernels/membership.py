@@ -18,19 +18,22 @@ def coefficient_prior(prior: Prior, state: State, gradient: Floats) -> float:
     for column in range(len(state.columns)):
         if not state.columns[column]:
             continue
-        place, precision = len(prior.answers) + column, prior.precision[column]
-        is_weight = column == 0 and not prior.anchor
-        constant = -math.lgamma(prior.share) if is_weight else 0.5 * math.log(precision / math.tau)
-        for group in range(state.counters[CLASSES]):
-            own = parameters[place, group]
-            if is_weight:
-                value += constant + prior.share * own - math.exp(own)
+        place = len(prior.answers) + column
+        if column == 0 and not prior.anchor:
+            for group in range(state.counters[CLASSES]):
+                own = parameters[place, group]
+                value += prior.share * own - math.exp(own) - math.lgamma(prior.share)
                 gradient[place, group] += prior.share - math.exp(own)
-                continue
+            continue
+        value += 0.5 * math.log(prior.pinning[column] / math.tau)
+        value += 0.5 * math.log(prior.precision[column] / math.tau) * (state.counters[CLASSES] - 1)
+        for group in range(state.counters[CLASSES]):
+            own, precision = parameters[place, group], prior.pinning[column]
             if group != baseline:
+                precision = prior.precision[column]
                 own -= prior.mean[column] + prior.anchor * parameters[place, baseline]
                 gradient[place, baseline] += prior.anchor * precision * own
-            value += constant - 0.5 * precision * own * own
+            value -= 0.5 * precision * own * own
             gradient[place, group] -= precision * own
     return value
 
@@ -40,7 +43,7 @@ def add_prior_precision(prior: Prior, state: State, column: int, matrix: Floats,
     """Add one column's prior precision across classes to the diagonal block that starts ``at``."""
     precision, baseline = prior.precision[column], at + state.counters[BASELINE]
     for index in range(at, at + state.counters[CLASSES]):
-        matrix[index, index] += precision
+        matrix[index, index] += prior.pinning[column] if index == baseline else precision
         if index != baseline:
             matrix[baseline, baseline] += prior.anchor * precision
             matrix[baseline, index] -= prior.anchor * precision

@@ -28,7 +28,8 @@ CLASSES, BASELINE, SWEEP = range(3)
     RESEAT,
     SPLIT_MERGE,
     BIRTH_DEATH,
-) = MOVES = range(8)
+    RENEW,
+) = MOVES = range(9)
 
 
 class Rows(NamedTuple):
@@ -48,8 +49,8 @@ class Rows(NamedTuple):
 class Prior(NamedTuple):
     """The prior, on the scale of ``Rows.design``.
 
-    In each column, the baseline class is Normal(0, 1 / precision). Any other class is Normal with
-    that precision around ``mean + anchor * baseline``. With ``anchor = 1`` this is the paper's
+    In each column, the baseline class is Normal(0, 1 / pinning). Any other class is Normal with
+    ``precision`` around ``mean + anchor * baseline``. With ``anchor = 1`` this is the paper's
     prior on contrasts, and the baseline's own value is a dummy that the likelihood cannot see.
     With ``anchor = 0``, the intercepts are instead logs of Gamma(``share``, 1) weights.
     """
@@ -58,6 +59,7 @@ class Prior(NamedTuple):
     item_odds: Floats  # (M,) log prior odds of inclusion, less the log evidence when excluded
     mean: Floats  # (P,)
     precision: Floats  # (P,)
+    pinning: Floats  # (P,) the same as ``precision``, unless the baseline's value is a dummy
     terms: Integers  # (T + 1,) each term's first column, then P
     needs: Flags  # (T, T) whether the row's term needs the column's
     opening: Floats  # (capacity + 1,) seating weight of a new class when k are occupied

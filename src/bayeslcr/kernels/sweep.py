@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from bayeslcr.kernels.answers import draw_answers, select_items
 from bayeslcr.kernels.atomics import read
-from bayeslcr.kernels.birth_death import birth_death
+from bayeslcr.kernels.birth_death import birth_death, renew
 from bayeslcr.kernels.coefficient_gibbs import polya_gamma_step
 from bayeslcr.kernels.hamiltonian import hamiltonian_step
 from bayeslcr.kernels.jit import entry, int64, kernel
@@ -22,6 +22,7 @@ from bayeslcr.kernels.state import (
     MOVE_COEFFICIENTS,
     MOVE_JOINTLY,
     POLYA_GAMMA,
+    RENEW,
     RESEAT,
     SELECT_ITEMS,
     SELECT_TERMS,
@@ -152,6 +153,8 @@ def advance(
             if jumps is not None:
                 if due[BIRTH_DEATH]:
                     birth_death(rng, rows, prior, state, work)
+            if due[RENEW]:
+                renew(rng, rows, prior, state, work)
             sizes = tuning.sizes
             if due[MOVE_COEFFICIENTS] or due[SELECT_TERMS]:
                 sizes = _freeze(rows, state, work)

@@ -48,8 +48,9 @@ def warmup_sweeps(problem: Problem) -> int:
 
 def sweep_cap(problem: Problem, classes: int) -> int:
     """The sweeps per chain after which a run gives up on converging."""
+    least = 2000 if problem.specification.fixed else 6000
     return problem.specification.max_sweeps or sweeps_in(
-        _CAP_SECONDS, problem, classes, 2000, 10**6
+        _CAP_SECONDS, problem, classes, least, 10**6
     )
 
 

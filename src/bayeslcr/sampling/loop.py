@@ -103,12 +103,18 @@ class Sampler:
             run, converged = judge(run, last)
             if converged or last:
                 return run
-            if run.kept >= MOST_KEPT and run.sweeps + 2 * run.thin <= run.cap:
-                run = run.latest(run.kept * 4 // 5, every=2)  # The oldest fifth counts as warm-up.
-            wanted = max(int(run.kept * (1.2 if run.kept < 1000 else 1.4)), run.kept + 1)
-            if wanted * 1.1 > MOST_KEPT > run.kept:
-                wanted = MOST_KEPT
-            run = replace(run, goal=min(wanted, run.kept + (run.cap - run.sweeps) // run.thin))
+            run = self._longer(run)
+
+    def _longer(self, run: Run) -> Run:
+        """The run with its next goal. As it grows, its oldest draws come to count as warm-up."""
+        full = run.kept >= MOST_KEPT and run.sweeps + 2 * run.thin <= run.cap
+        before = run.kept * 2 // 5 if full else run.kept
+        wanted = max(int(before * (1.2 if run.kept < 1000 else 1.4)), before + 1)
+        if wanted * 1.1 > MOST_KEPT > before:
+            wanted = MOST_KEPT
+        if full or not self.problem.specification.fixed:
+            run = run.latest(run.kept - run.kept // 5, every=2 if full else 1)
+        return replace(run, goal=min(wanted, run.kept + (run.cap - run.sweeps) // run.thin))
 
     def _stretch(self, run: Run) -> Run:
         problem = self.problem

@@ -174,16 +174,19 @@ def _prior(codebook: Codebook, specification: Specification, rows: Rows, to_user
         opening = np.append(np.ones(specification.most_classes), 0.0)
     else:
         opening = opening_weights(priors, int(rows.weights.sum()))
+    anchored = priors.kind == "paper" and bool(terms)
     return Prior(
         answers=answers,
         item_odds=item_odds,
         mean=mean,
         precision=precision,
+        # A dummy is kept to its column's scale. Far above it, it would swamp the contrasts' digits.
+        pinning=np.maximum(precision, np.diag(rows.gram)) if anchored else precision,
         terms=np.cumsum([1] + [len(term.columns) for term in terms], dtype=np.int64),
         needs=needs,
         opening=opening,
         term_odds=float(logit(priors.predictor_inclusion)),
-        anchor=float(priors.kind == "paper" and bool(terms)),
+        anchor=float(anchored),
         share=0.0 if process else priors.share_concentration,
         max_classes=specification.most_classes,
         shape=priors.concentration_shape if process and priors.concentration is None else 0.0,

@@ -21,6 +21,9 @@ from bayeslcr.sampling.threads import Controls, serial_algebra
 _SEARCH_ROWS = 10_000
 _WATCHED = 100  # draws recorded at the end of warm-up
 _RARE_VISIT = 0.1
+_SPARE_SHARE = 0.05
+_MOST_USEFUL_STEPS = 10  # in a joint trajectory
+_MOST_EXTRA_ROUNDS = 10
 
 
 def schedule(problem: Problem) -> dict[int, int]:
@@ -38,6 +41,8 @@ def schedule(problem: Problem) -> dict[int, int]:
         every[moves.MOVE_COEFFICIENTS] = 10 if specification.fixed else 1
     if specification.fixed and specification.classes != 1:
         every[moves.MOVE_JOINTLY] = 1
+        if not (problem.prior.anchor or problem.prior.mean.any()):
+            every[moves.RENEW] = 1
     return every
 
 
@@ -87,7 +92,8 @@ def check_chains(problem: Problem, chains: tuple[Chain, ...]) -> None:
             *state,
             *model.tuning._replace(slow=slow, sizes=chain.tuning.sizes),
         )
-        pairs = zip((*chain.state, *chain.tuning), wanted, strict=True)
+        held: tuple[Any, ...] = (*chain.state, *chain.tuning)
+        pairs = zip(held, wanted, strict=True)
         if not (
             all(own.shape == other.shape and own.dtype == other.dtype for own, other in pairs)
             and 0 <= chain.state.counters[BASELINE] < classes <= problem.prior.max_classes
@@ -102,21 +108,14 @@ def check_chains(problem: Problem, chains: tuple[Chain, ...]) -> None:
 def warm_up(
     problem: Problem, rng: Generator, classes: int, starts: int, controls: Controls
 ) -> Stretch:
-    """Start a chain with so many classes, from the best of ``starts`` searches if they are fixed.
-
-    Selection waits until classes have formed: against random labels every item looks useless.
-    """
+    """Start a chain with so many classes; if they are fixed, from the best of some searches."""
     rng, sweeps, every = deepcopy(rng), warmup_sweeps(problem), schedule(problem)
     with serial_algebra():
         if problem.specification.fixed:
             chain = new_chain(problem, rng, _mode(problem, rng, classes, starts, controls))
         else:
             chain = new_chain(problem, rng, new_state(problem.rows, classes, problem.capacity))
-            early = {
-                move: every[move]
-                for move in every.keys() - {moves.SELECT_ITEMS, moves.SELECT_TERMS}
-            }
-            chain = _adapt(problem, chain, early, sweeps * 2 // 5, controls).chain
+            chain = _form_classes(problem, chain, every, sweeps * 2 // 5, controls)
         if moves.MOVE_JOINTLY in every:
             chain = _measure_metric(problem, chain, every, sweeps, controls)
     chain = _adapt(problem, chain, every, sweeps // 5, controls).chain
@@ -128,7 +127,21 @@ def warm_up(
     tuning.steps[2] = 0.0
     if watched and sweeps_in(1.0, problem, classes, 0, 10**4) < 10**4:
         tuning.visits[0] = np.where(tuning.visits[1] > 0, 1.0, _RARE_VISIT)
+    if moves.MOVE_JOINTLY in every and watched:
+        _allow_for_spare_classes(problem, stretch)
     return stretch
+
+
+def _allow_for_spare_classes(problem: Problem, stretch: Stretch) -> None:
+    """A class that the data does not need wanders, so no one metric fits. Other moves do better."""
+    tuning = stretch.chain.tuning
+    if stretch.draws.shares.min() > _SPARE_SHARE:
+        tuning.every[moves.RENEW] *= 20
+    elif tuning.steps[3] > _MOST_USEFUL_STEPS * tuning.steps[1] and tuning.steps[3] > np.pi / 2:
+        tuning.every[moves.MOVE_JOINTLY] = 4
+        tuning.every[moves.MOVE_COEFFICIENTS] = problem.has_predictors
+    elif problem.has_predictors:
+        tuning.every[moves.MOVE_COEFFICIENTS] = 2
 
 
 def _adapt(
@@ -137,6 +150,26 @@ def _adapt(
     chain.tuning.every[:] = [every.get(move, 0) for move in moves.MOVES]
     chain.tuning.steps[2] = 0.7
     return move_on(problem, chain, min(sweeps, _WATCHED), max(1, sweeps // _WATCHED), controls)
+
+
+def _form_classes(
+    problem: Problem, chain: Chain, every: dict[int, int], sweeps: int, controls: Controls
+) -> Chain:
+    """Let classes form from all the items and none of the predictors.
+
+    Against random labels every item looks useless, so selection would drop them all. And twin
+    classes that have drifted to different slopes are very slow to merge.
+    """
+    early = every | {moves.SELECT_ITEMS: 0, moves.SELECT_TERMS: 0, moves.SPLIT_MERGE: 1}
+    chain.state.columns[1:] = False
+    chain = _adapt(problem, chain, early, sweeps, controls).chain
+    for _ in range(_MOST_EXTRA_ROUNDS):  # Go on for as long as surplus classes are still leaving.
+        before = chain.state.counters[CLASSES]
+        chain = _adapt(problem, chain, early, sweeps // 2, controls).chain
+        if chain.state.counters[CLASSES] >= before:
+            break
+    chain.state.columns[:] = True
+    return chain
 
 
 def _measure_metric(
