@@ -89,6 +89,14 @@ class Priors:
                 value = _checked(name, value)
             object.__setattr__(self, name, value)
 
+    @property
+    def symmetric(self) -> bool:
+        """Whether the prior on coefficients treats all classes alike."""
+        means = self.coefficient_mean
+        return self.kind != "paper" and not any(
+            means.values() if isinstance(means, Mapping) else [means]
+        )
+
     def to_json(self) -> dict[str, Any]:
         """Plain values that ``Priors(**values)`` accepts."""
         return asdict(self)

@@ -120,6 +120,8 @@ def _sampler(posterior: Posterior) -> list[str]:
     if not gibbs and (terms or jointly):
         moved = ["coefficients" if terms else "class shares"] + ["answer probabilities"] * jointly
         steps.append(f"Hamiltonian Monte Carlo for {series(moved)} with the labels summed out")
+    if jointly and not gibbs and (specification.priors.symmetric or not terms):
+        steps.append("Metropolis steps that redraw a class from the prior")
     steps += ["collapsed Gibbs steps for item inclusion"] * specification.selects_items
     if terms and specification.selects_predictors:
         steps.append("reversible jumps for predictor inclusion")

@@ -54,6 +54,20 @@ def sweep_cap(problem: Problem, classes: int) -> int:
     )
 
 
+def first_plan(problem: Problem, classes: int) -> tuple[int, int, int]:
+    """The thinning, the draws to hold at the first look at convergence, and the cap (0 if none).
+
+    Where sweeps cost next to nothing, several go into each draw, for more accurate results.
+    """
+    specification = problem.specification
+    if specification.draws is not None:
+        return specification.thin, specification.draws, 0
+    cap = sweep_cap(problem, classes)
+    spare = sweeps_in(0.15, problem, classes, 0, 3000 if specification.fixed else 30_000)
+    thin = max(specification.thin, min(spare, cap) // 1000)
+    return thin, max(1, min(sweeps_in(3.0, problem, classes, 400, 1000), cap // thin)), cap
+
+
 def label_draws(respondents: int) -> int:
     """How many draws of everyone's class are held at once."""
     return int(np.clip(_LABEL_BYTES / respondents, np.clip(1e8 / respondents, 50, 1000), 10**5))

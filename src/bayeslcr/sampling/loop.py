@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayeslcr.kernels.state import CLASSES, Flags
-from bayeslcr.sampling.budget import MOST_KEPT, label_draws, sweep_cap, sweeps_in, warmup_sweeps
-from bayeslcr.sampling.chain import Chain, move_on
+from bayeslcr.sampling.budget import MOST_KEPT, first_plan, label_draws, sweeps_in, warmup_sweeps
+from bayeslcr.sampling.chain import Chain, Stretch, move_on
 from bayeslcr.sampling.draws import combine
 from bayeslcr.sampling.problem import MANY_CLASSES, Problem
 from bayeslcr.sampling.run import Run
@@ -44,6 +44,32 @@ class Sampler:
             for index, seed in enumerate(seeds)
         ]
         warm = run_all(warm_up, tasks, self.executor)
+        chains, restarts, replicated = self._settle(warm)
+        thin, goal, cap = first_plan(problem, _most_classes(chains))
+        run = Run(
+            chains=tuple(chains),
+            draws=combine([stretch.draws[:0] for stretch in warm], np.stack),
+            labels=np.stack([stretch.labels[:0] for stretch in warm]),
+            label_sweeps=np.zeros(0, np.int64),
+            label_gap=thin,
+            warmup=warmup_sweeps(problem),
+            sweeps=0,
+            thin=thin,
+            goal=goal,
+            cap=cap,
+            restarts=restarts,
+            repeats=0,
+            replicated=replicated,
+        )
+        self.keep(run)
+        return run
+
+    def _settle(self, warm: list[Stretch]) -> tuple[list[Chain], int, bool]:
+        """Restart chains in far worse modes, and in the end move them to the best one.
+
+        Returns the chains, the restarts, and whether two chains found the best mode by themselves.
+        """
+        problem, specification, warm = self.problem, self.problem.specification, list(warm)
         chains, restarts, behind = [stretch.chain for stretch in warm], 0, np.zeros(len(warm), bool)
         for starts in (*_STARTS[1:], 0) if specification.fixed else ():
             behind, best = stragglers(problem, [stretch.draws for stretch in warm])
@@ -60,34 +86,7 @@ class Sampler:
             ]
             for index, stretch in zip(again, run_all(warm_up, tasks, self.executor), strict=True):
                 warm[index], chains[index] = stretch, stretch.chain
-
-        classes, thin, goal, cap = _most_classes(chains), specification.thin, specification.draws, 0
-        if goal is None:
-            cap = sweep_cap(problem, classes)
-            thin = max(
-                thin,
-                sweeps_in(0.15, problem, classes, 0, 3000 if specification.fixed else 30000)
-                // 1000,
-            )
-            thin = min(thin, max(specification.thin, cap // 1000))
-            goal = max(1, min(sweeps_in(3.0, problem, classes, 400, 1000), cap // thin))
-        run = Run(
-            chains=tuple(chains),
-            draws=combine([stretch.draws[:0] for stretch in warm], np.stack),
-            labels=np.stack([stretch.labels[:0] for stretch in warm]),
-            label_sweeps=np.zeros(0, np.int64),
-            label_gap=thin,
-            warmup=warmup_sweeps(problem),
-            sweeps=0,
-            thin=thin,
-            goal=goal,
-            cap=cap,
-            restarts=restarts,
-            repeats=0,
-            replicated=bool(np.sum(~behind) > 1 or not behind.any()),
-        )
-        self.keep(run)
-        return run
+        return chains, restarts, bool(np.sum(~behind) > 1 or not behind.any())
 
     def finish(self, run: Run, judge: Judge) -> Run:
         """Sample on from any kept state. The result does not depend on where that was."""

@@ -84,10 +84,7 @@ def _check(dataset: Dataset, specification: Specification) -> None:
             "The Dirichlet process takes no predictors. To infer the number of classes together "
             "with predictors, use classes='auto' (--classes auto)."
         )
-    means = priors.coefficient_mean
-    if classes == "auto" and (
-        priors.kind == "paper" or any(means.values() if isinstance(means, Mapping) else [means])
-    ):
+    if classes == "auto" and not priors.symmetric:
         raise InputError(
             "The paper's prior, or a prior mean other than zero, singles out one class, so it "
             "needs "

@@ -41,7 +41,7 @@ def schedule(problem: Problem) -> dict[int, int]:
         every[moves.MOVE_COEFFICIENTS] = 10 if specification.fixed else 1
     if specification.fixed and specification.classes != 1:
         every[moves.MOVE_JOINTLY] = 1
-        if not (problem.prior.anchor or problem.prior.mean.any()):
+        if specification.priors.symmetric or not problem.has_predictors:
             every[moves.RENEW] = 1
     return every
 
