@@ -1,0 +1,35 @@
+site_name: bayeslcr
+site_description: Bayesian latent class analysis and regression for questionnaire data
+use_directory_urls: false # so that the built pages open from a folder, with no server
+
+theme:
+  name: readthedocs
+  highlightjs: false # it would load from another host
+extra_css: [style.css]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - Start:
+      - tutorial.md
+      - From other software: other-software.md
+  - Guide:
+      - input.md
+      - classes.md
+      - results.md
+      - analysis.md
+      - Report and plots: report.md
+      - The CSHQ: cshq.md
+      - long-runs.md
+  - Reference:
+      - model.md
+      - api.md
+      - format.md
+      - validation.md
+      - performance.md
+      - architecture.md
