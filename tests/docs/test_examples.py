@@ -29,9 +29,9 @@ def blocks(page):
 
 def write_survey(path):
     """Three clear classes, with the columns that the examples name."""
-    usual = np.full((3, 3), 0.1) + 0.7 * np.eye(3)
-    items = [np.roll(usual, item, axis=1) for item in range(6)]
-    scenario = bayeslcr.Scenario(items, [[0, 0, 0], [-0.4, 0.8, 0], [-0.8, -0.8, 0.8]])
+    usual = np.full((3, 3), 0.08) + 0.76 * np.eye(3)
+    items = [usual] * 4 + [usual[[0, 0, 2]]] * 5  # Two are closer, so two classes have one mode.
+    scenario = bayeslcr.Scenario(items, [[0, 0, 0], [-0.3, 0.8, 0], [-0.6, -0.8, 0.8]])
     drawn, rng = bayeslcr.simulate(scenario, 240), np.random.default_rng(0)
     words = {1: "never", 2: "sometimes", 3: "always"}
     survey = drawn.filter(like="y").rename(columns=lambda name: f"q{name[1:]}").map(words.get)
