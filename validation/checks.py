@@ -4,11 +4,9 @@ Run ``python validation/checks.py --replicates 100``. In the planted data, three
 repeat their answer to one item on the next. A tenth of all answers are missing.
 """
 
-import argparse
-import warnings
-
 import numpy as np
 import pandas as pd
+from harness import options, quiet_fit, show, spread, workers
 
 import bayeslcr
 from bayeslcr.cshq.simulation import scenario
@@ -21,37 +19,33 @@ DESIGNS = {
 }
 
 
-def checked(truth, frame, seed, **options):
-    with warnings.catch_warnings(action="ignore", category=bayeslcr.ConvergenceWarning):
-        fit = bayeslcr.fit(
-            frame, truth.items, classes=truth.classes, seed=seed, progress=False, **options
-        )
-    return fit.checks
-
-
-def study(design, replicates, **options):
+def replicate(design, draws, seed):
     truth, rows, (first, second) = DESIGNS[design]
-    records = []
-    for seed in range(1, replicates + 1):
-        frame = bayeslcr.simulate(truth, rows, seed, missing=0.1)
-        clean = checked(truth, frame, seed, **options)
-        repeats = np.random.default_rng([seed, 9]).random(rows) < 0.3
-        frame[second] = frame[second].mask(repeats, frame[first])
-        flagged = checked(truth, frame, seed, **options).pairs["flagged"]
-        records.append(
-            {
-                "clean_any_pair": clean.pairs["flagged"].any(),
-                "clean_total": clean.total_flagged,
-                "planted_found": flagged[first, second],
-                "planted_other_pair": flagged.sum() > flagged[first, second],
-            }
-        )
-    return pd.DataFrame(records).mean()
+    frame = bayeslcr.simulate(truth, rows, seed, missing=0.1)
+    settings = {"classes": truth.classes, "draws": draws, "seed": seed}
+    clean = quiet_fit(frame, truth.items, **settings).checks
+    repeats = np.random.default_rng([seed, 9]).random(rows) < 0.3
+    frame[second] = frame[second].mask(repeats, frame[first])
+    flagged = quiet_fit(frame, truth.items, **settings).checks.pairs["flagged"]
+    return {
+        "clean_any_pair": clean.pairs["flagged"].any(),
+        "clean_total": clean.total_flagged,
+        "planted_found": flagged[first, second],
+        "planted_other_pair": flagged.sum() > flagged[first, second],
+    }
+
+
+def main():
+    parser = options(__doc__, replicates=100)
+    parser.add_argument("--draws", type=int, help="of each chain; by default, until converged")
+    given = parser.parse_args()
+    with workers(given) as executor:
+        shares = {
+            design: spread(executor, replicate, given.replicates, design, given.draws).mean()
+            for design in DESIGNS
+        }
+        show("The share of data sets flagged", pd.DataFrame(shares).T, 3)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=100)
-    parser.add_argument("--draws", type=int, help="of each chain; by default, until converged")
-    options = vars(parser.parse_args())
-    print(pd.DataFrame({design: study(design, **options) for design in DESIGNS}).T.to_string())
+    main()

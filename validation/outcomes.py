@@ -5,11 +5,9 @@ a tenth of the answers missing. In the design with a predictor, the outcomes dep
 it is itself an outcome. Bias is in standard deviations of the outcome within a class.
 """
 
-import argparse
-import warnings
-
 import numpy as np
 import pandas as pd
+from harness import options, quiet_fit, show, spread, workers
 from scipy.optimize import brentq, linear_sum_assignment
 
 import bayeslcr
@@ -45,46 +43,41 @@ def cohort(truth, rows, seed):
     return frame
 
 
-def study(design, replicates, rows=1000, entropy=0.6, **options):
+def outcome_levels(truth):
+    return {"score": "mean", "event": "yes"} | dict.fromkeys(truth.predictors, "mean")
+
+
+def replicate(truth, means, sds, rows, draws, seed):
+    levels, profiles, records = outcome_levels(truth), np.hstack(truth.answer_probabilities), []
+    settings = {"classes": 3, "outcomes": list(levels), "draws": draws, "seed": seed}
+    fit = quiet_fit(cohort(truth, rows, seed), truth.items, truth.predictors, **settings)
+    match = linear_sum_assignment(-fit.draws.profiles.mean(axis=0) @ profiles.T)[1]
+    for name, level in levels.items():
+        table, plain = (own.loc[name, level] for own in (fit.outcomes, fit.assigned_description))
+        true, sd = means[name].to_numpy()[match], sds[name].to_numpy()[match]
+        gap = true - true[0]
+        inside = (table["difference_lower"] <= gap) & (gap <= table["difference_upper"])
+        columns = {
+            "outcome": name,
+            "true_class": match + 1,
+            "error": (table["mean"] - true) / sd,
+            "uncorrected": (plain["mean"] - true) / sd,
+            "covered": (table["lower"] <= true) & (true <= table["upper"]),
+            "difference_covered": inside.astype(float).where(table["difference"].notna()),
+        }
+        record = pd.DataFrame(columns)
+        record["covered"] = record["covered"].astype(float).where(table["mean"].notna())
+        records.append(record)
+    return {"records": pd.concat(records)}
+
+
+def study(executor, design, given):
     """One row for each replicate, outcome and class, with errors in within-class sds."""
-    truth = scenario(design, entropy)
-    levels = {"score": "mean", "event": "yes"} | dict.fromkeys(truth.predictors, "mean")
-    population = cohort(truth, 400_000, 0)
-    groups = population.assign(event=population["event"] == "yes").groupby("true_class")
-    means, sds = groups[list(levels)].mean(), groups[list(levels)].std()
-    profiles, records = np.hstack(truth.answer_probabilities), []
-    for seed in range(1, replicates + 1):
-        with warnings.catch_warnings(action="ignore", category=bayeslcr.ConvergenceWarning):
-            fit = bayeslcr.fit(
-                cohort(truth, rows, seed),
-                truth.items,
-                truth.predictors,
-                classes=3,
-                outcomes=list(levels),
-                seed=seed,
-                progress=False,
-                **options,
-            )
-        match = linear_sum_assignment(-fit.draws.profiles.mean(axis=0) @ profiles.T)[1]
-        for name, level in levels.items():
-            table, plain = (
-                own.loc[name, level] for own in (fit.outcomes, fit.assigned_description)
-            )
-            true, sd = means[name].to_numpy()[match], sds[name].to_numpy()[match]
-            gap = true - true[0]
-            inside = (table["difference_lower"] <= gap) & (gap <= table["difference_upper"])
-            columns = {
-                "outcome": name,
-                "true_class": match + 1,
-                "error": (table["mean"] - true) / sd,
-                "uncorrected": (plain["mean"] - true) / sd,
-                "covered": (table["lower"] <= true) & (true <= table["upper"]),
-                "difference_covered": inside.astype(float).where(table["difference"].notna()),
-            }
-            record = pd.DataFrame(columns)
-            record["covered"] = record["covered"].astype(float).where(table["mean"].notna())
-            records.append(record)
-    return pd.concat(records)
+    truth = scenario(design, given.entropy)
+    population, names = cohort(truth, 400_000, 0), list(outcome_levels(truth))
+    groups = population.assign(event=population["event"] == "yes").groupby("true_class")[names]
+    arguments = (truth, groups.mean(), groups.std(), given.rows, given.draws)
+    return pd.concat(spread(executor, replicate, given.replicates, *arguments)["records"].tolist())
 
 
 def summary(records):
@@ -98,14 +91,19 @@ def summary(records):
     )
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=200)
+def main():
+    parser = options(__doc__, replicates=200)
     parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument("--entropy", type=float, default=0.6)
     parser.add_argument("--draws", type=int, help="of each chain; by default, until converged")
-    for design in DESIGNS:
-        records = study(design, **vars(parser.parse_args()))
-        covered = records[["covered", "difference_covered"]].mean()
-        print(f"{design}: coverage {covered.iloc[0]:.3f}, and {covered.iloc[1]:.3f} of differences")
-        print(summary(records).round(3).to_string(), flush=True)
+    given = parser.parse_args()
+    with workers(given) as executor:
+        for design in DESIGNS:
+            records = study(executor, design, given)
+            levels, gaps = records[["covered", "difference_covered"]].mean()
+            title = f"{design}: coverage {levels:.3f}, and {gaps:.3f} of differences"
+            show(title, summary(records), 3)
+
+
+if __name__ == "__main__":
+    main()
