@@ -25,7 +25,7 @@ def bic_choice(dataset, seed):
         least = bic
 
 
-def replicate(number, rows, settings, seed):
+def replicate(number, rows, settings, plain, seed):
     truth = SCENARIOS[number]
     frame = bayeslcr.simulate(truth, rows, seed)
     joint = quiet_fit(frame, truth.items, truth.predictors, seed=seed, **settings)
@@ -35,7 +35,7 @@ def replicate(number, rows, settings, seed):
         "first stage, VI partition": first.partition().nunique(),
         "first stage, most probable": first.class_count.idxmax(),
         "BIC with predictors": bic_choice(joint.dataset, seed),
-        "BIC without": bic_choice(first.dataset, seed),
+        **({"BIC without": bic_choice(first.dataset, seed)} if plain else {}),
         "joint converged": joint.diagnostics.converged,
         "first stage converged": first.diagnostics.converged,
     }
@@ -48,12 +48,14 @@ def main():
     parser.add_argument("--draws", type=int, help="of each chain; by default, until converged")
     parser.add_argument("--warmup", type=int)
     parser.add_argument("--thin", type=int, default=1)
+    parser.add_argument("--plain-bic", action="store_true", help="also without the predictors")
     given = parser.parse_args()
     settings = {name: getattr(given, name) for name in ("draws", "warmup", "thin")}
     with workers(given) as executor:
         for number in given.simulations:
             for rows in given.rows:
-                runs = spread(executor, replicate, given.replicates, number, rows, settings)
+                arguments = (number, rows, settings, given.plain_bic)
+                runs = spread(executor, replicate, given.replicates, *arguments)
                 errors = runs.select_dtypes("number") - SCENARIOS[number].classes
                 table = {"too few": errors < 0, "right": errors == 0, "too many": errors > 0}
                 counts = pd.DataFrame({name: own.sum() for name, own in table.items()})
