@@ -76,12 +76,16 @@ def partition(options):
 
 
 def interrupt(options):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as out:
         for stage, environment in (("compiling", {"NUMBA_CACHE_DIR": cache}), ("sampling", {})):
             command, delays = [*COMMAND, *election(options, out), "--draws", "100000"], []
             for wait in (3, 5, 8):
                 process = subprocess.Popen(
-                    command, env=os.environ | environment, stderr=subprocess.DEVNULL
+                    command,
+                    env=os.environ | environment,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
                 )
                 time.sleep(wait)
                 process.send_signal(signal.SIGINT)

@@ -125,6 +125,8 @@ def caught(file, old, new, module, selection):
     complaints = [
         line for line in output.splitlines() if "AssertionError: an estimate is off" in line
     ]
+    if not complaints:
+        print(output[-1500:], file=sys.stderr)
     return complaints[0].split("AssertionError: ")[1] if complaints else None
 
 

@@ -15,8 +15,8 @@ from bayeslcr.sampling.checkpoint import Checkpoint
 from bayeslcr.sampling.loop import Sampler
 from bayeslcr.sampling.problem import pose
 from bayeslcr.sampling.run import Run
+from bayeslcr.sampling.starts import check_chains
 from bayeslcr.sampling.threads import serial_algebra
-from bayeslcr.sampling.warmup import check_chains
 
 
 def sample(

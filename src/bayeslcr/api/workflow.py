@@ -57,6 +57,11 @@ class TwoStage:
                 "There is evidence of classes, but membership is too uncertain for any partition "
                 "to beat a single cluster. Use the most probable number instead."
             )
+        elif self.classes < len(first.classes):
+            lines.append(
+                "A partition merges classes that overlap, so this may well be too few. "
+                "classes='auto' with the predictors finds the true number more often."
+            )
         inside = self.table.loc["refit", "in_credible_ball"]
         lines.append(
             f"The refit's partition is {'inside' if inside else 'OUTSIDE'} the 95% credible ball."

@@ -34,7 +34,8 @@ def verdict(table: pd.DataFrame) -> str:
     if (failed := ~table["converged"]).any():
         lines.append(
             f"NOT CONVERGED with {counts(failed)} classes: do not report loo, entropy or "
-            "smallest_class there. That is common with more classes than the data support."
+            "smallest_class there. That is common when the data fit several solutions about "
+            "equally."
         )
     if probability.notna().any() and not table["probability_converged"].all():
         lines.append("NOT CONVERGED in inferring the number of classes: do not report probability.")
