@@ -1,4 +1,4 @@
-"""Break each sampler step in a copy of the source, and check that its enumeration test fails.
+"""Break each sampler step in a copy of the source, and check that its test fails.
 
 Each copy is compiled afresh, so this takes about half a minute a step.
 """
@@ -27,8 +27,8 @@ FAULTS = {
         "hamiltonian.py",
         "time / 2 if at_end else time",
         "time if step else time / 2",
-        FIXED,
-        "each_coefficient_move",
+        "test_coefficient_moments.py",
+        "moments",
     ),
     "Polya-Gamma offsets are not recomputed between classes": (
         "coefficient_gibbs.py",
@@ -122,9 +122,7 @@ def caught(file, old, new, module, selection):
             capture_output=True,
             text=True,
         ).stdout
-    complaints = [
-        line for line in output.splitlines() if "AssertionError: an estimate is off" in line
-    ]
+    complaints = [line for line in output.splitlines() if line.startswith("E   AssertionError: ")]
     if not complaints:
         print(output[-1500:], file=sys.stderr)
     return complaints[0].split("AssertionError: ")[1] if complaints else None
