@@ -43,7 +43,7 @@ def warmup_sweeps(problem: Problem) -> int:
         return specification.warmup
     if specification.fixed:
         return sweeps_in(0.5, problem, specification.most_classes, 100, 300)
-    return sweeps_in(1.0, problem, 8, 400, 2000)
+    return sweeps_in(1.0, problem, 8, 400, 1000)
 
 
 def sweep_cap(problem: Problem, classes: int) -> int:

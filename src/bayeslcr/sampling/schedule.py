@@ -18,13 +18,15 @@ def schedule(problem: Problem) -> dict[int, int]:
     if specification.selects_items:
         every[moves.SELECT_ITEMS] = 1
     if not specification.fixed:
-        every |= {moves.SPLIT_MERGE: 2, moves.RESEAT: 1, moves.BIRTH_DEATH: 1}
+        # A Dirichlet process opens small classes readily, so it has less need of splits.
+        every[moves.SPLIT_MERGE] = 5 if specification.classes == "dp" else 2
+        every |= {moves.RESEAT: 1, moves.BIRTH_DEATH: 1}
     if problem.has_predictors and specification.selects_predictors:
         every[moves.SELECT_TERMS] = 1 if specification.fixed else 2
     if specification.sampler == "polya-gamma":
         return every | {moves.POLYA_GAMMA: int(problem.has_predictors)}
     if problem.has_predictors:
-        every[moves.MOVE_COEFFICIENTS] = 10 if specification.fixed else 1
+        every[moves.MOVE_COEFFICIENTS] = 20 if specification.fixed else 1
     if specification.fixed and specification.classes != 1:
         every[moves.MOVE_JOINTLY] = 1
         if specification.priors.symmetric or not problem.has_predictors:

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Executor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from bayeslcr.kernels.likelihood import assist
 from bayeslcr.kernels.state import Integers, Rows, Work
@@ -80,4 +82,11 @@ def run_all(
 
 def serial_algebra() -> Any:
     """Keep BLAS to one thread, as its rounding depends on their number. A context manager."""
-    return threadpool_limits(1)
+    return _libraries().limit(limits=1)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """The search for them takes as long as a small chain's warm-up, so it is made once."""
+    import_module("scipy.linalg")  # It has a BLAS of its own.
+    return ThreadpoolController()
