@@ -14,12 +14,12 @@ if __name__ == "__main__":
     for name in options.cases:
         file, items, predictors = CASES[name]
         for seed in range(1, options.seeds + 1):
-            fit, _, wall = cases.timed_fit(
+            fit, cpu, _ = cases.timed_fit(
                 cases.read(options.data / file), items, predictors, seed=seed
             )
             count = fit.class_count
             print(
-                f"{name}, seed {seed}: {wall:.0f} s, P({count.idxmax()}) {count.max():.2f}. "
+                f"{name}, seed {seed}: {cpu:.0f} CPU s, P({count.idxmax()}) {count.max():.2f}. "
                 f"{fit.diagnostics.verdict}",
                 flush=True,
             )

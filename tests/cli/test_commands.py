@@ -163,7 +163,9 @@ def test_a_stopped_command_resumes_to_the_unbroken_result(folder, stop, status):
         while not (folder / "results/checkpoint.npz").exists() and process.poll() is None:
             time.sleep(0.01)
         process.send_signal(stop)
-        assert b"Traceback" not in process.communicate()[1] and process.returncode == status
+        said = process.communicate()[1]
+    assert b"Traceback" not in said and process.returncode == status
+    assert (b"--resume" in said) == (stop == signal.SIGINT)
     assert main(options) == 2
     assert main([*options, "--resume"]) == 0
     pd.testing.assert_frame_equal(bayeslcr.load("results/fit.nc").profiles, unbroken.profiles)

@@ -17,6 +17,7 @@ app = App(
     version=__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative_iterable=(), negative_none=(), json_list=False),
+    suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
 app.command(fitting.fit)

@@ -86,11 +86,13 @@ def draw_answers(rng: Generator, rows: Rows, prior: Prior, state: State) -> None
 
 
 @kernel
-def answer_gradient(rows: Rows, prior: Prior, state: State, gradient: Floats) -> float:
+def answer_gradient(
+    rows: Rows, prior: Prior, state: State, gradient: Floats, valued: bool
+) -> float:
     """Turn the expected counts in ``gradient`` into the log posterior's gradient, in place.
 
-    Head cells get the count plus the prior's. Returns the log prior of the included
-    items, as a density of log probabilities.
+    Head cells get the count plus the prior's. If ``valued``, returns the included items'
+    log prior, as a density of log probabilities.
     """
     heads, parameters, capacity = rows.heads, state.parameters, gradient.shape[1]
     classes, value = state.counters[CLASSES], 0.0
@@ -106,7 +108,7 @@ def answer_gradient(rows: Rows, prior: Prior, state: State, gradient: Floats) ->
                 store(
                     gradient, offset, included * (seen - answered * exp(load(parameters, offset)))
                 )
-        if state.items[item]:
+        if valued and state.items[item]:
             for cell in range(head + 1, heads[item + 1]):
                 for group in range(classes):
                     value += prior.answers[cell] * parameters[cell, group]

@@ -30,13 +30,13 @@ _ACCEPTANCE = 0.83
 def log_posterior(
     rows: Rows, prior: Prior, state: State, work: Work, task: int, gradient: Floats
 ) -> tuple[float, float]:
-    """The log likelihood (if ``task`` has VALUE) and log prior, with the gradient of their sum."""
+    """The gradient, and if ``task`` has VALUE the log likelihood and the log prior."""
     likelihood = pass_rows(rows, state, work, task)
     collect_slopes(rows, work, gradient)
     value = coefficient_prior(prior, state, gradient)
     if task & COUNTS:
         collect_answers(rows, work, gradient)
-        value += answer_gradient(rows, prior, state, gradient)
+        value += answer_gradient(rows, prior, state, gradient, task & VALUE != 0)
     return likelihood, value
 
 

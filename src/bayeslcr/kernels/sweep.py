@@ -146,7 +146,7 @@ def advance(
         if work is not None:
             if due[POLYA_GAMMA]:
                 polya_gamma_step(rng, rows, prior, state)
-            if asymmetric:
+            if asymmetric and state.counters[SWEEP] % 3 == 0:
                 move_baseline(rng, prior, state)
 
             # Moves with the labels summed out, and then new labels.

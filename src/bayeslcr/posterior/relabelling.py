@@ -22,12 +22,12 @@ _PART = 1000  # draws in a thread's task
 
 def relabel(dataset: Dataset, draws: Draws, held: Integers, counts: Iterable[int]) -> Draws:
     """The draws with classes aligned and ordered by size, among those that hold each count."""
-    pooled, held = draws.pooled(), held.ravel()
+    pooled, held, everyone = draws.pooled(), held.ravel(), _candidates(dataset)
     arrays = {name: getattr(pooled, name).copy() for name in BY_CLASS}
     for classes in set(counts) - {1}:
         which = np.flatnonzero(held == classes)
         own = (pooled if len(which) == len(held) else pooled[which]).with_classes(classes)
-        orders = stephens(_telling_rows(dataset, own[-1:]), own)
+        orders = stephens(_telling_rows(everyone, own[-1:]), own)
         sizes = np.take_along_axis(own.shares, orders, axis=1).mean(axis=0)
         orders = orders[:, np.argsort(-sizes, kind="stable")]
         for array in arrays.values():
@@ -40,7 +40,7 @@ def stephens(classifier: Classifier, draws: Draws) -> Integers:
     """(draw, place) the class that takes each place, to minimise KL divergence from the mean."""
     mean = next(classifier.blocks(draws[-1:]))[0][0]
     orders = np.zeros(0, np.int64)
-    for subset in (draws.spread(_PILOT), draws):
+    for subset in (draws.spread(_PILOT), draws)[len(draws) <= _PILOT :]:
         previous = None
         for _ in range(_MOST_ROUNDS):
             target = np.log(mean + 1e-12) * classifier.rows.weights
@@ -77,12 +77,15 @@ def _assign(
     return np.concatenate(orders), summed
 
 
-def _telling_rows(dataset: Dataset, pivot: Draws) -> Classifier:
-    """All distinct rows if they are few, or a weighted sample from each of a draw's classes."""
+def _candidates(dataset: Dataset) -> Classifier:
     chosen = evenly(len(dataset.answers), _CANDIDATES)
     levels = [len(item.answers) for item in dataset.codebook.items]
     design = dataset.codebook.design.matrix(dataset.predictors.iloc[chosen])
-    everyone = Classifier(dataset.answers[chosen], levels, design, dataset.counts[chosen])
+    return Classifier(dataset.answers[chosen], levels, design, dataset.counts[chosen])
+
+
+def _telling_rows(everyone: Classifier, pivot: Draws) -> Classifier:
+    """All distinct rows if they are few, or a weighted sample from each of a draw's classes."""
     rows = everyone.rows
     if len(rows.weights) <= _MOST_ROWS:
         return everyone
@@ -92,5 +95,5 @@ def _telling_rows(dataset: Dataset, pivot: Draws) -> Classifier:
         members = np.flatnonzero(likeliest == group)
         sample = members[evenly(len(members), _MOST_ROWS // len(groups))]
         weights[sample] = rows.weights[sample] * len(members) / len(sample)
-    kept = weights > 0
+    kept, levels = weights > 0, (np.diff(rows.heads) - 1).tolist()
     return Classifier(rows.answers[kept], levels, rows.design[kept], weights[kept])
