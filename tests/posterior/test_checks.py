@@ -1,8 +1,9 @@
+import checks as study
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binom
-from studies import QUICK, quick_fit, validation
+from studies import QUICK, quick_fit
 
 import bayeslcr
 from bayeslcr.posterior import checks
@@ -10,7 +11,8 @@ from bayeslcr.posterior import checks
 
 def test_a_planted_pair_is_found_and_clean_data_rarely_flagged():
     replicates = 8
-    rates = validation("checks").study("simulation 1, 500 rows", replicates, **QUICK)
+    design, seeds = "simulation 1, 500 rows", range(1, replicates + 1)
+    rates = pd.DataFrame([study.replicate(design, QUICK["draws"], seed) for seed in seeds]).mean()
     most = binom.ppf(0.999, replicates, 0.05) / replicates
     assert rates["planted_found"] >= 1 - most
     assert rates[["clean_any_pair", "clean_total"]].max() <= most

@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
+import outcomes as script
 import pandas as pd
 import pytest
 from scipy.stats import binom, t
-from studies import QUICK, quick_fit, reloaded, validation
+from studies import QUICK, quick_fit, reloaded
 
 import bayeslcr
 from bayeslcr import InputError
@@ -25,8 +28,9 @@ def fit(data):
 
 
 def test_unbiased_and_covering_when_outcomes_depend_on_a_predictor():
-    replicates, script = 16, validation("outcomes")
-    records = script.study("predictor", replicates, **QUICK)
+    replicates = 16
+    given = SimpleNamespace(replicates=replicates, rows=1000, entropy=0.6, draws=QUICK["draws"])
+    records = script.study(SimpleNamespace(map=map), "predictor", given)
     table, limit = script.summary(records), t.ppf(0.9998, replicates - 1)
     assert (table["bias"].abs() < limit * table["bias_se"]).all()
     assert (table["uncorrected_bias"].abs() > limit * table["bias_se"]).any()

@@ -1,7 +1,6 @@
 """A quick simulation-based calibration. validation/calibration.py runs the full one."""
 
 import importlib
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ LEVEL = 0.001
 
 @pytest.fixture
 def calibration(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "validation")
     module = importlib.import_module("calibration")
     monkeypatch.setattr(module, "RUN", {"chains": 1, "draws": 15, "warmup": 100})
     return module
