@@ -90,7 +90,8 @@ class Surface:
         frame = Frame(self, state)
 
         def downhill(position: Floats) -> tuple[float, Floats]:
-            value, slope = frame.evaluate(position)
+            with np.errstate(invalid="ignore"):  # A line search may step far out of bounds.
+                value, slope = frame.evaluate(position)
             return -value, -slope
 
         options = {"maxiter": steps, "gtol": tolerance, "ftol": 0.0, "maxcor": 20}
