@@ -7,8 +7,8 @@ import pytest
 
 from bayeslcr.data import limits
 from bayeslcr.data.dataset import prepare
-from bayeslcr.data.further import read_columns
 from bayeslcr.data.options import by_column
+from bayeslcr.data.outcomes import read_columns
 from bayeslcr.errors import InputError
 
 

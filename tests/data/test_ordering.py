@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayeslcr.data.ordering import natural_order
+from bayeslcr.data.columns.ordering import natural_order
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bayeslcr.data.suspects import suspect_codes, suspect_measurements
+from bayeslcr.data.columns.suspects import suspect_codes, suspect_measurements
 
 
 @pytest.mark.parametrize(

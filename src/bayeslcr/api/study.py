@@ -10,12 +10,12 @@ import numpy as np
 from bayeslcr.api.results import Fit
 from bayeslcr.api.running import sample
 from bayeslcr.data.dataset import Dataset, prepare
-from bayeslcr.data.design import Design
-from bayeslcr.data.expression import columns_in
-from bayeslcr.data.formula import parse_terms
-from bayeslcr.data.further import read_columns
 from bayeslcr.data.names import Names, Selection, entries
-from bayeslcr.data.reading import read_table
+from bayeslcr.data.outcomes import read_columns
+from bayeslcr.data.predictors.design import Design
+from bayeslcr.data.predictors.expression import columns_in
+from bayeslcr.data.predictors.formula import parse_terms
+from bayeslcr.data.sources.reading import read_table
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.extras import Extras
 from bayeslcr.posterior.further import in_rows_used

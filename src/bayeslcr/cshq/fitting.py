@@ -14,12 +14,12 @@ from bayeslcr.cshq.instrument import CUTOFF, ITEMS, MOST_PRORATED, SUBSCALES, TO
 from bayeslcr.cshq.reading import Coding, Sheet, read_sheet
 from bayeslcr.cshq.scoring import RULES, answers, cutoff_counts, with_totals
 from bayeslcr.data import rows
-from bayeslcr.data.formula import name_hints
-from bayeslcr.data.levels import Categories
+from bayeslcr.data.columns.levels import Categories
+from bayeslcr.data.columns.variables import read_counts, read_variable
 from bayeslcr.data.names import entries
 from bayeslcr.data.options import Declarations
+from bayeslcr.data.predictors.formula import name_hints
 from bayeslcr.data.text import counted, fold, quoted
-from bayeslcr.data.variables import read_counts, read_variable
 from bayeslcr.errors import InputError
 from bayeslcr.posterior.extras import ExtraTable, Subscale
 from bayeslcr.posterior.provenance import Provenance

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from bayeslcr.cshq.instrument import ITEMS, REVERSED, SLEEPINESS, TWINS, words
 from bayeslcr.data import rows
-from bayeslcr.data.levels import Level, count_distinct, read_categories
+from bayeslcr.data.columns.levels import Level, count_distinct, read_categories
+from bayeslcr.data.columns.numbers import read_numbers
 from bayeslcr.data.limits import MAX_ANSWERS
 from bayeslcr.data.names import Selection
-from bayeslcr.data.numbers import read_numbers
 from bayeslcr.data.options import Codes, Declarations, spelled
-from bayeslcr.data.reading import read_table, respondents
-from bayeslcr.data.table import Column, Table
+from bayeslcr.data.sources.reading import read_table, respondents
+from bayeslcr.data.sources.table import Column, Table
 from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
 from bayeslcr.errors import InputError
 

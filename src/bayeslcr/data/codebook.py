@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from bayeslcr.data.design import Design, Factor, Variable, build_design
-from bayeslcr.data.expression import columns_in, validated
 from bayeslcr.data.limits import MAX_ANSWERS, MAX_ITEMS
+from bayeslcr.data.predictors.design import Design, Factor, Variable, build_design
+from bayeslcr.data.predictors.expression import columns_in, validated
 from bayeslcr.data.text import key, printable
 from bayeslcr.errors import InputError
 

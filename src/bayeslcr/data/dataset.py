@@ -10,20 +10,20 @@ from numpy.typing import NDArray
 
 from bayeslcr.data import rows
 from bayeslcr.data.codebook import Codebook, Item, SetAside
-from bayeslcr.data.design import Variable, build_design
-from bayeslcr.data.expression import columns_in
-from bayeslcr.data.formula import name_hints, parse_terms
-from bayeslcr.data.items import check_first_row, read_item
-from bayeslcr.data.levels import Categories
+from bayeslcr.data.columns.items import check_first_row, read_item
+from bayeslcr.data.columns.levels import Categories
+from bayeslcr.data.columns.suspects import plausible_range
+from bayeslcr.data.columns.variables import Values, read_counts, read_variable
 from bayeslcr.data.limits import MAX_ITEMS, check_limit
 from bayeslcr.data.names import Selection, entries
 from bayeslcr.data.options import Codes, Declarations
-from bayeslcr.data.rank import check_finite, check_rank, constant_predictor
-from bayeslcr.data.reading import read_table, respondents
-from bayeslcr.data.suspects import plausible_range
-from bayeslcr.data.table import Column, Table
+from bayeslcr.data.predictors.design import Variable, build_design
+from bayeslcr.data.predictors.expression import columns_in
+from bayeslcr.data.predictors.formula import name_hints, parse_terms
+from bayeslcr.data.predictors.rank import check_finite, check_rank, constant_predictor
+from bayeslcr.data.sources.reading import read_table, respondents
+from bayeslcr.data.sources.table import Column, Table
 from bayeslcr.data.text import key, listed, quoted, tidy
-from bayeslcr.data.variables import Values, read_counts, read_variable
 from bayeslcr.errors import InputError
 
 

@@ -9,18 +9,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayeslcr.data.columns.items import read_item
+from bayeslcr.data.columns.levels import Categories, count_distinct
+from bayeslcr.data.columns.numbers import read_numbers
+from bayeslcr.data.columns.suspects import SuspectCodes
+from bayeslcr.data.columns.variables import Values, read_counts, read_variable
 from bayeslcr.data.dataset import prepare
-from bayeslcr.data.items import read_item
-from bayeslcr.data.levels import Categories, count_distinct
 from bayeslcr.data.names import is_named
-from bayeslcr.data.numbers import read_numbers
 from bayeslcr.data.options import by_column, option_value
-from bayeslcr.data.reading import read_table, respondents
 from bayeslcr.data.rows import is_missing
-from bayeslcr.data.suspects import SuspectCodes
-from bayeslcr.data.table import Column
+from bayeslcr.data.sources.reading import read_table, respondents
+from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import counted, fold, printable
-from bayeslcr.data.variables import Values, read_counts, read_variable
 from bayeslcr.errors import InputError
 
 _ID = re.compile(r"(.*[\W_])?id|(response|respondent|case|subject|participant|person)_?(id)?|seqn")

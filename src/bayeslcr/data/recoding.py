@@ -8,17 +8,23 @@ from numpy.typing import NDArray
 
 from bayeslcr.data import rows
 from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.columns.levels import (
+    Categories,
+    Level,
+    count_distinct,
+    match_levels,
+    read_categories,
+)
+from bayeslcr.data.columns.numbers import read_numbers
+from bayeslcr.data.columns.suspects import is_customary
+from bayeslcr.data.columns.variables import MOST_SPELLINGS, Values, numeric
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.data.design import Variable
-from bayeslcr.data.levels import Categories, Level, count_distinct, match_levels, read_categories
-from bayeslcr.data.numbers import read_numbers
 from bayeslcr.data.options import spelled
-from bayeslcr.data.rank import check_finite
-from bayeslcr.data.reading import read_table, respondents
-from bayeslcr.data.suspects import is_customary
-from bayeslcr.data.table import Column
+from bayeslcr.data.predictors.design import Variable
+from bayeslcr.data.predictors.rank import check_finite
+from bayeslcr.data.sources.reading import read_table, respondents
+from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import key, listed, quoted
-from bayeslcr.data.variables import MOST_SPELLINGS, Values, numeric
 from bayeslcr.errors import InputError
 
 _UNSEEN = -2

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeslcr.data.levels import Categories
-from bayeslcr.data.table import TEXT, Table
+from bayeslcr.data.columns.levels import Categories
+from bayeslcr.data.columns.variables import Values
+from bayeslcr.data.sources.table import TEXT, Table
 from bayeslcr.data.text import fold, text_of, tidy
-from bayeslcr.data.variables import Values
 
 NO_ANSWERS = "no answers"
 ZERO_COUNT = "count is 0"

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-from bayeslcr.data.ordering import natural_order
+from bayeslcr.data.columns.ordering import natural_order
 
 __all__ = [
     "CARCINOMA_ITEMS",

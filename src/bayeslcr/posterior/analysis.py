@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayeslcr.data.further import read_columns
 from bayeslcr.data.options import Codes
+from bayeslcr.data.outcomes import read_columns
 from bayeslcr.posterior import comparison, description, effects, further, subscales
 from bayeslcr.posterior.checks import Checks, check
 from bayeslcr.posterior.classification import Classification, classification

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bayeslcr.data.design import Term, Variable
-from bayeslcr.data.expression import Expression, columns_in
+from bayeslcr.data.predictors.design import Term, Variable
+from bayeslcr.data.predictors.expression import Expression, columns_in
 from bayeslcr.data.text import listed, quoted, text_of
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Floats

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from bayeslcr.data.design import Design, Variable
 from bayeslcr.data.limits import check_limit
 from bayeslcr.data.names import entries
+from bayeslcr.data.predictors.design import Design, Variable
 from bayeslcr.data.text import NUMBER, fold, key, listed, quoted, text_of
 from bayeslcr.errors import InputError
 

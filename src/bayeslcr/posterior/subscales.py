@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.codebook import Codebook, Item
+from bayeslcr.data.columns.ordering import known_ranks, natural_order
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.names import Names
 from bayeslcr.data.options import Codes, spelled
-from bayeslcr.data.ordering import known_ranks, natural_order
 from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Floats

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.codebook import Codebook
-from bayeslcr.data.design import Design
+from bayeslcr.data.predictors.design import Design
 from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.estimates import estimates
 from bayeslcr.sampling.draws import Draws

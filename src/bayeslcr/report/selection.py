@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.design import Term
-from bayeslcr.data.expression import columns_in
 from bayeslcr.data.names import Names, Selection
+from bayeslcr.data.predictors.design import Term
+from bayeslcr.data.predictors.expression import columns_in
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior import partitions

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.names import Names
-from bayeslcr.data.table import TEXT, Column, Table
+from bayeslcr.data.sources.table import TEXT, Column, Table
 from bayeslcr.data.text import text_of, tidy
 from bayeslcr.errors import InputError
 

@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 
 from bayeslcr.data import rows
+from bayeslcr.data.columns.variables import read_variable
 from bayeslcr.data.names import Selection, entries
 from bayeslcr.data.options import Codes, Declarations
-from bayeslcr.data.reading import read_table, respondents
-from bayeslcr.data.variables import read_variable
+from bayeslcr.data.sources.reading import read_table, respondents
 
 
 def read_columns(

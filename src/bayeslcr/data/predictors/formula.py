@@ -4,10 +4,16 @@ import ast
 import re
 from dataclasses import replace
 
-from bayeslcr.data.design import Factor
-from bayeslcr.data.expression import FUNCTIONS, Expression, columns_in, renamed, validated
 from bayeslcr.data.limits import MAX_PREDICTOR_COLUMNS, check_limit
 from bayeslcr.data.names import Names, Selection, entries, is_glob
+from bayeslcr.data.predictors.design import Factor
+from bayeslcr.data.predictors.expression import (
+    FUNCTIONS,
+    Expression,
+    columns_in,
+    renamed,
+    validated,
+)
 from bayeslcr.data.text import printable, quoted, text_of
 from bayeslcr.errors import InputError
 

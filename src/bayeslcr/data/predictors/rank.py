@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeslcr.data.design import Design, Factor, crossed
+from bayeslcr.data.predictors.design import Design, Factor, crossed
 from bayeslcr.data.text import listed, quoted, text_of
 from bayeslcr.errors import InputError
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayeslcr.data.header import ROWS_SEARCHED, Header, find_header
 from bayeslcr.data.limits import MAX_RESPONDENTS, check_respondents
 from bayeslcr.data.names import Names
-from bayeslcr.data.table import TEXT, Column, Table
+from bayeslcr.data.sources.header import ROWS_SEARCHED, Header, find_header
+from bayeslcr.data.sources.table import TEXT, Column, Table
 from bayeslcr.data.text import counted, quoted, tidy
 from bayeslcr.errors import InputError
 

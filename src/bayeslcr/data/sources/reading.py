@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslcr.data import binary
-from bayeslcr.data.delimited import read_delimited
-from bayeslcr.data.frames import from_pandas, from_polars
 from bayeslcr.data.limits import check_respondents
 from bayeslcr.data.names import Selection, entries, is_named, split_commas
-from bayeslcr.data.table import Column, Table
+from bayeslcr.data.sources import binary
+from bayeslcr.data.sources.delimited import read_delimited
+from bayeslcr.data.sources.frames import from_pandas, from_polars
+from bayeslcr.data.sources.table import Column, Table
 from bayeslcr.data.text import fold, printable, quoted, tidy
 from bayeslcr.errors import InputError
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.table import TEXT, Column
+from bayeslcr.data.sources.table import TEXT, Column
 from bayeslcr.data.text import NUMBER, fold, key, quoted
 from bayeslcr.errors import InputError
 

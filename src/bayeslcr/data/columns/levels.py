@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeslcr.data.numbers import BLANKS, Numbers
-from bayeslcr.data.options import spelled
-from bayeslcr.data.ordering import natural_order
-from bayeslcr.data.suspects import (
+from bayeslcr.data.columns.numbers import BLANKS, Numbers
+from bayeslcr.data.columns.ordering import natural_order
+from bayeslcr.data.columns.suspects import (
     SuspectCodes,
     is_customary,
     is_suspect_label,
     is_suspect_word,
     suspect_codes,
 )
-from bayeslcr.data.table import Column
+from bayeslcr.data.options import spelled
+from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import NUMBER, key, listed, quoted, text_of, tidy
 from bayeslcr.errors import InputError
 

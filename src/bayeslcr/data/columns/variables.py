@@ -6,12 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.levels import Categories, check_codes, count_distinct, declare, read_categories
+from bayeslcr.data.columns.levels import (
+    Categories,
+    check_codes,
+    count_distinct,
+    declare,
+    read_categories,
+)
+from bayeslcr.data.columns.numbers import Numbers, read_numbers
+from bayeslcr.data.columns.suspects import SuspectCodes, suspect_measurements
 from bayeslcr.data.limits import MAX_PREDICTOR_COLUMNS, check_respondents
-from bayeslcr.data.numbers import Numbers, read_numbers
 from bayeslcr.data.options import spelled
-from bayeslcr.data.suspects import SuspectCodes, suspect_measurements
-from bayeslcr.data.table import Column
+from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import NUMBER, counted, key, listed, quoted, text_of
 from bayeslcr.errors import InputError
 

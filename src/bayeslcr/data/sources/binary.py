@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslcr.data.frames import column_of, from_pandas
-from bayeslcr.data.header import ROWS_SEARCHED, find_header
 from bayeslcr.data.limits import check_respondents
 from bayeslcr.data.names import Names
-from bayeslcr.data.table import Column, Table
+from bayeslcr.data.sources.frames import column_of, from_pandas
+from bayeslcr.data.sources.header import ROWS_SEARCHED, find_header
+from bayeslcr.data.sources.table import Column, Table
 from bayeslcr.data.text import fold, key, listed, quoted, text_of, tidy
 from bayeslcr.errors import InputError
 

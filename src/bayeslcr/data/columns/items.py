@@ -5,11 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayeslcr.data.levels import Categories, check_codes, count_distinct, declare, read_categories
+from bayeslcr.data.columns.levels import (
+    Categories,
+    check_codes,
+    count_distinct,
+    declare,
+    read_categories,
+)
+from bayeslcr.data.columns.numbers import BLANKS, read_numbers
 from bayeslcr.data.limits import MAX_ANSWERS, check_limit
-from bayeslcr.data.numbers import BLANKS, read_numbers
 from bayeslcr.data.options import spelled
-from bayeslcr.data.table import Column
+from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import counted, key, listed, quoted
 from bayeslcr.errors import InputError
 

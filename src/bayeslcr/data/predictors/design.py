@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeslcr.data.expression import Expression, columns_in, evaluate
 from bayeslcr.data.limits import MAX_PREDICTOR_COLUMNS, check_limit
+from bayeslcr.data.predictors.expression import Expression, columns_in, evaluate
 from bayeslcr.data.text import key, listed, quoted
 from bayeslcr.errors import InputError
 

@@ -1,0 +1,1 @@
+"""Cells to answers and numbers: their levels, their order, and doubtful values."""

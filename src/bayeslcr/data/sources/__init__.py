@@ -1,0 +1,1 @@
+"""Files and frames to a table of cells."""
