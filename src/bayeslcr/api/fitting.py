@@ -18,7 +18,9 @@ def fit(
     predictors: str | Sequence[str] | None = None,
     *,
     classes: int | str = "auto",
+    min_gain: float = 0.05,
     select: str = "both",
+    keep: str | Sequence[str] | None = None,
     priors: Priors | None = None,
     outcomes: str | Sequence[str] | None = None,
     subscales: Mapping[str, str | Sequence[str]] | None = None,
@@ -53,9 +55,14 @@ def fit(
     predictors
         Column names, or a formula such as ``"age + sex * asd"``.
     classes
-        A number; ``"auto"`` to infer it; or ``"dp"`` for a Dirichlet process, without predictors.
+        A number; ``"auto"`` to find it; or ``"dp"`` for a Dirichlet process, without predictors.
+    min_gain
+        With ``"auto"``, the least that a further class must add to the fit, as a share of what
+        the earlier ones added. 0 samples the exact posterior of the number, whatever the data.
     select
         What may drop out of the model: ``"both"``, ``"items"``, ``"predictors"`` or ``"none"``.
+    keep
+        Predictors that are never selected out, such as confounders.
     priors
         A :class:`Priors`.
     outcomes
@@ -102,7 +109,9 @@ def fit(
         items=items,
         predictors=predictors,
         classes=classes,
+        min_gain=min_gain,
         select=select,
+        keep=keep,
         priors=priors,
         outcomes=outcomes,
         subscales=subscales,

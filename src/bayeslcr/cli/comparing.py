@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bayeslcr
-from bayeslcr.cli.options import Prior, Reading, Running, Sampling
+from bayeslcr.cli.options import Choosing, Prior, Reading, Running, Sampling
 from bayeslcr.cli.output import Force, claim_file
 from bayeslcr.cli.terminal import say
 from bayeslcr.errors import InputError
@@ -37,6 +37,7 @@ def compare(
     classes: list[str] = ["1-6"],  # noqa: B006
     out: Path = Path("results"),
     force: Force = False,
+    choosing: Choosing = Choosing(),
     reading: Reading = Reading(),
     prior: Prior = Prior(),
     sampling: Sampling = Sampling(),
@@ -62,6 +63,7 @@ def compare(
     numbers, path = parse_numbers(classes, "classes"), out / "compare.csv"
     claim_file(path, force, data)
     options = reading.arguments() | prior.arguments() | sampling.arguments()
+    options |= choosing.arguments()
     with running.executor() as executor:
         table = bayeslcr.compare(
             data,

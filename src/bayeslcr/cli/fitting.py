@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 import bayeslcr
 from bayeslcr.cli.comparing import comparison_text, parse_numbers
-from bayeslcr.cli.options import Prior, Reading, Running, Sampling, by_name
+from bayeslcr.cli.options import Choosing, Prior, Reading, Running, Sampling, by_name
 from bayeslcr.cli.output import Folder, Force
 from bayeslcr.cli.reporting import RESULTS, publish
 from bayeslcr.cli.terminal import say
@@ -37,6 +37,7 @@ def fit(
     out: Path = Path("results"),
     force: Force = False,
     resume: Switch = False,
+    choosing: Choosing = Choosing(),
     reading: Reading = Reading(),
     prior: Prior = Prior(),
     sampling: Sampling = Sampling(),
@@ -76,6 +77,7 @@ def fit(
         raise InputError("--two-stage keeps no checkpoint, so it cannot --resume. Leave one out.")
     folder = Folder.claim(out, force, RESULTS, data)
     options: dict[str, Any] = reading.arguments() | prior.arguments() | sampling.arguments()
+    options |= choosing.arguments()
     options |= {"classes": int(classes) if classes.isdecimal() else classes, "select": select}
     options |= {"outcomes": outcomes, "subscales": by_name(subscales, "subscales", "NAME=ITEMS")}
     study = Study.of(data, items=items, predictors=predictors, **options)

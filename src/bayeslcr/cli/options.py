@@ -67,6 +67,27 @@ class Reading:
         }
 
 
+@Parameter(name="*", group=Group("Choosing the model", sort_key=0.5))
+@dataclass(frozen=True, kw_only=True)
+class Choosing:
+    """How classes and predictors are chosen.
+
+    Parameters
+    ----------
+    min_gain
+        With "auto", the least that a further class must add, as a share of what the earlier ones
+        added. 0 samples the exact posterior of the number, whatever the data.
+    keep
+        Predictors that are never selected out, such as confounders.
+    """
+
+    min_gain: float = 0.05
+    keep: list[str] | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        return asdict(self)
+
+
 @Parameter(name="*", group=Group("Priors", sort_key=2))
 @dataclass(frozen=True, kw_only=True)
 class Prior:
@@ -77,7 +98,8 @@ class Prior:
     priors
         The default priors, or the paper's.
     coefficient_sd
-        Prior sd of a coefficient (2.5; the paper's is 10): a number, or TERM=NUMBER.
+        Prior sd of a coefficient: a number, or TERM=NUMBER. By default each term's is 0.4, 1 or
+        2.5, as the data favour. The paper's is 10.
     coefficient_mean
         Prior mean of a coefficient (0): a number, or TERM=NUMBER.
     answer_concentration

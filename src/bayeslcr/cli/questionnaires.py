@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bayeslcr.cli.fitting import Switch, publish_study
-from bayeslcr.cli.options import Prior, Reading, Running, Sampling, by_name
+from bayeslcr.cli.options import Choosing, Prior, Reading, Running, Sampling, by_name
 from bayeslcr.cli.output import Folder, Force, claim_file
 from bayeslcr.cli.reporting import RESULTS
 from bayeslcr.cli.terminal import say
@@ -31,6 +31,7 @@ def cshq(
     out: Path = Path("results"),
     force: Force = False,
     resume: Switch = False,
+    choosing: Choosing = Choosing(),
     reading: Reading = Reading(),
     prior: Prior = Prior(),
     sampling: Sampling = Sampling(),
@@ -86,6 +87,7 @@ def cshq(
         return
     folder = Folder.claim(out, force, RESULTS, data)
     options |= prior.arguments() | sampling.arguments()
+    options |= choosing.arguments()
     options |= {"classes": int(classes) if classes.isdecimal() else classes, "select": select}
     study, scores = scored_study(data, age=age, predictors=predictors, outcomes=outcomes, **options)
     publish_study(study, folder, running, compare, force, resume, {"cshq_scores": scores})

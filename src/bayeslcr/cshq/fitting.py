@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from bayeslcr.api.reading import predictor_columns
 from bayeslcr.api.results import Fit
-from bayeslcr.api.study import Study, predictor_columns
+from bayeslcr.api.study import Study
 from bayeslcr.cshq.instrument import CUTOFF, ITEMS, MOST_PRORATED, SUBSCALES, TOPICS
 from bayeslcr.cshq.reading import Coding, Sheet, read_sheet
 from bayeslcr.cshq.scoring import RULES, answers, cutoff_counts, with_totals

@@ -1,10 +1,11 @@
 """What to fit and how long to run, checked before any work is done."""
 
 from dataclasses import dataclass, field, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from bayeslcr.data.limits import MAX_CLASSES, MAX_STORED_DRAWS
+from bayeslcr.data.names import entries
 from bayeslcr.errors import InputError
 from bayeslcr.model.priors import Priors
 
@@ -18,7 +19,9 @@ class Specification:
     """The options of :func:`bayeslcr.fit` that decide its draws."""
 
     classes: int | str = "auto"
+    min_gain: float = 0.05
     select: str = "both"
+    keep: tuple[str, ...] = ()
     priors: Priors = field(default_factory=Priors)
     sampler: str = "auto"
     chains: int = 4
@@ -35,6 +38,12 @@ class Specification:
             if getattr(self, name) not in choices:
                 listed = ", ".join(map(repr, choices))
                 raise InputError(f"{name} is one of {listed}, not {getattr(self, name)!r}.")
+        if isinstance(self.min_gain, bool) or not (
+            isinstance(self.min_gain, Real) and 0 <= float(self.min_gain) <= 1
+        ):
+            raise InputError(f"min_gain is a number from 0 to 1, not {self.min_gain!r}.")
+        object.__setattr__(self, "min_gain", float(self.min_gain))
+        object.__setattr__(self, "keep", tuple(entries(self.keep)))
         if not isinstance(self.priors, Priors):
             raise InputError(f"priors is a bayeslcr.Priors, not {self.priors!r}.")
         self._whole("chains", 1, MAX_CHAINS)

@@ -12,7 +12,7 @@ from bayeslcr.model.priors import Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.posterior import Posterior
 
-_SELECTIONS = ("items", "predictors", "categorical", "outcomes")
+_SELECTIONS = ("items", "predictors", "keep", "categorical", "outcomes")
 _CODES = ("missing", "answers", "real")
 _LINE = 72
 
