@@ -10,9 +10,9 @@ from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.convergence import Judge
-from bayeslcr.sampling.budget import check_memory
 from bayeslcr.sampling.checkpoint import Checkpoint
 from bayeslcr.sampling.loop import Sampler
+from bayeslcr.sampling.memory import check_memory
 from bayeslcr.sampling.problem import pose
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.starts import check_chains

@@ -14,7 +14,7 @@ from bayeslcr.errors import InputError
 from bayeslcr.files import replacing
 from bayeslcr.sampling.run import Arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write(
@@ -45,7 +45,10 @@ def write(
 
 
 def read(path: Path) -> tuple[dict[str, Any], Arrays]:
-    """What :func:`write` was given. Nothing in the file is run or unpickled."""
+    """What :func:`write` was given, with the file's ``format_version`` among the values.
+
+    Nothing in the file is run or unpickled.
+    """
     if not path.is_file():
         raise InputError(
             f"There is no file {path}. Give the path of a saved fit, such as results/fit.nc."
@@ -73,7 +76,7 @@ def read(path: Path) -> tuple[dict[str, Any], Arrays]:
         raise damaged(path) from error
     if checksum != _checksum(text, arrays):
         raise damaged(path)
-    return json.loads(text), arrays
+    return json.loads(text) | {"format_version": version}, arrays
 
 
 def damaged(path: Path) -> InputError:

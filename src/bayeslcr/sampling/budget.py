@@ -1,16 +1,13 @@
-"""How long each stage runs, and whether the run fits in memory.
+"""How long each stage runs.
 
 Lengths come from the size of the problem and never from a clock, so a seed gives the same result
 on a fast machine and a slow one.
 """
 
 import numpy as np
-import psutil
 
-from bayeslcr.errors import InputError
 from bayeslcr.sampling.layout import capacity_for
-from bayeslcr.sampling.problem import MANY_CLASSES, Problem
-from bayeslcr.sampling.threads import cores
+from bayeslcr.sampling.problem import Problem
 
 MOST_KEPT = 2000  # draws a chain keeps when it runs until converged; beyond that it thins
 _CAP_SECONDS = 20.0
@@ -71,29 +68,3 @@ def first_plan(problem: Problem, classes: int) -> tuple[int, int, int]:
 def label_draws(respondents: int) -> int:
     """How many draws of everyone's class are held at once."""
     return int(np.clip(_LABEL_BYTES / respondents, np.clip(1e8 / respondents, 50, 1000), 10**5))
-
-
-def check_memory(problem: Problem) -> None:
-    """Refuse a run whose draws and buffers would not fit in the memory that is free."""
-    specification, (rows, columns) = problem.specification, problem.rows.design.shape
-    classes = specification.most_classes
-    if not specification.fixed:
-        classes = min(classes, MANY_CLASSES)
-    draws = specification.chains * (specification.draws or MOST_KEPT)
-    stored = 3 * draws * classes * (4 * int(problem.rows.heads[-1]) + 8 * columns + 8)
-    lanes = 0 if problem.collapsed else 3 * capacity_for(classes)
-    buffers = min(specification.chains, cores()) * rows * 8 * (lanes + 3)
-    needed, free = (
-        stored + buffers + 2 * rows * label_draws(rows),
-        psutil.virtual_memory().available,
-    )
-    if needed > free:
-        remedy = (
-            "Keep fewer draws (draws, with a larger thin)"
-            if stored > buffers
-            else "Use fewer chains"
-        )
-        raise InputError(
-            f"This run needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
-            f"free. {remedy}, or fewer classes, items or rows."
-        )
