@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from bayeslcr.data.columns.ordering import is_scale
 from bayeslcr.data.limits import MAX_ANSWERS, MAX_ITEMS
 from bayeslcr.data.predictors.design import Design, Factor, Variable, build_design
 from bayeslcr.data.predictors.expression import columns_in, validated
@@ -26,6 +27,9 @@ class Item:
         The code behind each answer, where the answers are value labels.
     missing
         Further codes that mean no answer.
+    ordered
+        Whether the answers' order was declared, coded or recognised for certain. If not, it is
+        a guess for display, and must not enter any number.
     """
 
     name: str
@@ -33,14 +37,26 @@ class Item:
     answers: tuple[str, ...]
     codes: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    ordered: bool = False
 
 
 @dataclass(frozen=True)
 class SetAside:
-    """An item that was left out of the model, and why."""
+    """An item that was left out of the model, and why.
+
+    Attributes
+    ----------
+    answer, code
+        The one answer that everyone gave, and the code behind it if it is a value label.
+    scale
+        All the answers on offer, in order, if they were declared.
+    """
 
     name: str
     reason: str
+    answer: str | None = None
+    code: str | None = None
+    scale: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -107,7 +123,7 @@ class Codebook:
             _require(all(0 < len(set(term)) == len(term) for term in terms), "its terms")
             return cls(
                 items,
-                tuple(SetAside(_text(s["name"]), _text(s["reason"])) for s in content["set_aside"]),
+                tuple(map(_set_aside, content["set_aside"])),
                 build_design(terms, variables),
                 _optional(content["id"]),
                 _optional(content["counts"]),
@@ -149,7 +165,16 @@ def _item(content: Any) -> Item:
     answers, codes = _levels(content["answers"], content["codes"])
     _require(len(answers) <= MAX_ANSWERS, "its answers")
     name, label = _text(content["name"]), _text(content["label"])
-    return Item(name, label, answers, codes, _texts(content["missing"]))
+    # Format 1 did not record where an order came from, so only one that shows itself counts.
+    ordered = content["ordered"] if "ordered" in content else is_scale(answers, codes)
+    _require(isinstance(ordered, bool), "its answers")
+    return Item(name, label, answers, codes, _texts(content["missing"]), ordered)
+
+
+def _set_aside(content: Any) -> SetAside:
+    name, reason = _text(content["name"]), _text(content["reason"])
+    answer, code = _optional(content.get("answer")), _optional(content.get("code"))
+    return SetAside(name, reason, answer, code, _texts(content.get("scale", [])))
 
 
 def _variable(content: Any) -> Variable:

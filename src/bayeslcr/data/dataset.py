@@ -12,6 +12,7 @@ from bayeslcr.data import rows
 from bayeslcr.data.codebook import Codebook, Item, SetAside
 from bayeslcr.data.columns.items import check_first_row, read_item
 from bayeslcr.data.columns.levels import Categories
+from bayeslcr.data.columns.ordering import is_scale
 from bayeslcr.data.columns.suspects import plausible_range
 from bayeslcr.data.columns.variables import Values, read_counts, read_variable
 from bayeslcr.data.limits import MAX_ITEMS, check_limit
@@ -158,7 +159,14 @@ def prepare(
     check_rank(design, frame)
 
     described = tuple(
-        Item(name, about[name].label, item.texts, item.codes, about[name].missing)
+        Item(
+            name,
+            about[name].label,
+            item.texts,
+            item.codes,
+            about[name].missing,
+            ordered=name in whole or about[name].ordered or is_scale(item.texts, item.codes),
+        )
         for name, item in kept.items()
     )
     codebook = Codebook(described, set_aside, design, tidy(id) or None, tidy(counts) or None)
@@ -242,8 +250,11 @@ def _set_aside(
         if not seen.any():
             set_aside.append(SetAside(name, "nobody answered it"))
         elif len(item.levels) == 1 or (seen.sum() == 1 and name not in declared):
-            answer = quoted(item.texts[int(seen.argmax())])
-            set_aside.append(SetAside(name, f"only one answer was given, {answer}"))
+            level = item.levels[int(seen.argmax())]
+            reason = f"only one answer was given, {quoted(level.text)}"
+            code = level.code if level.code != level.text else None
+            scale = item.texts if name in declared or about[name].ordered else ()
+            set_aside.append(SetAside(name, reason, level.text, code, scale))
         else:
             kept[name] = item if name in declared or about[name].ordered else item.keeping(seen)
     if not kept:

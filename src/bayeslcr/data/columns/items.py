@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from bayeslcr.data.columns.levels import (
     declare,
     read_categories,
 )
-from bayeslcr.data.columns.numbers import BLANKS, read_numbers
+from bayeslcr.data.columns.numbers import BLANKS, Numbers, read_numbers
+from bayeslcr.data.columns.ordering import is_scale
+from bayeslcr.data.columns.wording import is_aside
 from bayeslcr.data.limits import MAX_ANSWERS, check_limit
 from bayeslcr.data.options import spelled
 from bayeslcr.data.sources.table import Column
@@ -43,7 +46,7 @@ def read_item(
     distinct = count_distinct(column, parsed)
     if distinct > MAX_ANSWERS * _SPELLINGS:
         raise _too_many(column.name, distinct)
-    found = read_categories(column, parsed)
+    found = _read_answers(column, parsed)
     if len(found.levels) > MAX_ANSWERS:
         raise _too_many(column.name, len(found.levels))
     if not answers:
@@ -60,6 +63,16 @@ def read_item(
     what = f"answers declared for {quoted(column.name)}"
     check_limit(len(answers), MAX_ANSWERS, what, "Merge some of them.")
     return declare(column.name, found, answers)
+
+
+def _read_answers(column: Column, parsed: Numbers) -> Categories:
+    """The categories of an unordered type may be listed as they appeared, so a scale goes first."""
+    if column.categories is not None and not column.ordered:
+        found = read_categories(replace(column, categories=None), parsed)
+        steps = [level for level in found.levels if not is_aside(key(level.text))]
+        if is_scale([level.text for level in steps]):
+            return found
+    return read_categories(column, parsed)
 
 
 def _too_many(name: str, distinct: int) -> InputError:
@@ -109,7 +122,7 @@ def _check_stray_words(column: Column, found: Categories, real: Sequence[str]) -
         and not level.is_among(accepted)
         and not level.code.lstrip("<>= ")[:1].isdigit()
     ]
-    if words and numeric >= sum(level.rows for level in words):
+    if words and numeric >= sum(level.rows for level in words) and not is_scale(found.texts):
         word = words[0]
         row = int(np.argmax(found.index == found.levels.index(word))) + 1
         raise InputError(

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayeslcr.data.columns.numbers import BLANKS, Numbers
-from bayeslcr.data.columns.ordering import natural_order
+from bayeslcr.data.columns.ordering import is_scale, natural_order
 from bayeslcr.data.columns.suspects import (
     SuspectCodes,
     is_customary,
@@ -121,10 +121,12 @@ def _order(column: Column, found: dict[str, Level]) -> list[str]:
             return sorted(found, key=rank.__getitem__)
     if not any(math.isnan(level.number) for level in found.values()):
         return sorted(found, key=lambda name: found[name].number)
-    if column.value_labels and found.keys() <= column.value_labels.keys():
-        return [name for name in column.value_labels if name in found]
     names = list(found)
-    return [names[at] for at in natural_order([found[name].text for name in names])]
+    natural = [names[at] for at in natural_order([found[name].text for name in names])]
+    labelled = found.keys() <= column.value_labels.keys()
+    if labelled and not is_scale([found[name].text for name in natural]):
+        return [name for name in column.value_labels if name in found]
+    return natural
 
 
 def declare(name: str, found: Categories, answers: Sequence[str]) -> Categories:

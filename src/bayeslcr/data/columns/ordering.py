@@ -1,80 +1,74 @@
-"""The natural order of worded answers."""
+"""The order of answers, and whether it is certain or only a guess."""
 
+import math
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
-from bayeslcr.data.text import key
+from bayeslcr.data.columns.scales import SCALES
+from bayeslcr.data.columns.wording import is_aside, is_non_answer
+from bayeslcr.data.text import NUMBER, key
 
-# Each scale runs from low to high. Answers need only be some of its steps.
-_SCALES = [
-    scale.split("|")
-    for scale in (
-        "false|true",
-        "no|n|probably not|maybe|sometimes|probably|yes|y",
-        "definitely not|probably not|might or might not|probably yes|definitely yes",
-        "absent|present",
-        "negative|neutral|positive",
-        "incorrect|correct",
-        "none|never|not at all|almost never|hardly ever|very rarely|rarely|seldom|once in a while|"
-        "occasionally|sometimes|about half the time|fairly often|quite often|often|frequently|"
-        "very often|very frequently|usually|most of the time|almost always|nearly always|always|"
-        "all the time",
-        "none of the time|a little of the time|some of the time|a good bit of the time|"
-        "most of the time|all of the time",
-        "not at all|several days|more than half the days|over half the days|nearly every day",
-        "never|once|twice|more than once|more than twice",
-        "never|yearly|less than monthly|less than once a month|monthly|once a month|"
-        "less than once a week|weekly|once a week|once or twice a week|several times a week|"
-        "three or more times a week|most days|daily or almost daily|daily|every day",
-        "never|former|current",
-        "completely disagree|strongly disagree|disagree strongly|disagree|moderately disagree|"
-        "mostly disagree|somewhat disagree|tend to disagree|slightly disagree|disagree a little|"
-        "neither agree nor disagree|neither disagree nor agree|neither|neutral|undecided|"
-        "agree a little|slightly agree|tend to agree|somewhat agree|mostly agree|moderately agree|"
-        "agree|agree strongly|strongly agree|completely agree",
-        "extremely dissatisfied|very dissatisfied|dissatisfied|somewhat dissatisfied|"
-        "neither satisfied nor dissatisfied|neutral|somewhat satisfied|satisfied|very satisfied|"
-        "extremely satisfied",
-        "extremely unlikely|very unlikely|unlikely|somewhat unlikely|neither likely nor unlikely|"
-        "neutral|somewhat likely|likely|very likely|extremely likely",
-        "terrible|very poor|very bad|poor|bad|fairly bad|below average|fair|average|ok|neutral|"
-        "above average|fairly good|good|very good|excellent",
-        "none|no|absent|minimal|very mild|slight|mild|moderate|moderately severe|severe|"
-        "very severe|extreme",
-        "none|very low|low|medium|middle|mid|moderate|average|high|very high",
-        "much worse|worse|somewhat worse|same|the same|about the same|no change|somewhat better|"
-        "better|much better",
-        "not true|somewhat true|sometimes true|often true|certainly true|very true",
-        "none|not at all|not|not very|not too|very little|a little|a little bit|slightly|a bit|"
-        "some|somewhat|a moderate amount|moderately|fairly|quite|quite a bit|quite a lot|much|"
-        "a lot|very|very much|a great deal|extremely|completely",
-    )
-]
-_ASIDES = re.compile(
-    r"other|(do not|don't|dont) know|dk|not sure|unsure|unknown|refused?|declined|no answer|"
-    r"no opinion|not applicable|prefer not to (say|answer)|missing|skipped"
+_NOTHING = ("none", "never", "no")
+_FIGURE = r"[$€£¥]? ?(\d{1,15}(?:\.\d{1,2})?)"
+_AMOUNT = re.compile(
+    r"(?:(?P<below><=?|≤|less than|fewer than|under|below|up to)|"
+    r"(?P<above>>=?|≥|more than|over|above|at least))? ?"
+    rf"{_FIGURE}(?: ?(?:-|to|or) ?{_FIGURE})?(?P<unit>\D*)"
 )
-_BELOW = re.compile(r"<|(less|fewer) than|under|below|up to")
-_ABOVE = re.compile(r">|more than|over|above")
+_OR_LESS = re.compile(r"\b(or|and) (less|fewer|under|below|younger)\b")
+_OR_MORE = re.compile(r"\+|\b(or|and) (more|over|above|older|longer)\b")
+_CLOCK = re.compile(r"[ap]\.?m\.?|o'clock|uhr|h")
+_NUMBERED = re.compile(r"\(?(-?\d{1,2})(?:$|(?P<mark>\)|\.| ?[-=:,]| \()? ?(?P<words>[^\W\d].*))")
+_UNIT = re.compile(r"(sec|min|h(ou)?r|day|night|week|month|y(ea)?r|time|[ap]\.?m\b|k\b|x\b)")
 
 
 def natural_order(answers: Sequence[str]) -> list[int]:
     """Positions of the answers: by a common scale, their numbers, or else the alphabet.
 
-    Answers such as "Other" and "Don't know" go last.
+    Answers such as "Other" and "Don't know" go last. The result may be a guess: see `is_scale`.
     """
     keys = [key(answer) for answer in answers]
     positions = sorted(range(len(keys)), key=lambda position: _alphabetical(keys[position]))
-    asides = [position for position in positions if _ASIDES.fullmatch(keys[position])]
+    asides = [position for position in positions if is_aside(keys[position])]
     steps = [position for position in positions if position not in asides]
     texts = [keys[position] for position in steps]
-    ranks = known_ranks(texts) or range(len(texts))
+    ranks = known_ranks(texts) or _likely_ranks(texts) or range(len(texts))
     return [steps[at] for at in sorted(range(len(steps)), key=ranks.__getitem__)] + asides
 
 
-def known_ranks(keys: list[str]) -> list[float]:
-    """The answers' places on a common scale or by their numbers; empty if neither applies."""
-    return _scale_ranks(keys) or _amounts(keys)
+def is_scale(answers: Sequence[str], codes: Sequence[str] = ()) -> bool:
+    """Whether the answers, as listed, certainly run along one scale.
+
+    They do if their `codes`, or they themselves, are rising numbers, or if every one of them has
+    its own step on a scale that is recognised. "Don't know" is on no scale, whatever its code.
+    """
+    keys = [key(answer) for answer in answers]
+    if any(map(is_non_answer, keys)):
+        return False
+    if all(NUMBER.fullmatch(code) for code in codes or keys):
+        ranks = [float(code) for code in codes or keys]
+    else:
+        ranks = known_ranks(keys)
+    return bool(ranks) and all(low < high for low, high in pairwise(ranks))
+
+
+def known_ranks(keys: Sequence[str]) -> list[float]:
+    """Each answer's place in an order that is certain. Empty if there is no such order."""
+    for ranks in (_numbered(keys), _amounts(keys), [step for step, _ in _scale_places(keys)]):
+        if ranks and len(set(ranks)) == len(keys):
+            return [float(rank) for rank in ranks]
+    return []
+
+
+def _likely_ranks(keys: Sequence[str]) -> list[float]:
+    """A guess, good enough for display: by near-synonyms, or by each answer's first number."""
+    if places := _scale_places(keys):
+        return [step + place / 100 for step, place in places]
+    firsts = [re.search(r"\d{1,15}", text.replace(",", ""), re.ASCII) for text in keys]
+    if any(text not in _NOTHING for text, first in zip(keys, firsts, strict=True) if not first):
+        return []
+    return [float(first[0]) if first else -math.inf for first in firsts]
 
 
 def _alphabetical(text: str) -> list[object]:
@@ -82,28 +76,56 @@ def _alphabetical(text: str) -> list[object]:
     return [int(part) if at % 2 else part for at, part in enumerate(parts)]
 
 
-def _scale_ranks(texts: list[str]) -> list[float]:
-    """Each answer's step on the first scale that has them all, less any gloss or shared word."""
-    stems = [re.split(r" ?[-(:,]", text)[0] for text in texts]
-    shared = set.intersection(*(set(text.split()) for text in texts)) if texts else set()
-    bare = [" ".join(word for word in text.split() if word not in shared) for text in texts]
-    for spellings in (texts, stems, bare):
-        for scale in _SCALES:
+def _scale_places(keys: Sequence[str]) -> list[tuple[int, int]]:
+    """Each answer's place on the first scale that has them all, less any gloss or shared word."""
+    stems = [re.split(r" ?[-(:,]", text)[0] for text in keys]
+    shared = set.intersection(*(set(text.split()) for text in keys)) if keys else set()
+    bare = [" ".join(word for word in text.split() if word not in shared) for text in keys]
+    for spellings in (keys, stems, bare):
+        for scale in SCALES:
             if all(spelling in scale for spelling in spellings):
-                return [scale.index(spelling) for spelling in spellings]
+                return [scale[spelling] for spelling in spellings]
     return []
 
 
-def _amounts(texts: list[str]) -> list[float]:
-    """The first number in each answer, as in "1 Poor", "under 18" and "3 or more"."""
-    amounts = []
-    for text in texts:
-        found = re.search(r"^-?[0-9][0-9.]*|(?<![a-z0-9])[0-9][0-9.]*", text.replace(",", ""))
-        if found:
-            number = float(".".join(found.group().split(".")[:2]))
-            amounts.append(number + 1e-6 * (bool(_ABOVE.match(text)) - bool(_BELOW.match(text))))
-        elif text in ("none", "never", "no"):
-            amounts.append(float("-inf"))
-        else:
+def _numbered(keys: Sequence[str]) -> list[float]:
+    """The codes in answers such as "1 = Poor", or "1 Poor" if the codes are consecutive."""
+    found = [match for text in keys if (match := _NUMBERED.fullmatch(text))]
+    if not keys or len(found) < len(keys) or any(map(is_aside, keys)):
+        return []
+    codes = [float(match[1]) for match in found]
+    unmarked = [match["words"] for match in found if match["words"] and not match["mark"]]
+    consecutive = max(codes) - min(codes) == len(codes) - 1
+    if unmarked and not consecutive:
+        return []
+    return [] if any(_UNIT.match(match["words"] or "") for match in found) else codes
+
+
+def _amounts(keys: Sequence[str]) -> list[float]:
+    """The ranks of amounts such as "under 18" and "18-24", in one unit and not overlapping."""
+    spans, units = [], set()
+    for text in keys:
+        if text in _NOTHING:
+            spans.append((-math.inf, -math.inf))
+            continue
+        found = _AMOUNT.fullmatch(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text))
+        if not found:
             return []
-    return amounts
+        low, high = float(found[3]), float(found[4] or found[3])
+        if found["below"] or _OR_LESS.search(found["unit"]):
+            low = -math.inf
+        if found["above"] or _OR_MORE.search(found["unit"]):
+            high = math.inf
+        words = _OR_LESS.sub("", _OR_MORE.sub("", found["unit"])).split()
+        if high != 0:
+            units.add(" ".join(word.removesuffix("s") for word in words))
+        spans.append((low, high))
+    if len(units) > 1 or any(map(_CLOCK.fullmatch, units)):
+        return []
+    # "Under 5" starts above an answer of 0 or "None".
+    floor = 0.0 if (0, 0) in spans else -math.inf
+    spans = [(max(low, floor) if high > 0 else low, high) for low, high in spans]
+    rising = sorted(spans)
+    if any(low > high for low, high in spans) or any(a[1] > b[0] for a, b in pairwise(rising)):
+        return []
+    return [rising.index(span) for span in spans]
