@@ -4,13 +4,15 @@ Every draw counts, and a term that a draw leaves out has zero coefficients, so r
 over the selection of predictors.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from bayeslcr.data.predictors.design import Term, Variable
+from bayeslcr.data.predictors.design import Design, Factor, Term, Variable
 from bayeslcr.data.predictors.expression import Expression, columns_in
 from bayeslcr.data.text import listed, quoted, text_of
 from bayeslcr.errors import InputError
@@ -25,7 +27,10 @@ _DRAWS = 1000
 _SAMPLE = 300
 _BLOCK = 2**17
 _GRID = 25
+_POINTS = 200  # whose draws are held at once
 _STEPS = {"Lt", "LtE", "Gt", "GtE", "Eq", "NotEq"}
+
+Point = dict[str, object]  # values of some predictors
 
 
 class _Averager:
@@ -45,33 +50,75 @@ class _Averager:
             sizes = counts.groupby([frame[name] for name in over], observed=True).sum()
             self.rows, self.weights = sizes.index.to_frame(False), sizes.to_numpy() / sizes.sum()
 
-    def probabilities(self, values: dict[str, object]) -> Floats:
-        """(draw, class) with these predictors set for everyone."""
-        return self.average(lambda rows: [self.matrix(_setting(rows, values))])
-
-    def matrix(self, rows: pd.DataFrame) -> Floats:
-        with np.errstate(all="ignore"):
-            matrix = self.design.matrix(rows)
-        if not (finite := np.isfinite(matrix).all(axis=0)).all():
-            raise InputError(
-                f"The term {quoted(self.design.columns[finite.argmin()])} has no finite value at "
-                "some of those predictor values. Choose values like those in the data."
-            )
-        return matrix
+    def probabilities(self, points: list[Point]) -> Floats:
+        """(point, draw, class) with each point's predictors set for everyone."""
+        return self._average(partial(_sums_at, self.design, points))
 
     def average(self, matrices: Callable[[pd.DataFrame], list[Floats]]) -> Floats:
-        """``matrices`` gives the design of some rows and, for a slope, its derivative."""
+        """(draw, class) ``matrices`` gives some rows' design and, for a slope, its derivative."""
+        return self._average(lambda own, weights, rows: _mean(own, weights, *matrices(rows)))
+
+    def _average(self, sums: Callable[[Floats, Floats, pd.DataFrame], Floats]) -> Floats:
+        """``sums`` takes coefficients, weights and rows, and adds up over those rows."""
         if len(self.rows) <= _SAMPLE:
-            return _mean(self.coefficients, self.weights, *matrices(self.rows))
+            return sums(self.coefficients, self.weights, self.rows)
         centre = self.coefficients.mean(axis=0, keepdims=True)
         parts = (slice(first, first + _BLOCK) for first in range(0, len(self.rows), _BLOCK))
-        whole = sum(_mean(centre, self.weights[own], *matrices(self.rows[own])) for own in parts)
+        whole = sum(sums(centre, self.weights[own], self.rows[own]) for own in parts)
         chosen = np.searchsorted(self.weights.cumsum(), (np.arange(_SAMPLE) + 0.5) / _SAMPLE)
-        sample, weights = matrices(self.rows.iloc[chosen]), np.full(_SAMPLE, 1 / _SAMPLE)
-        return whole + _mean(self.coefficients, weights, *sample) - _mean(centre, weights, *sample)
+        sample, weights = self.rows.iloc[chosen], np.full(_SAMPLE, 1 / _SAMPLE)
+        return whole + sums(self.coefficients, weights, sample) - sums(centre, weights, sample)
 
 
-def _setting(rows: pd.DataFrame, values: dict[str, object]) -> pd.DataFrame:
+def _sums_at(
+    design: Design, points: list[Point], coefficients: Floats, weights: Floats, rows: pd.DataFrame
+) -> Floats:
+    """(point, draw, class) the weighted sum of the rows' probabilities at each point.
+
+    All points set the same predictors, so the other terms' part of the log odds is found once.
+    """
+    changing: list[Term] = []
+    steady: list[Term] = []
+    for term in design.terms:
+        (changing if any(_involves(term, name) for name in points[0]) else steady).append(term)
+    position = {name: at for at, name in enumerate(design.columns)}
+    others = Design(tuple(steady))
+    offset = coefficients[..., [position[name] for name in others.columns]] @ others.matrix(rows).T
+    sums = []
+    for point in points:
+        narrow = Design(tuple(_nonzero(changing, point)))
+        matrix = _finite_matrix(narrow, _setting(rows, point))[:, 1:]  # The intercept is steady.
+        columns = [position[name] for name in narrow.columns[1:]]
+        sums.append(_mean(coefficients[..., columns], weights, matrix, offset=offset))
+    return np.array(sums)
+
+
+def _nonzero(terms: list[Term], point: Point) -> Iterator[Term]:
+    """The terms without the columns of other levels, which are zero for everyone at this point."""
+    for term in terms:
+        factors = tuple(_narrowed(factor, point) for factor in term.factors)
+        if columns := tuple(map(":".join, product(*(factor.columns for factor in factors)))):
+            yield replace(term, columns=columns, factors=factors)
+
+
+def _narrowed(factor: Factor, point: Point) -> Factor:
+    if factor.levels is None or factor.expression not in point:
+        return factor
+    return replace(factor, levels=(str(point[factor.expression]),))
+
+
+def _finite_matrix(design: Design, rows: pd.DataFrame) -> Floats:
+    with np.errstate(all="ignore"):
+        matrix = design.matrix(rows)
+    if not (finite := np.isfinite(matrix).all(axis=0)).all():
+        raise InputError(
+            f"The term {quoted(design.columns[finite.argmin()])} has no finite value at "
+            "some of those predictor values. Choose values like those in the data."
+        )
+    return matrix
+
+
+def _setting(rows: pd.DataFrame, values: Point) -> pd.DataFrame:
     rows = rows.copy(deep=False)
     for name, value in values.items():
         text = isinstance(value, str)
@@ -80,13 +127,22 @@ def _setting(rows: pd.DataFrame, values: dict[str, object]) -> pd.DataFrame:
 
 
 def _mean(
-    coefficients: Floats, weights: Floats, matrix: Floats, derivative: Floats | None = None
+    coefficients: Floats,
+    weights: Floats,
+    matrix: Floats,
+    derivative: Floats | None = None,
+    offset: Floats | None = None,
 ) -> Floats:
-    """(draw, class) the weighted sum of the rows' probabilities, or of their slopes."""
+    """(draw, class) the weighted sum of the rows' probabilities, or of their slopes.
+
+    ``offset`` (draw, class, row) is added to the log odds.
+    """
     sums, step = [], max(1, _BLOCK // (len(matrix) * coefficients.shape[1]))
     for first in range(0, len(coefficients), step):
         block = coefficients[first : first + step]
         values = block @ matrix.T
+        if offset is not None:
+            values += offset[first : first + step]
         values -= values.max(axis=1, keepdims=True)
         np.exp(values, out=values)
         values /= values.sum(axis=1, keepdims=True)
@@ -130,10 +186,12 @@ def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
             f"Give values for {listed(others)} too."
         )
     averager, classes = _Averager(posterior, others), posterior.classes
+    records = points.to_dict("records")
     with serial_algebra():
         tables = [
-            estimates(averager.probabilities(values), classes).clip(0, 1)
-            for values in points.to_dict("records")
+            estimates(values, classes).clip(0, 1)
+            for first in range(0, len(records), _POINTS)
+            for values in averager.probabilities(records[first : first + _POINTS])
         ]
     entries = [(point, group) for point in points.index for group in classes]
     return pd.concat(tables).set_axis(ordered_index(entries, [points.index.name, "class"]))
@@ -147,8 +205,8 @@ def marginal_effects(posterior: Posterior) -> pd.DataFrame:
     with serial_algebra():
         for variable in variables:
             # Exactly nothing in a draw that leaves the variable out, where a sample leaves a trace.
-            present = included[:, [_involves(term, variable) for term in terms]].any(axis=1)
-            for level, values in _effects(averager, variable).items():
+            present = included[:, [_involves(term, variable.name) for term in terms]].any(axis=1)
+            for level, values in _effects(posterior, averager, variable).items():
                 values = np.where(np.reshape(present, (-1, 1)), values, 0.0)
                 entries += [(variable.name, level, group) for group in classes]
                 tables.append(estimates(values, classes).to_numpy())
@@ -156,11 +214,11 @@ def marginal_effects(posterior: Posterior) -> pd.DataFrame:
     return pd.DataFrame(np.vstack(tables), index, COLUMNS)
 
 
-def _involves(term: Term, variable: Variable) -> bool:
-    return any(variable.name in columns_in(factor.expression) for factor in term.factors)
+def _involves(term: Term, name: str) -> bool:
+    return any(name in columns_in(factor.expression) for factor in term.factors)
 
 
-def _effects(averager: _Averager, variable: Variable) -> dict[str, Floats]:
+def _effects(posterior: Posterior, averager: _Averager, variable: Variable) -> dict[str, Floats]:
     """(draw, class) changes in probability, under the name of the change in the variable."""
     name = variable.name
     factors = [
@@ -181,11 +239,12 @@ def _effects(averager: _Averager, variable: Variable) -> dict[str, Floats]:
             if np.isfinite(values).all():
                 return {"per unit": values}
         after = averager.average(lambda rows: [_shifted(averager, rows, name, 1.0)])
-        return {"one unit more": after - averager.probabilities({})}
-    base = averager.probabilities({name: reference})
+        return {"one unit more": after - averager.probabilities([{}])[0]}
+    rest = _Averager(posterior, [own.name for own in averager.design.variables if own.name != name])
+    base, *changed = rest.probabilities([{name: level} for level in (reference, *others)])
     return {
-        f"{text_of(level)} vs {text_of(reference)}": averager.probabilities({name: level}) - base
-        for level in others
+        f"{text_of(level)} vs {text_of(reference)}": values - base
+        for level, values in zip(others, changed, strict=True)
     }
 
 
@@ -201,7 +260,7 @@ def _with_derivative(
     size = rows[name].abs().to_numpy()
     step = 1e-4 * np.where(size > 1e-9 * spread, np.minimum(size, spread), spread)
     rise = _shifted(averager, rows, name, step) - _shifted(averager, rows, name, -step)
-    return [averager.matrix(rows), rise / (2 * step[:, None])]
+    return [_finite_matrix(averager.design, rows), rise / (2 * step[:, None])]
 
 
 def _has_step(expression: Expression) -> bool:
