@@ -50,6 +50,11 @@ def test_terms_keep_the_users_order(frame):
     np.testing.assert_array_equal(matrix["sex[M]:educ[3]"], expected)
 
 
+def test_terms_are_crossed_and_removed(frame):
+    found = design(frame, "(sex + age + educ)^2 - sex:educ")[0]
+    assert {term.name for term in found.terms} == {"sex", "age", "educ", "sex:age", "age:educ"}
+
+
 def test_three_way_parents(frame):
     assert design(frame, "age*sex*educ")[0].terms[-1].parents == (0, 1, 2, 3, 4, 5)
 
@@ -62,6 +67,8 @@ def test_three_way_parents(frame):
         ("sex, np.log(bmi.kg + 1)", lambda f: np.log(f["bmi.kg"] + 1)),
         ("age + I(AGE**2 / 100)", lambda f: f["age"] ** 2 / 100),
         ("I(2 * age^2)", lambda f: 2 * f["age"] ** 2),
+        ("I((age-40)^2)", lambda f: (f["age"] - 40) ** 2),
+        ("I(age^(1/2))", lambda f: np.sqrt(f["age"])),
         ("I(age >= 65)", lambda f: f["age"] >= 65),
         ("C(sex, Treatment(reference='m'))", lambda f: f["sex"] == "F"),
         ("C(sex, contr.treatment('M'))", lambda f: f["sex"] == "F"),
@@ -91,6 +98,13 @@ def test_numbers_as_categories(frame):
         ("age + pay net", "backticks"),
         ("log(sex)", "needs numbers"),
         ("log(educ - 1)", "is -inf in row"),
+        ("age + age^2", "the power changes nothing"),
+        ("age * age", "changes nothing"),
+        ("age - educ", "the minus changes nothing"),
+        ("(age - 40)^2", "changes nothing"),
+        ("age / 10", "formula"),
+        ("2 * age", "formula"),
+        ("I(sqrt(age - 40) > 2)", "undefined"),
         ("scale(age)", "no centring"),
         ("C(educ, ref=7)", "reference level '7'"),
         ("age,age", "listed twice"),

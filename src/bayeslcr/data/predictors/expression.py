@@ -38,7 +38,11 @@ def evaluate(expression: Expression, frame: pd.DataFrame) -> Any:
         return expression
     operands = [evaluate(operand, frame) for operand in expression[1:]]
     with np.errstate(all="ignore"):
-        return np.asarray(OPERATIONS[expression[0]](*operands), np.float64)
+        values = np.asarray(OPERATIONS[expression[0]](*operands), np.float64)
+    # A comparison would turn an undefined value, such as the root of -1, into a plain 0.
+    for operand in operands:
+        values = np.where(np.isnan(operand), np.nan, values)
+    return values
 
 
 def columns_in(expression: Expression) -> list[str]:

@@ -3,6 +3,7 @@
 import ast
 import re
 from dataclasses import replace
+from typing import Any
 
 from bayeslcr.data.limits import MAX_PREDICTOR_COLUMNS, check_limit
 from bayeslcr.data.names import Names, Selection, entries, is_glob
@@ -18,6 +19,9 @@ from bayeslcr.data.text import printable, quoted, text_of
 from bayeslcr.errors import InputError
 
 _OPERATOR = re.compile(r"[+:(){}~`^/]|\S\s*\*\s*\S|\s-|-\s*1$")
+_STAND_IN = re.compile(r"_name_((?:[0-9a-f]{2})*)_")
+_RESPELLED = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|\^""")
+_IDLE = {"**": "the power", "*": "the *", ":": "the colon", "-": "the minus", "/": "the /"}
 _MOST_CROSSED = 10
 
 
@@ -77,6 +81,7 @@ def _is_formula(part: str, names: Names) -> bool:
 def _parse_formula(text: str, names: Names) -> list[list[tuple[Factor, bool]]]:
     from formulaic import Formula
     from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultFormulaParser
 
     left, tilde, right = re.sub(r"`[^`]*`", lambda found: "_" * len(found[0]), text).partition("~")
     if tilde and left.strip():
@@ -85,15 +90,17 @@ def _parse_formula(text: str, names: Names) -> list[list[tuple[Factor, bool]]]:
             f"class. Give only the predictors: {quoted(text[len(left) + 1 :].strip())}."
         )
     _check_size(right if tilde else left)
+    spelled = _as_python(text)
     try:
         parsed = [
             [(factor.expr, factor.eval_method.value) for factor in term.factors]
-            for term in Formula(text, _ordering="none")
+            for term in Formula(spelled, _ordering="none")
         ]
+        idle = _idle_operator(DefaultFormulaParser().get_ast(spelled))
     except (FormulaicError, SyntaxError, ValueError, AttributeError, RecursionError) as error:
         raise InputError(
             f"{quoted(text)} is neither a column nor a formula that can be read "
-            f"({printable(str(error).splitlines()[0])}). {names.suggestion(text)} In a formula, "
+            f"({printable(_restored(str(error).splitlines()[0]))}). {names.suggestion(text)} In a formula, "
             "put backticks around a name with spaces or symbols, as in `age (years)` + sex."
         ) from None
     if [("1", "literal")] not in parsed:
@@ -101,11 +108,48 @@ def _parse_formula(text: str, names: Names) -> list[list[tuple[Factor, bool]]]:
             f"The formula {quoted(text)} removes the intercept, which sets the class sizes. "
             "Leave out the -1 or 0."
         )
+    if idle:
+        raise InputError(
+            f"In the formula {quoted(text)}, {_IDLE[idle]} changes nothing: outside I(), it "
+            "combines terms and does no arithmetic. For arithmetic, write I(x^2) or I(x - y)."
+        )
+    power = "**" if "**" in text else "^"
     return [
-        [_factor(source, method, names) for source, method in term]
+        [_factor(source, method, names, power) for source, method in term]
         for term in parsed
         if term != [("1", "literal")]
     ]
+
+
+def _as_python(text: str) -> str:
+    """The formula with ``**`` for ``^``, and a plain stand-in for each name in backticks.
+
+    The library tidies code as Python. There ^ binds loosely, so (x - 1)^2 would lose its
+    brackets. It also garbles a name in backticks that is part of another name.
+    """
+
+    def respell(found: re.Match[str]) -> str:
+        if found[0].startswith("`"):
+            return f"_name_{found[0][1:-1].encode(errors='replace').hex()}_"
+        return "**" if found[0] == "^" else found[0]
+
+    return _RESPELLED.sub(respell, text)
+
+
+def _restored(code: str) -> str:
+    """Text with the names in place of their stand-ins."""
+    return _STAND_IN.sub(lambda found: bytes.fromhex(found[1]).decode(errors="replace"), code)
+
+
+def _idle_operator(node: Any) -> str | None:
+    """An operator that leaves its terms as they were, as in ``age^2``, and so was misunderstood."""
+    if not hasattr(node, "operator"):
+        return None
+    symbol, operands = node.operator.symbol, node.args
+    combines = symbol in _IDLE and len(operands) == 2
+    if combines and set(node.to_terms()) == set(operands[0].to_terms()):
+        return str(symbol)
+    return next(filter(None, map(_idle_operator, operands)), None)
 
 
 def _check_size(text: str) -> None:
@@ -124,28 +168,20 @@ def _check_size(text: str) -> None:
         )
 
 
-def _factor(source: str, method: str, names: Names) -> tuple[Factor, bool]:
-    """A factor, and whether it is wrapped in ``C()``."""
+def _factor(source: str, method: str, names: Names, power: str) -> tuple[Factor, bool]:
+    """A factor, and whether it is wrapped in ``C()``. Its name has the user's sign for a power."""
     if method == "lookup":
-        return Factor(source, source), False
-    backticked: dict[str, str] = {}
-
-    def stand_in(found: re.Match[str]) -> str:
-        backticked[f"_backticked_{len(backticked)}"] = found[1]
-        return next(reversed(backticked))
-
-    name = source.replace("`", "")
+        return Factor(_restored(source), _restored(source)), False
+    name = _restored(source.replace(" ** ", f" {power} "))
     try:
-        # As in R, x^2 is a power.
-        code = re.sub(r"`([^`]*)`", stand_in, source).replace("^", "**")
-        node = ast.parse(code, mode="eval").body
+        node = ast.parse(source, mode="eval").body
         match node:
             case ast.Call(ast.Name("C" | "factor"), [inner, *rest], keywords):
-                column = _expression(inner, backticked)
+                column = _expression(inner)
                 if isinstance(column, str):
                     return Factor(column, column, _reference(rest, keywords)), True
             case _:
-                expression = validated(_expression(node, backticked))
+                expression = validated(_expression(node))
                 if columns_in(expression):
                     return Factor(name, expression), False
     except (SyntaxError, ValueError, OverflowError, RecursionError):
@@ -167,31 +203,30 @@ def _reference(arguments: list[ast.expr], keywords: list[ast.keyword]) -> str | 
         case [ast.Call(function) as call] if ast.unparse(function).lower().endswith("treatment"):
             return _reference(call.args, call.keywords)
         case [ast.Name(level)]:
-            return level
+            return _restored(level)
         case [node]:
             return text_of(ast.literal_eval(node))
     raise ValueError
 
 
-def _expression(node: ast.expr, backticked: dict[str, str]) -> Expression:
-    def read(inner: ast.expr) -> Expression:
-        return _expression(inner, backticked)
-
+def _expression(node: ast.expr) -> Expression:
     match node:
         case ast.Name(name):
-            return backticked.get(name, name)
+            return _restored(name)
         case ast.Attribute():
             return ast.unparse(node)
         case ast.Constant(int() | float() as number):
             return float(number)
         case ast.UnaryOp(ast.USub(), operand):
-            return ("negative", read(operand))
+            return ("negative", _expression(operand))
+        case ast.UnaryOp(ast.UAdd(), operand):
+            return _expression(operand)
         case ast.BinOp(left, operator, right):
-            return (type(operator).__name__, read(left), read(right))
+            return (type(operator).__name__, _expression(left), _expression(right))
         case ast.Compare(left, [comparison], [right]):
-            return (type(comparison).__name__, read(left), read(right))
+            return (type(comparison).__name__, _expression(left), _expression(right))
         case ast.Call(ast.Name("I"), [operand], []):
-            return read(operand)
+            return _expression(operand)
         case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np"), name), [operand], []):
-            return (name, read(operand))
+            return (name, _expression(operand))
     raise ValueError
