@@ -98,9 +98,10 @@ def _parse_formula(text: str, names: Names) -> list[list[tuple[Factor, bool]]]:
         ]
         idle = _idle_operator(DefaultFormulaParser().get_ast(spelled))
     except (FormulaicError, SyntaxError, ValueError, AttributeError, RecursionError) as error:
+        cause = printable(_restored(str(error).splitlines()[0]))
         raise InputError(
             f"{quoted(text)} is neither a column nor a formula that can be read "
-            f"({printable(_restored(str(error).splitlines()[0]))}). {names.suggestion(text)} In a formula, "
+            f"({cause}). {names.suggestion(text)} In a formula, "
             "put backticks around a name with spaces or symbols, as in `age (years)` + sex."
         ) from None
     if [("1", "literal")] not in parsed:
