@@ -4,7 +4,7 @@ import pyreadstat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from studies import reloaded
+from studies import QUICK, reloaded
 
 import bayeslcr
 from bayeslcr import InputError, cshq
@@ -117,3 +117,23 @@ def test_a_fit_has_table_four_and_the_subscales(tmp_path):
     assert np.allclose(predicted, fit.membership, equal_nan=True)
     with pytest.raises(InputError, match="never saw"):  # numbers might be reversed or not
         fit.predict(scores.assign(asd=data["asd"]))
+
+
+@pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
+def test_table_four_and_figure_three_by_the_partition(tmp_path):
+    data = cshq.simulate(300)
+    data.iloc[:, :18] = data.iloc[:, :18].mask(np.random.default_rng(1).random((300, 18)) < 0.01)
+    fit = cshq.fit(data, classes=6, describe_by="partition", progress=False, **QUICK)
+    fit = reloaded(fit, tmp_path / "fit.nc")
+    assert not fit.partition().equals(fit.assigned)
+    groups = cshq.score(data).groupby(fit.partition())
+    table = fit.extra_tables["cshq_classes"].table
+    assert table["assigned"].tolist() == groups.size().reindex(fit.classes, fill_value=0).tolist()
+    means = groups.mean().where(groups.count() >= 5).reindex(fit.classes)
+    np.testing.assert_allclose(table["mean_total"], means["total"])
+    wakings = (means["Night wakings"] - 3) / 6
+    np.testing.assert_allclose(fit.subscale_profiles.loc["Night wakings", "assigned_mean"], wakings)
+    drawn = [line.get_xdata()[4] for line in fit.plot.subscales().axes[0].lines]
+    np.testing.assert_allclose(drawn, wakings)
+    with pytest.raises(InputError, match="'assigned' or 'partition'"):
+        cshq.fit(data, describe_by="vi")

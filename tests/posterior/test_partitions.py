@@ -7,16 +7,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from studies import quick_fit
 
+import bayeslcr
 from bayeslcr.errors import InputError
+from bayeslcr.model.simulation import SCENARIOS
 from bayeslcr.posterior import contingency
 from bayeslcr.posterior.partitions import (
     coclustering,
     credible_ball,
     expected_vi,
+    minimise_exact_vi,
     minimise_vi,
     nearest_draw,
     variation_of_information,
+    vi_lower_bound,
 )
 
 small_draws = arrays(
@@ -39,6 +44,18 @@ def together(labels):
     return labels[..., :, None] == labels[..., None, :]
 
 
+def plain_bound(labels, draws):
+    """The paper's formula, from the full matrix."""
+    matrix, same = together(draws).mean(axis=0), together(np.asarray(labels))
+    ratios = same.sum(axis=1) * matrix.sum(axis=1) / (matrix * same).sum(axis=1) ** 2
+    return np.log2(ratios).mean()
+
+
+each_search = pytest.mark.parametrize(
+    ("search", "loss"), [(minimise_vi, plain_bound), (minimise_exact_vi, expected_vi)]
+)
+
+
 def test_matches_the_reference(shared):
     reference = json.loads((shared / "reference" / "partition.json").read_text())
     draws = np.loadtxt(shared / "reference" / "partition_draws.csv", delimiter=",", dtype=np.int8)
@@ -46,56 +63,98 @@ def test_matches_the_reference(shared):
     for found, expected in [
         (expected_vi(reference["partition"], draws), reference["expected_vi"]),
         (expected_vi(draws[0], draws), reference["first_draw"]["expected_vi"]),
+        (vi_lower_bound(reference["partition"], draws), reference["vi_lower_bound"]),
+        (vi_lower_bound(draws[0], draws), reference["first_draw"]["vi_lower_bound"]),
         (ball.horizontal.distance, reference["ball_95"]["horizontal_distance"]),
         (ball.upper.distance, reference["ball_95"]["upper_vertical_distance"]),
         (ball.lower.distance, reference["ball_95"]["lower_vertical_distance"]),
     ]:
         assert found == pytest.approx(expected, abs=1e-5)
-    assert expected_vi(minimise_vi(draws), draws) <= reference["expected_vi"] + 1e-5
+    assert expected_vi(minimise_exact_vi(draws), draws) <= reference["expected_vi"] + 1e-5
+    assert variation_of_information(minimise_vi(draws), reference["partition"]) == 0
 
 
+@given(small_draws)
+def test_the_bound_matches_the_full_matrix(draws):
+    assert vi_lower_bound(draws[0], draws) == pytest.approx(plain_bound(draws[0], draws), abs=1e-9)
+
+
+@each_search
 @pytest.mark.parametrize("noise", [0.2, 0.4, 0.6, 1.0])
-def test_finds_the_best_of_all_partitions(noise):
+def test_finds_the_best_of_all_partitions(search, loss, noise):
     draws = noisy_draws([0, 0, 0, 1, 1, 2], 12, noise)
     every = [()]
     for _ in range(6):
         every = [(*labels, k) for labels in every for k in range(len(set(labels)) + 1)]
-    least = min(expected_vi(labels, draws) for labels in every)
-    assert expected_vi(minimise_vi(draws), draws) == pytest.approx(least)
+    least = min(loss(labels, draws) for labels in every)
+    assert loss(search(draws), draws) == pytest.approx(least)
 
 
-@given(small_draws)
-def test_no_move_or_merge_improves_the_result(draws):
-    labels = minimise_vi(draws)
+@each_search
+@given(draws=small_draws)
+def test_no_move_or_merge_improves_the_result(search, loss, draws):
+    labels = search(draws)
     sizes = np.bincount(labels)
     assert sizes.tolist() == sorted(sizes, reverse=True)
     rows, classes = np.arange(labels.size), range(sizes.size + 1)
     moves = [np.where(rows == row, k, labels) for row in rows for k in classes]
     merges = [np.where(labels == a, b, labels) for a, b in itertools.combinations(classes, 2)]
-    least = min(expected_vi(other, draws) for other in [*moves, *merges, *draws])
-    assert expected_vi(labels, draws) <= least + 1e-8
+    least = min(loss(other, draws) for other in [*moves, *merges, *draws])
+    assert loss(labels, draws) <= least + 1e-8
 
 
-def test_recovers_classes_that_no_draw_has_right():
+@pytest.mark.parametrize("noise", [0.3, 0.5, 0.6])
+def test_rows_that_move_together_end_where_no_single_move_gains(noise):
+    draws = noisy_draws(np.arange(70) % 4, 9, noise)
+    labels, rows = minimise_vi(draws), np.arange(70)
+    moves = [np.where(rows == row, k, labels) for row in rows for k in range(labels.max() + 2)]
+    assert plain_bound(labels, draws) <= min(plain_bound(own, draws) for own in moves) + 1e-9
+
+
+def test_the_bound_keeps_a_class_that_the_exact_expectation_merges():
+    """Each draw takes every row's class from the true model of the paper's second simulation."""
+    membership = SCENARIOS[2].membership(bayeslcr.simulate(2, 1500)).to_numpy()
+    points = np.random.default_rng(1).random((200, 1500, 1))
+    draws = (points > membership.cumsum(axis=1)[:, :-1]).sum(axis=2).astype(np.int8)
+    assert minimise_vi(draws).max() + 1 == 3
+    assert minimise_exact_vi(draws, [minimise_vi(draws)]).max() + 1 == 2
+
+
+def test_a_fit_has_both_partitions():
+    fit = quick_fit(bayeslcr.simulate(2, 300), "y*", classes=3)
+    draws, bound, exact = fit.clustering.labels, fit.partition(), fit.partition("exact")
+    assert vi_lower_bound(bound, draws) < vi_lower_bound(exact, draws)
+    assert expected_vi(exact, draws) < expected_vi(bound, draws)
+    assert fit.partition("vi").equals(fit.partition())
+    assert fit.credible_ball().centre.equals(fit.partition())
+    with pytest.raises(InputError, match="needs method='nearest'"):
+        fit.partition("exact", classes=3)
+
+
+@each_search
+def test_recovers_classes_that_no_draw_has_right(search, loss):
     truth = np.repeat([0, 1, 2, 3], [120, 90, 60, 30])
-    np.testing.assert_array_equal(minimise_vi(noisy_draws(truth, 60, 0.2)), truth)
+    np.testing.assert_array_equal(search(noisy_draws(truth, 60, 0.2)), truth)
 
 
-def test_a_diffuse_posterior_gives_one_class():
-    assert not minimise_vi(noisy_draws(np.arange(200) % 2, 50, 0.8)).any()
+@each_search
+def test_a_diffuse_posterior_gives_one_class(search, loss):
+    assert not search(noisy_draws(np.arange(200) % 2, 50, 0.8)).any()
 
 
-def test_the_result_is_no_worse_than_a_given_start():
+@each_search
+def test_the_result_is_no_worse_than_a_given_start(search, loss):
     """The draws that the search would start from are decoys, far from all the others."""
     truth = np.arange(64) % 4
     draws = np.tile(truth, (151, 1)).astype(np.int8)
     draws[::10] = np.arange(64) // 16
-    assert expected_vi(minimise_vi(draws, starts=[truth]), draws) <= expected_vi(truth, draws)
+    assert loss(search(draws, starts=[truth]), draws) <= loss(truth, draws)
 
 
-def test_classes_stop_at_a_hundred():
+@each_search
+def test_classes_stop_at_a_hundred(search, loss):
     draws = np.random.default_rng(1).integers(100, size=(6, 130), dtype=np.int8)
-    assert np.unique(minimise_vi(draws)).tolist() == list(range(100))
+    assert np.unique(search(draws)).tolist() == list(range(100))
 
 
 @given(small_draws)
@@ -111,7 +170,7 @@ def test_coclustering_and_nearest_draw_match_the_full_matrices(draws):
         assert ((together(labels) - matrix) ** 2).sum() == pytest.approx(losses[eligible].min())
 
 
-@pytest.mark.parametrize("summary", [minimise_vi, nearest_draw, coclustering])
+@pytest.mark.parametrize("summary", [minimise_vi, minimise_exact_vi, nearest_draw, coclustering])
 def test_results_ignore_labels_layout_and_the_length_of_compiled_calls(summary, monkeypatch):
     draws = noisy_draws(np.arange(50) % 3, 20, 0.45)
     expected = summary(draws)

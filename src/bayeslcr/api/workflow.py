@@ -24,7 +24,7 @@ class TwoStage:
     Attributes
     ----------
     classes
-        The number of classes in the first fit's VI partition, which all later fits have.
+        The number of classes in the first fit's :meth:`Fit.partition`, which all later fits have.
     fits
         ``"count"`` infers the number and ``"refit"`` fixes it, both without predictors. With
         predictors there are also ``"none"``, ``"items"``, ``"predictors"`` and ``"both"``, named
@@ -46,21 +46,28 @@ class TwoStage:
     def verdict(self) -> str:
         """What the workflow found, in plain words, with any failure to converge first."""
         failed, first = self.table.index[~self.table["converged"]], self.fits["count"]
-        lines = [f"NOT CONVERGED: do not report the fits {', '.join(failed)}."] * bool(len(failed))
+        lines = []
+        if len(failed):
+            lines.append(f"NOT CONVERGED: do not report the fits {', '.join(failed)}.")
+        number = "chosen number" if first.specification.fixed else "most probable number"
         lines.append(
             f"The first fit's partition has {self.classes} class{'es' * (self.classes > 1)}; its "
-            "most "
-            f"probable number is {len(first.classes)}."
+            f"{number} is {len(first.classes)}."
         )
-        if self.classes == 1 and not first.lacks_evidence:
+        if self.classes == 1 and len(first.classes) > 1 and not first.lacks_evidence:
             lines.append(
                 "There is evidence of classes, but membership is too uncertain for any partition "
-                "to beat a single cluster. Use the most probable number instead."
+                f"to beat a single cluster. Use the {number} instead."
             )
         elif self.classes < len(first.classes):
             lines.append(
-                "A partition merges classes that overlap, so this may well be too few. "
-                "classes='auto' with the predictors finds the true number more often."
+                "A partition leaves out classes that are tiny or that overlap widely, so this may "
+                "be too few. Compare it with classes='auto' and the predictors."
+            )
+        elif self.classes > len(first.classes):
+            lines.append(
+                "A partition can give respondents who fit no class well a cluster of their own, so "
+                "this may be too many. See the size of the smallest class."
             )
         inside = self.table.loc["refit", "in_credible_ball"]
         lines.append(
@@ -127,8 +134,24 @@ def two_stage_study(study: Study, executor: Executor | None, progress: bool) -> 
         )
     table = pd.DataFrame(rows, pd.Index(list(fits), name="fit"))
     result = TwoStage(study.specification.most_classes, MappingProxyType(fits), table)
-    titled, last = ExtraTable("The two-stage workflow", table, result.verdict), list(fits)[-1]
-    fits[last] = replace(fits[last], extras=study.extras.with_table("two_stage", titled))
+    titled = ExtraTable("The two-stage workflow", table, result.verdict, _methods(fits["count"]))
+    for name in list(fits)[1:]:
+        fits[name] = replace(fits[name], extras=study.extras.with_table("two_stage", titled))
     if not table["converged"].all():
         warnings.warn(result.verdict, ConvergenceWarning, stacklevel=3)
     return result
+
+
+def _methods(first: Fit) -> str:
+    if first.specification.fixed:
+        count = "its number of classes chosen by what each further class added to the fit"
+    elif first.specification.classes == "dp":
+        count = "a Dirichlet process prior"
+    else:
+        count = "an unknown number of classes"
+    return (
+        f"The number of classes was chosen from the same data. A first fit had no predictors and "
+        f"{count}, and we counted the clusters in its partition that minimised Wade and "
+        "Ghahramani's (2018) lower bound on the posterior expected variation of information. The "
+        "intervals leave out the doubt about that number."
+    )

@@ -23,6 +23,7 @@ def cshq(
     prorate: Switch = False,
     score_only: Switch = False,
     age: str | None = None,
+    describe_by: Literal["assigned", "partition"] = "assigned",
     predictors: list[str] | None = None,
     outcomes: list[str] | None = None,
     classes: str = "auto",
@@ -57,6 +58,8 @@ def cshq(
         Write cshq_scores.csv, and fit nothing.
     age
         The column for each class's mean age. By default it is the one called age, if any.
+    describe_by
+        Describe classes by each child's most probable one, or by the partition, as in the paper.
     predictors
         Column names, or a formula such as 'age + sex * asd'.
     outcomes
@@ -89,7 +92,8 @@ def cshq(
     options |= prior.arguments() | sampling.arguments()
     options |= choosing.arguments()
     options |= {"classes": int(classes) if classes.isdecimal() else classes, "select": select}
-    study, scores = scored_study(data, age=age, predictors=predictors, outcomes=outcomes, **options)
+    options |= {"age": age, "describe_by": describe_by}
+    study, scores = scored_study(data, predictors=predictors, outcomes=outcomes, **options)
     publish_study(study, folder, running, compare, force, resume, {"cshq_scores": scores})
 
 

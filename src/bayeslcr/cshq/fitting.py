@@ -27,6 +27,10 @@ from bayeslcr.posterior.provenance import Provenance
 
 _SCORING = ("columns", "reversal", "sleepiness", "cutoff", "prorate", "age")
 _READING = ("id", "missing", "answers", "real", "categorical", "sheet", "encoding")
+_GROUPS = {
+    "assigned": "assigned to each class as their most probable",
+    "partition": "whom the partition of least variation of information puts in each class",
+}
 
 
 def fit(
@@ -39,6 +43,7 @@ def fit(
     sleepiness: str | None = None,
     cutoff: str = "above",
     prorate: bool = False,
+    describe_by: str = "assigned",
     executor: Executor | None = None,
     progress: bool = True,
     checkpoint: str | Path | None = None,
@@ -54,11 +59,22 @@ def fit(
     ----------
     age
         A numeric column for Table 4's mean age. By default it is the one called age, if any.
+    describe_by
+        Whom Table 4, Figure 3 and other plain means count in a class: those ``"assigned"`` to it as
+        their most probable, or as in the paper those whom the fit's ``"partition"`` puts there.
     """
-    scoring = dict(
-        zip(_SCORING, (columns, reversal, sleepiness, cutoff, prorate, age), strict=True)
+    study, _ = scored_study(
+        data,
+        predictors=predictors,
+        age=age,
+        columns=columns,
+        reversal=reversal,
+        sleepiness=sleepiness,
+        cutoff=cutoff,
+        prorate=prorate,
+        describe_by=describe_by,
+        **options,
     )
-    study, _ = scored_study(data, predictors=predictors, **scoring, **options)
     return study.fit(executor, progress, Path(checkpoint) if checkpoint else None, resume).warned()
 
 
@@ -66,6 +82,9 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     """The study that :func:`fit` samples, and every input row's scores."""
     given = dict(options)
     columns, reversal, sleepiness, cutoff, prorate, age = (options.pop(own) for own in _SCORING)
+    describe_by = options.pop("describe_by")
+    if describe_by not in _GROUPS:
+        raise InputError(f"describe_by is 'assigned' or 'partition', not {describe_by!r}.")
     if options.keys() & {"items", "subscales"}:
         raise InputError("The CSHQ has its own items and subscales. Leave those options out.")
     reading = {name: options.pop(name, None) for name in _READING}
@@ -105,7 +124,7 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
             for name, own in SUBSCALES.items()
             if present.issuperset(own)
         ),
-        summaries={"cshq_classes": _table_four(described, cutoff)},
+        summaries={"cshq_classes": _table_four(described, cutoff, describe_by)},
         tables={"cshq_cutoff": cutoff_table(counts, cutoff, prorate)},
     )
     settings = study.specification.to_json()
@@ -145,11 +164,11 @@ def _other_columns(
     return columns, vetted
 
 
-def _table_four(described: pd.DataFrame, cutoff: str) -> ExtraTable:
+def _table_four(described: pd.DataFrame, cutoff: str, describe_by: str) -> ExtraTable:
     note = (
-        "Shares are estimates for the population. The other columns describe the children assigned "
-        "to each class, and are not corrected for misclassification. Above the cut-off means a "
-        f"total {'of ' * (cutoff != 'above')}{RULES[cutoff]}, among those who have a total."
+        "Shares are estimates for the population. The other columns describe the children "
+        f"{_GROUPS[describe_by]}, and are not corrected for misclassification. Above the cut-off "
+        f"means a total {'of ' * (cutoff != 'above')}{RULES[cutoff]}, among those who have a total."
     )
     return ExtraTable("CSHQ scores by class", described, note)
 

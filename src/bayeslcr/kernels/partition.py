@@ -24,6 +24,45 @@ def tabulate(
 
 
 @entry
+def add_to_cells(
+    labels: np.ndarray,
+    weights: np.ndarray,
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    """Add each row's weight to `table` (classes, cells), under its label, in every draw."""
+    for row in range(labels.size):
+        totals = table[labels[row]]
+        weight = weights[row]
+        for draw in range(codes.shape[1]):
+            totals[offsets[draw] + codes[row, draw]] += weight
+
+
+@entry
+def sum_over_cells(
+    codes: np.ndarray, offsets: np.ndarray, table: np.ndarray, sums: np.ndarray
+) -> None:
+    """Fill `sums` (rows, classes) with the sum of `table` (cells, classes) over each row's cells.
+
+    The classes are a multiple of four, so that four sums at a time stay in registers.
+    """
+    for row in range(codes.shape[0]):
+        for k in range(0, table.shape[1], 4):
+            first = second = third = fourth = 0.0
+            for draw in range(codes.shape[1]):
+                cell = offsets[draw] + codes[row, draw]
+                first += table[cell, np.uint64(k)]
+                second += table[cell, np.uint64(k + 1)]
+                third += table[cell, np.uint64(k + 2)]
+                fourth += table[cell, np.uint64(k + 3)]
+            sums[row, k] = first
+            sums[row, k + 1] = second
+            sums[row, k + 2] = third
+            sums[row, k + 3] = fourth
+
+
+@entry
 def move_rows(
     rows: np.ndarray,
     codes: np.ndarray,

@@ -13,6 +13,7 @@ from bayeslcr.data.outcomes import read_columns
 from bayeslcr.posterior import comparison, description, effects, further, subscales
 from bayeslcr.posterior.checks import Checks, check
 from bayeslcr.posterior.classification import Classification, classification
+from bayeslcr.posterior.clustering import Clustering
 from bayeslcr.posterior.extras import ExtraTable
 from bayeslcr.posterior.outcomes import Corrected, correct
 from bayeslcr.posterior.posterior import Posterior
@@ -23,6 +24,17 @@ class Analysis(Posterior):
 
     In a fit saved with ``rows=False``, whatever needs the respondents raises ``InputError``.
     """
+
+    @cached_property
+    def clustering(self) -> Clustering:
+        """The draws of every respondent's class, from which partitions are made."""
+        return Clustering(self)
+
+    @cached_property
+    def _groups(self) -> description.Groups:
+        if description.by_partition(self):
+            return description.Groups(self.classes, self.clustering.members())
+        return description.Groups.most_probable(self)
 
     @cached_property
     def classification(self) -> Classification:
@@ -85,8 +97,7 @@ class Analysis(Posterior):
     @property
     def assigned_description(self) -> pd.DataFrame:
         """The outcomes of those assigned to each class. Misclassification blurs these."""
-        self.dataset  # noqa: B018  It refuses a fit without rows.
-        return description.assigned_description(self)
+        return description.assigned_description(self, self._groups)
 
     def with_outcomes(
         self,
@@ -135,13 +146,13 @@ class Analysis(Posterior):
 
         In a fit with its rows, ``assigned_mean`` is the plain mean of those assigned to the class.
         """
-        return subscales.profiles(self)
+        return subscales.profiles(self, None if self.respondents is None else self._groups)
 
     @property
     def extra_tables(self) -> dict[str, ExtraTable]:
         """Further aggregate tables by name, each with a ``title``, a ``table`` and a ``note``."""
         by_class = {
-            name: description.class_summary(self, summary)
+            name: description.class_summary(self, self._groups, summary)
             for name, summary in self.extras.summaries.items()
         }
         tables = self.extras.tables

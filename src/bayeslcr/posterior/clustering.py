@@ -53,10 +53,13 @@ class Clustering:
     def _some(self) -> NDArray[np.int8]:
         return self.labels[:: -(-len(self.labels) // _PARTITION_DRAWS)]
 
+    @property
+    def _likeliest(self) -> NDArray[np.integer]:
+        return self._posterior.probabilities.argmax(axis=1)[self._rows]
+
     @cached_property
     def _best(self) -> NDArray[np.integer]:
-        likeliest = self._posterior.probabilities.argmax(axis=1)[self._rows]
-        return partitions.minimise_vi(self._some, [likeliest])
+        return partitions.minimise_vi(self._some, [self._likeliest])
 
     def coclustering(self, rows: Sequence[Any] | None) -> pd.DataFrame:
         index = self._dataset.index
@@ -78,23 +81,35 @@ class Clustering:
         return pd.DataFrame(matrix, index[chosen], index[chosen], copy=False)
 
     def partition(self, method: str, classes: int | None) -> pd.Series:
-        if method not in ("vi", "nearest"):
-            raise InputError(f"A partition's method is 'vi' or 'nearest', not {method!r}.")
-        if method == "vi" and classes is not None:
+        if method not in ("vi", "exact", "nearest"):
+            raise InputError(f"A partition's method is 'vi', 'exact' or 'nearest', not {method!r}.")
+        if method == "nearest":
+            return self._series(partitions.nearest_draw(self._some, classes))
+        if classes is not None:
             raise InputError("A partition with a given number of classes needs method='nearest'.")
-        return self._series(
-            self._best if method == "vi" else partitions.nearest_draw(self._some, classes)
-        )
+        if method == "exact":
+            return self._series(partitions.minimise_exact_vi(self._some, [self._likeliest]))
+        return self._series(self._best)
 
     def credible_ball(self, level: float) -> partitions.CredibleBall:
         ball = partitions.credible_ball(self._best, self._some, level)
         return ball.map(lambda labels: self._series(labels, by_respondent=True))
 
     def by_respondent(self) -> pd.Series:
-        """The partition of least expected VI, with a row repeated as often as its count."""
+        """The default partition, with a row repeated as often as its count."""
         return self._series(self._best, by_respondent=True)
 
-    def _series(self, labels: NDArray[np.integer], by_respondent: bool = False) -> pd.Series:
+    def members(self) -> NDArray[np.int64]:
+        """(row used, class) how many of a row's respondents the default partition puts there.
+
+        Those in a cluster that matches no class are counted nowhere.
+        """
+        rows, classes = self._posterior.probabilities.shape
+        places = self._matched(self._best)
+        counts = [np.bincount(self._rows[places == at], minlength=rows) for at in range(classes)]
+        return np.column_stack(counts)
+
+    def _matched(self, labels: NDArray[np.integer]) -> NDArray[np.int64]:
         """Number each cluster as the class it overlaps most; any left over come after those."""
         probabilities, clusters = self._posterior.probabilities[self._rows], int(labels.max()) + 1
         overlap = np.transpose([np.bincount(labels, own, clusters) for own in probabilities.T])
@@ -102,14 +117,18 @@ class Clustering:
         places = np.full(clusters, -1)
         places[matched] = classes
         places[places < 0] = probabilities.shape[1] + np.arange(np.sum(places < 0))
-        own, used, index = places[labels], self._dataset.used, self._dataset.index
+        return places[labels]
+
+    def _series(self, labels: NDArray[np.integer], by_respondent: bool = False) -> pd.Series:
+        own, used, index = self._matched(labels), self._dataset.used, self._dataset.index
         if by_respondent:
             repeats = np.ones(len(used), int)
             repeats[used] = self._dataset.counts
             used, index = np.repeat(used, repeats), index.repeat(repeats)
         elif len(self._firsts) < len(own):
             own = pd.crosstab(self._rows, own).idxmax(axis=1).to_numpy()
-        names = [*self._posterior.classes, *range(probabilities.shape[1] + 1, places.max() + 2)]
+        classes = self._posterior.classes
+        names = [*classes, *range(len(classes) + 1, own.max() + 2)]
         positions = np.full(len(used), -1)
         positions[used] = own
         values = pd.array(names, dtype="string" if self._posterior.names else "Int64")

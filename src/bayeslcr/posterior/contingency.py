@@ -1,11 +1,12 @@
 """Label draws, laid out for counting them against a partition."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslcr.kernels.partition import tabulate
+from bayeslcr.kernels.partition import add_to_cells, sum_over_cells, tabulate
 
 _WORK = 2**25  # Steps in one compiled call: hundredths of a second.
 
@@ -27,10 +28,11 @@ class CodedDraws:
 
     @classmethod
     def of(cls, draws: np.ndarray, order: np.ndarray | None = None) -> "CodedDraws":
-        """Recode `draws` (draws, rows), optionally in another order."""
-        codes = np.empty(draws.shape[::-1], dtype=np.uint8)
-        offsets = np.zeros(len(draws) + 1, dtype=np.uint32)
-        for column, index in enumerate(range(len(draws)) if order is None else order):
+        """Recode `draws` (draws, rows), or only those at the positions in `order`."""
+        order = np.arange(len(draws)) if order is None else order
+        codes = np.empty((draws.shape[1], len(order)), dtype=np.uint8)
+        offsets = np.zeros(len(order) + 1, dtype=np.uint32)
+        for column, index in enumerate(order):
             occupied = np.cumsum(np.bincount(draws[index]) > 0, dtype=np.uint8)
             codes[:, column] = (occupied - 1).take(draws[index])
             offsets[column + 1] = offsets[column] + occupied[-1]
@@ -48,3 +50,28 @@ class CodedDraws:
         for block in self.blocks(len(labels)):
             tabulate(labels[block], self.codes[block], self.offsets, first, table)
         return table
+
+    def affinity(self, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(row i, class) the sum of p_ij w_j over the class's rows j, without forming p.
+
+        p_ij is the share of draws in which i and j are together, and w are the `weights`.
+        """
+        labels = labels.astype(np.uint8)
+        classes = int(labels.max()) + 1
+        table = np.zeros((4 * math.ceil(classes / 4), self.offsets[-1]))
+        for block in self.blocks(len(labels)):
+            add_to_cells(labels[block], weights[block], self.codes[block], self.offsets, table)
+        by_cell = table.T.copy()
+        sums = np.empty((len(labels), len(table)))
+        for block in self.blocks(len(labels), len(table)):
+            sum_over_cells(self.codes[block], self.offsets, by_cell, sums[block])
+        sums /= self.codes.shape[1]
+        return sums[:, :classes]
+
+    def together_with(self, row: int) -> np.ndarray:
+        """The share of draws in which each row is in the class of this one."""
+        counts = [
+            (self.codes[block] == self.codes[row]).sum(axis=1, dtype=np.uint32)
+            for block in self.blocks(len(self.codes), steps=32)
+        ]
+        return np.concatenate(counts) / self.codes.shape[1]

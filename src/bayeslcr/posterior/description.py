@@ -1,28 +1,49 @@
 """Plain descriptions of the respondents assigned to each class. Nothing here is corrected."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from bayeslcr.kernels.state import Floats
+from bayeslcr.data.text import counted
+from bayeslcr.kernels.state import Floats, Integers
 from bayeslcr.posterior.extras import ExtraTable
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import ordered_index
 
 MEAN = "mean"  # the one level of a numeric outcome
+SMALLEST_GROUP = 5  # A mean of fewer respondents says too much about each of them.
 
 
-def describe(posterior: Posterior, values: Floats) -> pd.DataFrame:
-    """By assigned class, the respondents who have a value, and its mean and sd."""
-    present, classes = ~np.isnan(values), posterior.classes
-    values, counts = values[present], posterior.dataset.counts[present]
-    assigned = posterior.probabilities.argmax(axis=1)[present]
-    sizes = np.bincount(assigned, counts, len(classes))
-    means = np.bincount(assigned, counts * values, len(classes)) / np.where(sizes, sizes, np.nan)
-    squares = np.bincount(assigned, counts * (values - means[assigned]) ** 2, len(classes))
-    sds = np.sqrt(squares / np.where(sizes > 1, sizes - 1, np.nan))
-    return pd.DataFrame({"respondents": sizes.astype(int), "mean": means, "sd": sds}, classes)
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Who is assigned to each class. ``members`` (row used, class) counts respondents."""
+
+    classes: pd.Index
+    members: Integers
+
+    @classmethod
+    def most_probable(cls, posterior: Posterior) -> "Groups":
+        assigned = posterior.probabilities.argmax(axis=1)
+        chosen = assigned[:, None] == np.arange(len(posterior.classes))
+        return cls(posterior.classes, chosen * posterior.dataset.counts[:, None])
+
+    def describe(self, values: Floats) -> pd.DataFrame:
+        """By class, the respondents who have a value, and its mean and sd unless they are few."""
+        present = ~np.isnan(values)
+        values, members = values[present], self.members[present]
+        sizes = members.sum(axis=0)
+        divisors = np.where(sizes >= SMALLEST_GROUP, sizes, np.nan)
+        means = values @ members / divisors
+        squares = (members * (values[:, None] - means) ** 2).sum(axis=0)
+        sds = np.sqrt(squares / (divisors - 1))
+        return pd.DataFrame({"respondents": sizes, "mean": means, "sd": sds}, self.classes)
+
+
+def by_partition(posterior: Posterior) -> bool:
+    """Whether the fit was asked to describe its partition, and not the most probable classes."""
+    return posterior.provenance.reading.get("describe_by") == "partition"
 
 
 def outcome_levels(column: pd.Series) -> Iterator[tuple[str, Floats]]:
@@ -35,11 +56,11 @@ def outcome_levels(column: pd.Series) -> Iterator[tuple[str, Floats]]:
         yield level, np.where(codes < 0, np.nan, codes == code)
 
 
-def assigned_description(posterior: Posterior) -> pd.DataFrame:
+def assigned_description(posterior: Posterior, groups: Groups) -> pd.DataFrame:
     entries, rows = [], []
     for name, column in posterior.extras.outcomes.items():
         for level, values in outcome_levels(column):
-            table = describe(posterior, values)
+            table = groups.describe(values)
             if isinstance(column.dtype, pd.CategoricalDtype):
                 table["sd"] = np.nan
             entries += [(name, level, group) for group in table.index]
@@ -48,14 +69,19 @@ def assigned_description(posterior: Posterior) -> pd.DataFrame:
     return pd.DataFrame(rows, index, ["respondents", "mean", "sd"])
 
 
-def class_summary(posterior: Posterior, summary: ExtraTable) -> ExtraTable:
+def class_summary(posterior: Posterior, groups: Groups, summary: ExtraTable) -> ExtraTable:
     """Each class's share, and the mean of each column. A column of flags has no sd."""
     table = posterior.shares[["mean", "sd"]].set_axis(["share", "share_sd"], axis=1)
-    table["assigned"] = describe(posterior, np.ones(len(summary.table)))["respondents"]
+    table["assigned"] = groups.members.sum(axis=0)
     for name, column in summary.table.items():
-        own = describe(posterior, column.to_numpy(float, na_value=np.nan))
+        own = groups.describe(column.to_numpy(float, na_value=np.nan))
         if column.dtype.kind == "b":
             table[name] = own["mean"]
         else:
             table[[f"mean_{name}", f"{name}_sd"]] = own[["mean", "sd"]]
-    return ExtraTable(summary.title, table, summary.note)
+    note = summary.note
+    if left_over := posterior.provenance.respondents - int(groups.members.sum()):
+        note += f" The partition puts {counted(left_over, 'respondent')} in none of these classes."
+    if table.isna().any(axis=None):
+        note += f" A mean of fewer than {SMALLEST_GROUP} respondents is left blank."
+    return ExtraTable(summary.title, table, note)

@@ -6,6 +6,20 @@ from typing import Any
 
 import pandas as pd
 
+# Format 1 saved these tables without their methods. This much is true of all such fits.
+_FORMAT_1_METHODS = {
+    "cshq_cutoff": (
+        "The 33 items of the Children's Sleep Habits Questionnaire (Owens, Spirito and McGuinn "
+        "2000) were scored 1 to 3, six of them in reverse, and the two that are in two subscales "
+        "were counted once in the total and in the model."
+    ),
+    "two_stage": (
+        "The number of classes was chosen from the same data, as the number of clusters in the "
+        "partition of least posterior expected variation of information (Wade and Ghahramani 2018) "
+        "in a first fit without predictors. The intervals leave out the doubt about that number."
+    ),
+}
+
 
 @dataclass(frozen=True)
 class Subscale:
@@ -30,21 +44,26 @@ class Subscale:
 
 @dataclass(frozen=True, eq=False)
 class ExtraTable:
-    """An aggregate table with a title, and a note on how to read it."""
+    """An aggregate table with a title, and a note on how to read it.
+
+    ``methods`` is what a methods paragraph must say about the step that made the table.
+    """
 
     title: str
     table: pd.DataFrame
     note: str = ""
+    methods: str = ""
 
     def to_json(self) -> dict[str, Any]:
         columns = self.table.reset_index().to_dict("list")
         index = list(columns)[: self.table.index.nlevels]
-        return {"title": self.title, "note": self.note, "index": index, "columns": columns}
+        texts = {"title": self.title, "note": self.note, "methods": self.methods}
+        return texts | {"index": index, "columns": columns}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "ExtraTable":
         table = pd.DataFrame(values["columns"]).set_index(values["index"])
-        return cls(values["title"], table, values["note"])
+        return cls(values["title"], table, values["note"], values.get("methods", ""))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +84,11 @@ class Extras:
     subscales: tuple[Subscale, ...] = ()
     tables: Mapping[str, ExtraTable] = field(default_factory=dict)
     summaries: Mapping[str, ExtraTable] = field(default_factory=dict)
+
+    def methods(self) -> list[str]:
+        """Sentences for the methods paragraph, on the steps that came before this fit."""
+        texts = (own.methods or _FORMAT_1_METHODS.get(name) for name, own in self.tables.items())
+        return [text for text in texts if text]
 
     def without_rows(self) -> "Extras":
         """With nothing about single respondents."""

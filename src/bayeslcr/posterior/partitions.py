@@ -13,6 +13,7 @@ import numpy as np
 
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.partition import share_together
+from bayeslcr.posterior import partition_bound
 from bayeslcr.posterior.contingency import CodedDraws
 from bayeslcr.posterior.distances import (
     adjusted_rand_index,
@@ -21,6 +22,7 @@ from bayeslcr.posterior.distances import (
     variation_of_information,
 )
 from bayeslcr.posterior.partition_search import MAX_CLASSES, Search
+from bayeslcr.sampling.draws import evenly
 
 __all__ = [
     "Bound",
@@ -29,12 +31,16 @@ __all__ = [
     "coclustering",
     "credible_ball",
     "expected_vi",
+    "minimise_exact_vi",
     "minimise_vi",
     "nearest_draw",
     "variation_of_information",
+    "vi_lower_bound",
 ]
 
 _ROUNDING = 1e-10  # Distances closer than this, in bits, are equal.
+_ROUGH_WORK = 2**18  # rows by draws in the rough search
+_FINE_WORK = 2**23  # rows by draws by starts in the search on all draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,28 +107,56 @@ def expected_vi(partition: Any, draws: np.ndarray) -> float:
     return float(_distances(_labels(partition, draws), draws).mean())
 
 
-def minimise_vi(draws: np.ndarray, starts: Iterable[Any] = ()) -> np.ndarray:
-    """Search for the partition of least expected variation of information.
+def vi_lower_bound(partition: Any, draws: np.ndarray) -> float:
+    """Wade and Ghahramani's lower bound on :func:`expected_vi`, in bits, as in mcclust.ext.
 
-    The search is greedy and uses no random numbers. It starts from a single class, from draws
-    spread over the run, from those with the fewest and the most classes, and from `starts`.
+    It is the mean over rows i of log |C_i| + log sum_j p_ij - 2 log sum_(j in C_i) p_ij, where C_i
+    is the row's class and p the co-clustering probabilities. The middle term is the same for every
+    partition, and is not itself bounded from below, so the whole can exceed the expectation.
+    """
+    scored = partition_bound.score(CodedDraws.of(draws), _start(partition, draws))
+    constant = np.log(scored.affinity.sum(axis=1)).sum()
+    return float((scored.loss + constant) / (draws.shape[1] * np.log(2)))
+
+
+def minimise_vi(draws: np.ndarray, starts: Iterable[Any] = ()) -> np.ndarray:
+    """Search for the partition of least :func:`vi_lower_bound`, as the paper does.
+
+    The search is greedy and uses no random numbers. It starts from `starts`, from a single class,
+    and from the best of what a rough search on a few draws makes of several single draws.
 
     Returns
     -------
     int8 array (rows,)
         At most 100 classes, numbered from 0, largest first. No worse than any of the starts.
     """
-    given = [_labels(start, draws) for start in starts]
-    if any(start.max() >= MAX_CLASSES for start in given):
-        raise InputError(f"A starting partition has over {MAX_CLASSES} classes. Merge some first.")
     coded = CodedDraws.of(draws)
-    counts = np.diff(coded.offsets)
-    # Many rows make for fewer local optima, as well as a dearer search.
-    spread = min(len(draws), max(3, min(16, 2**26 // draws.size)))
-    chosen = {counts.argmin(), counts.argmax(), *np.linspace(0, len(draws) - 1, spread, dtype=int)}
-    candidates = [np.zeros(draws.shape[1]), *given, *(coded.codes[:, d] for d in sorted(chosen))]
+    candidates = [np.zeros(draws.shape[1], np.uint8), *(_start(own, draws) for own in starts)]
+    few = CodedDraws.of(draws, order=evenly(len(draws), max(20, _ROUGH_WORK // draws.shape[1])))
+    rough = (partition_bound.descend(few, own).labels for own in _starting_draws(coded))
+    distinct = {own.tobytes(): own for own in map(_largest_first, rough)}
+    ranked = sorted(distinct.values(), key=lambda own: partition_bound.score(coded, own).loss)
+    candidates += ranked[: max(1, _FINE_WORK // draws.size)]
+    found = (partition_bound.descend(coded, own) for own in candidates)
+    return _largest_first(min(found, key=lambda own: own.loss).labels)
+
+
+def minimise_exact_vi(draws: np.ndarray, starts: Iterable[Any] = ()) -> np.ndarray:
+    """Like :func:`minimise_vi`, for :func:`expected_vi` itself. It merges overlapping classes."""
+    coded = CodedDraws.of(draws)
+    given = [_start(own, draws) for own in starts]
+    candidates = [np.zeros(draws.shape[1]), *given, *_starting_draws(coded)]
     _, labels = min(map(Search(coded).descend, candidates), key=lambda found: found[0])
     return _largest_first(labels)
+
+
+def _starting_draws(coded: CodedDraws) -> list[np.ndarray]:
+    """Draws spread over the run, and those with the fewest and the most classes."""
+    counts = np.diff(coded.offsets)
+    # Many rows make for fewer local optima, as well as a dearer search.
+    spread = min(len(counts), max(3, min(16, 2**26 // coded.codes.size)))
+    chosen = {counts.argmin(), counts.argmax(), *np.linspace(0, len(counts) - 1, spread, dtype=int)}
+    return [coded.codes[:, draw] for draw in sorted(chosen)]
 
 
 def nearest_draw(draws: np.ndarray, classes: int | None = None) -> np.ndarray:
@@ -198,6 +232,13 @@ def _labels(partition: Any, draws: np.ndarray) -> np.ndarray:
             f"The partition labels {np.sum(codes >= 0)} of {codes.size} rows, and the draws have "
             f"{draws.shape[1]}. Give one label for each row that was fitted."
         )
+    return codes
+
+
+def _start(partition: Any, draws: np.ndarray) -> np.ndarray:
+    codes = _labels(partition, draws)
+    if codes.max() >= MAX_CLASSES:
+        raise InputError(f"The partition has over {MAX_CLASSES} classes. Merge some first.")
     return codes
 
 

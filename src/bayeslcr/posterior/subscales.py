@@ -14,7 +14,7 @@ from bayeslcr.data.options import Codes, spelled
 from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Floats
-from bayeslcr.posterior.description import describe
+from bayeslcr.posterior.description import Groups
 from bayeslcr.posterior.estimates import estimates
 from bayeslcr.posterior.extras import Subscale
 from bayeslcr.posterior.posterior import Posterior
@@ -108,8 +108,11 @@ def row_scores(dataset: Dataset, subscales: Sequence[Subscale]) -> Floats:
     return sums.T
 
 
-def profiles(posterior: Posterior) -> pd.DataFrame:
-    """Each class's expected score, from 0 at the lowest possible to 1 at the highest."""
+def profiles(posterior: Posterior, groups: Groups | None) -> pd.DataFrame:
+    """Each class's expected score, from 0 at the lowest possible to 1 at the highest.
+
+    With ``groups``, the plain mean of each is beside it.
+    """
     subscales, classes, items = (
         posterior.extras.subscales,
         posterior.classes,
@@ -128,9 +131,7 @@ def profiles(posterior: Posterior) -> pd.DataFrame:
     entries = [(subscale.name, group) for subscale in subscales for group in classes]
     index = ordered_index(entries, ["subscale", "class"])
     table = estimates((means - lowest[:, None]) / (highest - lowest)[:, None], index)
-    if (dataset := posterior.respondents) is not None:
-        plain = (row_scores(dataset, subscales) - lowest) / (highest - lowest)
-        table["assigned_mean"] = [
-            mean for own in plain.T for mean in describe(posterior, own)["mean"]
-        ]
+    if groups is not None:
+        plain = (row_scores(posterior.dataset, subscales) - lowest) / (highest - lowest)
+        table["assigned_mean"] = [mean for own in plain.T for mean in groups.describe(own)["mean"]]
     return table

@@ -68,6 +68,12 @@ class Plots:
 
         return self._draw(class_count, path)
 
+    def class_choice(self, *, path: File = None) -> "Figure":
+        """What each further class adds, and how the classes split as their number grows."""
+        from bayeslcr.report.plots.choice import class_choice
+
+        return self._draw(class_choice, path)
+
     def coclustering(self, *, path: File = None) -> "Figure":
         """How often each two of at most 300 respondents share a class. None is labelled."""
         from bayeslcr.report.plots.structure import coclustering
@@ -80,11 +86,15 @@ class Plots:
 
         return self._draw(probability, path, predictor)
 
-    def subscales(self, *, path: File = None) -> "Figure":
-        """Each class's expected subscale scores, from 0 to 1, with 95% intervals."""
+    def subscales(self, *, assigned: bool | None = None, path: File = None) -> "Figure":
+        """Each class's expected subscale scores, from 0 to 1, with 95% intervals.
+
+        With ``assigned``, it shows the plain means of those in each class instead. That is the
+        default for a CSHQ fit with ``describe_by="partition"``, and is then the paper's Figure 3.
+        """
         from bayeslcr.report.plots.effects import subscales
 
-        return self._draw(subscales, path)
+        return self._draw(subscales, path, assigned)
 
     def total_score(self, *, path: File = None) -> "Figure":
         """The total score's distribution, against that in data simulated from the fit."""

@@ -24,10 +24,12 @@ def dot_plot(
     notes: str,
     joined: bool = False,
 ) -> tuple[Sheet, Axes]:
-    """``values`` are (row, class, [mean, lower, upper])."""
+    """``values`` are (row, class, [mean, lower, upper]). The limits may all be NaN."""
     classes, (texts, left) = shown_classes(posterior), column(labels, 2.8, TEXT)
     step, width = row_height(classes), min(WIDTH, left + 4.5)
-    notes = f"{notes}{classes_left_out(posterior)}Lines are 95% intervals."
+    notes = f"{notes}{classes_left_out(posterior)}"
+    if not np.isnan(values[..., 1:]).all():
+        notes += "Lines are 95% intervals."
     sheet = Sheet(posterior, title, width, step * len(texts) + 0.5, notes, range(classes))
     axes = sheet.rows(left, 0, width - left - 0.1, step, texts)
     for row in range(0, len(texts), 2):

@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from bayeslcr.data.text import text_of
 from bayeslcr.errors import InputError
 from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.posterior.description import SMALLEST_GROUP, by_partition
 from bayeslcr.report.colours import COLOURS, INK, MARKERS
 from bayeslcr.report.plots.dots import dot_plot
 from bayeslcr.report.plots.lettering import wrapped
@@ -51,19 +52,29 @@ def probability(analysis: Analysis, predictor: str | None) -> Figure:
     return sheet.figure
 
 
-def subscales(analysis: Analysis) -> Figure:
+def subscales(analysis: Analysis, assigned: bool | None) -> Figure:
     table = analysis.subscale_profiles
     if table.empty:
         raise InputError("This fit has no subscales. Declare them with subscales= (--subscales).")
     names = list(table.index.unique("subscale"))
-    values = table[_BOUNDS].to_numpy().reshape(len(names), -1, 3)[:MOST_ITEMS]
+    notes, score = left_out(MOST_ITEMS, len(names), "subscales"), "Expected score"
+    if assigned is None:
+        assigned = by_partition(analysis) and analysis.respondents is not None
+    if assigned:
+        analysis.dataset  # noqa: B018  It refuses a fit without rows.
+        table = table.assign(mean=table["assigned_mean"], lower=np.nan, upper=np.nan)
+        who = "whom the partition puts in" if by_partition(analysis) else "assigned to"
+        notes += f"Plain means of those {who} each class, not corrected for misclassification. "
+        if table["mean"].isna().any():
+            notes += f"A mean of fewer than {SMALLEST_GROUP} respondents is left out. "
+        score = "Mean score"
     sheet, axes = dot_plot(
         analysis,
         "Subscale profiles",
         names[:MOST_ITEMS],
-        values,
-        "Expected score, from 0 (lowest possible) to 1 (highest)",
-        left_out(MOST_ITEMS, len(names), "subscales"),
+        table[_BOUNDS].to_numpy().reshape(len(names), -1, 3)[:MOST_ITEMS],
+        f"{score}, from 0 (lowest possible) to 1 (highest)",
+        notes,
         joined=True,
     )
     axes.set_xlim(0, 1)
