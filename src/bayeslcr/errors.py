@@ -1,4 +1,4 @@
-"""The error and the warning that users see."""
+"""The errors and the warnings that users see."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class ConvergenceWarning(UserWarning):
     """A run ended before its chains agreed. Its numbers should not be reported."""
+
+
+class NotConvergedError(Exception):
+    """A command did its work, but on a fit that did not converge. The message is the verdict."""

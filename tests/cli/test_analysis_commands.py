@@ -30,17 +30,17 @@ def run(line):
 
 def test_compare_keeps_earlier_results(capsys):
     line = f"compare data.csv --items y* {QUICK} --classes"
-    assert run(f"{line} 1-2") == 0
+    assert run(f"{line} 1-2") == 3
     assert capsys.readouterr().out.startswith("NOT CONVERGED")
     assert run(f"{line} 1") == 2 and "--force" in capsys.readouterr().err
     assert run(f"{line} 3-1 --force") == 2 and "range or a list" in capsys.readouterr().err
     assert pd.read_csv("results/compare.csv")["classes"].tolist() == [1, 2]
-    assert run(f"{line} 1 --force") == 0 and len(pd.read_csv("results/compare.csv")) == 1
+    assert run(f"{line} 1 --force") in (0, 3) and len(pd.read_csv("results/compare.csv")) == 1
 
 
 def test_fit_saves_all_that_was_asked_for(no_report):
     extras = "--outcomes x2 --subscales a=y1,-y2 --subscales b=y3 --compare 1,2"
-    assert run(f"fit data.csv --items y* --two-stage {extras} {QUICK}") == 0
+    assert run(f"fit data.csv --items y* --two-stage {extras} {QUICK}") == 3
     fit = bayeslcr.load("results/fit.nc")
     assert set(fit.extra_tables) == {"two_stage", "compare"}
     assert list(fit.subscale_scores) == ["a", "b"] and len(fit.outcomes) == len(fit.classes)
@@ -52,7 +52,7 @@ def test_cshq_scores_and_fits(no_report, capsys):
     line = ["cshq", "cshq.csv", "--id", "child", "--columns", "BR1=bed, time,P1=q12"]
     assert main([*line, "--score-only"]) == 0 and "Exactly 41" in capsys.readouterr().out
     assert main([*line, "--score-only"]) == 2
-    assert main([*line, *f"--classes 2 --predictors asd {QUICK}".split()]) == 0
+    assert main([*line, *f"--classes 2 --predictors asd {QUICK}".split()]) == 3
     scores = [pd.read_csv(f"results/{place}cshq_scores.csv") for place in ("", "tables/")]
     pd.testing.assert_frame_equal(*scores)
     assert "mean_age" in pd.read_csv("results/tables/cshq_classes.csv")

@@ -15,6 +15,7 @@ from bayeslcr.cli import main
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
 
 QUICK = ["--items", "y*", "--classes", "2", "--draws", "300"]
+FINISHED = (0, 3)  # So short a run may or may not converge.
 
 
 @pytest.fixture
@@ -54,7 +55,7 @@ def test_fit_predict_and_extend(folder, capsys):
 
 
 def test_earlier_results_are_replaced_only_by_force(folder, capsys):
-    assert main(["fit", "data.csv", *QUICK, "--compare", "1-2"]) == 0
+    assert main(["fit", "data.csv", *QUICK, "--compare", "1-2"]) in FINISHED
     (folder / "results/tables/mine.csv").write_text("kept")
     tables, earlier = (
         set((folder / "results/tables").iterdir()),
@@ -65,7 +66,7 @@ def test_earlier_results_are_replaced_only_by_force(folder, capsys):
     assert (
         "--force" in capsys.readouterr().err and (folder / "results/fit.nc").read_bytes() == earlier
     )
-    assert main(["fit", "data.csv", *QUICK, "--seed", "2", "--force"]) == 0
+    assert main(["fit", "data.csv", *QUICK, "--seed", "2", "--force"]) in FINISHED
     assert (folder / "results/fit.nc").read_bytes() != earlier
     gone = {path.stem for path in tables if not path.exists()}
     assert any("compar" in name for name in gone) and "mine" not in gone
@@ -86,6 +87,10 @@ def test_earlier_results_are_replaced_only_by_force(folder, capsys):
         (["predict", "data.csv", "data.csv"], "not a fit"),
         (["predict", "fit.nc", "data.csv", "--out", "data.csv", "--force"], "an input"),
         (["simulate", "--out", "data.csv"], "--force"),
+        (["simulate", "--out", "data.xlsx"], "End the name in .csv"),
+        (["predict", "fit.nc", "data.csv", "--out", "new/p.sav"], "End the name in .csv"),
+        (["report", "fit.nc", "--out", "r.docx"], "End the name in .html"),
+        (["simulate", "--out", "."], "a folder"),
     ],
 )
 def test_a_mistake_gets_one_message_before_any_sampling(
@@ -100,16 +105,6 @@ def test_a_mistake_gets_one_message_before_any_sampling(
     ).read_bytes() == before
 
 
-def test_an_unconverged_fit_says_so_first_in_every_command(folder, capsys):
-    capsys.readouterr()
-    for arguments in (
-        ["fit", "data.csv", *QUICK[:4], "--draws", "20"],
-        ["predict", "results/fit.nc", "data.csv"],
-    ):
-        assert main(arguments) == 0
-        assert capsys.readouterr().out.startswith("NOT CONVERGED")
-
-
 def test_a_scheduler_gives_the_local_result(folder):
     distributed = pytest.importorskip("distributed")
     settings = {
@@ -120,7 +115,9 @@ def test_a_scheduler_gives_the_local_result(folder):
         "dashboard_address": None,
     }
     with distributed.LocalCluster(**settings) as cluster:
-        assert main(["fit", "data.csv", *QUICK, "--scheduler", cluster.scheduler_address]) == 0
+        assert (
+            main(["fit", "data.csv", *QUICK, "--scheduler", cluster.scheduler_address]) in FINISHED
+        )
         assert cluster.scheduler.n_tasks >= 8
     local = bayeslcr.fit("data.csv", "y*", classes=2, draws=300)
     pd.testing.assert_frame_equal(bayeslcr.load("results/fit.nc").profiles, local.profiles)
@@ -167,6 +164,6 @@ def test_a_stopped_command_resumes_to_the_unbroken_result(folder, stop, status):
     assert b"Traceback" not in said and process.returncode == status
     assert (b"--resume" in said) == (stop == signal.SIGINT)
     assert main(options) == 2
-    assert main([*options, "--resume"]) == 0
+    assert main([*options, "--resume"]) == (0 if unbroken.diagnostics.converged else 3)
     pd.testing.assert_frame_equal(bayeslcr.load("results/fit.nc").profiles, unbroken.profiles)
     assert not (folder / "results/checkpoint.npz").exists()

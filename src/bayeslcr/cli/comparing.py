@@ -1,19 +1,31 @@
 """The ``compare`` command."""
 
 import re
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bayeslcr
 from bayeslcr.cli.options import Choosing, Prior, Reading, Running, Sampling
 from bayeslcr.cli.output import Force, claim_file
-from bayeslcr.cli.terminal import say
+from bayeslcr.cli.terminal import say, wrapped
+from bayeslcr.cli.verdicts import comparison_failure, conclude
 from bayeslcr.errors import InputError
 from bayeslcr.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# The columns that the terminal shows, each with its heading and format. The file has them all.
+_SHOWN = {
+    "gain": ("gain", "{:.3f}"),
+    "bic": ("bic", "{:.1f}"),
+    "loo": ("loo", "{:.1f}"),
+    "loo_difference": ("loo_diff", "{:.1f}"),
+    "loo_difference_se": ("diff_se", "{:.1f}"),
+    "entropy": ("entropy", "{:.2f}"),
+    "smallest_class": ("smallest", "{:.3f}"),
+    "probability": ("probability", "{:.2f}"),
+}
 
 
 def parse_numbers(values: list[str], option: str) -> list[int]:
@@ -74,14 +86,28 @@ def compare(
             progress=running.progress,
             **options,
         )
-    with replacing(path) as temporary:
-        write_csv(table, temporary)
-    say(f"{comparison_text(table)}\n\nWrote {path}")
+    try:
+        with replacing(path) as temporary:
+            write_csv(table, temporary)
+    except InputError:
+        say(wrapped(table.attrs["verdict"]))
+        say(table.to_csv(lineterminator="\n"))  # The whole table, so that the fits are not lost.
+        raise
+    say(f"{comparison_text(table)}\n\nThe full table is in {path}")
+    conclude(comparison_failure(table))
 
 
 def comparison_text(table: "pd.DataFrame") -> str:
+    """The findings and the main columns, in about one screen."""
+    shown = table[[]].copy()
+    for name, (heading, digits) in _SHOWN.items():
+        if name in table and table[name].notna().any():
+            shown[heading] = table[name].map(digits.format, na_action="ignore").fillna("")
+    notes = table["converged"].map({True: "", False: "not converged"})
+    if "recommended" in table:
+        marks = table["recommended"].map({True: "recommended", False: ""})
+        notes = (marks + ", " + notes).str.strip(", ")
+    body = shown.reset_index().to_string(index=False).splitlines()
+    lines = [f"{line}  {note}".rstrip() for line, note in zip(body, ["", *notes], strict=True)]
     size = f"Every row has the same {table['respondents'].iloc[0]:,} respondents."
-    shown = table.drop(columns=["respondents", "probability_converged"])
-    body = shown.to_string(float_format="{:.2f}".format, na_rep="", line_width=100)
-    verdict = textwrap.fill(f"{table.attrs['verdict']} {size}", 100)
-    return f"{verdict}\n\n{body}"
+    return "\n".join([wrapped(f"{table.attrs['verdict']} {size}"), "", *lines])

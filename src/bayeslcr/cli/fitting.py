@@ -10,9 +10,9 @@ from cyclopts import Parameter
 import bayeslcr
 from bayeslcr.cli.comparing import comparison_text, parse_numbers
 from bayeslcr.cli.options import Choosing, Prior, Reading, Running, Sampling, by_name
-from bayeslcr.cli.output import Folder, Force
+from bayeslcr.cli.output import Folder, Force, SetAsideError
 from bayeslcr.cli.reporting import RESULTS, publish
-from bayeslcr.cli.terminal import say
+from bayeslcr.cli.verdicts import comparison_failure, conclude, fit_failure, stage_failure
 from bayeslcr.errors import InputError
 
 if TYPE_CHECKING:
@@ -87,9 +87,9 @@ def fit(
     numbers = _to_compare(study, compare)
     with running.executor() as executor:
         workflow = two_stage_study(study, executor, running.progress)
-        result = _compared(workflow.final, study, numbers, executor, running.progress)
-    say(f"{workflow}\n")
-    publish(result, folder, stages=workflow.fits)
+        result, table = _compared(workflow.final, study, numbers, executor, running.progress)
+    publish(result, folder, stages=workflow.fits, preface=f"{_preface(table)}{workflow}\n\n")
+    conclude(comparison_failure(table), stage_failure(workflow), fit_failure(result))
 
 
 def publish_study(
@@ -102,14 +102,21 @@ def publish_study(
     tables: "Mapping[str, pd.DataFrame] | None" = None,
 ) -> None:
     """Fit with a checkpoint in the folder, and write the results there."""
+    from bayeslcr.sampling.checkpoint import discard
+
     numbers, checkpoint = _to_compare(study, compare), folder.path / "checkpoint.npz"
     if force and not resume:
-        checkpoint.unlink(missing_ok=True)
+        discard(checkpoint)
     with running.executor() as executor:
         result = study.fit(executor, running.progress, checkpoint, resume)
-        result = _compared(result, study, numbers, executor, running.progress)
-    publish(result, folder, tables)
-    checkpoint.unlink(missing_ok=True)
+        result, table = _compared(result, study, numbers, executor, running.progress)
+    try:
+        publish(result, folder, tables, preface=_preface(table))
+    except SetAsideError:
+        discard(checkpoint)
+        raise
+    discard(checkpoint)
+    conclude(comparison_failure(table), fit_failure(result))
 
 
 def _to_compare(study: "Study", compare: list[str] | None) -> list[int]:
@@ -124,14 +131,17 @@ def _compared(
     numbers: list[int],
     executor: Executor | None,
     progress: bool,
-) -> "bayeslcr.Fit":
+) -> "tuple[bayeslcr.Fit, pd.DataFrame | None]":
     from bayeslcr.api.comparing import compare_study
 
     if not numbers:
-        return result
+        return result, None
     table = compare_study(study, numbers, executor, progress)
-    say(f"{comparison_text(table)}\n")
-    return result.with_comparison(table)
+    return result.with_comparison(table), table
+
+
+def _preface(comparison: "pd.DataFrame | None") -> str:
+    return "" if comparison is None else f"{comparison_text(comparison)}\n\n"
 
 
 def demo(
@@ -168,6 +178,7 @@ def demo(
                 data, datasets.NHANES_ITEMS, datasets.NHANES_PREDICTORS, **options
             )
     publish(result, folder, tables)
+    conclude(fit_failure(result))
 
 
 def extend(
@@ -189,8 +200,8 @@ def extend(
     draws
         Further draws for each chain. By default it runs until converged.
     """
-    folder = Folder.claim(out, force, RESULTS)
+    folder = Folder.claim(out, force, RESULTS, saved)
     with running.executor() as executor:
-        publish(
-            bayeslcr.load(saved).extend(draws, executor=executor, progress=running.progress), folder
-        )
+        result = bayeslcr.load(saved).extend(draws, executor=executor, progress=running.progress)
+    publish(result, folder)
+    conclude(fit_failure(result))

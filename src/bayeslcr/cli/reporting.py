@@ -1,17 +1,36 @@
 """Writing a fit's results."""
 
-from collections.abc import Mapping
+import secrets
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bayeslcr
-from bayeslcr.cli.output import Folder, Force, claim_file
+from bayeslcr.cli.output import Folder, Force, SetAsideError, claim_file
 from bayeslcr.cli.terminal import say
+from bayeslcr.cli.verdicts import conclude, fit_failure
+from bayeslcr.errors import InputError
+from bayeslcr.files import REPORT
+from bayeslcr.files.failures import cannot_write, system_error
 
 if TYPE_CHECKING:
     import pandas as pd
 
-RESULTS = ("fit.nc", "report.html", "summary.json", "tables.xlsx", "tables", "stages")
+# What every fit writes, and so what is checked before it starts. The rest is checked at the end.
+RESULTS = (
+    "fit.nc",
+    "report.html",
+    "summary.json",
+    "tables.xlsx",
+    "tables/shares.csv",
+    "tables/profiles.csv",
+    "tables/coefficients.csv",
+    "tables/membership.csv",
+)
 MOST_WORKBOOK_ROWS = 10_000  # beyond which the tables of single rows are only written as CSV
 
 
@@ -20,33 +39,88 @@ def publish(
     folder: Folder,
     tables: "Mapping[str, pd.DataFrame] | None" = None,
     stages: "Mapping[str, bayeslcr.Fit] | None" = None,
+    preface: str = "",
 ) -> None:
-    """Print a fit's summary and write its results, with any further tables and fits."""
+    """Write a fit's results, with any further tables and fits, and print its summary.
+
+    Nothing is printed until the fit is safe, as printing can fail too.
+    """
+    fits = {"fit.nc": result}
+    fits |= {f"stages/{name}.nc": stage for name, stage in (stages or {}).items()}
+    try:
+        with folder.filling() as place:
+            _save(fits, place)
+            _write_results(result, tables or {}, place)
+    except SetAsideError:
+        say(f"{preface}{result}\n")
+        raise
+    except Exception as error:
+        fate = f"Nothing was replaced. {_rescue(fits, folder)}"
+        with suppress(OSError):
+            say(f"{preface}{result}\n")
+        if cause := system_error(error):
+            raise InputError(f"{cannot_write(folder.path, cause)}\n{fate}") from error
+        say(fate, sys.stderr)
+        raise
+    say(f"{preface}{result}\n\nResults are in {folder.path}. Start with report.html.")
+
+
+def _save(fits: "Mapping[str, bayeslcr.Fit]", place: Path) -> None:
+    for name, fit in fits.items():
+        fit.save(place / name)
+
+
+def _write_results(
+    result: "bayeslcr.Fit", tables: "Mapping[str, pd.DataFrame]", place: Path
+) -> None:
     from bayeslcr.data.export import write_csv
     from bayeslcr.report.results import BY_ROW, result_tables, summary_json, write_tables
 
-    with folder.filling() as place:
-        result.save(place / "fit.nc")
-        (place / "summary.json").write_text(summary_json(result))
-        (place / "tables").mkdir()
-        every = result_tables(result) | dict(tables or {})
-        for name, table in every.items():
-            write_csv(table, place / "tables" / f"{name}.csv")
-        if (rows := result.provenance.rows) > MOST_WORKBOOK_ROWS:
-            every = {
-                name: own for name, own in every.items() if name not in BY_ROW and len(own) != rows
-            }
-        write_tables(result, every, place / "tables.xlsx")
-        result.report(place / "report.html")
-        if result.provenance.note:
-            (place / "tables" / "00-NOTE.txt").write_text(result.provenance.note, "utf-8")
-        if not result.diagnostics.converged:
-            (place / "tables" / "00-NOT-CONVERGED.txt").write_text(
-                result.diagnostics.verdict, "utf-8"
-            )
-        for name, stage in (stages or {}).items():
-            stage.save(place / "stages" / f"{name}.nc")
-    say(f"{result}\n\nResults are in {folder.path}. Start with report.html.")
+    (place / "summary.json").write_text(summary_json(result), "utf-8")
+    (place / "tables").mkdir()
+    every = result_tables(result) | dict(tables)
+    for name, table in every.items():
+        write_csv(table, place / "tables" / f"{name}.csv")
+    if (rows := result.provenance.rows) > MOST_WORKBOOK_ROWS:
+        every = {
+            name: own for name, own in every.items() if name not in BY_ROW and len(own) != rows
+        }
+    write_tables(result, every, place / "tables.xlsx")
+    result.report(place / "report.html")
+    if result.provenance.note:
+        (place / "tables" / "00-NOTE.txt").write_text(result.provenance.note, "utf-8")
+    if not result.diagnostics.converged:
+        (place / "tables" / "00-NOT-CONVERGED.txt").write_text(result.diagnostics.verdict, "utf-8")
+
+
+def _rescue(fits: "Mapping[str, bayeslcr.Fit]", folder: Folder) -> str:
+    """Save the fits alone wherever they will go, and say what became of them."""
+    for place in _refuges(folder):
+        try:
+            _save(fits, place)
+        except (InputError, MemoryError):
+            shutil.rmtree(place, ignore_errors=True)
+            continue
+        return (
+            f"The finished fit is saved as {place / 'fit.nc'}, which holds respondents' data. "
+            "bayeslcr report makes its report, and bayeslcr.load gives its tables."
+        )
+    return (
+        "The fit could not be saved anywhere. Run the command again; if there is a checkpoint.npz, "
+        "add --resume to skip the sampling."
+    )
+
+
+def _refuges(folder: Folder) -> Iterator[Path]:
+    """New folders: one among the results, then a private one with the system's temporary files."""
+    with suppress(OSError):
+        spare = folder.spare()
+        spare.mkdir()
+        yield spare
+    with suppress(OSError):
+        private = Path(tempfile.gettempdir()) / f"bayeslcr-fit-{secrets.token_hex(4)}"
+        private.mkdir(mode=0o777 if sys.platform == "win32" else 0o700)  # Windows has one a user.
+        yield private
 
 
 def report(saved: Path, *, out: Path | None = None, force: Force = False) -> None:
@@ -60,9 +134,8 @@ def report(saved: Path, *, out: Path | None = None, force: Force = False) -> Non
         The HTML file to write. By default it is report.html, beside the fit.
     """
     out = out or saved.parent / "report.html"
-    claim_file(out, force, saved)
+    claim_file(out, force, saved, kind=REPORT)
     result = bayeslcr.load(saved)
-    if not result.diagnostics.converged:
-        say(result.diagnostics.verdict)
     result.report(out)
     say(f"Wrote {out}")
+    conclude(fit_failure(result))

@@ -1,8 +1,11 @@
 """Printing."""
 
 import sys
+import textwrap
 from contextlib import suppress
 from typing import TextIO
+
+WIDTH = 100
 
 
 def say(text: object, stream: TextIO | None = None) -> None:
@@ -13,3 +16,7 @@ def say(text: object, stream: TextIO | None = None) -> None:
     lines, encoding = "\n".join(map(printable, str(text).split("\n"))), stream.encoding or "utf-8"
     with suppress(BrokenPipeError):  # A reader such as ``head`` has seen enough.
         print(lines.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def wrapped(paragraph: str) -> str:
+    return textwrap.fill(paragraph, WIDTH, break_long_words=False, break_on_hyphens=False)

@@ -1,6 +1,7 @@
 """One netCDF file of plain arrays and one JSON text, with a format version and a checksum."""
 
 import hashlib
+import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +12,7 @@ import h5py
 import numpy as np
 
 from bayeslcr.errors import InputError
-from bayeslcr.files import replacing
+from bayeslcr.files import FIT, replacing
 from bayeslcr.sampling.run import Arrays
 
 FORMAT_VERSION = 2
@@ -21,8 +22,14 @@ def write(
     path: Path, values: dict[str, Any], arrays: Arrays, axes: Mapping[str, tuple[str, ...]]
 ) -> None:
     """Arrays go by ``group/name``. Those not in ``axes`` get numbered dimensions."""
-    text = json.dumps(values)
-    with replacing(path) as temporary, h5netcdf.File(temporary, "w") as file:
+    with replacing(path, FIT) as temporary:
+        temporary.write_bytes(_image(json.dumps(values), arrays, axes).getbuffer())
+
+
+def _image(text: str, arrays: Arrays, axes: Mapping[str, tuple[str, ...]]) -> io.BytesIO:
+    """The file is built in memory, because HDF5 crashes the process if a write to disk fails."""
+    image = io.BytesIO()
+    with h5netcdf.File(image, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
         file.attrs["bayeslcr"] = np.bytes_(text)
         file.attrs["checksum"] = np.bytes_(_checksum(text, arrays))
@@ -42,6 +49,7 @@ def write(
             variable = group.create_variable(name, dimensions, data=stored, **packing)
             if array.dtype == bool:
                 variable.attrs["dtype"] = np.bytes_("bool")
+    return image
 
 
 def read(path: Path) -> tuple[dict[str, Any], Arrays]:

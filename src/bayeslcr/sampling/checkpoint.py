@@ -3,13 +3,16 @@
 import hashlib
 import json
 import time
+import warnings
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from bayeslcr.errors import InputError
 from bayeslcr.files import check_writable, replacing
+from bayeslcr.files.authorship import is_checkpoint
 from bayeslcr.kernels.jit import SOURCES
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
@@ -21,6 +24,8 @@ class Checkpoint:
     """A file that holds the latest state of one run, tied to its data, options and sampler."""
 
     def __init__(self, path: Path, problem: Problem) -> None:
+        if path.is_file() and not is_checkpoint(path):
+            raise _damaged(path)
         check_writable(path)
         digest = hashlib.sha256(json.dumps([problem.specification.to_json(), SOURCES]).encode())
         for array in (
@@ -33,6 +38,7 @@ class Checkpoint:
         self.path, self._key = path, digest.hexdigest()
         self._unwritten: Run | None = None
         self._due = time.monotonic() + _INTERVAL
+        self._warned = False
 
     def offer(self, run: Run) -> None:
         """Take note of a state, and write it if the last write was long enough ago."""
@@ -42,12 +48,19 @@ class Checkpoint:
             self._due = time.monotonic() + max(_INTERVAL, 20 * (time.monotonic() - started))
 
     def write(self) -> None:
-        """Write the latest state, unless that is on disk already."""
-        if self._unwritten is not None:
-            values, arrays = self._unwritten.flatten()
-            header = np.array(json.dumps({"key": self._key, "run": values}))
+        """Write the latest state, unless that is on disk already. A failure stops no run."""
+        if self._unwritten is None:
+            return
+        values, arrays = self._unwritten.flatten()
+        header = np.array(json.dumps({"key": self._key, "run": values}))
+        try:
             with replacing(self.path) as temporary, temporary.open("wb") as file:
                 np.savez(file, allow_pickle=False, header=header, **arrays)
+        except InputError as error:
+            if not self._warned:
+                warnings.warn(f"{error} The run goes on without a fresh checkpoint.", stacklevel=2)
+            self._warned = True
+        else:
             self._unwritten = None
 
     def read(self) -> Run:
@@ -57,12 +70,24 @@ class Checkpoint:
             header = json.loads(arrays.pop("header").item())
             key, run = header["key"], Run.restore(header["run"], arrays)
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(
-                f"The checkpoint {self.path} is damaged. Delete it to start the run again."
-            ) from error
+            raise _damaged(self.path) from error
         if key != self._key:
             raise InputError(
                 f"The checkpoint {self.path} belongs to a run with other data, options or version. "
                 "Repeat that run's options exactly, or delete it to start again."
             )
         return run
+
+
+def discard(path: Path) -> None:
+    """Delete a checkpoint, but no other file that has its name."""
+    if is_checkpoint(path):
+        with suppress(OSError):
+            path.unlink()
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(
+        f"{path} is damaged, or is not a checkpoint, so it is left as it is. Move it away, or "
+        "choose another place."
+    )

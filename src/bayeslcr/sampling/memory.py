@@ -6,7 +6,21 @@ from bayeslcr.errors import InputError
 from bayeslcr.sampling.budget import MOST_KEPT, label_draws
 from bayeslcr.sampling.layout import capacity_for
 from bayeslcr.sampling.problem import MANY_CLASSES, Problem
-from bayeslcr.sampling.threads import cores
+from bayeslcr.sampling.quotas import address_space_left, group_memory_left
+from bayeslcr.sampling.threads import THREAD_BYTES, cores
+
+_LIBRARY_BYTES = 150e6  # for what is loaded after the check: the samplers, tables and plots
+
+
+def free_memory() -> tuple[float, str]:
+    """The bytes that a run's arrays may take, and the limit that sets them, if any."""
+    mapped = address_space_left() - _LIBRARY_BYTES - cores() * THREAD_BYTES
+    free, limit = min(
+        (psutil.virtual_memory().available, ""),
+        (group_memory_left() - _LIBRARY_BYTES, "the container's or job's memory quota"),
+        (mapped, "the limit set by ulimit -v or -d"),
+    )
+    return max(free, 0.0), limit
 
 
 def check_memory(problem: Problem) -> None:
@@ -19,17 +33,19 @@ def check_memory(problem: Problem) -> None:
     stored = 3 * draws * classes * (4 * int(problem.rows.heads[-1]) + 8 * columns + 8)
     lanes = 0 if problem.collapsed else 3 * capacity_for(classes)
     buffers = min(specification.chains, cores()) * rows * 8 * (lanes + 3)
-    needed, free = (
-        stored + buffers + 2 * rows * label_draws(rows),
-        psutil.virtual_memory().available,
+    needed = stored + buffers + 2 * rows * label_draws(rows)
+    free, limit = free_memory()
+    if needed <= free:
+        return
+    remedy = "use fewer chains"
+    if stored > buffers:
+        remedy = "keep fewer draws (draws, with a larger thin)"
+    remedy = f"Raise {limit}, or {remedy}" if limit else remedy.capitalize()
+    raise InputError(
+        f"This run needs about {_size(needed)} of memory, and {_size(free)} is free. {remedy}, "
+        "or fewer classes, items or rows."
     )
-    if needed > free:
-        remedy = (
-            "Keep fewer draws (draws, with a larger thin)"
-            if stored > buffers
-            else "Use fewer chains"
-        )
-        raise InputError(
-            f"This run needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
-            f"free. {remedy}, or fewer classes, items or rows."
-        )
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.0f} MB"

@@ -1,5 +1,7 @@
 """How tasks are spread over threads or an executor, and how they are stopped."""
 
+import math
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Executor, ThreadPoolExecutor, wait
@@ -17,8 +19,11 @@ from bayeslcr.kernels.likelihood import assist
 from bayeslcr.kernels.state import Integers, Rows, Work
 from bayeslcr.kernels.tiles import CLOSED
 from bayeslcr.sampling.layout import new_work
+from bayeslcr.sampling.quotas import address_space_left, processor_quota
 
 T = TypeVar("T")
+
+THREAD_BYTES = 75e6  # of address space, for a thread's stack and the heap that glibc gives it
 
 
 class StoppedError(Exception):
@@ -50,8 +55,14 @@ class Controls:
 
 
 def cores() -> int:
-    """Threads to use: the cores this process may run on, or ``NUMBA_NUM_THREADS``."""
-    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    """Threads to use: ``NUMBA_NUM_THREADS``, or the cores that this process may keep busy.
+
+    Under ``ulimit -v``, the threads get at most a quarter of the address space that is left.
+    """
+    count = int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    if "NUMBA_NUM_THREADS" not in os.environ:
+        count = math.ceil(min(count, processor_quota()))
+    return max(1, int(min(count, address_space_left() / 4 / THREAD_BYTES)))
 
 
 def run_all(

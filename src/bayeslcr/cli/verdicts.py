@@ -1,0 +1,43 @@
+"""How a command ends if its output rests on a fit that did not converge."""
+
+from typing import TYPE_CHECKING
+
+from bayeslcr.cli.terminal import wrapped
+from bayeslcr.errors import NotConvergedError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    import bayeslcr
+
+
+def conclude(*failures: str) -> None:
+    """The last call of a command. Any verdicts that are not blank end it with status 3."""
+    if verdicts := [wrapped(verdict) for verdict in failures if verdict]:
+        raise NotConvergedError("\n".join(verdicts))
+
+
+def fit_failure(result: "bayeslcr.Fit") -> str:
+    return "" if result.diagnostics.converged else result.diagnostics.verdict
+
+
+def stage_failure(workflow: "bayeslcr.TwoStage") -> str:
+    failed = [name for name, fit in workflow.fits.items() if not fit.diagnostics.converged]
+    if not failed:
+        return ""
+    return (
+        f"NOT CONVERGED in the two-stage workflow: do not report these fits: {', '.join(failed)}. "
+        "Each is saved in stages/, and bayeslcr extend runs one for longer."
+    )
+
+
+def comparison_failure(table: "pd.DataFrame | None") -> str:
+    if table is None:
+        return ""
+    parts = []
+    if len(failed := table.index[~table["converged"]]):
+        numbers = ", ".join(map(str, failed))
+        parts.append(f"with {numbers} classes, do not report loo, entropy or smallest_class")
+    if "probability_converged" in table and not table["probability_converged"].all():
+        parts.append("do not report the probability of any number of classes")
+    return f"NOT CONVERGED in the comparison: {'; '.join(parts)}." if parts else ""
