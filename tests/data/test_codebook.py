@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import prepare
+from bayeslcr.data.recoding import recode
 from bayeslcr.errors import InputError
 
 RANDOM = np.random.default_rng(1)
@@ -59,7 +60,7 @@ def test_unknown_operations_are_refused():
 
 
 def test_the_fits_own_data_codes_the_same():
-    again = CODEBOOK.code(FRAME.iloc[:, ::-1].rename(columns=str.upper))
+    again = recode(CODEBOOK, FRAME.iloc[:, ::-1].rename(columns=str.upper))
     np.testing.assert_array_equal(again.answers, FITTED.answers)
     pd.testing.assert_frame_equal(again.predictors, FITTED.predictors)
     assert again.index.equals(FITTED.index)
@@ -69,16 +70,16 @@ def test_a_few_new_rows():
     new = pd.DataFrame(
         {"b": ["OFTEN", None, "?"], "a": [3.0, 9, 1], "age": [9, 9, None], "sex": "m"}
     )
-    coded = CODEBOOK.code(new)
+    coded = recode(CODEBOOK, new)
     assert coded.answers.tolist() == [[2, 1], [-1, -1]]
     assert coded.excluded["reason"].tolist() == ["missing age"]
     np.testing.assert_allclose(CODEBOOK.design.matrix(coded.predictors)[0], [1, 0, np.log(10), 0])
-    assert prepare(FRAME, "a,b", missing=9).codebook.code(new[:2]).used.tolist() == [True, False]
+    assert recode(prepare(FRAME, "a,b", missing=9).codebook, new[:2]).used.tolist() == [True, False]
 
 
 def test_a_category_only_blank_respondents_had():
     frame = pd.DataFrame({"a": [1, 2, None], "sex": ["F", "M", "X"]})
-    coded = prepare(frame, "a", "sex").codebook.code(frame)
+    coded = recode(prepare(frame, "a", "sex").codebook, frame)
     assert coded.excluded["reason"].tolist() == ["no answers; unseen category of sex"]
 
 
@@ -87,17 +88,18 @@ def test_a_category_only_blank_respondents_had():
     [
         ({"b": "Always"}, "'b' has the answer 'Always' in row 1"),
         ({"sex": "X"}, "'sex' has the category 'X' in row 1"),
-        ({"age": "old"}, "row 1 has 'old'"),
-        ({"age": 999}, "'999' in row 1, far from"),
-        ({"age": -9}, "'-9' in row 1, far from"),
+        ({"age": "old"}, "'old' in 60 rows"),
+        ({"age": 999}, "--missing age=999"),
+        ({"age": -9}, "--missing age=-9"),
+        ({"age": 1985}, "--missing age=1985"),
         ({"age": -1.5}, "undefined"),
     ],
 )
 def test_what_the_fit_never_saw_is_named(change, message):
     with pytest.raises(InputError, match=message):
-        CODEBOOK.code(FRAME.assign(**change))
+        recode(CODEBOOK, FRAME.assign(**change))
 
 
 def test_absent_columns_are_named():
     with pytest.raises(InputError, match="lacks: 'b', 'age'"):
-        CODEBOOK.code(FRAME.drop(columns=["b", "age"]))
+        recode(CODEBOOK, FRAME.drop(columns=["b", "age"]))

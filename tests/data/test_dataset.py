@@ -125,7 +125,7 @@ def test_a_suspect_code_stops_and_shows_both_remedies(survey):
     for part in ("'q1'", "'9' in 2 rows", "missing={'q1': [9]}", "--missing q1=9", "--real q1=9"):
         assert part in str(caught.value)
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
-    with pytest.raises(InputError, match=r"'age' has '999' in 1 row.*--missing age=999"):
+    with pytest.raises(InputError, match=r"(?s)'age' has '999' in 1 row.*--missing age=999"):
         prepare(frame, "q*", "age", missing=[9, 999])
     dataset = prepare(frame, "q*", "age", missing=by_column(["age=999"]), real=by_column(["q1=9"]))
     assert dataset.codebook.items[0].answers[-1] == "9"
@@ -151,12 +151,12 @@ def test_the_more_specific_of_missing_and_real_wins(survey):
         ({"predictors": "q1"}, "both an item and a predictor"),
         ({"predictors": "agee"}, "Did you mean 'age'"),
         ({"predictors": "person"}, "ids or free text"),
-        ({"id": "q1", "items": "q1,q2"}, "both an item and the id"),
+        ({"id": "person", "items": "q1,person"}, "both an item and the id"),
         ({"counts": "score"}, "whole number"),
         ({"categorical": "age"}, "not a predictor"),
         ({"missing": {"q11": 9}}, "Did you mean 'q1'"),
         ({"missing": [9], "real": [9]}, "both missing and real"),
-        ({"answers": {"q1": [1, 2, 3]}}, r"'4' \(first in row 4, 30 in all\)"),
+        ({"answers": {"q1": [1, 2, 3]}}, "'4' in 30 rows, beside its declared answers"),
         ({"answers": {"q1": [1, 1.0]}}, "repeat"),
         ({"items": "q1", "missing": [1, 2, 3]}, "None of the items"),
     ],
@@ -169,11 +169,11 @@ def test_mistakes_are_named(survey, options, message):
 @pytest.mark.parametrize(
     ("column", "cell", "message"),
     [
-        ("age", "forty", "'age' holds numbers, but row 8 has 'forty'"),
-        ("age", "4_0", "row 8 has '4_0'"),
-        ("age", np.inf, "row 8 has 'inf'"),
-        ("age", "\x1b[2J", r"row 8 has '\\x1b\[2J'"),
-        ("q1", "refused", "'refused' in 1 row, first in row 8"),
+        ("age", "forty", r"'age' has 'forty' in 1 row \(row 8\)"),
+        ("age", "4_0", "'4_0' in 1 row"),
+        ("age", np.inf, "'inf' in 1 row"),
+        ("age", "\x1b[2J", r"'\\x1b\[2J' in 1 row"),
+        ("q1", "refused", "'refused' in 1 row"),
         ("q2", "#NULL!", "'#NULL!' in 1 row"),
     ],
 )
@@ -236,7 +236,7 @@ def test_blank_respondents_change_nothing(shared):
     [
         ("election", "*G,*B", "PARTY,AGE,EDUC,GENDER", (1747, 12)),
         ("bfi", "A*,C*,E*,N*,O*", "gender,education,age", (2577, 25)),
-        ("nhanes_phq9_sleep", "DPQ*,SLQ*", "SLD012,RI*,DMDEDUC2,INDFMPIR", (4540, 13)),
+        ("nhanes_phq9_sleep", "DPQ*,SLQ*", "SLD012,RI*,INDFMPIR", (4772, 13)),
     ],
 )
 def test_real_surveys_need_no_options(shared, file, items, predictors, shape):

@@ -132,3 +132,20 @@ def test_a_formula_runs_no_code(frame, tmp_path):
 def test_years_and_cents_are_not_collinear(frame):
     frame = frame.assign(year=frame["educ"] + 2016, cents=frame["age"] * 1e5 + 1e9)
     assert len(design(frame, "year*cents + I(year**2)")[0].terms) == 4
+
+
+@pytest.mark.parametrize("predictors", ["tiny", "small * slight"])
+def test_absurd_magnitudes_are_refused(frame, predictors):
+    scales = {"tiny": 1e-200, "small": 1e-70}
+    frame = frame.assign(**{name: frame["age"] * scale for name, scale in scales.items()})
+    with pytest.raises(InputError, match="too little to compute with"):
+        design(frame.assign(slight=frame["bmi.kg"] * 1e-70), predictors)
+
+
+def test_codes_that_were_taken_as_numbers_are_known(frame):
+    def taken(predictors):
+        codebook = prepare(frame.assign(male=frame["sex"].eq("M") * 1), "q", predictors).codebook
+        return [(own.name, own.few_codes) for own in codebook.codes_taken_as_numbers]
+
+    assert taken("age + male + educ") == [("educ", 3)]
+    assert taken("C(educ)") == taken("I(educ > 1)") == []

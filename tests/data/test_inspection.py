@@ -1,27 +1,14 @@
-import argparse
-import shlex
-
 import numpy as np
 import pandas as pd
+import pytest
+from commands import prepared
 
-from bayeslcr.data.dataset import prepare
 from bayeslcr.data.inspection import inspect
-from bayeslcr.data.options import by_column
 
 
 def follow(text):
     """Prepare the data as the suggested command says."""
-    parser = argparse.ArgumentParser()
-    parser.add_argument("data")
-    for option in ("--items", "--predictors", "--missing"):
-        parser.add_argument(option, action="append")
-    for option in ("--id", "--counts", "--sheet", "--out"):
-        parser.add_argument(option)
-    words = shlex.split(text.splitlines()[-1])
-    assert words[:2] == ["bayeslcr", "fit"]
-    options = vars(parser.parse_args(words[2:]))
-    del options["out"]
-    return prepare(**options | {"missing": by_column(options["missing"])})
+    return prepared(text.splitlines()[-1])
 
 
 def test_columns_are_described_and_the_command_works(tmp_path):
@@ -41,7 +28,7 @@ def test_columns_are_described_and_the_command_works(tmp_path):
     text = inspect(path)
     for part in ("60 rows, 7 columns", "2 answers, 20 missing", "Never (20) | Often (20)"):
         assert part in text
-    for part in ("9 (15 rows)", "age: numbers from 20 to 79", "unused: empty", "free text"):
+    for part in ("'9' in 15 rows", "age: numbers from 20 to 79", "unused: empty", "free text"):
         assert part in text
     assert "\x1b" not in text
     codebook = follow(text).codebook
@@ -49,14 +36,58 @@ def test_columns_are_described_and_the_command_works(tmp_path):
     assert (codebook.design.columns, codebook.id) == (("Intercept", "age"), "ID")
 
 
-def test_a_frequency_table_on_a_second_sheet(tmp_path):
+OTHER_PARTS = {
+    "codes": "psu SDMVPSU stratum cluster wt_class status form_complete wave Finished freq",
+    "amounts": "WTFINAL weight svy_wgt finalwt Duration household_id",
+    "dates": "StartDate seen",
+}
+
+
+def test_design_and_bookkeeping_columns_get_no_part(tmp_path):
+    random = np.random.default_rng(1)
+    columns = {"RespId": range(5000, 5200)}
+    columns |= {f"q{number}": random.integers(1, 3, 200) for number in (1, 2, 3)}
+    columns |= {name: random.integers(1, 3, 200) for name in OTHER_PARTS["codes"].split()}
+    columns |= {name: random.integers(100, 160, 200) for name in OTHER_PARTS["amounts"].split()}
+    for name in OTHER_PARTS["dates"].split():
+        columns[name] = random.choice(["2025-03-04", "2025-03-05"], 200)
+    columns["race"] = random.integers(1, 6, 200)
+    pd.DataFrame(columns).to_csv(path := tmp_path / "t.csv", index=False)
+    codebook = follow(inspect(path)).codebook
+    assert [item.name for item in codebook.items] == ["q1", "q2", "q3"]
+    assert [(own.name, len(own.levels)) for own in codebook.design.variables] == [("race", 5)]
+    assert (codebook.id, codebook.counts) == ("RespId", None)
+
+
+def test_counts_are_asked_about_and_never_guessed(tmp_path):
     frame = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "Freq": [40, 3, 5, 22]})
     with pd.ExcelWriter(path := tmp_path / "t.xlsx", engine="xlsxwriter") as writer:
         pd.DataFrame({"Notes": ["none"]}).to_excel(writer, sheet_name="Read me", index=False)
         frame.to_excel(writer, sheet_name="The data", index=False, startrow=2)
-    assert follow(inspect(path)).counts.tolist() == [40, 3, 5, 22]
+    text = " ".join(inspect(path).split())
+    assert "from the sheet The data" in text and "fit with --counts Freq" in text
+    assert "bayeslcr fit" not in text
+
+
+def test_the_options_given_are_shown_and_kept(tmp_path):
+    rows = [
+        f"{row % 2},{row % 3},{['a;b', 'b', 'a', 'c;a'][row % 4]},{row % 5}" for row in range(60)
+    ]
+    (path := tmp_path / "t.csv").write_text("\n".join(rows))
+    text = inspect(path, header=False, where="v4 != 0", split="v3")
+    assert "Left out: 12 outside the rows chosen" in text and "v3_c: 2 answers" in text
+    dataset = follow(text)
+    assert dataset.used.sum() == 48 and "v3_c" in [item.name for item in dataset.codebook.items]
 
 
 def test_no_command_without_items(tmp_path):
     pd.DataFrame({"x": np.linspace(0, 1, 50)}).to_csv(tmp_path / "t.csv")
     assert "No column looks like an item" in inspect(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("name", ["nhanes_2017_design", "cesd", "election"])
+def test_commands_for_real_surveys(shared, name):
+    codebook = follow(inspect(shared / f"data/{name}.csv")).codebook
+    assert len(codebook.items) == (20 if name == "cesd" else 12)
+    assert not {"SDMVPSU", "SDMVSTRA", "WTMEC2YR"} & {own.name for own in codebook.columns}
+    assert not codebook.codes_taken_as_numbers

@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayeslcr.data.dataset import prepare
+from bayeslcr.data.recoding import recode
 from bayeslcr.errors import InputError
 
 SCALES = [
@@ -253,7 +254,7 @@ def test_spss_labels_order_and_missing_codes(tmp_path):
     assert dataset.excluded["row"].tolist() == [3, 5]
     assert dataset.predictors["age"].tolist() == [30, 99, 52, 74]
     for new in (["m", "Refused", "z"], [3, 9, 1]):
-        coded = dataset.codebook.code(pd.DataFrame({"q": new, "age": 40}))
+        coded = recode(dataset.codebook, pd.DataFrame({"q": new, "age": 40}))
         assert coded.answers.ravel().tolist() == [2, -1, 0]
 
 
@@ -290,7 +291,9 @@ def test_files_from_spss_and_stata(shared, file, column, answers, excluded):
         (";", ["1.234,5", "2.000", "17"], [1234.5, 2000, 17]),
         (";", ["1,234", "2,500", "NA", "3"], [1.234, 2.5, 3]),
         ("\t", ["1\u00a0234,5", "0,125", "1,5e2"], [1234.5, 0.125, 150]),
-        (",", ["1.234", "n/a", "\u22122.500", "950"], [1.234, -2.5, 950]),
+        (",", ["1.234", "n/a", "\u22122.500", "3"], [1.234, -2.5, 3]),
+        (",", ["1.234", "45.000", "999"], [1.234, 45, 999]),
+        ("\t", ["1.234", "45.000", "950"], None),
         (",", ["1,234", "2,500", "950"], None),
         (";", ["1.234", "2.500", "950"], None),
     ],
@@ -301,8 +304,10 @@ def test_decimal_and_thousands_marks(saved, separator, cells, numbers):
     if numbers is None:
         with pytest.raises(InputError, match=r"row 1, .* thousands separator"):
             prepare(path, "q", "x")
+        firsts = {prepare(path, "q", "x", decimal=mark).predictors["x"][0] for mark in ".,"}
+        assert firsts == {1.234, 1234}
     else:
-        assert prepare(path, "q", "x").predictors["x"].tolist() == numbers
+        assert prepare(path, "q", "x", real={"x": 999}).predictors["x"].tolist() == numbers
 
 
 def test_a_file_of_many_blocks(tmp_path):

@@ -12,6 +12,7 @@ from bayeslcr.cli import main
 from bayeslcr.report import repeating
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
+FINISHED = (0, 3)  # These short runs need not converge.
 ODD = "it's $HOME, or not"
 
 
@@ -56,8 +57,8 @@ def test_the_command_repeats_the_run(file):
     fit = elaborate(file)
     command = repeating.command(fit)
     assert "private" not in command
-    for line in command.replace("\\\n", "").splitlines():
-        assert main([*shlex.split(line)[1:], "--no-progress"]) == 0
+    for line in command.splitlines():
+        assert main([*shlex.split(line)[1:], "--no-progress"]) in FINISHED
     assert_same(bayeslcr.load("repeat-2/fit.nc"), fit)
 
 
@@ -85,7 +86,7 @@ def test_python_repeats_a_stage_whose_predictors_only_chose_the_rows(file):
 def test_what_the_command_cannot_spell_is_left_to_python(file):
     fit = quick(file, "q*", classes=1, missing=[-9])
     assert "--missing=-9" in repeating.command(fit)
-    reading = fit.provenance.reading | {"missing": {"a=b": [9]}}
+    reading = fit.provenance.reading | {"subscales": {"a=b": ["q2"]}}
     assert not repeating.command(replace(fit, provenance=replace(fit.provenance, reading=reading)))
 
 
@@ -94,12 +95,30 @@ def test_the_cshq_is_repeated_with_its_scoring_and_its_comparison(file):
     cohort.loc[cohort.index[:9], "SD1"] = None
     cohort.to_csv("cohort.csv", index=False)
     options = "--prorate --cutoff at-or-above --predictors asd --classes 2 --compare 1-2 --draws 20"
-    assert main(["cshq", "cohort.csv", "--columns", "BR1=bed time", *options.split()]) == 0
+    assert main(["cshq", "cohort.csv", "--columns", "BR1=bed time", *options.split()]) in FINISHED
     fit = bayeslcr.load("results/fit.nc")
-    assert main(shlex.split(repeating.command(fit).replace("\\\n", ""))[1:]) == 0
+    assert main(shlex.split(repeating.command(fit))[1:]) in FINISHED
     for other in (again := bayeslcr.load("repeat/fit.nc"), run(fit)):
         assert_same(other, fit)
         assert other.extra_tables["cshq_classes"].table.equals(
             fit.extra_tables["cshq_classes"].table
         )
     assert again.extra_tables["compare"].table.equals(fit.extra_tables["compare"].table)
+
+
+def test_a_files_layout_is_repeated_saved_and_used_for_new_rows(file):
+    data = survey(rows=120)[["q1", "q2", "q3"]]
+    data["visit"], data["box"] = [1, 1, 2] * 40, ["x", None, None, "x", None] * 24
+    data["pets"] = ["cat;dog", "dog", "cat", "fish;cat"] * 30
+    data["pay"] = [950, *(f"{thousands}.500" for thousands in range(1, 120))]
+    data.to_csv("bare.csv", index=False, header=False)
+    layout = {"header": False, "where": "v4 != 2", "ticks": "v5", "split": "v6", "decimal": ","}
+    fit = quick("bare.csv", "v1,v2,v3,v5,v6", "v7", classes=2, **layout)
+    assert fit.provenance.rows_used == 80 and len(fit.codebook.items) == 7
+    assert main([*shlex.split(repeating.command(fit))[1:], "--no-progress"]) in FINISHED
+    again = bayeslcr.load("repeat/fit.nc")
+    for other in (again, run(fit)):
+        assert_same(other, fit)
+    pd.testing.assert_frame_equal(again.predict("bare.csv"), fit.membership, atol=1e-5)
+    table = bayeslcr.compare("bare.csv", "v1,v5,v6", 1, draws=20, progress=False, **layout)
+    assert table["respondents"].tolist() == [80]

@@ -30,6 +30,11 @@ def fit(
     answers: Codes = None,
     real: Codes = None,
     categorical: str | Sequence[str] | None = None,
+    where: str | None = None,
+    ticks: str | Sequence[str] | None = None,
+    split: str | Sequence[str] | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     chains: int = 4,
@@ -49,7 +54,7 @@ def fit(
     Parameters
     ----------
     data
-        A pandas or Polars frame, or the path of a CSV, TSV, xlsx, SPSS, Stata or Parquet file.
+        A pandas or Polars frame, or the path of a text, Excel, SPSS, Stata, SAS or Parquet file.
     items
         Column names or glob patterns.
     predictors
@@ -76,6 +81,15 @@ def fit(
         codes that look missing but are not. Each is a list for all items, or a dict by column.
     categorical
         Numeric predictors or outcomes to treat as categories.
+    where
+        The rows to analyse, such as ``"visit == 1 and age >= 18"``. It is never run as Python.
+    ticks, split
+        Columns in which a blank means no; and columns with several answers in a cell, each of
+        which becomes a yes/no column.
+    header
+        False if the file has no row of names. Its columns are then ``v1``, ``v2`` and so on.
+    decimal
+        ``"."`` or ``","``, for numbers such as 45.000 that don't show which is the decimal mark.
     sheet, encoding
         A workbook's sheet, and a text file's encoding.
     chains, draws, warmup, thin
@@ -121,6 +135,11 @@ def fit(
         answers=answers,
         real=real,
         categorical=categorical,
+        where=where,
+        ticks=ticks,
+        split=split,
+        header=header,
+        decimal=decimal,
         sheet=sheet,
         encoding=encoding,
         chains=chains,

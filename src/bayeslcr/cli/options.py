@@ -15,19 +15,89 @@ Codes = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)]
 
 def by_name(values: list[str] | None, option: str, form: str) -> dict[str, str] | None:
     """Parse a repeated option whose values are ``NAME=TEXT``."""
+    from bayeslcr.data.shell import unescaped
+
     parsed: dict[str, str] = {}
     for value in values or ():
-        name, _, text = (part.strip() for part in value.partition("="))
+        name, _, text = (unescaped(part.strip()) for part in value.partition("="))
         if not name or not text or name in parsed:
             raise InputError(f"Give --{option} as {form}, with each name once, not {value!r}.")
         parsed[name] = text
     return parsed or None
 
 
-@Parameter(name="*", group=Group("Reading the file", sort_key=1))
+_READING = Group("Reading the file", sort_key=1)
+
+
+@Parameter(name="*", group=_READING)
 @dataclass(frozen=True, kw_only=True)
-class Reading:
-    """How columns are read.
+class File:
+    """How a file's rows and cells are read.
+
+    Parameters
+    ----------
+    where
+        The rows to use, such as "visit == 1 and site != 'pilot'". If repeated, all must hold.
+    missing
+        Further codes that mean no answer: 9 for all items, or age=999 for a column.
+    real
+        Codes that look like missing-value codes but are real, as for --missing.
+    header
+        Whether there is a row of names. Without one, the columns are v1, v2 and so on.
+    decimal
+        The decimal mark, "." or ",", for numbers such as 45.000 that don't show it.
+    sheet
+        The workbook's sheet.
+    encoding
+        The file's encoding, if it is not UTF-8, UTF-16 or cp1252.
+    """
+
+    where: Codes = None
+    missing: Codes = None
+    real: Codes = None
+    header: bool | None = None
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        """The options that were given."""
+        from bayeslcr.data.options import by_column
+        from bayeslcr.data.request import all_of
+        from bayeslcr.data.shell import unescaped
+
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        for name, value in given.items():
+            if name == "where":
+                given[name] = all_of(value)
+            elif name in ("missing", "answers", "real"):
+                given[name] = by_column(value)
+            elif isinstance(value, str):
+                given[name] = unescaped(value)
+        return given
+
+
+@Parameter(name="*", group=_READING)
+@dataclass(frozen=True, kw_only=True)
+class Boxes(File):
+    """How a file is read, and which of its columns are tick boxes or lists.
+
+    Parameters
+    ----------
+    ticks
+        Columns of tick boxes, in which a blank means no.
+    split
+        Columns with several answers in a cell. Each answer becomes a yes/no column.
+    """
+
+    ticks: list[str] | None = None
+    split: list[str] | None = None
+
+
+@Parameter(name="*", group=_READING)
+@dataclass(frozen=True, kw_only=True)
+class Reading(Boxes):
+    """How a file is read for a fit.
 
     Parameters
     ----------
@@ -35,36 +105,19 @@ class Reading:
         A column of respondent ids.
     counts
         A column of whole-number frequencies.
-    missing
-        Further codes that mean no answer: 9 for all items, or age=999 for a column.
     answers
         The answers in order: never,sometimes,always for all items, or COLUMN=... for one.
-    real
-        Codes that look like missing-value codes but are real, as for --missing.
     categorical
         Numeric predictors or outcomes to treat as categories.
-    sheet
-        The workbook's sheet.
-    encoding
-        The text file's encoding, if it is not UTF-8, UTF-16 or cp1252.
     """
 
     id: str | None = None
     counts: str | None = None
-    missing: Codes = None
     answers: Codes = None
-    real: Codes = None
     categorical: list[str] | None = None
-    sheet: str | None = None
-    encoding: str | None = None
 
     def arguments(self) -> dict[str, Any]:
-        from bayeslcr.data.options import by_column
-
-        values = asdict(self)
-        return values | {
-            name: by_column(values[name]) for name in ("missing", "answers", "real") if values[name]
-        }
+        return {"counts": None} | super().arguments()
 
 
 @Parameter(name="*", group=Group("Choosing the model", sort_key=0.5))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bayeslcr
+from bayeslcr.cli.options import Boxes
 from bayeslcr.cli.output import Force, claim_file
 from bayeslcr.cli.terminal import say
 from bayeslcr.files import replacing
@@ -12,21 +13,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def inspect(data: Path, *, sheet: str | None = None, encoding: str | None = None) -> None:
+def inspect(data: Path, *, reading: Boxes = Boxes()) -> None:
     """Show how each column of a file is read, and suggest a fit command.
 
     Parameters
     ----------
     data
-        A CSV, TSV, xlsx, SPSS, Stata or Parquet file.
-    sheet
-        The workbook's sheet.
-    encoding
-        The text file's encoding, if it is not UTF-8, UTF-16 or cp1252.
+        A text, Excel, SPSS, Stata, SAS or Parquet file.
     """
     from bayeslcr.data import inspection
 
-    say(inspection.inspect(data, sheet=sheet, encoding=encoding))
+    say(inspection.inspect(data, **reading.arguments()))
 
 
 def predict(

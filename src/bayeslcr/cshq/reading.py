@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bayeslcr.cshq.instrument import ITEMS, REVERSED, SLEEPINESS, TWINS, words
 from bayeslcr.data import rows
-from bayeslcr.data.columns.levels import Level, count_distinct, read_categories
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP, is_personal
+from bayeslcr.data.columns.levels import Categories, Level, count_distinct, read_categories
 from bayeslcr.data.columns.numbers import read_numbers
+from bayeslcr.data.dataset import Dataset, read_variables
+from bayeslcr.data.doubts import Doubt, Doubtful, Doubts, settled
 from bayeslcr.data.limits import MAX_ANSWERS
 from bayeslcr.data.names import Selection
-from bayeslcr.data.options import Codes, Declarations, spelled
-from bayeslcr.data.sources.reading import read_table, respondents
+from bayeslcr.data.request import Remedy, Request
+from bayeslcr.data.selection import choose_columns
 from bayeslcr.data.sources.table import Column, Table
+from bayeslcr.data.survey import Source, Survey, open_survey
 from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
 from bayeslcr.errors import InputError
 
@@ -31,9 +34,21 @@ _SPELLINGS = dict.fromkeys(
 class Sheet:
     """``scores`` has 1, 2, 3 or NaN for each item and input row; ``columns`` says where from."""
 
-    table: Table
+    survey: Survey
     columns: dict[str, int]
     scores: pd.DataFrame
+
+    @property
+    def table(self) -> Table:
+        return self.survey.table
+
+    def accounted(self, dataset: Dataset) -> Dataset:
+        """Data that was coded from these scores, with the file's layout and reasons to exclude."""
+        excluded = dataset.excluded.copy()
+        for reason, applies in self.survey.left_out.items():
+            excluded.loc[applies[~dataset.used], "reason"] = reason
+        codebook = replace(dataset.codebook, layout=self.survey.layout)
+        return replace(dataset, codebook=codebook, excluded=excluded)
 
 
 @dataclass(frozen=True)
@@ -57,29 +72,58 @@ def read_sheet(
     columns: Mapping[str, str] | None,
     others: Selection = None,
     *,
-    id: str | None = None,
-    missing: Codes = None,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
+    to_fit: bool = False,
+    **options: Any,
 ) -> Sheet:
-    """``others`` are further columns, to which a pattern in ``missing`` may refer."""
+    """Score each item, stopping once at all the doubts about the file.
+
+    ``others`` are further columns, which help to find the header. The ``options`` are those that
+    :func:`bayeslcr.fit` reads a file by. Any predictors and outcomes among them are checked too.
+    """
     mapped = _mapping(columns)
     wanted = {code: mapped.get(code, code) for code in (*ITEMS, *TWINS.values())}
-    table = read_table(data, [list(wanted.values()), others, id], sheet=sheet, encoding=encoding)
-    found = _positions(table, wanted, mapped)
-    table = respondents(table, list(found.values()))
-    declared = Declarations(table.names, found, {}, missing=missing)
-    read = {code: _levels(table.load(at), declared.missing(at)) for code, at in found.items()}
-    _check_coding({code: levels for code, (levels, _) in read.items()}, coding)
+    source = Source(data, [list(wanted.values()), others])
+    if options.get("split"):
+        raise InputError("A CSHQ fit does not split cells. Give each answer a column of its own.")
+
+    def read(request: Request) -> Sheet:
+        table = source.table(request)
+        found = _positions(table, wanted, mapped)
+        items = dict.fromkeys(table.names.names[at] for at in found.values())
+        request = replace(request, items=list(items))
+        survey, doubts = open_survey(table, request, to_fit=to_fit), Doubts()
+        scores = _scores(survey, found, coding, doubts)
+        if request.predictors or request.outcomes:
+            parts = choose_columns(survey.table, request)
+            read_variables(survey, parts.predictors | parts.outcomes, parts.categorical, doubts)
+        doubts.stop()
+        return Sheet(survey, found, _frame(scores, rows.row_index(survey.whole, request.id)))
+
+    return settled(read, Request.of(**options))
+
+
+def _scores(
+    survey: Survey, found: dict[str, int], coding: Coding, doubts: Doubts
+) -> dict[str, np.ndarray]:
+    read = {
+        code: _levels(survey.table.load(at), survey.declarations.missing(at))
+        for code, at in found.items()
+    }
+    _check_coding({code: own.levels for code, own in read.items()}, coding)
     scores = {}
-    for code, (levels, index) in read.items():
-        name = table.names.names[found[code]]
-        lookup = [_score(code, name, level, coding) for level in levels]
-        scores[code] = np.array([*lookup, np.nan])[index]
+    for code, own in read.items():
+        name, lookup = survey.table.names.names[found[code]], np.full(len(own.levels) + 1, np.nan)
+        for at, level in enumerate(own.levels):
+            with doubts.gathering():
+                lookup[at] = _score(code, name, level, coding)
+        scores[code] = lookup[own.index]
+    return scores
+
+
+def _frame(scores: dict[str, np.ndarray], index: pd.Index) -> pd.DataFrame:
     for code, twin in TWINS.items():
         scores[code] = _merged(code, *(scores[own] for own in (code, twin) if own in scores))
-    frame = pd.DataFrame({code: scores[code] for code in ITEMS}, rows.row_index(table, id))
-    return Sheet(table, found, frame)
+    return pd.DataFrame({code: scores[code] for code in ITEMS}, index)
 
 
 def _mapping(columns: Mapping[str, str] | None) -> dict[str, str]:
@@ -119,15 +163,14 @@ def _positions(table: Table, wanted: dict[str, str], mapped: dict[str, str]) -> 
     return found
 
 
-def _levels(column: Column, missing: list[str]) -> tuple[tuple[Level, ...], NDArray[np.int16]]:
+def _levels(column: Column, missing: list[str]) -> Categories:
     parsed = read_numbers(column, missing)
     if (distinct := count_distinct(column, parsed)) > MAX_ANSWERS:
         raise InputError(
             f"The column {quoted(column.name)} has {distinct:,} different values, but a CSHQ item "
             "has three answers. Check columns= (--columns)."
         )
-    found = read_categories(column, parsed)
-    return found.levels, found.index
+    return read_categories(column, parsed)
 
 
 def _check_coding(levels: dict[str, tuple[Level, ...]], coding: Coding) -> None:
@@ -166,11 +209,15 @@ def _score(code: str, name: str, level: Level, coding: Coding) -> float:
                 )
             return score
     raw = words(code)[:: -1 if code in REVERSED else 1]
-    raise InputError(
+    finding = (
         f"The column {quoted(name)} has {quoted(level.text)} in {level.rows:,} of its rows, but "
-        f"{code} is answered {listed(raw)}, or {first} to {first + 2}. Correct it, or if it means "
-        f"no answer, give {spelled('missing', name, [level.code])}."
+        f"{code} is answered {listed(raw)}, or {first} to {first + 2}."
     )
+    otherwise = "Correct any value that is a slip, or that shows the coding to be another."
+    # Typed-in text must not get into the options, which the report repeats.
+    if is_personal(key(level.code)) and level.rows < SMALLEST_GROUP:
+        raise InputError(f"{finding} Correct or blank that cell.")
+    raise Doubtful([Doubt(finding, Remedy("missing", name, (level.code,)), otherwise)])
 
 
 def _merged(code: str, first: np.ndarray, second: np.ndarray | None = None) -> np.ndarray:

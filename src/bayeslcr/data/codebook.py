@@ -2,17 +2,15 @@
 
 import json
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayeslcr.data.columns.ordering import is_scale
+from bayeslcr.data.layout import Layout
 from bayeslcr.data.limits import MAX_ANSWERS, MAX_ITEMS
 from bayeslcr.data.predictors.design import Design, Factor, Variable, build_design
 from bayeslcr.data.predictors.expression import columns_in, validated
 from bayeslcr.data.text import key, printable
 from bayeslcr.errors import InputError
-
-if TYPE_CHECKING:
-    from bayeslcr.data.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -67,6 +65,8 @@ class Codebook:
     ----------
     id, counts
         The names of those columns, if the fit had them.
+    layout
+        How the file was laid out, and which of its rows were chosen.
     """
 
     items: tuple[Item, ...]
@@ -74,23 +74,18 @@ class Codebook:
     design: Design = field(default_factory=Design)
     id: str | None = None
     counts: str | None = None
+    layout: Layout = field(default_factory=Layout)
 
-    def code(
-        self,
-        data: Any,
-        *,
-        id: str | None = None,
-        sheet: str | int | None = None,
-        encoding: str | None = None,
-    ) -> "Dataset":
-        """Read new rows as the fit's were read, matching columns by name.
+    @property
+    def columns(self) -> tuple[Item | Variable, ...]:
+        """The items and the predictors' columns."""
+        return (*self.items, *self.design.variables)
 
-        A row with no answers is used if the model has predictors. The fit's id column is used
-        if the data has it and `id` names no other.
-        """
-        from bayeslcr.data.recoding import recode
-
-        return recode(self, data, id=id, sheet=sheet, encoding=encoding)
+    @property
+    def codes_taken_as_numbers(self) -> tuple[Variable, ...]:
+        """The predictors with a slope whose few whole numbers may stand for categories."""
+        plain = {term.factors[0].expression for term in self.design.terms}
+        return tuple(own for own in self.design.variables if own.few_codes and own.name in plain)
 
     def to_json(self) -> dict[str, Any]:
         """The codebook as plain dicts, lists, text and numbers."""
@@ -108,6 +103,7 @@ class Codebook:
             "terms": terms,
             "id": self.id,
             "counts": self.counts,
+            "layout": asdict(self.layout),
         }
         return json.loads(json.dumps(content))
 
@@ -127,8 +123,9 @@ class Codebook:
                 build_design(terms, variables),
                 _optional(content["id"]),
                 _optional(content["counts"]),
+                _layout(content["layout"]) if "layout" in content else Layout(),
             )
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(
                 f"The saved description of the items and predictors is damaged "
                 f"({printable(error)}). Use another copy of the file, or fit again."
@@ -185,7 +182,18 @@ def _variable(content: Any) -> Variable:
     if content["plausible"] is None:
         return Variable(name, levels, label, codes, missing, real)
     low, high = map(float, content["plausible"])
-    return Variable(name, levels, label, codes, missing, real, (low, high))
+    few_codes = int(content.get("few_codes", 0))
+    return Variable(name, levels, label, codes, missing, real, (low, high), few_codes)
+
+
+def _layout(content: Any) -> Layout:
+    def by_column(name: str) -> dict[str, tuple[str, ...]]:
+        return {_text(column): _texts(own) for column, own in content[name].items()}
+
+    header, decimal = content["header"], content["decimal"]
+    _require(isinstance(header, bool | None) and decimal in (None, ".", ","), "its options")
+    where, ticks = _optional(content["where"]), _texts(content["ticks"])
+    return Layout(header, decimal, where, ticks, *map(by_column, ("split", "missing", "real")))
 
 
 def _factor(content: Any) -> Factor:

@@ -1,177 +1,141 @@
 """Show how each column of a file is read, and suggest a command that fits it."""
 
 import os
-import re
-import shlex
 import textwrap
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from bayeslcr.data.columns.items import read_item
-from bayeslcr.data.columns.levels import Categories, count_distinct
-from bayeslcr.data.columns.numbers import read_numbers
-from bayeslcr.data.columns.suspects import SuspectCodes
-from bayeslcr.data.columns.variables import Values, read_counts, read_variable
-from bayeslcr.data.dataset import prepare
+from bayeslcr.data import shell
+from bayeslcr.data.columns.neighbours import Neighbours
+from bayeslcr.data.dataset import Dataset, read_once
+from bayeslcr.data.doubts import Doubt, Doubtful, try_remedies
+from bayeslcr.data.guessing.description import WIDTH, Description, describe
+from bayeslcr.data.guessing.roles import Guess, guess
 from bayeslcr.data.names import is_named
-from bayeslcr.data.options import by_column, option_value
-from bayeslcr.data.rows import is_missing
-from bayeslcr.data.sources.reading import read_table, respondents
-from bayeslcr.data.sources.table import Column
-from bayeslcr.data.text import counted, fold, printable
-from bayeslcr.errors import InputError
-
-_ID = re.compile(r"(.*[\W_])?id|(response|respondent|case|subject|participant|person)_?(id)?|seqn")
-_COUNTS = re.compile(r"counts?|freq|frequency|n")
-_BACKGROUND = re.compile(r"age|sex|gender|race|ethnic.*|educ.*|income|region|marital.*|degree")
-_BOOKKEEPING = re.compile(
-    r"(.*[\W_])?(class|cluster|weights?|wt|wgt)|status|progress|finished|duration.*|ipaddress|"
-    r"location(lat|long)itude|distributionchannel|userlanguage|recipient.*|externalreference"
-)
-_WIDTH = 96
-_MOST_SHOWN = 12
-_MOST_PREDICTORS = 10
+from bayeslcr.data.request import Request
+from bayeslcr.data.survey import Source, Survey, open_survey
+from bayeslcr.data.text import counted, listed, printable, quoted
 
 
-@dataclass(frozen=True)
-class _Reading:
-    """What a column turned out to be, and what to say about it."""
+def inspect(path: str | os.PathLike[str], **options: Any) -> str:
+    """Describe a file's columns and suggest a ``fit`` command, as text safe for a terminal.
 
-    name: str
-    kind: str
-    lines: tuple[str, ...]
-    answers: tuple[str, ...] = ()
-    suspects: tuple[str, ...] = ()
-    mostly_filled: bool = False
-
-
-def inspect(
-    path: str | os.PathLike[str], *, sheet: str | int | None = None, encoding: str | None = None
-) -> str:
-    """Describe a file's columns and suggest a ``fit`` command, as text safe for a terminal."""
-    table = read_table(path, [], sheet=sheet, encoding=encoding)
-    named = [at for at, name in enumerate(table.names.names) if is_named(name)]
-    table = respondents(table)
-    repeats = Counter(table.names.names)
-    size = f"{counted(table.rows, 'row')}, {counted(len(named), 'column')}"
-    lines = [f"{path}: {size}" + (f", from the sheet {table.sheet}" if table.sheet else ""), ""]
-    readings = []
-    for position in named:
-        column = table.load(position)
-        if repeats[column.name] > 1:
-            reading = _Reading(column.name, "other", ("a duplicated name: rename it to use it",))
-        else:
-            reading = _read(column)
-        readings.append(reading)
-        lines.append(f"{column.name}: {reading.lines[0]}")
-        for detail in filter(None, (column.label, *reading.lines[1:])):
-            lines += [f"    {line}" for line in textwrap.wrap(detail, _WIDTH)]
-    source = {"sheet": table.sheet, "encoding": encoding}
-    return "\n".join(map(printable, [*lines, "", *_suggestion(path, readings, source)]))
-
-
-def _read(column: Column, suspects: tuple[str, ...] = ()) -> _Reading:
-    name, rows = column.name, len(column.index)
-    try:
-        parsed = read_numbers(column, suspects)
-        if parsed.blank.all():
-            return _Reading(name, "other", ("empty",))
-        if _ID.fullmatch(fold(name)) and 2 * count_distinct(column, parsed) > rows:
-            return _Reading(name, "id", ("an id",))
-        if _COUNTS.fullmatch(fold(name)):
-            total = read_counts(column).sum()
-            return _Reading(name, "counts", (f"counts, {total:,} in all",))
-        try:
-            return _described(name, "item", read_item(column, suspects), suspects)
-        except SuspectCodes:
-            raise
-        except InputError:
-            return _described(name, "predictor", read_variable(column, suspects), suspects)
-    except SuspectCodes as error:
-        reading = _read(column, (*suspects, *error.counts))
-        codes = ", ".join(f"{code} ({counted(n, 'row')})" for code, n in error.counts.items())
-        note = f"Check: taken here as missing, but a fit needs --missing or --real for {codes}."
-        return replace(reading, lines=(*reading.lines, note))
-    except InputError as error:
-        return _Reading(name, "other", ("not usable as it is", str(error)))
-
-
-def _described(name: str, kind: str, values: Values, suspects: tuple[str, ...]) -> _Reading:
-    absent = is_missing(values)
-    missing = f"{int(absent.sum()):,} missing"
-    filled = bool(absent.mean() <= 0.2)
-    if not isinstance(values, Categories):
-        span = f"numbers from {np.nanmin(values):g} to {np.nanmax(values):g}, {missing}"
-        return _Reading(name, kind, (span,), (), suspects, filled)
-    given = sum(level.rows > 0 for level in values.levels)
-    shown = [f"{level.text} ({level.rows:,})" for level in values.levels[:_MOST_SHOWN]]
-    if len(values.levels) > _MOST_SHOWN:
-        shown.append(f"and {len(values.levels) - _MOST_SHOWN:,} more")
-    if len(together := " | ".join(shown)) <= _WIDTH:
-        shown = [together]
-    lines = (f"{counted(len(values.levels), 'answer')}, {missing}", *shown)
-    return _Reading(name, kind if given > 1 else "other", lines, values.texts, suspects, filled)
-
-
-def _roles(readings: list[_Reading]) -> tuple[list[_Reading], list[_Reading]]:
-    """Guess the items, which come in families that share a stem or a scale, and the predictors."""
-    usable = [
-        reading
-        for reading in readings
-        if reading.kind in ("item", "predictor")
-        and reading.name.isprintable()
-        and not _BOOKKEEPING.fullmatch(fold(reading.name))
+    The `options` are those that say how a file is laid out: ``header``, ``where``, ``ticks``,
+    ``split``, ``missing``, ``decimal``, ``sheet`` and ``encoding``.
+    """
+    source, asked = Source(path), Request.of(**options)
+    trial = try_remedies(lambda own: open_survey(source.table(own), own, to_fit=False), asked)
+    survey, request = trial.result, trial.request
+    # Text in a wrong encoding reads without a fault, so no encoding is tried unasked.
+    if survey is None or request.encoding != asked.encoding:
+        raise Doubtful(trial.doubts, asked)
+    columns = _described(survey)
+    table = survey.table
+    size = f"{counted(table.rows, 'row')}, {counted(len(columns), 'column')}"
+    lines = [f"{path}: {size}" + (f", from the sheet {table.sheet}" if table.sheet else "")]
+    lines += [
+        f"Left out: {rows.sum():,} {why}" for why, rows in survey.left_out.items() if rows.any()
     ]
-    possible = [r for r in usable if r.kind == "item" and not _BACKGROUND.fullmatch(fold(r.name))]
-    stems = Counter(_stem(reading.name) for reading in possible)
-    scales = Counter(reading.answers for reading in possible)
-    items = [r for r in possible if stems[_stem(r.name)] > 1 or scales[r.answers] > 2]
-    if 2 * len(items) < len(possible) or len(items) < 3:
-        items = possible
-    taken = {item.name for item in items}
-    others = [r for r in usable if r.name not in taken and r.mostly_filled]
-    return items, [r for r in others if not r.answers or r.kind == "item"][:_MOST_PREDICTORS]
+    lines.append("")
+    for column in columns:
+        lines.append(f"{column.name}: {column.lines[0]}")
+        for detail in filter(None, (column.label, *column.lines[1:])):
+            lines += [f"    {line}" for line in textwrap.wrap(detail, WIDTH)]
+    request = replace(request, sheet=table.sheet)
+    lines += ["", *_suggestion(source, request, columns, trial.doubts)]
+    return "\n".join(map(printable, lines))
 
 
-def _stem(name: str) -> str:
-    return re.split(r"[\d_]", fold(name))[0]
+def _described(survey: Survey) -> list[Description]:
+    table, names = survey.table, survey.table.names
+    shown = [at for at, name in enumerate(names.names) if is_named(name) and at not in names.groups]
+    repeats, chosen = Counter(names.names), survey.chosen
+    neighbours = Neighbours(lambda: map(table.load, shown))
+    columns = []
+    for name in (names.names[at] for at in shown):
+        if repeats[name] > 1:
+            columns.append(
+                Description(name, "unusable", ("a duplicated name: rename it to use it",))
+            )
+        else:
+            columns.append(describe(*survey.column(name), neighbours, chosen))
+    return columns
 
 
 def _suggestion(
-    path: str | os.PathLike[str], readings: list[_Reading], source: dict[str, str | None]
+    source: Source, request: Request, columns: list[Description], earlier: tuple[Doubt, ...]
 ) -> list[str]:
-    """The fullest guess that `prepare` accepts."""
-    items, predictors = _roles(readings)
-    if not items:
+    """The fullest guess that can be read, with the remedies that it needs."""
+    found = guess(columns)
+    if not found.items:
         return ["No column looks like an item, which has a few distinct answers."]
-    single = dict(source)
-    for kind in ("id", "counts"):
-        single[kind] = next((reading.name for reading in readings if reading.kind == kind), None)
-    for chosen in (predictors, []):
-        missing = [option_value(r.name, r.suspects) for r in items + chosen if r.suspects]
-        try:
-            names = _names(items), _names(chosen)
-            prepare(path, *names, missing=by_column(missing), **single)
-        except InputError as error:
-            refusal = str(error)
-            continue
-        options = [("items", value) for value in names[0]]
-        options += [("predictors", value) for value in names[1]]
-        options += [("missing", value) for value in missing]
-        options += [(option, value) for option, value in single.items() if value is not None]
-        file = os.fspath(path)
-        words = ["bayeslcr", "fit", f"./{file}" if file.startswith("-") else file]
-        for option, value in options:
-            words += [f"--{option}={value}"] if value.startswith("-") else [f"--{option}", value]
-        command = shlex.join([*words, "--out", "results"])
-        return ["A command to start from. Check its guess at the items and predictors:", command]
-    return [f"No command can be suggested yet. {refusal}"]
+    fullest = replace(request, items=found.items, id=found.id)
+    with_predictors = replace(fullest, predictors=found.predictors, categorical=found.categorical)
+    for attempt in (with_predictors, fullest):
+        trial = try_remedies(partial(read_once, source), attempt)
+        if trial.result is not None:
+            break
+    else:
+        return ["No command can be suggested yet.", *str(Doubtful(trial.doubts)).splitlines()]
+    dataset, request = trial.result[0], trial.request
+    if counts := _likely_counts(found, dataset):
+        notes = [
+            f"No command is suggested, as it depends on what {quoted(counts)} is. No two rows are "
+            "alike, as in a table of frequencies. If each row stands for that many respondents, "
+            f"fit with {shell.option('counts', counts)}. The items seem to be "
+            f"{listed(found.items, 30)}."
+        ]
+        return _wrapped(notes)
+    notes = _notes(found, request, columns, [*earlier, *trial.doubts])
+    command = ["bayeslcr fit", shell.path_word(os.fspath(source.data)), *request.command_words()]
+    return [
+        *_wrapped(notes),
+        "A command to start from. Check its guess at the items and predictors:",
+        " ".join([*command, "--out results"]),
+    ]
 
 
-def _names(readings: list[_Reading]) -> list[str]:
-    """Option values: one comma-separated list, or a value for each name if any has symbols."""
-    names = [reading.name for reading in readings]
-    plain = names and all(re.fullmatch(r"[\w. ]+", name) for name in names)
-    return [",".join(names)] if plain else names
+def _likely_counts(found: Guess, dataset: Dataset) -> str | None:
+    """A column that is called a count, where no two rows have the same answers."""
+    rows = np.column_stack([dataset.answers, dataset.codebook.design.matrix(dataset.predictors)])
+    if not found.counts or found.id or len(np.unique(rows, axis=0)) < len(rows):
+        return None
+    return found.counts[0]
+
+
+def _notes(
+    found: Guess, request: Request, columns: list[Description], doubts: list[Doubt]
+) -> list[str]:
+    notes = [
+        f"Check: {doubt.finding}"
+        for doubt in doubts
+        if doubt.remedy and doubt.remedy.option != "missing"
+    ]
+    if any(doubt.remedy and doubt.remedy.option == "missing" for doubt in doubts):
+        notes.append(
+            "Check: the command takes the doubtful values above as missing. For one that is real, "
+            "write --real in place of --missing."
+        )
+    if request.categorical:
+        notes.append(
+            f"Check: the command takes the codes of {listed(request.categorical)} as categories. "
+            "Leave out of --categorical any whose codes are amounts."
+        )
+    if found.design:
+        notes.append(f"Not used, as they may be a survey's design: {listed(found.design)}.")
+    used = {*request.items, *request.predictors, request.id, *found.design}
+    unused = [
+        own.name for own in columns if own.name not in used and own.kind in ("answers", "numbers")
+    ]
+    if unused:
+        notes.append(f"Not used, though some may be items or predictors: {listed(unused, 30)}.")
+    return notes
+
+
+def _wrapped(notes: list[str]) -> list[str]:
+    wrap = partial(textwrap.wrap, width=WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+    return [line for note in notes for line in wrap(note)]

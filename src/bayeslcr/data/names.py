@@ -3,10 +3,11 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from bayeslcr.data.text import fold, listed, quoted, tidy
+from bayeslcr.data.shell import unescaped
+from bayeslcr.data.text import fold, listed, quoted, text_of, tidy
 from bayeslcr.errors import InputError
 
 Selection = str | Iterable[object] | None
@@ -16,14 +17,13 @@ _UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
 
 
 def entries(selection: Selection | float) -> list[str]:
-    """One name or many, as a list of text."""
+    """One name or many, as a list of text, with the escapes of a pasted remedy read."""
     if selection is None:
         return []
     if isinstance(selection, str) or not isinstance(selection, Iterable):
-        return [tidy(selection)]
-    if isinstance(selection, set | frozenset):
-        return sorted(map(tidy, selection))
-    return [tidy(entry) for entry in selection]
+        selection = [selection]
+    texts = [tidy(unescaped(text_of(entry))) for entry in selection]
+    return sorted(texts) if isinstance(selection, set | frozenset) else texts
 
 
 def split_commas(entry: str) -> list[str]:
@@ -45,16 +45,30 @@ def is_glob(entry: str) -> bool:
     return any(mark in entry for mark in "*?[")
 
 
+def readings(glob: str) -> list[str]:
+    """A glob with its brackets as plain text, as in ``A1[*]``, and then as a set of characters."""
+    return list(dict.fromkeys([glob.replace("[", "[[]"), glob]))
+
+
 def is_named(name: str) -> bool:
     """Whether a column has a name of its own."""
     return not _UNNAMED.fullmatch(name)
 
 
 class Names:
-    """A table's column names, looked up without regard to spaces or letter case."""
+    """A table's column names, looked up without regard to spaces or letter case.
 
-    def __init__(self, names: Sequence[str]) -> None:
+    Parameters
+    ----------
+    groups
+        For a column that was split, the positions of the columns that its name now selects.
+    """
+
+    def __init__(
+        self, names: Sequence[str], groups: Mapping[int, Sequence[int]] | None = None
+    ) -> None:
         self.names = tuple(names)
+        self.groups = groups or {}
         self._folded: dict[str, list[int]] = defaultdict(list)
         for position, name in enumerate(names):
             self._folded[fold(name)].append(position)
@@ -89,10 +103,19 @@ class Names:
         Letter case counts only where it tells families of names apart: ``A*`` takes A1 and a2,
         but leaves age.
         """
-        folded = fold(pattern)
-        loose = [name for name in self.names if is_named(name) and fnmatchcase(fold(name), folded)]
-        families = {_family(name) for name in loose if fnmatchcase(name, pattern)}
-        return [name for name in loose if not families or _family(name) in families]
+        named = [name for name in self.names if is_named(name)]
+        for reading in readings(pattern):
+            folded = fold(reading)
+            if loose := [name for name in named if fnmatchcase(fold(name), folded)]:
+                families = {_family(name) for name in loose if fnmatchcase(name, reading)}
+                return [name for name in loose if not families or _family(name) in families]
+        return []
+
+    def matching(self, selection: Selection) -> dict[str, int]:
+        """As `select`, but passing over what matches nothing."""
+        parts = self.parts(selection)
+        found = [name for part in parts for name in ([part] if part in self else self.glob(part))]
+        return {name: self.position(name) for name in found}
 
     def parts(self, selection: Selection) -> list[str]:
         """The entries of a selection, split at commas unless they are exactly a column's name."""
@@ -121,7 +144,11 @@ class Names:
             for position, name in matches.items():
                 if position not in skipped:
                     chosen.setdefault(position, name)
-        return {name: position for position, name in chosen.items()}
+        selected: dict[int, str] = {}
+        for position, name in chosen.items():
+            for member in self.groups.get(position, [position]):
+                selected.setdefault(member, name if member == position else self.names[member])
+        return {name: position for position, name in selected.items()}
 
 
 def _family(name: str) -> str:

@@ -1,10 +1,10 @@
 """Options that give codes for all items or by column: missing, real and answers."""
 
 import csv
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from bayeslcr.data import shell
 from bayeslcr.data.names import Names, entries, is_glob
 from bayeslcr.data.text import NUMBER, key, printable, quoted
 from bayeslcr.errors import InputError
@@ -17,7 +17,8 @@ ALL_ITEMS = "*"
 def by_column(values: Iterable[str] | None) -> dict[str, list[str]]:
     """Parse a repeated command-line option whose values are ``CODES`` or ``COLUMNS=CODES``.
 
-    Codes are separated by commas. One that holds a comma or ``=`` goes in double quotes.
+    Codes are separated by commas. One that holds a comma or ``=`` goes in double quotes, or has
+    an escape of `shell` in its place.
 
     Examples
     --------
@@ -30,27 +31,37 @@ def by_column(values: Iterable[str] | None) -> dict[str, list[str]]:
         if not equals or '"' in column:
             column, codes = ALL_ITEMS, value
         found = next(csv.reader([" ".join(codes.split())], skipinitialspace=True))
-        found = [code.strip() for code in found if code.strip()]
+        found = [shell.unescaped(code.strip()) for code in found if code.strip()]
         if not column.strip() or not found:
             raise InputError(
                 f"Can't read the option value {quoted(value)}. Write codes for all items, "
                 "as in 8,9, or a column and its codes, as in age=999."
             )
-        parsed.setdefault(column.strip(), []).extend(found)
+        parsed.setdefault(shell.unescaped(column.strip()), []).extend(found)
     return parsed
 
 
 def option_value(column: str, codes: Sequence[str]) -> str:
     """Write a column's codes as `by_column` reads them."""
-    fields = ['"' + c.replace('"', '""') + '"' if "," in c or '"' in c else c for c in codes]
-    return f"{column}={','.join(fields)}"
+    fields = ",".join(shell.escaped(code, ',="') for code in codes)
+    if column == ALL_ITEMS:
+        return fields
+    return shell.escaped(column, '="') + f"={fields}"
+
+
+def in_python(codes: Mapping[str, Sequence[str]]) -> str:
+    """Write codes by column as a dict, with numbers as numbers."""
+    lists = {
+        column: ", ".join(key(code) if NUMBER.fullmatch(code) else repr(code) for code in own)
+        for column, own in codes.items()
+    }
+    return "{" + ", ".join(f"{column!r}: [{own}]" for column, own in lists.items()) + "}"
 
 
 def spelled(option: str, column: str, codes: Sequence[str]) -> str:
     """Show how to give codes for a column, in Python and on the command line."""
-    python = ", ".join(code if NUMBER.fullmatch(code) else repr(code) for code in codes)
-    command = shlex.quote(option_value(column, codes))
-    return printable(f"{option}={{{column!r}: [{python}]}} (--{option} {command})")
+    command = shell.option(option, option_value(column, codes))
+    return printable(f"{option}={in_python({column: codes})} ({command})")
 
 
 def assign(
@@ -83,6 +94,14 @@ def assign(
     return assigned
 
 
+class Declared(NamedTuple):
+    """What the user declared about one column."""
+
+    missing: Sequence[str] = ()
+    real: Sequence[str] = ()
+    answers: Sequence[str] = ()
+
+
 class Declarations:
     """What the user declared about each column, looked up by its position."""
 
@@ -100,6 +119,10 @@ class Declarations:
         self._real = assign(real, names, items, others)
         self._answers = assign(answers, names, items, others)
 
+    def of(self, position: int) -> Declared:
+        """All that was declared about a column."""
+        return Declared(self.missing(position), self.real(position), self.answers(position))
+
     def missing(self, position: int) -> list[str]:
         """Codes that mean no answer, less those that a more specific `real` takes back."""
         real = {key(c): rank for rank, codes in self._real.get(position, ()) for c in codes}
@@ -113,7 +136,9 @@ class Declarations:
 
     def real(self, position: int) -> list[str]:
         """Codes that only look like missing-value codes."""
-        return [code for _, codes in self._real.get(position, ()) for code in codes]
+        absent = set(map(key, self.missing(position)))
+        codes = [code for _, codes in self._real.get(position, ()) for code in codes]
+        return [code for code in codes if key(code) not in absent]
 
     def answers(self, position: int) -> list[str]:
         """The declared answers in order, or an empty list."""

@@ -1,43 +1,35 @@
-"""Read further columns, such as an outcome, by the rules that predictors follow."""
+"""Read further columns for the rows of a fit, by the rules that predictors follow."""
 
 from typing import Any
 
 import pandas as pd
 
 from bayeslcr.data import rows
-from bayeslcr.data.columns.variables import read_variable
-from bayeslcr.data.names import Selection, entries
-from bayeslcr.data.options import Codes, Declarations
-from bayeslcr.data.sources.reading import read_table, respondents
+from bayeslcr.data.dataset import read_variables
+from bayeslcr.data.doubts import Doubts, settled
+from bayeslcr.data.names import Selection
+from bayeslcr.data.request import Request
+from bayeslcr.data.survey import Source, Survey, open_survey
 
 
-def read_columns(
-    data: Any,
-    columns: Selection,
-    *,
-    items: Selection = None,
-    id: str | None = None,
-    missing: Codes = None,
-    answers: Codes = None,
-    real: Codes = None,
-    categorical: Selection = None,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-) -> pd.DataFrame:
+def read_columns(data: Any, columns: Selection, **options: Any) -> pd.DataFrame:
     """Read columns as float64 or Categorical, with the rows and the index that `prepare` gives.
 
     The options are those of `prepare`, and can be passed on unchanged: codes given for all
-    items reach only those of the `columns` that are among the `items`.
+    items reach only those of the `columns` that are among the ``items``.
     """
-    columns, items = entries(columns), entries(items)
-    table = read_table(data, [columns, items, id], sheet=sheet, encoding=encoding)
-    chosen, asked = table.names.select(columns), table.names.select(items)
-    forced = set(table.names.select(categorical).values())
-    declared = Declarations(table.names, asked, chosen, missing=missing, real=real, answers=answers)
-    table = respondents(table, list(asked.values()))
-    found = {}
-    for name, at in chosen.items():
-        options = declared.missing(at), declared.real(at), declared.answers(at)
-        values = read_variable(table.column(name), *options, categorical=at in forced)
-        found[name] = rows.as_array(values, slice(None))
-    return pd.DataFrame(found, index=rows.row_index(table, id))
+    source = Source(data)
+
+    def read(request: Request) -> pd.DataFrame:
+        return outcomes_of(open_survey(source.table(request), request, to_fit=False), request)
+
+    return settled(read, Request.of(outcomes=columns, **options))
+
+
+def outcomes_of(survey: Survey, request: Request) -> pd.DataFrame:
+    """The requested outcomes, as float64 or Categorical, for every input row."""
+    names, doubts = survey.table.names, Doubts()
+    forced = names.select(request.categorical).values()
+    values = read_variables(survey, names.select(request.outcomes), forced, doubts)
+    doubts.stop()
+    return rows.outcome_frame(values, rows.row_index(survey.whole, request.id))

@@ -1,83 +1,163 @@
 """Code new rows by a fit's codebook."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from bayeslcr.data import rows
 from bayeslcr.data.codebook import Codebook
-from bayeslcr.data.columns.levels import (
-    Categories,
-    Level,
-    count_distinct,
-    match_levels,
-    read_categories,
-)
-from bayeslcr.data.columns.numbers import read_numbers
-from bayeslcr.data.columns.suspects import is_customary
-from bayeslcr.data.columns.variables import MOST_SPELLINGS, Values, numeric
+from bayeslcr.data.columns.levels import Categories
+from bayeslcr.data.columns.matching import UNSEEN, check_seen, match_categories, match_numbers
+from bayeslcr.data.columns.variables import Values
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.data.options import spelled
-from bayeslcr.data.predictors.design import Variable
+from bayeslcr.data.doubts import Doubts, settled, try_remedies
+from bayeslcr.data.names import Names, Selection
+from bayeslcr.data.options import ALL_ITEMS
+from bayeslcr.data.outcomes import outcomes_of
 from bayeslcr.data.predictors.rank import check_finite
-from bayeslcr.data.sources.reading import read_table, respondents
-from bayeslcr.data.sources.table import Column
-from bayeslcr.data.text import key, listed, quoted
+from bayeslcr.data.request import Request
+from bayeslcr.data.respondents.condition import comparisons, parse
+from bayeslcr.data.survey import Source, Survey, open_survey
+from bayeslcr.data.text import listed
 from bayeslcr.errors import InputError
 
-_UNSEEN = -2
+T = TypeVar("T")
 
 
-def recode(
-    codebook: Codebook, data: Any, *, id: str | None, sheet: str | int | None, encoding: str | None
-) -> Dataset:
-    """Read `data` as the codebook's own data was read. See `Codebook.code`."""
-    design = codebook.design
-    items = [item.name for item in codebook.items]
-    needed = items + [variable.name for variable in design.variables]
-    table = read_table(data, [needed, id], sheet=sheet, encoding=encoding)
-    if absent := [name for name in needed if name not in table.names]:
-        raise InputError(
-            f"The model needs columns that the new data lacks: {listed(absent)}. "
-            f"{table.names.suggestion(absent[0])} Add an empty column for an item that was "
-            "not asked."
-        )
-    if id is None and codebook.id is not None and codebook.id in table.names:
-        id = codebook.id
-    items += [item.name for item in codebook.set_aside if item.name in table.names]
-    table = respondents(table, [table.names.position(name) for name in items])
+def recode(codebook: Codebook, data: Any, **options: Any) -> Dataset:
+    """Read new rows as the fit's were read, matching columns by name.
 
+    A row with no answers is used if the model has predictors. The fit's id column is used if the
+    data has it and ``id`` names no other. The fit's ``where`` applies if the data has any of its
+    columns and no other is given; ``where=""`` takes every row.
+
+    The `options` are ``id``, ``where``, ``missing``, ``real``, ``header``, ``decimal``, ``sheet``
+    and ``encoding``. Codes add to the fit's.
+    """
+    needed = [own.name for own in codebook.columns]
+
+    def read(survey: Survey, request: Request) -> Dataset:
+        names = survey.table.names
+        if absent := [name for name in needed if name not in names]:
+            raise InputError(
+                f"The model needs columns that the new data lacks: {listed(absent)}. "
+                f"{names.suggestion(absent[0])} Add an empty column for an item that was "
+                "not asked."
+            )
+        return _coded(codebook, survey, request.id)
+
+    return _read_as_fitted(codebook, data, Request.of(**options), read)
+
+
+def recode_outcomes(
+    codebook: Codebook, data: Any, columns: Selection, **options: Any
+) -> pd.DataFrame:
+    """Read further columns of the fit's data, for every input row.
+
+    The `options` are those of `Request`, and a plain list of codes is for all the `columns`.
+    """
+    request = Request.of(outcomes=columns, **options)
+
+    def by_column(given: dict[str, list[str]]) -> dict[str, list[str]]:
+        codes = dict(given)
+        if general := codes.pop(ALL_ITEMS, None):
+            codes |= {own: [*general, *codes.get(own, ())] for own in request.outcomes}
+        return codes
+
+    request = replace(request, missing=by_column(request.missing), real=by_column(request.real))
+    return _read_as_fitted(codebook, data, request, outcomes_of)
+
+
+def _read_as_fitted(
+    codebook: Codebook, data: Any, request: Request, read: Callable[[Survey, Request], T]
+) -> T:
+    layout = codebook.layout
+    needed = [own.name for own in codebook.columns]
+    source = Source(data, [needed, list(layout.split)])
+    header = layout.header if request.header is None else request.header
+    request = replace(request, header=header, decimal=request.decimal or layout.decimal)
+    if request.where is None and layout.where:
+        table = try_remedies(source.table, request).result
+        named = [own.column for own in comparisons(parse(layout.where))]
+        if table is None or any(name in table.names for name in named):
+            request = replace(request, where=layout.where)
+
+    def attempt(request: Request) -> T:
+        table = source.table(request)
+        request = _as_fitted(request, codebook, table.names)
+        return read(open_survey(table, request, layout.split, to_fit=False), request)
+
+    return settled(attempt, request)
+
+
+def _as_fitted(request: Request, codebook: Codebook, names: Names) -> Request:
+    """The request, with the fit's own options for those of its columns that are here."""
+    layout = codebook.layout
+
+    def present(columns: Iterable[str]) -> list[str]:
+        return [name for name in columns if name in names]
+
+    def merged(given: Any, fitted: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+        return given | {name: [*fitted[name], *given.get(name, ())] for name in present(fitted)}
+
+    items = [own.name for own in codebook.items] + [own.name for own in codebook.set_aside]
+    variables = codebook.design.variables
+    missing = {own.name: own.missing for own in codebook.columns if own.missing}
+    answers = {item.name: item.answers for item in codebook.items}
+    return replace(
+        request,
+        items=present([*items, *layout.split]),
+        predictors=present(variable.name for variable in variables),
+        id=request.id or next(iter(present([codebook.id or ""])), None),
+        ticks=[*request.ticks, *present(layout.ticks)],
+        split=[*request.split, *present(layout.split)],
+        missing=merged(request.missing, missing | layout.missing),
+        real=merged(request.real, layout.real),
+        answers={name: list(answers[name]) for name in present(answers)},
+    )
+
+
+def _coded(codebook: Codebook, survey: Survey, id: str | None) -> Dataset:
+    design, doubts = codebook.design, Doubts()
     values: dict[str, Values] = {}
     for variable in design.variables:
-        column = table.column(variable.name)
-        if variable.levels is None:
-            values[variable.name] = _measurement(column, variable)
-        else:
-            values[variable.name] = _match(
-                column, variable.levels, variable.codes, variable.missing
-            )
+        with doubts.gathering():
+            column, declared = survey.column(variable.name)
+            if variable.levels is None:
+                real = [*variable.real, *declared.real]
+                values[variable.name] = match_numbers(
+                    column, declared.missing, real, variable.plausible
+                )
+            else:
+                values[variable.name] = match_categories(
+                    column, declared.missing, variable.levels, variable.codes
+                )
     causes = {
         f"missing {name}": found.index == -1 if isinstance(found, Categories) else np.isnan(found)
         for name, found in values.items()
     }
-    used = np.ones(table.rows, bool)
+    used = survey.chosen
     for applies in causes.values():
         used &= ~applies
 
-    answers = np.empty((table.rows, len(codebook.items)), np.int8)
+    answers = np.full((len(used), len(codebook.items)), -1, np.int8)
     for position, item in enumerate(codebook.items):
-        column = table.column(item.name)
-        found = _match(column, item.answers, item.codes, item.missing)
-        _check_seen(column, found, used, "answer")
-        answers[:, position] = found.index
+        with doubts.gathering():
+            column, declared = survey.column(item.name)
+            found = match_categories(column, declared.missing, item.answers, item.codes)
+            answers[:, position] = found.index
+            check_seen(column, found, used, "answer")
     blank = (answers == -1).all(axis=1)
     for name, value in values.items():
         if isinstance(value, Categories):
             # The fit left out blank respondents, so it may never have met their category.
-            _check_seen(table.column(name), value, used & ~blank, "category")
-            causes[f"unseen category of {name}"] = value.index == _UNSEEN
+            with doubts.gathering():
+                check_seen(survey.table.column(name), value, used & ~blank, "category")
+            causes[f"unseen category of {name}"] = value.index == UNSEEN
+    doubts.stop()
     for applies in causes.values():
         used &= ~applies
     if not design.terms:
@@ -85,51 +165,7 @@ def recode(
 
     frame = rows.predictor_frame(values, used)
     check_finite(design, frame, np.flatnonzero(used) + 1)
-    index = rows.row_index(table, id)
-    excluded = rows.exclusions(index, used, {rows.NO_ANSWERS: blank, **causes})
+    index = rows.row_index(survey.whole, id)
+    excluded = rows.exclusions(index, used, {rows.NO_ANSWERS: blank, **causes}, survey.left_out)
     counts = np.ones(len(frame), np.int64)
     return Dataset(codebook, answers[used], frame, counts, used, index, excluded)
-
-
-def _measurement(column: Column, variable: Variable) -> NDArray[np.float64]:
-    """A numeric predictor, refusing a missing-value code far from anything in the fit."""
-    parsed = read_numbers(column, variable.missing)
-    low, high = variable.plausible or (-np.inf, np.inf)
-    real = {key(code) for code in variable.real}
-    for code in np.unique(parsed.numbers[(parsed.numbers < low) | (parsed.numbers > high)]):
-        if is_customary(code) and key(code) not in real:
-            row, cell = column.first_row(parsed.numbers == code)
-            raise InputError(
-                f"The column {quoted(column.name)} has {quoted(cell)} in row {row:,}, far from its "
-                "values in the fit. That looks like a missing-value code. Blank it, or fit again "
-                f"with {spelled('missing', column.name, [key(code)])} or "
-                f"{spelled('real', column.name, [key(code)])}."
-            )
-    return numeric(column, parsed, may_be_categories=False)
-
-
-def _match(
-    column: Column, texts: Sequence[str], codes: Sequence[str], missing: Sequence[str]
-) -> Categories:
-    """The column under a fit's levels, with `_UNSEEN` in rows that have another."""
-    parsed = read_numbers(column, missing)
-    if (distinct := count_distinct(column, parsed)) > MOST_SPELLINGS:
-        raise InputError(
-            f"The column {quoted(column.name)} has {distinct:,} different values, but in the fit "
-            f"it had only {listed(texts)}. Check that it is the same column."
-        )
-    found = read_categories(column, parsed)
-    positions = [at if at >= 0 else _UNSEEN for at in match_levels(found, texts, codes)]
-    return found.arranged((Level(text, text) for text in texts), positions)
-
-
-def _check_seen(column: Column, found: Categories, among: NDArray[np.bool_], noun: str) -> None:
-    unseen = among & (found.index == _UNSEEN)
-    if unseen.any():
-        row = int(np.argmax(unseen))
-        raise InputError(
-            f"The column {quoted(column.name)} has the {noun} "
-            f"{quoted(column.shown(row))} in row {row + 1:,}, which the fit never saw. It knows "
-            f"{listed(found.texts, 12)}. Correct or blank the cell, or fit again with that "
-            f"{noun} in the data or declared in answers= or missing= (--answers, --missing)."
-        )

@@ -13,6 +13,8 @@ from bayeslcr.data.text import fold, text_of, tidy
 
 NO_ANSWERS = "no answers"
 ZERO_COUNT = "count is 0"
+NOT_CHOSEN = "outside the rows chosen"
+TRIAL = "marked as a preview, a test or spam"
 
 
 def is_index_name(table: Table, name: str) -> bool:
@@ -50,10 +52,21 @@ def predictor_frame(values: Mapping[str, Values], used: NDArray[np.bool_]) -> pd
     return pd.DataFrame(columns, index=pd.RangeIndex(int(used.sum())))
 
 
+def outcome_frame(values: Mapping[str, Values], index: pd.Index) -> pd.DataFrame:
+    """The outcomes of every input row."""
+    return pd.DataFrame({name: as_array(own, slice(None)) for name, own in values.items()}, index)
+
+
 def exclusions(
-    index: pd.Index, used: NDArray[np.bool_], causes: Mapping[str, NDArray[np.bool_]]
+    index: pd.Index,
+    used: NDArray[np.bool_],
+    causes: Mapping[str, NDArray[np.bool_]],
+    left_out: Mapping[str, NDArray[np.bool_]],
 ) -> pd.DataFrame:
-    """List the rows not used, each with its number from 1 and all the `causes` that it has."""
+    """List the rows not used, each with its number from 1 and all the `causes` that it has.
+
+    A row that was `left_out` before any column was read has only that reason.
+    """
     rows = np.flatnonzero(~used)
     reasons = np.full(len(rows), "", object)
     for cause, applies in causes.items():
@@ -61,6 +74,8 @@ def exclusions(
         where, so_far = pd.factorize(reasons[hit])
         longer = [f"{reason}; {cause}" if reason else cause for reason in so_far]
         reasons[hit] = np.array(longer, object)[where]
+    for reason, applies in left_out.items():
+        reasons[applies[rows]] = reason
     return pd.DataFrame(
         {"row": rows + 1, "reason": pd.array(reasons, dtype=str)}, index=index[rows]
     )

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.names import Selection
+from bayeslcr.data.recoding import recode, recode_outcomes
 from bayeslcr.data.text import fold, quoted, tidy
 from bayeslcr.errors import InputError
 
@@ -29,11 +31,20 @@ def in_rows_used(dataset: Dataset, frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
+def read_outcomes(dataset: Dataset, data: Any, columns: Selection, **options: Any) -> pd.DataFrame:
+    """Outcomes for the rows used, from the fit's data with more columns, laid out as it was.
+
+    The `options` are those of ``with_outcomes``.
+    """
+    check_same_rows(dataset, data, options.get("sheet"), options.get("encoding"))
+    return in_rows_used(dataset, recode_outcomes(dataset.codebook, data, columns, **options))
+
+
 def check_same_rows(
     dataset: Dataset, data: Any, sheet: str | int | None, encoding: str | None
 ) -> None:
     """Refuse data whose answers, predictors or ids are not the fit's, row by row."""
-    new = dataset.codebook.code(data, sheet=sheet, encoding=encoding)
+    new = recode(dataset.codebook, data, sheet=sheet, encoding=encoding)
     if len(new.used) != len(dataset.used):
         raise _other_length(len(new.used), dataset)
     same = new.used[dataset.used]

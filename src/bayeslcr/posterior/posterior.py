@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.recoding import recode
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Flags, Floats
 from bayeslcr.model.count_prior import log_mixture_terms, occupied_prior
@@ -200,7 +201,7 @@ class Posterior:
 
         A row is blank if it lacks a predictor, or if it has no answers and there are no predictors.
         """
-        dataset = self.codebook.code(new, id=id, sheet=sheet, encoding=encoding)
+        dataset = recode(self.codebook, new, id=id, sheet=sheet, encoding=encoding)
         return self._by_row(dataset, self._classify(dataset))
 
     def _classify(self, dataset: Dataset) -> Floats:

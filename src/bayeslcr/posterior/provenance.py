@@ -62,7 +62,12 @@ class Provenance:
         )
 
     def with_outcomes(
-        self, names: list[str], codes: Mapping[str, Any], categorical: Selection
+        self,
+        names: list[str],
+        codes: Mapping[str, Any],
+        categorical: Selection,
+        ticks: Selection = None,
+        split: Selection = None,
     ) -> "Provenance":
         """As if the outcomes, and the options that read them, had been given to the fit."""
         reading = self.reading | {"outcomes": names}
@@ -71,8 +76,9 @@ class Provenance:
                 old = reading.get(option, {})
                 new = given if isinstance(given, Mapping) else dict.fromkeys(names, given)
                 reading[option] = (old if isinstance(old, dict) else {"*": old}) | _plain(new)
-        if categorical is not None:
-            reading["categorical"] = entries(reading.get("categorical")) + entries(categorical)
+        for option, columns in {"categorical": categorical, "ticks": ticks, "split": split}.items():
+            if columns is not None:
+                reading[option] = entries(reading.get(option)) + entries(columns)
         return replace(self, reading=reading)
 
 

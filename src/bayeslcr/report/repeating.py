@@ -1,20 +1,20 @@
 """The command, or the Python, that repeats a run."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from bayeslcr.data import shell
 from bayeslcr.data.names import entries
 from bayeslcr.data.options import ALL_ITEMS, by_column, option_value
+from bayeslcr.data.request import joined
 from bayeslcr.errors import InputError
 from bayeslcr.model.priors import Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.posterior import Posterior
 
-_SELECTIONS = ("items", "predictors", "keep", "categorical", "outcomes")
+_SELECTIONS = ("items", "predictors", "keep", "categorical", "outcomes", "ticks", "split")
 _CODES = ("missing", "answers", "real")
-_LINE = 72
 
 
 def _settings(specification: Specification) -> dict[str, Any]:
@@ -74,7 +74,6 @@ def _by_name(setting: Any) -> list[str] | None:
     given = setting if isinstance(setting, Mapping) else {ALL_ITEMS: setting}
     wanted = {name: codes for name, own in given.items() if (codes := entries(own))}
     values = [option_value(name, codes) for name, codes in wanted.items()]
-    values = [own if own.count("=") > 1 else own.removeprefix("*=") for own in values]
     try:
         return values if by_column(values) == wanted else None
     except InputError:
@@ -83,9 +82,7 @@ def _by_name(setting: Any) -> list[str] | None:
 
 def _values(name: str, setting: Any) -> list[str] | None:
     if name in _SELECTIONS:
-        parts = entries(setting)
-        plain = parts and all(re.fullmatch(r"[\w.?]+", part) for part in parts)
-        return [",".join(parts)] if plain else parts
+        return joined(entries(setting))
     if name == "subscales":
         lists = {title: entries(own) for title, own in setting.items()}
         if any(
@@ -103,7 +100,7 @@ def _values(name: str, setting: Any) -> list[str] | None:
 
 
 def command(posterior: Posterior) -> str | None:
-    """POSIX shell, or None where only Python can say it: a frame, say, or renamed classes."""
+    """For bash, PowerShell or cmd. None where only Python can say it, as for renamed classes."""
     source, priors = posterior.provenance, posterior.specification.priors
     if not source.source or _is_view(posterior) or _dropped_predictors(posterior):
         return None
@@ -111,24 +108,18 @@ def command(posterior: Posterior) -> str | None:
     options |= {"priors": "paper"} if priors.kind == "paper" else {}
     if compared := posterior.extras.tables.get("compare"):
         options["compare"] = ",".join(map(str, compared.table.index))
-    file = shlex.quote("./" * source.source.startswith("-") + source.source)
-    words = [f"bayeslcr {source.command} {file}"]
-    words += ["--prorate"] * bool(options.pop("prorate", False))
+    words = [f"bayeslcr {source.command} {shell.path_word(source.source)}"]
     for name, setting in (options | {"out": "repeat"}).items():
-        if (values := _values(name, setting)) is None:
+        if isinstance(setting, bool):
+            words.append(("--" if setting else "--no-") + name.replace("_", "-"))
+        elif (values := _values(name, setting)) is None:
             return None
-        flag = "--" + name.replace("_", "-")
-        words += [
-            f"{flag}{'=' if own.startswith('-') else ' '}{shlex.quote(own)}" for own in values
-        ]
-    if not all(map(str.isprintable, words)):
-        return None
-    lines = words[:1]
-    for word in words[1:]:
-        if len(lines[-1]) + len(word) < _LINE:
-            lines[-1] += f" {word}"
         else:
-            lines[-1:] = [f"{lines[-1]} \\", f"  {word}"]
+            words += [shell.option(name, own) for own in values]
+    # No way of continuing a line is common to the shells.
+    lines = [" ".join(words)]
+    if not lines[0].isprintable():
+        return None
     folder = "repeat"
     for step, draws in enumerate(source.extensions, start=2):
         more = f" --draws {draws}" if draws else ""

@@ -10,18 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeslcr.data.columns.numbers import BLANKS, Numbers
+from bayeslcr.data.columns.numbers import Numbers
 from bayeslcr.data.columns.ordering import is_scale, natural_order
-from bayeslcr.data.columns.suspects import (
-    SuspectCodes,
-    is_customary,
-    is_suspect_label,
-    is_suspect_word,
-    suspect_codes,
-)
-from bayeslcr.data.options import spelled
 from bayeslcr.data.sources.table import Column
-from bayeslcr.data.text import NUMBER, key, listed, quoted, text_of, tidy
+from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
 from bayeslcr.errors import InputError
 
 _BOOLEANS = {"true": "True", "false": "False"}
@@ -38,10 +30,6 @@ class Level(NamedTuple):
     def number(self) -> float:
         """The code as a number, or NaN."""
         return float(self.code) if NUMBER.fullmatch(self.code) else math.nan
-
-    def is_among(self, keys: set[str]) -> bool:
-        """Whether the text or the code has one of these keys."""
-        return key(self.text) in keys or key(self.code) in keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,62 +118,17 @@ def _order(column: Column, found: dict[str, Level]) -> list[str]:
 
 
 def declare(name: str, found: Categories, answers: Sequence[str]) -> Categories:
-    """Put the levels in a declared order, which may hold some that nobody gave."""
+    """Put the levels in a declared order, which has them all and may hold some that nobody gave."""
     keys = [key(answer) for answer in answers]
-    if len(set(keys)) < len(keys) or BLANKS.intersection(keys):
+    if len(set(keys)) < len(keys) or "" in keys:
         raise InputError(
             f"The answers declared for {quoted(name)} ({listed(answers)}) repeat one, or hold "
-            "a mark for a missing answer. List each real answer once."
+            "a blank. List each real answer once."
         )
     place = {answer: position for position, answer in enumerate(keys)}
     positions = [place.get(key(it.text), place.get(key(it.code), -1)) for it in found.levels]
     levels = [Level(answer, answer) for answer in answers]
     for position, level in zip(positions, found.levels, strict=True):
-        if position < 0:
-            row = int(np.argmax(found.index == found.levels.index(level))) + 1
-            raise InputError(
-                f"The column {quoted(name)} has {quoted(level.text)} (first in row {row:,}, "
-                f"{level.rows:,} in all), which is not among its declared answers "
-                f"{listed(answers)}. Add it to answers= (--answers), or if it means no answer, "
-                f"give {spelled('missing', name, [level.code])}."
-            )
         labelled = level.text != level.code
         levels[position] = level if labelled else levels[position]._replace(rows=level.rows)
     return found.arranged(levels, positions)
-
-
-def check_codes(column: Column, found: Categories, real: Iterable[str], is_item: bool) -> None:
-    """Stop at levels that look like missing-value codes and were not declared real."""
-    numbers = {level.number for level in found.levels if not math.isnan(level.number)}
-    # A labelled scale is whole even where nobody chose one of its steps.
-    scale = numbers | {float(code) for code in column.value_labels if NUMBER.fullmatch(code)}
-    codes = suspect_codes(sorted(scale))
-    accepted = {key(code) for code in real}
-    suspects = [
-        level
-        for level in found.levels
-        if (level.number in codes or _says_missing(level)) and not level.is_among(accepted)
-    ]
-    if suspects:
-        rest = [level for level in found.levels if level not in suspects]
-        beside = f"the answers {listed(level.text for level in rest)}" if rest else "no other"
-        if len(rest) > 1 and len(numbers) == len(found.levels):
-            beside = f"answers {text_of(rest[0].code)} to {text_of(rest[-1].code)}"
-        counts = {level.code: level.rows for level in suspects}
-        raise SuspectCodes(column.name, counts, beside, is_item)
-
-
-def _says_missing(level: Level) -> bool:
-    text = key(level.text)
-    return is_suspect_word(text) or (is_customary(level.number) and is_suspect_label(text))
-
-
-def match_levels(found: Categories, texts: Sequence[str], codes: Sequence[str]) -> list[int]:
-    """The position of each level among a fit's, or -1. Labels outrank codes."""
-    by_text = {key(text): position for position, text in enumerate(texts)}
-    by_code = {key(code): position for position, code in enumerate(codes)}
-    positions = []
-    for level in found.levels:
-        fallback = by_code if level.text == level.code else by_text
-        positions.append(by_text.get(key(level.text), fallback.get(key(level.code), -1)))
-    return positions

@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bayeslcr.data.columns.suspects import CUSTOMARY
+from bayeslcr.data.doubts import Doubt, Doubtful
+from bayeslcr.data.request import Remedy
 from bayeslcr.data.sources.table import TEXT, Column
 from bayeslcr.data.text import NUMBER, fold, key, quoted
-from bayeslcr.errors import InputError
 
 BLANKS = frozenset({"", "na", "n/a", "nan", "#n/a", ".", "<na>"})
 
 _USUAL_BLANKS = frozenset({"", "NA", "N/A", "#N/A", "."})
+_NOT_THOUSANDS = re.compile(r"\.(?!\d{3}\s*$)", re.MULTILINE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ ',.])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?", re.ASCII)
 
 
@@ -29,18 +32,36 @@ class Numbers(NamedTuple):
         return np.isnan(self.numbers) & ~self.blank
 
 
-def read_numbers(column: Column, missing: Iterable[str] = ()) -> Numbers:
-    """Parse a column's values. `missing` adds codes, or their labels, to the usual blanks."""
+def read_numbers(column: Column, missing: Iterable[str] = (), real: Iterable[str] = ()) -> Numbers:
+    """Parse a column's values.
+
+    `missing` adds codes, or their labels, to the usual blanks, and `real` takes some away.
+    """
     numbers, blank = _parse(column)
     numbers = np.where(np.isfinite(numbers), numbers, np.nan)
-    codes = {key(code) for code in (*missing, *column.missing)}
-    absent = codes | BLANKS
-    codes |= {code for code, label in column.value_labels.items() if key(label) in absent}
+    kept = {key(code) for code in real} - {""}
+    if kept & BLANKS:
+        marks = np.flatnonzero(blank)
+        blank[marks] = [key(value) not in kept for value in column.values[marks]]
+    codes = {key(code) for code in missing} | ({key(code) for code in column.missing} - kept)
+    absent = codes | (BLANKS - kept)
+    labels = column.value_labels.items()
+    codes |= {code for code, label in labels if key(label) in absent and code not in kept}
     if codes:
         words = np.flatnonzero(np.isnan(numbers) & ~blank)
         blank[words] = [key(value) in codes for value in column.values[words]]
         blank |= np.isin(numbers, [float(code) for code in codes if NUMBER.fullmatch(code)])
     return Numbers(np.where(blank, np.nan, numbers), blank)
+
+
+def missing_codes(column: Column, declared: Iterable[str]) -> tuple[str, ...]:
+    """The column's missing codes and their labels, as new data may hold either."""
+    codes = [*declared, *column.missing]
+    keys = set(map(key, codes))
+    for code, label in column.value_labels.items():
+        if code in keys or key(label) in keys:
+            codes += [code, label]
+    return tuple(dict.fromkeys(codes))
 
 
 def _parse(column: Column) -> Numbers:
@@ -49,10 +70,11 @@ def _parse(column: Column) -> Numbers:
         return Numbers(values, np.isnan(values))
     # Most columns have one decimal mark and no other, and need no closer look.
     texts = ["nan" if text in _USUAL_BLANKS else text for text in values]
-    joined = "".join(texts)
-    if "_" in joined or (column.decimal_comma and "." in joined):
+    joined = "\n".join(texts)
+    comma = column.decimal == "," if column.decimal else column.decimal_comma
+    if "_" in joined or ("." in joined and (comma or not _NOT_THOUSANDS.search(joined))):
         return _parse_each(column)
-    if column.decimal_comma:
+    if comma:
         texts = [text.replace(",", ".") for text in texts]
     try:
         numbers = np.fromiter(map(float, texts), np.float64, len(texts))
@@ -74,19 +96,32 @@ def _parse_each(column: Column) -> Numbers:
     only_comma = np.isnan(point) & ~np.isnan(comma)
     unsure = (point < comma) | (point > comma)
     use_comma = bool(only_comma.any())
-    if unsure.any() and only_point.any() == use_comma:
+    if unsure.any() and column.decimal:
+        use_comma = column.decimal == ","
+    elif unsure.any() and only_point.any() == use_comma:
         dotted = np.abs(point[unsure]) < np.abs(comma[unsure])
-        hundreds = (np.abs(point[~unsure]) >= 100).any()
+        # Beside 950, a 45.000 is more likely a thousand times as much as it looks.
+        plain = point[~unsure]
+        hundreds = ((np.abs(plain) >= 100) & ~np.isin(plain, CUSTOMARY)).any()
         if not use_comma and column.decimal_comma and not dotted.any():
             use_comma = True
-        elif use_comma or not dotted.all() or (column.decimal_comma and hundreds):
-            row, cell = column.first_row(unsure)
-            raise InputError(
-                f"The column {quoted(column.name)} has {quoted(cell)} in row {row:,}, where the "
-                "mark could be a decimal mark or a thousands separator. Save the numbers "
-                "without thousands separators, and with a decimal point."
-            )
+        elif use_comma or not dotted.all() or hundreds:
+            raise _unsure(column, unsure, "," if dotted[0] else ".", mixed=use_comma)
     return Numbers(np.where(only_comma | (unsure & use_comma), comma, point), blank)
+
+
+def _unsure(column: Column, unsure: NDArray[np.bool_], decimal: str, mixed: bool) -> Doubtful:
+    """`decimal` is the mark under which the `unsure` values are in the thousands."""
+    row, cell = column.first_row(unsure)
+    finding = (
+        f"The column {quoted(column.name)} has {quoted(cell)} in row {row:,}, where the mark "
+        "could be a decimal mark or a thousands separator."
+    )
+    if mixed:
+        return Doubtful([Doubt(f"{finding} Write all its numbers with the same decimal mark.")])
+    other = "." if decimal == "," else ","
+    otherwise = f'If it is a decimal mark, give decimal="{other}" (--decimal "{other}") instead.'
+    return Doubtful([Doubt(finding, Remedy("decimal", decimal), otherwise)])
 
 
 def _number(text: str, decimal: str) -> float:

@@ -16,6 +16,8 @@ _AMOUNT = re.compile(
     r"(?P<above>>=?|≥|more than|over|above|at least))? ?"
     rf"{_FIGURE}(?: ?(?:-|to|or) ?{_FIGURE})?(?P<unit>\D*)"
 )
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_UNIT_ONLY = re.compile(r"[+%]?( ?[a-z]+)?( (or|and|a|per) [a-z]+){0,2}")
 _OR_LESS = re.compile(r"\b(or|and) (less|fewer|under|below|younger)\b")
 _OR_MORE = re.compile(r"\+|\b(or|and) (more|over|above|older|longer)\b")
 _CLOCK = re.compile(r"[ap]\.?m\.?|o'clock|uhr|h")
@@ -51,6 +53,14 @@ def is_scale(answers: Sequence[str], codes: Sequence[str] = ()) -> bool:
     else:
         ranks = known_ranks(keys)
     return bool(ranks) and all(low < high for low, high in pairwise(ranks))
+
+
+def is_step(key: str) -> bool:
+    """Whether the words are a step of a common scale, or an amount such as "5 or more"."""
+    amount = _AMOUNT.fullmatch(_THOUSANDS.sub("", key))
+    if amount and len(amount[3]) < 7 and _UNIT_ONLY.fullmatch(amount["unit"]):
+        return True
+    return any(key in scale for scale in SCALES)
 
 
 def known_ranks(keys: Sequence[str]) -> list[float]:
@@ -108,7 +118,7 @@ def _amounts(keys: Sequence[str]) -> list[float]:
         if text in _NOTHING:
             spans.append((-math.inf, -math.inf))
             continue
-        found = _AMOUNT.fullmatch(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text))
+        found = _AMOUNT.fullmatch(_THOUSANDS.sub("", text))
         if not found:
             return []
         low, high = float(found[3]), float(found[4] or found[3])

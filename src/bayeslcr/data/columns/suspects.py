@@ -1,49 +1,36 @@
-"""Recognise codes that probably mean "no answer", so that none is taken for one unasked."""
+"""Recognise the customary codes for "no answer" among a column's numbers.
+
+A code is suspect if it stands apart from the values that are no such code, or is heaped among
+them. Neither test looks at which value is the most extreme.
+"""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.options import spelled
-from bayeslcr.data.text import counted, quoted, text_of
-from bayeslcr.errors import InputError
+from bayeslcr.data.text import text_of
 
 _HIGH = re.compile(r"[789]|9+[5-9]|66+|77+|88+|99+\.9+")
 _LOW = re.compile(r"-([1-9]|9+[0-9]|66+|77+|88+|9+\.9+)")
-_WORD = re.compile(r"#[a-z/0]+[!?]|null|nil|[-?*]+|\.[a-z.]|\\n|[+-]?inf(inity)?")
-_LABEL = re.compile(
-    r"(do not|don'?t) know|dk|refus(ed|al)|declined|no (answer|response)|not (asked|applicable)|"
-    r"missing|skipped"
-)
+_NINES = re.compile(r"-?(9+[789]|777+|888+)")
+_WHOLE_CODES = {
+    sign * int(stem * times + last)
+    for sign in (1, -1)
+    for stem in "6789"
+    for times in range(15)
+    for last in "0123456789"
+}
+_FRACTIONAL_CODES = {
+    sign * float(f"{'9' * before}.{'9' * after}")
+    for sign in (1, -1)
+    for before in range(1, 9)
+    for after in range(1, 7)
+}
 _FEW = 12
-
-
-class SuspectCodes(InputError):
-    """Codes in a column that must be declared either missing or real."""
-
-    def __init__(self, column: str, counts: Mapping[str, int], beside: str, is_item: bool) -> None:
-        self.counts = dict(counts)
-        found = " and ".join(f"{quoted(c)} in {counted(n, 'row')}" for c, n in counts.items())
-        everywhere = ""
-        if is_item and all(re.fullmatch(r"-?[\w.]+", code) for code in counts):
-            python = ", ".join(c if c.lstrip("-").isdigit() else repr(c) for c in counts)
-            everywhere = f", or for all items missing=[{python}] (--missing={','.join(counts)})"
-        super().__init__(
-            f"The column {quoted(column)} has {found}, beside {beside}. That looks like a "
-            f"missing-value code. If it means no answer, give "
-            f"{spelled('missing', column, list(counts))}{everywhere}. If it is real, give "
-            f"{spelled('real', column, list(counts))}."
-        )
-
-    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
-        return InputError, (str(self),)
-
-
-def is_suspect_word(key: str) -> bool:
-    """Whether a word is a spreadsheet's error or a program's mark for no value."""
-    return bool(_WORD.fullmatch(key))
+_HEAP = 5
 
 
 def is_customary(code: float) -> bool:
@@ -51,77 +38,155 @@ def is_customary(code: float) -> bool:
     return bool(_HIGH.fullmatch(text_of(code)) or _LOW.fullmatch(text_of(code)))
 
 
-def is_suspect_label(key: str) -> bool:
-    """Whether a value label says that there was no answer."""
-    return bool(_LABEL.fullmatch(key))
+CUSTOMARY = np.array(sorted(filter(is_customary, map(float, _WHOLE_CODES | _FRACTIONAL_CODES))))
 
 
-def plausible_range(values: NDArray[np.float64]) -> tuple[float, float]:
-    """Bounds well beyond a measurement's values, too coarse to give any one of them away."""
-    low, high = float(values.min()), float(values.max())
-    margin = (high - low) / 2
-    step = 10.0 ** np.floor(np.log10(high - low or 1))
-    below = 0.0 if low >= 0 else np.floor((low - margin) / step) * step
-    return float(below), float(np.ceil((high + margin) / step) * step)
+class Tally(NamedTuple):
+    """A column's distinct numbers in rising order, and how many respondents have each."""
+
+    values: NDArray[np.float64]
+    counts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, numbers: NDArray[np.float64], counts: NDArray[np.integer]) -> "Tally":
+        """From numbers in any order, some of which may be NaN or repeated."""
+        present = ~np.isnan(numbers)
+        values, where = np.unique(numbers[present], return_inverse=True)
+        return cls(values, np.bincount(where, counts[present], len(values)).astype(np.int64))
+
+    def without(self, values: Collection[float]) -> "Tally":
+        kept = ~np.isin(self.values, list(values))
+        return Tally(self.values[kept], self.counts[kept])
+
+    def mirrored(self) -> "Tally":
+        return Tally(-self.values[::-1], self.counts[::-1])
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether the values are a few whole numbers, like the steps of a scale."""
+        return len(self.values) <= 2 * _FEW and bool((self.values % 1 == 0).all())
 
 
-def suspect_codes(codes: Sequence[float]) -> list[float]:
-    """Among a scale's distinct codes, the customary missing-value codes that stand apart."""
-    scale = sorted(codes)
-    steps = set(np.diff(scale))
-    if len(scale) > 3 and len(steps) == 1 and scale[0] != -1:
+def suspect_codes(
+    tally: Tally, may_thin_out: bool = False, steps: Callable[[], Collection[float]] = tuple
+) -> list[float]:
+    """The customary codes that are probably not real values.
+
+    Parameters
+    ----------
+    may_thin_out
+        Whether this may be a count, in whose tail some values are skipped by chance.
+    steps
+        Gives the values that like questions have. It is called only when they could matter.
+    """
+    values = tally.values
+    customary = np.isin(values, CUSTOMARY)
+    if not customary.any() or len(values) < 2 or _is_regular(values):
         return []
-    start = len(scale)
-    while start > 1 and _HIGH.fullmatch(text_of(scale[start - 1])):
-        start -= 1
-    # A seven-point scale on which nobody chose 6 is commoner than a 7 for "refused" beside 1 to 5.
-    gaps = [at for at in range(start, len(scale)) if scale[at] - scale[at - 1] > 1]
-    gaps = [at for at in gaps if scale[at - 1 :] != [5, 7]]
-    end = gaps[0] if gaps else len(scale)
-    return _suspect_negatives(scale[:end]) + scale[end:]
+
+    def adjoins(inner: int, outer: int) -> bool:
+        """Whether the value at `outer` goes on from the one at `inner`."""
+        low, high = sorted(values[[inner, outer]])
+        if high - low <= 1:
+            return True
+        if tally.counts[outer] >= _HEAP or high - low > _FEW:
+            return False
+        thin = tally.counts[outer] - 1 <= tally.counts[inner] < _HEAP and high - low <= 3
+        return (may_thin_out and thin) or set(np.arange(low + 1, high)) <= set(steps())
+
+    found = _heaped(tally, customary)
+    found += _above(tally, customary, adjoins)
+    rest = ~np.isin(values, found)
+    found += _below(tally, customary, adjoins, top=values[rest].max(initial=-np.inf), steps=steps)
+    return sorted(set(map(float, found)))
 
 
-def _suspect_negatives(scale: list[float]) -> list[float]:
-    """Negative codes, unless they are the lower half of a scale such as -3 to 3."""
-    negatives = [code for code in scale if code < 0]
-    if not negatives or not all(_LOW.fullmatch(text_of(code)) for code in negatives):
-        return []
-    if scale == [-code for code in reversed(scale)]:
-        return []
-    if len(negatives) < len(scale) and (0 not in scale or negatives == [-1]):
-        mirrored = [code for code in negatives if -code <= scale[-1]]
-        if not mirrored or -mirrored[0] != scale[-1]:
-            return negatives if scale[-1] > 0 or negatives != [-1] else []
-    apart = [at for at in range(1, min(len(negatives) + 1, len(scale))) if _apart(scale, at)]
-    return scale[: apart[-1]] if apart else []
+def _is_regular(values: NDArray[np.float64]) -> bool:
+    """Whether the values are a whole scale with wide steps, such as 1, 3, 5, 7 or -5, 0, 5."""
+    if len(values) > _FEW or len(set(np.diff(values))) > 1:
+        return False
+    return bool(values[0] == -values[-1] or (len(values) > 3 and values[1] - values[0] > 1))
 
 
-def _apart(scale: list[float], at: int) -> bool:
-    gap, beyond = scale[at] - scale[at - 1], -scale[at - 1] - scale[-1]
-    return (gap > 1 and beyond > 0) or (gap > 3 and beyond == 0)
-
-
-def suspect_measurements(values: NDArray[np.float64], counts: NDArray[np.int64]) -> list[float]:
-    """Among a measurement's sorted distinct values, missing-value codes at either end."""
-    if len(values) <= _FEW and (values == np.round(values)).all():
-        return suspect_codes(values.tolist())
-    low, high = 0, len(values)
-    while high > 2 and _HIGH.fullmatch(text_of(values[high - 1])):
-        high -= 1
-    while low < high - 2 and _LOW.fullmatch(text_of(values[low])):
-        low += 1
-    spread = values[high - 1] - values[low]
+def _heaped(tally: Tally, customary: NDArray[np.bool_]) -> list[float]:
+    """Codes that far more people have than the values around them, wherever they lie."""
+    values, counts = tally
     found = []
-    for at in range(low, 0, -1):
-        gap = values[at] - values[at - 1]
-        if gap > spread / 2 or (values[at] >= 0 and (gap > 1 or at == 1)):
-            found += values[:at].tolist()
-            break
-    for at in range(high, len(values)):
-        gap = values[at] - values[at - 1]
-        # One person of 99 is plausible. A heap of them, with nobody just younger, is not.
-        heaped = gap > 1 and counts[at:].sum() >= 3 * counts[max(0, at - 3) : at].mean()
-        if gap > spread / 2 or (heaped and text_of(values[-1]).startswith("99")):
-            found += values[at:].tolist()
-            break
+    for at in np.flatnonzero(customary & (counts >= _HEAP)):
+        below, above = counts[:at][~customary[:at]], counts[at:][~customary[at:]]
+        if not len(below) or not len(above):
+            continue
+        if len(values) > _FEW:
+            eligible = bool(_NINES.fullmatch(text_of(values[at])))
+            others = max(below[-5:].max(), above[:5].max())
+        else:
+            # A slip of the pen beyond a code does not make it part of the scale.
+            eligible = values[at] > 0 and values[at] - values[at - 1] > 1
+            others = above.sum()
+        if eligible and counts[at] >= _HEAP * others:
+            found.append(values[at])
     return found
+
+
+def _above(
+    tally: Tally, customary: NDArray[np.bool_], adjoins: Callable[[int, int], bool]
+) -> list[float]:
+    """The codes above all other values, from the first that stands apart."""
+    values = tally.values
+    start = max(1, len(values) - int(np.argmin([*(customary & (values > 0))[::-1], False])))
+    bottom = values[int(np.argmin(customary & (values < 0)))]
+    for at in range(start, len(values)):
+        if values[at - 1] >= 0 and not adjoins(at - 1, at) and _is_far(tally, at, bottom):
+            return values[at:].tolist()
+    return []
+
+
+def _is_far(tally: Tally, at: int, bottom: float) -> bool:
+    """Whether a value is farther above the one before it than a tail would put it."""
+    values, counts = tally
+    gap, spread = values[at] - values[at - 1], values[at - 1] - bottom
+    if (at <= _FEW and abs(values[at]) < 10 and tally.is_discrete) or gap > spread / 2:
+        return True
+    if not _NINES.fullmatch(text_of(values[-1])):
+        return False
+    # One person of 99 is plausible. A heap of them, with nobody just younger, is not.
+    if counts[at:].sum() >= 3 * counts[max(0, at - 3) : at].mean():
+        return True
+    spacing = np.diff(values[max(0, at - 6) : at]).mean() if at > 1 else 0
+    return bool(abs(values[at]) > 900 and gap > 5 * spacing)
+
+
+def _below(
+    tally: Tally,
+    customary: NDArray[np.bool_],
+    adjoins: Callable[[int, int], bool],
+    top: float,
+    steps: Callable[[], Collection[float]],
+) -> list[float]:
+    """The negative codes below all other values, unless they are the lower half of a scale."""
+    values = tally.values
+    end = int(np.argmin([*(customary & (values < 0)), False]))
+    if end == 0:
+        return []
+    start = min(end, len(values) - 1)
+    if values[start] < 0:
+        flipped = tally.mirrored()
+        for at in range(start, 0, -1):
+            if not adjoins(at, at - 1) and _is_far(flipped, len(values) - at, -top):
+                return values[:at].tolist()
+        return []
+    joined = end
+    if values[end] < 1 and 0 in values:
+        while joined > 0 and adjoins(joined, joined - 1):
+            joined -= 1
+    if joined < end and _is_lower_half(values[joined], top, steps):
+        return values[:joined].tolist()
+    return values[:end].tolist()
+
+
+def _is_lower_half(bottom: float, top: float, steps: Callable[[], Collection[float]]) -> bool:
+    """Whether negative values that run up to 0 balance the positive ones, here or elsewhere."""
+    if top < -2 * bottom and (bottom, top) != (-2, 1):
+        return True
+    reach = max(top, -bottom)
+    return {-reach, reach} <= set(steps())

@@ -1,33 +1,25 @@
 """Read a column that is not an item: a predictor, an outcome or the counts."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.columns.levels import (
-    Categories,
-    check_codes,
-    count_distinct,
-    declare,
-    read_categories,
-)
+from bayeslcr.data import shell
+from bayeslcr.data.columns.doubtful import Role, holds_numbers
+from bayeslcr.data.columns.levels import Categories, count_distinct, declare, read_categories
 from bayeslcr.data.columns.numbers import Numbers, read_numbers
-from bayeslcr.data.columns.suspects import SuspectCodes, suspect_measurements
-from bayeslcr.data.limits import MAX_PREDICTOR_COLUMNS, check_respondents
-from bayeslcr.data.options import spelled
+from bayeslcr.data.columns.suspects import Tally
+from bayeslcr.data.columns.vetting import vet
+from bayeslcr.data.limits import MAX_PREDICTOR_COLUMNS, MOST_SPELLINGS, check_respondents
+from bayeslcr.data.options import Declared
 from bayeslcr.data.sources.table import Column
-from bayeslcr.data.text import NUMBER, counted, key, listed, quoted, text_of
+from bayeslcr.data.text import NUMBER, quoted, text_of
 from bayeslcr.errors import InputError
 
 Values = NDArray[np.float64] | Categories
 
-MOST_SPELLINGS = 10 * MAX_PREDICTOR_COLUMNS
-
-_QUANTITY = re.compile(
-    r"[$€£¥]? ?-?\d[\d.,]* ?([%$€£¥]|[a-z]+)?|\d+[-/.]\d+[-/.]\d+.*|\d+:\d\d.*", re.IGNORECASE
-)
+_MOST_CODES = 12
 
 
 def read_variable(
@@ -39,92 +31,60 @@ def read_variable(
 ) -> Values:
     """Read numbers, with NaN where missing, or else categories.
 
-    A column is categorical if it is worded, fully labelled, of a categorical type, or declared
+    A column is categorical if it is worded, mostly labelled, of a categorical type, or declared
     so by `categorical` or `levels`.
     """
-    parsed = read_numbers(column, missing)
+    column, parsed = vet(column, Declared(missing, real, levels), Role(categorical=categorical))
     declared = categorical or bool(levels) or column.categories is not None
     if not declared and _is_numeric(column, parsed):
-        numbers = numeric(column, parsed)
-        _check_measurement(column, parsed, real)
-        return numbers
+        return _numbers(column, parsed)
     distinct = count_distinct(column, parsed)
     if distinct > MOST_SPELLINGS:
         raise InputError(
             f"The column {quoted(column.name)} has {distinct:,} different values, too many to be "
-            f"categories: the limit on predictor columns is {MAX_PREDICTOR_COLUMNS}. Leave out "
-            "ids and free text, and write dates and amounts as plain numbers."
+            f"categories: the limit on predictor columns is {MAX_PREDICTOR_COLUMNS}. Use it as a "
+            "number, or group its values."
         )
     found = read_categories(column, parsed)
-    if levels:
-        return declare(column.name, found, levels)
-    check_codes(column, found, real, is_item=False)
-    if not declared and not column.value_labels:
-        _check_are_categories(column.name, found)
-    return found
+    return declare(column.name, found, levels) if levels else found
 
 
 def _is_numeric(column: Column, parsed: Numbers) -> bool:
-    is_number = ~np.isnan(parsed.numbers)
-    labelled = [float(code) for code in column.value_labels if NUMBER.fullmatch(code)]
-    if labelled and np.isin(parsed.numbers[is_number], labelled).all():
+    tally = Tally.of(parsed.numbers, column.tally())
+    codes = [float(code) for code in column.value_labels if NUMBER.fullmatch(code)]
+    labelled, distinct = int(np.isin(tally.values, codes).sum()), len(tally.values)
+    # SPSS calls many a measurement nominal by default, so that alone says little.
+    if 2 * labelled > distinct or (column.nominal and labelled > 1 and distinct <= _MOST_CODES):
         return False
-    tally = column.tally()
-    mostly = tally[is_number].sum() >= tally[parsed.words].sum()
-    return bool(mostly or len(np.unique(parsed.numbers[is_number])) > 10)
+    return holds_numbers(tally, int(column.tally()[parsed.words].sum()))
 
 
-def numeric(column: Column, parsed: Numbers, may_be_categories: bool = True) -> NDArray[np.float64]:
-    """Each row's number, refusing a stray word."""
+def _numbers(column: Column, parsed: Numbers) -> NDArray[np.float64]:
+    """Each row's number. Any word that is left was declared real."""
     if parsed.words.any():
         row, cell = column.first_row(parsed.words)
-        rows = int(column.tally()[parsed.words].sum())
-        name = quoted(column.name)
+        name = column.name
         raise InputError(
-            f"The column {name} holds numbers, but row {row:,} has {quoted(cell)}"
-            + (f", and {rows:,} rows in all are not numbers" if rows > 1 else "")
-            + ". Correct it"
-            + (
-                f", or if it means no answer, give "
-                f"{spelled('missing', column.name, [text_of(cell).strip()[:80]])}. If the values "
-                f"are categories, give categorical=[{name}] (--categorical {name})."
-                if may_be_categories
-                else ", or leave the cell blank."
-            )
+            f"The column {quoted(name)} holds numbers, but row {row:,} has {quoted(cell)}. Write "
+            f"it as a number, or if the values are categories, give categorical=[{name!r}] "
+            f"({shell.option('categorical', name)})."
         )
     return parsed.numbers[column.index]
 
 
-def _check_measurement(column: Column, parsed: Numbers, real: Sequence[str]) -> None:
-    present = ~parsed.blank
-    values, where = np.unique(parsed.numbers[present], return_inverse=True)
-    counts = np.bincount(where, column.tally()[present]).astype(np.int64)
-    accepted = {key(code) for code in real}
-    codes = [code for code in suspect_measurements(values, counts) if key(code) not in accepted]
-    if codes:
-        rest = values[~np.isin(values, codes)]
-        found = {text_of(code): int(counts[np.searchsorted(values, code)]) for code in codes}
-        raise SuspectCodes(column.name, found, f"values from {rest[0]:g} to {rest[-1]:g}", False)
+def few_codes(values: NDArray[np.float64]) -> int:
+    """How many values there are, if they are 3 to 12 whole numbers and so may be categories."""
+    distinct = np.unique(values[~np.isnan(values)])
+    return len(distinct) if 3 <= len(distinct) <= _MOST_CODES and (distinct % 1 == 0).all() else 0
 
 
-def _check_are_categories(name: str, found: Categories) -> None:
-    distinct, rows = len(found.levels), sum(level.rows for level in found.levels)
-    if distinct > 10 and 2 * sum(bool(_QUANTITY.fullmatch(t)) for t in found.texts) > distinct:
-        kind = "dates, times or amounts with a unit. Write them as plain numbers"
-    elif distinct > 10 and 2 * distinct > rows:
-        kind = "ids or free text. Leave the column out"
+def read_counts(column: Column, rows: NDArray[np.bool_] | None = None) -> NDArray[np.int64]:
+    """Read how many respondents each row stands for. Any but the given `rows` stand for none."""
+    if rows is not None and not rows.all():
+        column = column.blanked(~rows)
+        numbers = np.append(read_numbers(column).numbers[:-1], 0)
     else:
-        return
-    raise InputError(
-        f"The column {quoted(name)} has {distinct:,} different values in {counted(rows, 'row')} "
-        f"({listed(found.texts, 3)}), which look like {kind}, or if they are categories, give "
-        f"categorical=[{quoted(name)}] (--categorical {quoted(name)})."
-    )
-
-
-def read_counts(column: Column) -> NDArray[np.int64]:
-    """Read how many respondents each row stands for."""
-    numbers = read_numbers(column).numbers
+        numbers = read_numbers(column).numbers
     name = quoted(column.name)
     if (invalid := ~(numbers >= 0)).any():
         row, cell = column.first_row(invalid)

@@ -33,6 +33,9 @@ class Variable:
         Codes that look like missing-value codes but were declared real.
     plausible
         Coarse bounds, outside which a customary missing-value code in new data is refused.
+    few_codes
+        If it is numeric but has only 3 to 12 whole numbers, which may be the codes of categories,
+        how many it has. Otherwise 0.
     """
 
     name: str
@@ -42,6 +45,7 @@ class Variable:
     missing: tuple[str, ...] = ()
     real: tuple[str, ...] = ()
     plausible: tuple[float, float] | None = None
+    few_codes: int = 0
 
 
 @dataclass(frozen=True)

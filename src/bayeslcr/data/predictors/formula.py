@@ -1,8 +1,10 @@
 """Turn predictor names, globs and formulas into terms. Formulas are parsed but never run."""
 
 import ast
+import math
 import re
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from bayeslcr.data.limits import MAX_PREDICTOR_COLUMNS, check_limit
@@ -52,7 +54,7 @@ def parse_terms(
                 raise InputError(f"The predictor {quoted(part)} is listed twice. List it once.")
             typed.add(names.position(part))
         if _is_formula(part, names):
-            found = _parse_formula(part, names)
+            found = [own for term in _parse_formula(part, names) for own in _expanded(term, names)]
         else:
             found = [[(Factor(name, name), False)] for name in names.select([part], skip)]
         for term in found:
@@ -69,6 +71,20 @@ def parse_terms(
         tuple(replace(factor, reference=references.get(factor.name)) for factor in term)
         for term in terms.values()
     ], set(references)
+
+
+def _expanded(term: list[tuple[Factor, bool]], names: Names) -> list[list[tuple[Factor, bool]]]:
+    """A term for each of the columns that a split column in it stands for."""
+    choices = []
+    for factor, is_categorical in term:
+        column = factor.expression
+        if isinstance(column, str) and names.position(column) in names.groups:
+            choices.append([(Factor(name, name), False) for name in names.select([column])])
+        else:
+            choices.append([(factor, is_categorical)])
+    width = math.prod(map(len, choices))
+    check_limit(width, MAX_PREDICTOR_COLUMNS, "predictor columns", "Use fewer interactions.")
+    return [list(factors) for factors in product(*choices)]
 
 
 def _is_formula(part: str, names: Names) -> bool:

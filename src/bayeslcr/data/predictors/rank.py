@@ -1,5 +1,7 @@
 """Refuse predictors whose effects the data can't tell apart."""
 
+import math
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -9,6 +11,8 @@ from bayeslcr.data.text import listed, quoted, text_of
 from bayeslcr.errors import InputError
 
 _LARGEST = 1e50
+# A slope is about 1 / span, and its square must be well within what a number can hold.
+_WIDEST_SPAN = 1e100
 _UNEXPLAINED_SHARE = 1e-9
 _ROWS_A_BLOCK = 50_000
 
@@ -52,6 +56,7 @@ def check_rank(design: Design, frame: pd.DataFrame) -> None:
             centres[factor], spans[factor] = float(values.mean()), float(np.ptp(values))
             if spans[factor] <= 1e-14 * abs(centres[factor]):
                 raise constant_predictor(factor.name, values[0, 0])
+    _check_spans(design, spans)
     # Centring before multiplying keeps a year times an income from looking like the income.
     gram = np.zeros((len(design.columns),) * 2)
     for start in range(0, len(frame), _ROWS_A_BLOCK):
@@ -68,6 +73,16 @@ def check_rank(design: Design, frame: pd.DataFrame) -> None:
             weights = np.linalg.solve(gram[:at, :at], gram[:at, at])
             raise _collinear(design, at, np.abs(weights) > 1e-4, len(frame))
         left -= np.outer(left[at], left[at]) / left[at, at]
+
+
+def _check_spans(design: Design, spans: dict[Factor, float]) -> None:
+    for term in design.terms:
+        power = sum(math.log10(spans[factor]) for factor in term.factors)
+        if abs(power) > math.log10(_WIDEST_SPAN):
+            raise InputError(
+                f"The predictor {quoted(term.name)} varies by about 1e{power:.0f}, which is too "
+                f"{'little' if power < 0 else 'much'} to compute with. Give it in other units."
+            )
 
 
 def _collinear(design: Design, at: int, involved: NDArray[np.bool_], rows: int) -> InputError:

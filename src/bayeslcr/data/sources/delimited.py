@@ -1,4 +1,4 @@
-"""Read CSV and TSV files."""
+"""Read text files, whose cells are set apart by commas, semicolons, tabs, bars or spaces."""
 
 import csv
 import math
@@ -6,36 +6,74 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayeslcr.data.limits import MAX_RESPONDENTS, check_respondents
 from bayeslcr.data.names import Names
-from bayeslcr.data.sources.header import ROWS_SEARCHED, Header, find_header
+from bayeslcr.data.sources.header import (
+    ROWS_SEARCHED,
+    Header,
+    find_header,
+    lacks_header,
+    numbered_names,
+)
 from bayeslcr.data.sources.table import TEXT, Column, Table
 from bayeslcr.data.text import counted, quoted, tidy
 from bayeslcr.errors import InputError
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t| "
+# Commas and spaces also turn up inside cells, so they prove least.
+_BY_STRENGTH = "\t;|, "
 _CELLS_A_BLOCK = 200_000
 _LONGEST_CELL = 2**31 - 1
 
 
-def read_delimited(path: Path, hints: Sequence[str], encoding: str | None) -> Table:
+class _Top(NamedTuple):
+    """The top of a file under one separator.
+
+    Attributes
+    ----------
+    lines
+        How many lines lie above the first respondent.
+    regular
+        Whether nearly all rows below the header have a cell for each of its several names.
+    """
+
+    separator: str
+    header: Header
+    names: list[str]
+    lines: int
+    regular: bool
+
+    @property
+    def merit(self) -> tuple[bool, bool, int, bool, Header]:
+        """The better of two separators compares greater. Spaces win only where they clearly fit."""
+        spaces, hints_met = self.separator == " ", self.header.hints_met
+        possible = not spaces or (self.regular and self.header.names_met > 0)
+        fits = self.regular and (hints_met > 0 or not spaces)
+        return possible, fits, hints_met, not spaces, self.header
+
+
+def read_delimited(
+    path: Path, hints: Sequence[str], encoding: str | None, header: bool | None
+) -> Table:
     """Read a text file, with the separator under which its header holds the hinted names."""
     encoding = _encoding(path, encoding)
     csv.field_size_limit(_LONGEST_CELL)
     try:
         with path.open(encoding=encoding, newline="") as file:
             head = [line.lstrip("\ufeff") for line in islice(file, ROWS_SEARCHED * 10)]
-            separator = max(SEPARATORS, key=lambda each: _top(head, each, hints)[0])
-            _, header, lines_above = _top(head, separator, hints)
+            separator, names, lines_above = _layout(head, hints, header)
             file.seek(0)
             lines = (line.replace("\0", "") for line in islice(file, lines_above, None))
-            rows = _rows(lines, separator, header, lines_above)
-            return _table(rows, header, decimal_comma=separator == ";")
+            if lines_above == 0:
+                lines = (line.lstrip("\ufeff") for line in lines)
+            rows = _rows(lines, separator, names, lines_above)
+            return _table(rows, names, decimal_comma=separator == ";")
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"Can't read {quoted(path.name)} as {quoted(encoding)} text ({error}). Name its "
@@ -62,20 +100,42 @@ def _encoding(path: Path, given: str | None) -> str:
     return min(possible, key=ENCODINGS.index)
 
 
-def _top(head: list[str], separator: str, hints: Sequence[str]) -> tuple[Header, list[str], int]:
-    """The header under this separator, its names, and the number of lines down to its end."""
-    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+def _layout(
+    head: list[str], hints: Sequence[str], header: bool | None
+) -> tuple[str, list[str], int]:
+    """The separator, the names, and the number of lines above the first respondent."""
+    parsed = {own: list(islice(_reader(head, own), ROWS_SEARCHED)) for own in _BY_STRENGTH}
+    widths = {own: [len(row) for row in rows if any(row)] for own, rows in parsed.items()}
+    even = [own for own, found in widths.items() if len(set(found)) == 1 and found[0] > 1]
+    plain = even[0] if even else max(widths, key=lambda own: widths[own][:1])
+    if (even or header is False) and lacks_header(parsed[plain], header):
+        return plain, numbered_names(widths[plain][0]), 0
+    top = max((_top(head, own, hints) for own in SEPARATORS), key=lambda top: top.merit)
+    return top.separator, top.names, top.lines
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _top(head: list[str], separator: str, hints: Sequence[str]) -> _Top:
+    reader = _reader(head, separator)
     rows, ends = [], []
     for row in islice(reader, ROWS_SEARCHED):
         rows.append(row)
         ends.append(reader.line_num)
     found = find_header(rows, hints)
     if not rows:
-        return found, [], 0
+        return _Top(separator, found, [], 0, False)
     names = [tidy(name) for name in rows[found.row]]
-    if _has_row_names([row for row in rows[found.row + 1 :] if any(row)], len(names)):
+    below = [row for row in rows[found.row + 1 :] if any(row)]
+    if _has_row_names(below, len(names)):
         names.insert(0, "")
-    return found, names, ends[found.row]
+    matching = sum(len(row) == len(names) for row in below)
+    regular = len(rows[found.row]) > 1 and matching > 0.9 * len(below)
+    return _Top(separator, found, names, ends[found.row], regular)
 
 
 def _has_row_names(rows: list[list[str]], width: int) -> bool:
@@ -91,7 +151,7 @@ def _rows(
     lines: Iterable[str], separator: str, header: list[str], lines_above: int
 ) -> Iterator[list[str]]:
     """The rows, each as wide as the header."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = _reader(lines, separator, strict=True)
     width = len(header)
     named = max((position + 1 for position, name in enumerate(header) if name), default=0)
     done = 0

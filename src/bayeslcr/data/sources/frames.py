@@ -1,11 +1,13 @@
-"""Read pandas and Polars frames."""
+"""Read pandas and Polars frames, and Parquet files."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayeslcr.data.limits import check_respondents
 from bayeslcr.data.names import Names
 from bayeslcr.data.sources.table import TEXT, Column, Table
 from bayeslcr.data.text import text_of, tidy
@@ -26,14 +28,17 @@ def column_of(name: str, series: pd.Series) -> Column:
         raise InputError(
             f"The column {name!r} holds lists or records. Give each answer a column of its own."
         ) from None
+    decimal = None
     if series.dtype.kind in "iuf":
         values = distinct.to_numpy(np.float64)
     else:
         values = np.array([text_of(value) for value in distinct.tolist()], TEXT)
+        if any(isinstance(value, float) and value % 1 for value in distinct.tolist()):
+            decimal = "."
     if (index < 0).any():
         index[index < 0] = len(values)
         values = np.append(values, np.array(["" if values.dtype == TEXT else np.nan], values.dtype))
-    return Column(name, values, index, original=series)
+    return Column(name, values, index, decimal=decimal, original=series)
 
 
 def from_pandas(frame: pd.DataFrame) -> Table:
@@ -68,3 +73,18 @@ def from_polars(frame: Any) -> Table:
         return column_of(names[position], pd.Series(cells))
 
     return Table(Names(names), frame.height, load)
+
+
+def read_parquet(path: Path) -> Table:
+    """Read a Parquet file. A named pandas index in it becomes a column."""
+    try:
+        from pyarrow import parquet
+    except ImportError:
+        raise InputError(
+            "Reading Parquet needs pyarrow. Install it with: pip install pyarrow"
+        ) from None
+    check_respondents(parquet.read_metadata(path).num_rows)
+    frame = parquet.read_table(path).to_pandas(integer_object_nulls=True)
+    named = any(name is not None and name not in frame for name in frame.index.names)
+    table = from_pandas(frame.reset_index(drop=not named, allow_duplicates=True))
+    return replace(table, index=None, load=lambda at: replace(table.load(at), original=None))

@@ -11,22 +11,22 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.limits import check_respondents
-from bayeslcr.data.names import Selection, entries, is_named, split_commas
-from bayeslcr.data.sources import binary
+from bayeslcr.data.names import Names, Selection, entries, is_named, split_commas
 from bayeslcr.data.sources.delimited import read_delimited
-from bayeslcr.data.sources.frames import from_pandas, from_polars
+from bayeslcr.data.sources.frames import from_pandas, from_polars, read_parquet
+from bayeslcr.data.sources.header import joined_names, numbered_names
+from bayeslcr.data.sources.labelled import READERS, read_labelled
 from bayeslcr.data.sources.table import Column, Table
-from bayeslcr.data.text import fold, printable, quoted, tidy
+from bayeslcr.data.sources.workbooks import read_workbook
+from bayeslcr.data.text import fold, printable, tidy
 from bayeslcr.errors import InputError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-LABELLED = (".sav", ".zsav", ".dta")
 PARQUET = (".parquet", ".pq")
-_UNSUPPORTED = {".gz", ".zip", ".rds", ".rdata", ".rda", ".sas7bdat", ".xpt", ".json", ".nc"}
+_UNSUPPORTED = {".gz", ".zip", ".rds", ".rdata", ".rda", ".json", ".nc"}
 _UNSUPPORTED |= {".pdf", ".docx", ".numbers", ".feather", ".pkl", ".por", ".png"}
 
 _IMPORT_ID = re.compile(r"""\{ ?["']?importid""")
-_FOOTER = re.compile(r"(grand )?totals?:?$|sum:?$|(source|notes?) ?:")
 
 
 def read_table(
@@ -35,8 +35,9 @@ def read_table(
     *,
     sheet: str | int | None = None,
     encoding: str | None = None,
+    header: bool | None = None,
 ) -> Table:
-    """Read a path or a frame, leaving out the extra header rows of a Qualtrics export.
+    """Read a path or a frame, with any further header rows turned into names and labels.
 
     Parameters
     ----------
@@ -46,7 +47,7 @@ def read_table(
     if isinstance(data, str | os.PathLike):
         typed = [entry for selection in names for entry in entries(selection)]
         hints = list(dict.fromkeys(typed + [p for entry in typed for p in split_commas(entry)]))
-        table = _read_file(Path(data).expanduser(), hints, sheet, encoding)
+        table = _read_file(Path(data).expanduser(), hints, sheet, encoding, header)
     elif isinstance(data, pd.DataFrame):
         table = from_pandas(data)
     elif type(data).__module__.startswith("polars") and hasattr(data, "collect_schema"):
@@ -58,11 +59,18 @@ def read_table(
         )
     check_respondents(table.rows)
     _check_filled(table)
-    return _without_question_rows(table)
+    width = len(table.names.names)
+    if header is False and table.names.names == tuple(map(str, range(width))):
+        return _renamed(table, numbered_names(width))
+    return _without_question_rows(_with_joined_names(table))
 
 
 def _read_file(
-    path: Path, hints: Sequence[str], sheet: str | int | None, encoding: str | None
+    path: Path,
+    hints: Sequence[str],
+    sheet: str | int | None,
+    encoding: str | None,
+    header: bool | None,
 ) -> Table:
     suffix = path.suffix.lower()
     shown = f"'{printable(path)}'"
@@ -73,18 +81,18 @@ def _read_file(
         raise InputError(f"The file {shown} is empty. Export the data again.")
     if suffix in _UNSUPPORTED:
         raise InputError(
-            f"Can't read {suffix} files. Save the data as CSV, xlsx, SPSS, Stata or Parquet."
+            f"Can't read {suffix} files. Save the data as CSV, xlsx, SPSS, Stata, SAS or Parquet."
         )
     if sheet is not None and suffix not in WORKBOOKS:
         raise InputError(f"{shown} is not a workbook. Leave out sheet= (--sheet).")
     try:
         if suffix in WORKBOOKS:
-            return binary.read_workbook(path, hints, sheet)
-        if suffix in LABELLED:
-            return binary.read_labelled(path, encoding)
+            return read_workbook(path, hints, sheet, header)
+        if suffix in READERS:
+            return read_labelled(path, encoding)
         if suffix in PARQUET:
-            return binary.read_parquet(path)
-        return read_delimited(path, hints, encoding)
+            return read_parquet(path)
+        return read_delimited(path, hints, encoding, header)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Each library has its own errors for a damaged file.
@@ -102,6 +110,22 @@ def _check_filled(table: Table) -> None:
         )
 
 
+def _renamed(table: Table, names: Sequence[str]) -> Table:
+    renamed = table.changed(lambda position, column: replace(column, name=names[position]))
+    return replace(renamed, names=Names(names))
+
+
+def _with_joined_names(table: Table) -> Table:
+    """Join a SurveyMonkey export's second header row to its first."""
+    # That row is blank under the id, which spares loading every column of other tables.
+    if table.rows < 2 or _top_cells(table.load(0))[0] not in ("", "response"):
+        return table
+    columns = map(table.load, range(len(table.names.names)))
+    tops = [column.values[column.index[:4]] for column in columns]
+    names = joined_names([table.names.names, *zip(*tops, strict=True)])
+    return _renamed(table.take(np.arange(table.rows) > 0), names) if names else table
+
+
 def _without_question_rows(table: Table) -> Table:
     """Turn a Qualtrics export's question text into labels, and drop its ImportId row."""
     positions = [at for at, name in enumerate(table.names.names) if is_named(name)][:2]
@@ -112,6 +136,7 @@ def _without_question_rows(table: Table) -> Table:
     # Its Excel and older exports have the question text alone.
     worded = (fold(table.names.names[positions[0]]), tops[0][0]) in (
         ("startdate", "start date"),
+        ("status", "response type"),
         ("responseid", "response id"),
         ("v1", "responseid"),
     )
@@ -135,7 +160,7 @@ def _top_cells(column: Column) -> list[str]:
 
 
 def respondents(table: Table, items: Sequence[int] = ()) -> Table:
-    """Leave out the empty rows of a file or sheet, and refuse a row of totals.
+    """Leave out the empty rows of a file or sheet.
 
     Where the table holds nothing but the `items`, an empty row among the others can't be told
     from a respondent who answered nothing, and stays so that the later rows keep their numbers.
@@ -152,12 +177,4 @@ def respondents(table: Table, items: Sequence[int] = ()) -> Table:
         empty[filled[0] : filled[-1]] = False
     table = table.take(~empty)
     _check_filled(table)
-    for position in range(min(2, len(table.names.names))):
-        column = table.load(position)
-        cell = column.values[column.index[-1]]
-        if _FOOTER.match(fold(cell)) and (column.values == cell)[column.index].sum() == 1:
-            raise InputError(
-                f"The last row starts with {quoted(cell)}, so it looks like a total or a note "
-                "and not a respondent. Delete that row."
-            )
     return table

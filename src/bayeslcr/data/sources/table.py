@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayeslcr.data.names import Names
-from bayeslcr.data.text import key, tidy
+from bayeslcr.data.text import counted, key, tidy
 
 TEXT = np.dtype(object)
 
@@ -33,6 +33,16 @@ class Column:
         A categorical column's categories, and whether they were declared as a scale.
     decimal_comma
         Whether the source is of a kind in which 1,234 is a little over one.
+    decimal
+        The decimal mark, where the user or the type of the cells has settled it.
+    nominal
+        Whether the source says that its codes are only names.
+    is_tick
+        Whether it was made from a tick box or a list, and so holds only No and Yes.
+    weights
+        How many respondents each row stands for, if not one.
+    row_numbers
+        The number to give for each row, where the rows are not the file's.
     original
         A frame's own column, for ids.
     """
@@ -46,6 +56,11 @@ class Column:
     categories: tuple[str, ...] | None = None
     ordered: bool = False
     decimal_comma: bool = False
+    decimal: str | None = None
+    nominal: bool = False
+    is_tick: bool = False
+    weights: NDArray[np.int64] | None = None
+    row_numbers: NDArray[np.intp] | None = None
     original: pd.Series | None = None
 
     def take(self, rows: NDArray[np.bool_]) -> "Column":
@@ -54,18 +69,38 @@ class Column:
         present = np.bincount(index, minlength=len(self.values)) > 0
         renumbered = (np.cumsum(present) - 1).astype(index.dtype)
         original = None if self.original is None else self.original[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        values = self.values[present]
         return replace(
-            self, values=self.values[present], index=renumbered[index], original=original
+            self, values=values, index=renumbered[index], weights=weights, original=original
         )
 
+    def blanked(self, rows: NDArray[np.bool_]) -> "Column":
+        """The column with nothing in these rows, so that the others keep their numbers.
+
+        If there are any such rows, theirs is the last of `values`.
+        """
+        if not rows.any():
+            return self
+        kept = self.take(~rows)
+        blank = np.array(["" if self.values.dtype == TEXT else np.nan], self.values.dtype)
+        index = np.full(len(rows), len(kept.values), np.int32)
+        index[~rows] = kept.index
+        return replace(self, values=np.append(kept.values, blank), index=index)
+
     def tally(self) -> NDArray[np.intp]:
-        """How many rows hold each of `values`."""
-        return np.bincount(self.index, minlength=len(self.values))
+        """How many respondents hold each of `values`."""
+        return np.bincount(self.index, self.weights, len(self.values)).astype(np.intp)
+
+    def counted(self, count: int) -> str:
+        """A count from `tally`, with its noun."""
+        return counted(count, "row" if self.weights is None else "respondent")
 
     def first_row(self, which: NDArray[np.bool_]) -> tuple[int, object]:
         """The number, from 1, and the cell of the first row that holds one of these values."""
         row = int(np.argmax(which[self.index]))
-        return row + 1, self.values[self.index[row]]
+        number = row + 1 if self.row_numbers is None else int(self.row_numbers[row])
+        return number, self.values[self.index[row]]
 
     def shown(self, row: int) -> str:
         """The cell in a row, counted from 0, with its value label if it has one."""
@@ -113,3 +148,7 @@ class Table:
             load=lambda position: self.load(position).take(rows),
             index=None if self.index is None else self.index[rows],
         )
+
+    def changed(self, change: Callable[[int, Column], Column]) -> "Table":
+        """The table with a change made to each column, given its position, as it is loaded."""
+        return replace(self, load=lambda position: change(position, self.load(position)))

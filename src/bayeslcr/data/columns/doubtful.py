@@ -1,0 +1,102 @@
+"""Which of a column's words and numbers are in doubt."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bayeslcr.data.columns.neighbours import Neighbours
+from bayeslcr.data.columns.ordering import known_ranks
+from bayeslcr.data.columns.suspects import Tally, is_customary, suspect_codes
+from bayeslcr.data.columns.wild import wild_values
+from bayeslcr.data.columns.wording import is_mark, is_non_answer
+from bayeslcr.data.limits import MAX_ANSWERS
+from bayeslcr.data.sources.table import Column
+from bayeslcr.data.text import NUMBER, key, text_of
+
+_NUMBERED = re.compile(r"[<>=( ]*(\d{1,9})")
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a column is read as.
+
+    Attributes
+    ----------
+    categorical
+        Whether the user has said that a predictor or an outcome has categories.
+    listed
+        Whether the values are the options of lists that have been split already.
+    """
+
+    is_item: bool = False
+    categorical: bool = False
+    listed: bool = False
+    neighbours: Neighbours = field(default_factory=Neighbours)
+
+
+def doubtful_words(column: Column, tally: Tally, words: Mapping[str, int], role: Role) -> set[str]:
+    """Non-answers, programs' marks for no value, and stray words among numbers."""
+    labels = {word: key(column.value_labels.get(word, word)) for word in words}
+    found = {word for word, label in labels.items() if is_non_answer(label) or is_mark(label)}
+    if sum(len(word) == 2 for word in words) > 2:
+        found.discard("dk")  # Among such codes it is Denmark.
+    rest = [word for word in words if word not in found and word not in column.value_labels]
+    if role.categorical or column.ordered or (column.categories is not None and not role.is_item):
+        return found
+    if holds_numbers(tally, sum(words[word] for word in rest)):
+        numbers = list(map(text_of, tally.values[: MAX_ANSWERS + 1]))
+        if not role.is_item:
+            found |= set(rest)
+        elif not known_ranks([*numbers, *rest]):
+            found |= {word for word in rest if word != "none" and not _NUMBERED.match(word)}
+    return found
+
+
+def holds_numbers(tally: Tally, worded: int) -> bool:
+    """Whether a column with these numbers, and so many words, is a column of numbers."""
+    return bool(tally.counts.sum() >= worded or len(tally.values) > 10)
+
+
+def doubtful_numbers(
+    column: Column, tally: Tally, words: Mapping[str, int], accepted: set[str], role: Role
+) -> tuple[list[float], list[float]]:
+    """The codes that are probably no answer, and the wild values, less those `accepted`."""
+    labels = {
+        float(code): key(label)
+        for code, label in column.value_labels.items()
+        if NUMBER.fullmatch(code)
+    }
+    real = [float(code) for code in accepted if NUMBER.fullmatch(code)]
+    codes = [code for code, label in labels.items() if is_non_answer(label)]
+    if not holds_numbers(tally, sum(words.values())):
+        codes += _among_words(tally, words)
+    # A scale is whole even where nobody chose a step that has a label, or a step is "5 or more".
+    steps = [code for code, label in labels.items() if not is_non_answer(label)]
+    steps += [float(found[1]) for word in words if (found := _NUMBERED.match(word))]
+    rest = Tally.of(np.append(tally.values, steps), np.pad(tally.counts, (0, len(steps))))
+    has_categories = role.categorical or column.categories is not None
+    wild: list[float] = []
+    while True:
+        rest = rest.without([*codes, *wild])
+        more = suspect_codes(rest, not role.is_item, lambda: role.neighbours.steps(column.name))
+        if not more and not has_categories:
+            more = [value for value in wild_values(rest) if value not in labels]
+            wild += more
+        else:
+            codes += more
+        if not more:
+            break
+    present = set(tally.values[np.isin(tally.values, [*codes, *wild])].tolist()) - set(real)
+    return sorted(present.intersection(codes)), sorted(present.intersection(wild))
+
+
+def _among_words(tally: Tally, words: Mapping[str, int]) -> list[float]:
+    """The numbers that are out of place in a column of words."""
+    numbers = tally.values.tolist()
+    if any(_NUMBERED.match(word) for word in words):
+        return []
+    stray = len(words) > 2 and 10 * tally.counts.sum() < sum(words.values())
+    # A scale may have words for its ends alone, but then it has steps that are no such codes.
+    return numbers if stray or all(map(is_customary, numbers)) else []

@@ -1,0 +1,128 @@
+"""What is said about a column's doubtful values, and the remedy for them."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data import shell
+from bayeslcr.data.columns.doubtful import Role
+from bayeslcr.data.columns.free_text import RARE, FreeText, is_text_box
+from bayeslcr.data.columns.numbers import Numbers
+from bayeslcr.data.columns.ordering import natural_order
+from bayeslcr.data.columns.suspects import Tally
+from bayeslcr.data.columns.wild import EXTREME
+from bayeslcr.data.doubts import Doubt
+from bayeslcr.data.limits import MOST_SPELLINGS
+from bayeslcr.data.options import spelled
+from bayeslcr.data.request import Remedy
+from bayeslcr.data.sources.table import Column
+from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
+from bayeslcr.errors import InputError
+
+_QUANTITY = re.compile(
+    r"[$€£¥]? ?-?\d[\d.,]* ?([%$€£¥]|[a-z]+)?|\d+[-/.]\d+[-/.]\d+.*|\d+:\d\d.*", re.IGNORECASE
+)
+_MOST_NAMED = 6
+
+
+def check_not_quantities(column: Column, words: Collection[str]) -> None:
+    if len(words) > 10 and 2 * sum(bool(_QUANTITY.fullmatch(word)) for word in words) > len(words):
+        name = column.name
+        raise InputError(
+            f"The column {quoted(name)} has values such as {listed(sorted(words)[:3])}, which look "
+            "like dates, times or amounts with a unit. Write them as plain numbers, or if they are "
+            f"categories, give categorical=[{name!r}] ({shell.option('categorical', name)})."
+        )
+
+
+def free_text(column: Column, parsed: Numbers, role: Role) -> FreeText:
+    distinct = dict.fromkeys(column.values[~parsed.blank].tolist())
+    answered = int(column.tally()[~parsed.blank].sum())
+    finding = (
+        f"The column {quoted(column.name)} has {len(distinct):,} different values in "
+        f"{column.counted(answered)} ({listed(distinct, 3)}), which look like ids or free text."
+    )
+    advice = "Such text could identify a respondent, so leave the column out"
+    if role.is_item:
+        return FreeText(
+            [Doubt(f"{finding} {advice}, or list its answers in answers= (--answers).")]
+        )
+    if role.categorical or len(distinct) > 0.8 * answered or is_text_box(column.name):
+        return FreeText([Doubt(f"{finding} {advice}, or group its values into a few.")])
+    otherwise = f"{advice}, unless its values are categories that may be shown."
+    return FreeText([Doubt(finding, Remedy("categorical", column.name), otherwise)])
+
+
+def typed_in(column: Column, is_typed: NDArray[np.bool_]) -> Doubt:
+    row, _ = column.first_row(is_typed)
+    finding = (
+        f"The column {quoted(column.name)} has words that hardly anyone else gave, first in row "
+        f"{row:,}: {listed(column.values[is_typed], 3)}. They may be slips, or typed-in text that "
+        f"could identify a respondent. In the options, {RARE} stands for them all: "
+        f"{spelled('real', column.name, [RARE])} pools them as one answer."
+    )
+    return Doubt(finding, Remedy("missing", column.name, (RARE,)))
+
+
+def undeclared(column: Column, parsed: Numbers, answers: Sequence[str]) -> list[Doubt]:
+    """A doubt about the values that are not among the declared answers, by text or by code."""
+    known = set(map(key, answers))
+    numbers = np.unique(parsed.numbers[~np.isnan(parsed.numbers)])[:MOST_SPELLINGS]
+    given = dict.fromkeys(map(key, [*numbers, *column.values[parsed.words]]))
+    others = [
+        code for code in given if not {code, key(column.value_labels.get(code, code))} & known
+    ]
+    if not others:
+        return []
+    doubt = doubt_about(column, parsed, others, f"its declared answers {listed(answers)}")
+    otherwise = "If a value is an answer, add it to answers= (--answers)."
+    if len(others) > _MOST_NAMED or len(others) == len(given):
+        return [Doubt(f"{doubt.finding} {otherwise}")]
+    return [replace(doubt, otherwise=otherwise)]
+
+
+def the_rest(column: Column, parsed: Numbers, tally: Tally, words: Mapping[str, int]) -> str:
+    """The values that are not in doubt, in a few words."""
+    if not words and len(tally.values) > 1:
+        return f"values from {tally.values[0]:g} to {tally.values[-1]:g}"
+    spellings = {key(value): tidy(value) for value in column.values[parsed.words]}
+    texts = [spellings[word] for word in words]
+    shown = [*tally.values[:_MOST_NAMED], *(texts[at] for at in natural_order(texts))]
+    return listed(shown, _MOST_NAMED) or "no other value"
+
+
+def doubt_about(
+    column: Column, parsed: Numbers, keys: Sequence[str], beside: str, wild: Collection[str] = ()
+) -> Doubt:
+    """The doubt about some of a column's values, given by their keys. Some may be `wild`."""
+    word_keys = np.full(len(column.values), "", object)
+    word_keys[parsed.words] = [key(value) for value in column.values[parsed.words]]
+    spellings = dict(zip(word_keys.tolist(), column.values.tolist(), strict=True))
+    codes = [own if NUMBER.fullmatch(own) else tidy(spellings[own]) for own in keys]
+    parts, labels = [], column.value_labels
+    for own, code in zip(keys[:_MOST_NAMED], codes, strict=False):
+        holds = parsed.numbers == float(own) if NUMBER.fullmatch(own) else word_keys == own
+        label = f", labelled {quoted(labels[own])}" if own in labels else ""
+        count = int(column.tally()[holds].sum())
+        place = f" (row {column.first_row(holds)[0]:,})" if count == 1 else ""
+        parts.append(f"{quoted(code)} in {column.counted(count)}{place}{label}")
+    if len(keys) > _MOST_NAMED:
+        parts.append(f"{len(keys) - _MOST_NAMED:,} more")
+    finding = f"The column {quoted(column.name)} has {' and '.join(parts)}, beside {beside}."
+    tame = [code for code in codes if code not in wild]
+    if wild:
+        far = listed([code for code in codes if code in wild], 2)
+        finding += f" To keep {far} as true, give {spelled('real', column.name, [EXTREME])}."
+    if len(wild) > _MOST_NAMED:
+        codes = [*tame, EXTREME]
+    otherwise = ""
+    if tame:
+        otherwise = (
+            "Such values often mean no answer, and the options below say so. Correct any that is "
+            "a slip. If one is real, declare that instead, as in "
+            f"{spelled('real', column.name, tame[:1])}."
+        )
+    return Doubt(finding, Remedy("missing", column.name, tuple(codes)), otherwise)

@@ -1,0 +1,108 @@
+"""Read a column of new rows as a fit read the same column."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data.columns.findings import doubt_about
+from bayeslcr.data.columns.free_text import RARE
+from bayeslcr.data.columns.levels import Categories, Level, count_distinct, read_categories
+from bayeslcr.data.columns.numbers import read_numbers
+from bayeslcr.data.columns.suspects import Tally
+from bayeslcr.data.columns.wild import EXTREME, implausible_values
+from bayeslcr.data.columns.wording import is_mark, is_non_answer
+from bayeslcr.data.doubts import Doubt, Doubtful
+from bayeslcr.data.limits import MOST_SPELLINGS
+from bayeslcr.data.request import Remedy
+from bayeslcr.data.sources.table import Column
+from bayeslcr.data.text import NUMBER, key, listed, quoted, text_of, tidy
+from bayeslcr.errors import InputError
+
+UNSEEN = -2
+
+_MOST_DECLARED = 6
+
+
+def match_numbers(
+    column: Column,
+    missing: Sequence[str],
+    real: Sequence[str],
+    plausible: tuple[float, float] | None,
+) -> NDArray[np.float64]:
+    """A numeric predictor, stopping at words and at values far from anything in the fit."""
+    parsed = read_numbers(column, missing)
+    absent, accepted = set(map(key, missing)), set(map(key, real))
+    tally = Tally.of(parsed.numbers, column.tally())
+    codes, wild = implausible_values(tally, plausible or (-np.inf, np.inf))
+    numbers = np.where(
+        np.isin(parsed.numbers, wild if EXTREME in absent else []), np.nan, parsed.numbers
+    )
+    if EXTREME in absent | accepted:
+        wild = []
+    words = dict.fromkeys(map(key, column.values[parsed.words]))
+    far = [own for own in map(text_of, sorted([*codes, *wild])) if own not in accepted]
+    if found := far + [word for word in words if RARE not in absent or not _is_typed(word)]:
+        beside = "the numbers in the fit, none of them near"
+        raise Doubtful(
+            [doubt_about(column, parsed, found, beside, {*map(text_of, wild)} - accepted)]
+        )
+    return numbers[column.index]
+
+
+def match_categories(
+    column: Column, missing: Sequence[str], texts: Sequence[str], codes: Sequence[str]
+) -> Categories:
+    """The column under a fit's levels, with `UNSEEN` in rows that have another."""
+    parsed = read_numbers(column, missing, real=texts)
+    if (distinct := count_distinct(column, parsed)) > MOST_SPELLINGS:
+        raise InputError(
+            f"The column {quoted(column.name)} has {distinct:,} different values, but in the fit "
+            f"it had only {listed(texts)}. Check that it is the same column."
+        )
+    found = read_categories(column, parsed)
+    typed = -1 if RARE in missing else UNSEEN
+    if RARE in texts:
+        typed = texts.index(RARE)
+    positions = [
+        at if at >= 0 else typed if _is_typed(key(level.text)) else UNSEEN
+        for at, level in zip(_positions(found, texts, codes), found.levels, strict=True)
+    ]
+    return found.arranged((Level(text, text) for text in texts), positions)
+
+
+def _is_typed(word: str) -> bool:
+    """Whether a value that the fit never saw is one of those that `RARE` stands for."""
+    return not (NUMBER.fullmatch(word) or is_non_answer(word) or is_mark(word))
+
+
+def _positions(found: Categories, texts: Sequence[str], codes: Sequence[str]) -> list[int]:
+    """The position of each level among a fit's, or -1. Labels outrank codes."""
+    by_text = {key(text): position for position, text in enumerate(texts)}
+    by_code = {key(code): position for position, code in enumerate(codes)}
+    positions = []
+    for level in found.levels:
+        fallback = by_code if level.text == level.code else by_text
+        positions.append(by_text.get(key(level.text), fallback.get(key(level.code), -1)))
+    return positions
+
+
+def check_seen(column: Column, found: Categories, among: NDArray[np.bool_], noun: str) -> None:
+    """Stop if one of these rows has an answer or a category that the fit never saw."""
+    unseen = among & (found.index == UNSEEN)
+    if not unseen.any():
+        return
+    row = int(np.argmax(unseen))
+    codes = tuple(dict.fromkeys(map(tidy, column.values[np.unique(column.index[unseen])])))
+    finding = (
+        f"The column {quoted(column.name)} has the {noun} {quoted(column.shown(row))} in row "
+        f"{row + 1:,}, which the fit never saw. It knows {listed(found.texts, 12)}."
+    )
+    otherwise = (
+        f"Correct the cell, or fit again with that {noun} in the data or in answers= (--answers)."
+    )
+    if len(codes) > _MOST_DECLARED:
+        raise Doubtful([Doubt(f"{finding} {otherwise}")])
+    if len(codes) > 1:
+        finding += f" Those that it doesn't know are {listed(codes)}."
+    raise Doubtful([Doubt(finding, Remedy("missing", column.name, codes), otherwise)])

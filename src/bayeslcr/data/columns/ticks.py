@@ -1,0 +1,99 @@
+"""Tick boxes, which hold something if they were ticked and else nothing."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data.columns.findings import doubt_about
+from bayeslcr.data.columns.levels import Categories
+from bayeslcr.data.columns.numbers import read_numbers
+from bayeslcr.data.columns.wording import is_mark, is_non_answer
+from bayeslcr.data.doubts import Doubt, Doubtful
+from bayeslcr.data.options import spelled
+from bayeslcr.data.request import Remedy
+from bayeslcr.data.sources.table import TEXT, Column
+from bayeslcr.data.text import NUMBER, key, listed, quoted
+from bayeslcr.errors import InputError
+
+ANSWERS = ("No", "Yes")
+
+_NO = re.compile(r"0|no?|false|off|unchecked|unticked|not (selected|checked|ticked)|nein|non")
+_YES = re.compile(r"1|x|y|yes|true|on|checked|ticked|selected|ja|oui|sí|[✓✔☑]")
+_BLANK_SHARE = 0.2
+
+
+def yes_or_no(like: Column, name: str, states: NDArray[np.integer]) -> Column:
+    """A column with the rows of `like`. For each of its values, 1 is yes, 0 no and -1 missing."""
+    index = np.where(states < 0, len(ANSWERS), states).astype(np.uint8)[like.index]
+    column = Column(name, np.array([*ANSWERS, ""], TEXT), index, weights=like.weights)
+    column = replace(column, categories=ANSWERS, ordered=True, is_tick=True)
+    return column.take(np.ones(len(index), bool))
+
+
+def read_ticks(column: Column, missing: Sequence[str], real: Sequence[str]) -> Column:
+    """Yes where the box holds its mark, and No where it is blank or says no."""
+    parsed = read_numbers(column, missing)
+    keys = [key(value) for value in column.values.tolist()]
+    labels = [key(column.value_labels.get(own, own)) for own in keys]
+    absent = set(map(key, [*missing, *column.missing]))
+    states = np.ones(len(keys), np.int8)
+    for at, (own, label) in enumerate(zip(keys, labels, strict=True)):
+        if own in absent or label in absent:
+            states[at] = -1
+        elif parsed.blank[at] or _NO.fullmatch(own) or _NO.fullmatch(label):
+            states[at] = 0
+    marks = {
+        own: label for own, label, state in zip(keys, labels, states, strict=True) if state > 0
+    }
+    accepted = set(map(key, real))
+    # A box may itself be the option "Don't know".
+    doubtful = [
+        own
+        for own, label in marks.items()
+        if own not in accepted and (_is_code(own) or (len(marks) > 1 and is_non_answer(label)))
+    ]
+    if doubtful:
+        raise Doubtful([doubt_about(column, parsed, doubtful, "its ticks")])
+    distinct = {"yes" if _YES.fullmatch(own) else own for own in marks.keys() - accepted}
+    tally = column.tally()[states > 0]
+    # The box beside "Other" holds whatever each respondent typed.
+    is_typed = parsed.words[states > 0].any() and 2 * len(distinct) > tally.sum()
+    if len(distinct) > 1 and not is_typed:
+        raise InputError(
+            f"The column {quoted(column.name)} has {listed(marks)}, but a tick box has one mark or "
+            "a blank. Take it out of ticks= (--ticks), or narrow the pattern that matches it."
+        )
+    return replace(yes_or_no(column, column.name, states), label=column.label)
+
+
+def _is_code(own: str) -> bool:
+    """Whether it is a mark for no value, or a number that no option would have."""
+    if own == "*":
+        return False
+    return is_mark(own) or bool(NUMBER.fullmatch(own) and not 0 < float(own) < 97)
+
+
+def tick_doubts(items: Mapping[str, Categories], rows: NDArray[np.bool_]) -> list[Doubt]:
+    """Doubts about the `items` that have, in these rows, one mark and otherwise blanks."""
+    blanks = {
+        name: float((item.index[rows] < 0).mean())
+        for name, item in items.items()
+        if len(item.levels) == 1 and not _NO.fullmatch(key(item.texts[0]))
+    }
+    boxes = {name: items[name].levels[0] for name, share in blanks.items() if share > 0}
+    ticked = len(boxes) > 1 or any(_YES.fullmatch(key(own.code)) for own in boxes.values())
+    if not ticked or max(blanks.values()) < _BLANK_SHARE:
+        return []
+    return [
+        Doubt(
+            f"The column {quoted(name)} has only {quoted(level.text)} and blanks, like a tick box, "
+            "where a blank means no.",
+            Remedy("ticks", name),
+            "If a blank means no answer, declare the one value real, as in "
+            f"{spelled('real', name, [level.code])}.",
+        )
+        for name, level in boxes.items()
+    ]

@@ -1,0 +1,76 @@
+"""Recognise values that lie far beyond all the rest, as an age of 1985 does."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data.columns.suspects import CUSTOMARY, Tally
+
+# What stands for all of a column's wild values in `missing` and `real`. To name a true one would
+# put a single respondent's value into the report.
+EXTREME = "(extreme)"
+
+_FEWEST_RESPONDENTS = 10
+_LEAST_LEAP = 3
+_WHOLE_GAP = 5
+
+
+def wild_values(tally: Tally) -> list[float]:
+    """The few values at either end that leap away from the others.
+
+    With m the median and t the last value before a gap, a value x beyond the gap is wild if
+    |x - m| > L |t - m|. The leap L is at least 3. It grows with the length of the tail up to t,
+    so that a skewed measurement such as income passes, and is larger in a small sample.
+    """
+    tally = tally.without(CUSTOMARY[np.abs(CUSTOMARY) >= 10])
+    if tally.counts.sum() < _FEWEST_RESPONDENTS:
+        return []
+    return [-value for value in _wild_above(tally.mirrored())[::-1]] + _wild_above(tally)
+
+
+def _wild_above(tally: Tally) -> list[float]:
+    values, counts = tally
+    total = counts.sum()
+    distances = values - _median(values, counts)
+    below = distances < 0
+    least_reach = -_median(distances[below], counts[below]) if below.any() else 0.0
+    reaches = np.maximum(distances[:-1], least_reach)
+    leaps = (distances[1:] > _LEAST_LEAP * reaches) & (distances[:-1] >= 0) & (reaches > 0)
+    for last in np.flatnonzero(leaps):
+        beyond = slice(last + 1, None)
+        if len(values[beyond]) > max(2, int(last + 1) // 4) or 2 * counts[beyond].sum() >= total:
+            continue
+        if tally.is_discrete and values[last + 1] - values[last] <= _WHOLE_GAP:
+            continue
+        tail = (distances > 0) & (values <= values[last])
+        typical = _median(distances[tail], counts[tail]) if tail.any() else reaches[last]
+        leap = float(np.max([_LEAST_LEAP, 1.5 * reaches[last] / typical, 250 / total]))
+        if 10 * counts[beyond].sum() > total:
+            leap *= 5  # So many people are more likely a step of a wide scale.
+        if distances[last + 1] > leap * reaches[last]:
+            return values[beyond].tolist()
+    return []
+
+
+def _median(values: NDArray[np.float64], counts: NDArray[np.int64]) -> float:
+    running = np.cumsum(counts)
+    return float(values[np.searchsorted(running, running[-1] / 2)])
+
+
+def plausible_range(values: NDArray[np.float64]) -> tuple[float, float]:
+    """Bounds well beyond a measurement's values, too coarse to give any one of them away."""
+    low, high = float(values.min()), float(values.max())
+    margin = (high - low) / 2
+    step = 10.0 ** np.floor(np.log10(high - low or 1))
+    below = 0.0 if low >= 0 else np.floor((low - margin) / step) * step
+    return float(below), float(np.ceil((high + margin) / step) * step)
+
+
+def implausible_values(
+    tally: Tally, plausible: tuple[float, float]
+) -> tuple[list[float], list[float]]:
+    """In new rows, the customary codes outside a fit's `plausible_range`, and the wild values."""
+    low, high = plausible
+    outside = np.maximum(low - tally.values, tally.values - high)
+    customary = np.isin(tally.values, CUSTOMARY)
+    wild = ~customary & (outside > _LEAST_LEAP * (high - low))
+    return tally.values[customary & (outside > 0)].tolist(), tally.values[wild].tolist()

@@ -1,0 +1,1 @@
+"""What ``inspect`` makes of a file that it is told nothing about."""

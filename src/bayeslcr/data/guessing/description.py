@@ -1,0 +1,126 @@
+"""Describe one column as a fit would read it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from bayeslcr.data.columns.items import read_item
+from bayeslcr.data.columns.levels import Categories
+from bayeslcr.data.columns.neighbours import Neighbours
+from bayeslcr.data.columns.ordering import is_scale
+from bayeslcr.data.columns.variables import Values, read_variable
+from bayeslcr.data.columns.wording import is_aside
+from bayeslcr.data.doubts import Doubt, Trial, try_remedies
+from bayeslcr.data.options import Declared
+from bayeslcr.data.request import Request
+from bayeslcr.data.rows import is_missing
+from bayeslcr.data.sources.table import Column
+from bayeslcr.data.text import NUMBER, counted, key, tidy
+
+Kind = Literal["answers", "tick", "list", "numbers", "dates", "text", "unusable"]
+
+WIDTH = 96
+
+_MOST_SHOWN = 12
+_DATE = re.compile(
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b.*|\d{1,2}:\d\d.*|\d{1,2}[- ]?[a-z]{3}[- ]?\d{2,4}.*"
+)
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a column turned out to be, and what to say about it.
+
+    Attributes
+    ----------
+    answers
+        The keys of its answers, if it has a few.
+    is_scale
+        Whether those are words that are recognised as a scale.
+    filled, distinct
+        The share of rows that have a value, and the number of different values for each row.
+    """
+
+    name: str
+    kind: Kind
+    lines: tuple[str, ...]
+    label: str = ""
+    answers: tuple[str, ...] = ()
+    is_scale: bool = False
+    filled: float = 0.0
+    distinct: float = 0.0
+
+
+def describe(
+    column: Column, declared: Declared, neighbours: Neighbours, chosen: np.ndarray
+) -> Description:
+    """Read the `chosen` rows of a column as an item, or failing that as a predictor."""
+    plain = Description(column.name, "unusable", (), column.label)
+    cells = [cell for value in column.values[:1000].tolist() if (cell := key(value))]
+    if not cells and column.empty().all():
+        return replace(plain, lines=("empty",))
+    if 2 * sum(bool(_DATE.fullmatch(cell)) for cell in cells) > len(cells):
+        return replace(plain, kind="dates", lines=("dates or times",))
+    distinct = len(set(map(tidy, column.values.tolist())) - {""}) / chosen.sum()
+    plain = replace(plain, distinct=distinct)
+
+    trial = _tried(column, declared, lambda own, codes: read_item(own, codes, neighbours))
+    if any(doubt.remedy and doubt.remedy.option == "split" for doubt in trial.doubts):
+        return replace(plain, kind="list", lines=("several answers in a cell",))
+    kind: Kind = "answers"
+    if trial.result is None:
+        kind, trial = (
+            "numbers",
+            _tried(column, declared, lambda own, codes: read_variable(own, *codes)),
+        )
+    found = trial.result
+    if found is None or (kind == "numbers" and isinstance(found, Categories)):
+        if found is not None or any("free text" in doubt.finding for doubt in trial.doubts):
+            return replace(plain, kind="text", lines=("free text, ids or many categories",))
+        return replace(plain, lines=("not usable as it is", trial.doubts[-1].finding))
+
+    absent = is_missing(found)[chosen]
+    plain = replace(plain, kind=kind, filled=1 - float(absent.mean()))
+    checks = tuple(f"Check: {doubt.finding} {_taken(doubt)}" for doubt in trial.doubts)
+    missing = f"{int(absent.sum()):,} missing"
+    if not isinstance(found, Categories):
+        span = f"numbers from {np.nanmin(found):g} to {np.nanmax(found):g}, {missing}"
+        return replace(plain, lines=(span, *checks))
+    shown = [f"{level.text} ({level.rows:,})" for level in found.levels[:_MOST_SHOWN]]
+    if len(found.levels) > _MOST_SHOWN:
+        shown.append(f"and {len(found.levels) - _MOST_SHOWN:,} more")
+    if len(together := " | ".join(shown)) <= WIDTH:
+        shown = [together]
+    steps = [text for text in found.texts if not is_aside(key(text))]
+    worded = not any(map(NUMBER.fullmatch, steps))
+    given = sum(level.rows > 0 for level in found.levels)
+    guessed = worded and len(steps) > 2 and not column.ordered and not is_scale(steps, found.codes)
+    order = ", in no known order" if guessed and not found.codes else ""
+    return replace(
+        plain,
+        kind="answers" if given > 1 else "tick" if given and absent.any() else "unusable",
+        lines=(f"{counted(len(found.levels), 'answer')}{order}, {missing}", *shown, *checks),
+        answers=tuple(map(key, found.texts)),
+        is_scale=worded and len(steps) > 2 and is_scale(steps),
+    )
+
+
+def _taken(doubt: Doubt) -> str:
+    is_code = doubt.remedy is not None and doubt.remedy.option == "missing"
+    return "Taken here as missing." if is_code else ""
+
+
+def _tried(
+    column: Column, declared: Declared, read: Callable[[Column, Declared], Values]
+) -> Trial[Values]:
+    """Read a column with the remedy for each of its doubts taken."""
+
+    def amended(request: Request) -> Values:
+        missing = [*declared.missing, *request.missing.get(column.name, ())]
+        own = replace(column, decimal=column.decimal or request.decimal)
+        return read(own, declared._replace(missing=missing))
+
+    return try_remedies(amended, Request())

@@ -1,0 +1,131 @@
+"""Guess the items, predictors and id. A column is left out wherever it might be something else."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from bayeslcr.data.columns.neighbours import stem
+from bayeslcr.data.guessing.description import Description
+from bayeslcr.data.text import NUMBER, fold
+
+# These are matched against a name's words, with a space between each: "resp id" for "RespId".
+_ID = re.compile(
+    r"(.* )?id( \d+)?|(resp(onse|ondent)?|case|subj(ect)?|participant|person|record|patient|p|u)"
+    r" ?(id|no|number)?|seqn"
+)
+_COUNTS = re.compile(r"(.* )?(counts?|freq|frequency|n|n ?obs|f ?weight)")
+_DESIGN = re.compile(
+    r"(.* )?(\w*(weights?|wgts?|wght)|wt\w*|\w{0,8}wt|pweight|sdmv\w+|\w*psu|\w*strat(a|um)?|"
+    r"\w*clust(er)?|fpc|rep(licate)? ?(wt|w)|jk\w*)( .*)?"
+)
+_BOOKKEEPING = re.compile(
+    r"(.* )?(id|class|status|complete[d?]?|date|timestamp|consent|wave|visit|event|batch|version|"
+    r"interviewer|mode|flag|total|score|sum)( \d+)?|progress|finished|duration.*|ip ?ad+r\w*|"
+    r"location \w+|distribution channel|(user|start) ?language|recipient.*|external.*|redcap.*|"
+    r"repeat instrument|repeat instance|event name|lastpage|seed|token|submitdate|datestamp|"
+    r"custom data.*|q (recaptcha|relevant|ballot|straightlining|total ?duration).*|"
+    r".*(first|last) click|.*page submit|.*click count|.* do( \d+)?|(interview|group) ?time.*"
+)
+_BACKGROUND = re.compile(
+    r"(what is your |your |respondent |child )?(age|sex|gender|race|ethnic\w*|educ\w*|income|"
+    r"region|marital|degree)( (\d|group|band|years|in years|status|level|at birth))?|"
+    r"how old are you|ridageyr|riagendr|ridreth \d|dmdeduc \d|indfmpir"
+)
+_COVARIATE = re.compile(r"x \d+")
+_LONGEST_NAME = 4
+_LEAST_FAMILY = 3
+_MOST_PREDICTORS = 10
+
+
+@dataclass(frozen=True)
+class Guess:
+    """Columns' names, by what they seem to be.
+
+    Attributes
+    ----------
+    categorical
+        The predictors that have a few whole-number codes.
+    counts
+        Columns that may hold frequencies, or may be a question about one.
+    design
+        Columns that seem to be a survey's weights, strata or sampling units.
+    """
+
+    items: list[str]
+    predictors: list[str]
+    categorical: list[str]
+    id: str | None
+    counts: list[str]
+    design: list[str]
+
+
+def guess(columns: Sequence[Description]) -> Guess:
+    """Items come in families that share a stem or a scale. Predictors are known by their names."""
+    ids = [own for own in columns if _is(_ID, own) and own.distinct > 0.25 and own.kind != "dates"]
+    counts = [own.name for own in columns if _is(_COUNTS, own) and _is_coded(own)]
+    design = [own.name for own in columns if _is(_DESIGN, own) and _is_coded(own)]
+    free = [own for own in columns if own.name not in (*counts, *design) and own not in ids]
+    predictors = [
+        own
+        for own in free
+        if (_is(_BACKGROUND, own) or (_is(_COVARIATE, own) and own.kind == "numbers"))
+        and own.kind in ("answers", "numbers")
+        and own.filled >= 0.8
+    ][:_MOST_PREDICTORS]
+    possible = [
+        own
+        for own in free
+        if own.kind in ("answers", "tick", "list")
+        and not (_is(_BACKGROUND, own) or _is(_BOOKKEEPING, own))
+        and not _is_background_box(own)
+    ]
+    coded = [own.name for own in predictors if _is_coded(own) and 2 < len(own.answers) <= 12]
+    id = max(ids, key=lambda own: own.distinct).name if ids else None
+    names = [own.name for own in _in_families(possible, columns)]
+    return Guess(names, [own.name for own in predictors], coded, id, counts, design)
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", fold(spaced)))
+
+
+def _is(pattern: re.Pattern[str], column: Description) -> bool:
+    """Whether the name says so. A whole question may hold any word, such as "weight"."""
+    words = _words(column.name)
+    return len(words.split()) <= _LONGEST_NAME + 1 and bool(pattern.fullmatch(words))
+
+
+def _is_background_box(column: Description) -> bool:
+    """Whether it is one of REDCap's checkboxes for race, say."""
+    question, mark, _ = column.name.partition("___")
+    return bool(mark and _BACKGROUND.fullmatch(_words(question)))
+
+
+def _is_coded(column: Description) -> bool:
+    numbered = column.kind == "answers" and all(map(NUMBER.fullmatch, column.answers))
+    return numbered or column.kind == "numbers"
+
+
+def _in_families(possible: list[Description], columns: Sequence[Description]) -> list[Description]:
+    stems = Counter(stem(own.name) for own in possible)
+    kept = {own.name for own in possible if stems[stem(own.name)] > 1 or own.is_scale}
+    kept |= {
+        own.name for own in possible if own.name.endswith("?") and own.answers == ("no", "yes")
+    }
+    places = {own.name: at for at, own in enumerate(columns)}
+    runs = [possible[:1]]
+    for before, own in pairwise(possible):
+        shared = set(before.answers) & set(own.answers)
+        alike = bool(shared) and len(shared) >= max(len(before.answers), len(own.answers)) - (
+            len(shared) > 2
+        )
+        if not alike or places[own.name] != places[before.name] + 1:
+            runs.append([])
+        runs[-1].append(own)
+    kept |= {own.name for run in runs if len(run) >= _LEAST_FAMILY for own in run}
+    if len(kept) < 2:
+        return [own for own in possible if own.kind != "tick"]
+    return [own for own in possible if own.name in kept or own.kind == "list"]

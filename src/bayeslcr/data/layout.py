@@ -1,0 +1,28 @@
+"""How a fit's file was laid out, so that new rows are read in the same way."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The options that act on a table before any column is read as an item or a predictor.
+
+    Attributes
+    ----------
+    header, decimal, where
+        As the user gave them.
+    ticks
+        The names of the columns that are tick boxes.
+    split
+        For each column of lists, its options.
+    missing, real
+        The codes declared for the columns in `where`, `ticks` and `split`.
+    """
+
+    header: bool | None = None
+    decimal: str | None = None
+    where: str | None = None
+    ticks: tuple[str, ...] = ()
+    split: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    missing: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    real: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)

@@ -1,0 +1,83 @@
+"""Rows that survey platforms export, but that no respondent filled in."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data.doubts import Doubt, stop_at
+from bayeslcr.data.request import Remedy
+from bayeslcr.data.respondents.condition import written
+from bayeslcr.data.sources.table import Column, Table
+from bayeslcr.data.text import counted, fold, key, listed, quoted, tidy
+
+Mask = NDArray[np.bool_]
+
+_TRIAL_STATUS = re.compile(
+    r"(survey|offline( survey)?) (preview|test)( spam)?|(imported |preview )?spam"
+)
+_TRIAL_CODES = ("1", "2", "8", "9", "12", "17")
+_TRIAL_CHANNELS = ("preview", "test")
+_FORM_STATUS = re.compile(r".+_complete|complete\?")
+_CHECKBOX = re.compile(r".+___\w+|.+\(choice=.*\)")
+
+
+def _holds(column: Column, keys: Collection[str]) -> Mask:
+    return np.array([key(value) in keys for value in column.values.tolist()], bool)[column.index]
+
+
+def trial_responses(table: Table, settled: Collection[int]) -> Mask:
+    """Qualtrics's previews, tests and spam, unless a column that marks them is in `settled`."""
+    names, found = table.names, np.zeros(table.rows, bool)
+    marking = [name for name in ("Status", "DistributionChannel") if name in names]
+    is_qualtrics = any(name in names for name in ("ResponseId", "RecordedDate", "IPAddress"))
+    if not is_qualtrics or any(names.position(name) in settled for name in marking):
+        return found
+    if "Status" in marking:
+        status = table.column("Status")
+        words = {own for own in map(key, status.values.tolist()) if _TRIAL_STATUS.fullmatch(own)}
+        # Other files have a status coded 1 and 2 as well, so codes need Qualtrics's own question.
+        coded = fold(status.label) == "response type" or "DistributionChannel" in marking
+        found |= _holds(status, {*words, *(_TRIAL_CODES if coded else ())})
+    if "DistributionChannel" in marking:
+        found |= _holds(table.column("DistributionChannel"), _TRIAL_CHANNELS)
+    return found
+
+
+def check_forms_opened(table: Table, used: Collection[int], settled: Collection[int]) -> None:
+    """Stop at REDCap forms that nobody opened, whose checkboxes are exported as unticked.
+
+    A form's status follows its last field.
+    """
+    names, doubts, start = table.names.names, [], 0
+    for end, name in enumerate(names):
+        if not _FORM_STATUS.fullmatch(fold(name)):
+            continue
+        fields, start = [at for at in used if start <= at < end], end + 1
+        boxes = [at for at in fields if _CHECKBOX.fullmatch(fold(names[at]))]
+        if not boxes or end in settled:
+            continue
+        status = table.load(end)
+        unopened = _holds(status, ("0", "incomplete"))
+        for at in boxes:
+            unopened &= _holds(table.load(at), ("0", "unchecked", ""))
+        if unopened.any():
+            boxed = [names[at] for at in boxes]
+            doubts.append(_unopened(status, unopened, boxed, is_unique=names.count(name) == 1))
+    stop_at(doubts)
+
+
+def _unopened(status: Column, rows: Mask, boxes: list[str], is_unique: bool) -> Doubt:
+    value = tidy(status.values[status.index[rows][0]])
+    count = counted(int(rows.sum()), "row")
+    finding = (
+        f"The column {quoted(status.name)} has {quoted(value)} in {count} "
+        f"with no tick in {listed(boxes, 3)}. REDCap exports a form that was never opened in this "
+        "way, and it would count as no to everything."
+    )
+    if not is_unique:
+        return Doubt(f"{finding} Give that column a name of its own, or export the raw codes.")
+    otherwise = "To keep such rows, name their status in where= (--where), as in "
+    otherwise += f"{written(status.name, '!=', '')}."
+    return Doubt(finding, Remedy("where", written(status.name, "!=", value)), otherwise)

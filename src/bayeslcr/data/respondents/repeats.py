@@ -1,0 +1,101 @@
+"""Stop at people who have several rows, who would count as several respondents."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayeslcr.data.columns.numbers import BLANKS
+from bayeslcr.data.doubts import Doubt, Doubtful
+from bayeslcr.data.names import is_named
+from bayeslcr.data.request import Remedy
+from bayeslcr.data.respondents.condition import written
+from bayeslcr.data.sources.table import TEXT, Column, Table
+from bayeslcr.data.text import NUMBER, counted, fold, listed, quoted, tidy
+
+_REDCAP = ("redcap_event_name", "redcap_repeat_instance", "event name", "repeat instance")
+_OCCASION = re.compile(r"event|visit|wave|time|occasion|session|round|phase|period|instance|year")
+_MOST_OCCASIONS = 50
+
+
+def check_one_row_each(
+    table: Table, id: int | None, items: Collection[int], settled: Collection[int]
+) -> None:
+    """Stop if an id is in more than one row with answers.
+
+    REDCap's first column is its id, so its exports are checked even if `id` is None, unless the
+    user has chosen among its events in a column in `settled`.
+    """
+    names = table.names
+    if id is None:
+        events = [names.position(name) for name in _REDCAP if name in names]
+        if not events or not set(events).isdisjoint(settled):
+            return
+        id = next(at for at, name in enumerate(names.names) if is_named(name))
+    ids = table.load(id)
+    people = _codes(ids)
+    if not _repeated(people).any():
+        return
+    answered = np.zeros(table.rows, bool)
+    for at in items:
+        answered |= ~table.load(at).empty()
+    people = np.where(answered, people, -1)
+    if not (repeated := _repeated(people)).any():
+        return
+    first = int(np.argmax(repeated))
+    rows = np.flatnonzero(people == people[first])[:2] + 1
+    finding = (
+        f"The column {quoted(ids.name)} has {quoted(ids.shown(first))} in rows {rows[0]:,} and "
+        f"{rows[1]:,}, and {counted(len(np.unique(people[repeated])), 'id')} in all with more than "
+        "one row. Each row would count as another person, and the intervals would be too narrow."
+    )
+    others = [
+        at for at, name in enumerate(names.names) if is_named(name) and at != id and at not in items
+    ]
+    occasion = _occasion(table, others, people, most=2 * repeated.sum() > answered.sum())
+    if occasion is None:
+        advice = (
+            "Keep one row for each person, or if they are different people, leave out id= (--id)."
+        )
+        raise Doubtful([Doubt(f"{finding} {advice}")])
+    shown = dict.fromkeys(
+        tidy(own) for own in occasion.values[pd.unique(occasion.index[people >= 0])]
+    )
+    values = sorted(shown, key=float) if all(map(NUMBER.fullmatch, shown)) else list(shown)
+    finding += f" Choose one value of {quoted(occasion.name)}: {listed(values)}."
+    raise Doubtful([Doubt(finding, Remedy("where", written(occasion.name, "==", values[0])))])
+
+
+def _codes(column: Column) -> NDArray[np.intp]:
+    """A number for each row that is the same for the same value, or -1 for a blank."""
+    if column.original is not None and column.original.dtype.kind in "iu":
+        exact = pd.factorize(column.original)[0]  # Long ids differ in digits that floats lose.
+        return np.where(column.empty(), -1, exact)
+    values = column.values
+    if values.dtype == TEXT:
+        texts = map(str.strip, values.tolist())
+        values = np.array([None if own.lower() in BLANKS else own for own in texts], object)
+    return pd.factorize(values)[0][column.index]
+
+
+def _repeated(codes: NDArray[np.intp]) -> NDArray[np.bool_]:
+    return (codes >= 0) & (np.bincount(codes + 1)[codes + 1] > 1)
+
+
+def _occasion(
+    table: Table, columns: list[int], people: NDArray[np.intp], most: bool
+) -> Column | None:
+    """The column that tells a person's rows apart. Unless `most` repeat, its name must say so."""
+    names = table.names.names
+    named = [at for at in columns if _OCCASION.search(fold(names[at]))]
+    for at in dict.fromkeys([*named, *(columns if most else ())]):
+        column = table.load(at)
+        codes = _codes(column)[people >= 0] + 1
+        few = len(np.unique(codes)) <= min(_MOST_OCCASIONS, len(codes) // 2)
+        if few and names.count(names[at]) == 1:
+            pairs = people[people >= 0] * (codes.max() + 1) + codes
+            if len(np.unique(pairs)) == len(pairs):
+                return column
+    return None

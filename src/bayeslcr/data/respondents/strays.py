@@ -1,0 +1,122 @@
+"""Stop at rows that are no respondents: sums, means, notes and further headers."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data.columns.numbers import read_numbers
+from bayeslcr.data.columns.ordering import is_step
+from bayeslcr.data.columns.suspects import CUSTOMARY, Tally
+from bayeslcr.data.columns.wording import is_aside, is_mark
+from bayeslcr.data.doubts import Doubt, Doubtful, stop_at
+from bayeslcr.data.limits import MOST_SPELLINGS
+from bayeslcr.data.names import is_named
+from bayeslcr.data.options import Declarations, Declared
+from bayeslcr.data.request import Remedy
+from bayeslcr.data.respondents.condition import written
+from bayeslcr.data.sources.table import TEXT, Column, Table
+from bayeslcr.data.text import fold, key, listed, tidy
+
+Mask = NDArray[np.bool_]
+
+_TOTAL = re.compile(
+    r"((grand |sub-?)?totals?|sum|mean|median|summe|gesamt|mittelwert|moyenne|totaal):?$"
+    r"|(source|notes?) ?:"
+)
+# These could be names or answers, so they count only in a column of numbers.
+_STATISTIC = re.compile(
+    r"(average|avg|sd|std\.? ?(dev\.?)?|min(imum)?|max(imum)?|mode|count|n|%):?"
+)
+_ITEMS_CHECKED = 12
+_LAST_ROWS = 8
+_MOST_STRAYS = 20
+_FEW_ROWS = 20
+
+
+def check_no_strays(
+    table: Table, items: Sequence[int], declared: Declarations, counted_rows: bool
+) -> None:
+    """Stop at a row that is labelled as a total, or most of whose answers nobody could give.
+
+    In a table of `counted_rows`, any row may well have answers of its own.
+    """
+    strange, answered = np.zeros((2, table.rows), np.uint8)
+    columns = [table.load(at) for at in items[:_ITEMS_CHECKED]]
+    for at, column in zip(items, columns, strict=False):
+        strange += _strange_values(column, declared.of(at))[column.index]
+        answered += ~column.empty()
+    odd = (strange >= 2) & (2 * strange > answered)
+    if odd.sum() > _MOST_STRAYS or counted_rows:
+        odd[:] = False
+    leading = [table.load(at) for at in range(min(2, len(table.names.names)))]
+    for column in leading:
+        odd |= _labelled(column)
+    names = table.names.names
+    usable = [
+        own for own in (*leading, *columns) if is_named(own.name) and names.count(own.name) == 1
+    ]
+    stop_at(
+        [_doubt(row, odd, [*leading, *columns], usable) for row in np.flatnonzero(odd).tolist()]
+    )
+
+
+def _strange_values(column: Column, declared: Declared) -> Mask:
+    """Which values are the column's name, a rare fraction or sum, or row 1's own words."""
+    strange = np.zeros(len(column.values), bool)
+    try:
+        parsed = read_numbers(column, declared.missing)
+    except Doubtful:
+        return strange
+    tally = column.tally()
+    numbers = Tally.of(parsed.numbers, tally)
+    common = numbers.values[(numbers.counts > 2) & ~np.isin(numbers.values, CUSTOMARY)]
+    if len(common) and (common % 1 == 0).all():
+        rare = np.isin(parsed.numbers, numbers.values[numbers.counts <= 2])
+        huge = (parsed.numbers > 3 * common.max() + 10) & ~np.isin(parsed.numbers, CUSTOMARY)
+        strange = rare & ((parsed.numbers % 1 > 0) | huge)
+    if column.values.dtype == TEXT and parsed.words.sum() <= 100 * MOST_SPELLINGS:
+        keys = np.full(len(column.values), "", object)
+        keys[parsed.words] = [key(value) for value in column.values[parsed.words]]
+        if 2 * tally[is_name := parsed.words & (keys == key(column.name))].sum() < _MOST_STRAYS:
+            strange |= is_name
+        first = keys[column.index[0]]
+        could_be_answer = not first or is_step(first) or is_aside(first) or is_mark(first)
+        if not could_be_answer and tally[keys == first].sum() == 1 and tally.sum() >= _FEW_ROWS:
+            strange |= keys == first
+    if offered := {*map(key, [*declared.real, *declared.answers]), *column.value_labels}:
+        strange[strange] = [key(value) not in offered for value in column.values[strange]]
+    return strange
+
+
+def _labelled(column: Column) -> Mask:
+    """The rows near the end in which this column has a word such as "Total", and nowhere else."""
+    found = np.zeros(len(column.index), bool)
+    if column.values.dtype != TEXT:
+        return found
+    first = max(0, len(found) - _LAST_ROWS)
+    for row, cell in enumerate(column.values[column.index[first:]], start=first):
+        is_total, is_statistic = _TOTAL.match(fold(cell)), _STATISTIC.fullmatch(fold(cell))
+        if (is_total or is_statistic) and (column.values == cell)[column.index].sum() == 1:
+            above = column.values[column.index[max(0, first - _LAST_ROWS) : first]]
+            numbered = len(above) > 0 and all(any(map(str.isdigit, own)) for own in above)
+            found[row] = bool(is_total) or numbered
+    return found
+
+
+def _doubt(row: int, odd: Mask, columns: list[Column], usable: list[Column]) -> Doubt:
+    cells = {own.name: tidy(own.values[own.index[row]]) for own in columns}
+    names = sum(fold(name) == fold(cell) for name, cell in cells.items() if cell)
+    kind = "a second header" if names > 1 or row == 0 else "a total, a mean or a note"
+    finding = (
+        f"Row {row + 1:,} has {listed(filter(None, cells.values()), 4)}, so it looks like {kind} "
+        "and not a respondent."
+    )
+    otherwise = "If it is a respondent, list the items' answers in answers= (--answers)."
+    for column in usable:
+        cell = cells[column.name]
+        same = np.array([key(value) == key(cell) for value in column.values.tolist()], bool)
+        if cell and odd[same[column.index]].all():
+            return Doubt(finding, Remedy("where", written(column.name, "!=", cell)), otherwise)
+    return Doubt(f"{finding} Delete that row.")

@@ -1,0 +1,84 @@
+"""Which columns have which part in a fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bayeslcr.data import rows
+from bayeslcr.data.limits import MAX_ITEMS, check_limit
+from bayeslcr.data.names import Selection
+from bayeslcr.data.predictors.design import Factor
+from bayeslcr.data.predictors.expression import columns_in
+from bayeslcr.data.predictors.formula import parse_terms
+from bayeslcr.data.request import Request
+from bayeslcr.data.sources.table import Table
+from bayeslcr.data.text import quoted
+from bayeslcr.errors import InputError
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Columns' positions, by their names as the user typed them.
+
+    Attributes
+    ----------
+    named
+        The positions of the items that were named one by one, and not by a pattern.
+    categorical, outcome_categories
+        The positions of the predictors, and of the outcomes, that were declared categorical.
+    """
+
+    items: dict[str, int]
+    named: set[int]
+    terms: list[tuple[Factor, ...]]
+    predictors: dict[str, int]
+    outcomes: dict[str, int]
+    categorical: set[int]
+    outcome_categories: set[int]
+
+
+def choose_columns(table: Table, request: Request) -> Parts:
+    """Match the request's names, globs and formulas to the table's columns."""
+    names, id = table.names, request.id
+    roles = {
+        "the counts": request.counts,
+        "the id": None if id and rows.is_index_name(table, id) else id,
+    }
+    special = {role: names.position(own) for role, own in roles.items() if own is not None}
+    items = names.select(request.items, skip=special.values())
+    check_limit(len(items), MAX_ITEMS, "items", "Choose fewer.")
+    named = {names.position(part) for part in names.parts(request.items) if part in names}
+    terms, wrapped = parse_terms(request.predictors, names, set(special.values()))
+    read = (name for term in terms for factor in term for name in columns_in(factor.expression))
+    predictors = {name: names.position(name) for name in read}
+    outcomes = names.select(request.outcomes)
+    _check_roles(table, items, predictors, special)
+    forced = _categorical(table, request.categorical, {*predictors.values(), *outcomes.values()})
+    categorical = forced | {predictors[name] for name in wrapped}
+    return Parts(items, named, terms, predictors, outcomes, categorical, forced)
+
+
+def _check_roles(
+    table: Table, items: Mapping[str, int], sources: Mapping[str, int], special: Mapping[str, int]
+) -> None:
+    taken: dict[int, str] = {}
+    claims = [(at, "an item") for at in items.values()]
+    claims += [(at, "a predictor") for at in sources.values()]
+    for at, role in claims + [(at, role) for role, at in special.items()]:
+        if taken.setdefault(at, role) != role:
+            raise InputError(
+                f"The column {quoted(table.names.names[at])} is used as both {taken[at]} and "
+                f"{role}. Take it out of one, or narrow the pattern that matches it."
+            )
+
+
+def _categorical(table: Table, selection: Selection, variables: set[int]) -> set[int]:
+    forced = set()
+    for part in table.names.parts(selection):
+        matched = variables.intersection(table.names.select([part]).values())
+        if not matched:
+            raise InputError(
+                f"categorical= (--categorical) names {quoted(part)}, which is not a predictor or "
+                "an outcome. Add it to those, or leave it out."
+            )
+        forced |= matched
+    return forced

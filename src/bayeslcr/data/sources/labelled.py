@@ -1,0 +1,88 @@
+"""Read SPSS, Stata and SAS files, with their labels and their declared missing codes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayeslcr.data.doubts import Doubt, Doubtful
+from bayeslcr.data.limits import check_respondents
+from bayeslcr.data.names import Names
+from bayeslcr.data.request import Remedy
+from bayeslcr.data.sources.frames import column_of
+from bayeslcr.data.sources.table import Column, Table
+from bayeslcr.data.text import key, quoted, text_of, tidy
+
+# pyreadstat's function for each kind of file.
+READERS = {
+    ".sav": "read_sav",
+    ".zsav": "read_sav",
+    ".dta": "read_dta",
+    ".xpt": "read_xport",
+    ".sas7bdat": "read_sas7bdat",
+}
+_ENCODING = re.compile(r"encoding|character set|byte sequence")
+
+
+def read_labelled(path: Path, encoding: str | None) -> Table:
+    """Read a statistics package's own file."""
+    frame, about = _contents(path, encoding)
+
+    def load(position: int) -> Column:
+        name, cells = frame.columns[position], frame.iloc[:, position]
+        missing = list(about.missing_user_values.get(name, ()))
+        missing += _within(cells, about.missing_ranges.get(name, ()))
+        return replace(
+            column_of(tidy(name), cells),
+            label=tidy(about.column_names_to_labels.get(name)),
+            value_labels=_value_labels(about.variable_value_labels.get(name, {})),
+            missing=tuple(map(text_of, missing)),
+            nominal=about.variable_measure.get(name) == "nominal",
+            original=None,
+        )
+
+    return Table(Names([tidy(name) for name in frame.columns]), len(frame), load)
+
+
+def _contents(path: Path, encoding: str | None) -> tuple[pd.DataFrame, Any]:
+    import pyreadstat
+
+    suffix = path.suffix.lower()
+    read = getattr(pyreadstat, READERS[suffix])
+    # SAS has no codes of the user's own: its .A to .Z are simply missing.
+    codes = {} if suffix in (".xpt", ".sas7bdat") else {"user_missing": True}
+    try:
+        check_respondents(read(path, metadataonly=True, encoding=encoding)[1].number_rows or 0)
+        return read(path, encoding=encoding, **codes)
+    except (pyreadstat.ReadstatError, UnicodeError) as error:
+        if not isinstance(error, UnicodeError) and not _ENCODING.search(str(error)):
+            raise
+        finding = (
+            f"The text in {quoted(path.name)} is not in the encoding "
+            f"{quoted(encoding) if encoding else 'that the file names'}. Give the right one in "
+            "encoding= (--encoding): cp1252 for Western European languages, or cp1251 for Cyrillic."
+        )
+        remedy = None if encoding else Remedy("encoding", "cp1252")
+        raise Doubtful([Doubt(finding, remedy)]) from None
+
+
+def _within(cells: pd.Series, spans: Sequence[Mapping[str, Any]]) -> list[Any]:
+    """The values, be they numbers, text or dates, that lie in SPSS's ranges of missing values."""
+    found = [span["lo"] for span in spans if span["lo"] == span["hi"]]
+    for span in spans:
+        if span["lo"] != span["hi"]:
+            distinct = cells.dropna().drop_duplicates()
+            found += sorted(distinct[distinct.between(span["lo"], span["hi"])])
+    return found
+
+
+def _value_labels(labels: Mapping[Any, str]) -> dict[str, str]:
+    """A step of a scale that is labelled only with a dot or a dash goes by its code."""
+    return {
+        key(code): tidy(text) if tidy(text).strip(" .-_\u2026") else tidy(code)
+        for code, text in labels.items()
+        if tidy(text)
+    }

@@ -1,0 +1,239 @@
+"""A table made ready for reading its columns: rows chosen, boxes ticked and lists split."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data import rows
+from bayeslcr.data.columns.splitting import find_options, split_column
+from bayeslcr.data.columns.ticks import read_ticks
+from bayeslcr.data.columns.variables import read_counts
+from bayeslcr.data.doubts import Doubts
+from bayeslcr.data.layout import Layout
+from bayeslcr.data.limits import MAX_ITEMS, check_limit
+from bayeslcr.data.names import Names, Selection
+from bayeslcr.data.options import Declarations, Declared
+from bayeslcr.data.predictors.formula import name_hints
+from bayeslcr.data.request import Request
+from bayeslcr.data.respondents import platforms
+from bayeslcr.data.respondents.condition import comparisons, parse
+from bayeslcr.data.respondents.repeats import check_one_row_each
+from bayeslcr.data.respondents.strays import check_no_strays
+from bayeslcr.data.respondents.where import rows_where
+from bayeslcr.data.sources.reading import read_table, respondents
+from bayeslcr.data.sources.table import Column, Table
+from bayeslcr.data.text import listed, quoted
+from bayeslcr.errors import InputError
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A file or a frame. It is read again only if an option that parses it has changed."""
+
+    data: Any
+    hints: Sequence[Selection] = ()
+    _tables: dict[tuple[object, ...], Table] = field(default_factory=dict)
+
+    def table(self, request: Request) -> Table:
+        parsing = (request.sheet, request.encoding, request.header)
+        if parsing not in self._tables:
+            named: list[Selection] = [
+                request.items,
+                name_hints(request.predictors),
+                request.outcomes,
+            ]
+            named += [request.id, request.counts, request.split, *self.hints]
+            self._tables[parsing] = read_table(
+                self.data,
+                named,
+                sheet=request.sheet,
+                encoding=request.encoding,
+                header=request.header,
+            )
+        return self._tables[parsing]
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A table whose columns can each be read as an item or a variable.
+
+    Attributes
+    ----------
+    table
+        It has every input row, but nothing in those that are left out.
+    whole
+        The same rows as they are in the file.
+    left_out
+        For each reason, the rows that it leaves out. No row has two.
+    counts
+        How many respondents each row stands for.
+    """
+
+    table: Table
+    whole: Table
+    left_out: dict[str, Mask]
+    counts: NDArray[np.int64]
+    declarations: Declarations
+    layout: Layout
+
+    @property
+    def chosen(self) -> Mask:
+        """The rows that are not left out."""
+        return ~_any_of(self.left_out, self.table.rows)
+
+    def column(self, name: str) -> tuple[Column, Declared]:
+        """A column, and what was declared about it. A yes/no column has used that up."""
+        column = self.table.column(name)
+        position = self.table.names.position(name)
+        return column, Declared() if column.is_tick else self.declarations.of(position)
+
+
+def open_survey(
+    table: Table,
+    request: Request,
+    known_options: Mapping[str, Sequence[str]] | None = None,
+    to_fit: bool = True,
+) -> Survey:
+    """Choose the rows, check that they are respondents, and apply ``ticks`` and ``split``.
+
+    Parameters
+    ----------
+    known_options
+        The options of split columns, where a fit has settled them.
+    to_fit
+        Whether the rows are to be fitted, so that each must be another person.
+    """
+    names = table.names
+    special = names.matching(
+        [name for name in (request.id, request.counts) if name and name in names]
+    )
+    items = {n: at for n, at in names.matching(request.items).items() if at not in special.values()}
+    check_limit(len(items), MAX_ITEMS, "items", "Choose fewer.")
+    everything = {name: at for at, name in enumerate(names.names)}
+    declared = Declarations(
+        names,
+        items,
+        everything,
+        missing=request.missing,
+        real=request.real,
+        answers=request.answers,
+    )
+    whole = respondents(table, list(items.values()))
+    if request.decimal:
+        whole = whole.changed(lambda _, own: replace(own, decimal=own.decimal or request.decimal))
+
+    named = _named_in(request.where, names)
+    left_out = _left_out(whole, request, declared, named.values())
+    chosen = _blanked(whole, _any_of(left_out, whole.rows))
+    check_no_strays(chosen, list(items.values()), declared, counted_rows=bool(request.counts))
+    counts = np.ones(whole.rows, np.int64)
+    if request.counts is not None:
+        kept = ~_any_of(left_out, whole.rows)
+        counts = read_counts(whole.column(request.counts), kept)
+        left_out[rows.ZERO_COUNT] = kept & (counts == 0)
+        chosen = _blanked(whole, _any_of(left_out, whole.rows))
+        chosen = chosen.changed(lambda _, column: replace(column, weights=counts))
+    used = {*items.values(), *names.matching(name_hints(request.predictors)).values()}
+    platforms.check_forms_opened(chosen, used, named.values())
+    if to_fit and request.counts is None:
+        id = names.position(request.id) if request.id and request.id in names else None
+        check_one_row_each(chosen, id, items.values(), named.values())
+
+    ticks = names.select(request.ticks, skip=special.values())
+    lists = names.select(request.split, skip=special.values())
+    ready, options = _with_boxes(chosen, ticks, lists, declared, known_options or {})
+    touched = {**named, **ticks, **lists}
+    layout = Layout(
+        header=request.header,
+        decimal=request.decimal,
+        where=request.where or None,
+        ticks=tuple(ticks),
+        split=options,
+        missing=_codes_of(touched, declared.missing),
+        real=_codes_of(touched, declared.real),
+    )
+    absent = _any_of(left_out, whole.rows)
+    ready = ready.changed(lambda _, own: own.blanked(absent) if own.is_tick else own)
+    return Survey(ready, whole, left_out, counts, declared, layout)
+
+
+def _any_of(masks: Mapping[str, Mask], size: int) -> Mask:
+    return np.any([np.zeros(size, bool), *masks.values()], axis=0)
+
+
+def _blanked(table: Table, absent: Mask) -> Table:
+    return table.changed(lambda _, column: column.blanked(absent))
+
+
+def _codes_of(
+    columns: Mapping[str, int], codes: Callable[[int], list[str]]
+) -> dict[str, tuple[str, ...]]:
+    return {name: tuple(codes(at)) for name, at in columns.items() if codes(at)}
+
+
+def _named_in(where: str | None, names: Names) -> dict[str, int]:
+    """The columns that a condition names, if they exist."""
+    found = [own.column for own in comparisons(parse(where))] if where else []
+    return {name: names.position(name) for name in found if name in names}
+
+
+def _left_out(
+    table: Table, request: Request, declared: Declarations, named: Collection[int]
+) -> dict[str, Mask]:
+    trials = platforms.trial_responses(table, settled=named)
+    if trials.all():
+        raise InputError(
+            "Qualtrics marks every row as a preview, a test or spam. To analyse them all the same, "
+            """give where="Status != ''" (--where "Status != ''")."""
+        )
+    if not request.where:
+        return {rows.TRIAL: trials}
+    condition = parse(request.where)
+    chosen = rows_where(_blanked(table, trials), condition, declared) & ~trials
+    if not chosen.any():
+        column = table.column(comparisons(condition)[0].column)
+        values = dict.fromkeys(
+            map(column.shown, np.unique(column.index, return_index=True)[1][:100])
+        )
+        raise InputError(
+            f"No row meets the condition {quoted(request.where)} in where= (--where). The column "
+            f"{quoted(column.name)} has {listed(values)}."
+        )
+    return {rows.TRIAL: trials, rows.NOT_CHOSEN: ~chosen & ~trials}
+
+
+def _with_boxes(
+    table: Table,
+    ticks: Mapping[str, int],
+    lists: Mapping[str, int],
+    declared: Declarations,
+    known_options: Mapping[str, Sequence[str]],
+) -> tuple[Table, dict[str, tuple[str, ...]]]:
+    """The table with yes/no columns for tick boxes and, at its end, for the options of lists."""
+    made: dict[int, Column] = {}
+    names, groups, options, doubts = list(table.names.names), {}, {}, Doubts()
+    for name, at in ticks.items():
+        if at not in lists.values():
+            with doubts.gathering():
+                made[at] = read_ticks(table.column(name), declared.missing(at), declared.real(at))
+    for name, at in lists.items():
+        with doubts.gathering():
+            column, own = table.load(at), declared.of(at)
+            options[name] = tuple(known_options.get(name) or find_options(column, own))
+            members = split_column(column, options[name], own, blank_is_no=at in ticks.values())
+            groups[at] = range(len(names), len(names) + len(members))
+            made |= dict(zip(groups[at], members, strict=True))
+            names += [member.name for member in members]
+    doubts.stop()
+    if not made:
+        return table, options
+
+    def load(position: int) -> Column:
+        return made[position] if position in made else table.load(position)
+
+    return replace(table, names=Names(names, groups), load=load), options
