@@ -1,6 +1,7 @@
 """What a user is told when the system refuses a write."""
 
 import errno
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,4 +37,6 @@ def explained(path: Path) -> Iterator[None]:
     except Exception as error:
         if (cause := system_error(error)) is None:
             raise
+        # Let go of the writer now. A zip file that outlives its buffer prints a traceback at exit.
+        traceback.clear_frames(cause.__traceback__)
         raise InputError(cannot_write(path, cause)) from cause
