@@ -6,7 +6,7 @@ import sys
 
 from bayeslcr.sampling.quotas import address_space_left
 
-_LEAST_BYTES = 600e6  # of address space to load them. With too little, OpenBLAS retries for ever.
+_LEAST_BYTES = 700e6  # of address space to load them. With too little, OpenBLAS retries for ever.
 
 
 def has_room_to_load() -> bool:
