@@ -7,6 +7,7 @@ from studies import QUICK, quick_fit
 
 import bayeslcr
 from bayeslcr.posterior import checks
+from bayeslcr.report import further
 
 
 def test_a_planted_pair_is_found_and_clean_data_rarely_flagged():
@@ -41,6 +42,41 @@ def test_too_few_classes_are_flagged_and_counts_are_honoured():
     assert fit.checks.pairs.loc[("A", "B"), "correlation"] == pytest.approx(expected, abs=0.02)
     assert "21 of 21 item pairs" in fit.checks.verdict
     pd.testing.assert_frame_equal(fit.checks.pairs, fit.given(1).checks.pairs)
+
+
+def test_a_guessed_order_enters_no_number():
+    steps = ["calm", "wild", "tense"]
+    numbers = bayeslcr.simulate(1, 300)[["y1", "y2", "y3"]]
+    words = numbers.map(lambda answer: steps[answer - 1])
+
+    declared = quick_fit(words, "y*", classes=1, answers=steps).checks
+    expected = numbers.corr().loc["y1", "y2"]
+    assert declared.pairs.loc[("y1", "y2"), "correlation"] == pytest.approx(expected, abs=0.02)
+    assert_totals(declared, numbers.sum(axis=1))
+
+    unknown = quick_fit(words, "y*", classes=1)
+    assert unknown.checks.pairs["correlation"].isna().all() and unknown.checks.total_flagged
+    assert unknown.checks.pairs["flagged"].all() and "blank" in further.pairs(unknown).note
+    assert_totals(unknown.checks, (words != words.mode().iloc[0]).sum(axis=1))
+    assert "most common answer" in unknown.checks.verdict
+
+    mixed = quick_fit(numbers.assign(y3=words["y3"]), "y*", classes=1).checks
+    assert mixed.pairs["correlation"].dropna().index.tolist() == [("y1", "y2")]
+    assert_totals(mixed, numbers["y1"] + numbers["y2"])
+    assert "leaves out 1 item" in mixed.verdict
+
+
+def assert_totals(found, totals):
+    assert found.total_score.query("observed > 0")["observed"].to_dict() == dict(
+        totals.value_counts()
+    )
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_the_caption_says_whether_answers_were_filled_in(missing):
+    fit = quick_fit(bayeslcr.simulate(1, 100, missing=missing), "y*", classes=1)
+    texts = " ".join(" ".join(own.get_text().split()) for own in fit.plot.total_score().texts)
+    assert ("drawn from the model" in texts) == bool(missing)
 
 
 def test_subsampling_is_stated(monkeypatch):

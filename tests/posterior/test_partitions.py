@@ -1,5 +1,6 @@
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from studies import quick_fit
+from studies import QUICK, quick_fit
 
 import bayeslcr
 from bayeslcr.errors import InputError
 from bayeslcr.model.simulation import SCENARIOS
 from bayeslcr.posterior import contingency
+from bayeslcr.posterior.extras import Extras, ExtraTable
 from bayeslcr.posterior.partitions import (
     coclustering,
     credible_ball,
@@ -222,3 +224,19 @@ def test_mistakes_are_named():
         expected_vi([None] + [1] * 100, draws)
     with pytest.raises(InputError, match="over 100 classes"):
         minimise_vi(draws, starts=[range(101)])
+
+
+@pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
+def test_two_stage_says_how_its_number_was_reached():
+    data = bayeslcr.simulate(1, 200)
+    stages = bayeslcr.two_stage(data, "y*", classes="dp", progress=False, **QUICK)
+    assert "most probable number" in stages.verdict and not stages.fits["count"].extras.methods()
+    (methods,) = stages.final.extras.methods()
+    assert "chosen from the same data" in methods and "Dirichlet process" in methods
+    fixed = replace(stages, fits={**stages.fits, "count": stages.final})
+    assert "most probable" not in fixed.verdict and "chosen number" in fixed.verdict
+
+    saved = stages.final.extras.tables["two_stage"].to_json()
+    del saved["methods"]  # as in format 1
+    (methods,) = Extras(tables={"two_stage": ExtraTable.from_json(saved)}).methods()
+    assert "chosen from the same data" in methods and "lower bound" not in methods

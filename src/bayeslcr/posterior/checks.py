@@ -12,11 +12,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayeslcr.data.text import counted
-from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.kernels.state import Integers
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.dependence import Dependence, standardised
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.subscales import answer_numbers
+from bayeslcr.posterior.totals import Total
 from bayeslcr.sampling.threads import serial_algebra
 
 _MOST_CELLS = 1_000_000  # respondents by answers, in one replicate
@@ -25,6 +25,7 @@ _MOST_PAIRED_ANSWERS = 400
 _WORK = 60_000_000  # cells in all replicates
 _FEWEST_DRAWS = 100
 _TOTAL_ALARM = 0.05
+_IMPUTED = "For the total, missing answers are drawn from the model."
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +37,24 @@ class Checks:
     pairs
         By item pair, worst first: the ``correlation`` of their answers within classes, their
         ``excess`` dependence in standard deviations of the replicates, a ``p_value`` adjusted for
-        the number of pairs, and whether that is under 0.01 (``flagged``).
+        the number of pairs, and whether that is under 0.01 (``flagged``). The correlation is
+        blank unless the order of both items' answers is certain; the rest needs no order.
     total_score
-        Respondents ``observed`` and ``expected`` at each total of all items, with the central 95%
+        Respondents ``observed`` and ``expected`` at each total, with the central 95%
         of the replicates. Missing answers are drawn from the model, so ``observed`` is a mean.
     total_flagged
         Whether the totals differ from the replicates' by more than chance.
     verdict
         The findings in plain words, with any subsampling.
+    total_meaning
+        What the total adds up, in plain words.
     """
 
     pairs: pd.DataFrame
     total_score: pd.DataFrame
     total_flagged: bool
     verdict: str
+    total_meaning: str
 
 
 def check(posterior: Posterior) -> Checks:
@@ -74,25 +79,29 @@ def check(posterior: Posterior) -> Checks:
     order = np.lexsort([rng.random(len(items)), posterior.item_inclusion.to_numpy() < 0.5])
     paired = np.sort(order[levels[order].cumsum() <= _MOST_PAIRED_ANSWERS])
     dependence = Dependence(answers, levels, paired)
-    first = sum(_first_score(answer_numbers(item)) for item in items)
+    total = Total.of(dataset)
     absent, totals = answers < 0, []
     with serial_algebra():
         for profiles, labels in zip(
             draws.profiles, classifier.labels(rng, draws, counts), strict=True
         ):
             replicate = _replicate(rng, profiles, labels, levels)
-            totals.append([np.where(absent, replicate, answers).sum(axis=0), replicate.sum(axis=0)])
+            totals.append([total(np.where(absent, replicate, answers)), total(replicate)])
             replicate[absent] = -1
             dependence.add(profiles, labels, replicate)
-    pairs = dependence.table([items[at].name for at in paired])
-    table, p_value = _total_score(first + np.array(totals))
+    pairs = dependence.table([items[at] for at in paired])
+    table, p_value = _total_score(np.array(totals))
 
     flagged = bool(p_value < _TOTAL_ALARM and len(draws) >= _FEWEST_DRAWS)
     lines = [_pair_finding(pairs), _total_finding(flagged)]
+    if not all(item.ordered for item in items):
+        lines.append(total.meaning)
+    meaning = total.meaning
+    if absent.any():
+        lines.append(_IMPUTED)
+        meaning += f" {_IMPUTED}"
     if len(draws) < _FEWEST_DRAWS:
         lines = [f"With only {counted(len(draws), 'draw')}, the checks can tell nothing."]
-    elif absent.any():
-        lines.append("For the total, missing answers are drawn from the model.")
     if counts.sum() < dataset.counts.sum():
         lines.append(
             f"The checks use a random {counts.sum():,} of the {dataset.counts.sum():,} respondents."
@@ -102,13 +111,7 @@ def check(posterior: Posterior) -> Checks:
             f"Pairs were checked among a random {len(paired):,} of the {len(items):,} items, "
             "included items first."
         )
-    return Checks(pairs, table, flagged, " ".join(lines))
-
-
-def _first_score(numbers: Floats | None) -> int:
-    """Answers count up from their first number if numbered in steps of one, and else from 1."""
-    steps = numbers is not None and np.all(np.diff(numbers) == 1) and abs(numbers[0]) <= 10
-    return int(numbers[0]) if numbers is not None and steps else 1
+    return Checks(pairs, table, flagged, " ".join(lines), meaning)
 
 
 def _replicate(

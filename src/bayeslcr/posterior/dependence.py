@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bayeslcr.data.codebook import Item
 from bayeslcr.kernels.state import Floats, Integers
 from bayeslcr.posterior.tables import ordered_index
 
@@ -63,7 +64,7 @@ class Dependence:
         """Near normal. With Bernstein's denominator, two rare answers that meet count little."""
         return np.cbrt(self._by_pair(products**2 / (expected + np.abs(products) / 3 + 0.5)))
 
-    def table(self, names: list[str]) -> pd.DataFrame:
+    def table(self, items: list[Item]) -> pd.DataFrame:
         """Each pair is held against the worst pair of each replicate (Westfall and Young 1993).
 
         The real sums are averaged over the draws. Their variance is then a replicate's less their
@@ -81,8 +82,11 @@ class Dependence:
         )
         worst = np.sort(replicated.max(axis=1, initial=0.0))
         p_value = (len(worst) - np.searchsorted(worst, excess) + 1) / (len(worst) + 1)
+        names = [item.name for item in items]
+        ordered = np.array([item.ordered for item in items], bool)
+        both_ordered = np.outer(ordered, ordered)[self._pairs]
         columns = {
-            "correlation": self._correlations(),
+            "correlation": np.where(both_ordered, self._correlations(), np.nan),
             "excess": excess,
             "p_value": p_value,
             "flagged": p_value < _ALARM,

@@ -1,6 +1,6 @@
 """What a fit carries besides its model. None of it changes the draws."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -22,24 +22,55 @@ _FORMAT_1_METHODS = {
 
 
 @dataclass(frozen=True)
+class Constant:
+    """An item that the model leaves out because everyone gave one answer, and its scores."""
+
+    item: str
+    score: float
+    lowest: float
+    highest: float
+
+
+@dataclass(frozen=True)
 class Subscale:
-    """A sum of items. ``scores`` has, for each item, the score of each of its answers."""
+    """A sum of items. ``scores`` has, for each item in the model, the score of each answer."""
 
     name: str
     items: tuple[str, ...]
     scores: tuple[tuple[float, ...], ...]
+    constants: tuple[Constant, ...] = ()
+
+    @classmethod
+    def of(
+        cls, name: str, scores: Mapping[str, Sequence[float]], given: Mapping[str, int]
+    ) -> "Subscale":
+        """From each item's scores. ``given`` has the place of a constant item's one answer."""
+        modelled = {item: tuple(own) for item, own in scores.items() if item not in given}
+        constants = tuple(
+            Constant(item, own[given[item]], min(own), max(own))
+            for item, own in scores.items()
+            if item in given
+        )
+        return cls(name, tuple(modelled), tuple(modelled.values()), constants)
+
+    @property
+    def offset(self) -> float:
+        """What the constant items add to everyone's sum."""
+        return sum(own.score for own in self.constants)
 
     @property
     def lowest(self) -> float:
-        return sum(map(min, self.scores))
+        return sum(map(min, self.scores)) + sum(own.lowest for own in self.constants)
 
     @property
     def highest(self) -> float:
-        return sum(map(max, self.scores))
+        return sum(map(max, self.scores)) + sum(own.highest for own in self.constants)
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Subscale":
-        return cls(values["name"], tuple(values["items"]), tuple(map(tuple, values["scores"])))
+        scores = tuple(map(tuple, values["scores"]))
+        constants = tuple(Constant(**own) for own in values.get("constants", ()))
+        return cls(values["name"], tuple(values["items"]), scores, constants)
 
 
 @dataclass(frozen=True, eq=False)

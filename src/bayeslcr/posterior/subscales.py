@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslcr.data.codebook import Codebook, Item
-from bayeslcr.data.columns.ordering import known_ranks, natural_order
+from bayeslcr.data.codebook import Codebook, Item, SetAside
+from bayeslcr.data.columns.wording import is_non_answer
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.names import Names
 from bayeslcr.data.options import Codes, spelled
@@ -35,39 +35,45 @@ def declare(codebook: Codebook, subscales: Any, answers: Codes) -> tuple[Subscal
             f"{type(subscales).__name__}."
         )
     items = {item.name: item for item in codebook.items}
-    set_aside = {item.name: item.reason for item in codebook.set_aside}
+    set_aside = {item.name: item for item in codebook.set_aside}
     names = Names([*items, *set_aside])
     declared = _declared(names, answers)
     found = []
     for title, selection in subscales.items():
-        reverse: dict[str, bool] = {}
-        for part in names.parts(selection):
-            minus = part.startswith("-") and part not in names
-            try:
-                chosen = [names.names[at] for at in names.select([part[minus:]]).values()]
-            except InputError as error:
-                raise InputError(
-                    f"The subscale {quoted(title)} can hold only the fit's items. {error}"
-                ) from None
-            reverse |= {name: minus or reverse.get(name, False) for name in chosen}
-        if not reverse:
-            raise InputError(f"The subscale {quoted(title)} has no items. Name some.")
-        for name in sorted(reverse.keys() & set_aside.keys()):
-            raise InputError(
-                f"The subscale {quoted(title)} holds {quoted(name)}, but {set_aside[name]}. Take "
-                "it out of the subscale, or declare its answers with answers= (--answers)."
-            )
-        members, scores = [items[name] for name in reverse], []
-        for item in members:
+        reverse = _members(names, title, selection)
+        modelled = [items[name] for name in reverse if name in items]
+        for item in modelled:
+            _check_order(item)
             if item.name not in declared:
-                _check_scale(item, members)
+                _check_steps(item, modelled)
+        scores, given = {}, {}
+        for name in reverse:
+            if name in items:
+                item = items[name]
+            else:
+                item, given[name] = _scale_of_constant(title, set_aside[name], modelled)
             numbers = answer_numbers(item)
             own = np.arange(1.0, len(item.answers) + 1) if numbers is None else numbers
-            scores.append(own.min() + own.max() - own if reverse[item.name] else own)
-        found.append(
-            Subscale(tidy(title), tuple(reverse), tuple(tuple(own.tolist()) for own in scores))
-        )
+            scores[name] = (own.min() + own.max() - own if reverse[name] else own).tolist()
+        found.append(Subscale.of(tidy(title), scores, given))
     return tuple(found)
+
+
+def _members(names: Names, title: str, selection: Any) -> dict[str, bool]:
+    """A subscale's items, and whether each is reversed."""
+    reverse: dict[str, bool] = {}
+    for part in names.parts(selection):
+        minus = part.startswith("-") and part not in names
+        try:
+            chosen = [names.names[at] for at in names.select([part[minus:]]).values()]
+        except InputError as error:
+            raise InputError(
+                f"The subscale {quoted(title)} can hold only the fit's items. {error}"
+            ) from None
+        reverse |= {name: minus or reverse.get(name, False) for name in chosen}
+    if not reverse:
+        raise InputError(f"The subscale {quoted(title)} has no items. Name some.")
+    return reverse
 
 
 def _declared(names: Names, answers: Codes) -> set[str]:
@@ -80,8 +86,23 @@ def _declared(names: Names, answers: Codes) -> set[str]:
     }
 
 
-def _check_scale(item: Item, members: Sequence[Item]) -> None:
-    """Scores need every step of an item's scale, in order."""
+def _check_order(item: Item) -> None:
+    if item.ordered:
+        return
+    if stray := [answer for answer in item.answers if is_non_answer(key(answer))]:
+        raise InputError(
+            f"A subscale has no score for {listed(stray)} in {quoted(item.name)}. To count that as "
+            f"no answer, give {spelled('missing', item.name, stray)}. To score it, list all the "
+            "answers from lowest to highest in answers= (--answers)."
+        )
+    raise InputError(
+        f"A subscale needs the order of the answers to {quoted(item.name)}, which is not certain. "
+        f"Sort these from lowest to highest: {spelled('answers', item.name, item.answers)}."
+    )
+
+
+def _check_steps(item: Item, members: Sequence[Item]) -> None:
+    """Scores need every step of an item's scale."""
     keys = [key(answer) for answer in item.answers]
     for other in members:
         if set(keys) < set(map(key, other.answers)):
@@ -90,19 +111,40 @@ def _check_scale(item: Item, members: Sequence[Item]) -> None:
                 f"{quoted(other.name)} in its subscale has {listed(other.answers)}. To score it, "
                 f"list all that it offers, as in {spelled('answers', item.name, other.answers)}."
             )
-    guessed = natural_order(keys) == list(range(len(keys)))
-    if answer_numbers(item) is None and guessed and not known_ranks(keys):
-        raise InputError(
-            f"A subscale needs the order of the answers to {quoted(item.name)}. List them from "
-            f"lowest to highest, as in {spelled('answers', item.name, item.answers)}."
-        )
+
+
+def _scale_of_constant(title: str, item: SetAside, members: Sequence[Item]) -> tuple[Item, int]:
+    """What an item with only one answer offered, and the place of that answer.
+
+    Unless it has its own, it takes the scale that all the other items in its subscale share.
+    """
+    problem = f"The subscale {quoted(title)} holds {quoted(item.name)}, but {item.reason}."
+    if item.answer is None:
+        raise InputError(f"{problem} Take it out of the subscale.")
+    alike = [other for other in members if item.scale in ((), other.answers)]
+    if len({(other.answers, other.codes) for other in alike}) == 1:
+        scale = alike[0]
+    else:
+        scale = Item(item.name, item.name, item.scale)
+    keys = [key(answer) for answer in scale.answers]
+    if len(keys) > 1 and key(item.answer) in keys:
+        place = keys.index(key(item.answer))
+        if item.code is None or scale.codes[place : place + 1] == (item.code,):
+            return scale, place
+    raise InputError(
+        f"{problem} To score it, list all the answers that it offers in answers= (--answers)."
+    )
 
 
 def row_scores(dataset: Dataset, subscales: Sequence[Subscale]) -> Floats:
-    """(row used, subscale) sums, which are NaN where an answer is missing."""
+    """(row used, subscale) sums, which are NaN where an answer is missing.
+
+    Who skipped a constant item is not kept, so it counts as the answer that everyone else gave.
+    """
     place = {item.name: at for at, item in enumerate(dataset.codebook.items)}
     sums = np.zeros((len(subscales), len(dataset.answers)))
     for total, subscale in zip(sums, subscales, strict=True):
+        total += subscale.offset
         for name, scores in zip(subscale.items, subscale.scores, strict=True):
             total += np.array([*scores, np.nan])[dataset.answers[:, place[name]]]
     return sums.T
@@ -126,6 +168,7 @@ def profiles(posterior: Posterior, groups: Groups | None) -> pd.DataFrame:
     lowest, highest = np.array([(own.lowest, own.highest) for own in subscales]).reshape(-1, 2).T
     means = np.zeros((len(posterior.draws), len(subscales), len(classes)))
     for at, subscale in enumerate(subscales):
+        means[:, at] = subscale.offset
         for name, scores in zip(subscale.items, subscale.scores, strict=True):
             means[:, at] += posterior.draws.profiles[:, :, cells[name]] @ np.array(scores)
     entries = [(subscale.name, group) for subscale in subscales for group in classes]

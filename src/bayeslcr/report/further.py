@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeslcr.data.text import listed
 from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.posterior.description import SMALLEST_GROUP
 from bayeslcr.posterior.extras import ExtraTable
 from bayeslcr.report.blocks import Cell, Table, class_cells
 from bayeslcr.report.selection import classes_left_out, left_out, shown_classes
@@ -81,6 +83,11 @@ def marginal_effects(analysis: Analysis) -> Table:
 def subscales(analysis: Analysis) -> Table:
     cells = _estimates(analysis.subscale_profiles[["mean", "lower", "upper"]])
     note = "Scores run from 0, the lowest possible, to 1, the highest."
+    if constant := {own.item for each in analysis.extras.subscales for own in each.constants}:
+        note += (
+            f" Everyone gave one answer to {listed(sorted(constant))}, which adds the same to "
+            "each class."
+        )
     return _by_class(
         analysis, "Expected subscale scores, with 95% intervals", "Subscale", cells, note
     )
@@ -110,7 +117,8 @@ def outcomes(analysis: Analysis) -> list[Table]:
         (
             "Plain description of those assigned to each class, not corrected",
             pd.Series(described, plain.index, dtype=object),
-            "Misclassification blurs these. Use them to describe the groups, and not to test them.",
+            "Misclassification blurs these. Use them to describe the groups, and not to test them. "
+            f"A mean of fewer than {SMALLEST_GROUP} respondents is left blank.",
         ),
     ]
     return [_by_class(analysis, caption, "Outcome", cells, note) for caption, cells, note in parts]
@@ -127,13 +135,22 @@ def pairs(analysis: Analysis) -> Table:
         ]
         for own in table.head(_MOST_PAIRS).itertuples()
     ]
+    note = (
+        f"{left_out(len(rows), len(table), 'pairs')}The excess is in standard deviations of "
+        "data simulated from the fit. The p-value allows for the number of pairs, and is "
+        "bold if flagged."
+    )
+    unordered = {item.name for item in analysis.codebook.items if not item.ordered}
+    if any(unordered.intersection(pair) for pair in table.index[:_MOST_PAIRS]):
+        note += (
+            " A correlation needs the order of both items' answers, and is blank where that is not "
+            "certain. Declare it with answers= (--answers)."
+        )
     return Table(
         "The item pairs that are most related within classes",
         ["Items", "Correlation", "Excess", "Adjusted p"],
         rows,
-        f"{left_out(len(rows), len(table), 'pairs')}The excess is in standard deviations of "
-        "data simulated from the fit. The p-value allows for the number of pairs, and is "
-        "bold if flagged.",
+        note,
     )
 
 

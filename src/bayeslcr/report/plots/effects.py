@@ -83,7 +83,7 @@ def subscales(analysis: Analysis, assigned: bool | None) -> Figure:
 
 def total_score(analysis: Analysis) -> Figure:
     table = analysis.checks.total_score
-    notes = "The total is the sum over the items that a respondent answered."
+    notes = analysis.checks.total_meaning
     sheet = Sheet(analysis, "Total score, observed and as the model expects", NARROW, 2.7, notes)
     axes = sheet.axes(0.65, 0.25, NARROW - 0.7, 1.95)
     scores = table.index.to_numpy()
