@@ -4,11 +4,16 @@ import numpy as np
 import outcomes as script
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
 from scipy.stats import binom, t
 from studies import QUICK, quick_fit, reloaded
 
 import bayeslcr
 from bayeslcr import InputError
+from bayeslcr.data.dataset import prepare
+from bayeslcr.posterior.item_sums import sums_items
 
 
 @pytest.fixture(scope="module")
@@ -29,13 +34,83 @@ def fit(data):
 
 def test_unbiased_and_covering_when_outcomes_depend_on_a_predictor():
     replicates = 16
-    given = SimpleNamespace(replicates=replicates, rows=1000, entropy=0.6, draws=QUICK["draws"])
-    records = script.study(SimpleNamespace(map=map), "predictor", given)
+    sizes = SimpleNamespace(replicates=replicates, rows=1000, entropy=0.6, draws=QUICK["draws"])
+    records = script.study(SimpleNamespace(map=map), ["predictor"], sizes)
     table, limit = script.summary(records), t.ppf(0.9998, replicates - 1)
     assert (table["bias"].abs() < limit * table["bias_se"]).all()
     assert (table["uncorrected_bias"].abs() > limit * table["bias_se"]).any()
     trials = 3 * replicates  # the outcomes of one class err together
     assert records["covered"].mean() >= binom.ppf(0.001, trials, 0.95) / trials
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    """A large one whose two classes overlap, with an outcome whose means in them are 0 and 1."""
+    rng = np.random.default_rng(1)
+    age = rng.standard_normal(30_000).round()
+    second = rng.random(30_000) < expit(1.5 * age - 0.7)
+    answers = rng.random((30_000, 6)) < np.where(second, 0.7, 0.3)[:, None]
+    frame = pd.DataFrame(answers.astype(int)).add_prefix("q")
+    frame = frame.assign(age=age, outcome=second + 0.3 * rng.standard_normal(30_000))
+    return frame, quick_fit(frame, "q*", "age", classes=2, select="none")
+
+
+@pytest.mark.parametrize(
+    "chance",
+    [
+        lambda score, age: expit(3 - score),
+        lambda score, age: np.where(score >= 4, 1.0, 0.1),
+        lambda score, age: score >= 3,
+        lambda score, age: expit(-2 * age),
+        lambda score, age: expit(score + age - 3),
+    ],
+    ids=["answers", "two-phase", "screened out", "predictor", "both"],
+)
+def test_no_bias_from_who_is_followed_up(cohort, chance):
+    frame, fit = cohort
+    chances = chance(frame.filter(like="q").sum(axis=1), frame["age"])
+    followed = np.random.default_rng(2).random(len(frame)) < chances
+    view = fit.with_outcomes(frame.assign(outcome=frame["outcome"].where(followed)), "outcome")
+    assert view.outcomes["sd"].max() < 0.04
+    assert (abs(view.outcomes["mean"] - [0, 1]) < 3.5 * view.outcomes["sd"]).all()
+    assert f"{(~followed).sum():,} lack outcome" in view.outcomes_verdict
+
+
+def test_those_who_all_answered_alike_cannot_tell_the_classes_apart(cohort):
+    frame, fit = cohort
+    alike = (frame.filter(like="q") == [1, 1, 1, 0, 0, 0]).all(axis=1)
+    view = fit.with_outcomes(frame.assign(outcome=frame["outcome"].where(alike)), "outcome")
+    assert view.outcomes.isna().all(axis=None) and "Too few" in view.outcomes_verdict
+
+
+@settings(max_examples=15)
+@given(st.permutations(["calm", "tense", "wild"]), st.booleans())
+def test_a_sum_of_the_items_is_known_in_any_order_and_from_counts(order, counted):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(rng.choice(order, (300, 2)), columns=["a", "b"])
+    frame["total"] = frame.map(order.index).sum(axis=1).astype(float)
+    frame["other"] = frame["total"] + rng.integers(2, size=300)
+    for name in ("total", "other"):
+        rows = frame[["a", "b", name]]
+        if counted:
+            rows = rows.value_counts().reset_index()
+        dataset = prepare(rows, "a,b", counts="count" if counted else None)
+        assert sums_items(dataset, rows[name]) == (name == "total")
+
+
+def test_a_sum_of_many_items_is_known_among_few_respondents():
+    frame = pd.DataFrame(np.random.default_rng(1).integers(1, 6, (40, 20))).add_prefix("q")
+    dataset = prepare(frame, "q*")
+    assert sums_items(dataset, frame.sum(axis=1) - 2.0 * frame["q3"])
+    assert not sums_items(dataset, pd.Series(np.arange(40.0)))
+
+
+def test_no_plain_mean_describes_fewer_than_five(fit, data):
+    known = data["x2"].where(fit.assigned.fillna(0).to_numpy() == 1).dropna().index
+    for size in (4, 5):
+        view = fit.with_outcomes(data.assign(income=data["x2"][known[:size]]), "income")
+        first = view.assigned_description.iloc[0]
+        assert first["respondents"] == size and np.isnan(first["mean"]) == (size == 4)
 
 
 def test_one_class_gives_the_plain_mean_and_its_error(data):

@@ -6,25 +6,36 @@ unbiased for the indicator of the true class, and weighting an outcome by it giv
 
 That needs W to be unrelated to the outcome within a class. So W comes from the answers alone, and
 never from the predictors, on which an outcome may well depend. Each draw of the parameters gives
-its own D, and a Bayesian bootstrap of the respondents adds the outcome's sampling error. D too
-leaves out the predictors: with them the two errors are correlated, and intervals too narrow.
+its own D, and a Bayesian bootstrap of the respondents adds the outcome's sampling error.
+
+Where some lack the outcome y, D must be that of the others. Let R_i say who has it, and p_i be the
+class probabilities given the answers and predictors. The means m solve
+
+    sum_i R_i W_i y_i = J m,   J = sum_i R_i W_i p_i'.
+
+If R depends only on what p is given, p is still right among those who remain, so J estimates their
+table of weights by true class. No model of R is needed, and some answers may rule out follow-up.
+
+The errors of p and of y are correlated through the predictors, which makes intervals too narrow.
+So with q_i the probabilities given the answers alone, and r the share who have the outcome, J has
+r sum_i W_i (p_i - q_i)' taken off. That has mean zero, and leaves only q when nobody is missing.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.text import listed
-from bayeslcr.kernels.state import Flags, Floats
+from bayeslcr.kernels.state import Flags, Floats, Integers
 from bayeslcr.posterior.classification import relative_entropy
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.posterior.description import MEAN
+from bayeslcr.posterior.description import MEAN, SMALLEST_GROUP
 from bayeslcr.posterior.estimates import COLUMNS, estimates
+from bayeslcr.posterior.item_sums import sums_items
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.subscales import answer_numbers
 from bayeslcr.posterior.tables import ordered_index
 from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.threads import serial_algebra
@@ -32,10 +43,9 @@ from bayeslcr.sampling.threads import serial_algebra
 DIFFERENCES = ["difference", "difference_sd", "difference_lower", "difference_upper"]
 
 _LEAST_RELIABILITY = 0.15  # of a class's corrected weights, in all but 5% of draws
-_FEWEST_MEMBERS = 5  # expected in a class, among those who have the outcome
 _LOW_ENTROPY = 0.5
 _WORK = 20_000_000  # rows by draws
-_BLOCK = 2**18
+_SINGULAR = 1e-10  # a singular value of D, relative to the largest, that is only rounding error
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,74 +59,110 @@ def correct(posterior: Posterior) -> Corrected:
     entries, blocks, lines = [], [np.zeros((0, 2 * len(COLUMNS)))], []
     if len(outcomes.columns):
         with serial_algebra():
-            classifier, draws = _from_answers(posterior)
-            weights = classifier.mean(draws.spread(100))
-            sums, reliability = _corrected_sums(posterior, weights, classifier, draws)
-        separated = np.quantile(reliability, 0.05, axis=0) >= _LEAST_RELIABILITY
+            correction = _Correction(posterior)
+            everyone = np.ones(len(outcomes), bool)
+            separated = correction.reliable(everyone)
         separated &= len(classes) == 1 or not posterior.lacks_evidence
-        lines = _separation(classes, separated, relative_entropy(weights, dataset.counts))
+        lines = _separation(classes, separated, correction.entropy)
     for name, column in outcomes.items():
-        members = (dataset.counts * column.notna().to_numpy()) @ posterior.probabilities
-        shown = separated & (members >= _FEWEST_MEMBERS)
-        if _sums_items(dataset, column):
+        present = column.notna().to_numpy()
+        enough = (dataset.counts * present) @ posterior.probabilities >= SMALLEST_GROUP
+        with serial_algebra():
+            sums = correction.sums(column)
+            reliable = separated if present.all() else correction.reliable(present)
+        shown = separated & enough & reliable
+        if sums_items(dataset, column):
             shown[:] = False
             lines.append(
                 f"{name} is computed from the items, so it cannot be corrected and is left blank."
             )
         elif (few := separated & ~shown).any():
             lines.append(
-                f"Too few in {_named(classes, few)} have a value of {name} to estimate it."
+                f"Too few who are clearly in {_named(classes, few)} have a value of {name} to "
+                "estimate it."
             )
-        for level, means in _class_means(column, sums[name]).items():
+        for level, means in _class_means(column, sums).items():
             means[:, ~shown] = np.nan
             differences = means - means[:, [posterior.reference]]
             differences[:, posterior.reference] = np.nan
             entries += [(name, level, group) for group in classes]
             blocks.append(np.hstack([estimates(means, classes), estimates(differences, classes)]))
+    if len(outcomes.columns) and separated.any():
+        lines += _dropout(outcomes, dataset.counts)
     index = ordered_index(entries, ["outcome", "level", "class"])
     return Corrected(pd.DataFrame(np.vstack(blocks), index, COLUMNS + DIFFERENCES), " ".join(lines))
 
 
-def _from_answers(posterior: Posterior) -> tuple[Classifier, Draws]:
-    """A classifier and its draws for someone whose predictors are unknown."""
-    dataset = posterior.dataset
-    levels, rows = [len(item.answers) for item in posterior.codebook.items], len(dataset.counts)
-    draws = posterior.draws.spread(int(np.clip(_WORK // rows, 200, 2000)))
-    return (
-        Classifier(dataset.answers, levels, np.ones((rows, 1)), dataset.counts),
-        replace(draws, coefficients=np.log(draws.shares + 1e-300)[..., None]),
-    )
+class _Correction:
+    """The weights W of one fit, and what each draw makes of them."""
+
+    def __init__(self, posterior: Posterior) -> None:
+        dataset = posterior.dataset
+        levels, rows = [len(item.answers) for item in posterior.codebook.items], len(dataset.counts)
+        self._posterior, self._counts = posterior, dataset.counts
+        self._draws = posterior.draws.spread(int(np.clip(_WORK // rows, 200, 2000)))
+        # For someone whose predictors are unknown, the shares are the only prior.
+        self._classifier = Classifier(dataset.answers, levels, np.ones((rows, 1)), dataset.counts)
+        intercepts = np.log(self._draws.shares + 1e-300)[..., None]
+        self._plain_draws = replace(self._draws, coefficients=intercepts)
+        self._weights = self._classifier.mean(self._plain_draws.spread(100))
+        self.entropy = relative_entropy(self._weights, dataset.counts)
+
+    def _resampled(self, draws: Draws) -> Iterator[tuple[Floats, Floats]]:
+        """For each draw, q (class, row) and a Bayesian bootstrap's weights (row,)."""
+        rng = np.random.default_rng([self._posterior.specification.seed, 2])
+        for probabilities in _by_draw(self._classifier, draws):
+            yield probabilities, rng.gamma(self._counts)
+
+    def reliable(self, present: Flags) -> Flags:
+        """Whether the answers of these rows tell each class from the others well enough.
+
+        Reliability is the variance of the true indicator over that of the corrected weight: 1 if
+        classes are known, 0 if nothing is.
+        """
+        counts = self._counts * present
+        spread = np.atleast_2d(np.cov(self._weights.T, aweights=counts, ddof=0))
+        resampled = self._resampled(self._plain_draws.spread(400))
+        joints = np.array([(q * (own * present)) @ self._weights for q, own in resampled])
+        sizes = joints.sum(axis=2)
+        mixing, inverse = _mixing(joints)
+        shares = sizes / sizes.sum(axis=1, keepdims=True)
+        variance = (spread @ inverse * inverse).sum(axis=1)
+        reliability = (shares * (1 - shares) + 1e-12) / (variance + 1e-12)
+        # A singular D has a tame pseudo-inverse, which does not undo it.
+        reliability[np.abs(np.einsum("dgc,dcg->dg", mixing, inverse) - 1) > 1e-3] = 0.0
+        return np.quantile(reliability, 0.05, axis=0) >= _LEAST_RELIABILITY
+
+    def sums(self, column: pd.Series) -> Floats:
+        """(draw, column, class) corrected sums of the categories, or of ones and the values."""
+        present, columns = column.notna().to_numpy(), _columns(column)
+        share = np.average(present, weights=self._counts)
+        with_predictors = None
+        if self._posterior.codebook.design.terms and not present.all():
+            with_predictors = _by_draw(Classifier.of(self._posterior.dataset), self._draws)
+        joints, plain = [], []
+        for q, resampled in self._resampled(self._plain_draws):
+            weights = self._weights * resampled[:, None]
+            joint = (q * present) @ weights
+            if with_predictors is not None:
+                joint += ((next(with_predictors) - q) * (present - share)) @ weights
+            joints.append(joint)
+            plain.append(columns @ weights)
+        return np.array(plain) @ _mixing(np.array(joints))[1]
 
 
-def _corrected_sums(
-    posterior: Posterior, weights: Floats, classifier: Classifier, draws: Draws
-) -> tuple[dict[str, Floats], Floats]:
-    """Each outcome's (draw, column, class) sums, and the (draw, class) reliability of the weights.
-
-    The columns are the categories, or else ones and the values. Reliability is the variance of the
-    true indicator over that of the corrected weight: 1 if classes are known, 0 if nothing is.
-    """
-    dataset, outcomes = posterior.dataset, posterior.extras.outcomes
-    rng = np.random.default_rng([posterior.specification.seed, 2])
-    parts = [_columns(column) for _, column in outcomes.items()]
-    columns = sparse.vstack(parts, "csr")
-    spread = np.atleast_2d(np.cov(weights.T, fweights=dataset.counts, ddof=0))
-    sums, reliability = [], []
+def _by_draw(classifier: Classifier, draws: Draws) -> Iterator[Floats]:
+    """Each draw's (class, row) probabilities."""
     for block, _ in classifier.blocks(draws):
-        for part in np.array_split(block, min(len(block), 1 + len(block) * weights.size // _BLOCK)):
-            resampled = (
-                rng.gamma(dataset.counts, size=(len(part), len(weights)))[:, None] * weights.T
-            )
-            joint = part[:, :, classifier.sets] @ resampled.swapaxes(1, 2)
-            sizes = joint.sum(axis=2, keepdims=True)
-            inverse = np.linalg.pinv(joint / np.maximum(sizes, 1e-300))
-            plain = columns @ resampled.reshape(-1, len(weights)).T
-            sums.append(plain.reshape(len(plain), len(part), -1).swapaxes(0, 1) @ inverse)
-            shares = sizes[:, :, 0] / sizes.sum(axis=1)
-            variance = (spread @ inverse * inverse).sum(axis=1)
-            reliability.append((shares * (1 - shares) + 1e-12) / (variance + 1e-12))
-    by_outcome = np.split(np.concatenate(sums), np.cumsum([own.shape[0] for own in parts])[:-1], 1)
-    return dict(zip(outcomes, by_outcome, strict=True)), np.concatenate(reliability)
+        for probabilities in block:
+            yield probabilities.take(classifier.sets, axis=1)
+
+
+def _mixing(joints: Floats) -> tuple[Floats, Floats]:
+    """D and its inverse in each draw, from the sums of the weights (draw, true class, weight)."""
+    sizes = joints.sum(axis=2, keepdims=True)
+    mixing = np.divide(joints, sizes, out=np.zeros_like(joints), where=sizes != 0)
+    return mixing, np.linalg.pinv(mixing, _SINGULAR)
 
 
 def _columns(column: pd.Series) -> sparse.csr_array:
@@ -138,20 +184,19 @@ def _class_means(column: pd.Series, sums: Floats) -> dict[str, Floats]:
     return dict(zip(column.cat.categories, proportions.swapaxes(0, 1), strict=True))
 
 
-def _sums_items(dataset: Dataset, column: pd.Series) -> bool:
-    """Whether an outcome is a weighted sum of the answers, as a total score is."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return False
-    items = dataset.codebook.items
-    rows = np.flatnonzero(column.notna().to_numpy() & (dataset.answers >= 0).all(axis=1))[:5000]
-    values = column.to_numpy()[rows]
-    if len(rows) < 2 * len(items) + 10 or len(items) > 500 or not np.ptp(values):
-        return False
-    scores = np.ones((len(rows), len(items) + 1))
-    for at, item in enumerate(items):
-        numbers, answers = answer_numbers(item), dataset.answers[rows, at]
-        scores[:, at] = answers if numbers is None else numbers[answers]
-    return bool(np.var(values - scores @ np.linalg.lstsq(scores, values)[0]) < 1e-3 * values.var())
+def _dropout(outcomes: pd.DataFrame, counts: Integers) -> list[str]:
+    lacking = counts @ outcomes.isna().to_numpy()
+    named = [
+        f"{size:,} {'lacks' if size == 1 else 'lack'} {name}"
+        for name, size in zip(outcomes, lacking, strict=True)
+        if size
+    ]
+    if not named:
+        return []
+    return [
+        f"Of the {counts.sum():,} respondents, {'; '.join(named)}. The estimates allow for who is "
+        "missing to depend on the answers, but not further on the class or on the outcome."
+    ]
 
 
 def _named(classes: pd.Index, chosen: Flags) -> str:
