@@ -60,6 +60,34 @@ def test_the_cutoff_and_missing_answers():
     assert scores["total"][3] == 44 and np.isnan(scores["Daytime sleepiness"][3])
 
 
+@pytest.mark.parametrize("sleepiness_scores", ["1-3", "0-2"])
+def test_prevalence_under_every_rule(sleepiness_scores):
+    data = sheet(*([2] * raised + [1] * (33 - raised) for raised in (7, 8, 9, 10, 11, 11)))
+    data.iloc[-1, 0] = None
+    scores = cshq.score(
+        data, reversal="applied", sleepiness="1-3", sleepiness_scores=sleepiness_scores
+    )
+    table = cshq.prevalence(scores)
+    assert table["respondents"].tolist() == [3, 4, 1, 2]
+    assert table["percent"].tolist() == [60, 80, 20, 40]
+    assert scores["above_cutoff"].sum() == (3 if sleepiness_scores == "1-3" else 1)
+    assert cshq.prevalence(scores, [1, 1, 1, 1, 6, 9])["percent"].tolist() == [80, 90, 60, 70]
+
+
+def test_sleepiness_can_score_from_zero():
+    data = cshq.simulate(40)
+    data.loc[1, "DS7"] = data.loc[2, "P1"] = None
+    usual = cshq.score(data, prorate=True)
+    lower = cshq.score(data, prorate=True, sleepiness_scores="0-2")
+    changed = {"DS7": 1, "DS8": 1, "Daytime sleepiness": 2, "total": 2}
+    for name in [*cshq.ITEMS, *cshq.SUBSCALES, "total"]:
+        pd.testing.assert_series_equal(lower[name], usual[name] - changed.get(name, 0))
+    assert lower.loc[3:, "total"].tolist() == lower.loc[3:, list(cshq.ITEMS)].sum(axis=1).tolist()
+    pd.testing.assert_frame_equal(cshq.answers(lower), cshq.answers(usual))
+    with pytest.raises(InputError, match="all its columns"):
+        cshq.answers(lower[list(cshq.ITEMS)])
+
+
 def test_value_labels_are_raw_answers(tmp_path):
     path, labels = tmp_path / "a.sav", {1: "rarely", 2: "sometimes", 3: "usually"}
     pyreadstat.write_sav(sheet(1), path, variable_value_labels=dict.fromkeys(REVERSED, labels))
@@ -75,6 +103,7 @@ def test_value_labels_are_raw_answers(tmp_path):
         (sheet(3), {"reversal": "raw"}, "--sleepiness"),
         (sheet(3), RAW | {"sleepiness": "0-2"}, "or 0 to 2"),
         (sheet(1), RAW | {"reversal": True}, "'raw' or 'applied'"),
+        (sheet(1), RAW | {"sleepiness_scores": "0-3"}, "'1-3' or '0-2'"),
         (sheet(1), RAW | {"cutoff": 41}, "at-or-above"),
         (sheet(1).set_axis(range(1, 34), axis=1), RAW, "differ between versions"),
         (sheet(1).assign(BR4=2), RAW, "same question"),
@@ -111,7 +140,10 @@ def test_a_fit_has_table_four_and_the_subscales(tmp_path):
     used = fit.assigned.notna()
     subscales = scores.loc[used, list(cshq.SUBSCALES)]
     assert np.array_equal(fit.subscale_scores[used], subscales, equal_nan=True)
-    assert list(reloaded(fit, tmp_path / "shared.nc", rows=False).extra_tables) == ["cshq_cutoff"]
+    shared = reloaded(fit, tmp_path / "shared.nc", rows=False)
+    assert list(shared.extra_tables) == ["cshq_cutoff", "cshq_prevalence"]
+    assert shared.extra_tables["cshq_prevalence"].table.equals(cshq.prevalence(cshq.score(data)))
+    assert "from 33 to 99" in shared.extras.methods()[0]
 
     predicted = fit.predict(cshq.answers(scores).assign(asd=data["asd"]))
     assert np.allclose(predicted, fit.membership, equal_nan=True)
@@ -137,3 +169,22 @@ def test_table_four_and_figure_three_by_the_partition(tmp_path):
     np.testing.assert_allclose(drawn, wakings)
     with pytest.raises(InputError, match="'assigned' or 'partition'"):
         cshq.fit(data, describe_by="vi")
+
+
+@pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
+def test_a_subscale_keeps_an_item_that_everyone_answered_alike(tmp_path):
+    data = cshq.simulate(150).assign(P4="rarely", SOD1="rarely", DS8="very sleepy", NW1=None)
+    options = {"sleepiness_scores": "0-2", "prorate": True, "cutoff": "at-or-above"}
+    fit = cshq.fit(data, classes=1, progress=False, **options, **QUICK)
+    fit, scores = reloaded(fit, tmp_path / "fit.nc"), cshq.score(data, **options)
+    names = [name for name in cshq.SUBSCALES if name != "Night wakings"]
+    pd.testing.assert_frame_equal(fit.subscale_scores, scores[names], check_names=False)
+    profiles = fit.subscale_profiles.droplevel("class")
+    assert profiles.loc["Sleep onset delay", ["mean", "assigned_mean"]].tolist() == [1, 1]
+    sleepy = (scores["Daytime sleepiness"].mean() - 6) / 16
+    assert profiles.loc["Daytime sleepiness", "assigned_mean"] == pytest.approx(sleepy)
+    assert profiles.loc["Daytime sleepiness", "mean"] == pytest.approx(sleepy, abs=0.01)
+    note = fit.extra_tables["cshq_classes"].note
+    assert "Night wakings has no score, as nobody answered NW1" in note
+    (methods,) = fit.extras.methods()
+    assert all(words in methods for words in ("0 to 2", "31 to 97", "prorated", "41 or above"))

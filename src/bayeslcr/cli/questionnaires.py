@@ -19,6 +19,7 @@ def cshq(
     columns: list[str] | None = None,
     reversal: Literal["raw", "applied"] | None = None,
     sleepiness: Literal["1-3", "0-2"] | None = None,
+    sleepiness_scores: Literal["1-3", "0-2"] = "1-3",
     cutoff: Literal["above", "at-or-above"] = "above",
     prorate: Switch = False,
     score_only: Switch = False,
@@ -49,7 +50,9 @@ def cshq(
     reversal
         Needed for numeric answers: whether the six reversed items are raw, or reversed already.
     sleepiness
-        Needed for numeric answers: how DS7 and DS8 are coded.
+        Needed for numeric answers: how DS7 and DS8 are coded in the file.
+    sleepiness_scores
+        What DS7 and DS8 score. The paper uses 1-3; 0-2 lowers every total by 2.
     cutoff
         Whether a total of exactly 41 counts. In the paper it does not.
     prorate
@@ -82,6 +85,7 @@ def cshq(
         "columns": by_name(pairs, "columns", "CODE=COLUMN"),
         "reversal": reversal,
         "sleepiness": sleepiness,
+        "sleepiness_scores": sleepiness_scores,
         "cutoff": cutoff,
         "prorate": prorate,
     }
@@ -98,8 +102,8 @@ def cshq(
 
 
 def _score(data: Path, options: dict[str, Any], path: Path, force: bool) -> None:
-    from bayeslcr.cshq.fitting import cutoff_table
-    from bayeslcr.cshq.scoring import cutoff_counts, score
+    from bayeslcr.cshq.scoring import Scoring, score
+    from bayeslcr.cshq.tables import cutoff_tables
     from bayeslcr.data.export import write_csv
 
     claim_file(path, force, data)
@@ -109,5 +113,7 @@ def _score(data: Path, options: dict[str, Any], path: Path, force: bool) -> None
     scores = score(data, **{name: own for name, own in options.items() if name not in unused})
     with replacing(path) as temporary:
         write_csv(scores, temporary)
-    counts = cutoff_table(cutoff_counts(scores), options["cutoff"], options["prorate"])
-    say(f"{counts.title}\n{counts.table}\n{counts.note}\n\nWrote {len(scores):,} rows to {path}")
+    scoring = Scoring(options["sleepiness_scores"], options["cutoff"], options["prorate"])
+    for own in cutoff_tables(scores, scoring).values():
+        say(f"{own.title}\n{own.table.round(1)}\n{own.note}\n")
+    say(f"Wrote {len(scores):,} rows to {path}")

@@ -6,7 +6,17 @@ checked against Owens's own scoring sheet.
 
 from bayeslcr.cshq.fitting import fit
 from bayeslcr.cshq.instrument import ITEMS, SUBSCALES, TOPICS
-from bayeslcr.cshq.scoring import answers, cutoff_counts, score
+from bayeslcr.cshq.scoring import answers, cutoff_counts, prevalence, score
 from bayeslcr.cshq.simulation import simulate
 
-__all__ = ["ITEMS", "SUBSCALES", "TOPICS", "answers", "cutoff_counts", "fit", "score", "simulate"]
+__all__ = [
+    "ITEMS",
+    "SUBSCALES",
+    "TOPICS",
+    "answers",
+    "cutoff_counts",
+    "fit",
+    "prevalence",
+    "score",
+    "simulate",
+]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +11,23 @@ import pandas as pd
 from bayeslcr.api.reading import predictor_columns
 from bayeslcr.api.results import Fit
 from bayeslcr.api.study import Study
-from bayeslcr.cshq.instrument import CUTOFF, ITEMS, MOST_PRORATED, SUBSCALES, TOPICS
+from bayeslcr.cshq.instrument import ITEMS, SUBSCALES, TOPICS, words
 from bayeslcr.cshq.reading import Coding, Sheet, read_sheet
-from bayeslcr.cshq.scoring import RULES, answers, cutoff_counts, with_totals
+from bayeslcr.cshq.scoring import Scoring, answers, with_totals
+from bayeslcr.cshq.tables import GROUPS, cutoff_tables, table_four
 from bayeslcr.data import rows
+from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.variables import read_counts, read_variable
 from bayeslcr.data.names import entries
 from bayeslcr.data.options import Declarations
 from bayeslcr.data.predictors.formula import name_hints
-from bayeslcr.data.text import counted, fold, quoted
+from bayeslcr.data.text import fold, quoted
 from bayeslcr.errors import InputError
-from bayeslcr.posterior.extras import ExtraTable, Subscale
+from bayeslcr.posterior.extras import Subscale
 from bayeslcr.posterior.provenance import Provenance
 
-_SCORING = ("columns", "reversal", "sleepiness", "cutoff", "prorate", "age")
 _READING = ("id", "missing", "answers", "real", "categorical", "sheet", "encoding")
-_GROUPS = {
-    "assigned": "assigned to each class as their most probable",
-    "partition": "whom the partition of least variation of information puts in each class",
-}
 
 
 def fit(
@@ -41,6 +38,7 @@ def fit(
     columns: Mapping[str, str] | None = None,
     reversal: str | None = None,
     sleepiness: str | None = None,
+    sleepiness_scores: str = "1-3",
     cutoff: str = "above",
     prorate: bool = False,
     describe_by: str = "assigned",
@@ -53,7 +51,8 @@ def fit(
     """Score the CSHQ and fit its 33 items.
 
     The fit has the eight subscales. Its ``extra_tables`` are ``"cshq_classes"``, the paper's
-    Table 4, and ``"cshq_cutoff"``. Arguments are those of :func:`score` and :func:`bayeslcr.fit`.
+    Table 4, ``"cshq_cutoff"`` and ``"cshq_prevalence"``. Arguments are those of :func:`score` and
+    :func:`bayeslcr.fit`.
 
     Parameters
     ----------
@@ -70,6 +69,7 @@ def fit(
         columns=columns,
         reversal=reversal,
         sleepiness=sleepiness,
+        sleepiness_scores=sleepiness_scores,
         cutoff=cutoff,
         prorate=prorate,
         describe_by=describe_by,
@@ -81,21 +81,24 @@ def fit(
 def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     """The study that :func:`fit` samples, and every input row's scores."""
     given = dict(options)
-    columns, reversal, sleepiness, cutoff, prorate, age = (options.pop(own) for own in _SCORING)
+    coding = Coding(options.pop("reversal"), options.pop("sleepiness"))
+    scoring = Scoring(**{own.name: options.pop(own.name) for own in fields(Scoring)})
+    columns = options.pop("columns")
+    age = options.pop("age")
     describe_by = options.pop("describe_by")
-    if describe_by not in _GROUPS:
+    if describe_by not in GROUPS:
         raise InputError(f"describe_by is 'assigned' or 'partition', not {describe_by!r}.")
     if options.keys() & {"items", "subscales"}:
         raise InputError("The CSHQ has its own items and subscales. Leave those options out.")
     reading = {name: options.pop(name, None) for name in _READING}
     sheet = read_sheet(
         data,
-        Coding(reversal, sleepiness),
+        coding,
         columns,
         [*name_hints(options.get("predictors")), *entries(age)],
         **{name: reading[name] for name in ("id", "missing", "sheet", "encoding")},
     )
-    scores = with_totals(sheet.scores, cutoff, prorate)
+    scores = with_totals(sheet.scores, scoring)
     if age is None and "age" in sheet.table.names:
         age = "age"
     others, vetted = _other_columns(sheet, age, reading, options)
@@ -105,7 +108,6 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     dataset, codebook = study.dataset, study.dataset.codebook
     items = tuple(replace(own, label=f"{own.name}: {TOPICS[own.name]}") for own in codebook.items)
     dataset = replace(dataset, codebook=replace(codebook, items=items))
-    present = {item.name for item in items}
     described = scores[["total", "above_cutoff"]].copy()
     if age is not None:
         age = next(name for name in others if fold(name) == fold(age))
@@ -116,16 +118,12 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
             )
         described.insert(1, "age", others[age])
     described = described[dataset.used].reset_index(drop=True)
-    counts = cutoff_counts(scores, others.get(options.get("counts")))
+    subscales, unscored = _subscales(codebook, scoring)
     extras = replace(
         study.extras,
-        subscales=tuple(
-            Subscale(name, own, ((1.0, 2.0, 3.0),) * len(own))
-            for name, own in SUBSCALES.items()
-            if present.issuperset(own)
-        ),
-        summaries={"cshq_classes": _table_four(described, cutoff, describe_by)},
-        tables={"cshq_cutoff": cutoff_table(counts, cutoff, prorate)},
+        subscales=subscales,
+        summaries={"cshq_classes": table_four(described, scoring, describe_by, unscored)},
+        tables=cutoff_tables(scores, scoring, others.get(options.get("counts"))),
     )
     settings = study.specification.to_json()
     recorded = {
@@ -133,6 +131,22 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     }
     provenance = replace(Provenance.of(dataset, data, recorded), command="cshq")
     return Study(dataset, study.specification, provenance, extras), scores
+
+
+def _subscales(
+    codebook: Codebook, scoring: Scoring
+) -> tuple[tuple[Subscale, ...], dict[str, list[str]]]:
+    """Those that can be scored, and for each of the others its items that nobody answered."""
+    set_aside = {own.name: own.answer for own in codebook.set_aside}
+    given = {item: words(item).index(answer) for item, answer in set_aside.items() if answer}
+    subscales, unscored = [], {}
+    for name, items in SUBSCALES.items():
+        if blank := [item for item in items if item in set_aside and item not in given]:
+            unscored[name] = blank
+        else:
+            scores = {item: [scoring.lowest(item) + step for step in range(3)] for item in items}
+            subscales.append(Subscale.of(name, scores, given))
+    return tuple(subscales), unscored
 
 
 def _other_columns(
@@ -162,23 +176,3 @@ def _other_columns(
     if counts is not None:
         columns[counts] = read_counts(table.column(counts))
     return columns, vetted
-
-
-def _table_four(described: pd.DataFrame, cutoff: str, describe_by: str) -> ExtraTable:
-    note = (
-        "Shares are estimates for the population. The other columns describe the children "
-        f"{_GROUPS[describe_by]}, and are not corrected for misclassification. Above the cut-off "
-        f"means a total {'of ' * (cutoff != 'above')}{RULES[cutoff]}, among those who have a total."
-    )
-    return ExtraTable("CSHQ scores by class", described, note)
-
-
-def cutoff_table(counts: pd.Series, cutoff: str, prorate: bool) -> ExtraTable:
-    lacking = f"more than {MOST_PRORATED} items are" if prorate else "any item is"
-    note = (
-        f"The cut-off used is {RULES[cutoff]}. Sources differ over a total of exactly {CUTOFF}, "
-        f"which here applies to {counted(counts.iloc[1], 'respondent')}. There is no total if "
-        f"{lacking} missing{', and other totals are prorated' * bool(prorate)}. This table counts "
-        "every row of the data."
-    )
-    return ExtraTable("CSHQ totals against the cut-off", counts.to_frame(), note)
