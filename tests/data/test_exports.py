@@ -1,6 +1,7 @@
 """Small exports, laid out as each survey platform and statistics package writes them."""
 
 import csv
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -328,3 +329,25 @@ def test_a_column_of_answers_is_no_tick_box():
         prepare(frame, "a", ticks="a")
     with pytest.raises(InputError, match="--missing b=-99"):
         prepare(frame, "b", ticks="b")
+
+
+def test_boxes_that_hold_their_own_names():
+    save([FOODS.tolist(), *np.where(BOXES, FOODS, "").tolist()])
+    np.testing.assert_array_equal(remedied("bayeslcr fit export.csv --items '*'").answers, BOXES)
+
+
+@pytest.mark.parametrize("role", ["predictors", "outcomes"])
+def test_a_tick_box_that_is_no_item(role):
+    frame = pd.DataFrame({"q": STEPS[:, 0], "smokes": np.where(BOXES[:, 1], 1, np.nan)})
+    with pytest.raises(InputError, match="--ticks smokes"):
+        prepare(frame, "q", **{role: "smokes"})
+
+
+def test_redcap_with_repeats_within_events():
+    rows = [["record_id", "redcap_event_name", "redcap_repeat_instance", "q1", "q2", "q3"]]
+    for event, instance in product(["week_1", "week_2"], [1, 2]):
+        rows += [[row, event, instance, *STEPS[row]] for row in range(SIZE)]
+    command = f"bayeslcr fit {save(rows)} --items 'q*'"
+    np.testing.assert_array_equal(remedied(command).answers, STEPS)
+    every = "redcap_event_name != '' and redcap_repeat_instance != ''"
+    assert prepare("export.csv", "q*", where=every).used.all()

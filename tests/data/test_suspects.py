@@ -96,6 +96,10 @@ def test_ordinary_scales_pass(scale, role):
     assert not doubted([*scale] * 20, role)
 
 
+def test_two_rare_negatives_are_no_half_of_a_scale():
+    assert doubted([0, 1, 2, 3] * 40 + [-1, -2] * 9, "items") == ["-1", "-2"]
+
+
 def test_a_step_that_nobody_chose_is_known_from_the_other_items():
     frame = pd.DataFrame({f"q{number}": np.resize(range(1, 8), 42) for number in (1, 2, 3)})
     frame["q4"] = [*np.resize(range(1, 6), 40), 7, 7]

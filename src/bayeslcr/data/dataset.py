@@ -14,7 +14,8 @@ from bayeslcr.data.answers import keep_or_set_aside, read_items
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.numbers import missing_codes
-from bayeslcr.data.columns.variables import Values, few_codes, read_variable
+from bayeslcr.data.columns.ticks import tick_doubts
+from bayeslcr.data.columns.variables import Values, as_single_level, few_codes, read_variable
 from bayeslcr.data.columns.wild import plausible_range
 from bayeslcr.data.doubts import Doubts, settled
 from bayeslcr.data.names import Selection
@@ -123,6 +124,8 @@ def read_variables(
         with doubts.gathering():
             column, declared = survey.column(name)
             values[name] = read_variable(column, *declared, categorical=at in categorical)
+            if (single := as_single_level(values[name])) and not (declared.real or column.ordered):
+                doubts.found += tick_doubts({name: single}, survey.chosen)
     return values
 
 

@@ -45,7 +45,7 @@ def doubtful_words(column: Column, tally: Tally, words: Mapping[str, int], role:
     rest = [word for word in words if word not in found and word not in column.value_labels]
     if role.categorical or column.ordered or (column.categories is not None and not role.is_item):
         return found
-    if holds_numbers(tally, sum(words[word] for word in rest)):
+    if rest and holds_numbers(tally, sum(words[word] for word in rest)):
         numbers = list(map(text_of, tally.values[: MAX_ANSWERS + 1]))
         if not role.is_item:
             found |= set(rest)

@@ -16,7 +16,7 @@ SMALLEST_GROUP = 5
 
 # Below so many respondents, an answer that was on offer may well be given by only one.
 _FEW_RESPONDENTS = 20
-_MANY_RESPONDENTS = 100
+_MANY_RESPONDENTS = 50
 _MANY_LONE_WORDS = 3
 
 _TEXT_BOX = re.compile(r".*(_text|\[other\]|\[(other)?comment\])")

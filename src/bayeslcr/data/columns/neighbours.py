@@ -43,17 +43,16 @@ class Neighbours:
         return total
 
     @cached_property
-    def _steps(self) -> dict[str, set[float]]:
+    def _steps(self) -> dict[str, dict[float, float]]:
         families: dict[str, list[Counter[str]]] = defaultdict(list)
         for name, counts in self.by_item.items():
             families[stem(name)].append(counts)
         steps = {}
         for family, members in families.items():
-            holders = Counter(value for counts in members for value in counts)
-            common = [value for value, count in holders.items() if 3 * count >= len(members)]
-            steps[family] = {float(value) for value in common if NUMBER.fullmatch(value)}
+            holders = Counter(own for counts in members for own in counts if NUMBER.fullmatch(own))
+            steps[family] = {float(own): count / len(members) for own, count in holders.items()}
         return steps
 
-    def steps(self, name: str) -> set[float]:
-        """The numbers that a third or more of this item's family have."""
-        return self._steps.get(stem(name), set())
+    def steps(self, name: str) -> dict[float, float]:
+        """For each number, the share of this item's family that has it."""
+        return self._steps.get(stem(name), {})

@@ -105,7 +105,7 @@ def _parse_each(column: Column) -> Numbers:
         hundreds = ((np.abs(plain) >= 100) & ~np.isin(plain, CUSTOMARY)).any()
         if not use_comma and column.decimal_comma and not dotted.any():
             use_comma = True
-        elif use_comma or not dotted.all() or hundreds:
+        elif use_comma or not dotted.all() or hundreds or column.grouping_point:
             raise _unsure(column, unsure, "," if dotted[0] else ".", mixed=use_comma)
     return Numbers(np.where(only_comma | (unsure & use_comma), comma, point), blank)
 

@@ -5,7 +5,7 @@ them. Neither test looks at which value is the most extreme.
 """
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,9 @@ _FRACTIONAL_CODES = {
     for before in range(1, 9)
     for after in range(1, 7)
 }
+# For each number, the share of like questions that have it.
+Steps = Callable[[], Mapping[float, float]]
+
 _FEW = 12
 _HEAP = 5
 
@@ -67,9 +70,7 @@ class Tally(NamedTuple):
         return len(self.values) <= 2 * _FEW and bool((self.values % 1 == 0).all())
 
 
-def suspect_codes(
-    tally: Tally, may_thin_out: bool = False, steps: Callable[[], Collection[float]] = tuple
-) -> list[float]:
+def suspect_codes(tally: Tally, may_thin_out: bool = False, steps: Steps = dict) -> list[float]:
     """The customary codes that are probably not real values.
 
     Parameters
@@ -77,9 +78,9 @@ def suspect_codes(
     may_thin_out
         Whether this may be a count, in whose tail some values are skipped by chance.
     steps
-        Gives the values that like questions have. It is called only when they could matter.
+        What like questions show. It is called only if need be.
     """
-    values = tally.values
+    values, counts = tally
     customary = np.isin(values, CUSTOMARY)
     if not customary.any() or len(values) < 2 or _is_regular(values):
         return []
@@ -89,15 +90,19 @@ def suspect_codes(
         low, high = sorted(values[[inner, outer]])
         if high - low <= 1:
             return True
-        if tally.counts[outer] >= _HEAP or high - low > _FEW:
+        if counts[outer] >= _HEAP or high - low > _FEW:
             return False
-        thin = tally.counts[outer] - 1 <= tally.counts[inner] < _HEAP and high - low <= 3
-        return (may_thin_out and thin) or set(np.arange(low + 1, high)) <= set(steps())
+        has_tail = values[0] == 0 and inner >= 5 and 20 * counts[inner] < counts.sum()
+        thin = high - low <= 3 and counts[outer] - 1 <= counts[inner]
+        thin = thin and (counts[inner] < _HEAP or has_tail)
+        if thin and may_thin_out:
+            return True
+        elsewhere = min(steps().get(step, 0) for step in np.arange(low + 1, high))
+        return elsewhere >= 1 / 3 or (thin and elsewhere > 0)
 
-    found = _heaped(tally, customary)
-    found += _above(tally, customary, adjoins)
-    rest = ~np.isin(values, found)
-    found += _below(tally, customary, adjoins, top=values[rest].max(initial=-np.inf), steps=steps)
+    found = _heaped(tally, customary) + _above(tally, customary, adjoins)
+    top = values[~np.isin(values, found)].max(initial=-np.inf)
+    found += _below(tally, customary, adjoins, top, steps)
     return sorted(set(map(float, found)))
 
 
@@ -150,7 +155,7 @@ def _is_far(tally: Tally, at: int, bottom: float) -> bool:
     if not _NINES.fullmatch(text_of(values[-1])):
         return False
     # One person of 99 is plausible. A heap of them, with nobody just younger, is not.
-    if counts[at:].sum() >= 3 * counts[max(0, at - 3) : at].mean():
+    if gap > 2 and counts[at:].sum() > 3 * counts[max(0, at - 3) : at].mean():
         return True
     spacing = np.diff(values[max(0, at - 6) : at]).mean() if at > 1 else 0
     return bool(abs(values[at]) > 900 and gap > 5 * spacing)
@@ -161,7 +166,7 @@ def _below(
     customary: NDArray[np.bool_],
     adjoins: Callable[[int, int], bool],
     top: float,
-    steps: Callable[[], Collection[float]],
+    steps: Steps,
 ) -> list[float]:
     """The negative codes below all other values, unless they are the lower half of a scale."""
     values = tally.values
@@ -179,14 +184,20 @@ def _below(
     if values[end] < 1 and 0 in values:
         while joined > 0 and adjoins(joined, joined - 1):
             joined -= 1
-    if joined < end and _is_lower_half(values[joined], top, steps):
+    if joined < end and _is_lower_half(tally, joined, top, steps):
         return values[:joined].tolist()
     return values[:end].tolist()
 
 
-def _is_lower_half(bottom: float, top: float, steps: Callable[[], Collection[float]]) -> bool:
-    """Whether negative values that run up to 0 balance the positive ones, here or elsewhere."""
-    if top < -2 * bottom and (bottom, top) != (-2, 1):
-        return True
-    reach = max(top, -bottom)
-    return {-reach, reach} <= set(steps())
+def _is_lower_half(tally: Tally, first: int, top: float, steps: Steps) -> bool:
+    """Whether the negative values from position `first` up to 0 belong with the positive ones.
+
+    They do if they reach as far, here or in a like question. If they reach over half as far, they
+    do unless there is a cliff between the numbers of people at 0 and just below it.
+    """
+    reach, zero = -tally.values[first], int(np.searchsorted(tally.values, 0))
+    if reach >= top:
+        return (reach, top) != (2, 1) or 2 in steps()
+    is_smooth = 2 * tally.counts[zero - 1] >= tally.counts[zero]
+    is_long = 2 * reach > top
+    return bool(is_long and (is_smooth or reach > 3)) or -top in steps()

@@ -76,15 +76,18 @@ def _is_code(own: str) -> bool:
     return is_mark(own) or bool(NUMBER.fullmatch(own) and not 0 < float(own) < 97)
 
 
-def tick_doubts(items: Mapping[str, Categories], rows: NDArray[np.bool_]) -> list[Doubt]:
-    """Doubts about the `items` that have, in these rows, one mark and otherwise blanks."""
+def tick_doubts(columns: Mapping[str, Categories], rows: NDArray[np.bool_]) -> list[Doubt]:
+    """Doubts about the `columns` that have, in these rows, one mark and otherwise blanks."""
     blanks = {
         name: float((item.index[rows] < 0).mean())
-        for name, item in items.items()
+        for name, item in columns.items()
         if len(item.levels) == 1 and not _NO.fullmatch(key(item.texts[0]))
     }
-    boxes = {name: items[name].levels[0] for name, share in blanks.items() if share > 0}
-    ticked = len(boxes) > 1 or any(_YES.fullmatch(key(own.code)) for own in boxes.values())
+    boxes = {name: columns[name].levels[0] for name, share in blanks.items() if share > 0}
+    ticked = len(boxes) > 1 or any(
+        _YES.fullmatch(key(own.code)) or key(name).endswith(key(own.text))
+        for name, own in boxes.items()
+    )
     if not ticked or max(blanks.values()) < _BLANK_SHARE:
         return []
     return [

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bayeslcr.data import shell
 from bayeslcr.data.columns.doubtful import Role, holds_numbers
-from bayeslcr.data.columns.levels import Categories, count_distinct, declare, read_categories
+from bayeslcr.data.columns.levels import Categories, Level, count_distinct, declare, read_categories
 from bayeslcr.data.columns.numbers import Numbers, read_numbers
 from bayeslcr.data.columns.suspects import Tally
 from bayeslcr.data.columns.vetting import vet
@@ -70,6 +70,17 @@ def _numbers(column: Column, parsed: Numbers) -> NDArray[np.float64]:
             f"({shell.option('categorical', name)})."
         )
     return parsed.numbers[column.index]
+
+
+def as_single_level(values: Values) -> Categories | None:
+    """The values as one category, if they are all the same."""
+    if isinstance(values, Categories):
+        return values if len(values.levels) == 1 else None
+    present = ~np.isnan(values)
+    if not present.any() or np.ptp(values[present]) > 0:
+        return None
+    text = text_of(values[present][0])
+    return Categories((Level(text, text),), present.astype(np.int16) - 1)
 
 
 def few_codes(values: NDArray[np.float64]) -> int:

@@ -25,17 +25,22 @@ def check_one_row_each(
 ) -> None:
     """Stop if an id is in more than one row with answers.
 
-    REDCap's first column is its id, so its exports are checked even if `id` is None, unless the
-    user has chosen among its events in a column in `settled`.
+    REDCap's first column is its id, so its exports are checked even if `id` is None. The user may
+    then keep several events of each person, by a condition on the event's column in `settled`.
     """
     names = table.names
+    events = [names.position(name) for name in _REDCAP if name in names]
+    chosen_events = []
     if id is None:
-        events = [names.position(name) for name in _REDCAP if name in names]
-        if not events or not set(events).isdisjoint(settled):
-            return
         id = next(at for at, name in enumerate(names.names) if is_named(name))
+        is_redcap = fold(names.names[id]).endswith("id") or "redcap_event_name" in names
+        if not events or not is_redcap:
+            return
+        chosen_events = [at for at in events if at in settled]
     ids = table.load(id)
     people = _codes(ids)
+    for at in chosen_events:
+        people = _paired(people, _codes(table.load(at)))
     if not _repeated(people).any():
         return
     answered = np.zeros(table.rows, bool)
@@ -55,6 +60,12 @@ def check_one_row_each(
         at for at, name in enumerate(names.names) if is_named(name) and at != id and at not in items
     ]
     occasion = _occasion(table, others, people, most=2 * repeated.sum() > answered.sum())
+    if occasion is None:
+        # REDCap may need two conditions, on the event and on the repeat within it.
+        varying = (own for own in map(table.load, events) if np.ptp(_codes(own)[repeated]) > 0)
+        occasion = next(
+            (own for own in varying if names.position(own.name) not in chosen_events), None
+        )
     if occasion is None:
         advice = (
             "Keep one row for each person, or if they are different people, leave out id= (--id)."
@@ -80,6 +91,12 @@ def _codes(column: Column) -> NDArray[np.intp]:
     return pd.factorize(values)[0][column.index]
 
 
+def _paired(people: NDArray[np.intp], codes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """A number for each pair of a person and a code, or -1 where there is no person."""
+    pairs = pd.factorize(people * (codes.max() + 2) + codes + 1)[0]
+    return np.where(people >= 0, pairs, -1)
+
+
 def _repeated(codes: NDArray[np.intp]) -> NDArray[np.bool_]:
     return (codes >= 0) & (np.bincount(codes + 1)[codes + 1] > 1)
 
@@ -92,10 +109,8 @@ def _occasion(
     named = [at for at in columns if _OCCASION.search(fold(names[at]))]
     for at in dict.fromkeys([*named, *(columns if most else ())]):
         column = table.load(at)
-        codes = _codes(column)[people >= 0] + 1
-        few = len(np.unique(codes)) <= min(_MOST_OCCASIONS, len(codes) // 2)
-        if few and names.count(names[at]) == 1:
-            pairs = people[people >= 0] * (codes.max() + 1) + codes
-            if len(np.unique(pairs)) == len(pairs):
-                return column
+        codes = _codes(column)
+        few = len(np.unique(codes[people >= 0])) <= min(_MOST_OCCASIONS, (people >= 0).sum() // 2)
+        if few and names.count(names[at]) == 1 and not _repeated(_paired(people, codes)).any():
+            return column
     return None

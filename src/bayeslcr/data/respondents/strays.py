@@ -79,11 +79,14 @@ def _strange_values(column: Column, declared: Declared) -> Mask:
     if column.values.dtype == TEXT and parsed.words.sum() <= 100 * MOST_SPELLINGS:
         keys = np.full(len(column.values), "", object)
         keys[parsed.words] = [key(value) for value in column.values[parsed.words]]
-        if 2 * tally[is_name := parsed.words & (keys == key(column.name))].sum() < _MOST_STRAYS:
+        is_name = parsed.words & (keys == key(column.name))
+        # A tick box may hold its own name, but then it holds nothing else.
+        if tally[is_name].sum() < min(_MOST_STRAYS, tally[~parsed.blank & ~is_name].sum()):
             strange |= is_name
         first = keys[column.index[0]]
         could_be_answer = not first or is_step(first) or is_aside(first) or is_mark(first)
-        if not could_be_answer and tally[keys == first].sum() == 1 and tally.sum() >= _FEW_ROWS:
+        could_be_answer = could_be_answer or tally[~parsed.blank].sum() < _FEW_ROWS
+        if not could_be_answer and tally[keys == first].sum() == 1:
             strange |= keys == first
     if offered := {*map(key, [*declared.real, *declared.answers]), *column.value_labels}:
         strange[strange] = [key(value) not in offered for value in column.values[strange]]

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from bayeslcr.data.sources.header import (
     lacks_header,
     numbered_names,
 )
-from bayeslcr.data.sources.table import TEXT, Column, Table
+from bayeslcr.data.sources.table import TEXT, Column, Table, has_grouping_points
 from bayeslcr.data.text import counted, quoted, tidy
 from bayeslcr.errors import InputError
 
@@ -73,12 +74,17 @@ def read_delimited(
             if lines_above == 0:
                 lines = (line.lstrip("\ufeff") for line in lines)
             rows = _rows(lines, separator, names, lines_above)
-            return _table(rows, names, decimal_comma=separator == ";")
+            table = _table(rows, names)
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"Can't read {quoted(path.name)} as {quoted(encoding)} text ({error}). Name its "
             "encoding, as in encoding='cp1251' (--encoding cp1251), or save it as UTF-8."
         ) from None
+    semicolons = separator == ";"
+    grouping = has_grouping_points(islice(_reader(head, separator), ROWS_SEARCHED), semicolons)
+    return table.changed(
+        lambda _, column: replace(column, decimal_comma=semicolons, grouping_point=grouping)
+    )
 
 
 def _encoding(path: Path, given: str | None) -> str:
@@ -176,7 +182,7 @@ def _rows(
         ) from None
 
 
-def _table(rows: Iterator[list[str]], header: list[str], decimal_comma: bool) -> Table:
+def _table(rows: Iterator[list[str]], header: list[str]) -> Table:
     """Gather rows a block at a time, holding each column's distinct cells as one joined text."""
     packed: list[list[str]] = [[] for _ in header]
     indices = [[np.empty(0, np.uint8)] for _ in header]
@@ -194,6 +200,6 @@ def _table(rows: Iterator[list[str]], header: list[str], decimal_comma: bool) ->
     def load(position: int) -> Column:
         values = np.array([cell for text in packed[position] for cell in text.split("\0")], TEXT)
         index = np.concatenate(indices[position])
-        return Column(header[position], values, index, decimal_comma=decimal_comma)
+        return Column(header[position], values, index)
 
     return Table(Names(header), count, load, is_grid=True)

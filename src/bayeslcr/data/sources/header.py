@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -59,9 +59,12 @@ def find_header(rows: Rows, hints: Sequence[str]) -> Header:
     cells = [[folded[cell] for cell in row] for row in rows]
     # An answer, such as "yes" under the glob y*, gives itself away by recurring in its column.
     repeats = Counter(pair for row in cells for pair in enumerate(row))
+    boxes = _tick_boxes(cells)
     candidates = []
     for position, row in enumerate(cells):
-        distinct = {cell for at, cell in enumerate(row) if cell and repeats[at, cell] <= 3}
+        distinct = {
+            cell for at, cell in enumerate(row) if cell and (repeats[at, cell] <= 3 or at in boxes)
+        }
         words = [name for name in distinct if not NUMBER.fullmatch(name.replace(",", "."))]
         exact = distinct & wanted
         matches = [set(filter(glob.match, words)) for glob in globs]
@@ -75,6 +78,16 @@ def find_header(rows: Rows, hints: Sequence[str]) -> Header:
         for header in candidates
         if header.hints_met == best.hints_met and 3 * header.names_met > 2 * best.names_met
     )
+
+
+def _tick_boxes(rows: Sequence[Sequence[str]]) -> set[int]:
+    """The columns that have blanks and but one value, which may well be the column's own name."""
+    values: dict[int, set[str]] = defaultdict(set)
+    for row in rows:
+        if any(row):
+            for at, cell in enumerate(row):
+                values[at].add(cell)
+    return {at for at, own in values.items() if len(own) == 2 and "" in own}
 
 
 def joined_names(rows: Rows) -> list[str]:
@@ -134,8 +147,11 @@ def _reads_as_answers(first: list[str], below: list[list[str]]) -> bool:
         return True
     # A header may be repeated whole, as where two files were joined.
     others = [row for row in below if row != first]
+    boxes = _tick_boxes([first, *below])
     recurring = [
-        at for at, cell in enumerate(first) if cell and any(row[at] == cell for row in others)
+        at
+        for at, cell in enumerate(first)
+        if cell and at not in boxes and any(row[at] == cell for row in others)
     ]
     return 2 * len(recurring) > len(names)
 

@@ -1,6 +1,7 @@
 """A table as read from any source, with each column held as values and an index into them."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +12,14 @@ from bayeslcr.data.names import Names
 from bayeslcr.data.text import counted, key, tidy
 
 TEXT = np.dtype(object)
+_DECIMAL = re.compile(r"\s*-?\d+([.,])(\d{1,2}|\d{4,})\s*")
+
+
+def has_grouping_points(rows: Iterable[Iterable[object]], semicolons: bool = False) -> bool:
+    """Whether a file's first rows have decimal commas or `semicolons`, and no decimal point."""
+    cells = (cell for row in rows for cell in row if isinstance(cell, str))
+    marks = {found[1] for cell in cells if (found := _DECIMAL.fullmatch(cell))}
+    return "." not in marks and (semicolons or "," in marks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +42,8 @@ class Column:
         A categorical column's categories, and whether they were declared as a scale.
     decimal_comma
         Whether the source is of a kind in which 1,234 is a little over one.
+    grouping_point
+        Whether the rest of the source suggests that 1.234 is over a thousand.
     decimal
         The decimal mark, where the user or the type of the cells has settled it.
     nominal
@@ -56,6 +67,7 @@ class Column:
     categories: tuple[str, ...] | None = None
     ordered: bool = False
     decimal_comma: bool = False
+    grouping_point: bool = False
     decimal: str | None = None
     nominal: bool = False
     is_tick: bool = False

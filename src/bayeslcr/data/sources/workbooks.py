@@ -11,7 +11,7 @@ from bayeslcr.data import shell
 from bayeslcr.data.names import Names
 from bayeslcr.data.sources.frames import column_of
 from bayeslcr.data.sources.header import ROWS_SEARCHED, find_header, lacks_header, numbered_names
-from bayeslcr.data.sources.table import Column, Table
+from bayeslcr.data.sources.table import Column, Table, has_grouping_points
 from bayeslcr.data.text import fold, listed, quoted, tidy
 from bayeslcr.errors import InputError
 
@@ -48,11 +48,11 @@ def read_workbook(
         names = [tidy(name) for name in cells[first - 1]]
     if merges:
         _fill_merged(cells, sheets[chosen], first)
-    rows = cells[first:]
+    rows, grouping = cells[first:], has_grouping_points(tops[chosen])
 
     def load(position: int) -> Column:
         series = pd.Series([row[position] for row in rows], dtype=object)
-        return replace(column_of(names[position], series), original=None)
+        return replace(column_of(names[position], series), grouping_point=grouping, original=None)
 
     several = len(workbook.sheet_names) > 1
     return Table(Names(names), len(rows), load, is_grid=True, sheet=chosen if several else None)
