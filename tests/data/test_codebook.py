@@ -10,6 +10,7 @@ from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import prepare
 from bayeslcr.data.recoding import recode
 from bayeslcr.errors import InputError
+from bayeslcr.posterior.further import read_outcomes
 
 RANDOM = np.random.default_rng(1)
 FRAME = pd.DataFrame(
@@ -103,3 +104,13 @@ def test_what_the_fit_never_saw_is_named(change, message):
 def test_absent_columns_are_named():
     with pytest.raises(InputError, match="lacks: 'b', 'age'"):
         recode(CODEBOOK, FRAME.drop(columns=["b", "age"]))
+
+
+def test_outcomes_follow_the_fits_rows_and_counts():
+    frame = FRAME.assign(n=np.resize([1, 2, 0], 60), box=np.resize(["x", None], 60))
+    frame.loc[frame["n"] == 0, "b"] = "Always"
+    dataset = prepare(frame, "b", counts="n", where="sex == 'F'")
+    frame.loc[frame["sex"] == "M", "age"] = 999
+    found = read_outcomes(dataset, frame, "age,box", ticks="box")
+    assert found["age"].tolist() == frame["age"][dataset.used].tolist()
+    assert (found["box"] == "Yes").tolist() == frame["box"][dataset.used].notna().tolist()

@@ -351,3 +351,11 @@ def test_redcap_with_repeats_within_events():
     np.testing.assert_array_equal(remedied(command).answers, STEPS)
     every = "redcap_event_name != '' and redcap_repeat_instance != ''"
     assert prepare("export.csv", "q*", where=every).used.all()
+
+
+def test_the_answers_of_other_items_are_not_the_options_of_a_list():
+    frame = pd.DataFrame({"q1": OFTEN[STEPS[:, 0]], "q2": [foods(row, ";") for row in range(SIZE)]})
+    dataset = prepare(frame, "q*", split="q2", answers=OFTEN)
+    np.testing.assert_array_equal(dataset.answers[:, 1:], BOXES)
+    dataset = prepare(frame, "q2", split="q2", answers={"q2": FOODS[::-1]})
+    np.testing.assert_array_equal(dataset.answers, BOXES[:, ::-1])

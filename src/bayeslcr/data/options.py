@@ -13,6 +13,9 @@ Codes = Mapping[Any, Any] | Iterable[Any] | str | float | None
 
 ALL_ITEMS = "*"
 
+# How specific a declaration is.
+_FOR_ALL, _BY_GLOB, _BY_NAME = range(3)
+
 
 def by_column(values: Iterable[str] | None) -> dict[str, list[str]]:
     """Parse a repeated command-line option whose values are ``CODES`` or ``COLUMNS=CODES``.
@@ -79,14 +82,14 @@ def assign(
         listing = entries(values)
         for part in names.parts(str(columns)):
             if part == ALL_ITEMS:
-                rules.append((0, item_positions, listing))
+                rules.append((_FOR_ALL, item_positions, listing))
                 continue
             matched = set(names.select([part]).values())
             if part in names or not is_glob(part):
-                rules.append((2, matched, listing))
+                rules.append((_BY_NAME, matched, listing))
             else:
                 reached = matched & item_positions or matched & set(others.values())
-                rules.append((1, reached, listing))
+                rules.append((_BY_GLOB, reached, listing))
     assigned: dict[int, list[tuple[int, list[str]]]] = {}
     for rank, positions, listing in sorted(rules, key=lambda rule: rule[0]):
         for position in positions if listing else ():
@@ -143,3 +146,7 @@ class Declarations:
     def answers(self, position: int) -> list[str]:
         """The declared answers in order, or an empty list."""
         return self._answers[position][-1][1] if position in self._answers else []
+
+    def names_answers(self, position: int) -> bool:
+        """Whether its answers were declared under the column's own name, and not by a pattern."""
+        return position in self._answers and self._answers[position][-1][0] == _BY_NAME

@@ -34,8 +34,7 @@ def recode(codebook: Codebook, data: Any, **options: Any) -> Dataset:
     data has it and ``id`` names no other. The fit's ``where`` applies if the data has any of its
     columns and no other is given; ``where=""`` takes every row.
 
-    The `options` are ``id``, ``where``, ``missing``, ``real``, ``header``, ``decimal``, ``sheet``
-    and ``encoding``. Codes add to the fit's.
+    The `options` are those of `Request` that say how a file is read. Codes add to the fit's.
     """
     needed = [own.name for own in codebook.columns]
 
@@ -112,6 +111,7 @@ def _as_fitted(request: Request, codebook: Codebook, names: Names) -> Request:
         items=present([*items, *layout.split]),
         predictors=present(variable.name for variable in variables),
         id=request.id or next(iter(present([codebook.id or ""])), None),
+        counts=request.counts if request.counts and request.counts in names else None,
         ticks=[*request.ticks, *present(layout.ticks)],
         split=[*request.split, *present(layout.split)],
         missing=merged(request.missing, missing | layout.missing),

@@ -224,6 +224,8 @@ def _with_boxes(
     for name, at in lists.items():
         with doubts.gathering():
             column, own = table.load(at), declared.of(at)
+            if not declared.names_answers(at):  # The other items' scale is no list of options.
+                own = own._replace(answers=())
             options[name] = tuple(known_options.get(name) or find_options(column, own))
             members = split_column(column, options[name], own, blank_is_no=at in ticks.values())
             groups[at] = range(len(names), len(names) + len(members))

@@ -37,14 +37,17 @@ def read_outcomes(dataset: Dataset, data: Any, columns: Selection, **options: An
     The `options` are those of ``with_outcomes``.
     """
     check_same_rows(dataset, data, options.get("sheet"), options.get("encoding"))
-    return in_rows_used(dataset, recode_outcomes(dataset.codebook, data, columns, **options))
+    codebook = dataset.codebook
+    found = recode_outcomes(codebook, data, columns, counts=codebook.counts, **options)
+    return in_rows_used(dataset, found)
 
 
 def check_same_rows(
     dataset: Dataset, data: Any, sheet: str | int | None, encoding: str | None
 ) -> None:
     """Refuse data whose answers, predictors or ids are not the fit's, row by row."""
-    new = recode(dataset.codebook, data, sheet=sheet, encoding=encoding)
+    counts = dataset.codebook.counts
+    new = recode(dataset.codebook, data, counts=counts, sheet=sheet, encoding=encoding)
     if len(new.used) != len(dataset.used):
         raise _other_length(len(new.used), dataset)
     same = new.used[dataset.used]

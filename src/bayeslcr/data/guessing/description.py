@@ -72,10 +72,8 @@ def describe(
         return replace(plain, kind="list", lines=("several answers in a cell",))
     kind: Kind = "answers"
     if trial.result is None:
-        kind, trial = (
-            "numbers",
-            _tried(column, declared, lambda own, codes: read_variable(own, *codes)),
-        )
+        kind = "numbers"
+        trial = _tried(column, declared, lambda own, codes: read_variable(own, *codes))
     found = trial.result
     if found is None or (kind == "numbers" and isinstance(found, Categories)):
         if found is not None or any("free text" in doubt.finding for doubt in trial.doubts):

@@ -28,11 +28,11 @@ def _holds(column: Column, keys: Collection[str]) -> Mask:
 
 
 def trial_responses(table: Table, settled: Collection[int]) -> Mask:
-    """Qualtrics's previews, tests and spam, unless a column that marks them is in `settled`."""
+    """Qualtrics's previews, tests and spam, unless the column of their status is in `settled`."""
     names, found = table.names, np.zeros(table.rows, bool)
     marking = [name for name in ("Status", "DistributionChannel") if name in names]
     is_qualtrics = any(name in names for name in ("ResponseId", "RecordedDate", "IPAddress"))
-    if not is_qualtrics or any(names.position(name) in settled for name in marking):
+    if not is_qualtrics or any(names.position(name) in settled for name in marking[:1]):
         return found
     if "Status" in marking:
         status = table.column("Status")
