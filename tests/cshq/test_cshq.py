@@ -185,6 +185,6 @@ def test_a_subscale_keeps_an_item_that_everyone_answered_alike(tmp_path):
     assert profiles.loc["Daytime sleepiness", "assigned_mean"] == pytest.approx(sleepy)
     assert profiles.loc["Daytime sleepiness", "mean"] == pytest.approx(sleepy, abs=0.01)
     note = fit.extra_tables["cshq_classes"].note
-    assert "Night wakings has no score, as nobody answered NW1" in note
+    assert "Night wakings has no score, as too few answered NW1" in note
     (methods,) = fit.extras.methods()
     assert all(words in methods for words in ("0 to 2", "31 to 97", "prorated", "41 or above"))

@@ -136,7 +136,7 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
 def _subscales(
     codebook: Codebook, scoring: Scoring
 ) -> tuple[tuple[Subscale, ...], dict[str, list[str]]]:
-    """Those that can be scored, and for each of the others its items that nobody answered."""
+    """Those that can be scored, and for each of the others its items that too few answered."""
     set_aside = {own.name: own.answer for own in codebook.set_aside}
     given = {item: words(item).index(answer) for item, answer in set_aside.items() if answer}
     subscales, unscored = [], {}

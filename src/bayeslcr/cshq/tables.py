@@ -19,14 +19,14 @@ GROUPS = {
 def table_four(
     described: pd.DataFrame, scoring: Scoring, describe_by: str, unscored: Mapping[str, list[str]]
 ) -> ExtraTable:
-    """``unscored`` has each subscale that is left out, with its items that nobody answered."""
+    """``unscored`` has each subscale that is left out, with its items that too few answered."""
     note = (
         "Shares are estimates for the population. The other columns describe the children "
         f"{GROUPS[describe_by]}, and are not corrected for misclassification. Above the cut-off "
         f"means {_past(scoring)}, among those who have a total."
     )
     for name, items in unscored.items():
-        note += f" {name} has no score, as nobody answered {' or '.join(items)}."
+        note += f" {name} has no score, as too few answered {' or '.join(items)}."
     return ExtraTable("CSHQ scores by class", described, note)
 
 
