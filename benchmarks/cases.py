@@ -28,7 +28,7 @@ SIMULATION_PREDICTORS = [f"x{number}" for number in range(1, 7)]
 warnings.simplefilter("ignore", bayeslcr.ConvergenceWarning)
 
 
-def options(description, cases):
+def options(description, cases, seeds=3):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(cases)}; by default, all")
     parser.add_argument("--data", type=Path, default=HERE.parents[1] / "shared" / "data")
@@ -36,7 +36,7 @@ def options(description, cases):
         "--python", help="the Python of the peers' environment; see peers/README.md"
     )
     parser.add_argument("--rscript", help="the Rscript of an R that has poLCA")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=seeds)
     parsed = parser.parse_args()
     parsed.cases = parsed.cases or list(cases)
     return parsed
@@ -47,9 +47,11 @@ def read(path):
 
 
 def timed_fit(data, items, predictors=None, **settings):
-    """A fit, with its CPU and wall seconds. A tiny run first takes imports and compiling aside."""
-    tiny = settings | {"draws": 5, "warmup": 5, "chains": 1}
-    bayeslcr.fit(data.head(2000), items, predictors, progress=False, **tiny)
+    """A fit, with its CPU and wall seconds. Tiny runs first take imports and compiling aside."""
+    tiny = settings | {"draws": 5, "warmup": 5, "chains": 1, "min_gain": 0}
+    for classes in {settings.get("classes", "auto"), 2}:
+        tiny["classes"] = classes
+        bayeslcr.fit(data.head(2000), items, predictors, progress=False, **tiny)
     cpu, wall = time.process_time(), time.perf_counter()
     fit = bayeslcr.fit(data, items, predictors, progress=False, **settings)
     return fit, time.process_time() - cpu, time.perf_counter() - wall

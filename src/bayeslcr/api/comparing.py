@@ -3,20 +3,23 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayeslcr.api.progress import showing_progress
+from bayeslcr.api.answering import answer, answer_by, can_infer, decide, stable_count
+from bayeslcr.api.results import Fit
+from bayeslcr.api.running import Runner, running
 from bayeslcr.api.study import Study
 from bayeslcr.errors import ConvergenceWarning, InputError
 from bayeslcr.posterior import comparison
+from bayeslcr.posterior.choice import Route, record, steps
+from bayeslcr.posterior.choice_tables import gain_table, why_chosen
 from bayeslcr.posterior.classification import mean_entropy
-from bayeslcr.posterior.leave_one_out import leave_one_out
-from bayeslcr.posterior.maximum import maximise
+from bayeslcr.posterior.leave_one_out import LeaveOneOut, leave_one_out
 from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.search.search import LONGEST_LADDER, Search
 
 
 def compare(
@@ -39,14 +42,16 @@ def compare(
         One row for each number of classes, and the findings in words in ``attrs["verdict"]``.
 
         From maximum likelihood: ``log_likelihood``; ``replicated``, the number of starts that
-        reached it; ``parameters``; and ``aic``, ``bic`` and ``adjusted_bic``, best where lowest.
+        reached it; ``parameters``; ``aic``, ``bic`` and ``adjusted_bic``, best where lowest; and
+        the ``gain`` and ``relative_gain`` of :attr:`Fit.class_choice`.
 
         From the posterior, if it ``converged``: ``loo``, best where highest, with ``loo_se`` and
-        the respondents who have a ``bad_pareto_k``; relative ``entropy``; and the share of the
-        ``smallest_class``.
+        the respondents who have a ``bad_pareto_k``; its ``loo_difference`` from the best row, with
+        ``loo_difference_se``; relative ``entropy``; and the share of the ``smallest_class``.
 
-        From one more fit that infers the number: its ``probability``, and whether that fit
-        converged (``probability_converged``).
+        From the choice that ``classes="auto"`` makes: the ``recommended`` number, and each one's
+        ``probability`` if the posterior of the number is the answer. That column is otherwise
+        blank. ``probability_converged`` is false if it is filled in and its run did not converge.
 
     Warns
     -----
@@ -77,41 +82,66 @@ def class_numbers(study: Study, classes: Iterable[int] | int) -> list[int]:
 def compare_study(
     study: Study, classes: Iterable[int] | int, executor: Executor | None, progress: bool
 ) -> pd.DataFrame:
-    numbers, study = class_numbers(study, classes), study.with_model(select="none")
-    size, rows = study.provenance.respondents, []
-    for number in numbers:
-        fit = study.with_model(classes=number).fit(executor, progress)
-        with showing_progress(progress) as move:
-            move(f"Scoring the fit with {number} of up to {numbers[-1]} classes", 0, 0)
-            best = maximise(study.dataset, number, study.specification.seed, executor)
-            deviance = -2 * best.log_likelihood
-            rows.append(
-                {
-                    **asdict(best),
-                    "aic": deviance + 2 * best.parameters,
-                    "bic": deviance + np.log(size) * best.parameters,
-                    "adjusted_bic": deviance + np.log((size + 2) / 24) * best.parameters,
-                    **asdict(leave_one_out(fit)),
-                    "entropy": mean_entropy(fit),
-                    "smallest_class": fit.draws.shares.mean(axis=0).min(),
-                    "converged": fit.diagnostics.converged,
-                    "respondents": size,
-                }
-            )
-    table = pd.DataFrame(rows, pd.Index(numbers, name="classes"))
+    numbers, study = class_numbers(study, classes), study.with_model(select="none", keep=())
+    with running(executor, progress) as runner:
+        search = Search(study.dataset, study.specification, executor)
+        scored = [_score(study.with_model(classes=own), search, runner) for own in numbers]
+        recommended, inferred, why = _recommend(study.with_model(classes="auto"), search, runner)
+        gains = gain_table(steps(search, min(numbers[-1], LONGEST_LADDER)))
+    table = pd.DataFrame([row for row, _ in scored], pd.Index(numbers, name="classes"))
+    table = table.join(gains[["gain", "relative_gain"]])
+    best = max((score for _, score in scored), key=lambda own: np.nan_to_num(own.loo, nan=-np.inf))
+    table["loo_difference"] = [score.less(best).loo for _, score in scored]
+    table["loo_difference_se"] = [score.less(best).loo_se for _, score in scored]
+    table["recommended"] = table.index == recommended
     table["probability"], table["probability_converged"] = np.nan, True
-    if _can_infer(study := study.with_model(classes="auto")):
-        fit = study.fit(executor, progress)
-        table["probability"] = fit.class_count.reindex(numbers, fill_value=0.0)
-        table["probability_converged"] = fit.diagnostics.converged
+    if inferred:
+        table["probability"] = inferred.class_count.reindex(numbers, fill_value=0.0)
+        table["probability_converged"] = inferred.diagnostics.converged
     table = table[comparison.COLUMNS]
+    table.attrs["recommendation"] = f"The recommended number is {recommended}. {why}"
     table.attrs["verdict"] = f"{comparison.verdict(table)} {study.provenance.note}".strip()
     return table
 
 
-def _can_infer(study: Study) -> bool:
-    try:
-        pose(study.dataset, study.specification)
-    except InputError:
-        return False
-    return True
+def _score(study: Study, search: Search, runner: Runner) -> tuple[dict[str, Any], LeaveOneOut]:
+    """One number's row of the table."""
+    number, size = study.specification.most_classes, study.provenance.respondents
+    fit = study.answered(answer(study.dataset, study.specification, runner, search), runner)
+    runner.progress(f"Scoring the fit with {number} classes", 0, 0)
+    best, score = search.model[number], leave_one_out(fit)
+    deviance = -2 * best.log_likelihood
+    row = {
+        "log_likelihood": best.log_likelihood,
+        "replicated": best.replicated,
+        "parameters": best.parameters,
+        "aic": deviance + 2 * best.parameters,
+        "bic": deviance + np.log(size) * best.parameters,
+        "adjusted_bic": deviance + np.log((size + 2) / 24) * best.parameters,
+        "loo": score.loo,
+        "loo_se": score.loo_se,
+        "bad_pareto_k": score.bad_pareto_k,
+        "entropy": mean_entropy(fit),
+        "smallest_class": fit.draws.shares.mean(axis=0).min(),
+        "converged": fit.diagnostics.converged,
+        "respondents": size,
+    }
+    return row, score
+
+
+def _recommend(study: Study, search: Search, runner: Runner) -> tuple[int, Fit | None, str]:
+    """The number that a default fit would have, the fit if it infers that, and the reason."""
+    dataset, specification = study.dataset, study.specification
+    if specification.min_gain > 0 or not can_infer(dataset, specification):
+        decision = decide(dataset, specification, runner, search)
+        if decision.reason:
+            stable = stable_count(search, decision.classes)
+            route = Route("chosen", stable, decision.reason, decision.classes, stable)
+            return stable, None, why_chosen(record(search, route, None), specification.min_gain)
+        found = answer_by(decision, dataset, specification, runner, search)
+    else:
+        found = answer(dataset, specification, runner)
+    fit = study.answered(found, runner)
+    if fit.specification.chosen:
+        return len(fit.classes), None, fit.class_choice.attrs["verdict"]
+    return len(fit.classes), fit, f"It is the most probable ({fit.class_count.max():.2f})."

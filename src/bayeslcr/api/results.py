@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from bayeslcr.api.running import sample
+from bayeslcr.api.running import running
 from bayeslcr.errors import ConvergenceWarning
 from bayeslcr.posterior.analysis import Analysis
 from bayeslcr.posterior.clustering import Clustering
@@ -125,11 +125,10 @@ class Fit(Analysis):
             more = replace(specification, draws=draws).draws or 0
             run = replace(run, goal=run.kept + more, cap=0)
             specification = replace(specification, draws=run.goal)
-        run, table = sample(
-            self.dataset, specification, executor=executor, progress=progress, earlier=run
-        )
+        with running(executor, progress) as runner:
+            finished = runner.sample(self.dataset, pose(self.dataset, specification), run)
         provenance = replace(self.provenance, extensions=(*self.provenance.extensions, draws))
-        longer = replace(self, provenance=provenance, run=run, convergence=table)
+        longer = replace(self, provenance=provenance, run=finished.run, convergence=finished.table)
         return replace(longer, names=None, reference=0, condition=None).warned()
 
     def warned(self) -> Self:

@@ -1,6 +1,9 @@
-"""Taking a run from its start, a checkpoint or an earlier end to a judged finish."""
+"""Taking one run from its start, a checkpoint or an earlier end to a judged finish."""
 
+from collections.abc import Iterator
 from concurrent.futures import Executor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -8,31 +11,89 @@ import pandas as pd
 from bayeslcr.api.progress import showing_progress
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
-from bayeslcr.model.specification import Specification
+from bayeslcr.files import check_writable
 from bayeslcr.posterior.convergence import Judge
 from bayeslcr.sampling.checkpoint import Checkpoint
-from bayeslcr.sampling.loop import Sampler
+from bayeslcr.sampling.loop import Progress, Sampler
 from bayeslcr.sampling.memory import check_memory
-from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
+from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.starts import check_chains
 from bayeslcr.sampling.threads import serial_algebra
 
 
-def sample(
-    dataset: Dataset,
-    specification: Specification,
-    *,
-    executor: Executor | None,
-    progress: bool,
-    checkpoint: Path | None = None,
-    resume: bool = False,
-    earlier: Run | None = None,
-) -> tuple[Run, pd.DataFrame]:
-    """The finished, relabelled run and its convergence table.
+@dataclass(frozen=True)
+class Finished:
+    """A relabelled run, and the convergence rule's table for it."""
 
-    A checkpoint is left in place, for the caller to delete once the results are safe.
-    """
+    run: Run
+    table: pd.DataFrame
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.table["ok"].all()) and self.run.replicated
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Where chains run, who is told of their progress, and where they are kept on the way."""
+
+    executor: Executor | None
+    progress: Progress
+    checkpoint: Path | None = None
+
+    def unkept(self) -> "Runner":
+        return replace(self, checkpoint=None)
+
+    def interrupted(self, problems: list[Problem]) -> tuple[int, Run] | None:
+        """The run in the checkpoint, if there is one, and which of the problems it is of."""
+        if self.checkpoint is None or not self.checkpoint.exists():
+            return None
+        for at, problem in enumerate(problems[:-1]):
+            try:
+                return at, Checkpoint(self.checkpoint, problem).read()
+            except InputError:
+                continue
+        return len(problems) - 1, Checkpoint(self.checkpoint, problems[-1]).read()
+
+    def sample(
+        self,
+        dataset: Dataset,
+        problem: Problem,
+        start: Solutions | Run | None,
+        budget: int | None = None,
+    ) -> Finished:
+        """Start at the best of the solutions, go on with a run, or start with an unknown count.
+
+        ``budget`` lowers the cap on the sweeps. A checkpoint is left in place, for the caller to
+        delete once the results are safe.
+        """
+        check_memory(problem)
+        kept = Checkpoint(self.checkpoint, problem) if self.checkpoint else None
+        keep = kept.offer if kept else lambda run: None
+        sampler, judge = Sampler(problem, self.executor, self.progress, keep), Judge(dataset, problem)
+        try:
+            if isinstance(start, Run):
+                check_chains(problem, start.chains)
+            run = start if isinstance(start, Run) else sampler.begin(start)
+            if budget and run.cap:
+                run = replace(run, cap=min(run.cap, budget))
+            run = sampler.finish(run, judge)
+        except BaseException:
+            if kept:
+                kept.write()
+            raise
+        if kept and kept.path.exists():
+            kept.write()
+        return Finished(run, judge.table)
+
+
+@contextmanager
+def running(
+    executor: Executor | None, progress: bool, checkpoint: Path | None = None, resume: bool = False
+) -> Iterator[Runner]:
+    """A runner with these options of :func:`bayeslcr.fit`, which are checked first."""
     if executor is not None and not isinstance(executor, Executor):
         raise InputError(
             f"executor is a concurrent.futures.Executor, not {type(executor).__name__}. "
@@ -40,28 +101,12 @@ def sample(
         )
     if resume and checkpoint is None:
         raise InputError("resume=True needs checkpoint=, the file that the first run was given.")
-    with serial_algebra():
-        problem = pose(dataset, specification)
-        check_memory(problem)
-        kept = Checkpoint(checkpoint, problem) if checkpoint else None
-        if kept and kept.path.exists():
-            if not resume:
-                raise InputError(
-                    f"{checkpoint} holds an unfinished run. Go on with resume=True (--resume), or "
-                    "delete it."
-                )
-            earlier = kept.read()
-        if earlier:
-            check_chains(problem, earlier.chains)
-        judge = Judge(dataset, specification)
-        with showing_progress(progress) as move:
-            sampler = Sampler(problem, executor, move, kept.offer if kept else lambda run: None)
-            try:
-                run = sampler.finish(earlier or sampler.begin(), judge)
-            except BaseException:
-                if kept:
-                    kept.write()
-                raise
-    if kept and kept.path.exists():
-        kept.write()
-    return run, judge.table
+    if checkpoint:
+        check_writable(checkpoint)
+    if checkpoint and checkpoint.exists() and not resume:
+        raise InputError(
+            f"{checkpoint} holds an unfinished run. Go on with resume=True (--resume), or "
+            "delete it."
+        )
+    with serial_algebra(), showing_progress(progress) as move:
+        yield Runner(executor, move, checkpoint)

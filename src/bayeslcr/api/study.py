@@ -9,7 +9,9 @@ import numpy as np
 
 from bayeslcr.api.reading import read_study
 from bayeslcr.api.results import Fit
-from bayeslcr.api.running import sample
+from bayeslcr.api.answering import Answer, answer
+from bayeslcr.api.running import Runner, running
+from bayeslcr.sampling.search.search import without_predictors
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.model.specification import Specification
@@ -30,7 +32,7 @@ class Study:
         if options.get("seed", 1) is None:
             options["seed"] = int(np.random.default_rng().integers(2**32))
         given = {name: value for name, value in options.items() if value is not None}
-        names = given.keys() & {own.name for own in fields(Specification)}
+        names = given.keys() & ({own.name for own in fields(Specification)} - {"chosen"})
         specification = Specification(**{name: given.pop(name) for name in names})
         dataset, provenance, extras = read_study(data, given)
         return cls(dataset, specification, provenance, extras)
@@ -40,9 +42,8 @@ class Study:
 
     def without_predictors(self) -> "Study":
         """The same respondents: one who lacks a predictor stays excluded."""
-        codebook = replace(self.dataset.codebook, design=Design())
-        dataset = replace(self.dataset, codebook=codebook, predictors=self.dataset.predictors[[]])
-        return replace(self, dataset=dataset)
+        specification = replace(self.specification, keep=())
+        return replace(self, dataset=without_predictors(self.dataset), specification=specification)
 
     def fit(
         self,
@@ -51,20 +52,17 @@ class Study:
         checkpoint: Path | None = None,
         resume: bool = False,
     ) -> Fit:
-        run, table = sample(
-            self.dataset,
-            self.specification,
-            executor=executor,
-            progress=progress,
-            checkpoint=checkpoint,
-            resume=resume,
-        )
+        with running(executor, progress, checkpoint, resume) as runner:
+            return self.answered(answer(self.dataset, self.specification, runner), runner)
+
+    def answered(self, found: Answer, runner: Runner) -> Fit:
         return Fit(
-            self.specification,
+            found.specification,
             self.dataset.codebook,
             self.provenance,
-            run,
-            table,
+            found.finished.run,
+            found.finished.table,
             self.dataset,
             extras=self.extras,
+            choice=found.choice,
         )

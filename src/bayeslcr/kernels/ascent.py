@@ -57,12 +57,31 @@ def _update_coefficients(
 
 
 @kernel
+def _recentre(rows: Rows, prior: Prior, state: State, gradient: Floats) -> None:
+    """Shift each column's coefficients together, which only the prior sees, to its best place."""
+    cells, classes = rows.heads[-1], state.counters[CLASSES]
+    for column in range(len(state.columns)):
+        slope = 0.0
+        for group in range(classes):
+            slope += gradient[cells + column, group]
+        if prior.anchor:
+            shift = slope / prior.pinning[column]
+        elif column:
+            shift = slope / (classes * prior.precision[column])
+        else:  # The slope is the prior's mean for the sum of the weights, less that sum.
+            shift = -math.log(max(1.0 - slope / (classes * prior.share), _LEAST))
+        for group in range(classes):
+            state.parameters[cells + column, group] += shift
+
+
+@kernel
 def _em_step(rows: Rows, prior: Prior, state: State, work: Work, gradient: Floats) -> float:
     """Move the state uphill, and return the height that it had before."""
     normalise(rows.heads, state.parameters, state.counters[CLASSES])
     likelihood, log_prior = log_posterior(rows, prior, state, work, int64(VALUE | COUNTS), gradient)
     _update_answers(rows, state, gradient)
     _update_coefficients(rows, prior, state, work, gradient)
+    _recentre(rows, prior, state, gradient)
     return likelihood + log_prior
 
 
@@ -98,7 +117,8 @@ def climb(
 ) -> float:
     """Climb for so many cycles of three EM steps, or until two in turn gain under ``tolerance``.
 
-    Every item and term must be included. Returns a height that the state has reached.
+    Every term must be included, and an excluded item stays as it is. Returns a height that
+    the state has reached.
     """
     shape = state.parameters.shape
     start, middle, gradient = np.zeros(shape), np.zeros(shape), np.zeros(shape)

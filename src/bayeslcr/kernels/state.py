@@ -92,6 +92,8 @@ class Tuning(NamedTuple):
     scales: Floats  # (C, capacity) sd of log answer probabilities if labels were known
     sizes: Floats  # (capacity,) class sizes behind the joint move's metric
     slow: Floats  # (k, C + P, capacity) directions of further spread; k is a multiple of 4
+    fence: Floats  # (sides, C, capacity) weights on the log answer probabilities
+    fence_limits: Floats  # (sides,) the most that each weighted sum may be
 
 
 class Work(NamedTuple):

@@ -9,6 +9,7 @@ from bayeslcr.kernels.answers import draw_answers, select_items
 from bayeslcr.kernels.atomics import read
 from bayeslcr.kernels.birth_death import birth_death, renew
 from bayeslcr.kernels.coefficient_gibbs import polya_gamma_step
+from bayeslcr.kernels.fence import mark, undo_if_outside
 from bayeslcr.kernels.hamiltonian import hamiltonian_step
 from bayeslcr.kernels.jit import entry, int64, kernel
 from bayeslcr.kernels.labels import draw_labels
@@ -94,6 +95,7 @@ def advance(
     prior: Prior,
     tuning: Tuning,
     state: State,
+    before: State,
     trace: Trace,
     thin: int,
     stop: Integers,
@@ -103,7 +105,8 @@ def advance(
 ) -> None:
     """Fill the trace with every ``thin``-th sweep.
 
-    The last three arguments choose the moves, and Numba leaves out the code for any that is None:
+    ``before`` is room to note where a move began. The last three arguments choose the moves, and Numba
+    leaves out the code for any that is None:
 
     - ``work`` alone: a fixed number of classes;
     - ``collapsed`` alone: an unknown number, without predictors;
@@ -133,12 +136,14 @@ def advance(
                 reseat(rng, rows, prior, state)
             if prior.shape:
                 draw_concentration(rng, prior, state)
+        mark(tuning, state, before)
         if due[SELECT_ITEMS]:
             select_items(rng, rows, prior, state)
 
         # Parameters given the labels. A collapsed chain needs them only for the record.
         if work is not None or sweep % thin == 0:
             draw_answers(rng, rows, prior, state)
+            undo_if_outside(tuning, state, before)
             if len(state.columns) == 1:
                 draw_weights(rng, prior, state, no_exposure)
                 for group in range(state.counters[CLASSES]):
@@ -154,7 +159,9 @@ def advance(
                 if due[BIRTH_DEATH]:
                     birth_death(rng, rows, prior, state, work)
             if due[RENEW]:
+                mark(tuning, state, before)
                 renew(rng, rows, prior, state, work)
+                undo_if_outside(tuning, state, before)
             sizes = tuning.sizes
             if due[MOVE_COEFFICIENTS] or due[SELECT_TERMS]:
                 sizes = _freeze(rows, state, work)
@@ -163,9 +170,12 @@ def advance(
             for joint in range(2):
                 if due[MOVE_JOINTLY if joint else MOVE_COEFFICIENTS]:
                     metric = tuning.sizes if joint else sizes
+                    mark(tuning, state, before)
                     likelihood = hamiltonian_step(
                         rng, rows, prior, tuning, state, work, metric, joint
                     )
+                    if undo_if_outside(tuning, state, before):
+                        likelihood = math.nan
             tuning.steps[2] /= 1.0 + 0.1 * tuning.steps[2]
             if math.isnan(likelihood):
                 likelihood = pass_rows(rows, state, work, int64(VALUE | KEEP))

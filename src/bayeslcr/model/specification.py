@@ -16,7 +16,11 @@ MAX_CHAINS = 64
 
 @dataclass(frozen=True, kw_only=True)
 class Specification:
-    """The options of :func:`bayeslcr.fit` that decide its draws."""
+    """The options of :func:`bayeslcr.fit` that decide its draws.
+
+    ``chosen`` is no option: it is the number of classes that a run with ``"auto"`` chose by their
+    gains, and then sampled as fixed.
+    """
 
     classes: int | str = "auto"
     min_gain: float = 0.05
@@ -30,10 +34,13 @@ class Specification:
     thin: int = 1
     max_sweeps: int | None = None
     seed: int = 1
+    chosen: int | None = None
 
     def __post_init__(self) -> None:
         if self.classes not in ("auto", "dp"):
             self._whole("classes", 1, MAX_CLASSES, "'auto', 'dp' or ")
+        if self.chosen is not None:
+            self._whole("chosen", 1, MAX_CLASSES)
         for name, choices in (("select", SELECTIONS), ("sampler", SAMPLERS)):
             if getattr(self, name) not in choices:
                 listed = ", ".join(map(repr, choices))
@@ -72,14 +79,16 @@ class Specification:
 
     @property
     def fixed(self) -> bool:
-        """Whether the number of classes is given."""
-        return isinstance(self.classes, int)
+        """Whether the chains hold one number of classes, whether given or chosen."""
+        return isinstance(self.classes, int) or self.chosen is not None
 
     @property
     def most_classes(self) -> int:
         """The largest number of classes that a chain may hold."""
         if isinstance(self.classes, int):
             return self.classes
+        if self.chosen is not None:
+            return self.chosen
         return MAX_CLASSES if self.classes == "dp" else self.priors.max_classes
 
     @property

@@ -12,12 +12,17 @@ COLUMNS = [
     "aic",
     "bic",
     "adjusted_bic",
+    "gain",
+    "relative_gain",
     "loo",
     "loo_se",
+    "loo_difference",
+    "loo_difference_se",
     "bad_pareto_k",
     "entropy",
     "smallest_class",
     "probability",
+    "recommended",
     "converged",
     "probability_converged",
     "respondents",
@@ -25,7 +30,7 @@ COLUMNS = [
 
 
 def verdict(table: pd.DataFrame) -> str:
-    """Failures to converge first, then which number each criterion favours, then cautions."""
+    """Failures to converge first, then the recommendation and each criterion, then cautions."""
 
     def counts(chosen: pd.Series) -> str:
         return ", ".join(map(str, table.index[chosen]))
@@ -39,18 +44,15 @@ def verdict(table: pd.DataFrame) -> str:
         )
     if probability.notna().any() and not table["probability_converged"].all():
         lines.append("NOT CONVERGED in inferring the number of classes: do not report probability.")
+    lines += [table.attrs["recommendation"]] if "recommendation" in table.attrs else []
     lines.append(
         f"The number of classes with the lowest BIC is {table['bic'].idxmin()}, adjusted BIC "
         f"{table['adjusted_bic'].idxmin()} and AIC {table['aic'].idxmin()}."
     )
     if table["loo"].notna().any():
         lines.append(f"LOO, where higher is better, is highest at {table['loo'].idxmax()}.")
-    if probability.isna().all():
-        lines.append("This prior singles out one class, so it gives the numbers no probability.")
-    elif (rest := 1 - probability.sum()) > probability.max():
+    if probability.notna().any() and (rest := 1 - probability.sum()) >= 0.05:
         lines.append(f"Numbers outside this table have probability {rest:.2f}.")
-    else:
-        lines.append(f"The most probable is {probability.idxmax()} ({probability.max():.2f}).")
     if (once := table["replicated"] < 2).any():
         lines.append(
             f"With {counts(once)} classes only one start reached the best log-likelihood, so a "

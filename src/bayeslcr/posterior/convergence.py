@@ -13,6 +13,8 @@ from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.evidence import ENOUGH, class_evidence
 from bayeslcr.posterior.relabelling import relabel
 from bayeslcr.sampling.draws import Draws, evenly
+from bayeslcr.sampling.layout import answer_cells
+from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.mixing import mean_error, rhat_and_ess
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.threads import run_all
@@ -31,11 +33,18 @@ def held_classes(specification: Specification, draws: Draws) -> Integers:
     return draws.total if specification.fixed else draws.occupied
 
 
+def shortfall(table: pd.DataFrame) -> float:
+    """About how many times as long a run must be to meet the rule, judged by its table."""
+    needs = np.fmax(LEAST_ESS / table["ess"], (table["mcse"] / MOST_ERROR) ** 2)
+    return float(needs.fillna(np.inf).max())
+
+
 class Judge:
     """Relabels a run and applies the rule. ``table`` then has one row for each quantity."""
 
-    def __init__(self, dataset: Dataset, specification: Specification) -> None:
-        self._dataset, self._specification = dataset, specification
+    def __init__(self, dataset: Dataset, problem: Problem) -> None:
+        self._dataset, self._specification = dataset, problem.specification
+        self._concentration = problem.prior.answers[answer_cells(problem.rows.heads)]
         self.table = pd.DataFrame(columns=COLUMNS)
 
     def __call__(self, run: Run, last: bool) -> tuple[Run, bool]:
@@ -45,8 +54,8 @@ class Judge:
             return run, False
         held = held_classes(self._specification, draws)
         likeliest = int(np.bincount(held.ravel()).argmax())
+        evidence = class_evidence(self._dataset, draws, held, self._concentration)
         draws = relabel(self._dataset, draws, held, [likeliest])
-        evidence = class_evidence(self._dataset, draws)
         if self._specification.fixed or likeliest == 1 or evidence >= ENOUGH:
             for part in self._by_class(_at_count(draws, held, likeliest)):
                 parts.append(part)

@@ -37,7 +37,7 @@ def diagnose(
     chains, faults = len(run.draws), _faults(table)
     effort = f"{chains} chain{'s' * (chains > 1)} of {run.sweeps:,} sweeps"
     if not run.replicated:
-        faults.append("only one chain found the best solution by itself, so a better one may exist")
+        faults.append("only one start of the search reached the best solution, so a better one may exist")
     if specification.classes == "dp" and run.draws.occupied.max() == specification.most_classes:
         faults.append(
             f"the Dirichlet process reached the limit of {specification.most_classes} classes"
@@ -60,7 +60,7 @@ def diagnose(
         )
     if run.restarts:
         verdict += (
-            f" Warm-up restarted a chain from a worse solution {run.restarts} "
+            f" A chain was moved out of a far worse solution {run.restarts} "
             f"time{'s' * (run.restarts > 1)}."
         )
     if (
@@ -101,13 +101,13 @@ def _remedy(table: pd.DataFrame, run: Run, specification: Specification) -> str:
             "The number of classes has not settled" if unsettled else "The classes have not settled"
         )
         return (
-            f"{lead}: the chains favour {' or '.join(map(str, counts))}. Compare a range of counts "
-            "with bayeslcr.compare (bayeslcr compare) and fix one with classes= (--classes), or "
-            f"{longer}."
+            f"{lead}: the chains favour {' or '.join(map(str, counts))}. To have a number chosen, "
+            "leave out classes=, min_gain= and max_sweeps= (--classes, --min-gain, --max-sweeps); "
+            f"or {longer}."
         )
     if not run.replicated or table["rhat"].max() > 1.1:
         return (
             "The data support several different solutions with this many classes. Fit fewer "
-            "classes, or more chains (chains=, --chains)."
+            "classes."
         )
     return f"Fit fewer classes, or {longer}."

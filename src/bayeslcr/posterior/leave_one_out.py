@@ -17,13 +17,26 @@ _BLOCK = 2**22  # rows by draws
 _FEWEST_DRAWS = 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LeaveOneOut:
     """The expected log predictive density, and the respondents for whom it is unreliable."""
 
-    loo: float
-    loo_se: float
+    densities: Floats  # by distinct row
+    counts: Floats  # the respondents that each stands for
     bad_pareto_k: int
+
+    @property
+    def loo(self) -> float:
+        return float(self.counts @ self.densities)
+
+    @property
+    def loo_se(self) -> float:
+        spread = self.densities - self.loo / self.counts.sum()
+        return float(np.sqrt(self.counts @ spread**2))
+
+    def less(self, other: "LeaveOneOut") -> "LeaveOneOut":
+        """The difference from another model of the same rows, respondent by respondent."""
+        return LeaveOneOut(self.densities - other.densities, self.counts, 0)
 
 
 def leave_one_out(posterior: Posterior) -> LeaveOneOut:
@@ -33,19 +46,15 @@ def leave_one_out(posterior: Posterior) -> LeaveOneOut:
     counts, levels = np.bincount(sets, dataset.counts), [len(own.answers) for own in codebook.items]
     draws = posterior.draws.spread(2000 if len(firsts) < 20_000 else 400)
     if len(draws) < _FEWEST_DRAWS:
-        return LeaveOneOut(np.nan, np.nan, 0)
+        return LeaveOneOut(np.full(len(counts), np.nan), counts, 0)
     parts = []
     for rows in np.array_split(firsts, 1 + len(firsts) * len(draws) // _BLOCK):
         classifier = Classifier(dataset.answers[rows], levels, design[rows], np.ones(len(rows)))
         blocks = [values for _, values in classifier.blocks(draws, likelihoods=True)]
         parts.append(_smoothed(np.concatenate(blocks).T.copy())[:, classifier.sets])
     densities, shapes = np.hstack(parts)
-    total = counts @ densities
-    return LeaveOneOut(
-        float(total),
-        float(np.sqrt(counts @ (densities - total / counts.sum()) ** 2)),
-        int(counts[shapes > min(0.7, 1 - 1 / np.log10(len(draws)))].sum()),
-    )
+    unreliable = shapes > min(0.7, 1 - 1 / np.log10(len(draws)))
+    return LeaveOneOut(densities, counts, int(counts[unreliable].sum()))
 
 
 def _smoothed(likelihoods: Floats) -> Floats:

@@ -15,7 +15,8 @@ from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Flags, Floats
 from bayeslcr.model.count_prior import log_mixture_terms, occupied_prior
 from bayeslcr.model.specification import Specification
-from bayeslcr.posterior import tables
+from bayeslcr.posterior import choice_tables, tables
+from bayeslcr.posterior.choice import Choice
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.convergence import held_classes
 from bayeslcr.posterior.diagnostics import Diagnostics, diagnose
@@ -44,6 +45,7 @@ class Posterior:
     reference: int = 0  # the position of the reference class
     condition: int | None = None  # the number of classes that this view takes as given
     extras: Extras = field(default_factory=Extras)
+    choice: Choice | None = None  # None if nothing was searched for
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
@@ -123,8 +125,37 @@ class Posterior:
         return pd.Series(self._all_draws.terms.mean(axis=0), names, name="inclusion")
 
     @property
+    def class_choice(self) -> pd.DataFrame:
+        """By number of classes, what the last one adds to the likelihood of the answers.
+
+        The ``gain`` is the rise in the maximum log likelihood, less the parameters added. The
+        ``relative_gain`` is that, less the part ``from_pairs`` of overlapping items, as a share of
+        the earlier gains' sum. ``attrs["verdict"]`` says how the number was reached.
+        """
+        return choice_tables.class_choice(self.choice, self.specification, len(self.classes))
+
+    @property
+    def solutions(self) -> pd.DataFrame:
+        """The distinct solutions with this number of classes, the reported one first.
+
+        A ``weight`` is an approximate share of the posterior; rivals under 0.01 are left out.
+        ``agreement`` is the adjusted Rand index with the reported solution's assignments, and
+        ``moved`` is the share of respondents who change class.
+        """
+        draws, items = self.draws, [item.name for item in self.codebook.items]
+        names = [str(own) if self.names else f"class {own}" for own in self.classes]
+        return choice_tables.solutions(
+            self.choice, draws.profiles.mean(axis=0), draws.shares.mean(axis=0), names, items
+        )
+
+    @property
     def class_count(self) -> pd.Series:
-        """The probability of each number of occupied classes. :meth:`given` leaves it as it is."""
+        """The probability of each number of occupied classes. :meth:`given` leaves it as it is.
+
+        It is empty if the number was chosen by its gains, which gives it no probability.
+        """
+        if self.specification.chosen:
+            return _by_count(np.zeros(0))
         occupied, least = self.run.draws.occupied.ravel(), len(self.classes) + 1
         return _by_count(np.bincount(occupied, minlength=least)[1:] / len(occupied))
 
@@ -132,6 +163,8 @@ class Posterior:
     def class_count_prior(self) -> pd.Series:
         """Its prior, where it was inferred. Predictors, which change it little, are left aside."""
         self._needs("class_count_prior", "auto", "dp")
+        if self.specification.chosen:
+            return self.class_count
         process, size = self.specification.classes == "dp", self.provenance.respondents
         return _by_count(occupied_prior(self.specification.priors, size, process))
 
@@ -139,6 +172,8 @@ class Posterior:
     def total_class_count(self) -> pd.Series:
         """P(G) for ``classes="auto"``. It counts empty classes too, as BayesLCA does."""
         self._needs("total_class_count", "auto")
+        if self.specification.chosen:
+            return self.class_count
         if self.codebook.design.terms:
             return _by_count(
                 np.bincount(self.run.draws.total.ravel())[1:] / self.run.draws.total.size
@@ -158,7 +193,7 @@ class Posterior:
 
     @property
     def class_evidence(self) -> float:
-        """The probability that the classes fit the answers better than any single class."""
+        """The probability that the classes fit the answers better than a single class."""
         return self.run.evidence
 
     @property

@@ -12,8 +12,10 @@ from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior import netcdf
+from bayeslcr.posterior.choice import Choice
 from bayeslcr.posterior.convergence import COLUMNS, held_classes
 from bayeslcr.posterior.extras import Extras, ExtraTable, Subscale
+from bayeslcr.posterior.migrations import migrate
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.sampling.run import Arrays, Run
@@ -50,6 +52,7 @@ def save(posterior: Posterior, path: Path, rows: bool) -> None:
         "provenance": asdict(posterior.provenance),
         "run": run_values,
         "extras": _flatten_extras(extras, arrays),
+        "choice": posterior.choice.to_json() if posterior.choice else None,
         "view": {name: getattr(posterior, name) for name in ("names", "reference", "condition")},
     }
     arrays["convergence/quantities"] = _to_bytes(list(posterior.convergence.index))
@@ -60,6 +63,7 @@ def save(posterior: Posterior, path: Path, rows: bool) -> None:
 def load(kind: type[P], path: Path) -> P:
     values, arrays = netcdf.read(path)
     try:
+        migrate(values, arrays)
         codebook, view = Codebook.from_json(values["codebook"]), values["view"]
         quantities = pd.Index(_from_bytes(arrays["convergence/quantities"]), name="quantity")
         posterior = kind(
@@ -72,6 +76,7 @@ def load(kind: type[P], path: Path) -> P:
             ),
             respondents=_dataset(codebook, arrays) if "rows/answers" in arrays else None,
             extras=_extras(values["extras"], arrays),
+            choice=values["choice"] and Choice.from_json(values["choice"]),
             **view | {"names": view["names"] and tuple(view["names"])},
         )
         _check(posterior)

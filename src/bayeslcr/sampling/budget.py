@@ -6,27 +6,37 @@ on a fast machine and a slow one.
 
 import numpy as np
 
+from bayeslcr.kernels.state import Rows
 from bayeslcr.sampling.layout import capacity_for
 from bayeslcr.sampling.problem import Problem
 
 MOST_KEPT = 2000  # draws a chain keeps when it runs until converged; beyond that it thins
 _CAP_SECONDS = 20.0
+_TRIAL_SECONDS = 1.0
+_FEWEST_TRIAL_SWEEPS = 500
+_PATIENCE_SECONDS = 5.0
 _LABEL_BYTES = 8e6
 
 
+def pass_seconds(rows: Rows, classes: int) -> float:
+    """Roughly what one pass over the rows costs on a current core."""
+    (count, columns), blocks = rows.design.shape, capacity_for(classes) / 4
+    by_row = blocks * (1 + 1.5 * rows.leaves.shape[1]) + classes * (0.5 + 0.5 * columns)
+    return 1e-9 * (1000 + count * by_row + 25 * int(rows.heads[-1]) * blocks)
+
+
 def sweep_seconds(problem: Problem, classes: int) -> float:
-    """Roughly what one sweep costs on a current core."""
+    """Roughly what one sweep costs."""
     (rows, items), columns = problem.rows.answers.shape, problem.rows.design.shape[1]
-    blocks, cells = capacity_for(classes + problem.collapsed) / 4, int(problem.rows.heads[-1])
     if problem.collapsed:
+        blocks, cells = capacity_for(classes + 1) / 4, int(problem.rows.heads[-1])
         return 1e-9 * (1000 + rows * (15 + items * (2 + blocks)) + 15 * cells * classes)
-    by_row = blocks * (1 + 1.5 * problem.rows.leaves.shape[1]) + classes * (0.5 + 0.5 * columns)
-    one_pass = 1000 + rows * by_row + 25 * cells * blocks
+    one_pass = pass_seconds(problem.rows, classes)
     specification = problem.specification
     passes = 10 + specification.selects_predictors * len(problem.prior.needs)
     if specification.sampler == "polya-gamma" and problem.has_predictors:
-        one_pass += 15 * problem.rows.weights.sum() * classes
-    return 1e-9 * (passes * one_pass + (classes * columns) ** 3 / 5)
+        one_pass += 15e-9 * problem.rows.weights.sum() * classes
+    return passes * one_pass + 1e-9 * (classes * columns) ** 3 / 5
 
 
 def sweeps_in(seconds: float, problem: Problem, classes: int, least: int, most: int) -> int:
@@ -49,6 +59,17 @@ def sweep_cap(problem: Problem, classes: int) -> int:
     return problem.specification.max_sweeps or sweeps_in(
         _CAP_SECONDS, problem, classes, least, 10**6
     )
+
+
+def trial_sweeps(problem: Problem, classes: int) -> int:
+    """The sweeps per chain in which an unknown count may settle; 0 if too few are affordable."""
+    sweeps = sweeps_in(_TRIAL_SECONDS, problem, classes + 1, 0, 10**6)
+    return sweeps if sweeps >= _FEWEST_TRIAL_SWEEPS else 0
+
+
+def patience(problem: Problem) -> int:
+    """The sweeps per chain after which a chosen number of classes gives way to a lower one."""
+    return sweeps_in(_PATIENCE_SECONDS, problem, problem.specification.most_classes, 2000, 10**6)
 
 
 def first_plan(problem: Problem, classes: int) -> tuple[int, int, int]:

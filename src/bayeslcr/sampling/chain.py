@@ -47,8 +47,8 @@ def move_on(problem: Problem, chain: Chain, draws: int, thin: int, controls: Con
     collapsed = True if problem.collapsed else None
     jumps = None if fixed or collapsed else True
     with nullcontext() if collapsed else controls.work(rows, capacity) as work:
-        arguments = (chain.rng, rows, problem.prior, chain.tuning, chain.state, trace, thin)
-        advance(*arguments, controls.stop, work, collapsed, jumps)
+        model = (rows, problem.prior, chain.tuning, chain.state, deepcopy(chain.state))
+        advance(chain.rng, *model, trace, thin, controls.stop, work, collapsed, jumps)
     controls.check()
     return Stretch(chain, _read(problem, trace), trace.labels)
 

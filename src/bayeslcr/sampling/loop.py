@@ -4,6 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 
@@ -13,11 +14,11 @@ from bayeslcr.sampling.chain import Chain, Stretch, move_on
 from bayeslcr.sampling.draws import combine
 from bayeslcr.sampling.problem import MANY_CLASSES, Problem
 from bayeslcr.sampling.run import Run
+from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.stragglers import stragglers
 from bayeslcr.sampling.threads import run_all
 from bayeslcr.sampling.warmup import warm_up
 
-_STARTS = (6, 12, 24, 48, 48)  # searches behind a chain's first start, and behind each restart
 _MOST_REPEATS = 2
 
 Progress = Callable[[str, int, int], None]  # a stage, the work done, and the work planned
@@ -33,18 +34,20 @@ class Sampler:
     progress: Progress
     keep: Callable[[Run], None]
 
-    def begin(self) -> Run:
-        """A warmed-up run with no draws yet."""
+    def begin(self, solutions: Solutions | None) -> Run:
+        """A warmed-up run with no draws yet. A fixed number of classes needs its ``solutions``."""
         problem, specification = self.problem, self.problem.specification
         self.progress("Warming up", 0, 0)
         seeds = np.random.SeedSequence(specification.seed).spawn(specification.chains)
         many = min(specification.most_classes, MANY_CLASSES, len(problem.rows.weights))
-        tasks = [
-            (problem, np.random.default_rng(seed), _first_count(problem, index, many), _STARTS[0])
-            for index, seed in enumerate(seeds)
-        ]
+        # With an unknown number, chains start in turn from too many classes and from too few.
+        starts = cycle([solutions] if solutions else [many, 1])
+        tasks = [(problem, np.random.default_rng(seed), next(starts)) for seed in seeds]
         warm = run_all(warm_up, tasks, self.executor)
-        chains, restarts, replicated = self._settle(warm)
+        chains, restarts = [stretch.chain for stretch in warm], 0
+        if specification.fixed:
+            behind, best = stragglers(problem, [stretch.draws for stretch in warm])
+            chains, restarts = _follow(chains, behind, best), int(behind.sum())
         thin, goal, cap = first_plan(problem, _most_classes(chains))
         run = Run(
             chains=tuple(chains),
@@ -59,34 +62,10 @@ class Sampler:
             cap=cap,
             restarts=restarts,
             repeats=0,
-            replicated=replicated,
+            replicated=solutions is None or solutions.replicated,
         )
         self.keep(run)
         return run
-
-    def _settle(self, warm: list[Stretch]) -> tuple[list[Chain], int, bool]:
-        """Restart chains in far worse modes, and in the end move them to the best one.
-
-        Returns the chains, the restarts, and whether two chains found the best mode by themselves.
-        """
-        problem, specification, warm = self.problem, self.problem.specification, list(warm)
-        chains, restarts, behind = [stretch.chain for stretch in warm], 0, np.zeros(len(warm), bool)
-        for starts in (*_STARTS[1:], 0) if specification.fixed else ():
-            behind, best = stragglers(problem, [stretch.draws for stretch in warm])
-            if not behind.any():
-                break
-            restarts += int(behind.sum())
-            if not starts or (starts > _STARTS[1] and np.sum(~behind) > 1):
-                chains = _follow(chains, behind, best)
-                break
-            self.progress("Restarting chains from poor modes", 0, 0)
-            again = np.flatnonzero(behind)
-            tasks = [
-                (problem, chains[index].rng, specification.most_classes, starts) for index in again
-            ]
-            for index, stretch in zip(again, run_all(warm_up, tasks, self.executor), strict=True):
-                warm[index], chains[index] = stretch, stretch.chain
-        return chains, restarts, bool(np.sum(~behind) > 1 or not behind.any())
 
     def finish(self, run: Run, judge: Judge) -> Run:
         """Sample on from any kept state. The result does not depend on where that was."""
@@ -141,15 +120,7 @@ class Sampler:
             sweeps=0,
             restarts=run.restarts + int(behind.sum()),
             repeats=run.repeats + 1,
-            replicated=bool(np.sum(~behind) > 1),
         )
-
-
-def _first_count(problem: Problem, chain: int, many: int) -> int:
-    """With an unknown count, chains start in turn from too many classes and from too few."""
-    if problem.specification.fixed:
-        return problem.specification.most_classes
-    return 1 if chain % 2 else many
 
 
 def _most_classes(chains: list[Chain] | tuple[Chain, ...]) -> int:

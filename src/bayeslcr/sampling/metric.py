@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from bayeslcr.kernels.state import Floats, State, Tuning
 from bayeslcr.sampling.layout import capacity_for
-from bayeslcr.sampling.modes import Frame, Surface
+from bayeslcr.sampling.search.surface import Frame, Surface
 
 _PROBES = 48  # gradients spent on the search
 _MOST_DIRECTIONS = 32

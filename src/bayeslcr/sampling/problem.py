@@ -70,7 +70,7 @@ def pose(dataset: Dataset, specification: Specification) -> Problem:
 
 
 def _check(dataset: Dataset, specification: Specification) -> None:
-    classes, priors = specification.classes, specification.priors
+    classes, priors = specification.chosen or specification.classes, specification.priors
     respondents, columns = int(dataset.counts.sum()), len(dataset.codebook.design.columns)
     if isinstance(classes, int) and respondents < classes:
         raise InputError(
@@ -87,8 +87,8 @@ def _check(dataset: Dataset, specification: Specification) -> None:
     if classes == "auto" and not priors.symmetric:
         raise InputError(
             "The paper's prior, or a prior mean other than zero, singles out one class, so it "
-            "needs "
-            "a fixed number of classes. Give one, as in classes=3 (--classes 3)."
+            "needs a fixed number of classes. Give one, as in classes=3 (--classes 3), or leave "
+            "out min_gain=0 (--min-gain 0) to have one chosen."
         )
     held = classes if isinstance(classes, int) else min(priors.max_classes, MANY_CLASSES)
     if held * columns > MAX_COEFFICIENTS:

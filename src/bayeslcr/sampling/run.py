@@ -29,7 +29,7 @@ class Run:
     cap: int  # sweeps after which to give up; 0 to stop at the goal whatever the verdict
     restarts: int  # times that a chain was restarted from a far worse mode
     repeats: int  # times that sampling began anew, because such a chain showed up late
-    replicated: bool  # whether at least two chains reached the best mode by themselves
+    replicated: bool  # whether at least two of the search's starts came near the best mode
     evidence: float = 0.0  # that there are classes at all, once the run has been judged
 
     @property

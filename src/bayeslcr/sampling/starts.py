@@ -1,5 +1,6 @@
 """Where a chain starts: at a mode, at random labels, or as a file left it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,37 +12,26 @@ from bayeslcr.kernels.state import BASELINE, CLASSES, State, Tuning
 from bayeslcr.sampling.chain import Chain
 from bayeslcr.sampling.draws import evenly
 from bayeslcr.sampling.layout import lay_out, new_state, new_work
-from bayeslcr.sampling.modes import Surface
+from bayeslcr.sampling.search.landscape import Mode
+from bayeslcr.sampling.search.solutions import Rival
+from bayeslcr.sampling.search.surface import Surface
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.threads import Controls
 
-_SEARCH_ROWS = 10_000
 
-
-def starting_mode(
-    problem: Problem, rng: Generator, classes: int, starts: int, controls: Controls
-) -> State:
-    """The best mode found, with the statistics it expects. Large data is searched in a sample."""
-    rows, prior, capacity = problem.rows, problem.prior, problem.capacity
-    sample, state = rows, new_state(rows, classes, capacity)
-    if len(rows.weights) > 2 * _SEARCH_ROWS:
-        order = rng.permutation(len(rows.weights))
-        bounds = np.cumsum(rows.weights[order])
-        picks = np.searchsorted(bounds, evenly(int(bounds[-1]), _SEARCH_ROWS), "right")
-        chosen, levels = order[picks], (np.diff(rows.heads) - 1).tolist()
-        sample = lay_out(rows.answers[chosen], levels, rows.design[chosen], np.ones(len(chosen)))
-    surface = Surface(sample, prior, new_work(sample, capacity, controls.stop))
-    state.parameters[:] = surface.search(rng, classes, capacity, starts).parameters
-    with controls.work(rows, capacity) as work:
-        surface = Surface(rows, prior, work)
-        if sample is not rows:
-            surface.polish(state, 100, 0.2)
-        state.statistics[:] = surface.expected_statistics(state)
+def at_mode(problem: Problem, mode: Mode, controls: Controls) -> State:
+    """A state at a mode, with the statistics that it expects, and with every item included."""
+    state = mode.state(problem.rows)
+    with controls.work(problem.rows, problem.capacity) as work:
+        state.statistics[:] = Surface(problem.rows, problem.prior, work).expected_statistics(state)
+    state.items[:] = True
     return state
 
 
-def new_chain(problem: Problem, rng: Generator, state: State) -> Chain:
-    """A chain at this state, with no moves scheduled. It is given random labels."""
+def new_chain(
+    problem: Problem, rng: Generator, state: State, rivals: Sequence[Rival] = ()
+) -> Chain:
+    """A chain at this state, fenced off from the rivals, with random labels and no moves yet."""
     rows, classes, terms = problem.rows, state.counters[CLASSES], len(problem.prior.needs)
     if not problem.specification.fixed:
         state.labels[:] = rng.permutation(len(state.labels)) % classes
@@ -54,6 +44,9 @@ def new_chain(problem: Problem, rng: Generator, state: State) -> Chain:
     if problem.specification.classes == "dp":
         learned = priors.concentration_shape / priors.concentration_rate
         state.concentration[0] = priors.concentration or learned
+    fence = np.zeros((len(rivals), rows.heads[-1], problem.capacity))
+    for side, rival in zip(fence, rivals, strict=True):
+        side[:, :classes] = rival.direction
     tuning = Tuning(
         every=np.zeros(len(moves.MOVES), np.int64),
         steps=np.array([0.5, 0.3, 0.0, _duration(problem, classes)]),
@@ -61,6 +54,8 @@ def new_chain(problem: Problem, rng: Generator, state: State) -> Chain:
         scales=np.zeros((rows.heads[-1], problem.capacity)),
         sizes=np.ones(classes),
         slow=np.zeros((0, *state.parameters.shape)),
+        fence=fence,
+        fence_limits=np.array([rival.halfway for rival in rivals], float),
     )
     return Chain(rng, state, tuning)
 
@@ -81,11 +76,14 @@ def check_chains(problem: Problem, chains: tuple[Chain, ...]) -> None:
     model = new_chain(problem, np.random.default_rng(0), state)
     for chain in chains:
         classes = chain.state.counters[CLASSES]
-        slow = np.zeros((len(chain.tuning.slow), *state.parameters.shape))
-        wanted: tuple[Any, ...] = (
-            *state,
-            *model.tuning._replace(slow=slow, sizes=chain.tuning.sizes),
+        sides = len(chain.tuning.fence)
+        tuning = model.tuning._replace(
+            sizes=chain.tuning.sizes,
+            slow=np.zeros((len(chain.tuning.slow), *state.parameters.shape)),
+            fence=np.zeros((sides, *model.tuning.scales.shape)),
+            fence_limits=np.zeros(sides),
         )
+        wanted: tuple[Any, ...] = (*state, *tuning)
         held: tuple[Any, ...] = (*chain.state, *chain.tuning)
         pairs = zip(held, wanted, strict=True)
         if not (

@@ -11,25 +11,26 @@ from bayeslcr.sampling.budget import warmup_sweeps
 from bayeslcr.sampling.chain import Chain, Stretch, move_on
 from bayeslcr.sampling.layout import new_state
 from bayeslcr.sampling.metric import with_metric
-from bayeslcr.sampling.modes import Surface
+from bayeslcr.sampling.search.solutions import Solutions
+from bayeslcr.sampling.search.surface import Surface
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.schedule import reschedule, schedule
-from bayeslcr.sampling.starts import new_chain, starting_mode
+from bayeslcr.sampling.starts import at_mode, new_chain
 from bayeslcr.sampling.threads import Controls, serial_algebra
 
 _WATCHED = 100  # draws recorded at the end of warm-up
 _MOST_EXTRA_ROUNDS = 10
 
 
-def warm_up(
-    problem: Problem, rng: Generator, classes: int, starts: int, controls: Controls
-) -> Stretch:
-    """Start a chain with so many classes; if they are fixed, from the best of some searches."""
+def warm_up(problem: Problem, rng: Generator, start: Solutions | int, controls: Controls) -> Stretch:
+    """Start a chain at the best solution or, if their number is unknown, with so many classes."""
     rng, sweeps, every = deepcopy(rng), warmup_sweeps(problem), schedule(problem)
     with serial_algebra():
-        if problem.specification.fixed:
-            chain = new_chain(problem, rng, starting_mode(problem, rng, classes, starts, controls))
+        if isinstance(start, Solutions):
+            classes = start.best.classes
+            chain = new_chain(problem, rng, at_mode(problem, start.best, controls), start.rivals)
         else:
+            classes = start
             chain = new_chain(problem, rng, new_state(problem.rows, classes, problem.capacity))
             chain = _form_classes(problem, chain, every, sweeps * 2 // 5, controls)
         if moves.MOVE_JOINTLY in every:

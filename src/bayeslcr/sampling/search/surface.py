@@ -1,19 +1,17 @@
-"""Climbing to posterior modes: where chains start, and where their metric is measured."""
+"""The log posterior of a fixed number of classes, as a surface to climb and to measure."""
 
 from copy import deepcopy
 
 import numpy as np
-from numpy.random import Generator
 from scipy.optimize import minimize
 
+from bayeslcr.kernels.ascent import climb
 from bayeslcr.kernels.evaluation import evaluate, known_label_precision
 from bayeslcr.kernels.lanes import TILE
 from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Work
 from bayeslcr.kernels.tiles import COUNTS, KEEP, VALUE
-from bayeslcr.sampling.layout import answer_cells, new_state
+from bayeslcr.sampling.layout import answer_cells, capacity_for
 from bayeslcr.sampling.threads import StoppedError
-
-_SHORT_SEARCH = 20  # EM steps that every start gets
 
 
 class Surface:
@@ -47,6 +45,7 @@ class Surface:
     def expected_statistics(self, state: State) -> Floats:
         """The mean of ``State.statistics`` over the labels."""
         classes, gradient = state.counters[CLASSES], np.zeros_like(state.statistics)
+        state = state._replace(items=np.ones_like(state.items))  # An excluded item has no gradient.
         evaluate(self.rows, self.prior, state, self.work, COUNTS | KEEP, gradient)
         counts = np.maximum(
             self.answer_counts(state, gradient) - self.prior.answers[self.cells, None], 0.0
@@ -61,32 +60,25 @@ class Surface:
         )
         return statistics
 
-    def random_state(self, rng: Generator, classes: int, capacity: int) -> State:
-        """Equal classes with random answer probabilities."""
-        state = new_state(self.rows, classes, capacity)
-        state.parameters[self.cells, :classes] = np.log(
-            rng.gamma(2.0, size=(len(self.cells), classes))
+    def by_row(self, state: State) -> tuple[Floats, Floats]:
+        """Each row's log likelihood, and its (row, class) probabilities."""
+        classes, count, tiles = state.counters[CLASSES], len(self.rows.weights), self.rows.tiles
+        evaluate(
+            self.rows, self.prior, state, self.work, VALUE | KEEP, np.zeros_like(state.parameters)
         )
-        return state
+        kept = self.work.posterior[: len(tiles) * capacity_for(classes) * TILE]
+        by_tile = kept.reshape(len(tiles), -1, TILE)[:, :classes].transpose(0, 2, 1)
+        return self.work.values[:count].copy(), by_tile.reshape(-1, classes)[:count].copy()
 
-    def climb(self, state: State, steps: int) -> float:
-        """EM with everything included, and a damped Newton step for the coefficients."""
-        classes, value = state.counters[CLASSES], -np.inf
-        for _ in range(steps):
-            value, gradient = self.evaluate(state)
-            state.parameters[self.cells, :classes] = np.log(
-                self.answer_counts(state, gradient) + 1e-12
-            )
-            sizes = self.sizes(state).max(axis=0) + 1e-6
-            curvature = sizes[:, None, None] * self.rows.gram + np.diag(self.prior.precision)
-            slope = gradient[self.first_column :, :classes].T[:, :, None]
-            step = np.linalg.solve(curvature, slope)[:, :, 0].T
-            length = np.sqrt((self.rows.gram @ step * step).sum(axis=0))
-            state.parameters[self.first_column :, :classes] += step / np.maximum(length, 1.0)
-        return value
+    def climb(self, state: State, cycles: int, tolerance: float) -> float:
+        """Move the state uphill by accelerated EM, and return its height."""
+        height = climb(self.rows, self.prior, state, self.work, cycles, tolerance)
+        if self.work.stop[0]:
+            raise StoppedError
+        return height
 
     def polish(self, state: State, steps: int, tolerance: float = 0.02) -> float:
-        """Climb the rest of the way by L-BFGS, which EM would take thousands of steps to do."""
+        """Climb the rest of the way by L-BFGS, which is quicker where coefficients are slow."""
         frame = Frame(self, state)
 
         def downhill(position: Floats) -> tuple[float, Floats]:
@@ -100,13 +92,6 @@ class Surface:
         )
         state.parameters[:] = frame.origin + frame.displacement(best.x)
         return self.evaluate(state)[0]
-
-    def search(self, rng: Generator, classes: int, capacity: int, starts: int) -> State:
-        """The best mode reached from several short searches, the best third of them continued."""
-        states = [self.random_state(rng, classes, capacity) for _ in range(starts)]
-        heights = [self.climb(state, _SHORT_SEARCH) for state in states]
-        best = [states[index] for index in np.argsort(heights)[::-1][: -(-starts // 3)]]
-        return max(best, key=lambda state: self.polish(state, 60, 0.05))
 
 
 class Frame:
@@ -129,6 +114,7 @@ class Frame:
         precision = known_label_precision(surface.rows, surface.prior, state, self.sizes)
         self._root = np.linalg.inv(np.linalg.cholesky(precision)).T
         self.size = self._scales.size + len(self._root)
+        self.log_coefficient_volume = float(np.log(np.diag(self._root)).sum())
 
     def displacement(self, position: Floats) -> Floats:
         """The change of parameters that a position stands for."""

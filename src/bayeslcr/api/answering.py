@@ -1,0 +1,183 @@
+"""From a specification to a finished run, by way of the search and the choice of the count.
+
+Which way a run goes is decided by the data and the model alone. The search has its own random
+stream, and the trial of the exact sampler has the default seed and length whatever the run's are.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayeslcr.api.running import Finished, Runner
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.errors import InputError
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.choice import Choice, Reason, Route, record
+from bayeslcr.posterior.convergence import shortfall
+from bayeslcr.posterior.evidence import ENOUGH
+from bayeslcr.sampling.budget import patience, trial_sweeps
+from bayeslcr.sampling.fence import separate
+from bayeslcr.sampling.memory import check_memory
+from bayeslcr.sampling.problem import Problem, pose
+from bayeslcr.sampling.search.rule import rule
+from bayeslcr.sampling.search.search import Search
+from bayeslcr.sampling.search.solutions import Solutions
+
+_MOST_STEPS_DOWN = 2
+_MOST_TRIED = 200_000  # respondents, past which no trial is affordable, so none is laid out
+_WITHIN_REACH = 5  # a trial goes on if it needs fewer than this many times its sweeps
+
+
+@dataclass(frozen=True)
+class Answer:
+    specification: Specification  # with the number of classes that was chosen, if one was
+    finished: Finished
+    choice: Choice | None  # None if nothing was searched for
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What the data say about the number of classes, before the run itself."""
+
+    classes: int  # that matter, by the rule
+    reason: Reason | None  # why the exact posterior of the number is no answer; None if it is
+    trial: Finished | None = None  # the exact sampler's trial, if that settled
+
+
+def answer(
+    dataset: Dataset, specification: Specification, runner: Runner, search: Search | None = None
+) -> Answer:
+    """Sample the model. ``search`` is one that other numbers of classes have begun."""
+    inferred = specification.classes == "dp" or (
+        specification.classes == "auto" and specification.min_gain == 0
+    )
+    # A mistake in the priors, or a run too large for memory, is refused before any search.
+    simplest = specification if inferred or specification.fixed else _at(specification, 1)
+    problem = pose(dataset, simplest)
+    check_memory(problem)
+    if inferred:
+        _, earlier = runner.interrupted([problem]) or (0, None)
+        return Answer(specification, runner.sample(dataset, problem, earlier), None)
+    runner.progress("Searching for solutions", 0, 0)
+    search = search or Search(dataset, specification, runner.executor)
+    if not specification.fixed:
+        decision = decide(dataset, specification, runner, search)
+        return answer_by(decision, dataset, specification, runner, search)
+    _, earlier = runner.interrupted([problem]) or (0, None)
+    solutions = _solutions(problem, search, runner)
+    finished = runner.sample(dataset, problem, earlier or solutions)
+    route = Route("given", specification.most_classes)
+    return Answer(specification, finished, record(search, route, solutions))
+
+
+def decide(
+    dataset: Dataset, specification: Specification, runner: Runner, search: Search
+) -> Decision:
+    """Apply the rule and, unless the model misfits, try the exact sampler on a short budget."""
+    ruling = rule(search.answers.gain, specification.min_gain, search.most)
+    if ruling.misfit:
+        return Decision(ruling.classes, "misfit")
+    if dataset.counts.sum() > _MOST_TRIED:
+        return Decision(ruling.classes, "too large")
+    if not can_infer(dataset, _with_default_run(specification)):
+        return Decision(ruling.classes, "unavailable")
+    problem = pose(dataset, _with_default_run(specification))
+    if not (budget := trial_sweeps(problem, ruling.classes)):
+        return Decision(ruling.classes, "too large")
+    trial = runner.unkept().sample(dataset, problem, None, budget)
+    if not trial.converged and shortfall(trial.table) < _WITHIN_REACH:
+        longer = replace(trial.run, cap=budget * (_WITHIN_REACH + 1))
+        trial = runner.unkept().sample(dataset, problem, longer)
+    if trial.converged:
+        return Decision(ruling.classes, None, trial)
+    if ruling.classes == 1 and trial.run.evidence >= ENOUGH:
+        # Gains pay for every item, so among many useless ones they miss what selection has found.
+        return Decision(min(2, search.most), "unsettled")
+    return Decision(ruling.classes, "unsettled")
+
+
+def can_infer(dataset: Dataset, specification: Specification) -> bool:
+    """Whether the prior, the number of predictors and the memory allow an unknown count."""
+    try:
+        check_memory(pose(dataset, specification))
+    except InputError:
+        return False
+    return True
+
+
+def stable_count(search: Search, classes: int) -> int:
+    """This number, or the next below it whose best solution has no serious rival."""
+    lower = _numbers_down_from(classes)
+    return next((count for count in lower if not search.solutions(count).contested), classes)
+
+
+def answer_by(
+    decision: Decision,
+    dataset: Dataset,
+    specification: Specification,
+    runner: Runner,
+    search: Search,
+) -> Answer:
+    """Make the attempts in turn until one converges: the exact posterior, then chosen numbers."""
+    if decision.trial and specification == _with_default_run(specification):
+        return _exact(specification, decision.trial, decision, search)
+    # A run whose length the user has set may well be too short, and then fails for that alone.
+    until_converged = specification.draws is None and specification.max_sweeps is None
+    attempts = [] if decision.reason else [specification]
+    stable = decision.classes
+    if decision.reason or until_converged:
+        stable = stable_count(search, decision.classes)
+        attempts += [_at(specification, count) for count in _numbers_down_from(stable)]
+    if not until_converged:
+        attempts = attempts[:1]
+
+    first, earlier = 0, None
+    if runner.checkpoint and runner.checkpoint.exists():
+        problems = [pose(dataset, attempt) for attempt in attempts]
+        first, earlier = runner.interrupted(problems) or (0, None)
+    for attempt in attempts[first:]:
+        problem, last = pose(dataset, attempt), attempt is attempts[-1]
+        solutions = _solutions(problem, search, runner) if attempt.fixed else None
+        budget = patience(problem) if attempt.fixed and not last else None
+        finished = runner.sample(dataset, problem, earlier or solutions, budget)
+        earlier = None
+        if finished.converged or last:
+            break
+    if not attempt.fixed:
+        return _exact(specification, finished, decision, search)
+    reason = decision.reason or "unsettled"
+    route = Route("chosen", attempt.most_classes, reason, decision.classes, stable)
+    return Answer(attempt, finished, record(search, route, solutions))
+
+
+def _exact(
+    specification: Specification, finished: Finished, decision: Decision, search: Search
+) -> Answer:
+    likeliest = int(np.bincount(finished.run.draws.occupied.ravel()).argmax())
+    route = Route("exact", likeliest, by_gains=decision.classes)
+    return Answer(specification, finished, record(search, route, None))
+
+
+def _solutions(problem: Problem, search: Search, runner: Runner) -> Solutions:
+    runner.progress("Searching for solutions", 0, 0)
+    found = search.solutions(problem.specification.most_classes)
+    return separate(problem, found, runner.executor)
+
+
+def _numbers_down_from(classes: int) -> list[int]:
+    """One class is no stand-in for classes that are hard to pin down, so the steps end at two."""
+    return [classes, *range(classes - 1, max(1, classes - 1 - _MOST_STEPS_DOWN), -1)]
+
+
+def _at(specification: Specification, classes: int) -> Specification:
+    return replace(specification, chosen=classes)
+
+
+def _with_default_run(specification: Specification) -> Specification:
+    return Specification(
+        classes="auto",
+        min_gain=specification.min_gain,
+        select=specification.select,
+        keep=specification.keep,
+        priors=specification.priors,
+    )

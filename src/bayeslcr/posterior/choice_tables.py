@@ -1,0 +1,150 @@
+"""The tables of the numbers of classes and of the rival solutions, and their words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+from bayeslcr.kernels.state import Floats
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.choice import Alternative, Choice, Route, Step
+
+LISTED = 0.01  # the weight from which a rival solution is listed
+
+_WHOLE = 0.7  # a class is divided if less than this share of it stays together
+_WHY_NOT_EXACT = {
+    "misfit": (
+        "Further classes still improve the fit by more than chance, but by little, as happens when "
+        "items are not quite independent within classes. The posterior number would then grow "
+        "with the sample, so it was not used."
+    ),
+    "unsettled": "The posterior of the number was tried, and did not settle.",
+    "too large": "The data are too large for the posterior of the number to settle in good time.",
+    "unavailable": "With this prior, or so many predictors, the number cannot be sampled.",
+}
+
+
+def gain_table(steps: Sequence[Step]) -> pd.DataFrame:
+    columns = ["log_likelihood", "parameters", "gain", "gain_se", "from_pairs"]
+    table = pd.DataFrame(
+        [[getattr(step, name) for name in columns] for step in steps],
+        pd.RangeIndex(1, len(steps) + 1, name="classes"),
+        columns,
+    ).astype(dict.fromkeys(columns, float) | {"parameters": int})
+    earlier = table["gain"].cumsum().shift()
+    table["relative_gain"] = (table["gain"] - table["from_pairs"]) / earlier.where(earlier > 0)
+    table["smallest_class"] = [min(np.sum(step.flow, axis=0)) for step in steps]
+    return table
+
+
+def class_choice(choice: Choice | None, specification: Specification, classes: int) -> pd.DataFrame:
+    """By number of classes; ``classes`` is the one that the fit describes."""
+    table = gain_table(choice.steps if choice else [])
+    table["reported"] = table.index == classes
+    table.attrs["verdict"] = verdict(choice, specification)
+    return table
+
+
+def verdict(choice: Choice | None, specification: Specification) -> str:
+    """How the number of classes was reached."""
+    if choice and choice.route.kind == "chosen":
+        return (
+            f"{why_chosen(choice, specification.min_gain)} A chosen number has no probability, and "
+            "the intervals take it as known."
+        )
+    if specification.fixed:
+        return f"The number of classes was set to {specification.most_classes}."
+    if choice:
+        return (
+            "The number of classes was sampled with everything else. Its posterior settled, and "
+            "the gains show no sign of the misfit that would inflate it."
+        )
+    return "The number of classes was sampled with everything else, with no check for misfit."
+
+
+def why_chosen(choice: Choice, min_gain: float) -> str:
+    route = choice.route
+    sentences = [
+        "The number of classes was chosen by what each class adds to the fit: "
+        + _by_gains(route, choice.steps, min_gain),
+        *_steps_down(route),
+        _WHY_NOT_EXACT[route.reason or "unsettled"],
+    ]
+    return " ".join(sentences)
+
+
+def _by_gains(route: Route, steps: Sequence[Step], min_gain: float) -> str:
+    classes = route.by_gains or route.classes
+    if classes >= len(steps):
+        return f"{classes} is the most that the options and the data allow."
+    left_out, earlier = steps[classes], sum(step.gain for step in steps[1:classes])
+    net = left_out.gain - left_out.from_pairs
+    if left_out.from_pairs > max(net, 0.0):
+        return f"class {classes + 1} would mostly make up for two items that overlap."
+    if 0 < net < min_gain * earlier:
+        return (
+            f"class {classes + 1} would add {100 * net / earlier:.1f}% to what the earlier ones "
+            f"added, and {100 * min_gain:g}% is needed."
+        )
+    return f"class {classes + 1} would add no more than chance."
+
+
+def _steps_down(route: Route) -> list[str]:
+    by_gains, stable, sentences = route.by_gains, route.stable, []
+    if by_gains and stable and stable < by_gains:
+        sentences.append(
+            f"With {_span(stable + 1, by_gains)} classes the data support rival solutions, so the "
+            f"number was lowered to {stable}."
+        )
+    if stable and route.classes < stable:
+        sentences.append(
+            f"With {_span(route.classes + 1, stable)} classes the chains did not converge, so the "
+            f"number was lowered to {route.classes}."
+        )
+    return sentences
+
+
+def _span(low: int, high: int) -> str:
+    return " or ".join(map(str, range(low, high + 1)))
+
+
+def solutions(
+    choice: Choice | None, profiles: Floats, shares: Floats, names: list[str], items: list[str]
+) -> pd.DataFrame:
+    """The reported solution, whose classes have these mean ``profiles``, and then its rivals."""
+    columns = ["weight", "agreement", "moved", "smallest_class", "difference"]
+    rows: list[tuple[float, float, float, float, str]] = []
+    if choice:
+        weight = 1 - sum(rival.weight for rival in choice.alternatives)
+        rows.append((weight, 1.0, 0.0, float(shares.min()), "The solution that is reported."))
+    for rival in choice.alternatives if choice else []:
+        if choice and rival.weight >= LISTED:
+            gaps = np.abs(profiles[:, None] - np.array(choice.profiles)).sum(axis=2)
+            overlap = np.array(rival.overlap)[linear_sum_assignment(gaps)[1]]
+            moved, smallest = 1 - np.trace(rival.overlap), overlap.sum(axis=0).min()
+            difference = _difference(rival, overlap, names, items)
+            rows.append((rival.weight, rival.agreement, moved, smallest, difference))
+    return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="solution"), columns)
+
+
+def _difference(rival: Alternative, overlap: Floats, names: list[str], items: list[str]) -> str:
+    """``overlap`` has the reported classes in its rows, and the rival's in its columns."""
+    sizes, homes = overlap.sum(axis=1), overlap.argmax(axis=1)
+    staying = overlap.max(axis=1) / np.maximum(sizes, 1e-12)
+    changes = [
+        f"joins most of {_and([names[group] for group in np.flatnonzero(homes == home)])}"
+        for home in np.flatnonzero(np.bincount(homes) > 1)
+    ]
+    if (divided := np.flatnonzero(staying < _WHOLE)).size:
+        changes.append(f"divides {_and([names[group] for group in divided])}")
+    if not changes:
+        changes.append(f"has like classes, with the bounds of {names[staying.argmin()]} moved most")
+    return (
+        f"It {', and '.join(changes)}. Its answer probabilities differ most on "
+        f"{_and([items[at] for at in rival.items])}."
+    )
+
+
+def _and(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

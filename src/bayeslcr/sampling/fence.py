@@ -1,0 +1,61 @@
+"""The fence between the best solution and its rivals, and which rivals need one.
+
+A chain that now and then strays into a rival never converges, and its average would describe
+neither solution. But where chains pass to and fro with ease there is really one broad solution,
+and a fence would cut off part of it. A short run on the search's own stream tells the two apart.
+"""
+
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from bayeslcr.kernels.state import Flags, Floats
+from bayeslcr.sampling.budget import sweeps_in
+from bayeslcr.sampling.chain import move_on
+from bayeslcr.sampling.layout import answer_cells
+from bayeslcr.sampling.problem import Problem
+from bayeslcr.sampling.search.exploring import STREAM
+from bayeslcr.sampling.search.solutions import Rival, Solutions
+from bayeslcr.sampling.threads import Controls, run_all
+from bayeslcr.sampling.warmup import warm_up
+
+_SCOUTS = 2
+_SCOUT_SECONDS = 0.3
+_SCOUT_DRAWS = 1000
+_EASY = 30  # crossings by the scouts, from which a longer run can be expected to converge
+_HIGH_PASS = 25.0  # a dip in log likelihood, on the straight way to a rival, that no scout crosses
+
+
+def separate(problem: Problem, solutions: Solutions, executor: Executor | None) -> Solutions:
+    """The solutions, with each rival that chains reach with ease counted as part of the best."""
+    near = np.array([rival.dip < _HIGH_PASS for rival in solutions.rivals])
+    if not near.any():
+        return solutions
+    specification = replace(problem.specification, warmup=None, sampler="auto")
+    tasks = [(replace(problem, specification=specification), solutions, at) for at in range(_SCOUTS)]
+    joined: Flags = near & (np.sum(run_all(scout, tasks, executor), axis=0) >= _EASY)
+    apart = [rival for rival, easy in zip(solutions.rivals, joined, strict=True) if not easy]
+    return replace(solutions, rivals=apart)
+
+
+def scout(problem: Problem, solutions: Solutions, number: int, controls: Controls) -> list[int]:
+    """How often an unfenced chain goes most of the way to each rival, or most of the way back."""
+    rng, unfenced = np.random.default_rng([STREAM, number]), replace(solutions, rivals=[])
+    chain = warm_up(problem, rng, unfenced, controls).chain
+    sweeps = sweeps_in(_SCOUT_SECONDS, problem, solutions.best.classes, 100, 10 * _SCOUT_DRAWS)
+    thin = -(-sweeps // _SCOUT_DRAWS)
+    draws = move_on(problem, chain, sweeps // thin, thin, controls).draws
+    logs = np.log(np.maximum(draws.profiles, 1e-37)).transpose(0, 2, 1)
+    for own in logs:  # Classes that have only changed places have crossed nothing.
+        fits = solutions.counts[answer_cells(problem.rows.heads)].T @ own
+        own[:] = own[:, linear_sum_assignment(fits, maximize=True)[1]]
+    return [_crossings(problem, rival, logs) for rival in solutions.rivals]
+
+
+def _crossings(problem: Problem, rival: Rival, logs: Floats) -> int:
+    direction = rival.direction[answer_cells(problem.rows.heads)]
+    beyond = np.tensordot(logs, direction, 2) - rival.halfway  # -1/2 at the best, 1/2 at the rival
+    sides = np.sign(beyond[np.abs(beyond) > 1 / 6])
+    return int(np.count_nonzero(np.diff(sides)))

@@ -1,0 +1,1 @@
+"""The search for modes: the maxima of the likelihood, the rival solutions, and the count's rule."""

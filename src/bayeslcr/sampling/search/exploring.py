@@ -1,0 +1,113 @@
+"""Climbing from many starts side by side, and keeping the distinct peaks.
+
+The search has a random stream of its own, which no seed changes. So every run on the same data
+finds the same modes and samples the same one, however close its rivals come.
+"""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeslcr.kernels.state import State
+from bayeslcr.sampling.budget import pass_seconds
+from bayeslcr.sampling.search import mass
+from bayeslcr.sampling.search.landscape import Landscape, Mode
+from bayeslcr.sampling.search.starts import at_random
+from bayeslcr.sampling.search.surface import Surface
+from bayeslcr.sampling.threads import Controls, run_all
+
+STREAM = 0
+SAME = 0.02  # scores this close belong to one peak
+
+_TASKS = 4
+_TRIAL_CYCLES = 7  # after which the lower half of a task's starts are dropped
+_MOST_CYCLES = 300
+_PASSES_A_START = 70  # roughly
+_FEWEST_STARTS, _MOST_STARTS = 8, 96
+_ROUNDS = 3
+_ENOUGH_HITS = 3
+_KEPT = 12
+_SAMPLE_MARGIN = 40.0  # a mode this far behind in a sample of the rows is not tried on them all
+_TRIED_ON_ALL = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Explorer:
+    """Searches one landscape. Large data is searched in a sample, and only the best on all rows."""
+
+    whole: Landscape
+    sample: Landscape
+    executor: Executor | None
+
+    @classmethod
+    def of(cls, landscape: Landscape, executor: Executor | None) -> "Explorer":
+        return cls(landscape, landscape.sample(), executor)
+
+    def stream(self, classes: int) -> Generator:
+        return np.random.default_rng([STREAM, classes, self.whole.flat])
+
+    def explore(
+        self, rng: Generator, classes: int, starts: list[Mode], seconds: float
+    ) -> list[Mode]:
+        """The peaks reached from these starts and from random ones, best first.
+
+        Each round of random starts takes about so many ``seconds``. There are further rounds while
+        few starts have reached the best peak.
+        """
+        rows = self.sample.rows
+        affordable = seconds / (_PASSES_A_START * pass_seconds(rows, classes))
+        count = int(np.clip(affordable, _FEWEST_STARTS, _MOST_STARTS))
+        if classes == 1:
+            return self._climb(self.whole, at_random(rng, rows, 1, 2), thinned=False)
+        most = 2 * max(count, classes)
+        found = self._climb(self.sample, starts[:most], thinned=len(starts) > count)
+        for _ in range(_ROUNDS):
+            fresh = at_random(rng, rows, classes, count)
+            found = _distinct(found + self._climb(self.sample, fresh, thinned=True))
+            if found[0].hits >= _ENOUGH_HITS:
+                break
+        if self.sample is self.whole:
+            return found[:_KEPT]
+        near = [mode for mode in found if mode.score > found[0].score - _SAMPLE_MARGIN]
+        return self._climb(self.whole, near[:_TRIED_ON_ALL], thinned=False)
+
+    def _climb(self, landscape: Landscape, starts: list[Mode], thinned: bool) -> list[Mode]:
+        tasks = [(landscape, starts[at::_TASKS], thinned) for at in range(min(_TASKS, len(starts)))]
+        return _distinct([mode for part in run_all(climb_from, tasks, self.executor) for mode in part])
+
+
+def climb_from(
+    landscape: Landscape, starts: list[Mode], thinned: bool, controls: Controls
+) -> list[Mode]:
+    """Where each start leads or, if ``thinned``, each of the more promising half."""
+    with landscape.surface(starts[0].classes, controls) as surface:
+        climbers = [(start.state(landscape.rows), start.hits) for start in starts]
+        if thinned:
+            climbers.sort(key=lambda own: -surface.climb(own[0], _TRIAL_CYCLES, 0.0))
+            climbers = climbers[: -(-len(climbers) // 2)]
+        return [replace(_summit(landscape, surface, state), hits=hits) for state, hits in climbers]
+
+
+def _summit(landscape: Landscape, surface: Surface, state: State) -> Mode:
+    tolerance = max(1e-4, 2e-7 * landscape.rows.weights.sum())
+    surface.climb(state, _MOST_CYCLES, tolerance)
+    if landscape.flat:
+        return Mode.at(state, float(surface.by_row(state)[0] @ landscape.rows.weights))
+    for _ in range(3):
+        if not (landscape.selects_items and mass.select_items(surface, state)):
+            break
+        surface.climb(state, _MOST_CYCLES, tolerance)
+    return Mode.at(state, mass.rough_log_mass(surface, state, landscape.selects_items))
+
+
+def _distinct(modes: list[Mode]) -> list[Mode]:
+    """Best first, with the hits of those that have the same score added up."""
+    kept: list[Mode] = []
+    for mode in sorted(modes, key=lambda mode: -mode.score):
+        if kept and kept[-1].score - mode.score < SAME:
+            kept[-1] = replace(kept[-1], hits=kept[-1].hits + mode.hits)
+        else:
+            kept.append(mode)
+    return kept

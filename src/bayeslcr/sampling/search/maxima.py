@@ -1,0 +1,110 @@
+"""The maximum of the likelihood for each number of classes, and what each class adds to it."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayeslcr.kernels.state import Floats
+from bayeslcr.sampling.search import starts
+from bayeslcr.sampling.search.exploring import SAME, Explorer
+from bayeslcr.sampling.search.landscape import Landscape, Mode
+from bayeslcr.sampling.search.pairs import Pairs
+from bayeslcr.sampling.threads import Controls, run_all
+
+_SECONDS = 0.1  # of random starts, in each round
+_SPLIT = 2  # maxima whose classes are split to start the next number
+_FINISHED = 4  # maxima that are climbed to the last digit
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    """The highest likelihood with one number of classes."""
+
+    log_likelihood: float
+    replicated: int  # the starts that reached it
+    parameters: int  # free ones; an answer that nobody gave adds none
+    peaks: list[Mode]  # the maximum, and then the other local ones
+    by_row: Floats  # each distinct row's log likelihood
+
+
+@dataclass(frozen=True)
+class Gain:
+    """The rise in log likelihood from one more class, less the parameters that it adds."""
+
+    value: float
+    error: float  # the standard error, from the respondents' own rises (Vuong 1989)
+    from_pairs: float  # the part of the value that only mends pairs of items
+
+    @property
+    def net(self) -> float:
+        return self.value - self.from_pairs
+
+
+class Maxima:
+    """Finds each number's maximum when it is first asked for, from the splits of the one before.
+
+    With predictors, ``guide`` has the maxima of the answers alone, which are the starts instead.
+    """
+
+    def __init__(
+        self, landscape: Landscape, executor: Executor | None, guide: "Maxima | None" = None
+    ) -> None:
+        self._explorer = Explorer.of(landscape.likelihood(), executor)
+        self._guide = guide
+        self._found: dict[int, Maximum] = {}
+        self._gains: dict[int, Gain] = {}
+
+    def __getitem__(self, classes: int) -> Maximum:
+        if classes not in self._found:
+            self._found[classes] = self._maximise(classes)
+        return self._found[classes]
+
+    def gain(self, classes: int) -> Gain:
+        """What the last of so many classes adds, in a model without predictors."""
+        if classes not in self._gains:
+            self._gains[classes] = self._gain(self[classes - 1], self[classes])
+        return self._gains[classes]
+
+    def _gain(self, fewer: Maximum, more: Maximum) -> Gain:
+        weights, rises = self._explorer.whole.rows.weights, more.by_row - fewer.by_row
+        spread = weights @ (rises - np.average(rises, weights=weights)) ** 2
+        value = float(weights @ rises) - (more.parameters - fewer.parameters)
+        from_pairs = self._pairs.mended(fewer.peaks[0], more.peaks[0], value)
+        return Gain(value, float(np.sqrt(spread)), from_pairs)
+
+    @cached_property
+    def _pairs(self) -> Pairs:
+        return Pairs(self._explorer.sample.rows, self._explorer.whole.rows.weights.sum())
+
+    def _maximise(self, classes: int) -> Maximum:
+        explorer, rows = self._explorer, self._explorer.whole.rows
+        rng, given = explorer.stream(classes), []
+        if self._guide:
+            given = starts.nearby(rows, self._guide[classes].peaks)
+        elif classes > 1:
+            given = starts.splits(rng, rows, self[classes - 1].peaks[:_SPLIT])
+        peaks = explorer.explore(rng, classes, given, _SECONDS)
+        near = [peak for peak in peaks[:_FINISHED] if peak.score > peaks[0].score - 1]
+        finished = run_all(finish, [(explorer.whole, peak) for peak in near], explorer.executor)
+        best, by_row = max(finished, key=lambda own: own[0].score)
+        replicated = sum(
+            before.hits
+            for before, (after, _) in zip(near, finished, strict=True)
+            if after.score > best.score - SAME
+        )
+        free = sum(np.count_nonzero(np.bincount(own + 1)[1:]) - 1 for own in rows.answers.T)
+        parameters = int(classes * free + (classes - 1) * rows.design.shape[1])
+        return Maximum(best.score, replicated, parameters, [best, *peaks[len(near) :]], by_row)
+
+
+def finish(landscape: Landscape, peak: Mode, controls: Controls) -> tuple[Mode, Floats]:
+    """The top of a peak, and each row's log likelihood there."""
+    state = peak.state(landscape.rows)
+    with landscape.surface(peak.classes, controls) as surface:
+        if landscape.rows.design.shape[1] > 1:
+            surface.polish(state, 200, 1e-2)
+        surface.climb(state, 300, 1e-4)
+        by_row = surface.by_row(state)[0]
+    return Mode.at(state, float(by_row @ landscape.rows.weights)), by_row

@@ -1,0 +1,71 @@
+"""How many classes matter.
+
+Real items are never quite independent within classes, and under any misfit the posterior number of
+classes grows without bound with the sample (Cai, Campbell and Broderick 2021). So the rule asks
+what each class adds, as a share of what the earlier ones added. That does not grow with the sample.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bayeslcr.sampling.search.maxima import Gain
+
+_SUPPORTED = 2.0  # standard errors, from which a gain is more than chance
+_SMALL_CLASSES = 3  # the most that are kept although each adds little
+_CLIFF = 1 / 3  # the most that the next gain may then be, as a share of the last one's
+
+
+@dataclass(frozen=True)
+class Ruling:
+    classes: int
+    misfit: bool  # whether further classes add more than chance, and yet do not matter
+
+
+def rule(gain: Callable[[int], Gain], min_gain: float, most: int) -> Ruling:
+    """Keep each class that adds more than chance, and ``min_gain`` of the earlier gains' sum.
+
+    A class that only mends a pair of items is kept just if one that matters comes after it.
+
+    A few classes that add less are kept if they finish the job, so that the gains then fall off a
+    cliff. That is what rare classes look like, while misfit tails off slowly.
+    """
+
+    def added(classes: int) -> Gain:
+        return gain(classes) if classes <= most else Gain(0.0, 0.0, 0.0)
+
+    kept, trying = 1, 2
+    while True:
+        earlier = sum(added(classes).value for classes in range(2, trying))
+        if _is_supported(added(trying)) and added(trying).net >= min_gain * earlier:
+            kept = trying
+        elif trying - kept > _SMALL_CLASSES or not _only_mends(added(trying)):
+            break
+        trying += 1
+    following = added(kept + 1)
+    earlier = sum(added(classes).value for classes in range(2, kept + 1))
+    if following.net > 0 and following.net >= min_gain * earlier:  # It might matter, if it is real.
+        return Ruling(kept, misfit=_fits_better(following))
+
+    for last in range(kept + 1, kept + 1 + _SMALL_CLASSES):
+        if not _is_supported(added(last)):
+            break
+        after = added(last + 1)
+        if not _fits_better(after) and after.value < _CLIFF * added(last).net:
+            return Ruling(last, misfit=False)
+    return Ruling(kept, misfit=_fits_better(following) or _fits_better(following, added(kept + 2)))
+
+
+def _is_supported(gain: Gain) -> bool:
+    """Whether a class adds more than chance, leaving aside any pairs that it mends."""
+    return gain.net > _SUPPORTED * gain.error
+
+
+def _only_mends(gain: Gain) -> bool:
+    return _fits_better(gain) and gain.from_pairs > gain.net
+
+
+def _fits_better(*gains: Gain) -> bool:
+    """Whether these classes together add more than chance, by any means."""
+    error = math.hypot(*(gain.error for gain in gains))
+    return sum(gain.value for gain in gains) > _SUPPORTED * error

@@ -1,0 +1,92 @@
+"""One search of a data set, which every number of classes shares."""
+
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import numpy as np
+
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.predictors.design import Design
+from bayeslcr.kernels.state import Floats
+from bayeslcr.model.specification import Specification
+from bayeslcr.sampling.problem import MAX_COEFFICIENTS, pose
+from bayeslcr.sampling.search import starts
+from bayeslcr.sampling.search.exploring import Explorer
+from bayeslcr.sampling.search.landscape import Landscape, Mode
+from bayeslcr.sampling.search.maxima import Maxima
+from bayeslcr.sampling.search.solutions import Solutions, find_solutions
+from bayeslcr.sampling.threads import Controls
+
+LONGEST_LADDER = 12  # classes, up to which a given number is reached by way of the smaller ones
+
+
+class Search:
+    """Results are found when first asked for, and do not depend on the order of asking.
+
+    Attributes
+    ----------
+    answers, model
+        The maxima of the likelihood of the answers alone, and with any predictors too.
+    heads
+        As in ``Rows``.
+    most
+        The most classes that these data and options allow.
+    """
+
+    def __init__(
+        self, dataset: Dataset, specification: Specification, executor: Executor | None
+    ) -> None:
+        one_class = replace(specification, classes=1, chosen=None)
+        whole = alone = _landscape(dataset, one_class)
+        if dataset.codebook.design.terms:
+            alone = _landscape(without_predictors(dataset), replace(one_class, keep=()))
+        self.answers = Maxima(alone, executor)
+        self.model = self.answers if whole is alone else Maxima(whole, executor, self.answers)
+        self._explorer = Explorer.of(whole, executor)
+        self._alone = alone.sample()
+        self.heads = whole.rows.heads
+        self._solutions: dict[int, Solutions] = {}
+        self.most = min(
+            specification.priors.max_classes,
+            int(dataset.counts.sum()),
+            MAX_COEFFICIENTS // whole.rows.design.shape[1],
+        )
+
+    def solutions(self, classes: int) -> Solutions:
+        """The posterior's solutions, from the maxima with this and the neighbouring numbers."""
+        if classes not in self._solutions:
+            rows, given = self._explorer.whole.rows, []
+            if 1 < classes <= LONGEST_LADDER:
+                rng = np.random.default_rng(classes)
+                given = starts.nearby(rows, self.answers[classes].peaks)
+                given += starts.removals(rows, self.answers[classes + 1].peaks[:2])
+                given += starts.splits(rng, rows, self.answers[classes - 1].peaks[:2])
+            self._solutions[classes] = find_solutions(self._explorer, classes, given)
+        return self._solutions[classes]
+
+    def without_predictors(self, mode: Mode) -> Mode:
+        """A mode of the whole model, with its classes' shares in place of its coefficients."""
+        landscape = self._explorer.sample
+        with landscape.surface(mode.classes, Controls()) as surface:
+            sizes = landscape.rows.weights @ surface.by_row(mode.state(landscape.rows))[1]
+        return Mode(np.vstack([mode.parameters[: self.heads[-1]], np.log(sizes + 1e-9)]), mode.items)
+
+    def flow(self, fewer: Mode, more: Mode) -> Floats:
+        """The share of respondents in each class of one mode and each of another, by answers."""
+        landscape, memberships = self._alone, []
+        for mode in (fewer, more):
+            with landscape.surface(mode.classes, Controls()) as surface:
+                memberships.append(surface.by_row(mode.state(landscape.rows))[1])
+        weights = landscape.rows.weights / landscape.rows.weights.sum()
+        return memberships[0].T @ (memberships[1] * weights[:, None])
+
+
+def without_predictors(dataset: Dataset) -> Dataset:
+    """The same respondents: one who lacks a predictor stays excluded."""
+    codebook = replace(dataset.codebook, design=Design())
+    return replace(dataset, codebook=codebook, predictors=dataset.predictors[[]])
+
+
+def _landscape(dataset: Dataset, specification: Specification) -> Landscape:
+    problem = pose(dataset, specification)
+    return Landscape(problem.rows, problem.prior, specification.selects_items)

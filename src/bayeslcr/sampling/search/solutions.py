@@ -1,0 +1,150 @@
+"""The distinct solutions with one number of classes, and the posterior weight of each."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
+
+from bayeslcr.kernels.state import Floats
+from bayeslcr.sampling.search import mass
+from bayeslcr.sampling.search.exploring import Explorer
+from bayeslcr.sampling.search.landscape import Landscape, Mode
+from bayeslcr.sampling.search.surface import Surface
+from bayeslcr.sampling.threads import Controls, run_all
+
+SERIOUS = 0.05  # the weight from which a rival is serious
+ALIKE = 0.9  # the adjusted Rand index from which a rival is only a variant
+
+_SECONDS = 0.3  # of random starts, in each round
+_CONTENDING = 15.0  # in rough log mass; a mode further behind is not weighed more closely
+_MOST_CONTENDERS = 8
+_NEAR = 10.0  # in log mass; a start that ends this close to the best has replicated it
+_SAME_PLACE = 50.0  # the squared distance within which two modes are no more than one's spread
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """Another mode, with its classes in the order that best matches the best one's.
+
+    With n the expected answer counts at a mode and theta any answer probabilities, the sum of
+    (n at the rival - n at the best) log theta grows on the way from the best to the rival.
+    ``direction`` is that difference, scaled so that the sum grows by 1. ``halfway`` is the sum
+    midway, and is where a fence stands.
+    """
+
+    mode: Mode
+    weight: float  # its share of the posterior mass
+    agreement: float  # the adjusted Rand index of its assignments and the best one's
+    overlap: Floats  # the share of respondents assigned to each of the best's classes, and its own
+    dip: float  # how far the log likelihood midway lies below the lower of the two modes
+    direction: Floats  # (cell, class)
+    halfway: float
+
+
+@dataclass(frozen=True, eq=False)
+class Solutions:
+    """The mode with the most posterior mass, and its rivals, heaviest first."""
+
+    best: Mode
+    counts: Floats  # (cell, class) the answers that it expects
+    rivals: list[Rival]
+    replicated: bool  # whether at least two starts came near the best
+
+    @property
+    def contested(self) -> bool:
+        """Whether solutions that describe other classes have serious weight."""
+        return sum(own.weight for own in self.rivals if own.agreement < ALIKE) >= SERIOUS
+
+
+def find_solutions(explorer: Explorer, classes: int, starts: list[Mode]) -> Solutions:
+    """Search the posterior from these starts and from random ones, and weigh what is found."""
+    modes = explorer.explore(explorer.stream(classes), classes, starts, _SECONDS)
+    replicated = sum(mode.hits for mode in modes if mode.score > modes[0].score - _NEAR) > 1
+    modes = [mode for mode in modes if mode.score > modes[0].score - _CONTENDING]
+    landscape = explorer.whole
+    with landscape.surface(classes, Controls()) as surface:
+        views: list[_View] = []
+        for mode in modes:
+            view = _View.of(surface, mode)
+            if all(_distance(other, view.matched(surface, other)) > _SAME_PLACE for other in views):
+                views.append(view)
+        views = views[:_MOST_CONTENDERS]
+        if len(views) == 1:
+            return Solutions(views[0].mode, views[0].counts, [], replicated)
+        tasks = [(landscape, view.mode) for view in views]
+        weights = softmax(run_all(log_mass, tasks, explorer.executor))
+        first, *others = np.argsort(-weights, kind="stable")
+        rivals = [_rival(surface, views[first], views[at], weights[at]) for at in others]
+    return Solutions(views[first].mode, views[first].counts, rivals, replicated)
+
+
+def log_mass(landscape: Landscape, mode: Mode, controls: Controls) -> float:
+    """The mode's score, with the allowance for the labels being unknown."""
+    with landscape.surface(mode.classes, controls) as surface:
+        return mode.score + mass.log_widening(surface, mode.state(landscape.rows))
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    """A mode, with what it makes of the rows."""
+
+    mode: Mode
+    membership: Floats  # (row, class)
+    counts: Floats  # (cell, class) expected answers
+
+    @classmethod
+    def of(cls, surface: Surface, mode: Mode) -> "_View":
+        state = mode.state(surface.rows)
+        return cls(mode, surface.by_row(state)[1], mass.expected_counts(surface, state))
+
+    @property
+    def logs(self) -> Floats:
+        """(cell, class) log answer probabilities, which are 0 in head cells."""
+        return self.mode.parameters[: len(self.counts)]
+
+    def matched(self, surface: Surface, other: "_View") -> "_View":
+        """With its classes in the order that overlaps most with the other's."""
+        overlap = other.membership.T @ (self.membership * surface.rows.weights[:, None])
+        order = linear_sum_assignment(overlap, maximize=True)[1]
+        mode = replace(self.mode, parameters=self.mode.parameters[:, order])
+        return _View(mode, self.membership[:, order], self.counts[:, order])
+
+
+def _distance(one: _View, other: _View) -> float:
+    """The squared distance in the standard deviations that known labels would give."""
+    return float(np.sum((other.counts - one.counts) * (other.logs - one.logs)))
+
+
+def _rival(surface: Surface, best: _View, view: _View, weight: float) -> Rival:
+    view = view.matched(surface, best)
+    direction = (view.counts - best.counts) / _distance(best, view)
+    middle = Mode((best.mode.parameters + view.mode.parameters) / 2, best.mode.items)
+    heights = [
+        surface.by_row(mode.state(surface.rows))[0] @ surface.rows.weights
+        for mode in (middle, best.mode, view.mode)
+    ]
+    table = np.zeros((best.mode.classes,) * 2)
+    assigned = best.membership.argmax(axis=1), view.membership.argmax(axis=1)
+    np.add.at(table, assigned, surface.rows.weights)
+    return Rival(
+        mode=view.mode,
+        weight=float(weight),
+        agreement=rand_index(table),
+        overlap=table / table.sum(),
+        dip=float(min(heights[1:]) - heights[0]),
+        direction=direction,
+        halfway=float(np.sum(direction * (best.logs + view.logs)) / 2),
+    )
+
+
+def rand_index(table: Floats) -> float:
+    """The adjusted Rand index (Hubert and Arabie 1985) of two partitions' table of counts."""
+    in_one, in_other, in_both, pairs = (
+        float(np.sum(counts * (counts - 1)))
+        for counts in (table.sum(axis=1), table.sum(axis=0), table, table.sum())
+    )
+    if in_one == in_other == in_both:
+        return 1.0
+    by_chance = in_one * in_other / pairs
+    return (in_both - by_chance) / ((in_one + in_other) / 2 - by_chance)

@@ -1,0 +1,55 @@
+"""Places to climb from: at random, or near a mode with one class more or fewer."""
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeslcr.kernels.state import Floats, Rows
+from bayeslcr.sampling.layout import answer_cells
+from bayeslcr.sampling.search.landscape import Mode
+
+_FLOOR = np.log(0.003)  # EM is slow to raise a probability from near zero, so none starts there
+_SPLIT_NUDGE = 0.3  # the sd of the gap that a split opens in each log probability
+
+
+def _start(rows: Rows, parameters: Floats) -> Mode:
+    """Answer probabilities and intercepts from ``parameters``, with no slopes and every item."""
+    cells, intercept = answer_cells(rows.heads), rows.heads[-1]
+    start = np.zeros((intercept + rows.design.shape[1], parameters.shape[1]))
+    start[cells] = np.maximum(parameters[cells], _FLOOR)
+    start[intercept] = parameters[intercept] - parameters[intercept].max()
+    return Mode(start, np.ones(len(rows.heads) - 1, bool))
+
+
+def at_random(rng: Generator, rows: Rows, classes: int, count: int) -> list[Mode]:
+    """Equal classes with random answer probabilities."""
+    logs = np.log(rng.gamma(2.0, size=(count, rows.heads[-1] + 1, classes)))
+    logs[:, -1] = 0.0
+    return [_start(rows, parameters) for parameters in logs]
+
+
+def nearby(rows: Rows, modes: list[Mode]) -> list[Mode]:
+    """Modes of the answers alone, as starts for a model that may have predictors and a prior."""
+    return [_start(rows, mode.parameters) for mode in modes]
+
+
+def splits(rng: Generator, rows: Rows, modes: list[Mode]) -> list[Mode]:
+    """For each class of each mode, that class cut into two halves that differ a little."""
+    starts, intercept = [], rows.heads[-1]
+    for mode in modes:
+        for group in range(mode.classes):
+            parameters = np.column_stack([mode.parameters, mode.parameters[:, group]])
+            nudge = _SPLIT_NUDGE * rng.standard_normal(intercept)
+            parameters[:intercept, group] += nudge
+            parameters[:intercept, -1] -= nudge
+            parameters[intercept, [group, -1]] -= np.log(2)
+            starts.append(_start(rows, parameters))
+    return starts
+
+
+def removals(rows: Rows, modes: list[Mode]) -> list[Mode]:
+    """For each class of each mode, the other classes."""
+    return [
+        _start(rows, np.delete(mode.parameters, group, axis=1))
+        for mode in modes
+        for group in range(mode.classes)
+    ]
