@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from reported import regression, unconverged
+from reported import regression, survey, unconverged
 
 import bayeslcr
 from bayeslcr.cli import main
@@ -18,6 +18,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(bayeslcr.Fit, "report", lambda fit, path: None)
     bayeslcr.simulate(1, 200).to_csv("data.csv", index=False)
+    survey(items=25).to_csv("new.csv")
     unconverged().save("short.nc")
 
 
@@ -30,6 +31,7 @@ def folder(tmp_path, monkeypatch):
         "extend short.nc --draws 5 --out results",
         "demo --out results",
         "report short.nc",
+        "predict short.nc new.csv --out results/p.csv",
     ],
 )
 def test_the_verdict_comes_last(line, capsys, monkeypatch, tmp_path):

@@ -7,6 +7,7 @@ import bayeslcr
 from bayeslcr.cli.options import Boxes
 from bayeslcr.cli.output import Force, claim_file
 from bayeslcr.cli.terminal import say
+from bayeslcr.cli.verdicts import conclude, fit_failure
 from bayeslcr.files import replacing
 
 if TYPE_CHECKING:
@@ -56,12 +57,11 @@ def predict(
     claim_file(out, force, saved, data)
     fit = bayeslcr.load(saved)
     table = fit.predict(data, id=id, sheet=sheet, encoding=encoding)
-    if not fit.diagnostics.converged:
-        say(fit.diagnostics.verdict)
     _write(table, out)
     if blank := int(table.iloc[:, 0].isna().sum()):
         cause = "lack a predictor" if fit.codebook.design.terms else "have no answers"
         say(f"Rows left blank because they {cause}: {blank:,}")
+    conclude(fit_failure(fit))
 
 
 def simulate(

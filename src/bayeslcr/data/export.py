@@ -1,10 +1,12 @@
 """Write tables that are safe to open in a spreadsheet."""
 
 import csv
+import io
 import math
 import os
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -50,7 +52,10 @@ def write_workbook(
                 f"The table {quoted(name)} has {len(names):,} columns, and a sheet holds "
                 f"{SHEET_COLUMNS:,}. Write it as CSV."
             )
-    with open(path, "wb") as file, Workbook(file, {"constant_memory": True}) as workbook:
+    # Zipped in memory, as a zip file that fails on disk prints a traceback when it is collected.
+    # The sheets wait beside the path, so that they are cleared with it if the process is killed.
+    zipped = io.BytesIO()
+    with Workbook(zipped, {"constant_memory": True, "tmpdir": Path(path).parent}) as workbook:
         bold = workbook.add_format({"bold": True})
         taken: set[str] = set()
         for name, (names, columns) in tables.items():
@@ -61,6 +66,7 @@ def write_workbook(
                     sheet.set_column(position, position, min(max(len(heading) + 2, 14), 40))
                     sheet.write_string(0, position, heading, bold)
                 _fill(sheet, [column.iloc[start : start + SHEET_ROWS - 1] for column in columns])
+    Path(path).write_bytes(zipped.getbuffer())
 
 
 def _flattened(table: pd.DataFrame | pd.Series) -> tuple[list[str], list[pd.Series]]:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
+from numba.core.caching import FunctionCache
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
@@ -74,6 +75,14 @@ def inlined(function: F) -> F:
     )
 
 
+class _OptionalCache(FunctionCache):
+    """A full disk, or a limit on file sizes, costs only the next process a compile."""
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, compiled)
+
+
 def entry(function: F) -> F:
     """Compile a function that Python calls, without the GIL, and cache it on disk.
 
@@ -83,5 +92,5 @@ def entry(function: F) -> F:
     function.__qualname__ += f"_{SOURCES}"
     compiled = _njit(**_OPTIONS, nogil=True)(function)
     with contextlib.suppress(RuntimeError):  # Nowhere to write: compile in each process.
-        compiled.enable_caching()
+        compiled._cache = _OptionalCache(function)
     return cast(F, compiled)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bayeslcr.data.text import printable
-from bayeslcr.files import check_writable, replacing
+from bayeslcr.files import REPORT, check_writable, replacing
 from bayeslcr.posterior.analysis import Analysis
 from bayeslcr.report import findings, sections
 from bayeslcr.report.blocks import Cell, Picture
@@ -69,7 +69,7 @@ def _render(template: str, analysis: Analysis, **content: Any) -> str:
 
 
 def write_report(analysis: Analysis, path: Path) -> None:
-    check_writable(path)
+    check_writable(path, REPORT)
     kind = "regression" if analysis.codebook.design.terms else "analysis"
     html = _render(
         "report.html",

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from bayeslcr.data.export import write_workbook
-from bayeslcr.files import replacing
+from bayeslcr.files import WORKBOOK, replacing
 from bayeslcr.posterior.analysis import Analysis
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.methods import methods
@@ -80,7 +80,7 @@ def write_tables(posterior: Analysis, tables: Mapping[str, pd.DataFrame], path: 
     ]
     first = "about" if posterior.diagnostics.converged else "NOT CONVERGED"
     about = pd.DataFrame(pairs, columns=["topic", first]).set_index("topic")
-    with replacing(path) as temporary:
+    with replacing(path, WORKBOOK) as temporary:
         write_workbook({first: about, **tables}, temporary)
 
 
