@@ -72,7 +72,8 @@ class Runner:
         check_memory(problem)
         kept = Checkpoint(self.checkpoint, problem) if self.checkpoint else None
         keep = kept.offer if kept else lambda run: None
-        sampler, judge = Sampler(problem, self.executor, self.progress, keep), Judge(dataset, problem)
+        sampler = Sampler(problem, self.executor, self.progress, keep)
+        judge = Judge(dataset, problem, self.executor)
         try:
             if isinstance(start, Run):
                 check_chains(problem, start.chains)

@@ -117,7 +117,7 @@ def climb(
 ) -> float:
     """Climb for so many cycles of three EM steps, or until two in turn gain under ``tolerance``.
 
-    Every term must be included, and an excluded item stays as it is. Returns a height that
+    Every term must be included, at scale 1. An excluded item stays as it is. Returns a height that
     the state has reached.
     """
     shape = state.parameters.shape

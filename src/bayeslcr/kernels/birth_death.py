@@ -14,6 +14,7 @@ from bayeslcr.kernels.answers import normalise
 from bayeslcr.kernels.jit import int64, kernel
 from bayeslcr.kernels.likelihood import pass_rows
 from bayeslcr.kernels.linear import copy
+from bayeslcr.kernels.membership import prior_precision
 from bayeslcr.kernels.state import CLASSES, Prior, Rows, State, Work
 from bayeslcr.kernels.tiles import VALUE
 from bayeslcr.kernels.variates import accept, log_gamma, uniform_index
@@ -48,7 +49,7 @@ def _draw_class(rng: Generator, rows: Rows, prior: Prior, state: State, group: i
         rng, _rungs(rows)
     )
     for column in range(1, len(state.columns)):
-        slope = rng.standard_normal() / math.sqrt(prior.precision[column])
+        slope = rng.standard_normal() / math.sqrt(prior_precision(prior, state, column))
         parameters[heads[-1] + column, group] = slope * state.columns[column]
 
 

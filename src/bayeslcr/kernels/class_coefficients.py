@@ -25,6 +25,7 @@ from bayeslcr.kernels.lanes import (
     total,
 )
 from bayeslcr.kernels.linear import cholesky, gaussian, solve_lower, solve_upper
+from bayeslcr.kernels.membership import prior_precision
 from bayeslcr.kernels.state import CLASSES, Floats, Integers, Prior, Rows, State
 
 _NEWTON_STEPS = 3
@@ -52,7 +53,7 @@ def _log_rest(rows: Rows, state: State, one: int, other: int) -> Floats:
 
 @kernel
 def _expand(
-    rows: Rows, prior: Prior, free: Integers, rest: Floats, sums: Floats, value: Floats
+    rows: Rows, prior: Prior, state: State, free: Integers, rest: Floats, sums: Floats, value: Floats
 ) -> tuple[float, Floats, Floats]:
     """Log density, gradient and curvature of one or two classes' coefficients, given the labels.
 
@@ -62,7 +63,7 @@ def _expand(
     density, gradient = 0.0, np.zeros(len(value))
     curvature = np.zeros((len(value), len(value)))
     for index in range(len(value)):
-        own, precision = value[index], prior.precision[free[index % size]]
+        own, precision = value[index], prior_precision(prior, state, free[index % size])
         if index % size:
             density += 0.5 * (math.log(precision / math.tau) - precision * own * own)
             gradient[index], curvature[index, index] = -precision * own, precision
@@ -129,12 +130,12 @@ def _expand(
 
 @kernel
 def _laplace(
-    rows: Rows, prior: Prior, free: Integers, rest: Floats, sums: Floats, mode: Floats
+    rows: Rows, prior: Prior, state: State, free: Integers, rest: Floats, sums: Floats, mode: Floats
 ) -> Floats:
     """Walk ``mode`` towards the peak, and return the curvature of the last step."""
     curvature = np.zeros((len(mode), len(mode)))
     for _ in range(_NEWTON_STEPS):
-        _, step, curvature = _expand(rows, prior, free, rest, sums, mode)
+        _, step, curvature = _expand(rows, prior, state, free, rest, sums, mode)
         factor, longest = np.zeros(curvature.shape), _LONGEST_STEP
         for down in range(len(mode)):
             for across in range(down + 1):
@@ -186,13 +187,13 @@ def propose_coefficients(
             mode[size] += math.log(1.0 - part)
         else:
             mode[0] = math.log(math.exp(halves[0]) + math.exp(halves[size]))
-        curvature = _laplace(rows, prior, free, rest, sums, mode)
+        curvature = _laplace(rows, prior, state, free, rest, sums, mode)
         for index in range(len(value)):
             offset[index] = value[index] - mode[index]
         proposal = gaussian(rng, curvature, np.zeros(len(value)), offset, stage == 0)
         for index in range(len(value) if stage == 0 else 0):
             value[index] = mode[index] + offset[index]
-        weight = _expand(rows, prior, free, rest, sums, value)[0] - proposal
+        weight = _expand(rows, prior, state, free, rest, sums, value)[0] - proposal
         ratio += weight if pair else -weight
 
     for index in range(size):

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from bayeslcr.kernels.jit import kernel
 from bayeslcr.kernels.linear import gaussian
-from bayeslcr.kernels.membership import draw_weights
+from bayeslcr.kernels.membership import draw_weights, prior_precision
 from bayeslcr.kernels.polya_gamma import draw_polya_gamma
 from bayeslcr.kernels.state import BASELINE, CLASSES, Floats, Prior, Rows, State
 
@@ -60,8 +60,8 @@ def polya_gamma_step(rng: Generator, rows: Rows, prior: Prior, state: State) -> 
             column, centre = free[index], 0.0
             if group != baseline:
                 centre = prior.mean[column] + prior.anchor * parameters[cells + column, baseline]
-            precision[index, index] = prior.precision[column]
-            shift[index] = prior.precision[column] * centre
+            precision[index, index] = prior_precision(prior, state, column)
+            shift[index] = precision[index, index] * centre
             shift[index] += state.statistics[cells + column, group] * (classes > 1)
         for row in range(len(design) if classes > 1 else 0):
             rivals, omega = _log_sum(linear, row, group), 0.0

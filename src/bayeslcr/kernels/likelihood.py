@@ -6,8 +6,10 @@ and the slabs' sums are added in order, so the result is the same on any number 
 
 import math
 
+import numpy as np
+
 from bayeslcr.kernels.atomics import read, reset, take
-from bayeslcr.kernels.jit import entry, kernel
+from bayeslcr.kernels.jit import entry, int64, kernel
 from bayeslcr.kernels.lanes import (
     EXP_FLOOR,
     LANES,
@@ -25,6 +27,7 @@ from bayeslcr.kernels.tiles import (
     CLOSED,
     COUNTS,
     DONE,
+    FREEZE,
     FROZEN,
     GROUPS,
     LOGS,
@@ -111,6 +114,25 @@ def pass_rows(rows: Rows, state: State, work: Work, task: int) -> float:
         work.sizes[0, group] = total(load(sums, sizes + group * LANES))
         work.sizes[1, group] = work.sizes[0, group] + total(load(sums, slopes + group * LANES))
     return total(load(sums, sizes + classes * LANES))
+
+
+@kernel
+def freeze(rows: Rows, state: State, work: Work) -> Floats:
+    """Store the answers' likelihood, and return class sizes that depend on it alone."""
+    classes, cells = state.counters[CLASSES], rows.heads[-1]
+    intercepts, columns = np.zeros(classes), np.zeros(len(state.columns), np.int64)
+    for column in range(len(columns)):
+        columns[column], state.columns[column] = state.columns[column], column == 0
+    for group in range(classes):
+        intercepts[group], state.parameters[cells, group] = state.parameters[cells, group], 0.0
+    pass_rows(rows, state, work, int64(FREEZE))
+    for column in range(len(columns)):
+        state.columns[column] = columns[column]
+    sizes = np.zeros(classes)
+    for group in range(classes):
+        state.parameters[cells, group] = intercepts[group]
+        sizes[group] = work.sizes[1, group] + 0.5
+    return sizes
 
 
 @kernel

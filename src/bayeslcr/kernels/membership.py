@@ -12,6 +12,17 @@ from bayeslcr.kernels.variates import accept, log_gamma, uniform_index
 
 
 @kernel
+def prior_precision(prior: Prior, state: State, column: int) -> float:
+    """At the present scale of the column's term."""
+    return prior.precision[column] / state.prior_scales[column] ** 2
+
+
+@kernel
+def _baseline_precision(prior: Prior, state: State, column: int) -> float:
+    return prior.pinning[column] / state.prior_scales[column] ** 2
+
+
+@kernel
 def coefficient_prior(prior: Prior, state: State, gradient: Floats) -> float:
     """The normalised log prior of the included coefficients. Adds its gradient to ``gradient``."""
     parameters, baseline, value = state.parameters, state.counters[BASELINE], 0.0
@@ -25,12 +36,14 @@ def coefficient_prior(prior: Prior, state: State, gradient: Floats) -> float:
                 value += prior.share * own - math.exp(own) - math.lgamma(prior.share)
                 gradient[place, group] += prior.share - math.exp(own)
             continue
-        value += 0.5 * math.log(prior.pinning[column] / math.tau)
-        value += 0.5 * math.log(prior.precision[column] / math.tau) * (state.counters[CLASSES] - 1)
+        for_baseline = _baseline_precision(prior, state, column)
+        for_others = prior_precision(prior, state, column)
+        value += 0.5 * math.log(for_baseline / math.tau)
+        value += 0.5 * math.log(for_others / math.tau) * (state.counters[CLASSES] - 1)
         for group in range(state.counters[CLASSES]):
-            own, precision = parameters[place, group], prior.pinning[column]
+            own, precision = parameters[place, group], for_baseline
             if group != baseline:
-                precision = prior.precision[column]
+                precision = for_others
                 own -= prior.mean[column] + prior.anchor * parameters[place, baseline]
                 gradient[place, baseline] += prior.anchor * precision * own
             value -= 0.5 * precision * own * own
@@ -41,10 +54,12 @@ def coefficient_prior(prior: Prior, state: State, gradient: Floats) -> float:
 @kernel
 def add_prior_precision(prior: Prior, state: State, column: int, matrix: Floats, at: int) -> None:
     """Add one column's prior precision across classes to the diagonal block that starts ``at``."""
-    precision, baseline = prior.precision[column], at + state.counters[BASELINE]
+    precision, baseline = prior_precision(prior, state, column), at + state.counters[BASELINE]
     for index in range(at, at + state.counters[CLASSES]):
-        matrix[index, index] += prior.pinning[column] if index == baseline else precision
-        if index != baseline:
+        if index == baseline:
+            matrix[index, index] += _baseline_precision(prior, state, column)
+        else:
+            matrix[index, index] += precision
             matrix[baseline, baseline] += prior.anchor * precision
             matrix[baseline, index] -= prior.anchor * precision
             matrix[index, baseline] -= prior.anchor * precision

@@ -29,7 +29,9 @@ CLASSES, BASELINE, SWEEP = range(3)
     SPLIT_MERGE,
     BIRTH_DEATH,
     RENEW,
-) = MOVES = range(9)
+    DRAW_SCALES,
+    JUMP_SCALES,
+) = MOVES = range(11)
 
 
 class Rows(NamedTuple):
@@ -53,6 +55,7 @@ class Prior(NamedTuple):
     ``precision`` around ``mean + anchor * baseline``. With ``anchor = 1`` this is the paper's
     prior on contrasts, and the baseline's own value is a dummy that the likelihood cannot see.
     With ``anchor = 0``, the intercepts are instead logs of Gamma(``share``, 1) weights.
+    Both precisions are for scale 1, and are divided by the square of ``State.prior_scales``.
     """
 
     answers: Floats  # (C,) Dirichlet parameters, with each item's sum in its head cell
@@ -62,6 +65,9 @@ class Prior(NamedTuple):
     pinning: Floats  # (P,) the same as ``precision``, unless the baseline's value is a dummy
     terms: Integers  # (T + 1,) each term's first column, then P
     needs: Flags  # (T, T) whether the row's term needs the column's
+    kept: Flags  # (T,) whether a term is always in
+    mixed: Flags  # (T,) whether its scale is one of the choices, and not just 1
+    scale_choices: Floats  # equally likely, smallest first
     opening: Floats  # (capacity + 1,) seating weight of a new class when k are occupied
     term_odds: float  # log prior odds of including a term
     anchor: float
@@ -79,6 +85,7 @@ class State(NamedTuple):
     labels: NDArray[np.int8]  # (N,) meaningful where rows are single respondents
     items: Flags  # (M,) included
     columns: Flags  # (P,) included
+    prior_scales: Floats  # (P,) the scale of each column's term
     counters: Integers
     concentration: Floats  # (1,) multiplies Prior.opening
 

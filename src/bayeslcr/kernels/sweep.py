@@ -13,13 +13,16 @@ from bayeslcr.kernels.fence import mark, undo_if_outside
 from bayeslcr.kernels.hamiltonian import hamiltonian_step
 from bayeslcr.kernels.jit import entry, int64, kernel
 from bayeslcr.kernels.labels import draw_labels
-from bayeslcr.kernels.likelihood import pass_rows
+from bayeslcr.kernels.likelihood import freeze, pass_rows
 from bayeslcr.kernels.membership import draw_weights, move_baseline
+from bayeslcr.kernels.prior_scales import draw_scales, jump_scales
 from bayeslcr.kernels.reseat import draw_concentration, reseat
 from bayeslcr.kernels.split_merge import split_merge
 from bayeslcr.kernels.state import (
     BIRTH_DEATH,
     CLASSES,
+    DRAW_SCALES,
+    JUMP_SCALES,
     MOVE_COEFFICIENTS,
     MOVE_JOINTLY,
     POLYA_GAMMA,
@@ -39,26 +42,7 @@ from bayeslcr.kernels.state import (
     Work,
 )
 from bayeslcr.kernels.term_selection import select_terms
-from bayeslcr.kernels.tiles import FREEZE, KEEP, VALUE
-
-
-@kernel
-def _freeze(rows: Rows, state: State, work: Work) -> Floats:
-    """Store the answers' likelihood, and return class sizes that depend on it alone."""
-    classes, cells = state.counters[CLASSES], rows.heads[-1]
-    intercepts, columns = np.zeros(classes), np.zeros(len(state.columns), np.int64)
-    for column in range(len(columns)):
-        columns[column], state.columns[column] = state.columns[column], column == 0
-    for group in range(classes):
-        intercepts[group], state.parameters[cells, group] = state.parameters[cells, group], 0.0
-    pass_rows(rows, state, work, int64(FREEZE))
-    for column in range(len(columns)):
-        state.columns[column] = columns[column]
-    sizes = np.zeros(classes)
-    for group in range(classes):
-        state.parameters[cells, group] = intercepts[group]
-        sizes[group] = work.sizes[1, group] + 0.5
-    return sizes
+from bayeslcr.kernels.tiles import KEEP, VALUE
 
 
 @kernel
@@ -153,6 +137,8 @@ def advance(
                 polya_gamma_step(rng, rows, prior, state)
             if asymmetric and state.counters[SWEEP] % 3 == 0:
                 move_baseline(rng, prior, state)
+            if due[DRAW_SCALES]:
+                draw_scales(rng, prior, state)
 
             # Moves with the labels summed out, and then new labels.
             if jumps is not None:
@@ -163,8 +149,10 @@ def advance(
                 renew(rng, rows, prior, state, work)
                 undo_if_outside(tuning, state, before)
             sizes = tuning.sizes
-            if due[MOVE_COEFFICIENTS] or due[SELECT_TERMS]:
-                sizes = _freeze(rows, state, work)
+            if due[MOVE_COEFFICIENTS] or due[SELECT_TERMS] or due[JUMP_SCALES]:
+                sizes = freeze(rows, state, work)
+            if due[JUMP_SCALES]:
+                jump_scales(rng, rows, prior, state, work)
             if due[SELECT_TERMS]:
                 select_terms(rng, rows, prior, tuning, state, work)
             for joint in range(2):

@@ -13,7 +13,7 @@ from bayeslcr.kernels.jit import int64, kernel
 from bayeslcr.kernels.lanes import LANES, TILE, fma, fold, load, load_tile, splat_tile, store, total
 from bayeslcr.kernels.likelihood import pass_rows
 from bayeslcr.kernels.linear import cholesky, copy, gaussian, solve_lower, solve_upper
-from bayeslcr.kernels.membership import add_prior_precision, coefficient_prior
+from bayeslcr.kernels.membership import add_prior_precision, coefficient_prior, prior_precision
 from bayeslcr.kernels.state import BASELINE, CLASSES, Floats, Prior, Rows, State, Tuning, Work
 from bayeslcr.kernels.tiles import FROZEN, KEEP, VALUE, padded
 from bayeslcr.kernels.variates import accept, uniform_index
@@ -92,7 +92,7 @@ def _newton(
     for own in range(size):
         column = prior.terms[term] + own
         add_prior_precision(prior, state, column, precision, own * classes)
-        pull = prior.precision[column] * prior.mean[column]
+        pull = prior_precision(prior, state, column) * prior.mean[column]
         for group in range(classes):
             if group != state.counters[BASELINE]:
                 shift[own * classes + group] += pull
@@ -101,7 +101,7 @@ def _newton(
 
 
 @kernel
-def _flip(
+def flip(
     rng: Generator, rows: Rows, prior: Prior, state: State, work: Work, term: int
 ) -> tuple[float, float]:
     """Add or drop a term, and keep a pass at the result. Adding needs a kept pass at the start.
@@ -131,7 +131,9 @@ def _flip(
 
 @kernel
 def _allowed(prior: Prior, state: State, one: int, other: int) -> bool:
-    """Whether every interaction would still have its main effects, with these terms flipped."""
+    """Whether these terms may flip: none is kept, and every interaction keeps its main effects."""
+    if prior.kept[one] or (other >= 0 and prior.kept[other]):
+        return False
     for term in range(len(prior.needs)):
         if state.columns[prior.terms[term]] != (term == one or term == other):
             for part in range(len(prior.needs)):
@@ -167,7 +169,7 @@ def select_terms(
         ratio, proposed = -current - coefficient_prior(prior, state, unused), current
         for flipped in (one, other):
             if flipped >= 0:
-                proposed, correction = _flip(rng, rows, prior, state, work, flipped)
+                proposed, correction = flip(rng, rows, prior, state, work, flipped)
                 ratio += correction
         kept = accept(rng, ratio + proposed + coefficient_prior(prior, state, unused))
         if kept:

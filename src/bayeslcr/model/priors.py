@@ -10,7 +10,8 @@ import numpy as np
 from bayeslcr.data.limits import MAX_CLASSES
 from bayeslcr.errors import InputError
 
-DEFAULT_SD = {"default": 2.5, "paper": 10.0}
+SCALES = (0.4, 1.0, 2.5)  # a term's prior sd is one of these, unless it is given
+PAPER_SD = 10.0
 
 _RANGES = {
     "answer_concentration": (1e-3, 1e6),
@@ -41,7 +42,8 @@ class Priors:
         Normal prior on the difference between two classes in a term's coefficients: a number, or
         numbers by term name. The default prior measures it per sd of a numeric predictor and per
         step between categories. A mean is relative to the prior's baseline class, which the data
-        choose, so it needs a fixed number of classes.
+        choose, so it needs a fixed number of classes. A term whose sd is not given has 0.4, 1 or
+        2.5, with equal prior probability; under the paper's prior it has 10.
     item_inclusion, predictor_inclusion
         Prior probability that each is included, where they are selected.
     max_classes
@@ -55,7 +57,7 @@ class Priors:
 
     answer_concentration: float | Sequence[float] | Mapping[str, float | Sequence[float]] = 1.0
     share_concentration: float = 1.0
-    coefficient_sd: float | Mapping[str, float] = DEFAULT_SD["default"]
+    coefficient_sd: float | Mapping[str, float] | None = None
     coefficient_mean: float | Mapping[str, float] = 0.0
     item_inclusion: float = 0.5
     predictor_inclusion: float = 0.5
@@ -71,10 +73,10 @@ class Priors:
 
         It covers the intercept too, whose term name is ``"Intercept"``.
         """
-        return cls(**{"coefficient_sd": DEFAULT_SD["paper"], **changes}, kind="paper")
+        return cls(**{"coefficient_sd": PAPER_SD, **changes}, kind="paper")
 
     def __post_init__(self) -> None:
-        if self.kind not in DEFAULT_SD:
+        if self.kind not in ("default", "paper"):
             raise InputError(f"The kind of prior is 'default' or 'paper', not {self.kind!r}.")
         if not isinstance(self.max_classes, Integral) or not 1 <= self.max_classes <= MAX_CLASSES:
             raise InputError(
@@ -85,7 +87,7 @@ class Priors:
             value = getattr(self, name)
             if name in _BY_NAME and isinstance(value, Mapping):
                 value = {str(key): _checked(name, own) for key, own in value.items()}
-            elif value is not None or name != "concentration":
+            elif value is not None or name not in ("concentration", "coefficient_sd"):
                 value = _checked(name, value)
             object.__setattr__(self, name, value)
 

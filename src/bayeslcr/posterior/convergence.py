@@ -1,6 +1,7 @@
 """The convergence rule, applied to every quantity that a fit reports."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from bayeslcr.kernels.state import Integers
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.evidence import ENOUGH, class_evidence
 from bayeslcr.posterior.relabelling import relabel
+from bayeslcr.sampling.adjusting import adjust
 from bayeslcr.sampling.draws import Draws, evenly
 from bayeslcr.sampling.layout import answer_cells
 from bayeslcr.sampling.problem import Problem
@@ -42,29 +44,42 @@ def shortfall(table: pd.DataFrame) -> float:
 class Judge:
     """Relabels a run and applies the rule. ``table`` then has one row for each quantity."""
 
-    def __init__(self, dataset: Dataset, problem: Problem) -> None:
-        self._dataset, self._specification = dataset, problem.specification
-        self._concentration = problem.prior.answers[answer_cells(problem.rows.heads)]
+    def __init__(self, dataset: Dataset, problem: Problem, executor: Executor | None) -> None:
+        self._dataset, self._problem, self._executor = dataset, problem, executor
+        self._specification = problem.specification
         self.table = pd.DataFrame(columns=COLUMNS)
 
     def __call__(self, run: Run, last: bool) -> tuple[Run, bool]:
         """Unless this is the ``last`` look, the first failure ends it: cheap checks come first."""
-        draws, parts = run.draws, list(self._label_free(run.draws))
+        draws, parts, problem = run.draws, list(self._label_free(run.draws)), self._problem
+
+        def passes(more: Iterable[pd.DataFrame]) -> bool:
+            for part in more:
+                parts.append(part)
+                if not last and not part["ok"].all():
+                    return False
+            return True
+
         if not last and not all(part["ok"].all() for part in parts):
             return run, False
         held = held_classes(self._specification, draws)
         likeliest = int(np.bincount(held.ravel()).argmax())
-        evidence = class_evidence(self._dataset, draws, held, self._concentration)
+        concentration = problem.prior.answers[answer_cells(problem.rows.heads)]
+        evidence = class_evidence(self._dataset, draws, held, concentration)
+        described = self._specification.fixed or likeliest == 1 or evidence >= ENOUGH
         draws = relabel(self._dataset, draws, held, [likeliest])
-        if self._specification.fixed or likeliest == 1 or evidence >= ENOUGH:
-            for part in self._by_class(_at_count(draws, held, likeliest)):
-                parts.append(part)
-                if not last and not part["ok"].all():
-                    return run, False
+        if described and not passes(self._by_class(_at_count(draws, held, likeliest))):
+            return run, False
         if others := set(np.unique(held).tolist()) - {likeliest}:
             draws = relabel(self._dataset, draws, held, others)
+        adjusted = adjust(problem, draws, held, self._executor) if problem.has_predictors else None
+        if adjusted and described and likeliest > 1 and not draws.terms.all():
+            full = _at_count(adjusted.of(draws), held[:, adjusted.positions], likeliest)
+            if not passes([self._coefficients("adjusted_coefficient", full)]):
+                return run, False
         self.table = pd.concat(parts).rename_axis("quantity")
-        return replace(run, draws=draws, evidence=evidence), bool(self.table["ok"].all())
+        judged = replace(run, draws=draws, evidence=evidence, adjusted=adjusted)
+        return judged, bool(self.table["ok"].all())
 
     def _label_free(self, draws: Draws) -> Iterator[pd.DataFrame]:
         specification, codebook = self._specification, self._dataset.codebook
@@ -90,18 +105,21 @@ class Judge:
         codebook, classes = self._dataset.codebook, range(1, draws.shares.shape[-1] + 1)
         if len(classes) > 1:
             yield _continuous([f"share[{group}]" for group in classes], draws.shares)
-        if len(classes) > 1 and (terms := codebook.design.terms):
-            usual = draws.terms.sum(axis=(0, 1)) >= _RARE * draws.occupied.size
-            shown = np.append(True, np.repeat(usual, [len(term.columns) for term in terms]))
-            columns = np.array(codebook.design.columns)[shown]
-            contrasts = draws.coefficients[:, :, 1:, shown] - draws.coefficients[:, :, :1, shown]
-            names = [
-                f"coefficient[{group}, {column}]" for group in classes[1:] for column in columns
-            ]
-            yield _continuous(names, contrasts)
+        if len(classes) > 1 and codebook.design.terms:
+            yield self._coefficients("coefficient", draws)
         answers = [f"{item.name}, {answer}" for item in codebook.items for answer in item.answers]
         names = [f"profile[{answer}, {group}]" for group in classes for answer in answers]
         yield _continuous(names, draws.profiles)
+
+    def _coefficients(self, kind: str, draws: Draws) -> pd.DataFrame:
+        """The contrasts with the first class, but for terms that are hardly ever in."""
+        design, others = self._dataset.codebook.design, range(2, draws.shares.shape[-1] + 1)
+        usual = draws.terms.sum(axis=(0, 1)) >= _RARE * draws.occupied.size
+        shown = np.append(True, np.repeat(usual, [len(term.columns) for term in design.terms]))
+        columns = np.array(design.columns)[shown]
+        contrasts = draws.coefficients[:, :, 1:, shown] - draws.coefficients[:, :, :1, shown]
+        names = [f"{kind}[{group}, {column}]" for group in others for column in columns]
+        return _continuous(names, contrasts)
 
 
 def _at_count(draws: Draws, held: Integers, classes: int) -> Draws:

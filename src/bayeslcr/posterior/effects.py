@@ -1,7 +1,6 @@
 """Class probabilities at chosen predictor values, and average marginal effects.
 
-Every draw counts, and a term that a draw leaves out has zero coefficients, so results are averaged
-over the selection of predictors.
+They are from the model with every predictor, whatever selection makes of each.
 """
 
 from collections.abc import Callable, Iterator
@@ -42,7 +41,12 @@ class _Averager:
 
     def __init__(self, posterior: Posterior, over: list[str]) -> None:
         self.design = posterior.codebook.design
-        self.coefficients = posterior.draws.spread(_DRAWS).coefficients
+        self.coefficients = posterior.adjusted.spread(_DRAWS).coefficients
+        if not len(self.coefficients):
+            raise InputError(
+                "This fit holds too few draws with every predictor in the model. Fit it again, "
+                "with this number of classes."
+            )
         self.rows, self.weights = pd.DataFrame(index=[0]), np.ones(1)
         if over:
             frame, counts = posterior.dataset.predictors, pd.Series(posterior.dataset.counts)
@@ -200,18 +204,23 @@ def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
 def marginal_effects(posterior: Posterior) -> pd.DataFrame:
     variables, classes = posterior.codebook.design.variables, posterior.classes
     averager = _Averager(posterior, [variable.name for variable in variables])
-    terms, included = posterior.codebook.design.terms, posterior.draws.spread(_DRAWS).terms
     entries, tables = [], [np.zeros((0, len(COLUMNS)))]
     with serial_algebra():
         for variable in variables:
-            # Exactly nothing in a draw that leaves the variable out, where a sample leaves a trace.
-            present = included[:, [_involves(term, variable.name) for term in terms]].any(axis=1)
             for level, values in _effects(posterior, averager, variable).items():
-                values = np.where(np.reshape(present, (-1, 1)), values, 0.0)
                 entries += [(variable.name, level, group) for group in classes]
                 tables.append(estimates(values, classes).to_numpy())
     index = ordered_index(entries, ["variable", "level", "class"])
-    return pd.DataFrame(np.vstack(tables), index, COLUMNS)
+    table = pd.DataFrame(np.vstack(tables), index, COLUMNS)
+    inclusion = {own.name: _inclusion(posterior, own.name) for own in variables}
+    table["inclusion"] = [inclusion[name] for name, _, _ in entries]
+    return table
+
+
+def _inclusion(posterior: Posterior, name: str) -> float:
+    """The probability that any term that reads this predictor is included."""
+    terms = [_involves(term, name) for term in posterior.codebook.design.terms]
+    return float(posterior.all_draws.terms[:, terms].any(axis=1).mean())
 
 
 def _involves(term: Term, name: str) -> bool:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 LEVEL = 0.95
 COLUMNS = ["mean", "sd", "lower", "upper"]
 
-_FEWEST = 10  # draws below which an estimate is left blank
+FEWEST = 10  # draws below which an estimate is left blank
 _BLOCK = 2**22
 
 
@@ -21,7 +21,7 @@ def hdi(values: NDArray[np.floating]) -> NDArray[np.floating]:
 def estimates(values: NDArray[np.floating], index: pd.Index) -> pd.DataFrame:
     """Summarise draws, which run along the first axis, with one row for each entry of the rest."""
     values, table = values.reshape(len(values), len(index)), np.full((len(index), 4), np.nan)
-    if len(values) >= _FEWEST:
+    if len(values) >= FEWEST:
         for first in range(0, len(index), step := max(1, _BLOCK // len(values))):
             part = values[:, first : first + step].astype(float)
             table[first : first + step] = np.vstack(

@@ -24,8 +24,13 @@ from bayeslcr.posterior.estimates import estimates
 from bayeslcr.posterior.evidence import ENOUGH
 from bayeslcr.posterior.extras import Extras
 from bayeslcr.posterior.provenance import Provenance
-from bayeslcr.sampling.draws import Draws
+from bayeslcr.sampling.adjusting import adjust
+from bayeslcr.sampling.draws import Adjusted, Draws
+from bayeslcr.sampling.problem import pose
+from bayeslcr.model.term_prior import prior_inclusion
 from bayeslcr.sampling.run import Run
+
+_FEWEST_COMPLETE = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,7 +88,8 @@ class Posterior:
         )
 
     @property
-    def _all_draws(self) -> Draws:
+    def all_draws(self) -> Draws:
+        """The pooled draws behind the results that are not by class."""
         return self.draws if self.condition else self.run.draws.pooled()
 
     @property
@@ -100,29 +106,76 @@ class Posterior:
     def _profiles(self) -> pd.DataFrame:
         return tables.profile_table(self.draws, self.codebook, self.classes)
 
+    @cached_property
+    def adjustment(self) -> Adjusted | None:
+        """The run's draws with every term. One saved without them gets them now, from its rows."""
+        if self.run.adjusted or self.respondents is None or not self.codebook.design.terms:
+            return self.run.adjusted
+        held = held_classes(self.specification, self.run.draws)
+        return adjust(pose(self.dataset, self.specification), self.run.draws, held, None)
+
+    @cached_property
+    def adjusted(self) -> Draws:
+        """Like :attr:`draws`, with coefficients from the model that has every predictor.
+
+        Failing an :attr:`adjustment`, they are the draws that happen to include every term.
+        """
+        if self.draws.terms.all():
+            return self.draws
+        if self.adjustment is None:
+            complete = self.draws.terms.all(axis=1)
+            return self.draws[complete & (complete.sum() >= _FEWEST_COMPLETE)]
+        present = self.at_count[:, self.adjustment.positions].ravel()
+        return self.adjustment.of(self.run.draws).pooled()[present].with_classes(len(self.classes))
+
     @property
     def coefficients(self) -> pd.DataFrame:
         """Log odds against the reference class, by class and term, in the predictors' own units.
 
-        A selected term is summarised over the draws that include it, and is blank if fewer than
-        ten do. The odds ratio is the exponential of the mean.
+        They are adjusted for every predictor, whatever its ``inclusion``, and a class's rows make
+        one equation. The odds ratio is the exponential of the mean.
         """
-        inclusion = self.predictor_inclusion.to_numpy()
+        return self._coefficient_table(self.adjusted)
+
+    @property
+    def selected_coefficients(self) -> pd.DataFrame:
+        """The paper's view: each term over the draws that include it, and blank if under ten do.
+
+        A term is then not adjusted for those that selection leaves out. The intercept is the one
+        that goes with these slopes.
+        """
+        return self._coefficient_table(self.draws)
+
+    @property
+    def centres(self) -> Floats | None:
+        """The respondents' mean of each column of the design, if that is needed and known."""
+        return None if self.draws.terms.all() or not self.adjustment else self.adjustment.centres
+
+    def _coefficient_table(self, draws: Draws) -> pd.DataFrame:
+        design, inclusion = self.codebook.design, self.predictor_inclusion.to_numpy()
         return tables.coefficient_table(
-            self.draws, self.codebook.design, self.classes, self.reference, inclusion
+            draws, design, self.classes, self.reference, inclusion, self.centres
         )
 
     @property
     def item_inclusion(self) -> pd.Series:
         """The probability that each item's answers differ between classes."""
         names = pd.Index([item.name for item in self.codebook.items], name="item")
-        return pd.Series(self._all_draws.items.mean(axis=0), names, name="inclusion")
+        return pd.Series(self.all_draws.items.mean(axis=0), names, name="inclusion")
 
     @property
     def predictor_inclusion(self) -> pd.Series:
         """The probability that each term predicts membership."""
         names = pd.Index([term.name for term in self.codebook.design.terms], name="predictor")
-        return pd.Series(self._all_draws.terms.mean(axis=0), names, name="inclusion")
+        return pd.Series(self.all_draws.terms.mean(axis=0), names, name="inclusion")
+
+    @cached_property
+    def predictor_inclusion_prior(self) -> pd.Series:
+        """Each term's prior probability of inclusion, which interactions and ``keep`` change."""
+        specification = self.specification
+        chance = specification.priors.predictor_inclusion if specification.selects_predictors else 1
+        values = prior_inclusion(self.codebook.design, specification.keep, chance)
+        return pd.Series(values.round(12), self.predictor_inclusion.index, name="prior")
 
     @property
     def class_choice(self) -> pd.DataFrame:
@@ -189,7 +242,7 @@ class Posterior:
     def concentration(self) -> pd.Series:
         """The estimate of the concentration, for ``classes="dp"``."""
         self._needs("concentration", "dp")
-        return estimates(self._all_draws.concentration, pd.Index(["concentration"])).iloc[0]
+        return estimates(self.all_draws.concentration, pd.Index(["concentration"])).iloc[0]
 
     @property
     def class_evidence(self) -> float:

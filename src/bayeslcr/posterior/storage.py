@@ -30,6 +30,9 @@ _AXES = {
     "draws/items": (*_DRAW, "item"),
     "draws/terms": (*_DRAW, "term"),
     **{f"draws/{name}": _DRAW for name in ("occupied", "total", "log_likelihood", "concentration")},
+    "adjusted/positions": ("draw",),
+    "adjusted/coefficients": (*_DRAW, "class", "column"),
+    "adjusted/centres": ("column",),
     "labels/classes": (*_DRAW, "respondent"),
     "labels/sweeps": ("draw",),
     "rows/answers": ("row", "item"),
@@ -40,6 +43,7 @@ _AXES = {
 
 def save(posterior: Posterior, path: Path, rows: bool) -> None:
     run, dataset = posterior.run, posterior.respondents if rows else None
+    run = replace(run, adjusted=posterior.adjustment)
     if dataset is None:  # Labels and the chains' states are about single respondents too.
         run = replace(
             run, chains=(), labels=run.labels[:, :0, :0], label_sweeps=run.label_sweeps[:0]
@@ -94,6 +98,8 @@ def _check(posterior: Posterior) -> None:
         and draws.coefficients.shape == (*lead, len(posterior.codebook.design.columns))
         and 1 <= held.min() <= held.max() <= lead[2]
     )
+    if adjusted := posterior.run.adjusted:
+        fits = fits and adjusted.coefficients.shape == draws.coefficients[:, adjusted.positions].shape
     if (dataset := posterior.respondents) is not None:
         fits = fits and np.all((dataset.answers >= -1) & (dataset.answers < levels))
         fits = fits and len(dataset.answers) == dataset.used.sum() and dataset.counts.min() >= 1

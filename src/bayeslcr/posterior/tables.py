@@ -6,7 +6,7 @@ import pandas as pd
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.kernels.state import Floats
-from bayeslcr.posterior.estimates import estimates
+from bayeslcr.posterior.estimates import FEWEST, estimates
 from bayeslcr.sampling.draws import Draws
 
 
@@ -39,15 +39,21 @@ def column_terms(design: Design) -> list[int]:
 
 
 def coefficient_table(
-    draws: Draws, design: Design, classes: pd.Index, reference: int, inclusion: Floats
+    draws: Draws,
+    design: Design,
+    classes: pd.Index,
+    reference: int,
+    inclusion: Floats,
+    centres: Floats | None,
 ) -> pd.DataFrame:
-    """Each coefficient over the draws that include its term, beside that term's ``inclusion``."""
+    """Each coefficient over the draws that include its term, beside that term's ``inclusion``.
+
+    ``centres`` are the columns' means, without which the intercept is blank under selection.
+    """
     others = [at for at in range(len(classes)) if at != reference and design.terms]
-    values, terms = contrasts(draws, reference)[:, others], column_terms(design)
-    included = np.column_stack([np.ones(len(draws), bool), draws.terms[:, terms]])
     by_column = [
-        estimates(values[included[:, at], :, at], classes[others])
-        for at in range(len(design.columns))
+        estimates(values[:, others], classes[others])
+        for values in coefficient_draws(draws, design, reference, centres)
     ]
     entries = [(classes[at], column) for at in others for column in design.columns]
     table = pd.DataFrame(
@@ -59,5 +65,27 @@ def coefficient_table(
         table[["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]] = np.exp(
             table[["mean", "lower", "upper"]]
         )
-    table["inclusion"] = np.tile(np.append(1.0, inclusion[terms]), len(others))
+    table["inclusion"] = np.tile(np.append(1.0, inclusion[column_terms(design)]), len(others))
     return table
+
+
+def coefficient_draws(
+    draws: Draws, design: Design, reference: int, centres: Floats | None
+) -> list[Floats]:
+    """For each column, its (draw, class) contrasts in the draws that include its term.
+
+    The intercept goes with those slopes. A draw's log odds at the ``centres`` are the same whatever
+    it leaves out. So where it leaves out a slope, it borrows one from a draw that has it, and its
+    intercept is lowered by the slope times the column's centre.
+    """
+    values = contrasts(draws, reference)
+    intercepts, slopes = values[:, :, 0].copy(), []
+    for column, term in enumerate(column_terms(design), start=1):
+        included = draws.terms[:, term]
+        slopes.append(own := values[included, :, column])
+        if included.all() or len(own) < FEWEST:
+            continue
+        centre = np.nan if centres is None else centres[column]
+        borrowed = own[np.arange(np.sum(~included)) % len(own)]
+        intercepts[~included] -= centre * (borrowed - borrowed.mean(axis=0) + own.mean(axis=0))
+    return [intercepts, *slopes]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bayeslcr.data.text import counted
-from bayeslcr.model.priors import DEFAULT_SD
+from bayeslcr.model.priors import PAPER_SD, SCALES
 from bayeslcr.posterior.convergence import LEAST_ESS, MOST_ERROR, MOST_RHAT
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.wording import has_classes, series

@@ -15,6 +15,7 @@ _CAP_SECONDS = 20.0
 _TRIAL_SECONDS = 1.0
 _FEWEST_TRIAL_SWEEPS = 500
 _PATIENCE_SECONDS = 5.0
+_ADJUSTMENT_SECONDS = 0.6
 _LABEL_BYTES = 8e6
 
 
@@ -70,6 +71,18 @@ def trial_sweeps(problem: Problem, classes: int) -> int:
 def patience(problem: Problem) -> int:
     """The sweeps per chain after which a chosen number of classes gives way to a lower one."""
     return sweeps_in(_PATIENCE_SECONDS, problem, problem.specification.most_classes, 2000, 10**6)
+
+
+def adjustment_plan(problem: Problem, classes: int) -> tuple[int, int]:
+    """The draws of each chain that get every term's coefficients, and the steps for each.
+
+    In large data the normal approximation that starts them is all but exact, so one step is enough.
+    """
+    chains, one_step = problem.specification.chains, 4 * pass_seconds(problem.rows, classes)
+    least = 1 if problem.rows.weights.sum() > 2000 * classes * len(problem.to_user) ** 0.5 else 4
+    draws = np.clip(_ADJUSTMENT_SECONDS / (least * one_step), 1000, 4000)
+    steps = np.clip(_ADJUSTMENT_SECONDS / (draws * one_step), least, 20)
+    return int(np.ceil(draws / chains)), int(steps)
 
 
 def first_plan(problem: Problem, classes: int) -> tuple[int, int, int]:

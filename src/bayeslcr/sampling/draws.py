@@ -1,7 +1,7 @@
 """Recorded draws."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,20 @@ class Draws:
                 array = np.pad(array, widths)
             arrays[name] = array
         return Draws(**arrays)
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    """Coefficients from the model with every term, for some of each chain's draws."""
+
+    positions: Integers  # of those draws
+    coefficients: Floats  # (chain, position, class, column)
+    centres: Floats  # (column,) the respondents' mean of each column of the design
+
+    def of(self, draws: Draws) -> Draws:
+        """Those (chain, draw) draws, with these coefficients and every term in."""
+        chosen = draws[:, self.positions]
+        return replace(chosen, coefficients=self.coefficients, terms=np.ones_like(chosen.terms))
 
 
 def evenly(count: int, most: int) -> Integers:

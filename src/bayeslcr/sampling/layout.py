@@ -104,6 +104,7 @@ def new_state(rows: Rows, classes: int, capacity: int) -> State:
         labels=np.zeros(len(rows.weights), np.int8),
         items=np.ones(len(rows.heads) - 1, bool),
         columns=np.ones(rows.design.shape[1], bool),
+        prior_scales=np.ones(rows.design.shape[1]),
         counters=counters,
         concentration=np.ones(1),
     )

@@ -10,11 +10,12 @@ from scipy.special import gammaln, logit
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
-from bayeslcr.kernels.state import Floats, Prior, Rows
+from bayeslcr.kernels.state import Flags, Floats, Prior, Rows
 from bayeslcr.model.basis import standardise
 from bayeslcr.model.count_prior import opening_weights
-from bayeslcr.model.priors import DEFAULT_SD, Priors
+from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
 from bayeslcr.model.specification import Specification
+from bayeslcr.model.term_prior import kept_terms, needs
 from bayeslcr.sampling.layout import capacity_for, lay_out, merge_rows, with_queue
 
 MANY_CLASSES = 15  # where half of the chains start when the count is unknown
@@ -98,7 +99,7 @@ def _check(dataset: Dataset, specification: Specification) -> None:
         )
 
 
-def _by_name(setting: Any, names: list[str], default: float, what: str) -> list[Any]:
+def _by_name(setting: Any, names: list[str], default: float | None, what: str) -> list[Any]:
     if not isinstance(setting, Mapping):
         return [setting] * len(names)
     for name in setting:
@@ -129,16 +130,17 @@ def _answer_prior(codebook: Codebook, priors: Priors, rows: Rows) -> tuple[Float
 
 def _coefficient_prior(
     codebook: Codebook, priors: Priors, to_user: Floats
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, Flags]:
+    """The means and precisions by column, and which terms have a mixture of scales."""
     terms, paper = codebook.design.terms, priors.kind == "paper"
     names = ["Intercept"] * paper + [term.name for term in terms]
     widths = [1] * paper + [len(term.columns) for term in terms]
-    sds = np.repeat(
-        _by_name(priors.coefficient_sd, names, DEFAULT_SD[priors.kind], "coefficient_sd"), widths
-    )
+    given = _by_name(priors.coefficient_sd, names, None, "coefficient_sd")
+    sds = np.repeat([sd or (PAPER_SD if paper else 1.0) for sd in given], widths)
+    mixed = np.array([sd is None and not paper for sd in given[paper:]])
     means = np.repeat(_by_name(priors.coefficient_mean, names, 0.0, "coefficient_mean"), widths)
     if paper:
-        return means, 1 / sds**2
+        return means, 1 / sds**2, mixed
     means, first = np.concatenate([[0.0], means]), 1
     for term in terms:
         own = slice(first, first := first + len(term.columns))
@@ -151,7 +153,7 @@ def _coefficient_prior(
             )
         else:
             means[own] = np.linalg.solve(to_user[own, own], means[own])
-    return means, np.concatenate([[priors.share_concentration], 2 / sds**2])
+    return means, np.concatenate([[priors.share_concentration], 2 / sds**2]), mixed
 
 
 def _prior(codebook: Codebook, specification: Specification, rows: Rows, to_user: Floats) -> Prior:
@@ -161,12 +163,9 @@ def _prior(codebook: Codebook, specification: Specification, rows: Rows, to_user
         specification.classes == "dp",
     )
     answers, item_odds = _answer_prior(codebook, priors, rows)
-    mean, precision = np.zeros(1), np.array([priors.share_concentration])
+    mean, precision, mixed = np.zeros(1), np.array([priors.share_concentration]), np.zeros(0, bool)
     if terms:
-        mean, precision = _coefficient_prior(codebook, priors, to_user)
-    needs = np.zeros((len(terms), len(terms)), bool)
-    for index, term in enumerate(terms):
-        needs[index, list(term.parents)] = True
+        mean, precision, mixed = _coefficient_prior(codebook, priors, to_user)
     if process:
         opening = np.append(np.ones(specification.most_classes), 0.0)
     else:
@@ -180,7 +179,10 @@ def _prior(codebook: Codebook, specification: Specification, rows: Rows, to_user
         # A dummy is kept to its column's scale. Far above it, it would swamp the contrasts' digits.
         pinning=np.maximum(precision, np.diag(rows.gram)) if anchored else precision,
         terms=np.cumsum([1] + [len(term.columns) for term in terms], dtype=np.int64),
-        needs=needs,
+        needs=needs(codebook.design),
+        kept=kept_terms(codebook.design, specification.keep),
+        mixed=mixed,
+        scale_choices=np.array(SCALES),
         opening=opening,
         term_odds=float(logit(priors.predictor_inclusion)),
         anchor=float(anchored),

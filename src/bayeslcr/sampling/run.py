@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bayeslcr.kernels.state import Integers, State, Tuning
 from bayeslcr.sampling.chain import Chain, Stretch
-from bayeslcr.sampling.draws import Draws, combine
+from bayeslcr.sampling.draws import Adjusted, Draws, combine
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -31,6 +31,7 @@ class Run:
     repeats: int  # times that sampling began anew, because such a chain showed up late
     replicated: bool  # whether at least two of the search's starts came near the best mode
     evidence: float = 0.0  # that there are classes at all, once the run has been judged
+    adjusted: Adjusted | None = None  # likewise, if there are predictors
 
     @property
     def kept(self) -> int:
@@ -53,6 +54,7 @@ class Run:
             labels=np.concatenate([self.labels[:, kept[kept < old]], fresh], axis=1),
             label_sweeps=sweeps[kept],
             label_gap=gap,
+            adjusted=None,
             sweeps=int(when[-1]),
         )
 
@@ -66,6 +68,7 @@ class Run:
             labels=self.labels[:, recent],
             label_sweeps=self.label_sweeps[recent],
             thin=self.thin * every,
+            adjusted=None,
         )
 
     def flatten(self) -> tuple[dict[str, Any], Arrays]:
@@ -78,6 +81,8 @@ class Run:
         values["generators"] = [chain.rng.bit_generator.state for chain in self.chains]
         arrays = {f"draws/{name}": array for name, array in self.draws.arrays().items()}
         arrays |= {"labels/classes": self.labels, "labels/sweeps": self.label_sweeps}
+        if self.adjusted:
+            arrays |= {f"adjusted/{name}": array for name, array in vars(self.adjusted).items()}
         for number, chain in enumerate(self.chains):
             own = chain.state._asdict() | chain.tuning._asdict()
             arrays |= {f"chain_{number}/{name}": array for name, array in own.items()}
@@ -94,6 +99,9 @@ class Run:
             tuning = Tuning(*(arrays[f"chain_{number}/{name}"] for name in Tuning._fields))
             chains.append(Chain(rng, state, tuning))
         draws = Draws(*(arrays[f"draws/{own.name}"] for own in fields(Draws)))
+        if "adjusted/positions" in arrays:
+            parts = (arrays[f"adjusted/{own.name}"] for own in fields(Adjusted))
+            values["adjusted"] = Adjusted(*parts)
         return cls(
             tuple(chains), draws, arrays["labels/classes"], arrays["labels/sweeps"], **values
         )

@@ -23,6 +23,8 @@ def schedule(problem: Problem) -> dict[int, int]:
         every |= {moves.RESEAT: 1, moves.BIRTH_DEATH: 1}
     if problem.has_predictors and specification.selects_predictors:
         every[moves.SELECT_TERMS] = 1 if specification.fixed else 2
+    if problem.prior.mixed.any():
+        every |= {moves.DRAW_SCALES: 1, moves.JUMP_SCALES: 4}
     if specification.sampler == "polya-gamma":
         return every | {moves.POLYA_GAMMA: int(problem.has_predictors)}
     if problem.has_predictors:

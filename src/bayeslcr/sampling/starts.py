@@ -32,7 +32,7 @@ def new_chain(
     problem: Problem, rng: Generator, state: State, rivals: Sequence[Rival] = ()
 ) -> Chain:
     """A chain at this state, fenced off from the rivals, with random labels and no moves yet."""
-    rows, classes, terms = problem.rows, state.counters[CLASSES], len(problem.prior.needs)
+    rows, classes = problem.rows, state.counters[CLASSES]
     if not problem.specification.fixed:
         state.labels[:] = rng.permutation(len(state.labels)) % classes
         for item, head in enumerate(rows.heads[:-1]):
@@ -44,20 +44,26 @@ def new_chain(
     if problem.specification.classes == "dp":
         learned = priors.concentration_shape / priors.concentration_rate
         state.concentration[0] = priors.concentration or learned
-    fence = np.zeros((len(rivals), rows.heads[-1], problem.capacity))
+    return Chain(rng, state, new_tuning(problem, state, rivals))
+
+
+def new_tuning(problem: Problem, state: State, rivals: Sequence[Rival] = ()) -> Tuning:
+    """First settings for a chain at this state, with no moves scheduled."""
+    classes, terms = state.counters[CLASSES], len(problem.prior.needs)
+    shape = (problem.rows.heads[-1], state.parameters.shape[1])
+    fence = np.zeros((len(rivals), *shape))
     for side, rival in zip(fence, rivals, strict=True):
         side[:, :classes] = rival.direction
-    tuning = Tuning(
+    return Tuning(
         every=np.zeros(len(moves.MOVES), np.int64),
         steps=np.array([0.5, 0.3, 0.0, _duration(problem, classes)]),
         visits=np.array([np.ones(terms), np.zeros(terms)]),
-        scales=np.zeros((rows.heads[-1], problem.capacity)),
+        scales=np.zeros(shape),
         sizes=np.ones(classes),
         slow=np.zeros((0, *state.parameters.shape)),
         fence=fence,
         fence_limits=np.array([rival.halfway for rival in rivals], float),
     )
-    return Chain(rng, state, tuning)
 
 
 def _duration(problem: Problem, classes: int) -> float:

@@ -56,6 +56,7 @@ class Landscape:
             mean=np.zeros_like(self.prior.mean),
             precision=precision,
             pinning=precision,
+            mixed=np.zeros_like(self.prior.mixed),
             anchor=1.0,
         )
         return Landscape(self.rows, prior, selects_items=False, flat=True)
