@@ -8,7 +8,7 @@ import pytest
 from bayeslcr.data import limits
 from bayeslcr.data.dataset import prepare
 from bayeslcr.data.options import by_column
-from bayeslcr.data.outcomes import read_columns
+from bayeslcr.data.recoding import recode_outcomes
 from bayeslcr.errors import InputError
 
 
@@ -246,8 +246,9 @@ def test_real_surveys_need_no_options(shared, file, items, predictors, shape):
 def test_further_columns_line_up_with_the_fit(tmp_path):
     path = tmp_path / "s.csv"
     path.write_text("Title\nid;q;age;arm\n01;9;9;Low\n;;;\n02;1;7,5;high\n03;2;;NA\n")
-    found = read_columns(path, "age,arm", items="q", id="id", missing=[9])
-    assert found.index.equals(prepare(path, "q", id="id", missing=[9]).index)
+    dataset = prepare(path, "q", id="id", missing=[9])
+    found = recode_outcomes(dataset.codebook, path, "age,arm")
+    assert found.index.equals(dataset.index)
     np.testing.assert_array_equal(found["age"], [9, 7.5, np.nan])
     assert found["arm"].cat.codes.tolist() == [0, 1, -1]
 

@@ -116,9 +116,6 @@ class Reading(Boxes):
     answers: Codes = None
     categorical: list[str] | None = None
 
-    def arguments(self) -> dict[str, Any]:
-        return {"counts": None} | super().arguments()
-
 
 @Parameter(name="*", group=Group("Choosing the model", sort_key=0.5))
 @dataclass(frozen=True, kw_only=True)

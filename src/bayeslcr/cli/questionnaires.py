@@ -1,6 +1,7 @@
 """The ``cshq`` command."""
 
 import re
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
@@ -102,18 +103,21 @@ def cshq(
 
 
 def _score(data: Path, options: dict[str, Any], path: Path, force: bool) -> None:
-    from bayeslcr.cshq.scoring import Scoring, score
+    from bayeslcr.cshq.reading import Coding, read_sheet
+    from bayeslcr.cshq.scoring import Scoring, with_totals
     from bayeslcr.cshq.tables import cutoff_tables
     from bayeslcr.data.export import write_csv
 
     claim_file(path, force, data)
-    if options["counts"]:
+    if options.get("counts"):
         raise InputError("--score-only scores each row once. Leave out --counts.")
-    unused = ("counts", "answers", "real", "categorical")
-    scores = score(data, **{name: own for name, own in options.items() if name not in unused})
+    reading = dict(options)
+    coding = Coding(reading.pop("reversal"), reading.pop("sleepiness"))
+    scoring = Scoring(**{own.name: reading.pop(own.name) for own in fields(Scoring)})
+    sheet = read_sheet(data, coding, reading.pop("columns"), **reading)
+    scores = with_totals(sheet.scores, scoring)
     with replacing(path) as temporary:
         write_csv(scores, temporary)
-    scoring = Scoring(options["sleepiness_scores"], options["cutoff"], options["prorate"])
-    for own in cutoff_tables(scores, scoring).values():
+    for own in cutoff_tables(scores[sheet.survey.chosen], scoring).values():
         say(f"{own.title}\n{own.table.round(1)}\n{own.note}\n")
     say(f"Wrote {len(scores):,} rows to {path}")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bayeslcr
-from bayeslcr.cli.options import Boxes
+from bayeslcr.cli.options import Boxes, File
 from bayeslcr.cli.output import Force, claim_file
 from bayeslcr.cli.terminal import say
 from bayeslcr.cli.verdicts import conclude, fit_failure
@@ -33,9 +33,8 @@ def predict(
     *,
     out: Path = Path("predictions.csv"),
     id: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
     force: Force = False,
+    reading: File = File(),
 ) -> None:
     """Give class probabilities for new respondents, from a saved fit.
 
@@ -49,17 +48,15 @@ def predict(
         The CSV file to write, with one row for each input row.
     id
         A column of ids. By default it is the fit's.
-    sheet
-        The workbook's sheet.
-    encoding
-        The text file's encoding, if it is not UTF-8, UTF-16 or cp1252.
     """
     claim_file(out, force, saved, data)
     fit = bayeslcr.load(saved)
-    table = fit.predict(data, id=id, sheet=sheet, encoding=encoding)
+    table = fit.predict(data, id=id, **reading.arguments())
     _write(table, out)
     if blank := int(table.iloc[:, 0].isna().sum()):
         cause = "lack a predictor" if fit.codebook.design.terms else "have no answers"
+        if reading.where or fit.codebook.layout.where:
+            cause += " or are outside the rows chosen"
         say(f"Rows left blank because they {cause}: {blank:,}")
     conclude(fit_failure(fit))
 

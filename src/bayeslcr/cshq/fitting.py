@@ -18,16 +18,28 @@ from bayeslcr.cshq.tables import GROUPS, cutoff_tables, table_four
 from bayeslcr.data import rows
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.columns.levels import Categories
-from bayeslcr.data.columns.variables import read_counts, read_variable
+from bayeslcr.data.columns.variables import read_variable
 from bayeslcr.data.names import entries
 from bayeslcr.data.options import Declarations
-from bayeslcr.data.predictors.formula import name_hints
 from bayeslcr.data.text import fold, quoted
 from bayeslcr.errors import InputError
 from bayeslcr.posterior.extras import Subscale
 from bayeslcr.posterior.provenance import Provenance
 
-_READING = ("id", "missing", "answers", "real", "categorical", "sheet", "encoding")
+_READING = (
+    "id",
+    "missing",
+    "answers",
+    "real",
+    "categorical",
+    "where",
+    "ticks",
+    "split",
+    "header",
+    "decimal",
+    "sheet",
+    "encoding",
+)
 
 
 def fit(
@@ -95,8 +107,11 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
         data,
         coding,
         columns,
-        [*name_hints(options.get("predictors")), *entries(age)],
-        **{name: reading[name] for name in ("id", "missing", "sheet", "encoding")},
+        to_fit=True,
+        predictors=options.get("predictors"),
+        outcomes=[*entries(options.get("outcomes")), *entries(age)],
+        counts=options.get("counts"),
+        **reading,
     )
     scores = with_totals(sheet.scores, scoring)
     if age is None and "age" in sheet.table.names:
@@ -105,7 +120,8 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     frame = answers(scores).assign(**others).rename_axis(index=reading["id"] or scores.index.names)
     study = Study.of(frame, items=ITEMS, id=reading["id"], **vetted, **options)
 
-    dataset, codebook = study.dataset, study.dataset.codebook
+    dataset = sheet.accounted(study.dataset)
+    codebook, chosen = dataset.codebook, sheet.survey.chosen
     items = tuple(replace(own, label=f"{own.name}: {TOPICS[own.name]}") for own in codebook.items)
     dataset = replace(dataset, codebook=replace(codebook, items=items))
     described = scores[["total", "above_cutoff"]].copy()
@@ -123,11 +139,13 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
         study.extras,
         subscales=subscales,
         summaries={"cshq_classes": table_four(described, scoring, describe_by, unscored)},
-        tables=cutoff_tables(scores, scoring, others.get(options.get("counts"))),
+        tables=cutoff_tables(scores[chosen], scoring, sheet.survey.counts[chosen]),
     )
     settings = study.specification.to_json()
     recorded = {
-        name: own for name, own in given.items() if name not in settings and own is not False
+        name: own
+        for name, own in given.items()
+        if name not in settings and (own is not False or name == "header")
     }
     provenance = replace(Provenance.of(dataset, data, recorded), command="cshq")
     return Study(dataset, study.specification, provenance, extras), scores
@@ -174,5 +192,5 @@ def _other_columns(
         if isinstance(values, Categories):
             vetted["answers"][name] = values.texts
     if counts is not None:
-        columns[counts] = read_counts(table.column(counts))
+        columns[counts] = sheet.survey.counts
     return columns, vetted

@@ -16,7 +16,6 @@ from bayeslcr.data.columns.numbers import read_numbers
 from bayeslcr.data.dataset import Dataset, read_variables
 from bayeslcr.data.doubts import Doubt, Doubtful, Doubts, settled
 from bayeslcr.data.limits import MAX_ANSWERS
-from bayeslcr.data.names import Selection
 from bayeslcr.data.request import Remedy, Request
 from bayeslcr.data.selection import choose_columns
 from bayeslcr.data.sources.table import Column, Table
@@ -70,19 +69,18 @@ def read_sheet(
     data: Any,
     coding: Coding,
     columns: Mapping[str, str] | None,
-    others: Selection = None,
     *,
     to_fit: bool = False,
     **options: Any,
 ) -> Sheet:
     """Score each item, stopping once at all the doubts about the file.
 
-    ``others`` are further columns, which help to find the header. The ``options`` are those that
-    :func:`bayeslcr.fit` reads a file by. Any predictors and outcomes among them are checked too.
+    The ``options`` are those that :func:`bayeslcr.fit` reads a file by. Any predictors and
+    outcomes among them are checked too.
     """
     mapped = _mapping(columns)
     wanted = {code: mapped.get(code, code) for code in (*ITEMS, *TWINS.values())}
-    source = Source(data, [list(wanted.values()), others])
+    source = Source(data, [list(wanted.values())])
     if options.get("split"):
         raise InputError("A CSHQ fit does not split cells. Give each answer a column of its own.")
 

@@ -61,6 +61,9 @@ def score(
     prorate: bool = False,
     id: str | None = None,
     missing: Codes = None,
+    where: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
@@ -84,8 +87,8 @@ def score(
         ``"above"`` 41, as in the paper, or ``"at-or-above"``.
     prorate
         Whether to scale up a total that lacks up to three items. Otherwise it is blank.
-    id, missing, sheet, encoding
-        As for :func:`bayeslcr.fit`.
+    id, missing, where, header, decimal, sheet, encoding
+        As for :func:`bayeslcr.fit`. A row that fails ``where`` is blank.
 
     Returns
     -------
@@ -96,7 +99,18 @@ def score(
     """
     coding = Coding(reversal, sleepiness)
     scoring = Scoring(sleepiness_scores, cutoff, prorate)
-    read = read_sheet(data, coding, columns, id=id, missing=missing, sheet=sheet, encoding=encoding)
+    read = read_sheet(
+        data,
+        coding,
+        columns,
+        id=id,
+        missing=missing,
+        where=where,
+        header=header,
+        decimal=decimal,
+        sheet=sheet,
+        encoding=encoding,
+    )
     scores = with_totals(read.scores, scoring)
     if note := getattr(data, "attrs", {}).get("note"):
         scores.attrs["note"] = note

@@ -38,7 +38,7 @@ def cutoff_tables(
         f"The cut-off used is {RULES[scoring.cutoff]}, and DS7 and DS8 score "
         f"{SLEEPINESS_SCORES[scoring.sleepiness_scores]}. Sources differ over a total of exactly "
         f"{CUTOFF}, which here applies to {counted(sizes.iloc[1], 'respondent')}. "
-        f"{_missing_rule(scoring)} This table counts every row of the data."
+        f"{_missing_rule(scoring)} This table also counts respondents whom the fit left out."
     )
     return {
         "cshq_cutoff": ExtraTable(

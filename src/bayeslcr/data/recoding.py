@@ -12,11 +12,10 @@ from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.matching import UNSEEN, check_seen, match_categories, match_numbers
 from bayeslcr.data.columns.variables import Values
-from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.dataset import Dataset, read_variables
 from bayeslcr.data.doubts import Doubts, settled, try_remedies
 from bayeslcr.data.names import Names, Selection
 from bayeslcr.data.options import ALL_ITEMS
-from bayeslcr.data.outcomes import outcomes_of
 from bayeslcr.data.predictors.rank import check_finite
 from bayeslcr.data.request import Request
 from bayeslcr.data.respondents.condition import comparisons, parse
@@ -67,7 +66,16 @@ def recode_outcomes(
         return codes
 
     request = replace(request, missing=by_column(request.missing), real=by_column(request.real))
-    return _read_as_fitted(codebook, data, request, outcomes_of)
+    return _read_as_fitted(codebook, data, request, _outcomes)
+
+
+def _outcomes(survey: Survey, request: Request) -> pd.DataFrame:
+    """The requested outcomes, as float64 or Categorical, for every input row."""
+    names, doubts = survey.table.names, Doubts()
+    forced = names.select(request.categorical).values()
+    values = read_variables(survey, names.select(request.outcomes), forced, doubts)
+    doubts.stop()
+    return rows.outcome_frame(values, rows.row_index(survey.whole, request.id))
 
 
 def _read_as_fitted(

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.options import Codes
-from bayeslcr.data.outcomes import read_columns
 from bayeslcr.posterior import comparison, description, effects, further, subscales
 from bayeslcr.posterior.checks import Checks, check
 from bayeslcr.posterior.classification import Classification, classification
@@ -107,6 +106,9 @@ class Analysis(Posterior):
         missing: Codes = None,
         real: Codes = None,
         categorical: str | Sequence[str] | None = None,
+        ticks: str | Sequence[str] | None = None,
+        split: str | Sequence[str] | None = None,
+        decimal: str | None = None,
         sheet: str | int | None = None,
         encoding: str | None = None,
     ) -> Self:
@@ -115,20 +117,11 @@ class Analysis(Posterior):
         ``data`` has the fitted rows in their order, which is checked. The options are those of
         :func:`bayeslcr.fit`, and a plain list of codes is for all the ``columns``.
         """
-        further.check_same_rows(self.dataset, data, sheet, encoding)
         codes = {"missing": missing, "real": real}
-        found = read_columns(
-            data,
-            columns,
-            items=columns,
-            categorical=categorical,
-            sheet=sheet,
-            encoding=encoding,
-            missing=missing,
-            real=real,
-        )
-        frame = further.in_rows_used(self.dataset, found)
-        provenance = self.provenance.with_outcomes(list(frame), codes, categorical)
+        kinds = {"categorical": categorical, "ticks": ticks, "split": split}
+        file = {"decimal": decimal, "sheet": sheet, "encoding": encoding}
+        frame = further.read_outcomes(self.dataset, data, columns, **codes, **kinds, **file)
+        provenance = self.provenance.with_outcomes(list(frame), codes, decimal=decimal, **kinds)
         return replace(self, provenance=provenance, extras=replace(self.extras, outcomes=frame))
 
     @property

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.options import Codes
 from bayeslcr.data.recoding import recode
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Flags, Floats
@@ -282,14 +283,33 @@ class Posterior:
         new: Any,
         *,
         id: str | None = None,
+        where: str | None = None,
+        missing: Codes = None,
+        real: Codes = None,
+        header: bool | None = None,
+        decimal: str | None = None,
         sheet: str | int | None = None,
         encoding: str | None = None,
     ) -> pd.DataFrame:
         """Class probabilities for the rows of a frame or file, whose columns are matched by name.
 
         A row is blank if it lacks a predictor, or if it has no answers and there are no predictors.
+
+        The rows are read as the fit's were, and its ``where`` applies if they have its columns.
+        Give another to choose other rows, or ``where=""`` for all. Codes add to the fit's.
         """
-        dataset = recode(self.codebook, new, id=id, sheet=sheet, encoding=encoding)
+        dataset = recode(
+            self.codebook,
+            new,
+            id=id,
+            where=where,
+            missing=missing,
+            real=real,
+            header=header,
+            decimal=decimal,
+            sheet=sheet,
+            encoding=encoding,
+        )
         return self._by_row(dataset, self._classify(dataset))
 
     def _classify(self, dataset: Dataset) -> Floats:

@@ -68,6 +68,7 @@ class Provenance:
         categorical: Selection,
         ticks: Selection = None,
         split: Selection = None,
+        decimal: str | None = None,
     ) -> "Provenance":
         """As if the outcomes, and the options that read them, had been given to the fit."""
         reading = self.reading | {"outcomes": names}
@@ -79,6 +80,8 @@ class Provenance:
         for option, columns in {"categorical": categorical, "ticks": ticks, "split": split}.items():
             if columns is not None:
                 reading[option] = entries(reading.get(option)) + entries(columns)
+        if decimal is not None:
+            reading["decimal"] = decimal
         return replace(self, reading=reading)
 
 

@@ -13,7 +13,7 @@ from bayeslcr.report.selection import (
     shown_classes,
     variables_in,
 )
-from bayeslcr.report.summary import accounting, count_finding
+from bayeslcr.report.summary import accounting, count_finding, taken_as_numbers
 from bayeslcr.report.wording import (
     class_names,
     has_classes,
@@ -56,7 +56,7 @@ def findings(posterior: Posterior) -> list[str]:
         lines.append("With one class, the model only describes how often each answer is given.")
     else:
         lines.append("So no classes are described. More respondents or other items may show some.")
-    return [*lines, accounting(posterior)]
+    return [*lines, *taken_as_numbers(posterior), accounting(posterior)]
 
 
 def quality(analysis: Analysis) -> list[str]:

@@ -4,6 +4,7 @@ import textwrap
 
 import pandas as pd
 
+from bayeslcr.data import shell
 from bayeslcr.data.text import counted, printable
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.wording import probability
@@ -61,9 +62,20 @@ def count_finding(posterior: Posterior) -> str:
     return text
 
 
+def taken_as_numbers(posterior: Posterior) -> list[str]:
+    """A caution for each predictor whose few codes got one slope."""
+    return [
+        f"{own.name} has only {own.few_codes} values, and was taken as a number, with the same "
+        f"effect for each step. If they stand for categories, fit again with "
+        f"categorical={own.name!r} ({shell.option('categorical', own.name)})."
+        for own in posterior.codebook.codes_taken_as_numbers
+    ]
+
+
 def summary_text(posterior: Posterior) -> str:
     lead = [posterior.diagnostics.verdict, accounting(posterior), posterior.provenance.note]
     lead += [f"Set aside {item.name}: {item.reason}." for item in posterior.codebook.set_aside]
+    lead += taken_as_numbers(posterior)
     lead.append(count_finding(posterior))
     parts = ["\n".join(textwrap.fill(printable(line), _WIDTH) for line in lead if line)]
     specification, classes = posterior.specification, posterior.classes
