@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from bayeslcr.posterior.maximum import maximise
 from harness import HERE, options, quiet_fit, show, spread, workers
 from scipy.optimize import linear_sum_assignment
 from scipy.special import rel_entr
@@ -19,7 +20,6 @@ from scipy.special import rel_entr
 import bayeslcr
 from bayeslcr.model.simulation import SCENARIOS
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.posterior.maximum import maximise
 from bayeslcr.posterior.relabelling import stephens
 from bayeslcr.sampling.draws import BY_CLASS
 

@@ -7,11 +7,11 @@ import itertools
 
 import numpy as np
 import pandas as pd
+from bayeslcr.posterior.maximum import maximise
 from harness import options, quiet_fit, show, spread, workers
 
 import bayeslcr
 from bayeslcr.model.simulation import SCENARIOS
-from bayeslcr.posterior.maximum import maximise
 
 
 def bic_choice(dataset, seed):

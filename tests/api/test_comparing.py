@@ -4,13 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from bayeslcr.posterior.maximum import maximise
 from studies import QUICK, quick_fit, reloaded
 
 import bayeslcr
 from bayeslcr import ConvergenceWarning, InputError
 from bayeslcr.data.dataset import prepare
 from bayeslcr.posterior import leave_one_out
-from bayeslcr.posterior.maximum import maximise
 
 SLIDES = bayeslcr.datasets.carcinoma()
 

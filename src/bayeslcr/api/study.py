@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from bayeslcr.api.answering import Answer, answer
 from bayeslcr.api.reading import read_study
 from bayeslcr.api.results import Fit
-from bayeslcr.api.answering import Answer, answer
 from bayeslcr.api.running import Runner, running
-from bayeslcr.sampling.search.search import without_predictors
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.data.predictors.design import Design
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.extras import Extras
 from bayeslcr.posterior.provenance import Provenance
+from bayeslcr.sampling.search.search import without_predictors
 
 
 @dataclass(frozen=True)

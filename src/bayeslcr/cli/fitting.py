@@ -165,7 +165,7 @@ def demo(
     """
     folder, datasets = Folder.claim(out, force, RESULTS), bayeslcr.datasets
     with running.executor() as executor:
-        options: dict[str, Any] = {"classes": 4, "seed": seed}
+        options: dict[str, Any] = {"seed": seed}
         options |= {"executor": executor, "progress": running.progress}
         if name == "cshq":
             data = bayeslcr.cshq.simulate()

@@ -53,7 +53,13 @@ def _log_rest(rows: Rows, state: State, one: int, other: int) -> Floats:
 
 @kernel
 def _expand(
-    rows: Rows, prior: Prior, state: State, free: Integers, rest: Floats, sums: Floats, value: Floats
+    rows: Rows,
+    prior: Prior,
+    state: State,
+    free: Integers,
+    rest: Floats,
+    sums: Floats,
+    value: Floats,
 ) -> tuple[float, Floats, Floats]:
     """Log density, gradient and curvature of one or two classes' coefficients, given the labels.
 

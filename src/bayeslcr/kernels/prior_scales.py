@@ -70,7 +70,9 @@ def draw_scales(rng: Generator, prior: Prior, state: State) -> None:
                 highest = height
                 set_scale(prior, state, term, scale)
         for column in range(first, last):
-            shift = rng.standard_normal() / math.sqrt(classes * prior_precision(prior, state, column))
+            shift = rng.standard_normal() / math.sqrt(
+                classes * prior_precision(prior, state, column)
+            )
             for group in range(classes):
                 state.parameters[len(prior.answers) + column, group] += shift
 

@@ -89,8 +89,8 @@ def advance(
 ) -> None:
     """Fill the trace with every ``thin``-th sweep.
 
-    ``before`` is room to note where a move began. The last three arguments choose the moves, and Numba
-    leaves out the code for any that is None:
+    ``before`` is room to note where a move began. The last three arguments choose the moves, and
+    Numba leaves out the code for any that is None:
 
     - ``work`` alone: a fixed number of classes;
     - ``collapsed`` alone: an unknown number, without predictors;

@@ -99,6 +99,10 @@ class Specification:
     def selects_predictors(self) -> bool:
         return self.select in ("both", "predictors")
 
+    def options(self) -> dict[str, Any]:
+        """What the user set, as plain values."""
+        return {name: value for name, value in self.to_json().items() if name != "chosen"}
+
     def to_json(self) -> dict[str, Any]:
         values = {own.name: getattr(self, own.name) for own in fields(self)}
         return values | {"priors": self.priors.to_json()}

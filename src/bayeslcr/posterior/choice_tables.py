@@ -68,7 +68,7 @@ def why_chosen(choice: Choice, min_gain: float) -> str:
     sentences = [
         "The number of classes was chosen by what each class adds to the fit: "
         + _by_gains(route, choice.steps, min_gain),
-        *_steps_down(route),
+        *steps_down(route),
         _WHY_NOT_EXACT[route.reason or "unsettled"],
     ]
     return " ".join(sentences)
@@ -90,7 +90,7 @@ def _by_gains(route: Route, steps: Sequence[Step], min_gain: float) -> str:
     return f"class {classes + 1} would add no more than chance."
 
 
-def _steps_down(route: Route) -> list[str]:
+def steps_down(route: Route) -> list[str]:
     by_gains, stable, sentences = route.by_gains, route.stable, []
     if by_gains and stable and stable < by_gains:
         sentences.append(

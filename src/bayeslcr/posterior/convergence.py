@@ -16,8 +16,8 @@ from bayeslcr.posterior.relabelling import relabel
 from bayeslcr.sampling.adjusting import adjust
 from bayeslcr.sampling.draws import Draws, evenly
 from bayeslcr.sampling.layout import answer_cells
-from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.mixing import mean_error, rhat_and_ess
+from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.threads import run_all
 

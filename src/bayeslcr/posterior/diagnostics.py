@@ -37,7 +37,9 @@ def diagnose(
     chains, faults = len(run.draws), _faults(table)
     effort = f"{chains} chain{'s' * (chains > 1)} of {run.sweeps:,} sweeps"
     if not run.replicated:
-        faults.append("only one start of the search reached the best solution, so a better one may exist")
+        faults.append(
+            "only one start of the search reached the best solution, so a better one may exist"
+        )
     if specification.classes == "dp" and run.draws.occupied.max() == specification.most_classes:
         faults.append(
             f"the Dirichlet process reached the limit of {specification.most_classes} classes"

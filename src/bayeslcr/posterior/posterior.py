@@ -16,6 +16,7 @@ from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Flags, Floats
 from bayeslcr.model.count_prior import log_mixture_terms, occupied_prior
 from bayeslcr.model.specification import Specification
+from bayeslcr.model.term_prior import prior_inclusion
 from bayeslcr.posterior import choice_tables, tables
 from bayeslcr.posterior.choice import Choice
 from bayeslcr.posterior.classifier import Classifier
@@ -28,7 +29,6 @@ from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.sampling.adjusting import adjust
 from bayeslcr.sampling.draws import Adjusted, Draws
 from bayeslcr.sampling.problem import pose
-from bayeslcr.model.term_prior import prior_inclusion
 from bayeslcr.sampling.run import Run
 
 _FEWEST_COMPLETE = 100

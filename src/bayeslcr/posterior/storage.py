@@ -99,7 +99,9 @@ def _check(posterior: Posterior) -> None:
         and 1 <= held.min() <= held.max() <= lead[2]
     )
     if adjusted := posterior.run.adjusted:
-        fits = fits and adjusted.coefficients.shape == draws.coefficients[:, adjusted.positions].shape
+        fits = (
+            fits and adjusted.coefficients.shape == draws.coefficients[:, adjusted.positions].shape
+        )
     if (dataset := posterior.respondents) is not None:
         fits = fits and np.all((dataset.answers >= -1) & (dataset.answers < levels))
         fits = fits and len(dataset.answers) == dataset.used.sum() and dataset.counts.min() >= 1

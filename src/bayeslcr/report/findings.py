@@ -1,26 +1,27 @@
 """The findings, in plain words."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from bayeslcr.data.text import counted
 from bayeslcr.posterior.analysis import Analysis
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.blocks import Cell, Table, class_cells
+from bayeslcr.report.evidence import item_evidence, predictor_bands, predictor_evidence
 from bayeslcr.report.selection import (
     classes_left_out,
     item_estimates,
-    separation,
     shown_classes,
     variables_in,
 )
-from bayeslcr.report.summary import accounting, count_finding, taken_as_numbers
+from bayeslcr.report.statements import accounting, count_finding, rival_finding, taken_as_numbers
 from bayeslcr.report.wording import (
     class_names,
     has_classes,
     interval,
     item_labels,
     percent,
-    probability,
     series,
 )
 
@@ -51,7 +52,8 @@ def findings(posterior: Posterior) -> list[str]:
         if len(shares) > 8:
             sizes = f"each holding from {percent(shares.min())} to {percent(shares.max())}"
         lines.insert(0, f"The model describes {len(shares)} classes, {sizes} of respondents.")
-        lines += [_items(posterior), *_predictors(posterior)]
+        lines += filter(None, [rival_finding(posterior), item_evidence(posterior)])
+        lines += _predictors(posterior)
     elif posterior.specification.classes == 1:
         lines.append("With one class, the model only describes how often each answer is given.")
     else:
@@ -81,21 +83,6 @@ def quality(analysis: Analysis) -> list[str]:
     return [*lines, checks.verdict]
 
 
-def _items(posterior: Posterior) -> str:
-    inclusion = posterior.item_inclusion
-    order = inclusion.index[np.argsort(-separation(posterior), kind="stable")]
-    best = f"The classes differ most on {series(order[:3])}."
-    if not posterior.specification.selects_items:
-        return best
-    out = inclusion.index[inclusion < 0.5]
-    if not len(out):
-        return f"Every item probably helps to tell the classes apart. {best}"
-    return (
-        f"Of {counted(len(inclusion), 'item')}, {len(inclusion) - len(out):,} probably help to "
-        f"tell the classes apart; the answers to {series(out, 5)} probably do not. {best}"
-    )
-
-
 def _predictors(posterior: Posterior) -> list[str]:
     """Which terms matter, and the clearest odds ratio of the first few."""
     design, table, lines = posterior.codebook.design, posterior.coefficients, []
@@ -104,16 +91,9 @@ def _predictors(posterior: Posterior) -> list[str]:
     table = table[(table["lower"] > 0) | (table["upper"] < 0)]
     columns = table.index.get_level_values("term")
     if posterior.specification.selects_predictors:
-        inclusion = posterior.predictor_inclusion
-        chosen = [term for term in design.terms if inclusion[term.name] >= 0.5]
-        for label, own in (
-            ("Class membership probably depends on", inclusion[inclusion >= 0.5]),
-            ("There is little or no evidence that it depends on", inclusion[inclusion < 0.5]),
-        ):
-            if len(own):
-                listed = series(f"{name} ({probability(value)})" for name, value in own.items())
-                lines.append(f"{label if chosen else label.replace(' it ', ' class ')} {listed}.")
-        lines = [" ".join([*lines, "In brackets is the probability that each matters."])]
+        band = predictor_bands(posterior)
+        chosen = [term for term in design.terms if band[term.name] in ("for", "kept")]
+        lines.append(predictor_evidence(posterior))
     else:
         chosen = [term for term in design.terms if columns.isin(term.columns).any()]
         which = series(term.name for term in chosen) or "no predictor"
@@ -142,24 +122,39 @@ def _predictors(posterior: Posterior) -> list[str]:
     return lines + [f"{text}." for _, text in sorted(clearest)[:2]]
 
 
+@dataclass(frozen=True)
+class TypicalAnswer:
+    item: str
+    answer: str
+    inside: float  # its probability in the class
+    outside: float  # and in all the others together
+
+
+def typical_answers(posterior: Posterior, group: int) -> list[TypicalAnswer]:
+    """The answers that the class at this position gives most often, relative to everyone else."""
+    shares = posterior.shares["mean"].to_numpy()
+    others, marks = shares * (np.arange(len(shares)) != group), []
+    for item, own in zip(posterior.codebook.items, item_estimates(posterior), strict=True):
+        inside, outside = own[:, group, 0], own[..., 0] @ others / others.sum()
+        at = np.argmax(inside - outside)
+        if inside[at] - outside[at] >= _LEAST_GAP:
+            marks.append(TypicalAnswer(item.name, item.answers[at], inside[at], outside[at]))
+    return sorted(marks, key=lambda own: own.outside - own.inside)[:_MARKS]
+
+
 def overview(posterior: Posterior) -> list[Table]:
-    """Each class's size, and the answers that it gives most often relative to everyone else."""
+    """Each class's size and typical answers."""
     if not has_classes(posterior) or posterior.shares["mean"].isna().any():
         return []
-    shares, values = posterior.shares, item_estimates(posterior)
-    labels, rows = list(item_labels(posterior).values()), list[list[Cell | str]]()
+    shares, labels, rows = posterior.shares, item_labels(posterior), list[list[Cell | str]]()
     for group, name in enumerate(class_cells(posterior)[: shown_classes(posterior)]):
-        others = shares["mean"].to_numpy() * (np.arange(len(shares)) != group)
-        marks = []
-        for label, item, own in zip(labels, posterior.codebook.items, values, strict=True):
-            inside, outside = own[:, group, 0], own[..., 0] @ others / others.sum()
-            at = np.argmax(inside - outside)
-            if (gap := inside[at] - outside[at]) >= _LEAST_GAP:
-                rates = f"{percent(inside[at])} against {percent(outside[at])}"
-                marks.append((-gap, f"{label} “{item.answers[at]}”: {rates}"))
         share = shares.iloc[group]
         span = f"{percent(share['lower'], 1)} to {percent(share['upper'], 1)}"
-        typical = "\n".join(text for _, text in sorted(marks)[:_MARKS])
+        typical = "\n".join(
+            f"{labels[own.item]} “{own.answer}”: {percent(own.inside)} against "
+            f"{percent(own.outside)}"
+            for own in typical_answers(posterior, group)
+        )
         rows.append([name, typical or "None stands out", Cell(percent(share["mean"], 1), span)])
     note = (
         f"{classes_left_out(posterior)}Typical answers are those that the class gives most often "

@@ -74,8 +74,16 @@ def marginal_effects(analysis: Analysis) -> Table:
     cells = _estimates(analysis.marginal_effects[["mean", "lower", "upper"]], True, 100, 1)
     note = "The change in the probability of each class, averaged over the respondents."
     note += " Bold marks an interval that excludes zero."
+    if len(analysis.codebook.design.variables) > 1:
+        note += " Each is from the model with every predictor."
     if analysis.specification.selects_predictors:
-        note += " Draws that leave a predictor out count as no change."
+        note += " Inclusion is the probability that it matters at all."
+        inclusion = analysis.marginal_effects["inclusion"]
+        labels = [
+            (name, f"{level}; inclusion {probability(value)}", group)
+            for (name, level, group), value in inclusion.items()
+        ]
+        cells = cells.set_axis(pd.MultiIndex.from_tuples(labels))
     caption = "Average marginal effects in percentage points, with 95% intervals"
     return _by_class(analysis, caption, "Predictor", cells, note)
 

@@ -4,14 +4,23 @@ from collections.abc import Mapping
 from typing import Any
 
 from bayeslcr.data.text import counted
-from bayeslcr.model.priors import PAPER_SD, SCALES
+from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
+from bayeslcr.posterior.choice_tables import steps_down
 from bayeslcr.posterior.convergence import LEAST_ESS, MOST_ERROR, MOST_RHAT
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.report.wording import has_classes, series
+from bayeslcr.report.wording import has_classes, probability, series
+
+_WHY = {
+    "misfit": "it grows with the sample when items are not quite independent within classes (Cai, "
+    "Campbell and Broderick 2021), of which the further gains were a sign",
+    "unsettled": "it did not settle",
+    "too large": "it would have taken too long to sample",
+    "unavailable": "it could not be sampled for this model",
+}
 
 
 def methods(posterior: Posterior) -> str:
-    parts = (_model, _priors, _sampler, _run, _summaries, _further)
+    parts = (_model, _count, _priors, _sampler, _run, _summaries, _further)
     return " ".join(sentence for part in parts for sentence in part(posterior))
 
 
@@ -27,9 +36,21 @@ def _with_default(value: Any, default: float) -> str:
     return f"{default:g} (but {_setting(value)})" if value else f"{default:g}"
 
 
+def _coefficient_sd(priors: Priors) -> str:
+    given = priors.coefficient_sd
+    if priors.kind == "paper":
+        return _with_default(PAPER_SD if given is None else given, PAPER_SD)
+    if given is not None and not isinstance(given, Mapping):
+        return _setting(given)
+    scales = ", ".join(f"{scale:g}" for scale in SCALES[:-1]) + f" or {SCALES[-1]:g}"
+    exceptions = f", but {_setting(given)}" if given else ""
+    return f"{scales} (equally likely, and one for each term{exceptions})"
+
+
 def _model(posterior: Posterior) -> list[str]:
     source, codebook = posterior.provenance, posterior.codebook
-    terms, classes = codebook.design.terms, posterior.specification.classes
+    specification = posterior.specification
+    terms, classes = codebook.design.terms, specification.chosen or specification.classes
     count = {
         "auto": "an unknown number of classes",
         "dp": "a Dirichlet process prior",
@@ -53,6 +74,34 @@ def _model(posterior: Posterior) -> list[str]:
     return sentences
 
 
+def _count(posterior: Posterior) -> list[str]:
+    """The steps before this fit, and how it came by its number of classes."""
+    sentences, min_gain = posterior.extras.methods(), posterior.specification.min_gain
+    route = posterior.choice.route if posterior.choice else None
+    if route is None or route.kind == "given":
+        return sentences
+    if route.kind == "exact":
+        return [
+            *sentences,
+            "We used the posterior of the number of classes because it settled in a trial run, and "
+            "maximum-likelihood fits with more classes showed no sign of misfit.",
+        ]
+    sentences += [
+        "The number of classes was chosen from the data, and then taken as known.",
+        "From maximum-likelihood fits to the answers alone, a class's gain was the rise in log "
+        "likelihood less the parameters added, leaving aside any part that only made up for the "
+        "dependence of a pair of items.",
+        f"We kept classes while the gain passed two standard errors and {100 * min_gain:g}% of the "
+        "earlier gains' sum, and up to three smaller ones if the gains then ended abruptly; that "
+        f"gave {route.by_gains}.",
+        *steps_down(route),
+    ]
+    return [
+        *sentences,
+        f"We did not use the posterior of the number, as {_WHY[route.reason or 'unsettled']}.",
+    ]
+
+
 def _priors(posterior: Posterior) -> list[str]:
     specification, terms = posterior.specification, posterior.codebook.design.terms
     priors = specification.priors
@@ -61,14 +110,14 @@ def _priors(posterior: Posterior) -> list[str]:
         "Answer probabilities had Dirichlet priors with concentration "
         f"{_with_default(priors.answer_concentration, 1)}"
     )
-    if specification.classes not in ("dp", 1) and not paper:
+    if specification.classes != "dp" and specification.most_classes > 1 and not paper:
         place = ", at the predictors' means," if terms else ""
         text += f", and class shares{place} one with concentration {priors.share_concentration:g}"
     sentences = [f"{text}."]
     if terms:
         normal = (
             f"a normal prior with mean {_with_default(priors.coefficient_mean, 0)} and standard "
-            f"deviation {_with_default(priors.coefficient_sd, DEFAULT_SD[priors.kind])}"
+            f"deviation {_coefficient_sd(priors)}"
         )
         sentences.append(
             f"Each coefficient against a baseline class, the intercept included, had {normal}, in "
@@ -77,7 +126,7 @@ def _priors(posterior: Posterior) -> list[str]:
             else f"The difference between two classes in a coefficient had {normal}, per standard "
             "deviation of a numeric predictor or per step between two values or categories."
         )
-    if specification.classes == "auto":
+    if specification.classes == "auto" and not specification.chosen:
         sentences.append(
             f"The number of classes G had a prior proportional to 1/G! on 1 to "
             f"{priors.max_classes} (White, Wyse and Murphy 2016), and we report the number that "
@@ -96,11 +145,30 @@ def _priors(posterior: Posterior) -> list[str]:
             "and otherwise had one distribution for everyone."
         )
     if specification.selects_predictors and terms:
-        nested = ", an interaction only together with its main effects"
+        sentences += _term_priors(posterior)
+    return sentences
+
+
+def _term_priors(posterior: Posterior) -> list[str]:
+    chance, prior = (
+        posterior.specification.priors.predictor_inclusion,
+        posterior.predictor_inclusion_prior,
+    )
+    kept, selected, sentences = prior.index[prior == 1], prior[prior < 1], []
+    if len(kept):
         sentences.append(
-            f"Each predictor term was included with prior probability "
-            f"{priors.predictor_inclusion:g}{nested * any(term.parents for term in terms)}."
+            f"{series(kept, 20)} {'were' if len(kept) > 1 else 'was'} always included."
         )
+    term = "other predictor term" if len(kept) else "predictor term"
+    if (selected != chance).any():
+        listed = series((f"{probability(own)} for {name}" for name, own in selected.items()), 20)
+        sentences.append(
+            f"Each {term} had prior odds of inclusion of {chance / (1 - chance):g}, but an "
+            "interaction could be in only with its main effects, which made the prior "
+            f"probabilities {listed}."
+        )
+    elif len(selected):
+        sentences.append(f"Each {term} was included with prior probability {chance:g}.")
     return sentences
 
 
@@ -116,7 +184,7 @@ def _sampler(posterior: Posterior) -> list[str]:
         steps += ["births and deaths of classes"] * bool(terms)
     if gibbs and terms:
         steps.append("Pólya-Gamma Gibbs steps for the coefficients")
-    jointly = specification.fixed and specification.classes != 1
+    jointly = specification.fixed and specification.most_classes > 1
     if not gibbs and (terms or jointly):
         moved = ["coefficients" if terms else "class shares"] + ["answer probabilities"] * jointly
         steps.append(f"Hamiltonian Monte Carlo for {series(moved)} with the labels summed out")
@@ -125,13 +193,18 @@ def _sampler(posterior: Posterior) -> list[str]:
     steps += ["collapsed Gibbs steps for item inclusion"] * specification.selects_items
     if terms and specification.selects_predictors:
         steps.append("reversible jumps for predictor inclusion")
+    priors = specification.priors
+    if terms and priors.kind != "paper" and not isinstance(priors.coefficient_sd, float):
+        steps.append("Gibbs and Metropolis steps for the scales of the coefficients' priors")
     listed = "; and ".join(filter(None, ["; ".join(steps[:-1]), steps[-1]]))
     return [f"The posterior was sampled by Markov chain Monte Carlo, using {listed}."]
 
 
 def _run(posterior: Posterior) -> list[str]:
     run, specification = posterior.run, posterior.specification
-    if specification.fixed:
+    if specification.fixed and posterior.choice:
+        start = "started from the mode that a search found to have the most posterior mass"
+    elif specification.fixed:
         start = "started from the best of several searches for a mode"
     else:
         start = "started from many classes" + " or from one" * (specification.chains > 1)
@@ -142,6 +215,12 @@ def _run(posterior: Posterior) -> list[str]:
         f"{f', one in every {run.thin:,} sweeps,' * (run.thin > 1)} "
         f"{'were' if run.kept > 1 else 'was'} kept (seed {specification.seed})."
     ]
+    if posterior.choice and posterior.choice.alternatives:
+        sentences.append(
+            "The posterior was restricted to the neighbourhood of that mode, which by Laplace's "
+            f"method held {probability(posterior.solutions['weight'].iloc[0])} of the mass of the "
+            "modes found."
+        )
     if run.restarts:
         sentences.append(
             f"A chain in a far worse mode was restarted {counted(run.restarts, 'time')}, and its "
@@ -185,6 +264,18 @@ def _summaries(posterior: Posterior) -> list[str]:
         )
     if count > 1:
         sentences.append("Classes were relabelled by Stephens' (2000) method and ordered by size.")
-    selected = specification.selects_predictors and len(posterior.codebook.design.terms) > 0
-    tail = "; a coefficient is summarised over the draws that include it" * selected
-    return [*sentences, f"Estimates are posterior means with 95% highest-density intervals{tail}."]
+    if count > 1 and not posterior.draws.terms.all():
+        sentences.append(_adjustment(posterior))
+    return [*sentences, "Estimates are posterior means with 95% highest-density intervals."]
+
+
+def _adjustment(posterior: Posterior) -> str:
+    if not len(posterior.adjusted):
+        return "A coefficient is summarised over the draws that include it."
+    if posterior.adjustment is None:
+        return f"Coefficients are from the {len(posterior.adjusted):,} draws that had every term."
+    return (
+        "Odds ratios and effects are adjusted for every predictor: for each of "
+        f"{len(posterior.adjusted):,} draws of the answer probabilities, the coefficients were "
+        "drawn again with all terms in the model (a cut posterior; Plummer 2015)."
+    )

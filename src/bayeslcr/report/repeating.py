@@ -19,10 +19,10 @@ _CODES = ("missing", "answers", "real")
 
 def _settings(specification: Specification) -> dict[str, Any]:
     """The number of classes, the seed, and whatever else is not at its default."""
-    usual = Specification().to_json()
+    usual = Specification().options()
     return {
         name: value
-        for name, value in specification.to_json().items()
+        for name, value in specification.options().items()
         if name in ("classes", "seed") or (name != "priors" and value != usual[name])
     }
 

@@ -14,23 +14,23 @@ from bayeslcr.files import WORKBOOK, replacing
 from bayeslcr.posterior.analysis import Analysis
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.methods import methods
-from bayeslcr.report.summary import accounting, count_finding
+from bayeslcr.report.statements import accounting, count_finding, rival_finding
 
 BY_ROW = ("membership", "assigned", "excluded", "subscale_scores")
 
 
 def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFrame]:
     """Every table, under the name that it has on a fit. ``rows`` adds those of single rows."""
-    names = [
-        "shares",
-        "profiles",
-        "coefficients",
-        "item_inclusion",
-        "predictor_inclusion",
-        "class_count",
-    ]
-    if posterior.specification.classes == "auto":
+    specification = posterior.specification
+    names = ["shares", "profiles", "coefficients", "item_inclusion", "predictor_inclusion"]
+    if specification.selects_predictors and posterior.codebook.design.terms:
+        names += ["predictor_inclusion_prior", "selected_coefficients"]
+    if not specification.chosen:
+        names.append("class_count")
+    if specification.classes == "auto" and not specification.chosen:
         names.append("total_class_count")
+    if posterior.choice:
+        names += ["class_choice", "solutions"]
     if rows and posterior.respondents is not None:
         names += BY_ROW[:3]
     if posterior.extras.subscales:
@@ -52,7 +52,7 @@ def _from_respondents(analysis: Analysis) -> dict[str, pd.DataFrame]:
         "item_pairs": checks.pairs,
         "total_score": checks.total_score,
     }
-    if analysis.codebook.design.terms:
+    if analysis.codebook.design.terms and len(analysis.adjusted):
         tables["marginal_effects"] = analysis.marginal_effects
     if len(analysis.extras.outcomes.columns):
         tables["outcomes"] = analysis.outcomes
@@ -66,6 +66,7 @@ def write_tables(posterior: Analysis, tables: Mapping[str, pd.DataFrame], path: 
         "convergence": posterior.diagnostics.verdict,
         "note": posterior.provenance.note,
         "classes": count_finding(posterior),
+        "solutions": rival_finding(posterior),
         "rows": accounting(posterior),
         "left out": "This workbook has no tables of single rows." * (BY_ROW[0] not in tables),
         "checks": posterior.checks.verdict if "item_pairs" in tables else "",
@@ -98,13 +99,16 @@ def summary_json(posterior: Posterior) -> str:
         "note": source.note,
         "set_aside": [asdict(item) for item in posterior.codebook.set_aside],
         "classes": len(posterior.classes),
+        "class_choice": posterior.class_choice.attrs["verdict"],
+        "solutions": _records(posterior.solutions),
         "class_evidence": posterior.class_evidence,
         "class_count": posterior.class_count.to_dict(),
         "shares": _records(posterior.shares),
         "item_inclusion": posterior.item_inclusion.to_dict(),
         "predictor_inclusion": posterior.predictor_inclusion.to_dict(),
+        "predictor_inclusion_prior": posterior.predictor_inclusion_prior.to_dict(),
         "coefficients": _records(posterior.coefficients),
-        "settings": source.reading | posterior.specification.to_json(),
+        "settings": source.reading | posterior.specification.options(),
         "versions": source.versions,
     }
     return json.dumps(content, indent=2) + "\n"

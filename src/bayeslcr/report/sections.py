@@ -3,15 +3,16 @@
 from functools import partial
 
 from bayeslcr.posterior.analysis import Analysis
-from bayeslcr.report import further, repeating, tables
+from bayeslcr.report import choice, further, repeating, tables
 from bayeslcr.report.blocks import Block, Code, Heading, Picture, Table
 from bayeslcr.report.methods import methods
 from bayeslcr.report.plots import Plots
 from bayeslcr.report.selection import MOST_SEARCHED, chosen_items, partition_is_single
-from bayeslcr.report.summary import count_finding
+from bayeslcr.report.statements import count_finding
 from bayeslcr.report.wording import has_classes, interval
 
 _ITEMS_A_PAGE = 17
+_ABOUT_THE_NUMBER = ("compare", "two_stage")
 _WITHOUT_ROWS = (
     "This fit was saved without its rows, so whatever needs single respondents is left out: the "
     "quality of the classification, the co-clustering map, the predictive checks, the effects "
@@ -24,6 +25,7 @@ def sections(analysis: Analysis) -> dict[str, list[Block]]:
     content: dict[str, list[Block]] = {
         "Respondents": _respondents(analysis),
         "Classes": _classes(analysis),
+        "Number of classes": _number(analysis),
         "Items": _items(analysis),
         "Predictors": _predictors(analysis),
         "Subscales": _subscales(analysis),
@@ -61,20 +63,32 @@ def _respondents(analysis: Analysis) -> list[Block]:
     return blocks + [_WITHOUT_ROWS] * (analysis.respondents is None)
 
 
-def _classes(analysis: Analysis) -> list[Block]:
+def _number(analysis: Analysis) -> list[Block]:
     plot, specification = Plots(analysis), analysis.specification
-    blocks: list[Block] = []
-    if not specification.fixed or analysis.lacks_evidence:
-        blocks.append(count_finding(analysis))
+    blocks: list[Block] = [count_finding(analysis)]
     if not specification.fixed:
         blocks.append(Picture(plot.class_count))
     if specification.classes == "dp" and specification.priors.concentration is None:
         mean, span = interval(*analysis.concentration[["mean", "lower", "upper"]])
         blocks.append(span and f"The concentration of the process is {mean} (95% interval {span}).")
-    blocks += [
+    if len(analysis.class_choice) > 1:
+        blocks += [Picture(plot.class_choice), choice.gains(analysis)]
+    if len(analysis.solutions) > 1 and has_classes(analysis):
+        blocks += [Heading("Rival solutions"), choice.solutions(analysis)]
+    return blocks + [
         further.extra(analysis, own)
-        for own in analysis.extra_tables.values()
-        if has_classes(analysis) or own.table.index.names != ["class"]
+        for name, own in analysis.extra_tables.items()
+        if name in _ABOUT_THE_NUMBER
+    ]
+
+
+def _classes(analysis: Analysis) -> list[Block]:
+    plot = Plots(analysis)
+    blocks: list[Block] = [
+        further.extra(analysis, own)
+        for name, own in analysis.extra_tables.items()
+        if name not in _ABOUT_THE_NUMBER
+        and (has_classes(analysis) or own.table.index.names != ["class"])
     ]
     if analysis.lacks_evidence:
         return blocks
@@ -113,7 +127,7 @@ def _distinctness(analysis: Analysis) -> list[Block]:
 
 def _items(analysis: Analysis) -> list[Block]:
     plot, blocks = Plots(analysis), list[Block]()
-    if analysis.specification.selects_items and analysis.specification.classes != 1:
+    if analysis.specification.selects_items and analysis.specification.most_classes != 1:
         blocks += [
             "An item is included if its answers differ between classes. One that is not says "
             "nothing about a respondent's class. The prior probability of inclusion was "
@@ -135,11 +149,11 @@ def _predictors(analysis: Analysis) -> list[Block]:
         "An odds ratio above 1 means that the predictor goes with being in that class rather than "
         "in the reference class. These are associations, and need not be causes.",
         tables.odds_ratios(analysis),
-        Picture(partial(plot.coefficients, most=6)),
+        Picture(partial(plot.coefficients, most=6, selected=not len(analysis.adjusted))),
     ]
     if analysis.specification.selects_predictors:
         blocks.insert(0, Picture(partial(plot.inclusion, "predictors")))
-    if analysis.respondents is not None:
+    if analysis.respondents is not None and len(analysis.adjusted):
         blocks += [
             Heading("Effects on the probability of each class"),
             further.marginal_effects(analysis),

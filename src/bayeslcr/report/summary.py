@@ -1,134 +1,103 @@
-"""The printed summary."""
+"""The printed summary, which fits about one screen."""
 
 import textwrap
 
 import pandas as pd
 
-from bayeslcr.data import shell
-from bayeslcr.data.text import counted, printable
+from bayeslcr.data.text import printable
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.report.wording import probability
+from bayeslcr.report import statements
+from bayeslcr.report.evidence import item_evidence, predictor_evidence
+from bayeslcr.report.findings import RATIO, typical_answers
+from bayeslcr.report.selection import chosen_columns, classes_left_out, shown_classes
+from bayeslcr.report.wording import class_names, has_classes, interval, percent, probability, series
 
 _WIDTH = 100
-_MOST_PROFILE_ROWS = 60
-
-
-def accounting(posterior: Posterior) -> str:
-    """How many rows were used and how many were left out, and why."""
-    source = posterior.provenance
-    text = f"Used {source.rows_used:,} of {counted(source.rows, 'row')}"
-    if source.respondents != source.rows_used:
-        text += f", which stand for {source.respondents:,} respondents"
-    reasons = [
-        f"{count:,} {reason.replace('; ', ' and ')}"
-        for reason, count in list(source.exclusions.items())[:4]
-    ]
-    reasons += ["and other reasons"] * (len(source.exclusions) > 4)
-    if not reasons:
-        return f"{text}; none excluded."
-    return f"{text}; {source.rows - source.rows_used:,} excluded ({'; '.join(reasons)})."
-
-
-def count_finding(posterior: Posterior) -> str:
-    """What the data say about how many classes there are."""
-    specification, count, probabilities = (
-        posterior.specification,
-        len(posterior.classes),
-        posterior.class_count,
-    )
-    if posterior.lacks_evidence:
-        return (
-            "There is no evidence of classes: the probability that they fit the answers better "
-            f"than a single class is only {probability(posterior.class_evidence)}."
-        )
-    if specification.fixed:
-        text = f"The number of classes was set to {count}."
-        if (full := probabilities[count]) < 0.95:
-            text += (
-                f" At least one of them is empty with probability {probability(1 - full)}, "
-                "so fewer may do."
-            )
-        return text
-    likeliest = probabilities.idxmax()
-    text = (
-        f"The most probable number of classes is {likeliest} (probability "
-        f"{probability(probabilities.max())})."
-    )
-    if count != likeliest:
-        given = probabilities[count]
-        text += f" These results take {count} as given (probability {probability(given)})."
-    if specification.classes == "dp":
-        text += " A Dirichlet process tends to add small classes as the sample grows."
-    return text
-
-
-def taken_as_numbers(posterior: Posterior) -> list[str]:
-    """A caution for each predictor whose few codes got one slope."""
-    return [
-        f"{own.name} has only {own.few_codes} values, and was taken as a number, with the same "
-        f"effect for each step. If they stand for categories, fit again with "
-        f"categorical={own.name!r} ({shell.option('categorical', own.name)})."
-        for own in posterior.codebook.codes_taken_as_numbers
-    ]
+_MOST_TERMS = 8
+_LONGEST_NAME = 24
 
 
 def summary_text(posterior: Posterior) -> str:
-    lead = [posterior.diagnostics.verdict, accounting(posterior), posterior.provenance.note]
-    lead += [f"Set aside {item.name}: {item.reason}." for item in posterior.codebook.set_aside]
-    lead += taken_as_numbers(posterior)
-    lead.append(count_finding(posterior))
-    parts = ["\n".join(textwrap.fill(printable(line), _WIDTH) for line in lead if line)]
-    specification, classes = posterior.specification, posterior.classes
-
-    def add(title: str, table: pd.DataFrame, digits: str = "{:.2f}") -> None:
-        table = table.rename(index=printable, columns=printable)
-        text = table.to_string(float_format=digits.format, na_rep="", line_width=_WIDTH)
-        parts.append(f"{printable(title)}\n{text}")
-
-    if not specification.fixed:
-        counts = posterior.class_count
-        add("Number of classes", counts[counts >= 0.005].to_frame().T)
-    if posterior.lacks_evidence:
-        return "\n\n".join(parts)
-    add("Class shares, with 95% intervals", posterior.shares, "{:.3f}")
-    profiles = posterior.profiles["mean"].unstack("class", sort=False)
-    if len(profiles) <= _MOST_PROFILE_ROWS:
-        add("Answer probabilities by class", profiles)
-    else:
-        gaps = (profiles.max(axis=1) - profiles.min(axis=1)).fillna(0).groupby("item", sort=False)
-        widest = gaps.idxmax()[gaps.max().nlargest(_MOST_PROFILE_ROWS // 3).index]
-        add(
-            "The answers that differ most between classes (the profiles table has all)",
-            profiles.loc[list(widest)],
-        )
-    if specification.selects_items:
-        parts.append(_inclusion("Items", posterior.item_inclusion))
-    if specification.selects_predictors and posterior.codebook.design.terms:
-        parts.append(_inclusion("Predictors", posterior.predictor_inclusion))
-    if len(coefficients := posterior.coefficients):
-        shown = ["mean", "sd", "lower", "upper", "odds_ratio"] + [
-            "inclusion"
-        ] * specification.selects_predictors
-        add(
-            f"Log odds of each class against class {classes[posterior.reference]}",
-            coefficients[shown],
-            "{:.3g}",
-        )
+    lead = [posterior.diagnostics.verdict, statements.accounting(posterior)]
+    lead += [posterior.provenance.note, _set_aside(posterior)]
+    lead += statements.taken_as_numbers(posterior)
+    count = [statements.count_finding(posterior), _probable_counts(posterior)]
+    parts = [_paragraph(*lead), _paragraph(" ".join(count), statements.rival_finding(posterior))]
+    if has_classes(posterior) and posterior.shares["mean"].notna().all():
+        parts.append(f"{_classes(posterior)}\n{_paragraph(item_evidence(posterior))}")
+        if posterior.codebook.design.terms:
+            parts.append(_predictors(posterior))
     return "\n\n".join(parts)
 
 
-def _inclusion(title: str, probabilities: pd.Series) -> str:
-    lines = [f"{title}, with the probability that each matters"]
-    for label, chosen in (("In:  ", probabilities >= 0.5), ("Out: ", probabilities < 0.5)):
-        entries = [
-            f"{printable(name)} ({value:.2f})" for name, value in probabilities[chosen].items()
+def _paragraph(*lines: str) -> str:
+    return "\n".join(textwrap.fill(printable(line), _WIDTH) for line in lines if line)
+
+
+def _cut(text: str, width: int) -> str:
+    text = printable(text)
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def _set_aside(posterior: Posterior) -> str:
+    items = posterior.codebook.set_aside
+    return (
+        f"Set aside {series((f'{own.name}: {own.reason}' for own in items), 3)}." if items else ""
+    )
+
+
+def _probable_counts(posterior: Posterior) -> str:
+    counts = posterior.class_count
+    others = counts[(counts >= 0.05) & (counts < counts.max())]
+    if posterior.specification.fixed or posterior.lacks_evidence or not len(others):
+        return ""
+    return f"Also possible: {series(f'{at} ({probability(own)})' for at, own in others.items())}."
+
+
+def _classes(posterior: Posterior) -> str:
+    """A line for each class: its share, and as many of its typical answers as fit."""
+    names = [_cut(name, _LONGEST_NAME) for name in class_names(posterior)]
+    lines = ["Class shares with 95% intervals, and answers that are typical of each class"]
+    for group, (_, share) in enumerate(
+        posterior.shares.iloc[: shown_classes(posterior)].iterrows()
+    ):
+        span = f"({percent(share['lower'])} to {percent(share['upper'])})"
+        line = f"{names[group]:<{max(map(len, names))}} {percent(share['mean']):>4} {span:<13}"
+        marks = [
+            f"{own.item}={own.answer} {percent(own.inside)}"
+            for own in typical_answers(posterior, group)
         ]
-        if len(entries) > _MOST_PROFILE_ROWS:
-            entries[_MOST_PROFILE_ROWS:] = [f"and {len(entries) - _MOST_PROFILE_ROWS:,} more"]
-        if entries:
-            lines.append(
-                textwrap.fill(
-                    ", ".join(entries), _WIDTH, initial_indent=label, subsequent_indent=" " * 5
-                )
-            )
-    return "\n".join(lines)
+        lines.append(_cut(f"{line} {', '.join(marks)}".rstrip(), _WIDTH))
+    return "\n".join([*lines, classes_left_out(posterior)]).rstrip()
+
+
+def _predictors(posterior: Posterior) -> str:
+    design, table = posterior.codebook.design, posterior.coefficients
+    columns, omitted = chosen_columns(posterior, None, _MOST_TERMS)
+    names, cells = class_names(posterior), {}
+    for group in range(shown_classes(posterior)):
+        if group != posterior.reference:
+            keys = [(posterior.classes[group], design.columns[at]) for at in columns]
+            cells[_cut(names[group], 16)] = table.loc[keys, RATIO].to_numpy()
+    terms = [_cut(design.columns[at], _LONGEST_NAME) for at in columns]
+    title = f"Odds ratios against {names[posterior.reference]}"
+    if len(design.terms) > 1:
+        title += ", adjusted for every predictor"
+    full = {name: [_with_interval(*row) for row in rows] for name, rows in cells.items()}
+    body, key = pd.DataFrame(full, terms).to_string(), ", with 95% intervals"
+    if max(map(len, body.splitlines())) > _WIDTH:
+        brief = {name: [_starred(*row) for row in rows] for name, rows in cells.items()}
+        body = pd.DataFrame(brief, terms).to_string(line_width=_WIDTH)
+        key = " (* the 95% interval excludes 1)"
+    evidence = predictor_evidence(posterior) if posterior.specification.selects_predictors else ""
+    return "\n".join(filter(None, [_paragraph(title + key), body, _paragraph(omitted, evidence)]))
+
+
+def _with_interval(ratio: float, lower: float, upper: float) -> str:
+    estimate, span = interval(ratio, lower, upper)
+    return f"{estimate} ({span})" if span else ""
+
+
+def _starred(ratio: float, lower: float, upper: float) -> str:
+    estimate, span = interval(ratio, lower, upper)
+    return estimate + ("*" if lower > 1 or upper < 1 else " ") if span else ""

@@ -27,6 +27,7 @@ _KINDS = {
     "predictor_inclusion": "Predictor inclusion",
     "share": "Class shares",
     "coefficient": "Coefficients",
+    "adjusted_coefficient": "Coefficients with every predictor in",
     "profile": "Answer probabilities",
 }
 
@@ -74,24 +75,22 @@ def profiles(posterior: Posterior) -> Table:
 
 
 def odds_ratios(posterior: Posterior) -> Table:
-    design, table = posterior.codebook.design, posterior.coefficients
+    design, adjusted = posterior.codebook.design, len(posterior.adjusted) > 0
+    table = posterior.coefficients if adjusted else posterior.selected_coefficients
     columns, note = chosen_columns(posterior, None, _MOST_COLUMNS)
     groups = [at for at in range(shown_classes(posterior)) if at != posterior.reference]
     selected, rows = posterior.specification.selects_predictors, []
     for at in columns:
         own = table.loc[[(posterior.classes[group], design.columns[at]) for group in groups]]
-        likely = own["inclusion"].iloc[0] >= 0.5
         cells = [
-            Cell(*interval(ratio, lower, upper), strong=likely and (lower > 1 or upper < 1))
+            Cell(*interval(ratio, lower, upper), strong=lower > 1 or upper < 1)
             for ratio, lower, upper in own[RATIO].to_numpy()
         ]
         inclusion = [Cell(probability(own["inclusion"].iloc[0]))] * selected
         rows.append([Cell(design.columns[at]), *inclusion, *cells])
     factors = {own.name: own for term in design.terms for own in term.factors if own.levels}
     note += classes_left_out(posterior)
-    note += (
-        f"Bold marks an interval that excludes 1{', in a term that is probably in' * selected}. "
-    )
+    note += "Bold marks an interval that excludes 1. "
     note += "A numeric predictor's ratio is for one unit. "
     if factors:
         levels = "; ".join(f"{name} “{own.reference}”" for name, own in factors.items())
@@ -101,9 +100,17 @@ def odds_ratios(posterior: Posterior) -> Table:
             "A term in an interaction has its ratio where the others are zero or at their "
             "reference. "
         )
-    if selected:
+    if not adjusted:
         note += (
-            "Ratios assume that the term is included, so read them with its inclusion probability."
+            "This fit has too few draws with every predictor, so these ratios are NOT adjusted for "
+            "the predictors that selection left out. Fit again for adjusted ones."
+        )
+    elif len(design.terms) > 1:
+        note += "Every ratio is adjusted for all the other predictors. "
+    if selected and adjusted:
+        note += (
+            "Inclusion is the probability that a term matters at all. It weighs all of the term's "
+            "ratios together, so one interval can exclude 1 although inclusion is low."
         )
     names = class_cells(posterior)
     return Table(

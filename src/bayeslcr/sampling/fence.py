@@ -34,7 +34,9 @@ def separate(problem: Problem, solutions: Solutions, executor: Executor | None) 
     if not near.any():
         return solutions
     specification = replace(problem.specification, warmup=None, sampler="auto")
-    tasks = [(replace(problem, specification=specification), solutions, at) for at in range(_SCOUTS)]
+    tasks = [
+        (replace(problem, specification=specification), solutions, at) for at in range(_SCOUTS)
+    ]
     joined: Flags = near & (np.sum(run_all(scout, tasks, executor), axis=0) >= _EASY)
     apart = [rival for rival, easy in zip(solutions.rivals, joined, strict=True) if not easy]
     return replace(solutions, rivals=apart)

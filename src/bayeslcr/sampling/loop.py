@@ -10,7 +10,7 @@ import numpy as np
 
 from bayeslcr.kernels.state import CLASSES, Flags
 from bayeslcr.sampling.budget import MOST_KEPT, first_plan, label_draws, sweeps_in, warmup_sweeps
-from bayeslcr.sampling.chain import Chain, Stretch, move_on
+from bayeslcr.sampling.chain import Chain, move_on
 from bayeslcr.sampling.draws import combine
 from bayeslcr.sampling.problem import MANY_CLASSES, Problem
 from bayeslcr.sampling.run import Run

@@ -29,7 +29,7 @@ def schedule(problem: Problem) -> dict[int, int]:
         return every | {moves.POLYA_GAMMA: int(problem.has_predictors)}
     if problem.has_predictors:
         every[moves.MOVE_COEFFICIENTS] = 20 if specification.fixed else 1
-    if specification.fixed and specification.classes != 1:
+    if specification.fixed and specification.most_classes > 1:
         every[moves.MOVE_JOINTLY] = 1
         if specification.priors.symmetric or not problem.has_predictors:
             every[moves.RENEW] = 1

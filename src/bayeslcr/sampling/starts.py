@@ -10,12 +10,11 @@ from bayeslcr.errors import InputError
 from bayeslcr.kernels import state as moves
 from bayeslcr.kernels.state import BASELINE, CLASSES, State, Tuning
 from bayeslcr.sampling.chain import Chain
-from bayeslcr.sampling.draws import evenly
-from bayeslcr.sampling.layout import lay_out, new_state, new_work
+from bayeslcr.sampling.layout import new_state
+from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.search.landscape import Mode
 from bayeslcr.sampling.search.solutions import Rival
 from bayeslcr.sampling.search.surface import Surface
-from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.threads import Controls
 
 

@@ -11,10 +11,10 @@ from bayeslcr.sampling.budget import warmup_sweeps
 from bayeslcr.sampling.chain import Chain, Stretch, move_on
 from bayeslcr.sampling.layout import new_state
 from bayeslcr.sampling.metric import with_metric
-from bayeslcr.sampling.search.solutions import Solutions
-from bayeslcr.sampling.search.surface import Surface
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.schedule import reschedule, schedule
+from bayeslcr.sampling.search.solutions import Solutions
+from bayeslcr.sampling.search.surface import Surface
 from bayeslcr.sampling.starts import at_mode, new_chain
 from bayeslcr.sampling.threads import Controls, serial_algebra
 
@@ -22,7 +22,9 @@ _WATCHED = 100  # draws recorded at the end of warm-up
 _MOST_EXTRA_ROUNDS = 10
 
 
-def warm_up(problem: Problem, rng: Generator, start: Solutions | int, controls: Controls) -> Stretch:
+def warm_up(
+    problem: Problem, rng: Generator, start: Solutions | int, controls: Controls
+) -> Stretch:
     """Start a chain at the best solution or, if their number is unknown, with so many classes."""
     rng, sweeps, every = deepcopy(rng), warmup_sweeps(problem), schedule(problem)
     with serial_algebra():

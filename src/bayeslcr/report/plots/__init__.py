@@ -45,16 +45,25 @@ class Plots:
         return self._draw(mosaic, path, items, most)
 
     def coefficients(
-        self, terms: Selection = None, *, truth: "Truth" = None, most: int = 12, path: File = None
+        self,
+        terms: Selection = None,
+        *,
+        selected: bool = False,
+        truth: "Truth" = None,
+        most: int = 12,
+        path: File = None,
     ) -> "Figure":
         """Ridgelines of the log odds against the reference class, with 95% HDIs.
+
+        They are adjusted for every predictor. With ``selected`` they are instead those of
+        ``selected_coefficients``, as in the paper's Figure 4.
 
         ``truth`` has values to mark, in this fit's classes and against its reference class: a dict
         or Series by (class, term), or a frame of classes by terms.
         """
         from bayeslcr.report.plots.ridgelines import coefficients
 
-        return self._draw(coefficients, path, terms, truth, most)
+        return self._draw(coefficients, path, terms, truth, most, selected)
 
     def inclusion(self, of: str = "both", *, path: File = None) -> "Figure":
         """The inclusion probabilities of ``"items"``, ``"predictors"`` or ``"both"``."""
@@ -63,9 +72,14 @@ class Plots:
         return self._draw(inclusion, path, of)
 
     def class_count(self, *, path: File = None) -> "Figure":
-        """The number of occupied classes, against its prior if it was inferred."""
+        """The number of occupied classes, against its prior if it was inferred.
+
+        A number that was chosen has no probabilities, so this is then :meth:`class_choice`.
+        """
         from bayeslcr.report.plots.structure import class_count
 
+        if self._analysis.specification.chosen:
+            return self.class_choice(path=path)
         return self._draw(class_count, path)
 
     def class_choice(self, *, path: File = None) -> "Figure":

@@ -12,7 +12,7 @@ from bayeslcr.data.names import Selection
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.tables import column_terms, contrasts
+from bayeslcr.posterior.tables import coefficient_draws
 from bayeslcr.report.colours import COLOURS, INK, MUTED
 from bayeslcr.report.plots.lettering import column, height_of, wrapped
 from bayeslcr.report.plots.sheet import SMALL, TEXT, WIDTH, Sheet
@@ -46,8 +46,11 @@ def _true_values(truth: Truth, index: pd.Index) -> dict[Any, float]:
     return values
 
 
-def coefficients(posterior: Posterior, terms: Selection, truth: Truth, most: int) -> Figure:
-    design, table, names = posterior.codebook.design, posterior.coefficients, class_names(posterior)
+def coefficients(
+    posterior: Posterior, terms: Selection, truth: Truth, most: int, under_selection: bool
+) -> Figure:
+    design, names = posterior.codebook.design, class_names(posterior)
+    table = posterior.selected_coefficients if under_selection else posterior.coefficients
     if table.empty:
         raise InputError(
             "There are no coefficients to plot: that needs predictors and two classes."
@@ -69,19 +72,22 @@ def coefficients(posterior: Posterior, terms: Selection, truth: Truth, most: int
     notes += (
         f"{classes_left_out(posterior)}Dots are means, and bars are 95% highest-density intervals"
     )
-    notes += ", over the draws that include the term. " if selected else ". "
+    if selected and under_selection:
+        notes += ", over the draws that include the term, whichever others they leave out. "
+    else:
+        notes += ", with every predictor in the model. " if len(design.terms) > 1 else ". "
     notes += "Each panel has its own scale." + " Crosses are true values." * bool(true)
     title = f"Log odds of each class against {names[posterior.reference]}"
     sheet = Sheet(posterior, title, width, tall * -(-len(columns) // across), notes)
 
-    draws, owners = contrasts(posterior.draws, posterior.reference), column_terms(design)
+    source = posterior.draws if under_selection else posterior.adjusted
+    draws = coefficient_draws(source, design, posterior.reference, posterior.centres)
     for place, at in enumerate(columns):
         x, y = left + place % across * cell, place // across * tall + head
         axes = sheet.rows(
             x, y, cell - 0.25, _STEP, [""] * len(groups) if place % across else labels
         )
         sheet.text(x, y - 0.04 - 0.15 * selected, titles[place], va="bottom", weight="bold")
-        included = posterior.draws.terms[:, owners[at - 1]] if at else slice(None)
         keys = [(posterior.classes[group], design.columns[at]) for group in groups]
         rows = table.loc[keys]
         if selected and at:
@@ -94,7 +100,7 @@ def coefficients(posterior: Posterior, terms: Selection, truth: Truth, most: int
             axes.set_xticks([])
             continue
         for floor, group in zip(floors, groups, strict=True):
-            grid, density = _density(draws[included, group, at])
+            grid, density = _density(draws[at][:, group])
             outline = [grid[0], *grid, grid[-1]], floor - np.pad(0.75 * density, 1)
             axes.fill(*outline, color=COLOURS[group], alpha=0.7, linewidth=0)
         axes.axvline(0, color=MUTED, linewidth=0.7, linestyle=(0, (3, 2)))

@@ -1,6 +1,7 @@
 """What is in the model: items and predictors, how many classes, and who shares one."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
@@ -9,13 +10,14 @@ from bayeslcr.errors import InputError
 from bayeslcr.posterior import partitions
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.colours import COLOURS, INK, MUTED
+from bayeslcr.report.evidence import FACTOR, bounds
 from bayeslcr.report.plots.lettering import column
 from bayeslcr.report.plots.sheet import NARROW, SMALL, WIDTH, Sheet
 from bayeslcr.report.selection import MOST_ITEMS, Sample, left_out, shown_classes, strongest
 from bayeslcr.report.wording import item_labels, probability
 
 _MOST_RESPONDENTS = 300
-_SLATE, _PALE = "#46566b", "#b9c2ce"
+_SLATE, _PALE, _BAND = "#46566b", "#b9c2ce", "#eef1f5"
 
 
 def inclusion(posterior: Posterior, of: str) -> Figure:
@@ -37,13 +39,21 @@ def inclusion(posterior: Posterior, of: str) -> Figure:
     labels, left = column([label for own in parts.values() for label in own.index], 3.9, SMALL)
     step = 0.31 if any("\n" in label for label in labels) else 0.2
     width, height = min(WIDTH, max(NARROW, left + 3)), step * len(labels) + 0.58 * len(parts)
-    notes += "Dark bars reach 0.5, the dashed line."
+    notes += (
+        "A tick marks the prior probability. Over the shaded span the data can't tell: they have "
+        f"changed the odds less than {FACTOR}-fold. Dark bars pass it."
+    )
     sheet, y = Sheet(posterior, "Probability of inclusion", width, height, notes), 0.22
     for name, own in parts.items():
         sheet.text(left, y - 0.1, name.capitalize(), color=MUTED)
         axes = sheet.rows(left, y, width - left - 0.5, step, labels[: len(own)], SMALL)
-        axes.barh(range(len(own)), own, 0.13 / step, color=np.where(own >= 0.5, _SLATE, _PALE))
-        axes.axvline(0.5, color=MUTED, linewidth=0.7, linestyle=(0, (3, 2)))
+        prior = pd.Series(specification.priors.item_inclusion, own.index)
+        if name == "predictors":
+            prior = posterior.predictor_inclusion_prior[own.index]
+        places, (low, high) = np.arange(len(own)), bounds(prior)
+        axes.barh(places, high - low, 1, low, color=_BAND, linewidth=0)
+        axes.barh(places, own, 0.13 / step, color=np.where(own >= high, _SLATE, _PALE))
+        axes.vlines(prior, places - 0.5, places + 0.5, INK, linewidth=0.7, clip_on=False)
         axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])
         for at, value in enumerate(own):
             sheet.text(width, y + (at + 0.5) * step, probability(value), SMALL, ha="right")

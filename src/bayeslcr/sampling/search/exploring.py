@@ -75,7 +75,9 @@ class Explorer:
 
     def _climb(self, landscape: Landscape, starts: list[Mode], thinned: bool) -> list[Mode]:
         tasks = [(landscape, starts[at::_TASKS], thinned) for at in range(min(_TASKS, len(starts)))]
-        return _distinct([mode for part in run_all(climb_from, tasks, self.executor) for mode in part])
+        return _distinct(
+            [mode for part in run_all(climb_from, tasks, self.executor) for mode in part]
+        )
 
 
 def climb_from(

@@ -30,7 +30,10 @@ class Pairs:
         self._scale = respondents / rows.weights.sum()
         self._observed: Floats | None = None
         if len(self._cells) <= _MOST_ANSWERS:
-            self._starts, self._items = levels.cumsum() - levels, np.repeat(range(len(levels)), levels)
+            self._starts, self._items = (
+                levels.cumsum() - levels,
+                np.repeat(range(len(levels)), levels),
+            )
             codes = np.arange(len(self._cells)) - self._starts[self._items]
             chosen = (rows.answers[:, self._items] == codes) * np.sqrt(rows.weights)[:, None]
             self._observed = chosen.T @ chosen

@@ -69,7 +69,9 @@ class Search:
         landscape = self._explorer.sample
         with landscape.surface(mode.classes, Controls()) as surface:
             sizes = landscape.rows.weights @ surface.by_row(mode.state(landscape.rows))[1]
-        return Mode(np.vstack([mode.parameters[: self.heads[-1]], np.log(sizes + 1e-9)]), mode.items)
+        return Mode(
+            np.vstack([mode.parameters[: self.heads[-1]], np.log(sizes + 1e-9)]), mode.items
+        )
 
     def flow(self, fewer: Mode, more: Mode) -> Floats:
         """The share of respondents in each class of one mode and each of another, by answers."""
