@@ -31,7 +31,7 @@ def test_its_tables_are_as_they_were(fit, name):
 def test_its_names_and_rows_are_kept(fit):
     assert list(fit.classes) == ["well", "unwell"] and fit.reference == 1
     assert list(fit.excluded.index) == ["002"] and fit.membership.index[6] == "007"
-    assert fit.partition().dropna().tolist() == EXPECTED["partition"]
+    assert fit.partition("exact").dropna().tolist() == EXPECTED["partition"]
     assert list(fit.extras.outcomes) == ["x3"] and list(fit.subscale_scores) == ["first"]
 
 

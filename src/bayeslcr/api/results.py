@@ -5,16 +5,14 @@ import warnings
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import pandas as pd
 
 from bayeslcr.api.running import running
 from bayeslcr.errors import ConvergenceWarning
 from bayeslcr.posterior.analysis import Analysis
-from bayeslcr.posterior.clustering import Clustering
 from bayeslcr.posterior.partitions import CredibleBall
 from bayeslcr.report.page import notebook_html, write_report
 from bayeslcr.report.plots import Plots
@@ -22,9 +20,6 @@ from bayeslcr.report.results import result_tables, write_tables
 from bayeslcr.report.summary import summary_text
 from bayeslcr.sampling.budget import sweep_cap
 from bayeslcr.sampling.problem import pose
-
-if TYPE_CHECKING:
-    import xarray
 
 
 class Fit(Analysis):
@@ -60,11 +55,6 @@ class Fit(Analysis):
         """
         write_tables(self, result_tables(self, rows), Path(path))
 
-    @cached_property
-    def clustering(self) -> Clustering:
-        """The draws of every respondent's class, from which partitions are made."""
-        return Clustering(self)
-
     def coclustering(self, rows: Sequence[Any] | None = None) -> pd.DataFrame:
         """The probability that each two rows share a class, for at most 10,000 rows.
 
@@ -81,8 +71,10 @@ class Fit(Analysis):
         Parameters
         ----------
         method
-            ``"vi"`` minimises the posterior expected variation of information. ``"nearest"`` is
-            the draw nearest to the co-clustering matrix.
+            ``"vi"`` minimises Wade and Ghahramani's lower bound on the posterior expected variation
+            of information, as the paper does. ``"exact"`` minimises the expectation itself, which
+            merges classes that overlap. ``"nearest"`` is the draw nearest to the co-clustering
+            matrix.
         classes
             With ``"nearest"``, look only among the draws that have this many classes.
         """
@@ -92,8 +84,12 @@ class Fit(Analysis):
         """The smallest ball in VI around :meth:`partition` that holds ``level`` of the draws."""
         return self.clustering.credible_ball(level)
 
-    def to_arviz(self) -> "xarray.DataTree":
-        """The relabelled draws. Class-wise ones are NaN where the number of classes differs."""
+    def to_arviz(self) -> Any:
+        """The relabelled draws and the pointwise log likelihood, for ArviZ.
+
+        It is an xarray ``DataTree``, or an ``InferenceData`` if ArviZ 0.x is installed. If the
+        number of classes was inferred, class-wise draws are those at the tables' number.
+        """
         from bayeslcr.posterior.datatree import to_datatree
 
         return to_datatree(self)

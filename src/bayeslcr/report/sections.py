@@ -112,9 +112,10 @@ def _distinctness(analysis: Analysis) -> list[Block]:
         sampled = analysis.provenance.respondents > MOST_SEARCHED
         blocks.append(
             f"The best single partition of {f'a random {MOST_SEARCHED:,}' if sampled else 'the'} "
-            "respondents, by expected variation of information, is a single cluster, although the "
-            f"fit has {len(analysis.classes)} classes. Membership is too uncertain to sort "
-            "individuals: use their class probabilities, and not one assigned class."
+            "respondents, by a lower bound on the expected variation of information, is a single "
+            f"cluster, although the fit has {len(analysis.classes)} classes. Membership is too "
+            "uncertain to sort individuals: use their class probabilities, and not one assigned "
+            "class."
         )
     entropy = f"Relative entropy is {analysis.classification.entropy:.2f}, on a scale from 0 to 1."
     return [

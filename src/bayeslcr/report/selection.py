@@ -148,8 +148,8 @@ def partition_is_single(posterior: Posterior) -> bool:
     """Whether the VI partition is one cluster. The search is spared where that clearly loses."""
     sample = Sample(posterior, 1000)
     likeliest, labels = sample.probabilities.argmax(axis=1), sample.labels[::2]
-    single = partitions.expected_vi(np.zeros_like(likeliest), labels)
-    if single - partitions.expected_vi(likeliest, labels) > _CLEAR_GAIN:
+    single = partitions.vi_lower_bound(np.zeros_like(likeliest), labels)
+    if single - partitions.vi_lower_bound(likeliest, labels) > _CLEAR_GAIN:
         return False
     if posterior.provenance.respondents <= MOST_SEARCHED:
         return bool(Clustering(posterior).by_respondent().nunique() == 1)

@@ -76,7 +76,7 @@ def _tree(sheet: Sheet, canvas: Axes, flows: list[Floats], middles: Floats) -> N
         canvas.barh(y, unit * shares, _BAR, lefts, color=_SLATE, linewidth=0)
         for left, share in zip(lefts, shares, strict=True):
             if unit * share > 0.17:
-                label = percent(share) if unit * share > 0.3 else percent(share).rstrip("%")
+                label = f"{100 * share:.0f}" + ("%" if unit * share > 0.3 else "")
                 sheet.text(left + unit * share / 2, y, label, SMALL, ha="center", color="white")
         if at:
             _bands(canvas, unit * flow, above, lefts, y, _FAINTEST * unit)
