@@ -1,7 +1,9 @@
 """Small exports, laid out as each survey platform and statistics package writes them."""
 
 import csv
+import gzip
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from bayeslcr.data.dataset import prepare
 from bayeslcr.data.inspection import inspect
 from bayeslcr.data.recoding import recode
 from bayeslcr.errors import InputError
+from bayeslcr.model.term_prior import kept_terms
 
 SIZE = 48
 RANDOM = np.random.default_rng(1)
@@ -214,6 +217,56 @@ def test_sas_transport():
     dataset = prepare("export.xpt", "Q*")
     np.testing.assert_array_equal(dataset.answers, STEPS)
     assert (dataset.codebook.items[0].label, dataset.codebook.items[0].answers[0]) == ("Run", "0")
+
+
+def test_sas_data_set():
+    """The file is a made-up table, converted from Stata's format by ReadStat's own command."""
+    packed = Path(__file__).with_name("made_up.sas7bdat.gz").read_bytes()
+    Path("export.sas7bdat").write_bytes(gzip.decompress(packed))
+    dataset = prepare("export.sas7bdat", "q*", "age")
+    assert dataset.answers.tolist() == [[0, 0], [1, 1], [2, 0]] * 3
+    assert dataset.codebook.items[0].label == "Trouble sleeping"
+    assert dataset.codebook.items[1].answers == ("Never", "Often")
+    assert dataset.predictors["age"].tolist()[:4] == [30.5, 31.5, 32.5, 34.5]
+
+
+@pytest.mark.parametrize("separator", [" ", "/", " + ", "\n"])
+def test_lists_with_a_separator_that_answers_could_hold(separator):
+    options = np.array(["bike", "bus", "car"])
+    frame = pd.DataFrame({"q": [separator.join(options[row > 0]) for row in BOXES]})
+    frame.assign(age=AGES).to_csv("export.csv", index=False)
+    dataset = remedied("bayeslcr fit export.csv --items q")
+    np.testing.assert_array_equal(dataset.answers, BOXES)
+    new = pd.DataFrame({"q": [f"bike{separator}car"]})
+    assert recode(dataset.codebook, new).answers.tolist() == [[1, 0, 1]]
+
+
+@pytest.mark.parametrize("lists", [["3,1", "2,4"], ["1,5", "2,5"]])
+def test_lists_of_codes_that_could_be_decimals(lists):
+    frame = pd.DataFrame({"q": STEPS[:, 0], "pets": np.resize([*"12345", *lists], SIZE)})
+    with pytest.raises(InputError, match="a decimal or a list"):
+        prepare(frame, "q", "pets")
+
+
+def test_thousands_beside_hundreds_in_a_file_with_semicolons():
+    frame = pd.DataFrame({"q": STEPS[:, 0], "pay": [f"{age * 50:,}" for age in [18, *AGES[1:]]]})
+    frame.to_csv("export.csv", sep=";", index=False)
+    dataset = remedied("bayeslcr fit export.csv --items q --predictors pay")
+    assert dataset.predictors["pay"].tolist() == [900, *AGES[1:] * 50]
+
+
+def test_inspect_finds_spaces_between_columns():
+    pd.DataFrame(STEPS, columns=["q1", "q2", "q3"]).to_csv("export.txt", sep=" ", index=False)
+    np.testing.assert_array_equal(prepared(inspect("export.txt").splitlines()[-1]).answers, STEPS)
+
+
+def test_keep_takes_a_split_columns_name_for_all_its_terms():
+    frame = pd.DataFrame({"q": STEPS[:, 0], "age": AGES, "pets_owned": STEPS[:, 1]})
+    frame["pets"] = [";".join(FOODS[row > 0]) for row in BOXES]
+    codebook = prepare(frame, "q", ["pets * age", "pets_owned"], split="pets").codebook
+    design = Codebook.from_json(codebook.to_json()).design
+    kept = np.array([term.name for term in design.terms])[kept_terms(design, ["pets"])]
+    assert kept.tolist() == ["pets_Bread", "pets - Fruit, nuts and seeds", "pets_Rice"]
 
 
 def test_the_sas_file_of_nhanes(shared):

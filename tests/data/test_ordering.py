@@ -4,8 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayeslcr.data.codebook import Codebook
-from bayeslcr.data.columns.ordering import natural_order
+from bayeslcr.data.columns.ordering import is_scale, natural_order
 from bayeslcr.data.dataset import prepare
+from bayeslcr.data.doubts import Doubtful
+from bayeslcr.data.scoring import order_doubts
+from bayeslcr.errors import InputError
 
 
 @pytest.mark.parametrize(
@@ -25,6 +28,13 @@ from bayeslcr.data.dataset import prepare
         "$5,000|$20,000",
         "Black|White|Other",
         "site2|site10",
+        "Disagree|Agree|I don't know",
+        "15 minutes or less|16-30 minutes|31-60 minutes|More than 1 hour",
+        "Less than half an hour|30 minutes to 1 hour|1-2 hours|Over 2 hours",
+        "Never|Monthly or less|2-4 times a month|2-3 times a week|4 or more times a week",
+        "Not during the past month|Less than once a week|Once or twice a week|Daily",
+        "5 times a year|3 times a week|Twice a day",
+        "Nie|Selten|Manchmal|Oft|Immer",
     ],
 )
 def test_scales(scale):
@@ -111,3 +121,27 @@ def test_an_item_set_aside_keeps_its_answer():
     frame = pd.DataFrame({"a": [1, 2], "b": 3, "c": same, "d": None})
     kept = [(item.answer, item.scale) for item in prepare(frame, "*").codebook.set_aside]
     assert kept == [("3", ()), ("Often", ("Never", "Often")), (None, ())]
+
+
+def test_a_remedy_has_times_in_order_with_the_steps_that_an_item_lacks():
+    times = ["15 minutes or less", "16-60 minutes", "More than 1 hour"]
+    frame = pd.DataFrame({"a": times[::-1] * 2, "b": times[::2] * 3})
+    remedy = str(Doubtful(order_doubts(prepare(frame, "*").codebook.items))).splitlines()[-1]
+    assert eval(f"dict({remedy})") == {"answers": {"a": times, "b": times}}
+
+
+@pytest.mark.parametrize(
+    "answers", ["Calm|Tense|Wild", "Under 2 hours|90 minutes|1 day", "2 hours|Twice a week"]
+)
+def test_no_remedy_declares_a_guess(answers):
+    cells = answers.split("|") * 6
+    (doubt,) = order_doubts([item_of(cells)])
+    assert doubt.remedy is None and "q=LOWEST,...,HIGHEST" in doubt.otherwise
+    with pytest.raises(InputError) as stop:
+        item_of(cells, answers=["LOWEST", "...", "HIGHEST"])
+    assert "--missing" not in str(stop.value)
+
+
+def test_not_sure_is_a_step_only_between_the_ends():
+    assert is_scale(["No", "Not sure", "Yes"], ["1", "2", "3"])
+    assert not is_scale(["No", "Yes", "Not sure"], ["1", "2", "3"])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,7 +58,11 @@ def texts(values):
         (range(11), [77, 88, 999]),
         (range(-3, 4), [-9, 9]),
         (["Never", "Often", "Always"], [-99]),
-        (["Never", "Often", "Always"], ["Refused", "Prefer not to say", "I don't know"]),
+        (["Never", "Often", "Always"], ["Refused", "Prefer not to say", "Don't know", "DK"]),
+        (["No", "Yes"], ["Don't know/Not sure", "(VOL.) Refused", "N/A - not applicable"]),
+        (["No", "Yes"], ["Not asked", "I'd rather not answer this question", "D/K", "N.A."]),
+        (["Nein", "Ja"], ["k. A.", "Verweigert", "Ne se prononce pas", "No responde"]),
+        ([-2, -1, 0, 1, 2], [-9]),
         (["Rot", "Blau"], ["Keine Angabe", "#NULL!", 9]),
         ([1, 2, 3], ["DK/Refused", "?", "x"]),
     ],
@@ -100,6 +105,81 @@ def test_two_rare_negatives_are_no_half_of_a_scale():
     assert doubted([0, 1, 2, 3] * 40 + [-1, -2] * 9, "items") == ["-1", "-2"]
 
 
+@pytest.mark.parametrize("role", ROLES)
+@pytest.mark.parametrize("opinion", ["I don't know", "I\u2019m not sure", "No opinion", "Unsure"])
+def test_an_opinion_in_the_respondents_voice_is_an_answer(opinion, role):
+    assert not doubted(["Agree", opinion, "Disagree"] * 20, role)
+
+
+def test_an_opinion_is_no_amount(tmp_path):
+    cells = [1, 2, 3, "No opinion"] * 20
+    item = read(cells, "items")[0].codebook.items[0]
+    assert (item.answers, item.ordered) == (("1", "2", "3", "No opinion"), False)
+    assert doubted(cells, "predictors") == ["No opinion"]
+    frame = pd.DataFrame({"x": np.resize(range(1, 7), 60), "q": np.resize([0, 1], 60)})
+    labels = {"x": {6: "I don't know"}}
+    pyreadstat.write_sav(frame, path := tmp_path / "t.sav", variable_value_labels=labels)
+    assert not prepare(path, "x").codebook.items[0].ordered
+    with pytest.raises(Doubtful, match="'6' in 10 rows"):
+        prepare(path, "q", "x")
+
+
+def stops(draw, items, predictors=None):
+    """In how many of 40 simulated files of 40 rows the run stops."""
+    random, count = np.random.default_rng(0), 0
+    for _ in range(40):
+        frame = pd.DataFrame({name: draw(random) for name in [*items, predictors] if name})
+        try:
+            prepare(frame.assign(q=np.resize([0, 1], 40)), [*items, "q"], predictors)
+        except Doubtful:
+            count += 1
+    return count
+
+
+ITEMS = [f"item{number}" for number in range(8)]
+
+
+def test_a_skewed_two_sided_scale_seldom_stops():
+    assert stops(lambda random: random.binomial(6, 0.65, 40) - 3, ITEMS) <= 8
+
+
+def test_negative_codes_beside_a_floor_always_stop():
+    chances = [0.02, 0.06, 0.45, 0.25, 0.12, 0.1]
+    assert stops(lambda random: random.choice(range(-2, 4), 40, p=chances), ITEMS) == 40
+
+
+def test_change_scores_seldom_stop():
+    def change(random):
+        return random.normal(2, 3, 40).round()
+
+    assert stops(change, [], "x") <= 10
+    assert stops(change, [], "weight_change") <= 3
+
+
+@pytest.mark.parametrize("times", [2, 30])
+@pytest.mark.parametrize(("scale", "value"), [(range(1, 6), 11), (range(4), 6), ([1, 2], -10)])
+def test_any_value_well_off_an_items_scale_stops(scale, value, times):
+    assert doubted([*scale] * 40 + [value] * times, "items") == [str(value)]
+
+
+def test_a_heap_below_all_incomes_stops():
+    assert doubted([*range(3000, 90_000, 500), *[999] * 12], "predictors") == ["999"]
+
+
+def test_days_of_the_week_pass_where_nobody_said_six():
+    days = [0, 0, 1, 2, 3, 4, 5, 7] * 5
+    frame = pd.DataFrame({"walks": days, "runs": [6, *days[1:]]})
+    assert prepare(frame, "*").codebook.items[0].answers == tuple("0123457")
+
+
+def test_a_rare_answer_can_be_kept_as_the_stop_says():
+    cells = ["Leeds", "York"] * 30 + ["Bath"]
+    with pytest.raises(Doubtful, match="--real x=Bath"):
+        read(cells, "items")
+    assert "Bath" in read(cells, "items", real={"x": "Bath"})[0].codebook.items[0].answers
+    assert not doubted(["Nie", "Oft"] * 30 + ["Immer"], "items")
+
+
 def test_a_step_that_nobody_chose_is_known_from_the_other_items():
     frame = pd.DataFrame({f"q{number}": np.resize(range(1, 8), 42) for number in (1, 2, 3)})
     frame["q4"] = [*np.resize(range(1, 6), 40), 7, 7]
@@ -126,6 +206,7 @@ SCORES = np.random.default_rng(1).normal(size=200).tolist()
         (range(18, 100), []),
         (SCORES, [-9, 99]),
         ([*SCORES, -1, 1], []),
+        ([-3, -2, -2, 2, 2, 3, *[-1, 0, 0, 1] * 8], [-9, 9]),
         (np.linspace(15, 45, 50), [99.9]),
         ([*range(0, 90_000, 500), 999], [9_999_999]),
         (range(0, 90_000, 500), [9999] * 10),

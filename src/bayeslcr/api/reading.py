@@ -5,7 +5,7 @@ from typing import Any
 
 from bayeslcr.data.dataset import Dataset, read_all
 from bayeslcr.data.names import Names, Selection, entries
-from bayeslcr.data.predictors.expression import columns_in
+from bayeslcr.data.predictors.design import columns_of
 from bayeslcr.data.predictors.formula import parse_terms
 from bayeslcr.data.request import Request
 from bayeslcr.posterior.extras import Extras
@@ -29,5 +29,4 @@ def predictor_columns(names: Names, predictors: Selection, skip: Selection) -> l
     """The columns that the predictors read. Patterns pass over those in ``skip``."""
     skipped = {names.position(name) for name in entries(skip) if name in names}
     terms, _ = parse_terms(entries(predictors), names, skipped)
-    read = (name for term in terms for factor in term for name in columns_in(factor.expression))
-    return list(dict.fromkeys(read))
+    return columns_of(terms)

@@ -110,9 +110,8 @@ def keep_or_set_aside(
             declared = item.listed or item.ordered
             found = found if declared else found.keeping(seen)
             ordered = declared or is_scale(found.texts, found.codes)
-            kept[Item(item.name, item.label, found.texts, found.codes, item.missing, ordered)] = (
-                found
-            )
+            coded = Item(item.name, item.label, found.texts, found.codes, item.missing, ordered)
+            kept[coded] = found
     if not kept:
         raise InputError(
             f"None of the items ({listed(item.name for item in items)}) has more than one answer "

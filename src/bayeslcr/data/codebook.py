@@ -179,11 +179,13 @@ def _variable(content: Any) -> Variable:
     levels, codes = (None, ()) if numeric else _levels(content["levels"], content["codes"])
     name, label = _text(content["name"]), _text(content["label"])
     missing, real = _texts(content["missing"]), _texts(content["real"])
-    if content["plausible"] is None:
-        return Variable(name, levels, label, codes, missing, real)
-    low, high = map(float, content["plausible"])
+    plausible = None
+    if content["plausible"] is not None:
+        low, high = map(float, content["plausible"])
+        plausible = (low, high)
     few_codes = int(content.get("few_codes", 0))
-    return Variable(name, levels, label, codes, missing, real, (low, high), few_codes)
+    split_from = _optional(content.get("split_from"))
+    return Variable(name, levels, label, codes, missing, real, plausible, few_codes, split_from)
 
 
 def _layout(content: Any) -> Layout:

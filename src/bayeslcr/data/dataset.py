@@ -139,7 +139,8 @@ def _variable(survey: Survey, name: str, found: Values, used: NDArray[np.bool_])
         )
     if len(found.levels) == 1:
         raise constant_predictor(name, found.texts[0])
-    return Variable(name, found.texts, label, found.codes, missing)
+    split_from = survey.table.names.split_from(name)
+    return Variable(name, found.texts, label, found.codes, missing, split_from=split_from)
 
 
 def _nothing_left(causes: Mapping[str, NDArray[np.bool_]]) -> InputError:

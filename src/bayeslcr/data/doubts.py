@@ -130,7 +130,7 @@ def _python_words(doubts: Sequence[Doubt], request: Request) -> list[str]:
     words = []
     for name in dict.fromkeys(remedy.option for remedy in remedies):
         value = getattr(amended, name)
-        words.append(f"{name}={in_python(value) if name == 'missing' else repr(value)}")
+        words.append(f"{name}={in_python(value) if isinstance(value, dict) else repr(value)}")
     return words
 
 

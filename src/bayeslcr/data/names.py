@@ -90,6 +90,11 @@ class Names:
             )
         return found[0]
 
+    def split_from(self, name: str) -> str | None:
+        """The column of lists that this one was made from, if any."""
+        position = self.position(name)
+        return next((self.names[at] for at, own in self.groups.items() if position in own), None)
+
     def suggestion(self, name: str) -> str:
         """A sentence that offers the nearest name, or else lists the names."""
         nearest = difflib.get_close_matches(fold(name), self._folded, n=1)

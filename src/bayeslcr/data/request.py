@@ -21,10 +21,10 @@ class Remedy:
     Attributes
     ----------
     value
-        A column for ``missing``, ``ticks``, ``split`` and ``categorical``, a condition for
-        ``where``, and else the option's whole value.
+        A column for ``missing``, ``answers``, ``ticks``, ``split`` and ``categorical``, a
+        condition for ``where``, and else the option's whole value.
     codes
-        For ``missing``, the column's codes.
+        For ``missing`` and ``answers``, the column's codes.
     """
 
     option: str
@@ -82,7 +82,7 @@ class Request:
         """The options with a remedy added."""
         old = getattr(self, remedy.option)
         new = remedy.value
-        if remedy.option == "missing":
+        if isinstance(old, dict):
             new = old | {remedy.value: list(dict.fromkeys([*old.get(new, ()), *remedy.codes]))}
         elif remedy.option == "where":
             new = all_of([old, remedy.value])

@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bayeslcr.data import rows
-from bayeslcr.data.limits import MAX_ITEMS, check_limit
 from bayeslcr.data.names import Selection
-from bayeslcr.data.predictors.design import Factor
-from bayeslcr.data.predictors.expression import columns_in
+from bayeslcr.data.predictors.design import Factor, columns_of
 from bayeslcr.data.predictors.formula import parse_terms
 from bayeslcr.data.request import Request
 from bayeslcr.data.sources.table import Table
@@ -45,11 +43,9 @@ def choose_columns(table: Table, request: Request) -> Parts:
     }
     special = {role: names.position(own) for role, own in roles.items() if own is not None}
     items = names.select(request.items, skip=special.values())
-    check_limit(len(items), MAX_ITEMS, "items", "Choose fewer.")
     named = {names.position(part) for part in names.parts(request.items) if part in names}
     terms, wrapped = parse_terms(request.predictors, names, set(special.values()))
-    read = (name for term in terms for factor in term for name in columns_in(factor.expression))
-    predictors = {name: names.position(name) for name in read}
+    predictors = {name: names.position(name) for name in columns_of(terms)}
     outcomes = names.select(request.outcomes)
     _check_roles(table, items, predictors, special)
     forced = _categorical(table, request.categorical, {*predictors.values(), *outcomes.values()})

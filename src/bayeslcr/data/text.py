@@ -26,12 +26,18 @@ def text_of(value: object) -> str:
 
 def tidy(value: object) -> str:
     """The text to show for a name or a cell: composed accents, and single spaces inside."""
-    return " ".join(unicodedata.normalize("NFC", text_of(value)).translate(_INVISIBLE).split())
+    text = text_of(value)
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+    return " ".join(text.split())
 
 
 def fold(value: object) -> str:
     """Text without its differences of case, spacing and typography."""
-    return unicodedata.normalize("NFKC", tidy(value)).translate(_TYPOGRAPHY).casefold()
+    text = tidy(value)
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    return text.casefold()
 
 
 def key(value: object) -> str:

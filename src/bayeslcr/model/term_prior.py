@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.data.names import Names, is_glob
-from bayeslcr.data.predictors.design import Design
-from bayeslcr.data.predictors.expression import columns_in
+from bayeslcr.data.predictors.design import Design, columns_of
 from bayeslcr.data.text import listed, quoted
 from bayeslcr.errors import InputError
 
@@ -28,12 +27,16 @@ def kept_terms(design: Design, keep: Sequence[str]) -> Flags:
     """The terms that ``keep`` names, and those that they need.
 
     A column's name stands for the terms that read no other column, such as ``C(site)`` or a square.
+    That of a split column stands for those of all its options.
     """
     terms: dict[str, set[int]] = {term.name: {at} for at, term in enumerate(design.terms)}
     for at, term in enumerate(design.terms):
-        read = {name for factor in term.factors for name in columns_in(factor.expression)}
+        read = columns_of([term.factors])
         if len(read) == 1:
-            terms.setdefault(read.pop(), set()).add(at)
+            terms.setdefault(read[0], set()).add(at)
+    for variable in design.variables:
+        if variable.split_from:
+            terms.setdefault(variable.split_from, set()).update(terms[variable.name])
     names, kept = Names(list(terms)), np.zeros(len(design.terms), bool)
     for part in names.parts(keep):
         found = [names.names[names.position(part)]] if part in names else []

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from bayeslcr.data.columns.neighbours import Neighbours
 from bayeslcr.data.columns.ordering import known_ranks
-from bayeslcr.data.columns.suspects import Tally, is_customary, suspect_codes
-from bayeslcr.data.columns.wild import wild_values
-from bayeslcr.data.columns.wording import is_mark, is_non_answer
+from bayeslcr.data.columns.suspects import is_customary, suspect_codes
+from bayeslcr.data.columns.tally import FEW, Tally
+from bayeslcr.data.columns.wild import off_the_scale, wild_values
+from bayeslcr.data.columns.wording import is_mark, is_non_answer, is_opinion
 from bayeslcr.data.limits import MAX_ANSWERS
 from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import NUMBER, key, text_of
@@ -43,6 +45,8 @@ def doubtful_words(column: Column, tally: Tally, words: Mapping[str, int], role:
     if sum(len(word) == 2 for word in words) > 2:
         found.discard("dk")  # Among such codes it is Denmark.
     rest = [word for word in words if word not in found and word not in column.value_labels]
+    if role.is_item:
+        rest = [word for word in rest if not is_opinion(word)]
     if role.categorical or column.ordered or (column.categories is not None and not role.is_item):
         return found
     if rest and holds_numbers(tally, sum(words[word] for word in rest)):
@@ -59,10 +63,21 @@ def holds_numbers(tally: Tally, worded: int) -> bool:
     return bool(tally.counts.sum() >= worded or len(tally.values) > 10)
 
 
+def has_labelled_categories(column: Column, tally: Tally) -> bool:
+    """Whether its value labels show that a column's numbers are only codes."""
+    codes = [float(code) for code in column.value_labels if NUMBER.fullmatch(code)]
+    labelled, distinct = int(np.isin(tally.values, codes).sum()), len(tally.values)
+    # SPSS calls many a measurement nominal by default, so that alone says little.
+    return 2 * labelled > distinct or (column.nominal and labelled > 1 and distinct <= FEW)
+
+
 def doubtful_numbers(
     column: Column, tally: Tally, words: Mapping[str, int], accepted: set[str], role: Role
 ) -> tuple[list[float], list[float]]:
     """The codes that are probably no answer, and the wild values, less those `accepted`."""
+    is_plain_scale = 0 < len(tally.values) <= FEW and tally.values[0] >= 0 and tally.is_unbroken
+    if is_plain_scale and not words and not column.value_labels:
+        return [], []
     labels = {
         float(code): key(label)
         for code, label in column.value_labels.items()
@@ -70,6 +85,9 @@ def doubtful_numbers(
     }
     real = [float(code) for code in accepted if NUMBER.fullmatch(code)]
     codes = [code for code, label in labels.items() if is_non_answer(label)]
+    if not (role.is_item or role.categorical or has_labelled_categories(column, tally)):
+        codes += [code for code, label in labels.items() if is_opinion(label)]  # It is no amount.
+    words = {word: count for word, count in words.items() if not is_opinion(word)}
     if not holds_numbers(tally, sum(words.values())):
         codes += _among_words(tally, words)
     # A scale is whole even where nobody chose a step that has a label, or a step is "5 or more".
@@ -77,12 +95,14 @@ def doubtful_numbers(
     steps += [float(found[1]) for word in words if (found := _NUMBERED.match(word))]
     rest = Tally.of(np.append(tally.values, steps), np.pad(tally.counts, (0, len(steps))))
     has_categories = role.categorical or column.categories is not None
+    family = partial(role.neighbours.family, column.name) if role.is_item else None
     wild: list[float] = []
     while True:
         rest = rest.without([*codes, *wild])
-        more = suspect_codes(rest, not role.is_item, lambda: role.neighbours.steps(column.name))
+        more = suspect_codes(rest, column.name, family)
         if not more and not has_categories:
-            more = [value for value in wild_values(rest) if value not in labels]
+            far = wild_values(rest) or (off_the_scale(rest, family) if family else [])
+            more = [value for value in far if value not in labels]
             wild += more
         else:
             codes += more

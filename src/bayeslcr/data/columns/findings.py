@@ -12,7 +12,7 @@ from bayeslcr.data.columns.doubtful import Role
 from bayeslcr.data.columns.free_text import RARE, FreeText, is_text_box
 from bayeslcr.data.columns.numbers import Numbers
 from bayeslcr.data.columns.ordering import natural_order
-from bayeslcr.data.columns.suspects import Tally
+from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.columns.wild import EXTREME
 from bayeslcr.data.doubts import Doubt
 from bayeslcr.data.limits import MOST_SPELLINGS
@@ -25,7 +25,8 @@ from bayeslcr.errors import InputError
 _QUANTITY = re.compile(
     r"[$€£¥]? ?-?\d[\d.,]* ?([%$€£¥]|[a-z]+)?|\d+[-/.]\d+[-/.]\d+.*|\d+:\d\d.*", re.IGNORECASE
 )
-_MOST_NAMED = 6
+MOST_NAMED = 6
+_MOST_KEPT = 3
 
 
 def check_not_quantities(column: Column, words: Collection[str]) -> None:
@@ -40,7 +41,7 @@ def check_not_quantities(column: Column, words: Collection[str]) -> None:
 
 def free_text(column: Column, parsed: Numbers, role: Role) -> FreeText:
     distinct = dict.fromkeys(column.values[~parsed.blank].tolist())
-    answered = int(column.tally()[~parsed.blank].sum())
+    answered = int(column.tally[~parsed.blank].sum())
     finding = (
         f"The column {quoted(column.name)} has {len(distinct):,} different values in "
         f"{column.counted(answered)} ({listed(distinct, 3)}), which look like ids or free text."
@@ -64,6 +65,8 @@ def typed_in(column: Column, is_typed: NDArray[np.bool_]) -> Doubt:
         f"could identify a respondent. In the options, {RARE} stands for them all: "
         f"{spelled('real', column.name, [RARE])} pools them as one answer."
     )
+    if len(words := list(dict.fromkeys(map(tidy, column.values[is_typed])))) <= _MOST_KEPT:
+        finding += f" If the form offered them, give {spelled('real', column.name, words)}."
     return Doubt(finding, Remedy("missing", column.name, (RARE,)))
 
 
@@ -79,7 +82,7 @@ def undeclared(column: Column, parsed: Numbers, answers: Sequence[str]) -> list[
         return []
     doubt = doubt_about(column, parsed, others, f"its declared answers {listed(answers)}")
     otherwise = "If a value is an answer, add it to answers= (--answers)."
-    if len(others) > _MOST_NAMED or len(others) == len(given):
+    if len(others) > MOST_NAMED or len(others) == len(given):
         return [Doubt(f"{doubt.finding} {otherwise}")]
     return [replace(doubt, otherwise=otherwise)]
 
@@ -87,11 +90,11 @@ def undeclared(column: Column, parsed: Numbers, answers: Sequence[str]) -> list[
 def the_rest(column: Column, parsed: Numbers, tally: Tally, words: Mapping[str, int]) -> str:
     """The values that are not in doubt, in a few words."""
     if not words and len(tally.values) > 1:
-        return f"values from {tally.values[0]:g} to {tally.values[-1]:g}"
+        return f"values from {tally.values[0]:zg} to {tally.values[-1]:zg}"
     spellings = {key(value): tidy(value) for value in column.values[parsed.words]}
     texts = [spellings[word] for word in words]
-    shown = [*tally.values[:_MOST_NAMED], *(texts[at] for at in natural_order(texts))]
-    return listed(shown, _MOST_NAMED) or "no other value"
+    shown = [*tally.values[:MOST_NAMED], *(texts[at] for at in natural_order(texts))]
+    return listed(shown, MOST_NAMED) or "no other value"
 
 
 def doubt_about(
@@ -103,20 +106,20 @@ def doubt_about(
     spellings = dict(zip(word_keys.tolist(), column.values.tolist(), strict=True))
     codes = [own if NUMBER.fullmatch(own) else tidy(spellings[own]) for own in keys]
     parts, labels = [], column.value_labels
-    for own, code in zip(keys[:_MOST_NAMED], codes, strict=False):
+    for own, code in zip(keys[:MOST_NAMED], codes, strict=False):
         holds = parsed.numbers == float(own) if NUMBER.fullmatch(own) else word_keys == own
         label = f", labelled {quoted(labels[own])}" if own in labels else ""
-        count = int(column.tally()[holds].sum())
+        count = int(column.tally[holds].sum())
         place = f" (row {column.first_row(holds)[0]:,})" if count == 1 else ""
         parts.append(f"{quoted(code)} in {column.counted(count)}{place}{label}")
-    if len(keys) > _MOST_NAMED:
-        parts.append(f"{len(keys) - _MOST_NAMED:,} more")
+    if len(keys) > MOST_NAMED:
+        parts.append(f"{len(keys) - MOST_NAMED:,} more")
     finding = f"The column {quoted(column.name)} has {' and '.join(parts)}, beside {beside}."
     tame = [code for code in codes if code not in wild]
     if wild:
         far = listed([code for code in codes if code in wild], 2)
         finding += f" To keep {far} as true, give {spelled('real', column.name, [EXTREME])}."
-    if len(wild) > _MOST_NAMED:
+    if len(wild) > MOST_NAMED:
         codes = [*tame, EXTREME]
     otherwise = ""
     if tame:

@@ -64,7 +64,7 @@ def typed_words(
     """
     title = fold(f"{column.name} {column.label}")
     for_comments = is_text_box(column.name) or bool(_COMMENTS.search(fold(column.name)))
-    if column.tally().sum() < _FEW_RESPONDENTS and not for_comments:
+    if column.tally.sum() < _FEW_RESPONDENTS and not for_comments:
         return set()
     rare = {
         word: count

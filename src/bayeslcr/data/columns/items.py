@@ -73,7 +73,7 @@ def _check_is_item(column: Column, found: Categories) -> None:
         kind = "a continuous measurement"
     elif sparse and (distinct > _MANY_ANSWERS or (distinct == rows and distinct > 7)):
         kind = "an id, free text or a continuous measurement"
-    elif len(numbers) > _MANY_ANSWERS and not (numbers.min() <= 1 and _unbroken(numbers)):
+    elif len(numbers) > _MANY_ANSWERS and not _is_long_scale(numbers):
         kind = "a continuous measurement"
     else:
         return
@@ -85,5 +85,6 @@ def _check_is_item(column: Column, found: Categories) -> None:
     )
 
 
-def _unbroken(numbers: np.ndarray) -> bool:
-    return bool(np.ptp(numbers) == len(numbers) - 1)
+def _is_long_scale(numbers: np.ndarray) -> bool:
+    """Whether they are every whole number from 0 or 1 up, as the days in a month are."""
+    return bool(numbers.min() <= 1 and np.ptp(numbers) == len(numbers) - 1)

@@ -77,7 +77,7 @@ def read_categories(column: Column, parsed: Numbers) -> Categories:
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     keys: dict[int, str] = {}
     known: dict[object, tuple[str, str]] = {}
-    tally = column.tally()
+    tally = column.tally
     for at in np.flatnonzero(~parsed.blank).tolist():
         value = column.values[at] if math.isnan(parsed.numbers[at]) else parsed.numbers[at]
         if value not in known:

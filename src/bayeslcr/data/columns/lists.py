@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from bayeslcr.data.columns.amounts import THOUSANDS
 from bayeslcr.data.doubts import Doubt, Doubtful
 from bayeslcr.data.limits import MOST_SPELLINGS
 from bayeslcr.data.options import spelled
@@ -18,8 +19,32 @@ _OUTSIDE_BRACKETS = r"(?![^()]*\))"
 # them apart from the commas within one.
 _SEPARATORS = [re.compile(mark + _OUTSIDE_BRACKETS) for mark in (";", r"\|", ",(?! )", ",")]
 _ANY_SEPARATOR = re.compile(r"[;|,]" + _OUTSIDE_BRACKETS)
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+# These also lie within answers, so they part a list only where its parts are answers themselves.
+_WEAK_SEPARATORS = ("\n", "/", "+", " ")
 _MANY_LISTS = 15
+
+
+def with_semicolons(cells: list[str], options: Iterable[str] = (), fewest: int = 1) -> list[str]:
+    """The cells, with semicolons in place of a weak separator, as in ``bus car`` or ``Bus/Car``.
+
+    It takes the `fewest` cells that are wholly made of other cells, or of known `options`.
+    """
+    joined = "".join(cells)
+    if not any(mark in joined for mark in _WEAK_SEPARATORS) or ";" in joined or "|" in joined:
+        return cells
+    known = set(map(key, options))
+    for mark in (mark for mark in _WEAK_SEPARATORS if mark in joined):
+        parts = {
+            cell: [key(part) for part in cell.split(mark) if part.strip()]
+            for cell in dict.fromkeys(cells)
+            if key(cell) not in known
+        }
+        alone = known | {own[0] for own in parts.values() if len(own) == 1}
+        lists = {tuple(own) for own in parts.values() if len(set(own)) > 1 and alone >= set(own)}
+        if len(lists) >= fewest:
+            cut = {cell for cell, own in parts.items() if alone.intersection(own)}
+            return [cell.strip().replace(mark, ";") if cell in cut else cell for cell in cells]
+    return cells
 
 
 def pieces(cell: str) -> list[str]:
@@ -30,7 +55,7 @@ def pieces(cell: str) -> list[str]:
 def listed_parts(cells: Iterable[str]) -> list[list[str]]:
     """Each cell cut at the one separator that the column uses."""
     cells = list(cells)
-    plain = [_THOUSANDS.sub("", cell) for cell in cells]
+    plain = [THOUSANDS.sub("", cell) for cell in cells]
     used = (own for own in _SEPARATORS if any(map(own.search, plain)))
     separator = next(used, _ANY_SEPARATOR)
     return [_cut(cell, separator) for cell in cells]
@@ -41,7 +66,7 @@ def _cut(cell: str, separator: re.Pattern[str]) -> list[str]:
         return cell.split()
     # Codes such as 1,2,101 are a list, while "$10,000" is one amount.
     if not re.fullmatch(r"[\d,]+", cell):
-        cell = _THOUSANDS.sub("\0", cell)
+        cell = THOUSANDS.sub("\0", cell)
     return [part.strip().replace("\0", ",") for part in separator.split(cell) if part.strip()]
 
 
@@ -49,18 +74,21 @@ def check_not_lists(column: Column, real: Sequence[str]) -> None:
     """Stop if the cells are combinations of a few options."""
     if column.values.dtype != TEXT or column.value_labels:
         return
-    cells = list(dict.fromkeys(map(tidy, column.values[: 10 * MOST_SPELLINGS].tolist())))
+    given = list(dict.fromkeys(column.values[: 10 * MOST_SPELLINGS].tolist()))
+    spellings = dict(zip(map(tidy, with_semicolons(given, fewest=2)), given, strict=True))
+    cells = list(spellings)
     if not any(_ANY_SEPARATOR.search(cell) or _CODES.fullmatch(cell) for cell in cells):
         return
     parts = dict(zip(cells, ([*map(key, own)] for own in listed_parts(cells)), strict=True))
     lists = {cell: own for cell, own in parts.items() if len(own) > 1}
-    if not lists or set(map(key, real)) & set(map(key, lists)) or not _combines(parts):
+    examples = [tidy(spellings[cell]) for cell in lists]
+    if not lists or set(map(key, real)) & set(map(key, examples)) or not _combines(parts):
         return
-    example = next(iter(lists))
+    example = examples[0]
     otherwise = f"If each cell is one answer, give {spelled('real', column.name, [example])}."
     question = "a list of answers"
     if all(re.fullmatch(r"-?[\d.]+,\d+", cell) for cell in lists):
-        if column.decimal == "," or not _could_be_codes(list(lists.values())):
+        if column.decimal == "," or not _could_be_codes(list(lists.values()), set(map(key, cells))):
             return
         question = "a decimal or a list of answers"
         otherwise = 'If the comma is a decimal mark, give decimal="," (--decimal ",").'
@@ -79,12 +107,14 @@ def _combines(parts: dict[str, list[str]]) -> bool:
     return 2 * recurring > len(later) and not firsts.isdisjoint(later)
 
 
-def _could_be_codes(pairs: list[list[str]]) -> bool:
+def _could_be_codes(pairs: list[list[str]], cells: set[str]) -> bool:
     """Whether numbers with one comma could each be two codes. Half steps and 3,3 could not."""
-    if not all(_CODE.fullmatch(part) for pair in pairs for part in pair):
-        return False
-    if any(first == second for first, second in pairs) or {pair[1] for pair in pairs} == {"5"}:
+    parts = {part for pair in pairs for part in pair}
+    if not all(map(_CODE.fullmatch, parts)) or any(first == second for first, second in pairs):
         return False
     rising = all(int(first) < int(second) for first, second in pairs)
     firsts, seconds = map(set, zip(*pairs, strict=True))
-    return rising or (len(pairs) >= _MANY_LISTS and firsts == seconds)
+    if seconds == {"5"}:
+        whole = sum(map(str.isdigit, cells))
+        return rising and parts <= cells and 2 * len(pairs) < whole
+    return rising or parts <= cells or (len(pairs) >= _MANY_LISTS and firsts == seconds)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.columns.findings import doubt_about
+from bayeslcr.data.columns.findings import MOST_NAMED, doubt_about
 from bayeslcr.data.columns.free_text import RARE
 from bayeslcr.data.columns.levels import Categories, Level, count_distinct, read_categories
 from bayeslcr.data.columns.numbers import read_numbers
-from bayeslcr.data.columns.suspects import Tally
+from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.columns.wild import EXTREME, implausible_values
 from bayeslcr.data.columns.wording import is_mark, is_non_answer
 from bayeslcr.data.doubts import Doubt, Doubtful
@@ -21,8 +21,6 @@ from bayeslcr.errors import InputError
 
 UNSEEN = -2
 
-_MOST_DECLARED = 6
-
 
 def match_numbers(
     column: Column,
@@ -33,7 +31,7 @@ def match_numbers(
     """A numeric predictor, stopping at words and at values far from anything in the fit."""
     parsed = read_numbers(column, missing)
     absent, accepted = set(map(key, missing)), set(map(key, real))
-    tally = Tally.of(parsed.numbers, column.tally())
+    tally = Tally.of(parsed.numbers, column.tally)
     codes, wild = implausible_values(tally, plausible or (-np.inf, np.inf))
     numbers = np.where(
         np.isin(parsed.numbers, wild if EXTREME in absent else []), np.nan, parsed.numbers
@@ -101,7 +99,7 @@ def check_seen(column: Column, found: Categories, among: NDArray[np.bool_], noun
     otherwise = (
         f"Correct the cell, or fit again with that {noun} in the data or in answers= (--answers)."
     )
-    if len(codes) > _MOST_DECLARED:
+    if len(codes) > MOST_NAMED:
         raise Doubtful([Doubt(f"{finding} {otherwise}")])
     if len(codes) > 1:
         finding += f" Those that it doesn't know are {listed(codes)}."

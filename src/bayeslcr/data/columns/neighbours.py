@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from bayeslcr.data.limits import MAX_ANSWERS
 from bayeslcr.data.sources.table import Column
@@ -13,6 +14,23 @@ from bayeslcr.data.text import NUMBER, fold, key
 def stem(name: str) -> str:
     """What the names of a family of questions share: ``dpq`` for ``DPQ010``."""
     return re.split(r"[\d_\[]| - ", fold(name))[0].strip()
+
+
+class Family(NamedTuple):
+    """For each number, the share of some like questions that have it, and how often they do."""
+
+    shares: dict[float, float]
+    counts: dict[float, int]
+
+    @classmethod
+    def of(cls, members: Collection[Counter[str]]) -> "Family":
+        holders: Counter[float] = Counter()
+        counts: Counter[float] = Counter()
+        for member in members:
+            numbers = {float(own): count for own, count in member.items() if NUMBER.fullmatch(own)}
+            holders.update(numbers.keys())
+            counts.update(numbers)
+        return cls({number: count / len(members) for number, count in holders.items()}, counts)
 
 
 class Neighbours:
@@ -28,9 +46,7 @@ class Neighbours:
         for column in self._columns():
             counts = found.setdefault(column.name, Counter())
             if len(set(column.values.tolist())) <= 10 * MAX_ANSWERS:
-                for value, count in zip(
-                    column.values.tolist(), column.tally().tolist(), strict=True
-                ):
+                for value, count in zip(column.values.tolist(), column.tally.tolist(), strict=True):
                     counts[key(value)] += count
         return found
 
@@ -43,16 +59,13 @@ class Neighbours:
         return total
 
     @cached_property
-    def _steps(self) -> dict[str, dict[float, float]]:
-        families: dict[str, list[Counter[str]]] = defaultdict(list)
+    def _families(self) -> dict[str, Family]:
+        members: dict[str, list[Counter[str]]] = defaultdict(list)
         for name, counts in self.by_item.items():
-            families[stem(name)].append(counts)
-        steps = {}
-        for family, members in families.items():
-            holders = Counter(own for counts in members for own in counts if NUMBER.fullmatch(own))
-            steps[family] = {float(own): count / len(members) for own, count in holders.items()}
-        return steps
+            members[stem(name)].append(counts)
+        loners = Family.of([own[0] for own in members.values() if len(own) == 1])
+        return {name: Family.of(own) if len(own) > 1 else loners for name, own in members.items()}
 
-    def steps(self, name: str) -> dict[float, float]:
-        """For each number, the share of this item's family that has it."""
-        return self._steps.get(stem(name), {})
+    def family(self, name: str) -> Family:
+        """The items with this one's stem or, if no other has it, all those with a stem each."""
+        return self._families.get(stem(name), Family({}, {}))

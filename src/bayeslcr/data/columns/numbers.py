@@ -16,7 +16,7 @@ from bayeslcr.data.text import NUMBER, fold, key, quoted
 BLANKS = frozenset({"", "na", "n/a", "nan", "#n/a", ".", "<na>"})
 
 _USUAL_BLANKS = frozenset({"", "NA", "N/A", "#N/A", "."})
-_NOT_THOUSANDS = re.compile(r"\.(?!\d{3}\s*$)", re.MULTILINE)
+_NOT_THOUSANDS = re.compile(r"[.,](?!\d{3}\s*$)", re.MULTILINE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ ',.])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?", re.ASCII)
 
 
@@ -72,7 +72,8 @@ def _parse(column: Column) -> Numbers:
     texts = ["nan" if text in _USUAL_BLANKS else text for text in values]
     joined = "\n".join(texts)
     comma = column.decimal == "," if column.decimal else column.decimal_comma
-    if "_" in joined or ("." in joined and (comma or not _NOT_THOUSANDS.search(joined))):
+    may_be_thousands = ("." in joined or "," in joined) and not _NOT_THOUSANDS.search(joined)
+    if "_" in joined or may_be_thousands or (comma and "." in joined):
         return _parse_each(column)
     if comma:
         texts = [text.replace(",", ".") for text in texts]
@@ -85,10 +86,7 @@ def _parse(column: Column) -> Numbers:
 
 def _parse_each(column: Column) -> Numbers:
     """Read each value with a decimal point and with a decimal comma, and let the column decide."""
-    texts = [
-        text.strip().lower() if text.isascii() and text.isprintable() else fold(text)
-        for text in column.values.tolist()
-    ]
+    texts = [fold(text) for text in column.values.tolist()]
     blank = np.array([text in BLANKS for text in texts], bool)
     point = np.array([_number(text, ".") for text in texts], np.float64)
     comma = np.array([_number(text, ",") for text in texts], np.float64)
@@ -103,7 +101,7 @@ def _parse_each(column: Column) -> Numbers:
         # Beside 950, a 45.000 is more likely a thousand times as much as it looks.
         plain = point[~unsure]
         hundreds = ((np.abs(plain) >= 100) & ~np.isin(plain, CUSTOMARY)).any()
-        if not use_comma and column.decimal_comma and not dotted.any():
+        if not use_comma and column.decimal_comma and not dotted.any() and not hundreds:
             use_comma = True
         elif use_comma or not dotted.all() or hundreds or column.grouping_point:
             raise _unsure(column, unsure, "," if dotted[0] else ".", mixed=use_comma)

@@ -44,6 +44,26 @@ _SCALES = (
     "none~not at all~not|not very~not too~very little|a little~a little bit~slightly~a bit|"
     "some~somewhat|a moderate amount~moderately~fairly|quite~quite a bit~quite a lot|much|"
     "a lot~very|very much~a great deal|extremely|completely",
+    "not sleepy|very sleepy|falls asleep",
+    # German, French, Spanish, Portuguese, Italian and Dutch
+    "nie~niemals|fast nie~sehr selten|selten|gelegentlich~manchmal|häufig~oft|"
+    "meistens~sehr häufig~sehr oft|fast immer|immer",
+    "stimme gar nicht zu~stimme überhaupt nicht zu|stimme nicht zu|stimme eher nicht zu|"
+    "neutral~teils/teils~teils teils~weder noch|stimme eher zu|stimme zu|"
+    "stimme voll zu~stimme voll und ganz zu~stimme völlig zu",
+    "trifft gar nicht zu~trifft überhaupt nicht zu|trifft nicht zu|trifft eher nicht zu|"
+    "teils/teils~teils teils~weder noch|trifft eher zu|trifft zu|"
+    "trifft voll zu~trifft voll und ganz zu~trifft völlig zu",
+    "jamais|presque jamais|rarement|parfois~quelquefois|souvent|très souvent|presque toujours|"
+    "toujours",
+    "pas du tout d'accord|pas d'accord|plutôt pas d'accord|neutre~ni d'accord ni pas d'accord|"
+    "plutôt d'accord|d'accord|tout à fait d'accord",
+    "nunca|casi nunca~quase nunca|rara vez~raramente|a veces~algunas veces~às vezes|"
+    "a menudo~frecuentemente~frequentemente|casi siempre~quase sempre|siempre~sempre",
+    "muy en desacuerdo~totalmente en desacuerdo|en desacuerdo|"
+    "neutral~ni de acuerdo ni en desacuerdo|de acuerdo|muy de acuerdo~totalmente de acuerdo",
+    "mai|quasi mai|raramente|a volte~qualche volta|spesso|quasi sempre|sempre",
+    "nooit|bijna nooit|zelden|soms|vaak|meestal|bijna altijd|altijd",
 )
 
 # For each scale, a wording's step and its place within the step.

@@ -11,7 +11,7 @@ import numpy as np
 from bayeslcr.data.columns.doubtful import Role
 from bayeslcr.data.columns.free_text import RARE
 from bayeslcr.data.columns.levels import read_categories
-from bayeslcr.data.columns.lists import listed_parts, pieces
+from bayeslcr.data.columns.lists import listed_parts, pieces, with_semicolons
 from bayeslcr.data.columns.numbers import BLANKS
 from bayeslcr.data.columns.ticks import yes_or_no
 from bayeslcr.data.columns.vetting import vet
@@ -21,7 +21,7 @@ from bayeslcr.data.limits import MAX_ANSWERS, check_limit
 from bayeslcr.data.options import Declared
 from bayeslcr.data.request import Remedy
 from bayeslcr.data.sources.table import TEXT, Column
-from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
+from bayeslcr.data.text import NUMBER, key, listed, quoted, text_of, tidy
 from bayeslcr.errors import InputError
 
 
@@ -41,7 +41,7 @@ def find_options(column: Column, declared: Declared) -> tuple[str, ...]:
     counts: Counter[str] = Counter()
     rows: dict[str, int] = {}
     firsts = np.unique(column.index, return_index=True)[1] + 1
-    for parts, count, row in zip(lists, column.tally().tolist(), firsts.tolist(), strict=True):
+    for parts, count, row in zip(lists, column.tally.tolist(), firsts.tolist(), strict=True):
         counts.update(dict.fromkeys(parts, count))
         rows |= {part: min(row, rows.get(part, row)) for part in parts}
     for part in counts:
@@ -61,10 +61,11 @@ def find_options(column: Column, declared: Declared) -> tuple[str, ...]:
     return found
 
 
-def _cells(column: Column, declared: Declared) -> list[str]:
+def _cells(column: Column, declared: Declared, options: Sequence[str] = ()) -> list[str]:
     """The column's values as text, with nothing in place of a mark for a blank."""
     blanks = BLANKS - set(map(key, [*declared.real, *declared.answers]))
-    return ["" if key(value) in blanks else tidy(value) for value in column.values.tolist()]
+    cells = ["" if key(value) in blanks else text_of(value) for value in column.values.tolist()]
+    return [tidy(cell) for cell in with_semicolons(cells, [*options, *declared.missing])]
 
 
 def _rejoined(lists: list[list[str]]) -> list[list[str]]:
@@ -95,7 +96,7 @@ def split_column(
     phrases = sorted({*known, *absent} - {()}, key=len, reverse=True)
     states = np.zeros((len(options), len(column.values)), np.int8)
     unknown = []
-    for at, cell in enumerate(_cells(column, declared)):
+    for at, cell in enumerate(_cells(column, declared, options)):
         found = _phrases_in(_keys(cell), phrases)
         strange = [own[0] for own in found if own not in known and own not in absent]
         if strange and (RARE,) in {*known, *absent} and not any(map(_is_no_text, strange)):

@@ -5,12 +5,14 @@ them. Neither test looks at which value is the most extreme.
 """
 
 import re
-from collections.abc import Callable, Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bayeslcr.data.columns.negatives import is_bell, is_two_sided
+from bayeslcr.data.columns.neighbours import Family
+from bayeslcr.data.columns.tally import FEW, Tally
 from bayeslcr.data.text import text_of
 
 _HIGH = re.compile(r"[789]|9+[5-9]|66+|77+|88+|99+\.9+")
@@ -29,10 +31,8 @@ _FRACTIONAL_CODES = {
     for before in range(1, 9)
     for after in range(1, 7)
 }
-# For each number, the share of like questions that have it.
-Steps = Callable[[], Mapping[float, float]]
+_SIGNED = re.compile(r"(?<![a-z])(change|chg|diff(?!ic)|delta|gain|improvement)")
 
-_FEW = 12
 _HEAP = 5
 
 
@@ -44,45 +44,23 @@ def is_customary(code: float) -> bool:
 CUSTOMARY = np.array(sorted(filter(is_customary, map(float, _WHOLE_CODES | _FRACTIONAL_CODES))))
 
 
-class Tally(NamedTuple):
-    """A column's distinct numbers in rising order, and how many respondents have each."""
-
-    values: NDArray[np.float64]
-    counts: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, numbers: NDArray[np.float64], counts: NDArray[np.integer]) -> "Tally":
-        """From numbers in any order, some of which may be NaN or repeated."""
-        present = ~np.isnan(numbers)
-        values, where = np.unique(numbers[present], return_inverse=True)
-        return cls(values, np.bincount(where, counts[present], len(values)).astype(np.int64))
-
-    def without(self, values: Collection[float]) -> "Tally":
-        kept = ~np.isin(self.values, list(values))
-        return Tally(self.values[kept], self.counts[kept])
-
-    def mirrored(self) -> "Tally":
-        return Tally(-self.values[::-1], self.counts[::-1])
-
-    @property
-    def is_discrete(self) -> bool:
-        """Whether the values are a few whole numbers, like the steps of a scale."""
-        return len(self.values) <= 2 * _FEW and bool((self.values % 1 == 0).all())
-
-
-def suspect_codes(tally: Tally, may_thin_out: bool = False, steps: Steps = dict) -> list[float]:
+def suspect_codes(tally: Tally, name: str, family: Callable[[], Family] | None) -> list[float]:
     """The customary codes that are probably not real values.
 
     Parameters
     ----------
-    may_thin_out
-        Whether this may be a count, in whose tail some values are skipped by chance.
-    steps
-        What like questions show. It is called only if need be.
+    name
+        The column's name, which may say that it holds changes.
+    family
+        For an item, what like questions show. It is called only if need be. Any other column may
+        be a count or a measurement, in whose tails some values are skipped by chance.
     """
     values, counts = tally
     customary = np.isin(values, CUSTOMARY)
     if not customary.any() or len(values) < 2 or _is_regular(values):
+        return []
+
+    if family is None and is_bell(tally):
         return []
 
     def adjoins(inner: int, outer: int) -> bool:
@@ -90,25 +68,32 @@ def suspect_codes(tally: Tally, may_thin_out: bool = False, steps: Steps = dict)
         low, high = sorted(values[[inner, outer]])
         if high - low <= 1:
             return True
-        if counts[outer] >= _HEAP or high - low > _FEW:
+        if high - low > FEW:
             return False
+        is_heaped = counts[outer] >= _HEAP
         has_tail = values[0] == 0 and inner >= 5 and 20 * counts[inner] < counts.sum()
-        thin = high - low <= 3 and counts[outer] - 1 <= counts[inner]
+        thin = not is_heaped and high - low <= 3 and counts[outer] - 1 <= counts[inner]
         thin = thin and (counts[inner] < _HEAP or has_tail)
-        if thin and may_thin_out:
-            return True
-        elsewhere = min(steps().get(step, 0) for step in np.arange(low + 1, high))
-        return elsewhere >= 1 / 3 or (thin and elsewhere > 0)
+        if family is None:
+            return bool(thin)
+        elsewhere = min(family().shares.get(step, 0) for step in np.arange(low + 1, high))
+        # Of the days in a week, many answer 7 and few answer 6.
+        is_week = values[0] == 0 and high == 7 == max(family().shares, default=0)
+        if thin or is_week:
+            return elsewhere > 0
+        return not is_heaped and elsewhere >= 1 / 3
 
     found = _heaped(tally, customary) + _above(tally, customary, adjoins)
-    top = values[~np.isin(values, found)].max(initial=-np.inf)
-    found += _below(tally, customary, adjoins, top, steps)
+    rest = tally.without(found)
+    if len(rest.values) and (below := _below(tally, customary, adjoins, rest.values[-1])):
+        lowest = _lowest_real(rest, name, family)
+        found += [code for code in below if code < lowest]
     return sorted(set(map(float, found)))
 
 
 def _is_regular(values: NDArray[np.float64]) -> bool:
     """Whether the values are a whole scale with wide steps, such as 1, 3, 5, 7 or -5, 0, 5."""
-    if len(values) > _FEW or len(set(np.diff(values))) > 1:
+    if len(values) > FEW or len(set(np.diff(values))) > 1:
         return False
     return bool(values[0] == -values[-1] or (len(values) > 3 and values[1] - values[0] > 1))
 
@@ -119,11 +104,11 @@ def _heaped(tally: Tally, customary: NDArray[np.bool_]) -> list[float]:
     found = []
     for at in np.flatnonzero(customary & (counts >= _HEAP)):
         below, above = counts[:at][~customary[:at]], counts[at:][~customary[at:]]
-        if not len(below) or not len(above):
+        if not len(above) or not (len(below) or len(values) > FEW):
             continue
-        if len(values) > _FEW:
+        if len(values) > FEW:
             eligible = bool(_NINES.fullmatch(text_of(values[at])))
-            others = max(below[-5:].max(), above[:5].max())
+            others = max(below[-5:].max(initial=0), above[:5].max())
         else:
             # A slip of the pen beyond a code does not make it part of the scale.
             eligible = values[at] > 0 and values[at] - values[at - 1] > 1
@@ -150,7 +135,7 @@ def _is_far(tally: Tally, at: int, bottom: float) -> bool:
     """Whether a value is farther above the one before it than a tail would put it."""
     values, counts = tally
     gap, spread = values[at] - values[at - 1], values[at - 1] - bottom
-    if (at <= _FEW and abs(values[at]) < 10 and tally.is_discrete) or gap > spread / 2:
+    if (at <= FEW and abs(values[at]) < 10 and tally.is_discrete) or gap > spread / 2:
         return True
     if not _NINES.fullmatch(text_of(values[-1])):
         return False
@@ -162,13 +147,9 @@ def _is_far(tally: Tally, at: int, bottom: float) -> bool:
 
 
 def _below(
-    tally: Tally,
-    customary: NDArray[np.bool_],
-    adjoins: Callable[[int, int], bool],
-    top: float,
-    steps: Steps,
+    tally: Tally, customary: NDArray[np.bool_], adjoins: Callable[[int, int], bool], top: float
 ) -> list[float]:
-    """The negative codes below all other values, unless they are the lower half of a scale."""
+    """The negative codes below all other values. If those are negative too, the ones apart."""
     values = tally.values
     end = int(np.argmin([*(customary & (values < 0)), False]))
     if end == 0:
@@ -180,24 +161,29 @@ def _below(
             if not adjoins(at, at - 1) and _is_far(flipped, len(values) - at, -top):
                 return values[:at].tolist()
         return []
-    joined = end
-    if values[end] < 1 and 0 in values:
-        while joined > 0 and adjoins(joined, joined - 1):
-            joined -= 1
-    if joined < end and _is_lower_half(tally, joined, top, steps):
-        return values[:joined].tolist()
     return values[:end].tolist()
 
 
-def _is_lower_half(tally: Tally, first: int, top: float, steps: Steps) -> bool:
-    """Whether the negative values from position `first` up to 0 belong with the positive ones.
-
-    They do if they reach as far, here or in a like question. If they reach over half as far, they
-    do unless there is a cliff between the numbers of people at 0 and just below it.
-    """
-    reach, zero = -tally.values[first], int(np.searchsorted(tally.values, 0))
-    if reach >= top:
-        return (reach, top) != (2, 1) or 2 in steps()
-    is_smooth = 2 * tally.counts[zero - 1] >= tally.counts[zero]
-    is_long = 2 * reach > top
-    return bool(is_long and (is_smooth or reach > 3)) or -top in steps()
+def _lowest_real(tally: Tally, name: str, family: Callable[[], Family] | None) -> float:
+    """How far down the negative values go on from the positive ones, or 0 if they don't."""
+    values, top = tally.values, tally.values[-1]
+    own = dict(zip(values.tolist(), tally.counts.tolist(), strict=True))
+    lowest = 0.0
+    for value in values[values < 0][::-1]:
+        may_skip = own[value] < _HEAP and (family is None or value >= -top - 1)
+        if lowest - value > (3 if may_skip else 1):
+            break
+        lowest = value
+    if 0 in own:
+        if _SIGNED.search(name.lower()) and family is None:
+            return lowest
+        if is_two_sided(own, top):
+            return lowest
+        pooled = family().counts if family else {}
+        if any(is_two_sided(pooled, end) for end in (top, top + 1) if end in pooled):
+            return max(lowest, -top - 1)
+    if family is None:
+        for first in np.flatnonzero(values < 0):
+            if is_bell(Tally(values[first:], tally.counts[first:])):
+                return float(values[first])
+    return 0.0

@@ -58,7 +58,7 @@ def read_ticks(column: Column, missing: Sequence[str], real: Sequence[str]) -> C
     if doubtful:
         raise Doubtful([doubt_about(column, parsed, doubtful, "its ticks")])
     distinct = {"yes" if _YES.fullmatch(own) else own for own in marks.keys() - accepted}
-    tally = column.tally()[states > 0]
+    tally = column.tally[states > 0]
     # The box beside "Other" holds whatever each respondent typed.
     is_typed = parsed.words[states > 0].any() and 2 * len(distinct) > tally.sum()
     if len(distinct) > 1 and not is_typed:
@@ -71,9 +71,9 @@ def read_ticks(column: Column, missing: Sequence[str], real: Sequence[str]) -> C
 
 def _is_code(own: str) -> bool:
     """Whether it is a mark for no value, or a number that no option would have."""
-    if own == "*":
-        return False
-    return is_mark(own) or bool(NUMBER.fullmatch(own) and not 0 < float(own) < 97)
+    if NUMBER.fullmatch(own):
+        return not 0 < float(own) < 97
+    return is_mark(own) and own != "*"
 
 
 def tick_doubts(columns: Mapping[str, Categories], rows: NDArray[np.bool_]) -> list[Doubt]:

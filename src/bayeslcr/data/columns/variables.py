@@ -6,20 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.data import shell
-from bayeslcr.data.columns.doubtful import Role, holds_numbers
+from bayeslcr.data.columns.doubtful import Role, has_labelled_categories, holds_numbers
 from bayeslcr.data.columns.levels import Categories, Level, count_distinct, declare, read_categories
 from bayeslcr.data.columns.numbers import Numbers, read_numbers
-from bayeslcr.data.columns.suspects import Tally
+from bayeslcr.data.columns.tally import FEW, Tally
 from bayeslcr.data.columns.vetting import vet
 from bayeslcr.data.limits import MAX_PREDICTOR_COLUMNS, MOST_SPELLINGS, check_respondents
 from bayeslcr.data.options import Declared
 from bayeslcr.data.sources.table import Column
-from bayeslcr.data.text import NUMBER, quoted, text_of
+from bayeslcr.data.text import quoted, text_of
 from bayeslcr.errors import InputError
 
 Values = NDArray[np.float64] | Categories
-
-_MOST_CODES = 12
 
 
 def read_variable(
@@ -50,13 +48,10 @@ def read_variable(
 
 
 def _is_numeric(column: Column, parsed: Numbers) -> bool:
-    tally = Tally.of(parsed.numbers, column.tally())
-    codes = [float(code) for code in column.value_labels if NUMBER.fullmatch(code)]
-    labelled, distinct = int(np.isin(tally.values, codes).sum()), len(tally.values)
-    # SPSS calls many a measurement nominal by default, so that alone says little.
-    if 2 * labelled > distinct or (column.nominal and labelled > 1 and distinct <= _MOST_CODES):
+    tally = Tally.of(parsed.numbers, column.tally)
+    if has_labelled_categories(column, tally):
         return False
-    return holds_numbers(tally, int(column.tally()[parsed.words].sum()))
+    return holds_numbers(tally, int(column.tally[parsed.words].sum()))
 
 
 def _numbers(column: Column, parsed: Numbers) -> NDArray[np.float64]:
@@ -86,7 +81,7 @@ def as_single_level(values: Values) -> Categories | None:
 def few_codes(values: NDArray[np.float64]) -> int:
     """How many values there are, if they are 3 to 12 whole numbers and so may be categories."""
     distinct = np.unique(values[~np.isnan(values)])
-    return len(distinct) if 3 <= len(distinct) <= _MOST_CODES and (distinct % 1 == 0).all() else 0
+    return len(distinct) if 3 <= len(distinct) <= FEW and (distinct % 1 == 0).all() else 0
 
 
 def read_counts(column: Column, rows: NDArray[np.bool_] | None = None) -> NDArray[np.int64]:

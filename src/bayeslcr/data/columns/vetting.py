@@ -14,7 +14,7 @@ from bayeslcr.data.columns.doubtful import Role, doubtful_numbers, doubtful_word
 from bayeslcr.data.columns.free_text import RARE, is_text_box, typed_words
 from bayeslcr.data.columns.lists import check_not_lists
 from bayeslcr.data.columns.numbers import Numbers, read_numbers
-from bayeslcr.data.columns.suspects import Tally
+from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.columns.wild import EXTREME
 from bayeslcr.data.doubts import Doubt, stop_at
 from bayeslcr.data.limits import MOST_SPELLINGS
@@ -35,7 +35,7 @@ def vet(column: Column, declared: Declared, role: Role) -> tuple[Column, Numbers
 
     absent, accepted = set(map(key, declared.missing)), set(map(key, declared.real))
     accepted |= {code for code, label in column.value_labels.items() if key(label) in accepted}
-    tally, words = Tally.of(parsed.numbers, column.tally()), _words(column, parsed, role)
+    tally, words = Tally.of(parsed.numbers, column.tally), _words(column, parsed, role)
     suspects = doubtful_words(column, tally, words, role) - accepted
     words = {word: count for word, count in words.items() if word not in suspects}
     codes, wild = doubtful_numbers(column, tally, words, accepted, role)
@@ -59,7 +59,7 @@ def _pooled(
     if column.ordered:
         offered |= set(map(key, column.categories or ()))
     words = _words(column, parsed, role)
-    answered = int(column.tally()[~parsed.blank].sum())
+    answered = int(column.tally[~parsed.blank].sum())
     is_numeric = 2 * sum(words.values()) < answered
     is_listed = bool(declared.answers) or column.ordered
     if not (is_listed or role.categorical or role.is_item):
@@ -84,7 +84,7 @@ def _pooled(
 def _words(column: Column, parsed: Numbers, role: Role) -> dict[str, int]:
     """How many respondents gave each word, by its key."""
     spellings: Counter[str] = Counter()
-    for value, count in zip(column.values[parsed.words], column.tally()[parsed.words], strict=True):
+    for value, count in zip(column.values[parsed.words], column.tally[parsed.words], strict=True):
         spellings[value] += int(count)
     if len(spellings) > MOST_SPELLINGS:
         if not role.is_item:

@@ -1,9 +1,13 @@
 """Recognise values that lie far beyond all the rest, as an age of 1985 does."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.columns.suspects import CUSTOMARY, Tally
+from bayeslcr.data.columns.neighbours import Family
+from bayeslcr.data.columns.suspects import CUSTOMARY
+from bayeslcr.data.columns.tally import Tally
 
 # What stands for all of a column's wild values in `missing` and `real`. To name a true one would
 # put a single respondent's value into the report.
@@ -48,6 +52,23 @@ def _wild_above(tally: Tally) -> list[float]:
             leap *= 5  # So many people are more likely a step of a wide scale.
         if distances[last + 1] > leap * reaches[last]:
             return values[beyond].tolist()
+    return []
+
+
+def off_the_scale(tally: Tally, family: Callable[[], Family]) -> list[float]:
+    """An item's one value that lies well apart from a whole scale, as 11 does from 1 to 5.
+
+    The scale must plainly end there: its last step is common, and no like question has the next.
+    """
+    for sign, (values, counts) in ((1, tally), (-1, tally.mirrored())):
+        steps = len(values) - 1
+        if steps < 2 or not Tally(values[:-1], counts[:-1]).is_unbroken:
+            continue
+        # Two or three answers may well have codes with gaps, such as 1, 2 and 5.
+        is_apart = values[-1] - values[-2] >= (3 if steps > 3 else 8)
+        is_common = counts[-2] >= max(5, counts[:-1].mean() / 2)
+        if is_apart and is_common and sign * (values[-2] + 1) not in family().shares:
+            return [sign * float(values[-1])]
     return []
 
 

@@ -119,9 +119,9 @@ def _in_families(possible: list[Description], columns: Sequence[Description]) ->
     runs = [possible[:1]]
     for before, own in pairwise(possible):
         shared = set(before.answers) & set(own.answers)
-        alike = bool(shared) and len(shared) >= max(len(before.answers), len(own.answers)) - (
-            len(shared) > 2
-        )
+        most = max(len(before.answers), len(own.answers))
+        # On a longer scale, one step may have gone unchosen.
+        alike = len(shared) == most > 0 or len(shared) == most - 1 > 2
         if not alike or places[own.name] != places[before.name] + 1:
             runs.append([])
         runs[-1].append(own)

@@ -36,6 +36,8 @@ class Variable:
     few_codes
         If it is numeric but has only 3 to 12 whole numbers, which may be the codes of categories,
         how many it has. Otherwise 0.
+    split_from
+        If it says whether one option of a list was chosen, the name of the column of lists.
     """
 
     name: str
@@ -46,6 +48,7 @@ class Variable:
     real: tuple[str, ...] = ()
     plausible: tuple[float, float] | None = None
     few_codes: int = 0
+    split_from: str | None = None
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,12 @@ class Design:
         for term, columns in zip(self.terms, self.slices, strict=True):
             matrix[:, columns] = crossed([factor.values(frame) for factor in term.factors])
         return matrix
+
+
+def columns_of(terms: Sequence[Sequence[Factor]]) -> list[str]:
+    """The names of the columns that some terms read, each once."""
+    factors = (factor for term in terms for factor in term)
+    return list(dict.fromkeys(name for own in factors for name in columns_in(own.expression)))
 
 
 def crossed(blocks: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:

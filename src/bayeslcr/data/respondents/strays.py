@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from bayeslcr.data.columns.numbers import read_numbers
 from bayeslcr.data.columns.ordering import is_step
-from bayeslcr.data.columns.suspects import CUSTOMARY, Tally
+from bayeslcr.data.columns.suspects import CUSTOMARY
+from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.columns.wording import is_aside, is_mark
 from bayeslcr.data.doubts import Doubt, Doubtful, stop_at
 from bayeslcr.data.limits import MOST_SPELLINGS
@@ -69,7 +70,7 @@ def _strange_values(column: Column, declared: Declared) -> Mask:
         parsed = read_numbers(column, declared.missing)
     except Doubtful:
         return strange
-    tally = column.tally()
+    tally = column.tally
     numbers = Tally.of(parsed.numbers, tally)
     common = numbers.values[(numbers.counts > 2) & ~np.isin(numbers.values, CUSTOMARY)]
     if len(common) and (common % 1 == 0).all():

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from bayeslcr.data.columns.findings import doubt_about
 from bayeslcr.data.columns.numbers import BLANKS, read_numbers
-from bayeslcr.data.columns.suspects import Tally, suspect_codes
+from bayeslcr.data.columns.suspects import suspect_codes
+from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.doubts import Doubtful, stop_at
 from bayeslcr.data.options import Declarations, Declared
 from bayeslcr.data.respondents.condition import Comparison, Condition, Token, comparisons
@@ -36,7 +37,7 @@ def rows_where(table: Table, condition: Condition, declared: Declarations) -> Ma
     for name in dict.fromkeys(own.column for own in comparisons(condition) if own.sign in _ORDERS):
         column, own = table.column(name).blanked(~chosen), declared.of(table.names.position(name))
         parsed = read_numbers(column, own.missing)
-        codes = suspect_codes(Tally.of(parsed.numbers, column.tally()), may_thin_out=True)
+        codes = suspect_codes(Tally.of(parsed.numbers, column.tally), name, family=None)
         if keys := [key(code) for code in codes if key(code) not in map(key, own.real)]:
             doubts.append(doubt_about(column, parsed, keys, "the other values that were chosen"))
     stop_at(doubts)

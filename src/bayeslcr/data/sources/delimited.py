@@ -51,12 +51,12 @@ class _Top(NamedTuple):
     regular: bool
 
     @property
-    def merit(self) -> tuple[bool, bool, int, bool, Header]:
+    def merit(self) -> tuple[bool, bool, int, bool, bool, Header]:
         """The better of two separators compares greater. Spaces win only where they clearly fit."""
         spaces, hints_met = self.separator == " ", self.header.hints_met
         possible = not spaces or (self.regular and self.header.names_met > 0)
         fits = self.regular and (hints_met > 0 or not spaces)
-        return possible, fits, hints_met, not spaces, self.header
+        return possible, fits, hints_met, len(self.names) > 1, not spaces, self.header
 
 
 def read_delimited(
@@ -95,7 +95,8 @@ def _encoding(path: Path, given: str | None) -> str:
         check_respondents(lines, "lines in the file")
     if given:
         return given
-    # Short answers look like noise to the library's scoring, so only its decoding is asked for.
+    # Short answers look like noise to the library's scoring, whose best match often garbles UTF-8
+    # as cp1252. So only its decoding is asked for.
     matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
     possible = {encoding for match in matches for encoding in match.could_be_from_charset}
     if not possible:

@@ -1,6 +1,7 @@
 """Read pandas and Polars frames, and Parquet files."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -38,18 +39,19 @@ def column_of(name: str, series: pd.Series) -> Column:
     if (index < 0).any():
         index[index < 0] = len(values)
         values = np.append(values, np.array(["" if values.dtype == TEXT else np.nan], values.dtype))
+    index = index.astype(np.min_scalar_type(len(values)))
     return Column(name, values, index, decimal=decimal, original=series)
 
 
 def from_pandas(frame: pd.DataFrame) -> Table:
     """A pandas frame as a table. With several levels of names, the last is used."""
     names = [tidy(name) for name in frame.columns.get_level_values(-1)]
-    return Table(
-        Names(names),
-        len(frame),
-        lambda position: column_of(names[position], frame.iloc[:, position]),
-        index=frame.index,
-    )
+
+    @cache
+    def load(position: int) -> Column:
+        return column_of(names[position], frame.iloc[:, position])
+
+    return Table(Names(names), len(frame), load, index=frame.index)
 
 
 def from_polars(frame: Any) -> Table:
@@ -59,6 +61,7 @@ def from_polars(frame: Any) -> Table:
     frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
     names = [tidy(name) for name in frame.columns]
 
+    @cache
     def load(position: int) -> Column:
         series = frame.to_series(position)
         if isinstance(series.dtype, pl.Enum):

@@ -90,12 +90,19 @@ def _tick_boxes(rows: Sequence[Sequence[str]]) -> set[int]:
     return {at for at, own in values.items() if len(own) == 2 and "" in own}
 
 
+def may_start_parts(cell: object) -> bool:
+    """Whether a row with this first cell could be SurveyMonkey's second, blank under the id."""
+    return fold(cell) in ("", *_NO_PART)
+
+
 def joined_names(rows: Rows) -> list[str]:
     """The names, if the first two rows are one header as SurveyMonkey writes it. Else nothing.
 
     The upper row has each question once, and the lower has its parts, or "Response" if it has none.
     """
     if len(rows) < 3 or len(rows[0]) != len(rows[1]) or len(rows[0]) < 2:
+        return []
+    if not may_start_parts(rows[1][0]):
         return []
     upper = [name if is_named(name) else "" for name in map(tidy, rows[0])]
     lower = [tidy(cell) for cell in rows[1]]
@@ -121,7 +128,8 @@ def numbered_names(width: int) -> list[str]:
 
 def _check_has_header(rows: Rows) -> None:
     """Stop if the first row reads like the rows below it, and so is no header."""
-    filled = [cells for row in rows if any(cells := [key(cell) for cell in row])]
+    keys = {cell: key(cell) for cell in set().union(*rows)}
+    filled = [cells for row in rows if any(cells := [keys[cell] for cell in row])]
     if len(filled) < 3:
         return
     first = filled[0]

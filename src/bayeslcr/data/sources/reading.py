@@ -14,7 +14,7 @@ from bayeslcr.data.limits import check_respondents
 from bayeslcr.data.names import Names, Selection, entries, is_named, split_commas
 from bayeslcr.data.sources.delimited import read_delimited
 from bayeslcr.data.sources.frames import from_pandas, from_polars, read_parquet
-from bayeslcr.data.sources.header import joined_names, numbered_names
+from bayeslcr.data.sources.header import joined_names, may_start_parts, numbered_names
 from bayeslcr.data.sources.labelled import READERS, read_labelled
 from bayeslcr.data.sources.table import Column, Table
 from bayeslcr.data.sources.workbooks import read_workbook
@@ -117,8 +117,7 @@ def _renamed(table: Table, names: Sequence[str]) -> Table:
 
 def _with_joined_names(table: Table) -> Table:
     """Join a SurveyMonkey export's second header row to its first."""
-    # That row is blank under the id, which spares loading every column of other tables.
-    if table.rows < 2 or _top_cells(table.load(0))[0] not in ("", "response"):
+    if table.rows < 2 or not may_start_parts(_top_cells(table.load(0))[0]):
         return table
     columns = map(table.load, range(len(table.names.names)))
     tops = [column.values[column.index[:4]] for column in columns]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -100,6 +101,7 @@ class Column:
         index[~rows] = kept.index
         return replace(self, values=np.append(kept.values, blank), index=index)
 
+    @cached_property
     def tally(self) -> NDArray[np.intp]:
         """How many respondents hold each of `values`."""
         return np.bincount(self.index, self.weights, len(self.values)).astype(np.intp)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,7 @@ def read_workbook(
         _fill_merged(cells, sheets[chosen], first)
     rows, grouping = cells[first:], has_grouping_points(tops[chosen])
 
+    @cache
     def load(position: int) -> Column:
         series = pd.Series([row[position] for row in rows], dtype=object)
         return replace(column_of(names[position], series), grouping_point=grouping, original=None)

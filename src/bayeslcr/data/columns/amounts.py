@@ -1,0 +1,114 @@
+"""Put amounts in order: ranges in one unit, and lengths of time or rates in several."""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+NOTHING = re.compile(r"none|never|no|not at all|not (in|during) the (past|last) \w+")
+THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+
+_Span = tuple[float, float]
+
+_FIGURE = r"[$€£¥]? ?(\d{1,15}(?:\.\d{1,2})?)"
+_BOUND = (
+    r"(?:(?P<below><=?|≤|less than|fewer than|under|below|up to)|"
+    r"(?P<above>>=?|≥|more than|longer than|over|above|at least))? ?"
+)
+_AMOUNT = re.compile(rf"{_BOUND}{_FIGURE}(?: ?(?:-|to|or) ?{_FIGURE})?(?P<unit>\D*)")
+_UNIT_ONLY = re.compile(r"[+%]?( ?[a-z]+)?( (or|and|a|per) [a-z]+){0,2}")
+_OR_LESS = re.compile(r"\b(or|and) (less|fewer|under|below|younger)\b")
+_OR_MORE = re.compile(r"\+|\b(or|and) (more|over|above|older|longer)\b")
+_CLOCK = re.compile(r"[ap]\.?m\.?|o'clock|uhr|h")
+
+_DAYS = {"day": 1.0, "night": 1.0, "week": 7.0, "month": 365 / 12, "year": 365.0, "yr": 365.0}
+_DAYS |= {"hour": 1 / 24, "hr": 1 / 24, "h": 1 / 24, "minute": 1 / 1440, "min": 1 / 1440}
+_DAYS |= {"second": 1 / 86400, "sec": 1 / 86400}
+_TIME = "|".join(_DAYS)
+_TIMED = re.compile(
+    rf"{_BOUND}(?:(?P<start>\d+(?:\.\d+)?) ?(?:(?P<start_unit>{_TIME})s?)? ?(?:-|to|or) ?)?"
+    rf"(?P<end>\d+(?:\.\d+)?) ?(?:(?P<unit>{_TIME})s?|times?|x)?"
+    rf"(?:(?: an? | per | each | ?/ ?)(?P<period>{_TIME}))?"
+)
+_COUNTING = "one two three four five six seven eight nine ten"
+_IN_FIGURES = {word: str(number) for number, word in enumerate(_COUNTING.split(), start=1)}
+_IN_FIGURES |= {"once": "1", "twice": "2", "half an hour": "30 min", "an hour": "1 hour"}
+_IN_FIGURES |= {"daily": "1 a day", "every day": "1 a day", "weekly": "1 a week"}
+_IN_FIGURES |= {"monthly": "1 a month", "yearly": "1 a year"}
+_IN_WORDS = re.compile(rf"\b({'|'.join(_IN_FIGURES)})\b")
+
+
+def is_amount(key: str) -> bool:
+    """Whether the words are an amount and no more, as "5 or more" and "twice a week" are."""
+    found = _AMOUNT.fullmatch(THOUSANDS.sub("", key))
+    if found and len(found[3]) < 7 and _UNIT_ONLY.fullmatch(found["unit"]):
+        return True
+    timed = _timed(key)
+    return bool(timed and (timed["unit"] or timed["period"]))
+
+
+def amount_ranks(keys: Sequence[str]) -> list[int]:
+    """The ranks of amounts in one unit, such as "under 18" and "18-24". Else nothing."""
+    spans, units = {}, set()
+    for text in keys:
+        if NOTHING.fullmatch(text):
+            continue
+        found = _AMOUNT.fullmatch(THOUSANDS.sub("", text))
+        if not found:
+            return []
+        spans[text] = _opened(found, text, float(found[3]), float(found[4] or found[3]))
+        if spans[text][1] != 0:
+            words = _without_or_more(found["unit"]).split()
+            units.add(" ".join(word.removesuffix("s") for word in words))
+    if len(units) > 1 or any(map(_CLOCK.fullmatch, units)):
+        return []
+    return _ranks(keys, spans)
+
+
+def time_ranks(keys: Sequence[str]) -> list[int]:
+    """The ranks of lengths of time, or of rates such as "twice a week". Else nothing."""
+    spans, kinds = {}, set()
+    for text in keys:
+        if NOTHING.fullmatch(text):
+            continue
+        found = _timed(text)
+        if not found:
+            return []
+        kinds.add((bool(found["unit"]), bool(found["period"])))
+        period = _DAYS.get(found["period"], 1)
+        start_unit = _DAYS.get(found["start_unit"] or found["unit"], 1)
+        low = float(found["start"] or found["end"]) * start_unit / period
+        high = float(found["end"]) * _DAYS.get(found["unit"], 1) / period
+        # Rounded, so that 60 minutes are exactly an hour.
+        spans[text] = _opened(found, text, round(low, 9), round(high, 9))
+    return _ranks(keys, spans) if len(kinds) == 1 else []
+
+
+def _timed(key: str) -> re.Match[str] | None:
+    figures = _IN_WORDS.sub(lambda word: _IN_FIGURES[word[0]], key)
+    return _TIMED.fullmatch(_without_or_more(figures))
+
+
+def _without_or_more(text: str) -> str:
+    return " ".join(_OR_LESS.sub("", _OR_MORE.sub("", text)).split())
+
+
+def _opened(found: re.Match[str], text: str, low: float, high: float) -> _Span:
+    """The span, without the end that words such as "under" or "or more" leave open."""
+    return (
+        -math.inf if found["below"] or _OR_LESS.search(text) else low,
+        math.inf if found["above"] or _OR_MORE.search(text) else high,
+    )
+
+
+def _ranks(keys: Sequence[str], amounts: dict[str, _Span]) -> list[int]:
+    """Each answer's rank, if none overlaps or repeats another. One with no amount is "None"."""
+    spans = [amounts.get(text, (-math.inf, -math.inf)) for text in keys]
+    # "Under 5" starts above an answer of 0.
+    floor = 0.0 if (0, 0) in spans else -math.inf
+    spans = [(max(low, floor) if high > 0 else low, high) for low, high in spans]
+    rising = sorted(set(spans))
+    overlap = any(before[1] > after[0] for before, after in pairwise(rising))
+    if overlap or len(rising) < len(spans) or any(low > high for low, high in spans):
+        return []
+    return [rising.index(span) for span in spans]

@@ -1,0 +1,44 @@
+"""Stop before a guessed order of answers enters a score."""
+
+from collections.abc import Sequence
+
+from bayeslcr.data.codebook import Item
+from bayeslcr.data.columns.amounts import time_ranks
+from bayeslcr.data.columns.wording import is_aside
+from bayeslcr.data.doubts import Doubt
+from bayeslcr.data.options import spelled
+from bayeslcr.data.request import Remedy
+from bayeslcr.data.text import key, listed, quoted
+
+
+def order_doubts(items: Sequence[Item]) -> list[Doubt]:
+    """A doubt for each of a subscale's items whose order is not certain.
+
+    A remedy lists answers only where their order can be worked out, as it may be pasted unread.
+    """
+    return [_doubt(item, items) for item in items if not item.ordered]
+
+
+def _doubt(item: Item, items: Sequence[Item]) -> Doubt:
+    name = quoted(item.name)
+    if asides := tuple(answer for answer in item.answers if is_aside(key(answer))):
+        return Doubt(
+            f"A subscale has no score for {listed(asides)} in {name}.",
+            Remedy("missing", item.name, asides),
+            "The options below count such an answer as missing. To score it, list all the "
+            "answers from lowest to highest in answers= (--answers).",
+        )
+    # Scores need every step, and nobody may have chosen one of them in this item.
+    own = set(map(key, item.answers))
+    answers = max((it.answers for it in items if own <= set(map(key, it.answers))), key=len)
+    finding = f"A subscale needs the order of the answers to {name}, which is not certain."
+    if ranks := time_ranks([key(answer) for answer in answers]):
+        rising = tuple(answer for _, answer in sorted(zip(ranks, answers, strict=True)))
+        advice = "The options below put the answers in order of the times that they name."
+        return Doubt(finding, Remedy("answers", item.name, rising), advice)
+    form = spelled("answers", item.name, ["LOWEST", "...", "HIGHEST"])
+    return Doubt(
+        f"{finding} In no order, they are {listed(answers, len(answers))}.",
+        otherwise=f"List them from lowest to highest, in the form {form}. In place of a name, a "
+        "pattern such as q* declares several items at once.",
+    )
