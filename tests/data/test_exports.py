@@ -219,6 +219,14 @@ def test_sas_transport():
     assert (dataset.codebook.items[0].label, dataset.codebook.items[0].answers[0]) == ("Run", "0")
 
 
+@pytest.mark.parametrize(("real", "preview"), [("IP-Adresse", "Umfragevorschau"), ("0", "1")])
+def test_previews_in_a_translated_export(real, preview):
+    rows = [["Antworttyp", "Antwort-ID", "Wie oft?"], ['{"ImportId":"status"}', "", ""]]
+    rows += [[real if row else preview, f"R_{row}", row % 3] for row in range(SIZE)]
+    pd.DataFrame(rows, columns=["Status", "ResponseId", "Q1"]).to_csv("export.csv", index=False)
+    assert prepare("export.csv", "Q1").excluded["row"].tolist() == [1]
+
+
 def test_sas_data_set():
     """The file is a made-up table, converted from Stata's format by ReadStat's own command."""
     packed = Path(__file__).with_name("made_up.sas7bdat.gz").read_bytes()

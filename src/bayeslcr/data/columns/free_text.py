@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping
 
 from bayeslcr.data.columns.neighbours import Neighbours
 from bayeslcr.data.columns.ordering import is_step
-from bayeslcr.data.columns.wording import is_aside, is_mark
+from bayeslcr.data.columns.wording import is_aside, is_mark, is_non_answer, is_opinion
 from bayeslcr.data.doubts import Doubtful
 from bayeslcr.data.sources.table import Column
-from bayeslcr.data.text import fold
+from bayeslcr.data.text import NUMBER, fold
 
 # What stands for a column's typed-in words, in `missing` and `real` and as their pooled answer.
 RARE = "(rare)"
@@ -36,6 +36,11 @@ def is_text_box(name: str) -> bool:
 def is_personal(word: str) -> bool:
     """Whether the words are a sentence, an address or a long number, and no mere non-answer."""
     return bool(_PERSONAL.search(word)) and not is_aside(word)
+
+
+def could_be_typed(word: str) -> bool:
+    """Whether a value that a fit never saw is one of those that `RARE` stands for."""
+    return not (NUMBER.fullmatch(word) or is_non_answer(word) or is_opinion(word) or is_mark(word))
 
 
 def typed_words(

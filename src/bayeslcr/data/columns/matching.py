@@ -6,17 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.data.columns.findings import MOST_NAMED, doubt_about
-from bayeslcr.data.columns.free_text import RARE
+from bayeslcr.data.columns.free_text import RARE, could_be_typed
 from bayeslcr.data.columns.levels import Categories, Level, count_distinct, read_categories
 from bayeslcr.data.columns.numbers import read_numbers
 from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.columns.wild import EXTREME, implausible_values
-from bayeslcr.data.columns.wording import is_mark, is_non_answer
 from bayeslcr.data.doubts import Doubt, Doubtful
 from bayeslcr.data.limits import MOST_SPELLINGS
 from bayeslcr.data.request import Remedy
 from bayeslcr.data.sources.table import Column
-from bayeslcr.data.text import NUMBER, key, listed, quoted, text_of, tidy
+from bayeslcr.data.text import key, listed, quoted, text_of, tidy
 from bayeslcr.errors import InputError
 
 UNSEEN = -2
@@ -40,7 +39,7 @@ def match_numbers(
         wild = []
     words = dict.fromkeys(map(key, column.values[parsed.words]))
     far = [own for own in map(text_of, sorted([*codes, *wild])) if own not in accepted]
-    if found := far + [word for word in words if RARE not in absent or not _is_typed(word)]:
+    if found := far + [word for word in words if RARE not in absent or not could_be_typed(word)]:
         beside = "the numbers in the fit, none of them near"
         raise Doubtful(
             [doubt_about(column, parsed, found, beside, {*map(text_of, wild)} - accepted)]
@@ -63,15 +62,10 @@ def match_categories(
     if RARE in texts:
         typed = texts.index(RARE)
     positions = [
-        at if at >= 0 else typed if _is_typed(key(level.text)) else UNSEEN
+        at if at >= 0 else typed if could_be_typed(key(level.text)) else UNSEEN
         for at, level in zip(_positions(found, texts, codes), found.levels, strict=True)
     ]
     return found.arranged((Level(text, text) for text in texts), positions)
-
-
-def _is_typed(word: str) -> bool:
-    """Whether a value that the fit never saw is one of those that `RARE` stands for."""
-    return not (NUMBER.fullmatch(word) or is_non_answer(word) or is_mark(word))
 
 
 def _positions(found: Categories, texts: Sequence[str], codes: Sequence[str]) -> list[int]:

@@ -59,7 +59,7 @@ def is_bell(tally: Tally) -> bool:
         return False
     mean = np.average(values, weights=counts)
     sd = math.sqrt(np.average((values - mean) ** 2, weights=counts))
-    if np.diff(values).max() > max(3, sd):
+    if np.diff(values).max() > max(3, 1.4 * sd):
         return False
     edges = np.array([values[0] - 0.5, -0.5, 0.5, values[-1] - 0.5, values[-1] + 0.5])
 

@@ -9,13 +9,12 @@ from itertools import pairwise
 import numpy as np
 
 from bayeslcr.data.columns.doubtful import Role
-from bayeslcr.data.columns.free_text import RARE
+from bayeslcr.data.columns.free_text import RARE, could_be_typed
 from bayeslcr.data.columns.levels import read_categories
 from bayeslcr.data.columns.lists import listed_parts, pieces, with_semicolons
 from bayeslcr.data.columns.numbers import BLANKS
 from bayeslcr.data.columns.ticks import yes_or_no
 from bayeslcr.data.columns.vetting import vet
-from bayeslcr.data.columns.wording import is_non_answer
 from bayeslcr.data.doubts import Doubt, Doubtful
 from bayeslcr.data.limits import MAX_ANSWERS, check_limit
 from bayeslcr.data.options import Declared
@@ -99,7 +98,7 @@ def split_column(
     for at, cell in enumerate(_cells(column, declared, options)):
         found = _phrases_in(_keys(cell), phrases)
         strange = [own[0] for own in found if own not in known and own not in absent]
-        if strange and (RARE,) in {*known, *absent} and not any(map(_is_no_text, strange)):
+        if strange and (RARE,) in {*known, *absent} and all(map(could_be_typed, strange)):
             found.append((RARE,))
         elif strange:
             unknown.append((at, strange))
@@ -123,10 +122,6 @@ def _keys(text: str) -> tuple[str, ...]:
     return tuple(map(key, pieces(text)))
 
 
-def _is_no_text(part: str) -> bool:
-    return is_non_answer(part) or bool(NUMBER.fullmatch(part))
-
-
 def _phrases_in(keys: tuple[str, ...], phrases: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
     """The pieces of a cell, grouped into the longest of the `phrases` that they spell."""
     found = []
@@ -141,7 +136,7 @@ def _unknown(
 ) -> Doubtful:
     row, cell = column.first_row(np.arange(len(column.values)) == unknown[0][0])
     parts = dict.fromkeys(part for _, strange in unknown for part in strange)
-    codes = dict.fromkeys(part if _is_no_text(part) else RARE for part in parts)
+    codes = dict.fromkeys(RARE if could_be_typed(part) else part for part in parts)
     finding = (
         f"The column {quoted(column.name)} has {quoted(cell)} in row {row:,}, but its options are "
         f"{listed(options, 12)}, without {listed(parts, 3)}."

@@ -15,7 +15,8 @@ from bayeslcr.data.text import counted, fold, key, listed, quoted, tidy
 Mask = NDArray[np.bool_]
 
 _TRIAL_STATUS = re.compile(
-    r"(survey|offline( survey)?) (preview|test)( spam)?|(imported |preview )?spam"
+    r"(survey|offline( survey)?) (preview|test)( spam)?|(imported |preview )?spam|"
+    r".*(vorschau|aperçu|vista previa|anteprima|visualização|voorbeeld).*"
 )
 _TRIAL_CODES = ("1", "2", "8", "9", "12", "17")
 _TRIAL_CHANNELS = ("preview", "test")
@@ -37,8 +38,10 @@ def trial_responses(table: Table, settled: Collection[int]) -> Mask:
     if "Status" in marking:
         status = table.column("Status")
         words = {own for own in map(key, status.values.tolist()) if _TRIAL_STATUS.fullmatch(own)}
-        # Other files have a status coded 1 and 2 as well, so codes need Qualtrics's own question.
-        coded = fold(status.label) == "response type" or "DistributionChannel" in marking
+        # Other files have a status coded 1 and 2 as well, so codes need a further sign of Qualtrics.
+        is_labelled = fold(status.label) == "response type"
+        is_translated = bool(status.label) and table.is_grid and "ResponseId" in names
+        coded = is_labelled or is_translated or "DistributionChannel" in marking
         found |= _holds(status, {*words, *(_TRIAL_CODES if coded else ())})
     if "DistributionChannel" in marking:
         found |= _holds(table.column("DistributionChannel"), _TRIAL_CHANNELS)
