@@ -43,6 +43,7 @@ def texts(values):
         ([1, 2, 3, 4], [-9]),
         ([1, 2, 3, 4], [-2, -1]),
         ([1, 2], [-2, -1]),
+        ([1, 1, 2, 2, 3, 3, 3], [-3, -2, -1]),
         ([0, 1], [-2, -1]),
         ([1, 2, 3, 4, 5], [7]),
         ([1, 2, 3, 4, 5], [-99, 8, 9]),
@@ -90,6 +91,7 @@ def test_codes_stop_until_declared(scale, suspects, times, role):
         [-1, 0, 1],
         [-5, 0, 5],
         [-2, -1, 0, 1, 2, 3],
+        [-3, -2, -1, 1, 2, 3],
         [7, 8, 9],
         [10, 20, 50],
         [0, 1, 4, 12, 52, 365],
@@ -125,9 +127,9 @@ def test_an_opinion_is_no_amount(tmp_path):
 
 
 def stops(draw, items, predictors=None):
-    """In how many of 40 simulated files of 40 rows the run stops."""
+    """In how many of 100 simulated files of 40 rows the run stops."""
     random, count = np.random.default_rng(0), 0
-    for _ in range(40):
+    for _ in range(100):
         frame = pd.DataFrame({name: draw(random) for name in [*items, predictors] if name})
         try:
             prepare(frame.assign(q=np.resize([0, 1], 40)), [*items, "q"], predictors)
@@ -140,20 +142,20 @@ ITEMS = [f"item{number}" for number in range(8)]
 
 
 def test_a_skewed_two_sided_scale_seldom_stops():
-    assert stops(lambda random: random.binomial(6, 0.65, 40) - 3, ITEMS) <= 8
+    assert stops(lambda random: random.binomial(6, 0.65, 40) - 3, ITEMS) <= 20
 
 
 def test_negative_codes_beside_a_floor_always_stop():
     chances = [0.02, 0.06, 0.45, 0.25, 0.12, 0.1]
-    assert stops(lambda random: random.choice(range(-2, 4), 40, p=chances), ITEMS) == 40
+    assert stops(lambda random: random.choice(range(-2, 4), 40, p=chances), ITEMS) == 100
 
 
 def test_change_scores_seldom_stop():
     def change(random):
         return random.normal(2, 3, 40).round()
 
-    assert stops(change, [], "x") <= 10
-    assert stops(change, [], "weight_change") <= 3
+    assert stops(change, [], "x") <= 25
+    assert stops(change, [], "weight_change") <= 7
 
 
 @pytest.mark.parametrize("times", [2, 30])

@@ -42,6 +42,14 @@ def is_two_sided(counts: Mapping[float, int], top: float) -> bool:
     return first / 3 < second < first and third < 1.25 * second and not ends_abruptly
 
 
+def lacks_midpoint(counts: Mapping[float, int]) -> bool:
+    """Whether they are a scale such as -3 to 3 without 0, on which a fifth or more are negative."""
+    top = len(counts) // 2
+    is_mirrored = top >= 3 and set(counts) == set(range(-top, top + 1)) - {0}
+    negative = sum(count for value, count in counts.items() if value < 0)
+    return is_mirrored and 5 * negative >= sum(counts.values())
+
+
 def is_bell(tally: Tally) -> bool:
     """Whether whole numbers, several of them negative, are like a rounded normal variable.
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.columns.negatives import is_bell, is_two_sided
+from bayeslcr.data.columns.negatives import is_bell, is_two_sided, lacks_midpoint
 from bayeslcr.data.columns.neighbours import Family
 from bayeslcr.data.columns.tally import FEW, Tally
 from bayeslcr.data.text import text_of
@@ -182,6 +182,8 @@ def _lowest_real(tally: Tally, name: str, family: Callable[[], Family] | None) -
         pooled = family().counts if family else {}
         if any(is_two_sided(pooled, end) for end in (top, top + 1) if end in pooled):
             return max(lowest, -top - 1)
+    elif lacks_midpoint(pooled := family().counts if family else own):
+        return min(pooled)
     if family is None:
         for first in np.flatnonzero(values < 0):
             if is_bell(Tally(values[first:], tally.counts[first:])):

@@ -38,7 +38,7 @@ def trial_responses(table: Table, settled: Collection[int]) -> Mask:
     if "Status" in marking:
         status = table.column("Status")
         words = {own for own in map(key, status.values.tolist()) if _TRIAL_STATUS.fullmatch(own)}
-        # Other files have a status coded 1 and 2 as well, so codes need a further sign of Qualtrics.
+        # Other files have a status coded 1 and 2 as well, so codes need a further sign.
         is_labelled = fold(status.label) == "response type"
         is_translated = bool(status.label) and table.is_grid and "ResponseId" in names
         coded = is_labelled or is_translated or "DistributionChannel" in marking
