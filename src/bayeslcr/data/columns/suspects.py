@@ -59,7 +59,6 @@ def suspect_codes(tally: Tally, name: str, family: Callable[[], Family] | None) 
     customary = np.isin(values, CUSTOMARY)
     if not customary.any() or len(values) < 2 or _is_regular(values):
         return []
-
     if family is None and is_bell(tally):
         return []
 
@@ -185,7 +184,7 @@ def _lowest_real(tally: Tally, name: str, family: Callable[[], Family] | None) -
     elif lacks_midpoint(pooled := family().counts if family else own):
         return min(pooled)
     if family is None:
-        for first in np.flatnonzero(values < 0):
+        for first in np.flatnonzero((values < 0) & np.isin(values, CUSTOMARY)):
             if is_bell(Tally(values[first:], tally.counts[first:])):
                 return float(values[first])
     return 0.0
