@@ -1,6 +1,7 @@
 """Small fits for the tests of the report, and a reader for its pages."""
 
 import warnings
+from dataclasses import replace
 from functools import cache
 from html.parser import HTMLParser
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import bayeslcr
+from bayeslcr.posterior.choice import Route
 
 HOSTILE = "<b>pay</b> $5 & $\\frac{"
 
@@ -35,6 +37,23 @@ class Page(HTMLParser):
 def page_of(fit, folder):
     fit.report(folder / "report.html")
     return Page((folder / "report.html").read_text("utf-8"))
+
+
+def words_of(figure):
+    return " ".join(" ".join(text.get_text() for text in figure.texts).split())
+
+
+def with_settings(fit, **changes):
+    """The same draws, as if they had come from other options."""
+    return replace(fit, specification=replace(fit.specification, **changes))
+
+
+def chosen(fit, reason="misfit", **route):
+    """A fit with a given number of classes, as if the gains had chosen it."""
+    count = len(fit.classes)
+    route = Route("chosen", count, reason, **{"by_gains": count, "stable": count} | route)
+    fit = with_settings(fit, classes="auto", chosen=count)
+    return replace(fit, choice=replace(fit.choice, route=route))
 
 
 def quick(data, items, predictors=None, **options):

@@ -25,11 +25,34 @@ def test_no_draw_is_blank_and_the_tables_agree(fit):
     tree = fit.to_arviz()
     assert all(np.isfinite(own).all() for own in tree.posterior.data_vars.values())
     shares = tree.posterior["share"].mean(["chain", "draw"])
-    np.testing.assert_allclose(shares, fit.shares["mean"], atol=0.01)
+    # The tree gives each chain as many draws, where the tables pool all that there are.
+    by_chain = [
+        own[at_count, : len(fit.classes)].mean(axis=0)
+        for own, at_count in zip(fit.run.draws.shares, fit.at_count, strict=True)
+    ]
+    np.testing.assert_allclose(shares, np.mean(by_chain, axis=0), atol=0.01)
     assert len(np.unique(tree.posterior["class_count"])) > 1
     whole = tree["all_draws"].mean(["chain", "draw"])
     np.testing.assert_allclose(whole["item_included"], fit.item_inclusion)
     assert float(whole["class_count"]) == pytest.approx(fit.class_count @ fit.class_count.index)
+
+
+def test_adjusted_coefficients_have_a_group_without_a_spike_at_zero():
+    data = bayeslcr.simulate(1, 200).assign(idle=np.random.default_rng(0).normal(size=200))
+    fit = quick_fit(data, "y*", "x1 + idle", classes=2).relabel(reference=2)
+    tree, place = fit.to_arviz(), {"class": 1, "term": "idle"}
+    assert (tree.posterior["coefficient"].sel(place) == 0).mean() > 0.2
+    adjusted = tree["adjusted"]["coefficient"]
+    assert (adjusted.sel(place) != 0).all()
+    means = adjusted.sel({"class": 1}).mean(["chain", "draw"])
+    np.testing.assert_allclose(means, fit.coefficients["mean"])
+
+
+def test_adjusted_coefficients_are_at_the_tables_number_of_classes(fit):
+    adjusted = fit.to_arviz()["adjusted"]["coefficient"]
+    assert np.isfinite(adjusted).all() and adjusted.sizes["class"] == len(fit.classes)
+    means = adjusted.mean(["chain", "draw"]).values[1:].ravel()
+    assert np.all(np.abs(means - fit.coefficients["mean"]) < 0.25 * fit.coefficients["sd"])
 
 
 def test_the_log_likelihood_is_that_of_each_respondent(fit):

@@ -27,9 +27,9 @@ def fit(data):
 
 
 def direct(fit, **changes):
-    """(draw, class) from every respondent and every draw."""
+    """(draw, class) from every respondent and every draw with all the terms."""
     matrix = fit.codebook.design.matrix(fit.dataset.predictors.assign(**changes))
-    return np.average(softmax(fit.draws.coefficients @ matrix.T, 1), 2, fit.dataset.counts)
+    return np.average(softmax(fit.adjusted.coefficients @ matrix.T, 1), 2, fit.dataset.counts)
 
 
 def agree(table, values):

@@ -32,7 +32,7 @@ def data():
 @pytest.fixture(scope="module", params=[(2, "x1 * site"), ("auto", "x1"), ("dp", None)], ids=str)
 def fit(request, data):
     classes, predictors = request.param
-    return bayeslcr.fit(data, "y*", predictors, classes=classes, id="person")
+    return bayeslcr.fit(data, "y*", predictors, classes=classes, id="person", min_gain=0)
 
 
 def assert_equal(one, other):
@@ -53,6 +53,7 @@ def test_a_fit_comes_back_whole(fit, tmp_path):
     assert "secret" not in str(netcdf.read(tmp_path / "fit.nc")[0])
 
 
+@pytest.mark.filterwarnings("ignore:Fewer than 5 respondents")
 def test_without_rows_nothing_is_about_a_respondent(fit, data, tmp_path):
     fit.save(tmp_path / "fit.nc", rows=False)
     values, arrays = netcdf.read(tmp_path / "fit.nc")
@@ -61,8 +62,16 @@ def test_without_rows_nothing_is_about_a_respondent(fit, data, tmp_path):
         b"id-0" in own.tobytes() for own in arrays.values()
     )
     loaded = bayeslcr.load(tmp_path / "fit.nc")
-    assert_equal(loaded.predict(data), fit.predict(data))
-    assert_equal(loaded.profiles, fit.profiles)
+    small = list(fit.classes[fit.membership.sum() < 4.5])  # as a Dirichlet process has
+    profiles = loaded.profiles
+    assert profiles.loc[:, :, small].isna().all(axis=None)
+    assert_equal(*(own.drop(small, level="class") for own in (profiles, fit.profiles)))
+    predicted, whole = loaded.predict(data), fit.predict(data)
+    if small:  # Those left share out the rest, draw by draw.
+        whole[small] = 0.0
+        assert np.allclose(predicted, whole.div(whole.sum(axis=1), axis=0), atol=0.01)
+    else:
+        assert_equal(predicted, whole)
     for needs_rows in (lambda: loaded.membership, loaded.partition, loaded.extend):
         with pytest.raises(InputError, match="rows=False"):
             needs_rows()

@@ -24,14 +24,14 @@ def page(tmp_path_factory):
 def test_findings_and_verdict_come_before_the_sections(page):
     sections = [own["id"] for tag, own in page.elements if tag == "section"]
     assert sections == [
-        *("findings", "respondents", "classes", "items", "predictors", "subscales", "outcomes"),
-        *("checks", "methods", "repeating-this-run", "appendix"),
+        *("findings", "respondents", "classes", "number-of-classes", "items", "predictors"),
+        *("subscales", "outcomes", "checks", "methods", "repeating-this-run", "appendix"),
     ]
     opening = page.text.split("Respondents")[0]
     assert regression().diagnostics.verdict in opening
     assert "Simulated <i>data</i>." in opening
-    assert "probably depends on age" in opening
-    assert "no evidence that it depends on group" in opening
+    assert "evidence that class membership depends on age (>0.99)" in opening
+    assert "evidence that membership does not depend on group" in opening
     assert "Excluded: missing age 5 1.7" in page.text
 
 
@@ -103,7 +103,10 @@ def test_a_fit_without_rows_says_what_it_lacks(tmp_path):
     [
         ({"classes": 1, "predictors": "age"}, ["With one class", "nothing to predict"]),
         ({"classes": "dp"}, ["Dirichlet process", "gamma prior with shape 2", "Prior"]),
-        ({"predictors": "age * group", "select": "none"}, ["1/G! on 1 to 30", "births"]),
+        (
+            {"predictors": "age * group", "select": "none", "min_gain": 0},
+            ["1/G! on 1 to 30", "births"],
+        ),
         ({"classes": 2, "counts": "n"}, ["300 rows analysed stand for 900 respondents"]),
     ],
 )
@@ -132,13 +135,14 @@ def test_methods_follow_the_settings():
     fit = regression()
     text = methods(fit)
     assert "295 respondents" in text and f"{fit.run.sweeps:,} sweeps" in text
-    assert "Hamiltonian" in text and "reversible jumps" in text and "deviation 2.5" in text
+    assert "Hamiltonian" in text and "reversible jumps" in text
+    assert "deviation 0.4, 1 or 2.5" in text
     priors = bayeslcr.Priors.paper(coefficient_mean={"age": 0.3})
     other = replace(fit.specification, sampler="polya-gamma", select="none", priors=priors, seed=77)
     text = methods(replace(fit, specification=other))
     assert "Pólya-Gamma" in text and "deviation 10" in text and "0.3 for age" in text
     assert "seed 77" in text
-    assert not re.search("Hamiltonian|reversible|item inclusion", text)
+    assert not re.search("Hamiltonian|reversible|steps for item inclusion", text)
     assert "did NOT converge" in methods(unconverged())
 
 

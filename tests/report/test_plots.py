@@ -9,7 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
-from reported import HOSTILE, noise, quick, regression, survey, unconverged
+from reported import (
+    HOSTILE,
+    chosen,
+    noise,
+    quick,
+    regression,
+    survey,
+    unconverged,
+    with_settings,
+    words_of,
+)
 
 from bayeslcr import InputError
 from bayeslcr.report.colours import COLOURS
@@ -17,7 +27,7 @@ from bayeslcr.report.plots.lettering import width_of, wrapped
 
 NAMES = [
     *("profiles", "mosaic", "coefficients", "inclusion", "class_count", "coclustering"),
-    *("probability", "subscales", "total_score", "traces"),
+    *("probability", "subscales", "total_score", "traces", "class_choice"),
 ]
 
 
@@ -65,8 +75,9 @@ def test_plots_show_the_fits_numbers_in_the_classes_colours():
     areas = np.array([np.prod(path.get_extents().size) for path in tiles])
     joint = fit.profiles["mean"].xs("q2").unstack("class") * fit.shares["mean"]
     assert np.allclose(areas / areas.sum(), joint.to_numpy().T.ravel(), atol=1e-6)
-    bars = [bar.get_width() for bar in fit.plot.inclusion("predictors").axes[0].patches]
-    assert np.allclose(bars, fit.predictor_inclusion)
+    spans, bars = fit.plot.inclusion("predictors").axes[0].containers
+    assert np.allclose([bar.get_width() for bar in bars], fit.predictor_inclusion)
+    assert np.allclose([span.get_bbox().intervalx for span in spans], [0.25, 0.75])
     matrix = np.asarray(fit.plot.coclustering().axes[0].images[0].get_array())
     assert matrix.mean() == pytest.approx(np.nanmean(fit.coclustering()), abs=0.01)
 
@@ -78,6 +89,46 @@ def test_ridgelines_follow_the_reference_and_mark_the_truth():
     ends = axes.collections[0].get_segments()[0][:, 0]
     assert np.allclose(ends, fit.coefficients.loc[(1, "age"), ["lower", "upper"]])
     assert list(axes.lines[-1].get_xdata()) == [0.25]
+
+
+def test_selected_ridgelines_are_over_the_draws_that_include_the_term():
+    fit, term = regression(), "group[south]"
+    for selected, table in ((True, fit.selected_coefficients), (False, fit.coefficients)):
+        figure = fit.plot.coefficients(term, selected=selected)
+        ends = figure.axes[0].collections[0].get_segments()[0][:, 0]
+        assert np.allclose(ends, table.loc[(2, term), ["lower", "upper"]])
+        assert ("draws that include the term" in words_of(figure)) == selected
+    assert not np.allclose(fit.selected_coefficients["lower"], fit.coefficients["lower"])
+
+
+def test_the_choice_plot_has_each_gain_and_each_numbers_shares():
+    fit = regression()
+    table, figure = fit.class_choice, fit.plot.class_choice()
+    bars = [[bar.get_width() for bar in own] for own in figure.axes[0].containers]
+    gains, rows = np.ravel(bars[: -len(table) : 2]), bars[-len(table) :]
+    expected = table["gain"].iloc[1:].clip(lower=0)
+    assert np.allclose(gains / gains.max(), expected / expected.max())
+    assert np.allclose([min(row) / sum(row) for row in rows], table["smallest_class"])
+    assert [len(row) for row in rows] == list(table.index)
+    bold = [own.get_text() for own in figure.texts if own.get_weight() == "bold"]
+    assert bold[1:] == ["2"] and f"{table.loc[2, 'gain']:.0f}" in words_of(figure)
+
+
+def test_a_chosen_number_is_never_plotted_as_a_probability():
+    figure = chosen(regression()).plot.class_count()
+    assert figure.get_label().startswith("What each class adds")
+    assert "robabilit" not in words_of(figure)
+
+
+def test_a_kept_term_has_no_inclusion_probability():
+    fit = with_settings(regression(), keep=("age",))
+    assert "kept" in words_of(fit.plot.inclusion("predictors"))
+    assert "Always kept in" in words_of(fit.plot.coefficients("age"))
+
+
+def test_traces_explain_only_the_gaps_that_they_have():
+    assert "Gaps are draws without the term." in words_of(regression().plot.traces("group"))
+    assert "Gaps are draws with another number of classes." in words_of(noise().plot.traces())
 
 
 def test_the_count_is_shown_against_its_prior():

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bayeslcr.api.running import running
 from bayeslcr.errors import ConvergenceWarning
-from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.posterior.analysis import Analysis, shareable
 from bayeslcr.posterior.partitions import CredibleBall
 from bayeslcr.report.page import notebook_html, write_report
 from bayeslcr.report.plots import Plots
@@ -30,7 +30,7 @@ class Fit(Analysis):
     """
 
     def summary(self) -> str:
-        """The main results as plain text, the verdict on convergence first."""
+        """The main results as one screen of plain text, the verdict on convergence first."""
         return summary_text(self)
 
     def __repr__(self) -> str:
@@ -45,15 +45,20 @@ class Fit(Analysis):
         return Plots(self)
 
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML file. It has no ids, single respondents or local paths."""
+        """Write one self-contained HTML file.
+
+        It has no ids, free text or local paths, and describes no group of fewer than five.
+        """
         write_report(self, Path(path))
 
     def to_excel(self, path: str | os.PathLike[str], rows: bool = True) -> None:
         """Write every table to one xlsx workbook, after a sheet with the verdict and the methods.
 
-        With ``rows=False`` it has no tables of single respondents, and so no ids.
+        With ``rows=False`` it has no tables of single respondents, and withholds what the report
+        does.
         """
-        write_tables(self, result_tables(self, rows), Path(path))
+        view = self if rows else shareable(self)
+        write_tables(view, result_tables(view, rows), Path(path))
 
     def coclustering(self, rows: Sequence[Any] | None = None) -> pd.DataFrame:
         """The probability that each two rows share a class, for at most 10,000 rows.
@@ -88,7 +93,8 @@ class Fit(Analysis):
         """The relabelled draws and the pointwise log likelihood, for ArviZ.
 
         It is an xarray ``DataTree``, or an ``InferenceData`` if ArviZ 0.x is installed. If the
-        number of classes was inferred, class-wise draws are those at the tables' number.
+        number of classes was inferred, class-wise draws are those at the tables' number. Read
+        coefficients from the group ``adjusted``, in which every predictor is in the model.
         """
         from bayeslcr.posterior.datatree import to_datatree
 
@@ -97,8 +103,9 @@ class Fit(Analysis):
     def save(self, path: str | os.PathLike[str], rows: bool = True) -> None:
         """Write one netCDF file, which :func:`bayeslcr.load` opens.
 
-        With ``rows=False`` it holds nothing about single respondents. It still has the tables and
-        predicts, but has no membership or partitions and cannot be extended.
+        With ``rows=False`` it holds nothing about single respondents, and withholds what the report
+        does. It still has the tables and predicts, but has no membership or partitions and cannot
+        be extended.
         """
         from bayeslcr.posterior.storage import save
 

@@ -1,33 +1,97 @@
 """What a reviewer asks of a fit: its quality, its checks, effects, outcomes and subscales."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.options import Codes
+from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior import comparison, description, effects, further, subscales
 from bayeslcr.posterior.checks import Checks, check
 from bayeslcr.posterior.classification import Classification, classification
+from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.clustering import Clustering
 from bayeslcr.posterior.extras import ExtraTable
 from bayeslcr.posterior.outcomes import Corrected, correct
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.view import prediction_caveats, screened
+from bayeslcr.sampling.draws import Draws
+
+A = TypeVar("A", bound="Analysis")
+
+_DRAWS_TO_PREDICT = 2000
 
 
 class Analysis(Posterior):
     """Tables that have nothing to show, such as ``outcomes`` when none were named, are empty.
 
     In a fit saved with ``rows=False``, whatever needs the respondents raises ``InputError``.
+    There, and in the view that :func:`shareable` gives, the estimates of small groups are blank.
     """
+
+    _owner: "Analysis | None" = None  # the fit behind a shareable view, whose work it reuses
+
+    @cached_property
+    def _shareable(self) -> Self:
+        view = screened(self)
+        names = [[item.name for item in own.codebook.items] for own in (self, view)]
+        if view is not self and names[0] == names[1]:
+            object.__setattr__(view, "_owner", self)
+        return view
+
+    def _blank(self, table: Any) -> Any:
+        return self.extras.withheld.blank(table, self.classes)
+
+    @property
+    def profiles(self) -> pd.DataFrame:
+        """Answer probabilities by item, answer and class."""
+        return self._blank(self._profiles)
+
+    def _coefficient_table(self, draws: Draws) -> pd.DataFrame:
+        return self._blank(super()._coefficient_table(draws))
+
+    @property
+    def item_inclusion(self) -> pd.Series:
+        """The probability that each item's answers differ between classes."""
+        return self._unless_withheld(super().item_inclusion)
+
+    @property
+    def predictor_inclusion(self) -> pd.Series:
+        """The probability that each term predicts membership."""
+        return self._unless_withheld(super().predictor_inclusion)
+
+    def _unless_withheld(self, inclusion: pd.Series) -> pd.Series:
+        return inclusion * np.nan if self.extras.withheld.inclusion else inclusion
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """(row used, class) the numbers in :attr:`membership`."""
+        return self._owner.probabilities if self._owner else self._classify(self.dataset)
+
+    def _classify(self, dataset: Dataset) -> Floats:
+        """Without its rows, a fit has only what it did not withhold to go by."""
+        withheld = self.extras.withheld
+        if self.respondents is not None or not (caveats := prediction_caveats(self)):
+            return super()._classify(dataset)
+        warnings.warn(caveats, stacklevel=3)
+        small = withheld.small(len(self.classes))
+        probabilities = np.full((len(dataset.counts), len(small)), np.nan if small.all() else 0.0)
+        if len(probabilities) and not small.all():
+            draws = withheld.described(self.draws.spread(_DRAWS_TO_PREDICT))
+            probabilities[:, ~small] = Classifier.of(dataset).mean(draws)
+        probabilities[withheld.reaches(self.codebook.design.matrix(dataset.predictors))] = np.nan
+        return probabilities
 
     @cached_property
     def clustering(self) -> Clustering:
         """The draws of every respondent's class, from which partitions are made."""
-        return Clustering(self)
+        return self._owner.clustering if self._owner else Clustering(self)
 
     @cached_property
     def _groups(self) -> description.Groups:
@@ -38,12 +102,20 @@ class Analysis(Posterior):
     @cached_property
     def classification(self) -> Classification:
         """Relative ``entropy``, ``mean_probability`` by class, and ``misclassification``."""
-        return classification(self)
+        quality = self._owner.classification if self._owner else classification(self)
+        return replace(
+            quality,
+            mean_probability=self._blank(quality.mean_probability),
+            misclassification=self._blank(quality.misclassification),
+        )
 
     @cached_property
     def checks(self) -> Checks:
         """Posterior predictive checks: item ``pairs``, the ``total_score``, and a ``verdict``."""
-        return check(self)
+        checks = self._owner.checks if self._owner else check(self)
+        if self.extras.withheld.screened:
+            return replace(checks, total_score=checks.total_bands)
+        return checks
 
     def class_probabilities(self, at: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
         """Estimates by point and class, at chosen values of some or all predictors.
@@ -66,13 +138,16 @@ class Analysis(Posterior):
         """The average change in each class's probability, by variable, level and class.
 
         The level says what changes: ``"per unit"`` for a slope, ``"B vs A"`` for two categories or
-        values, or ``"one unit more"`` where a threshold or a root leaves no slope. Draws that leave
-        a predictor out count as no change.
+        values, or ``"one unit more"`` where a threshold or a root leaves no slope. Each is from the
+        model with every predictor.
         """
         return self._marginal_effects.copy()
 
     @cached_property
     def _marginal_effects(self) -> pd.DataFrame:
+        withheld = self.extras.withheld
+        if self._owner and not withheld.columns and not withheld.small(len(self.classes)).any():
+            return self._owner._marginal_effects
         return effects.marginal_effects(self)
 
     @property
@@ -82,7 +157,7 @@ class Analysis(Posterior):
         A numeric outcome has the one level ``"mean"``, and a categorical one has proportions. The
         ``difference`` columns are against the reference class. See :attr:`outcomes_verdict`.
         """
-        return self._corrected.table.copy()
+        return self._blank(self._corrected.table)
 
     @property
     def outcomes_verdict(self) -> str:
@@ -91,12 +166,15 @@ class Analysis(Posterior):
 
     @cached_property
     def _corrected(self) -> Corrected:
+        owner, outcomes = self._owner, self.extras.outcomes
+        if owner and owner.extras.outcomes is outcomes and owner.reference == self.reference:
+            return owner._corrected
         return correct(self)
 
     @property
     def assigned_description(self) -> pd.DataFrame:
         """The outcomes of those assigned to each class. Misclassification blurs these."""
-        return description.assigned_description(self, self._groups)
+        return self._blank(description.assigned_description(self, self._groups))
 
     def with_outcomes(
         self,
@@ -139,7 +217,8 @@ class Analysis(Posterior):
 
         In a fit with its rows, ``assigned_mean`` is the plain mean of those assigned to the class.
         """
-        return subscales.profiles(self, None if self.respondents is None else self._groups)
+        groups = None if self.respondents is None else self._groups
+        return self._blank(subscales.profiles(self, groups))
 
     @property
     def extra_tables(self) -> dict[str, ExtraTable]:
@@ -157,3 +236,8 @@ class Analysis(Posterior):
         """A view that keeps the table from :func:`bayeslcr.compare`, and shows it in its report."""
         titled = comparison.titled(table, self.provenance.respondents)
         return replace(self, extras=self.extras.with_table("compare", titled))
+
+
+def shareable(analysis: A) -> A:
+    """The view with no free text, which describes no group of fewer than five respondents."""
+    return analysis._shareable

@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from bayeslcr.data.text import counted
 from bayeslcr.kernels.state import Integers
+from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.dependence import Dependence, standardised
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.groups import band_starts
 from bayeslcr.posterior.totals import Total
 from bayeslcr.sampling.threads import serial_algebra
 
@@ -48,6 +50,9 @@ class Checks:
         The findings in plain words, with any subsampling.
     total_meaning
         What the total adds up, in plain words.
+    total_bands
+        As ``total_score``, in bands of at least five respondents from the ``first`` score to the
+        ``last``. A band that pools a tail has no outer end. Shareable outputs show this one.
     """
 
     pairs: pd.DataFrame
@@ -55,6 +60,7 @@ class Checks:
     total_flagged: bool
     verdict: str
     total_meaning: str
+    total_bands: pd.DataFrame
 
 
 def check(posterior: Posterior) -> Checks:
@@ -90,10 +96,10 @@ def check(posterior: Posterior) -> Checks:
             replicate[absent] = -1
             dependence.add(profiles, labels, replicate)
     pairs = dependence.table([items[at] for at in paired])
-    table, p_value = _total_score(np.array(totals))
+    table, bands, p_value = _total_score(np.array(totals))
 
     flagged = bool(p_value < _TOTAL_ALARM and len(draws) >= _FEWEST_DRAWS)
-    lines = [_pair_finding(pairs), _total_finding(flagged)]
+    lines = [_pair_finding(pairs, posterior.specification), _total_finding(flagged)]
     if not all(item.ordered for item in items):
         lines.append(total.meaning)
     meaning = total.meaning
@@ -111,7 +117,7 @@ def check(posterior: Posterior) -> Checks:
             f"Pairs were checked among a random {len(paired):,} of the {len(items):,} items, "
             "included items first."
         )
-    return Checks(pairs, table, flagged, " ".join(lines), meaning)
+    return Checks(pairs, table, flagged, " ".join(lines), meaning, bands)
 
 
 def _replicate(
@@ -131,8 +137,8 @@ def _replicate(
     return answers
 
 
-def _total_score(totals: Integers) -> tuple[pd.DataFrame, float]:
-    """The table, and a p-value for the largest gap at any one score or in the running total.
+def _total_score(totals: Integers) -> tuple[pd.DataFrame, pd.DataFrame, float]:
+    """The tables, and a p-value for the largest gap at any one score or in the running total.
 
     ``totals`` is (draw, real or replicated, respondent).
     """
@@ -142,28 +148,66 @@ def _total_score(totals: Integers) -> tuple[pd.DataFrame, float]:
     steady = 2 * np.sqrt(size) * np.arcsin(np.sqrt(both))  # variance near 1 at any count
     real, replicated = np.abs(standardised(steady[:, 0], steady[:, 1], 0.5)).max(axis=2)
     beyond = np.sum(replicated >= real[:, None], axis=1).mean()
+    table = _compared(counts, pd.RangeIndex(low, high + 1, name="score"))
+    return table, _bands(counts, int(low)), (beyond + 1) / (len(totals) + 1)
+
+
+def _compared(counts: Integers, index: pd.Index) -> pd.DataFrame:
+    """``counts`` is (draw, real or replicated, score)."""
     columns = [*counts.mean(axis=0), *np.quantile(counts[:, 1], [0.025, 0.975], axis=0)]
-    index = pd.RangeIndex(low, high + 1, name="score")
-    table = pd.DataFrame(np.transpose(columns), index, ["observed", "expected", "lower", "upper"])
-    return table, (beyond + 1) / (len(totals) + 1)
+    return pd.DataFrame(np.transpose(columns), index, ["observed", "expected", "lower", "upper"])
 
 
-def _pair_finding(pairs: pd.DataFrame) -> str:
+def _bands(counts: Integers, lowest: int) -> pd.DataFrame:
+    starts = band_starts(counts[:, 0].mean(axis=0))
+    first = lowest + starts.astype(float)
+    last = lowest + np.append(starts[1:], counts.shape[2]) - 1.0
+    pooled = last > first
+    if pooled[0]:
+        first[0] = np.nan
+    if pooled[-1]:
+        last[-1] = np.nan
+    index = pd.Index(list(map(_band_name, first, last)), name="score")
+    return _compared(np.add.reduceat(counts, starts, axis=2), index).assign(first=first, last=last)
+
+
+def _band_name(first: float, last: float) -> str:
+    if np.isnan(first):
+        return "any" if np.isnan(last) else f"{last:.0f} or less"
+    if np.isnan(last):
+        return f"{first:.0f} or more"
+    return f"{first:.0f}" if first == last else f"{first:.0f} to {last:.0f}"
+
+
+def _pair_finding(pairs: pd.DataFrame, specification: Specification) -> str:
     flagged = pairs.index[pairs["flagged"]]
+    explained = "chance explains" if specification.most_classes == 1 else "the classes explain"
     if not len(pairs):
         return "There is no pair of items to check."
     if not len(flagged):
-        return "No pair of items is more closely related than the classes explain."
+        return f"No pair of items is clearly more related than {explained}."
     worst = "; ".join(f"{item} and {other}" for item, other in flagged[:3])
     return (
         f"{len(flagged):,} of {counted(len(pairs), 'item pair')} "
-        f"{'is' if len(flagged) == 1 else 'are'} more closely related than the classes explain "
-        f"({'most of all ' * (len(flagged) > 3)}{worst}). Such dependence can add classes and "
-        "overstate certainty. Consider more classes, or merging or dropping overlapping items."
+        f"{'is' if len(flagged) == 1 else 'are'} more closely related than {explained} "
+        f"({'most of all ' * (len(flagged) > 3)}{worst}). {_pair_advice(specification)}"
     )
+
+
+def _pair_advice(specification: Specification) -> str:
+    """More classes are worth a try only if nothing has yet weighed their number."""
+    remedy = "merging or dropping items that overlap."
+    if specification.chosen:
+        return (
+            "That is common when the number of classes is chosen by what each adds, and it can "
+            f"overstate certainty. Consider {remedy}"
+        )
+    if specification.fixed:
+        return f"Such dependence can overstate certainty. Consider more classes, or {remedy}"
+    return f"Such dependence can add classes and overstate certainty. Consider {remedy}"
 
 
 def _total_finding(flagged: bool) -> str:
     if flagged:
         return "The model does not reproduce the distribution of the total score."
-    return "The total score is distributed as the model expects."
+    return "The total score shows no clear departure from what the model expects."

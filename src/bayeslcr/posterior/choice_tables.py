@@ -1,21 +1,23 @@
 """The tables of the numbers of classes and of the rival solutions, and their words."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.state import Floats, Integers
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.choice import Alternative, Choice, Route, Step
 
 LISTED = 0.01  # the weight from which a rival solution is listed
 
+_SUPPORTED = 2  # standard errors, from which the rule takes a gain to be more than chance
 _WHOLE = 0.7  # a class is divided if less than this share of it stays together
 _WHY_NOT_EXACT = {
     "misfit": (
-        "Further classes still improve the fit by more than chance, but by little, as happens when "
+        "Taken whole, further classes still improve the fit by more than chance, as happens when "
         "items are not quite independent within classes. The posterior number would then grow "
         "with the sample, so it was not used."
     ),
@@ -57,8 +59,8 @@ def verdict(choice: Choice | None, specification: Specification) -> str:
         return f"The number of classes was set to {specification.most_classes}."
     if choice:
         return (
-            "The number of classes was sampled with everything else. Its posterior settled, and "
-            "the gains show no sign of the misfit that would inflate it."
+            "The number of classes was sampled with everything else. Its posterior settled in a "
+            "trial run, and the gains show no sign of the misfit that would inflate it."
         )
     return "The number of classes was sampled with everything else, with no check for misfit."
 
@@ -76,18 +78,38 @@ def why_chosen(choice: Choice, min_gain: float) -> str:
 
 def _by_gains(route: Route, steps: Sequence[Step], min_gain: float) -> str:
     classes = route.by_gains or route.classes
+    if raised_to_two(route, steps):
+        return (
+            "over all the items a second class adds no more than chance, but a trial run that "
+            "could leave items out found evidence of classes, so two were fitted."
+        )
     if classes >= len(steps):
         return f"{classes} is the most that the options and the data allow."
     left_out, earlier = steps[classes], sum(step.gain for step in steps[1:classes])
     net = left_out.gain - left_out.from_pairs
     if left_out.from_pairs > max(net, 0.0):
-        return f"class {classes + 1} would mostly make up for two items that overlap."
-    if 0 < net < min_gain * earlier:
+        return f"class {classes + 1} would mostly make up for items that overlap."
+    last = steps[classes - 1]
+    if classes > 2 and last.gain - last.from_pairs < min_gain * (earlier - last.gain):
         return (
-            f"class {classes + 1} would add {100 * net / earlier:.1f}% to what the earlier ones "
-            f"added, and {100 * min_gain:g}% is needed."
+            f"class {classes} adds little, but clearly more than chance, and the gains end there."
         )
-    return f"class {classes + 1} would add no more than chance."
+    if 0 < net < min_gain * earlier:
+        share = math.floor(1000 * net / earlier) / 10  # so that it never reads as enough
+        amount = f"{share:.1f}%" if share else "under 0.1%"
+        return (
+            f"class {classes + 1} would add {amount} to what the earlier ones added, and "
+            f"{100 * min_gain:g}% is needed."
+        )
+    overlap = ", apart from making up for items that overlap" if left_out.from_pairs > 0 else ""
+    return f"class {classes + 1} would add no more than chance{overlap}."
+
+
+def raised_to_two(route: Route, steps: Sequence[Step]) -> bool:
+    """Whether the gains alone gave one class, and a trial of the exact sampler overruled them."""
+    if route.by_gains != 2 or len(steps) < 2:
+        return False
+    return steps[1].gain - steps[1].from_pairs <= _SUPPORTED * steps[1].gain_se
 
 
 def steps_down(route: Route) -> list[str]:
@@ -120,12 +142,20 @@ def solutions(
         rows.append((weight, 1.0, 0.0, float(shares.min()), "The solution that is reported."))
     for rival in choice.alternatives if choice else []:
         if choice and rival.weight >= LISTED:
-            gaps = np.abs(profiles[:, None] - np.array(choice.profiles)).sum(axis=2)
-            overlap = np.array(rival.overlap)[linear_sum_assignment(gaps)[1]]
+            overlap = np.array(rival.overlap)[mode_order(profiles, choice)]
             moved, smallest = 1 - np.trace(rival.overlap), overlap.sum(axis=0).min()
             difference = _difference(rival, overlap, names, items)
             rows.append((rival.weight, rival.agreement, moved, smallest, difference))
     return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="solution"), columns)
+
+
+def mode_order(profiles: Floats, choice: Choice) -> Integers:
+    """For each class with these mean ``profiles``, its position in the search's best mode.
+
+    Withheld classes, whose profiles are NaN, are matched with each other.
+    """
+    gaps = np.abs(profiles[:, None] - np.array(choice.profiles)).sum(axis=2)
+    return linear_sum_assignment(np.nan_to_num(gaps, nan=profiles.shape[1]))[1]
 
 
 def _difference(rival: Alternative, overlap: Floats, names: list[str], items: list[str]) -> str:

@@ -50,7 +50,9 @@ def verdict(table: pd.DataFrame) -> str:
         f"{table['adjusted_bic'].idxmin()} and AIC {table['aic'].idxmin()}."
     )
     if table["loo"].notna().any():
-        lines.append(f"LOO, where higher is better, is highest at {table['loo'].idxmax()}.")
+        best = table["loo"].idxmax()
+        doubt = ", but that fit did not converge" if failed[best] else ""
+        lines.append(f"LOO, where higher is better, is highest at {best}{doubt}.")
     if probability.notna().any() and (rest := 1 - probability.sum()) >= 0.05:
         lines.append(f"Numbers outside this table have probability {rest:.2f}.")
     if (once := table["replicated"] < 2).any():

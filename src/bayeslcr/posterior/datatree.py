@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayeslcr.kernels.state import Integers
+from bayeslcr.kernels.state import Flags, Floats, Integers
 from bayeslcr.posterior import tables
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.posterior import Posterior
@@ -30,22 +30,25 @@ def to_datatree(posterior: Posterior) -> Any:
 
 
 def _groups(posterior: Posterior) -> dict[str, xr.Dataset]:
-    """The groups ``posterior``, ``log_likelihood``, ``sample_stats`` and ``all_draws``.
+    """The groups ``posterior``, ``adjusted``, ``log_likelihood``, ``sample_stats``, ``all_draws``.
+
+    In ``posterior`` a coefficient is zero in the draws that leave its term out. ``adjusted`` has
+    those of the model with every term, from which the tables are made.
 
     Class-wise quantities exist only in the draws that have the tables' number of classes, so
     ``posterior`` holds those, as many from each chain. Among them the number would look certain,
     so ``class_count`` and ``concentration`` are instead spread evenly over each whole chain.
     """
     everything = posterior.run.draws
-    chains = np.flatnonzero(posterior.at_count.any(axis=1))
-    draws = everything[chains[:, None], _places_at_count(posterior, chains)]
-    draws = draws.with_classes(len(posterior.classes))
+    chains, draws = _at_count(posterior, everything, posterior.at_count)
     spread = evenly(everything.occupied.shape[1], draws.occupied.shape[1])
     variables = _by_class(posterior, draws) | _inclusion(posterior, draws)
     for name, (axes, values) in _count(posterior, everything).items():
         variables[name] = axes, values[chains[:, None], spread]
     groups = {"posterior": _labelled(posterior, variables, chains)}
     groups["posterior"].attrs["diagnostics"] = posterior.diagnostics.verdict
+    if (adjusted := _adjusted(posterior)) is not None:
+        groups["adjusted"] = adjusted
     if not posterior.specification.fixed:
         whole = _count(posterior, everything) | _inclusion(posterior, everything)
         groups["all_draws"] = _labelled(posterior, whole, np.arange(len(everything)))
@@ -57,11 +60,26 @@ def _groups(posterior: Posterior) -> dict[str, xr.Dataset]:
     return groups
 
 
-def _places_at_count(posterior: Posterior, chains: Integers) -> Integers:
-    """(chain, draw) positions of draws with the tables' number of classes."""
-    places = [np.flatnonzero(own) for own in posterior.at_count[chains]]
+def _at_count(posterior: Posterior, draws: Draws, wanted: Flags) -> tuple[Integers, Draws]:
+    """The chains that have any ``wanted`` (chain, draw) draws, and as many of those from each."""
+    chains = np.flatnonzero(wanted.any(axis=1))
+    places = [np.flatnonzero(own) for own in wanted[chains]]
     fewest = min(map(len, places))
-    return np.array([own[evenly(len(own), fewest)] for own in places])
+    chosen = np.array([own[evenly(len(own), fewest)] for own in places])
+    return chains, draws[chains[:, None], chosen].with_classes(len(posterior.classes))
+
+
+def _adjusted(posterior: Posterior) -> xr.Dataset | None:
+    if not posterior.codebook.design.terms or not len(posterior.adjusted):
+        return None
+    draws, wanted = posterior.run.draws, posterior.at_count
+    if adjustment := posterior.adjustment:
+        draws, wanted = adjustment.of(draws), wanted[:, adjustment.positions]
+    if not (wanted := wanted & draws.terms.all(axis=2)).any():
+        return None
+    chains, draws = _at_count(posterior, draws, wanted)
+    variables: Variables = {"coefficient": (["class", "term"], _contrasts(posterior, draws))}
+    return _labelled(posterior, variables, chains)
 
 
 def _by_class(posterior: Posterior, draws: Draws) -> Variables:
@@ -70,8 +88,13 @@ def _by_class(posterior: Posterior, draws: Draws) -> Variables:
         "profile": (["class", "response"], draws.profiles),
     }
     if posterior.codebook.design.terms:
-        variables["coefficient"] = ["class", "term"], tables.contrasts(draws, posterior.reference)
+        variables["coefficient"] = ["class", "term"], _contrasts(posterior, draws)
     return variables
+
+
+def _contrasts(posterior: Posterior, draws: Draws) -> Floats:
+    withheld = np.isin(posterior.codebook.design.columns, posterior.extras.withheld.columns)
+    return np.where(withheld, np.nan, tables.contrasts(draws, posterior.reference))
 
 
 def _inclusion(posterior: Posterior, draws: Draws) -> Variables:

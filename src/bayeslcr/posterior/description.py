@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.text import counted
-from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.kernels.state import Flags, Floats, Integers
 from bayeslcr.posterior.extras import ExtraTable
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import ordered_index
 
 MEAN = "mean"  # the one level of a numeric outcome
-SMALLEST_GROUP = 5  # A mean of fewer respondents says too much about each of them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,15 +73,31 @@ def class_summary(posterior: Posterior, groups: Groups, summary: ExtraTable) -> 
     """Each class's share, and the mean of each column. A column of flags has no sd."""
     table = posterior.shares[["mean", "sd"]].set_axis(["share", "share_sd"], axis=1)
     table["assigned"] = groups.members.sum(axis=0)
+    small = posterior.extras.withheld.small(len(table))
     for name, column in summary.table.items():
         own = groups.describe(column.to_numpy(float, na_value=np.nan))
         if column.dtype.kind == "b":
             table[name] = own["mean"]
+            if posterior.extras.withheld.screened:
+                table[name] = _with_complement_blank(own, small)
         else:
             table[[f"mean_{name}", f"{name}_sd"]] = own[["mean", "sd"]]
+    table = posterior.extras.withheld.blank(table, posterior.classes)
     note = summary.note
     if left_over := posterior.provenance.respondents - int(groups.members.sum()):
         note += f" The partition puts {counted(left_over, 'respondent')} in none of these classes."
     if table.isna().any(axis=None):
-        note += f" A mean of fewer than {SMALLEST_GROUP} respondents is left blank."
+        note += f" A mean of fewer than {SMALLEST_GROUP} respondents is left blank"
+        if posterior.extras.withheld.screened:
+            note += ", and so is a proportion that would give it away by subtraction"
+        note += "."
     return ExtraTable(summary.title, table, note)
+
+
+def _with_complement_blank(described: pd.DataFrame, small: Flags) -> pd.Series:
+    """Proportions whose overall count is shown elsewhere, so that those blank must be enough."""
+    means = described["mean"].mask(small)
+    sizes = described["respondents"]
+    if 0 < sizes[means.isna()].sum() < SMALLEST_GROUP and means.notna().any():
+        means[sizes[means.notna()].idxmin()] = np.nan
+    return means

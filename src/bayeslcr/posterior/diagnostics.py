@@ -34,7 +34,8 @@ def diagnose(
     table: pd.DataFrame, run: Run, specification: Specification, given: int | None
 ) -> Diagnostics:
     """Put the rule's table into words, with what to do next if it was not met."""
-    chains, faults = len(run.draws), _faults(table)
+    chains = len(run.draws)
+    faults = _faults(table, chains)
     effort = f"{chains} chain{'s' * (chains > 1)} of {run.sweeps:,} sweeps"
     if not run.replicated:
         faults.append(
@@ -51,15 +52,7 @@ def diagnose(
             + _remedy(table, run, specification)
         )
         return Diagnostics(False, verdict, table)
-    verdict = (
-        f"Converged after {effort}: R-hat is at most {table['rhat'].max():.3f}, and the effective "
-        f"sample size at least {table['ess'].min():,.0f}."
-    )
-    if table["mcse"].notna().any():
-        verdict += (
-            f" Monte Carlo error is at most {table['mcse'].max():.3f} on inclusion and count "
-            "probabilities."
-        )
+    verdict = f"Converged after {effort}{_margins(table)}"
     if run.restarts:
         verdict += (
             f" A chain was moved out of a far worse solution {run.restarts} "
@@ -78,22 +71,57 @@ def diagnose(
     return Diagnostics(True, verdict, table)
 
 
-def _faults(table: pd.DataFrame) -> list[str]:
+def sampled_probabilities(table: pd.DataFrame) -> str:
+    """What the rule judged by Monte Carlo error, in words; nothing if there is no such thing."""
+    names = table.index[table["mcse"].notna()]
+    kinds = []
+    if names.str.startswith(("item_inclusion", "predictor_inclusion")).any():
+        kinds.append("inclusion")
+    if names.str.startswith("class_count").any():
+        kinds.append("count")
+    return f"{' and '.join(kinds)} probabilities" if kinds else ""
+
+
+def rounded_up(value: float) -> str:
+    """To three decimals, so that it is still a bound, and still past any limit that it passed."""
+    return f"{np.ceil(round(1000 * value, 6)) / 1000:.3f}"
+
+
+def _margins(table: pd.DataFrame) -> str:
+    text = "."
+    if table["rhat"].notna().any():
+        text = (
+            f": R-hat is at most {rounded_up(table['rhat'].max())}, and the effective sample size "
+            f"at least {np.floor(table['ess'].min()):,.0f}."
+        )
+    if probabilities := sampled_probabilities(table):
+        error = rounded_up(max(table["mcse"].max(), 0.001))
+        text += f" Monte Carlo error is at most {error} on {probabilities}."
+    return text
+
+
+def _faults(table: pd.DataFrame, chains: int) -> list[str]:
     failed, faults = table[~table["ok"]], []
     if (failed["rhat"] > MOST_RHAT).any():
-        name, worst = printable(failed["rhat"].idxmax()), failed["rhat"].max()
-        faults.append(f"the chains disagree on {name} (R-hat {worst:.3f}, against {MOST_RHAT})")
+        name, worst = printable(failed["rhat"].idxmax()), rounded_up(failed["rhat"].max())
+        parts = "the chains" if chains > 1 else "the chain's halves"
+        faults.append(f"{parts} disagree on {name} (R-hat {worst}, against {MOST_RHAT})")
     if (failed["ess"] < LEAST_ESS).any():
         name, worst = printable(failed["ess"].idxmin()), failed["ess"].min()
         faults.append(f"{name} has {int(worst)} effective draws (against {LEAST_ESS})")
     if (failed["mcse"] >= MOST_ERROR).any():
-        name, worst = printable(failed["mcse"].idxmax()), failed["mcse"].max()
-        faults.append(f"{name} has a Monte Carlo error of {worst:.3f} (against {MOST_ERROR})")
+        name, worst = printable(failed["mcse"].idxmax()), rounded_up(failed["mcse"].max())
+        faults.append(f"{name} has a Monte Carlo error of {worst} (against {MOST_ERROR})")
     return faults or ["there are too few draws to judge"] * bool(len(failed))
 
 
 def _remedy(table: pd.DataFrame, run: Run, specification: Specification) -> str:
     longer = "run on with fit.extend() (bayeslcr extend)"
+    if specification.fixed and not run.replicated:  # No length of run mends that.
+        return (
+            "The data support several different solutions with this many classes. Fit fewer "
+            "classes."
+        )
     if not run.cap:
         return f"Leave out draws= (--draws) to sample until converged, or {longer}."
     if not specification.fixed:
@@ -107,9 +135,11 @@ def _remedy(table: pd.DataFrame, run: Run, specification: Specification) -> str:
             "leave out classes=, min_gain= and max_sweeps= (--classes, --min-gain, --max-sweeps); "
             f"or {longer}."
         )
-    if not run.replicated or table["rhat"].max() > 1.1:
+    if specification.max_sweeps or specification.most_classes == 1:
+        return f"Leave out any max_sweeps= (--max-sweeps), or {longer}."
+    if table["rhat"].max() > 1.1:
         return (
-            "The data support several different solutions with this many classes. Fit fewer "
+            "The data may support several different solutions with this many classes. Fit fewer "
             "classes."
         )
     return f"Fit fewer classes, or {longer}."

@@ -19,6 +19,7 @@ from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.estimates import COLUMNS, estimates
 from bayeslcr.posterior.points import find_variable, read_points
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.groups import inner_bounds, rare, tally
 from bayeslcr.posterior.tables import ordered_index
 from bayeslcr.sampling.threads import serial_algebra
 
@@ -26,6 +27,7 @@ _DRAWS = 1000
 _SAMPLE = 300
 _BLOCK = 2**17
 _GRID = 25
+_MOST_VALUES = 12  # that a curve shows one by one
 _POINTS = 200  # whose draws are held at once
 _STEPS = {"Lt", "LtE", "Gt", "GtE", "Eq", "NotEq"}
 
@@ -41,7 +43,10 @@ class _Averager:
 
     def __init__(self, posterior: Posterior, over: list[str]) -> None:
         self.design = posterior.codebook.design
-        self.coefficients = posterior.adjusted.spread(_DRAWS).coefficients
+        draws = posterior.extras.withheld.described(posterior.adjusted.spread(_DRAWS))
+        self.coefficients = draws.coefficients
+        if not self.coefficients.shape[1]:
+            raise InputError("Every class of this fit is too small to describe.")
         if not len(self.coefficients):
             raise InputError(
                 "This fit holds too few draws with every predictor in the model. Fit it again, "
@@ -163,23 +168,41 @@ def class_probabilities(posterior: Posterior, at: object) -> pd.DataFrame:
 
 def probability_curve(posterior: Posterior, name: str) -> pd.DataFrame:
     variable = find_variable(posterior.codebook.design, name)
-    grid = variable.levels or _grid(posterior, variable)
+    if not (grid := curve_points(posterior, variable)):
+        raise InputError(f"Too few respondents differ in {quoted(variable.name)} to draw a curve.")
     index = pd.Index(grid, name=variable.name)
     return _at_points(posterior, pd.DataFrame({variable.name: grid}, index))
 
 
-def _grid(posterior: Posterior, variable: Variable) -> list[float]:
-    """The values if they are few, and else even steps over the central 98% of respondents."""
-    values, counts = (
-        posterior.dataset.predictors[variable.name].to_numpy(),
-        posterior.dataset.counts,
-    )
-    if len(distinct := np.unique(values)) <= 12:
-        return distinct.tolist()
-    low, high = np.quantile(values, [0.01, 0.99], weights=counts, method="inverted_cdf")
-    if low == high:
-        low, high = distinct[[0, -1]]
-    return np.linspace(low, high, _GRID).tolist()
+def curve_points(posterior: Posterior, variable: Variable) -> list[str] | list[float]:
+    """The values if they are few, and else even steps over about the central 98% of respondents.
+
+    The steps' ends are round numbers, and a shareable view leaves out values that few have. There
+    are no points if under two are left.
+    """
+    withheld = posterior.extras.withheld
+    points: list[str] | list[float]
+    if variable.levels:
+        points = [
+            own for own in variable.levels if own not in withheld.levels.get(variable.name, ())
+        ]
+    else:
+        sizes = tally(posterior.dataset.predictors[variable.name], posterior.dataset.counts)
+        if len(sizes) > _MOST_VALUES:
+            low, high = inner_bounds(sizes, 0.01)
+            if low == high:
+                low, high = inner_bounds(sizes, 0.0)
+            points = np.unique(np.linspace(low, high, _GRID)).tolist()
+        else:
+            points = sorted(sizes.drop(rare(sizes) if withheld.screened else []).index.tolist())
+    return points if len(points) > 1 and variable.name not in withheld.variables else []
+
+
+def _by_class(posterior: Posterior, values: Floats) -> pd.DataFrame:
+    """Estimates from (draw, described class) values, which are blank for the other classes."""
+    classes = posterior.classes
+    described = classes[~posterior.extras.withheld.small(len(classes))]
+    return estimates(values, described).reindex(classes)
 
 
 def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
@@ -193,10 +216,13 @@ def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
     records = points.to_dict("records")
     with serial_algebra():
         tables = [
-            estimates(values, classes).clip(0, 1)
+            _by_class(posterior, values).clip(0, 1)
             for first in range(0, len(records), _POINTS)
             for values in averager.probabilities(records[first : first + _POINTS])
         ]
+    if not others:
+        for at in np.flatnonzero(posterior.extras.withheld.reaches(averager.design.matrix(points))):
+            tables[at] *= np.nan
     entries = [(point, group) for point in points.index for group in classes]
     return pd.concat(tables).set_axis(ordered_index(entries, [points.index.name, "class"]))
 
@@ -207,13 +233,17 @@ def marginal_effects(posterior: Posterior) -> pd.DataFrame:
     entries, tables = [], [np.zeros((0, len(COLUMNS)))]
     with serial_algebra():
         for variable in variables:
+            if variable.name in posterior.extras.withheld.variables:
+                continue
             for level, values in _effects(posterior, averager, variable).items():
                 entries += [(variable.name, level, group) for group in classes]
-                tables.append(estimates(values, classes).to_numpy())
+                tables.append(_by_class(posterior, values).to_numpy())
     index = ordered_index(entries, ["variable", "level", "class"])
     table = pd.DataFrame(np.vstack(tables), index, COLUMNS)
     inclusion = {own.name: _inclusion(posterior, own.name) for own in variables}
     table["inclusion"] = [inclusion[name] for name, _, _ in entries]
+    if posterior.extras.withheld.inclusion:
+        table["inclusion"] = np.nan
     return table
 
 
@@ -238,7 +268,9 @@ def _effects(posterior: Posterior, averager: _Averager, variable: Variable) -> d
     ]
     reference: object
     if variable.levels is not None:
-        reference, others = factors[0].reference, list(factors[0].contrasted)
+        too_few = posterior.extras.withheld.levels.get(name, ())
+        reference = factors[0].reference
+        others = [level for level in factors[0].contrasted if level not in too_few]
     elif len(distinct := averager.rows[name].unique().tolist()) == 2:
         reference, others = min(distinct), [max(distinct)]
     else:

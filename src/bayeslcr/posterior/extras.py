@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from bayeslcr.posterior.privacy.withheld import Withheld
+
 # Format 1 saved these tables without their methods. This much is true of all such fits.
 _FORMAT_1_METHODS = {
     "cshq_cutoff": (
@@ -109,12 +111,18 @@ class Extras:
         Tables that do not depend on how the classes are numbered.
     summaries
         Each has numbers or flags for the rows used. A fit shows their means by assigned class.
+    withheld
+        What a shareable view leaves out.
+    two_valued
+        In such a view, the lower and the higher value of each numeric term that has only two.
     """
 
     outcomes: pd.DataFrame = field(default_factory=pd.DataFrame)
     subscales: tuple[Subscale, ...] = ()
     tables: Mapping[str, ExtraTable] = field(default_factory=dict)
     summaries: Mapping[str, ExtraTable] = field(default_factory=dict)
+    withheld: Withheld = field(default_factory=Withheld)
+    two_valued: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     def methods(self) -> list[str]:
         """Sentences for the methods paragraph, on the steps that came before this fit."""

@@ -28,14 +28,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.text import listed
 from bayeslcr.kernels.state import Flags, Floats, Integers
 from bayeslcr.posterior.classification import relative_entropy
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.posterior.description import MEAN, SMALLEST_GROUP
+from bayeslcr.posterior.description import MEAN
 from bayeslcr.posterior.estimates import COLUMNS, estimates
 from bayeslcr.posterior.item_sums import sums_items
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.groups import outer_bounds, tally
 from bayeslcr.posterior.tables import ordered_index
 from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.threads import serial_algebra
@@ -63,7 +65,8 @@ def correct(posterior: Posterior) -> Corrected:
             everyone = np.ones(len(outcomes), bool)
             separated = correction.reliable(everyone)
         separated &= len(classes) == 1 or not posterior.lacks_evidence
-        lines = _separation(classes, separated, correction.entropy)
+        tiny = dataset.counts @ posterior.probabilities < SMALLEST_GROUP
+        lines = _separation(classes, separated, tiny, correction.entropy)
     for name, column in outcomes.items():
         present = column.notna().to_numpy()
         enough = (dataset.counts * present) @ posterior.probabilities >= SMALLEST_GROUP
@@ -76,12 +79,12 @@ def correct(posterior: Posterior) -> Corrected:
             lines.append(
                 f"{name} is computed from the items, so it cannot be corrected and is left blank."
             )
-        elif (few := separated & ~shown).any():
+        elif (few := (separated | tiny) & ~shown).any():
             lines.append(
                 f"Too few who are clearly in {_named(classes, few)} have a value of {name} to "
                 "estimate it."
             )
-        for level, means in _class_means(column, sums).items():
+        for level, means in _class_means(column, dataset.counts, sums).items():
             means[:, ~shown] = np.nan
             differences = means - means[:, [posterior.reference]]
             differences[:, posterior.reference] = np.nan
@@ -174,11 +177,11 @@ def _columns(column: pd.Series) -> sparse.csr_array:
     return sparse.csr_array((np.ones(present.sum()), places), shape)
 
 
-def _class_means(column: pd.Series, sums: Floats) -> dict[str, Floats]:
+def _class_means(column: pd.Series, counts: Integers, sums: Floats) -> dict[str, Floats]:
     """(draw, class) by level. The correction can overshoot, so it is held to what is possible."""
     with np.errstate(divide="ignore", invalid="ignore"):
         if not isinstance(column.dtype, pd.CategoricalDtype):
-            return {MEAN: np.clip(sums[:, 1] / sums[:, 0], column.min(), column.max())}
+            return {MEAN: np.clip(sums[:, 1] / sums[:, 0], *outer_bounds(tally(column, counts)))}
         sums = np.maximum(sums, 0.0)
         proportions = sums / np.maximum(sums.sum(axis=1, keepdims=True), 1e-300)
     return dict(zip(column.cat.categories, proportions.swapaxes(0, 1), strict=True))
@@ -205,16 +208,17 @@ def _named(classes: pd.Index, chosen: Flags) -> str:
     return f"class{'es' * (len(names) > 1)} {text}"
 
 
-def _separation(classes: pd.Index, separated: Flags, entropy: float) -> list[str]:
+def _separation(classes: pd.Index, separated: Flags, tiny: Flags, entropy: float) -> list[str]:
+    """A ``tiny`` class is blank for its size, however distinct its answers are."""
     if not separated.any():
         return [
             "The answers separate the classes too poorly to correct for misclassification, so the "
             "outcomes are left blank. The description of assigned classes is no substitute."
         ]
     lines = ["Outcomes are corrected for misclassification by the BCH method, over the draws."]
-    if not separated.all():
+    if (blurred := ~separated & ~tiny).any():
         lines.append(
-            f"The answers separate {_named(classes, ~separated)} too poorly to correct, so those "
+            f"The answers separate {_named(classes, blurred)} too poorly to correct, so those "
             "estimates are left blank."
         )
     if entropy < _LOW_ENTROPY:

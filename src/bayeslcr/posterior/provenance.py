@@ -1,4 +1,4 @@
-"""What a fit says about where it came from. None of it is about a single respondent."""
+"""What a fit says about where it came from."""
 
 import os
 import platform

@@ -12,11 +12,14 @@ from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior import netcdf
+from bayeslcr.posterior.analysis import Analysis, shareable
 from bayeslcr.posterior.choice import Choice
 from bayeslcr.posterior.convergence import COLUMNS, held_classes
 from bayeslcr.posterior.extras import Extras, ExtraTable, Subscale
 from bayeslcr.posterior.migrations import migrate
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.view import without_rows
+from bayeslcr.posterior.privacy.withheld import Withheld
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.sampling.run import Arrays, Run
 
@@ -41,15 +44,10 @@ _AXES = {
 }
 
 
-def save(posterior: Posterior, path: Path, rows: bool) -> None:
-    run, dataset = posterior.run, posterior.respondents if rows else None
-    run = replace(run, adjusted=posterior.adjustment)
-    if dataset is None:  # Labels and the chains' states are about single respondents too.
-        run = replace(
-            run, chains=(), labels=run.labels[:, :0, :0], label_sweeps=run.label_sweeps[:0]
-        )
-    run_values, arrays = run.flatten()
-    extras = posterior.extras if dataset else posterior.extras.without_rows()
+def save(analysis: Analysis, path: Path, rows: bool) -> None:
+    posterior = analysis if rows else without_rows(shareable(analysis))
+    dataset, extras = posterior.respondents, posterior.extras
+    run_values, arrays = replace(posterior.run, adjusted=posterior.adjustment).flatten()
     values = {
         "specification": posterior.specification.to_json(),
         "codebook": posterior.codebook.to_json(),
@@ -119,6 +117,8 @@ def _flatten_extras(extras: Extras, arrays: Arrays) -> dict[str, Any]:
             name: [own.title, _flatten_frame(own.table, f"rows/{name}", arrays), own.note]
             for name, own in extras.summaries.items()
         },
+        "withheld": asdict(extras.withheld),
+        "two_valued": extras.two_valued,
     }
 
 
@@ -131,6 +131,8 @@ def _extras(values: dict[str, Any], arrays: Arrays) -> Extras:
             name: ExtraTable(title, _frame(kinds, f"rows/{name}", arrays), note)
             for name, (title, kinds, note) in values["summaries"].items()
         },
+        Withheld(**values.get("withheld", {})),
+        values.get("two_valued", {}),
     )
 
 

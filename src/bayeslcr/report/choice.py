@@ -46,7 +46,7 @@ def solutions(posterior: Posterior) -> Table:
         ["Solution", "How it differs", "Weight", "Agreement", "Moved"],
         rows,
         "A weight is an approximate share of the posterior. Agreement is the adjusted Rand index "
-        "with the reported solution, and the last column is the respondents who change class. All "
+        "with the reported solution, and the last column is the share who change class. All "
         "other results are for the reported solution alone.",
         words=2,
     )

@@ -4,6 +4,8 @@ A probability means little without its prior: 0.6 is evidence against a term who
 So the words follow the Bayes factor, which is the posterior odds over the prior odds.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -31,32 +33,35 @@ def predictor_bands(posterior: Posterior) -> pd.Series:
     return bands(posterior.predictor_inclusion, posterior.predictor_inclusion_prior)
 
 
-def item_evidence(posterior: Posterior) -> str:
+def item_evidence(posterior: Posterior, shown: Callable[[str], str] = str) -> str:
+    """``shown`` gives a name as it is to be printed."""
     inclusion = posterior.item_inclusion
     order = inclusion.index[np.argsort(-separation(posterior), kind="stable")]
     if not posterior.specification.selects_items:
-        return f"The classes differ most on {series(order[:3])}."
+        return f"The classes differ most on {series(map(shown, order[:3]))}."
     band = bands(inclusion, posterior.specification.priors.item_inclusion)
-    helping = [name for name in order if band[name] == "for"]
+    helping = [shown(name) for name in order if band[name] == "for"]
     how_many = f"{len(helping):,} of the {counted(len(band), 'item')}"
     if len(helping) == len(band):
         how_many = "every item"
     if helping:
-        sentences = [
-            f"There is evidence that the classes differ on {how_many}, and most on "
-            f"{series(helping[:3])}."
-        ]
+        which = f", and most on {series(helping[:3])}"
+        if len(helping) <= 3:
+            which = f": {series(helping)}"
+        sentences = [f"There is evidence that the classes differ on {how_many}{which}."]
     else:
         sentences = ["No one item shows clear evidence of differing between the classes."]
     if len(names := band.index[band == "against"]):
-        sentences.append(f"The evidence is against a difference on {series(names, 5)}.")
+        sentences.append(f"The evidence is against a difference on {series(map(shown, names), 5)}.")
     if len(names := band.index[band == "unclear"]):
-        sentences.append(f"The data can't tell for {series(names, 5)}.")
+        sentences.append(f"The data can't tell for {series(map(shown, names), 5)}.")
     return " ".join(sentences)
 
 
-def predictor_evidence(posterior: Posterior) -> str:
-    """For a fit that selected among its predictors."""
+def predictor_evidence(
+    posterior: Posterior, shown: Callable[[str], str] = str, most: int = 8
+) -> str:
+    """For a fit that selected among its predictors. Each list names at ``most`` so many."""
     inclusion, prior = posterior.predictor_inclusion, posterior.predictor_inclusion_prior
     band, sentences = predictor_bands(posterior), []
     selected = prior[band != "kept"]
@@ -64,7 +69,7 @@ def predictor_evidence(posterior: Posterior) -> str:
 
     def entry(name: str) -> str:
         before = "" if one_prior else f", from {probability(prior[name])}"
-        return f"{name} ({probability(inclusion[name])}{before})"
+        return f"{shown(name)} ({probability(inclusion[name])}{before})"
 
     for kind, opening in (
         ("for", "There is evidence that class membership depends on"),
@@ -72,13 +77,15 @@ def predictor_evidence(posterior: Posterior) -> str:
         ("against", "There is evidence that membership does not depend on"),
     ):
         if len(names := band.index[band == kind]):
-            sentences.append(f"{opening} {series(map(entry, names))}.")
+            sentences.append(f"{opening} {series(map(entry, names), most)}.")
     if len(selected):
         before = f"from {probability(selected.iloc[0])}" if one_prior else "and what it was"
+        subject = "each matters" if len(selected) > 1 else "it matters"
+        given = " given the others" if len(band) > 1 else ""
         sentences.append(
-            f"In brackets is the probability that each matters given the others, {before} before "
-            "the data."
+            f"In brackets is the probability that {subject}{given}, {before} before the data."
         )
     if len(names := band.index[band == "kept"]):
-        sentences.append(f"{series(names)} {'were' if len(names) > 1 else 'was'} always kept in.")
+        verb = "were" if len(names) > 1 else "was"
+        sentences.append(f"{series(map(shown, names), most)} {verb} always kept in.")
     return " ".join(sentences)

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslcr.data.text import counted
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.data.predictors.design import Term
+from bayeslcr.data.text import counted, text_of
 from bayeslcr.posterior.analysis import Analysis
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report.blocks import Cell, Table, class_cells
 from bayeslcr.report.evidence import item_evidence, predictor_bands, predictor_evidence
 from bayeslcr.report.selection import (
@@ -17,12 +20,15 @@ from bayeslcr.report.selection import (
 )
 from bayeslcr.report.statements import accounting, count_finding, rival_finding, taken_as_numbers
 from bayeslcr.report.wording import (
+    WITHHELD,
     class_names,
     has_classes,
-    interval,
+    has_contrasts,
     item_labels,
+    odds_ratio,
     percent,
     series,
+    small_classes,
 )
 
 _LEAST_GAP = 0.1  # in an answer's probability, for it to be called typical of a class
@@ -52,13 +58,15 @@ def findings(posterior: Posterior) -> list[str]:
         if len(shares) > 8:
             sizes = f"each holding from {percent(shares.min())} to {percent(shares.max())}"
         lines.insert(0, f"The model describes {len(shares)} classes, {sizes} of respondents.")
-        lines += filter(None, [rival_finding(posterior), item_evidence(posterior)])
-        lines += _predictors(posterior)
-    elif posterior.specification.classes == 1:
+        lines.append(rival_finding(posterior))
+        if has_contrasts(posterior):
+            lines += [item_evidence(posterior), *_predictors(posterior)]
+    elif not posterior.lacks_evidence:
         lines.append("With one class, the model only describes how often each answer is given.")
     else:
         lines.append("So no classes are described. More respondents or other items may show some.")
-    return [*lines, *taken_as_numbers(posterior), accounting(posterior)]
+    lines += [taken_as_numbers(posterior), accounting(posterior), " ".join(notes(posterior))]
+    return list(filter(None, lines))
 
 
 def quality(analysis: Analysis) -> list[str]:
@@ -67,7 +75,7 @@ def quality(analysis: Analysis) -> list[str]:
         return []
     lines = []
     if has_classes(analysis):
-        entropy = analysis.classification.entropy
+        entropy = round(analysis.classification.entropy, 2)
         word = "well" if entropy >= 0.8 else "moderately well" if entropy >= 0.6 else "poorly"
         lines.append(
             f"The classes are {word} separated: relative entropy is {entropy:.2f}, where 1 means "
@@ -77,7 +85,8 @@ def quality(analysis: Analysis) -> list[str]:
     if flagged := int(checks.pairs["flagged"].sum()):
         pairs = counted(len(checks.pairs), "item pair")
         misfits.append(f"the dependence in {flagged:,} of {pairs}")
-    misfits += ["the distribution of the total score"] * checks.total_flagged
+    if checks.total_flagged:
+        misfits.append("the distribution of the total score")
     if misfits:
         return [*lines, f"The model does not fully explain {' or '.join(misfits)}; see Checks."]
     return [*lines, checks.verdict]
@@ -85,41 +94,67 @@ def quality(analysis: Analysis) -> list[str]:
 
 def _predictors(posterior: Posterior) -> list[str]:
     """Which terms matter, and the clearest odds ratio of the first few."""
-    design, table, lines = posterior.codebook.design, posterior.coefficients, []
+    design, table = posterior.codebook.design, posterior.coefficients
     if not design.terms:
         return []
-    table = table[(table["lower"] > 0) | (table["upper"] < 0)]
+    reference = class_names(posterior)[posterior.reference]
     columns = table.index.get_level_values("term")
+    is_clear = np.array([odds_ratio(*row).clear for row in table[RATIO].to_numpy()])
+    known = [
+        term for term in design.terms if columns[table["mean"].notna()].isin(term.columns).any()
+    ]
+    clear = [term for term in known if columns[is_clear].isin(term.columns).any()]
+    lines = []
     if posterior.specification.selects_predictors:
         band = predictor_bands(posterior)
-        chosen = [term for term in design.terms if band[term.name] in ("for", "kept")]
         lines.append(predictor_evidence(posterior))
-    else:
-        chosen = [term for term in design.terms if columns.isin(term.columns).any()]
-        which = series(term.name for term in chosen) or "no predictor"
-        lines.append(f"A 95% interval for an odds ratio between classes excludes 1 for {which}.")
+        diffuse = [term.name for term in known if band[term.name] == "for" and term not in clear]
+        if diffuse:
+            lines.append(
+                f"For {series(diffuse)}, no one odds ratio against {reference} has a 95% interval "
+                "that excludes 1. The evidence weighs every contrast between classes together, "
+                "and any interactions."
+            )
+        clear = [term for term in clear if band[term.name] in ("for", "kept")]
+    elif known:
+        which = series(term.name for term in clear) or "no predictor"
+        lines.append(
+            f"A 95% interval for an odds ratio against {reference} excludes 1 for {which}."
+        )
 
     # A term that shares a column with another has no odds ratio of its own.
-    reads = [set(variables_in(term)) for term in design.terms]
+    reads = {term: set(variables_in(term)) for term in design.terms}
     names = dict(zip(posterior.classes, class_names(posterior), strict=True))
-    reference, clearest = class_names(posterior)[posterior.reference], []
-    for term, own in zip(design.terms, reads, strict=True):
-        rows = table[columns.isin(term.columns)]
-        if term not in chosen or rows.empty or sum(bool(own & other) for other in reads) > 1:
+    clearest = []
+    for term in clear:
+        if sum(bool(reads[term] & other) for other in reads.values()) > 1:
             continue
+        rows = table[is_clear & columns.isin(term.columns)]
         scores = (rows["mean"] / rows["sd"]).abs()
-        (group, column), factor = scores.idxmax(), term.factors[0]
-        change = f"Each extra unit of {column}"
-        if factor.levels:
-            level = factor.contrasted[term.columns.index(column)]
-            change = f"For {factor.name}, “{level}” as against “{factor.reference}”"
-        ratio, span = interval(*rows.loc[(group, column), RATIO])
+        group, column = scores.idxmax()
+        ratio = odds_ratio(*rows.loc[(group, column), RATIO])
         text = (
-            f"{change} goes with {ratio} times the odds of being in {names[group]} rather than "
-            f"{reference} (95% interval {span})"
+            f"{_change(posterior, term, column)} goes with {ratio.estimate} times the odds of "
+            f"being in {names[group]} rather than {reference} (95% interval {ratio.span})"
         )
-        clearest.append((-scores.max(), text + ", other predictors being equal" * (len(reads) > 1)))
+        if len(reads) > 1:
+            text += ", other predictors being equal"
+        clearest.append((-scores.max(), text))
     return lines + [f"{text}." for _, text in sorted(clearest)[:2]]
+
+
+def _change(posterior: Posterior, term: Term, column: str) -> str:
+    """The change in a term of one factor to which a column's odds ratio belongs."""
+    factor = term.factors[0]
+    if factor.levels:
+        level = factor.contrasted[term.columns.index(column)]
+        return f"For {factor.name}, “{level}” as against “{factor.reference}”"
+    if column not in posterior.extras.two_valued:
+        return f"Each extra unit of {column}"
+    low, high = posterior.extras.two_valued[column]
+    if high - low == 1:
+        return f"For {column}, {text_of(high)} as against {text_of(low)}"
+    return f"For {column}, each unit of the step from {text_of(low)} to {text_of(high)}"
 
 
 @dataclass(frozen=True)
@@ -131,13 +166,22 @@ class TypicalAnswer:
 
 
 def typical_answers(posterior: Posterior, group: int) -> list[TypicalAnswer]:
-    """The answers that the class at this position gives most often, relative to everyone else."""
-    shares = posterior.shares["mean"].to_numpy()
-    others, marks = shares * (np.arange(len(shares)) != group), []
+    """The answers that the class at this position gives most often, relative to everyone else.
+
+    One that only a few respondents gave at all is typical of no class.
+    """
+    small = small_classes(posterior)
+    others = ~small & (np.arange(len(small)) != group)
+    if small[group] or not others.any():
+        return []
+    shares, marks = posterior.shares["mean"].to_numpy(), []
+    weights = shares[others]
     for item, own in zip(posterior.codebook.items, item_estimates(posterior), strict=True):
-        inside, outside = own[:, group, 0], own[..., 0] @ others / others.sum()
-        at = np.argmax(inside - outside)
-        if inside[at] - outside[at] >= _LEAST_GAP:
+        inside, outside = own[:, group, 0], own[:, others, 0] @ weights / weights.sum()
+        givers = posterior.provenance.respondents * own[:, ~small, 0] @ shares[~small]
+        gaps = np.where(givers >= SMALLEST_GROUP, inside - outside, 0.0)
+        at = np.argmax(gaps)
+        if gaps[at] >= _LEAST_GAP:
             marks.append(TypicalAnswer(item.name, item.answers[at], inside[at], outside[at]))
     return sorted(marks, key=lambda own: own.outside - own.inside)[:_MARKS]
 
@@ -155,10 +199,15 @@ def overview(posterior: Posterior) -> list[Table]:
             f"{percent(own.outside)}"
             for own in typical_answers(posterior, group)
         )
+        if small_classes(posterior)[group]:
+            typical = WITHHELD
+        elif not has_contrasts(posterior):
+            typical = "No other class to compare it with"
         rows.append([name, typical or "None stands out", Cell(percent(share["mean"], 1), span)])
     note = (
         f"{classes_left_out(posterior)}Typical answers are those that the class gives most often "
-        "compared with all other classes together. Shares have 95% intervals."
+        f"compared with all other {'described ' if small_classes(posterior).any() else ''}classes "
+        "together. Shares have 95% intervals."
     )
     return [
         Table("The classes at a glance", ["Class", "Typical answers", "Share"], rows, note, words=2)

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.text import listed
 from bayeslcr.posterior.analysis import Analysis
-from bayeslcr.posterior.description import SMALLEST_GROUP
 from bayeslcr.posterior.extras import ExtraTable
 from bayeslcr.report.blocks import Cell, Table, class_cells
-from bayeslcr.report.selection import classes_left_out, left_out, shown_classes
+from bayeslcr.report.selection import classes_left_out, left_out, shown_classes, variables_in
 from bayeslcr.report.wording import class_names, decimals_for, interval, number, probability
 
 _MOST_ROWS = 60
@@ -79,10 +79,13 @@ def marginal_effects(analysis: Analysis) -> Table:
     if analysis.specification.selects_predictors:
         note += " Inclusion is the probability that it matters at all."
         inclusion = analysis.marginal_effects["inclusion"]
-        labels = [
-            (name, f"{level}; inclusion {probability(value)}", group)
-            for (name, level, group), value in inclusion.items()
-        ]
+        prior = analysis.predictor_inclusion_prior
+        terms = [term for term in analysis.codebook.design.terms if prior[term.name] == 1]
+        kept = {name for term in terms for name in variables_in(term)}
+        labels = []
+        for (name, level, group), value in inclusion.items():
+            status = "always kept" if name in kept else f"inclusion {probability(value)}"
+            labels.append((name, f"{level}; {status}", group))
         cells = cells.set_axis(pd.MultiIndex.from_tuples(labels))
     caption = "Average marginal effects in percentage points, with 95% intervals"
     return _by_class(analysis, caption, "Predictor", cells, note)
@@ -104,6 +107,7 @@ def subscales(analysis: Analysis) -> Table:
 def outcomes(analysis: Analysis) -> list[Table]:
     table, reference = analysis.outcomes, class_names(analysis)[analysis.reference]
     plain = analysis.assigned_description
+    has_categories = any(analysis.extras.outcomes.dtypes == "category")
     described = [
         Cell(
             interval(mean, mean - np.nan_to_num(sd), mean + np.nan_to_num(sd))[0],
@@ -115,7 +119,7 @@ def outcomes(analysis: Analysis) -> list[Table]:
         (
             "Outcomes by class, corrected for misclassification, with 95% intervals",
             _estimates(table[["mean", "lower", "upper"]]),
-            "A category's number is a proportion.",
+            "A category's number is a proportion." if has_categories else "",
         ),
         (
             f"Corrected differences from {reference}",
@@ -139,14 +143,14 @@ def pairs(analysis: Analysis) -> Table:
             Cell(" and ".join(own.Index)),
             Cell(number(own.correlation)),
             Cell(number(own.excess, 1)),
-            Cell(probability(own.p_value), strong=own.flagged),
+            Cell(number(own.p_value, 3), strong=own.flagged),
         ]
         for own in table.head(_MOST_PAIRS).itertuples()
     ]
     note = (
         f"{left_out(len(rows), len(table), 'pairs')}The excess is in standard deviations of "
         "data simulated from the fit. The p-value allows for the number of pairs, and is "
-        "bold if flagged."
+        "bold if under 0.01."
     )
     unordered = {item.name for item in analysis.codebook.items if not item.ordered}
     if any(unordered.intersection(pair) for pair in table.index[:_MOST_PAIRS]):
@@ -169,6 +173,8 @@ def _heading(name: object) -> str:
 
 def _column(values: pd.Series) -> list[str]:
     """One number of decimals for a whole column."""
+    if values.name == "probability":
+        return [probability(value) for value in values.astype(float)]
     decimals = 0 if values.dtype.kind in "iu" else 2
     if values.dtype.kind == "f" and values.abs().max() >= 10:
         decimals = 1

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bayeslcr.data.predictors.design import Term
 from bayeslcr.data.text import counted
 from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
-from bayeslcr.posterior.choice_tables import steps_down
+from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.posterior.choice_tables import raised_to_two, steps_down
 from bayeslcr.posterior.convergence import LEAST_ESS, MOST_ERROR, MOST_RHAT
+from bayeslcr.posterior.diagnostics import sampled_probabilities
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.wording import has_classes, probability, series
 
@@ -19,7 +22,7 @@ _WHY = {
 }
 
 
-def methods(posterior: Posterior) -> str:
+def methods(posterior: Analysis) -> str:
     parts = (_model, _count, _priors, _sampler, _run, _summaries, _further)
     return " ".join(sentence for part in parts for sentence in part(posterior))
 
@@ -36,11 +39,24 @@ def _with_default(value: Any, default: float) -> str:
     return f"{default:g} (but {_setting(value)})" if value else f"{default:g}"
 
 
-def _coefficient_sd(priors: Priors) -> str:
+def _regression_terms(posterior: Posterior) -> tuple[Term, ...]:
+    """One class leaves the predictors nothing to do."""
+    return posterior.codebook.design.terms if posterior.specification.most_classes > 1 else ()
+
+
+def _mixes_scales(priors: Priors, terms: tuple[Term, ...]) -> bool:
+    """Whether any term's prior standard deviation was left to the data."""
+    given = priors.coefficient_sd
+    if priors.kind == "paper" or isinstance(given, float):
+        return False
+    return any(term.name not in (given or {}) for term in terms)
+
+
+def _coefficient_sd(priors: Priors, terms: tuple[Term, ...]) -> str:
     given = priors.coefficient_sd
     if priors.kind == "paper":
         return _with_default(PAPER_SD if given is None else given, PAPER_SD)
-    if given is not None and not isinstance(given, Mapping):
+    if not _mixes_scales(priors, terms):
         return _setting(given)
     scales = ", ".join(f"{scale:g}" for scale in SCALES[:-1]) + f" or {SCALES[-1]:g}"
     exceptions = f", but {_setting(given)}" if given else ""
@@ -50,7 +66,8 @@ def _coefficient_sd(priors: Priors) -> str:
 def _model(posterior: Posterior) -> list[str]:
     source, codebook = posterior.provenance, posterior.codebook
     specification = posterior.specification
-    terms, classes = codebook.design.terms, specification.chosen or specification.classes
+    terms = _regression_terms(posterior)
+    classes = specification.chosen or specification.classes
     count = {
         "auto": "an unknown number of classes",
         "dp": "a Dirichlet process prior",
@@ -69,6 +86,8 @@ def _model(posterior: Posterior) -> list[str]:
             "Class membership followed a multinomial logistic regression on "
             f"{series((term.name for term in terms), 20)}, estimated together with the classes."
         )
+    elif codebook.design.terms:
+        sentences.append("With one class, the predictors only decided which rows were complete.")
     if excluded := source.rows - source.rows_used:
         sentences.append(f"We excluded {excluded:,} of {counted(source.rows, 'row')}.")
     return sentences
@@ -77,8 +96,7 @@ def _model(posterior: Posterior) -> list[str]:
 def _count(posterior: Posterior) -> list[str]:
     """The steps before this fit, and how it came by its number of classes."""
     sentences, min_gain = posterior.extras.methods(), posterior.specification.min_gain
-    route = posterior.choice.route if posterior.choice else None
-    if route is None or route.kind == "given":
+    if posterior.choice is None or (route := posterior.choice.route).kind == "given":
         return sentences
     if route.kind == "exact":
         return [
@@ -86,6 +104,7 @@ def _count(posterior: Posterior) -> list[str]:
             "We used the posterior of the number of classes because it settled in a trial run, and "
             "maximum-likelihood fits with more classes showed no sign of misfit.",
         ]
+    raised = raised_to_two(route, posterior.choice.steps)
     sentences += [
         "The number of classes was chosen from the data, and then taken as known.",
         "From maximum-likelihood fits to the answers alone, a class's gain was the rise in log "
@@ -93,9 +112,11 @@ def _count(posterior: Posterior) -> list[str]:
         "dependence of a pair of items.",
         f"We kept classes while the gain passed two standard errors and {100 * min_gain:g}% of the "
         "earlier gains' sum, and up to three smaller ones if the gains then ended abruptly; that "
-        f"gave {route.by_gains}.",
+        f"gave {1 if raised else route.by_gains}.",
         *steps_down(route),
     ]
+    if raised:
+        sentences.append("We fitted two, as a trial run with item selection found classes.")
     return [
         *sentences,
         f"We did not use the posterior of the number, as {_WHY[route.reason or 'unsettled']}.",
@@ -103,7 +124,7 @@ def _count(posterior: Posterior) -> list[str]:
 
 
 def _priors(posterior: Posterior) -> list[str]:
-    specification, terms = posterior.specification, posterior.codebook.design.terms
+    specification, terms = posterior.specification, _regression_terms(posterior)
     priors = specification.priors
     paper = priors.kind == "paper" and bool(terms)
     text = (
@@ -117,7 +138,7 @@ def _priors(posterior: Posterior) -> list[str]:
     if terms:
         normal = (
             f"a normal prior with mean {_with_default(priors.coefficient_mean, 0)} and standard "
-            f"deviation {_coefficient_sd(priors)}"
+            f"deviation {_coefficient_sd(priors, terms)}"
         )
         sentences.append(
             f"Each coefficient against a baseline class, the intercept included, had {normal}, in "
@@ -139,7 +160,7 @@ def _priors(posterior: Posterior) -> list[str]:
             else "The concentration of the process had a gamma prior with shape "
             f"{priors.concentration_shape:g} and rate {priors.concentration_rate:g}."
         )
-    if specification.selects_items:
+    if specification.selects_items and specification.most_classes > 1:
         sentences.append(
             f"Each item differed between classes with prior probability {priors.item_inclusion:g}, "
             "and otherwise had one distribution for everyone."
@@ -173,7 +194,9 @@ def _term_priors(posterior: Posterior) -> list[str]:
 
 
 def _sampler(posterior: Posterior) -> list[str]:
-    specification, terms = posterior.specification, posterior.codebook.design.terms
+    specification, terms = posterior.specification, _regression_terms(posterior)
+    if specification.most_classes == 1:
+        return ["The answer probabilities were drawn from their Dirichlet posteriors."]
     gibbs = specification.sampler == "polya-gamma"
     if specification.fixed or terms:
         steps = ["Gibbs steps for class labels and answer probabilities"]
@@ -193,8 +216,7 @@ def _sampler(posterior: Posterior) -> list[str]:
     steps += ["collapsed Gibbs steps for item inclusion"] * specification.selects_items
     if terms and specification.selects_predictors:
         steps.append("reversible jumps for predictor inclusion")
-    priors = specification.priors
-    if terms and priors.kind != "paper" and not isinstance(priors.coefficient_sd, float):
+    if _mixes_scales(specification.priors, terms):
         steps.append("Gibbs and Metropolis steps for the scales of the coefficients' priors")
     listed = "; and ".join(filter(None, ["; ".join(steps[:-1]), steps[-1]]))
     return [f"The posterior was sampled by Markov chain Monte Carlo, using {listed}."]
@@ -226,21 +248,20 @@ def _run(posterior: Posterior) -> list[str]:
             f"A chain in a far worse mode was restarted {counted(run.restarts, 'time')}, and its "
             "earlier draws were discarded."
         )
-    rule = (
-        f"rank-normalised R-hat at most {MOST_RHAT}, a bulk effective sample size of at least "
-        f"{LEAST_ESS}"
-    )
-    if posterior.convergence["mcse"].notna().any():
-        rule += f", and Monte Carlo error under {MOST_ERROR} for inclusion and count probabilities"
-    else:
-        rule = rule.replace(", a bulk", " and a bulk")
+    criteria = []
+    if posterior.convergence["mcse"].isna().any():
+        criteria.append(f"rank-normalised R-hat at most {MOST_RHAT}")
+        criteria.append(f"a bulk effective sample size of at least {LEAST_ESS}")
+    if probabilities := sampled_probabilities(posterior.convergence):
+        criteria.append(f"Monte Carlo error under {MOST_ERROR} for {probabilities}")
+    rule = series(criteria)
     if not posterior.diagnostics.converged:
         return [*sentences, f"The run did NOT converge; the criteria included {rule}."]
     lead = "Sampling went on until it reached" if run.cap else "The run reached"
     return [*sentences, f"{lead} {rule}."]
 
 
-def _further(posterior: Posterior) -> list[str]:
+def _further(posterior: Analysis) -> list[str]:
     if posterior.respondents is None:
         return []
     corrected = (
@@ -250,13 +271,15 @@ def _further(posterior: Posterior) -> list[str]:
     checked = (
         "Fit was assessed by posterior predictive checks of item pairs and of the total score."
     )
-    return [checked] + [corrected] * bool(
-        len(posterior.extras.outcomes.columns) and has_classes(posterior)
-    )
+    if has_classes(posterior) and posterior.outcomes["mean"].notna().any():
+        return [checked, corrected]
+    return [checked]
 
 
 def _summaries(posterior: Posterior) -> list[str]:
     specification, count, sentences = posterior.specification, len(posterior.classes), []
+    if posterior.lacks_evidence:
+        return ["We found too little evidence of classes to describe any."]
     if not specification.fixed:
         sentences.append(
             f"Results by class use the {counted(len(posterior.draws), 'draw')} with {count} "
@@ -266,7 +289,10 @@ def _summaries(posterior: Posterior) -> list[str]:
         sentences.append("Classes were relabelled by Stephens' (2000) method and ordered by size.")
     if count > 1 and not posterior.draws.terms.all():
         sentences.append(_adjustment(posterior))
-    return [*sentences, "Estimates are posterior means with 95% highest-density intervals."]
+    sentences.append("Estimates are posterior means with 95% highest-density intervals.")
+    if count > 1 and posterior.codebook.design.terms:
+        sentences.append("Odds ratios are the exponentials of those for the log odds.")
+    return sentences
 
 
 def _adjustment(posterior: Posterior) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayeslcr.data.text import printable
 from bayeslcr.files import REPORT, check_writable, replacing
-from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.posterior.analysis import Analysis, shareable
 from bayeslcr.report import findings, sections
 from bayeslcr.report.blocks import Cell, Picture
 
@@ -70,6 +70,7 @@ def _render(template: str, analysis: Analysis, **content: Any) -> str:
 
 def write_report(analysis: Analysis, path: Path) -> None:
     check_writable(path, REPORT)
+    analysis = shareable(analysis)
     kind = "regression" if analysis.codebook.design.terms else "analysis"
     html = _render(
         "report.html",
@@ -84,6 +85,7 @@ def write_report(analysis: Analysis, path: Path) -> None:
 
 
 def notebook_html(analysis: Analysis) -> str:
+    analysis = shareable(analysis)
     return _render(
         "notebook.html",
         analysis,

@@ -11,8 +11,8 @@ import pandas as pd
 
 from bayeslcr.data.export import write_workbook
 from bayeslcr.files import WORKBOOK, replacing
-from bayeslcr.posterior.analysis import Analysis
-from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.analysis import Analysis, shareable
+from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report.methods import methods
 from bayeslcr.report.statements import accounting, count_finding, rival_finding
 
@@ -69,6 +69,7 @@ def write_tables(posterior: Analysis, tables: Mapping[str, pd.DataFrame], path: 
         "solutions": rival_finding(posterior),
         "rows": accounting(posterior),
         "left out": "This workbook has no tables of single rows." * (BY_ROW[0] not in tables),
+        "sharing": _sharing(posterior),
         "checks": posterior.checks.verdict if "item_pairs" in tables else "",
         "outcomes": posterior.outcomes_verdict if "outcomes" in tables else "",
         **{name: f"{own.title}. {own.note}" for name, own in posterior.extra_tables.items()},
@@ -85,8 +86,18 @@ def write_tables(posterior: Analysis, tables: Mapping[str, pd.DataFrame], path: 
         write_workbook({first: about, **tables}, temporary)
 
 
-def summary_json(posterior: Posterior) -> str:
-    """The verdict first, then the findings and settings. Nothing is about a single respondent."""
+def _sharing(analysis: Analysis) -> str:
+    if analysis.extras.withheld.screened:
+        return " ".join(notes(analysis))
+    return (
+        "Nothing is withheld here, so these tables can describe single respondents. For a workbook "
+        "to share, use to_excel(path, rows=False)."
+    )
+
+
+def summary_json(analysis: Analysis) -> str:
+    """The verdict first, then the findings and settings of the shareable view."""
+    posterior = shareable(analysis)
     source = posterior.provenance
     content = {
         "converged": posterior.diagnostics.converged,
@@ -97,6 +108,7 @@ def summary_json(posterior: Posterior) -> str:
         "exclusions": source.exclusions,
         "respondents": source.respondents,
         "note": source.note,
+        "withheld": notes(posterior),
         "set_aside": [asdict(item) for item in posterior.codebook.set_aside],
         "classes": len(posterior.classes),
         "class_choice": posterior.class_choice.attrs["verdict"],
@@ -104,8 +116,8 @@ def summary_json(posterior: Posterior) -> str:
         "class_evidence": posterior.class_evidence,
         "class_count": posterior.class_count.to_dict(),
         "shares": _records(posterior.shares),
-        "item_inclusion": posterior.item_inclusion.to_dict(),
-        "predictor_inclusion": posterior.predictor_inclusion.to_dict(),
+        "item_inclusion": posterior.item_inclusion.dropna().to_dict(),
+        "predictor_inclusion": posterior.predictor_inclusion.dropna().to_dict(),
         "predictor_inclusion_prior": posterior.predictor_inclusion_prior.to_dict(),
         "coefficients": _records(posterior.coefficients),
         "settings": source.reading | posterior.specification.options(),

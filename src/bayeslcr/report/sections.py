@@ -3,16 +3,23 @@
 from functools import partial
 
 from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.posterior.privacy.options import WITHHELD
 from bayeslcr.report import choice, further, repeating, tables
 from bayeslcr.report.blocks import Block, Code, Heading, Picture, Table
 from bayeslcr.report.methods import methods
 from bayeslcr.report.plots import Plots
-from bayeslcr.report.selection import MOST_SEARCHED, chosen_items, partition_is_single
+from bayeslcr.report.selection import (
+    MOST_SEARCHED,
+    chosen_items,
+    curve_variable,
+    partition_is_single,
+)
 from bayeslcr.report.statements import count_finding
-from bayeslcr.report.wording import has_classes, interval
+from bayeslcr.report.wording import has_classes, has_contrasts, interval, small_classes
 
 _ITEMS_A_PAGE = 17
 _ABOUT_THE_NUMBER = ("compare", "two_stage")
+_TOO_SMALL = "Fewer than two classes are large enough to describe, so there is nothing to compare."
 _WITHOUT_ROWS = (
     "This fit was saved without its rows, so whatever needs single respondents is left out: the "
     "quality of the classification, the co-clustering map, the predictive checks, the effects "
@@ -41,7 +48,7 @@ def sections(analysis: Analysis) -> dict[str, list[Block]]:
 def notebook_tables(analysis: Analysis) -> list[Table]:
     if analysis.lacks_evidence:
         return []
-    regressed = has_classes(analysis) and analysis.codebook.design.terms
+    regressed = has_contrasts(analysis) and analysis.codebook.design.terms
     return [*([tables.odds_ratios(analysis)] if regressed else []), tables.profiles(analysis)]
 
 
@@ -90,7 +97,7 @@ def _classes(analysis: Analysis) -> list[Block]:
         if name not in _ABOUT_THE_NUMBER
         and (has_classes(analysis) or own.table.index.names != ["class"])
     ]
-    if analysis.lacks_evidence:
+    if analysis.lacks_evidence or small_classes(analysis).all():
         return blocks
     chosen, omitted = chosen_items(analysis, None)
     names = [analysis.codebook.items[at].name for at in chosen]
@@ -101,7 +108,7 @@ def _classes(analysis: Analysis) -> list[Block]:
     blocks += [
         Picture(partial(plot.profiles, names[at : at + size])) for at in range(0, len(names), size)
     ]
-    if has_classes(analysis) and analysis.respondents is not None:
+    if has_contrasts(analysis) and analysis.respondents is not None:
         blocks += [Heading("How distinct the classes are"), *_distinctness(analysis)]
     return blocks
 
@@ -128,6 +135,8 @@ def _distinctness(analysis: Analysis) -> list[Block]:
 
 def _items(analysis: Analysis) -> list[Block]:
     plot, blocks = Plots(analysis), list[Block]()
+    if analysis.extras.withheld.inclusion:
+        return []
     if analysis.specification.selects_items and analysis.specification.most_classes != 1:
         blocks += [
             "An item is included if its answers differ between classes. One that is not says "
@@ -145,6 +154,8 @@ def _predictors(analysis: Analysis) -> list[Block]:
         return []
     if not has_classes(analysis):
         return ["Without two or more classes, the predictors have nothing to predict."]
+    if not has_contrasts(analysis):
+        return [_TOO_SMALL]
     plot = Plots(analysis)
     blocks: list[Block] = [
         "An odds ratio above 1 means that the predictor goes with being in that class rather than "
@@ -154,7 +165,7 @@ def _predictors(analysis: Analysis) -> list[Block]:
     ]
     if analysis.specification.selects_predictors:
         blocks.insert(0, Picture(partial(plot.inclusion, "predictors")))
-    if analysis.respondents is not None and len(analysis.adjusted):
+    if analysis.respondents is not None and len(analysis.adjusted) and curve_variable(analysis):
         blocks += [
             Heading("Effects on the probability of each class"),
             further.marginal_effects(analysis),
@@ -174,6 +185,8 @@ def _outcomes(analysis: Analysis) -> list[Block]:
         return []
     if not has_classes(analysis):
         return ["Without two or more classes, there are no outcomes to compare."]
+    if not has_contrasts(analysis):
+        return [_TOO_SMALL]
     return [analysis.outcomes_verdict, *further.outcomes(analysis)]
 
 
@@ -201,9 +214,11 @@ def _repeating(analysis: Analysis) -> list[Block]:
     elif not command:
         place += ", in Python"
     compared = analysis.extras.tables
+    withheld = analysis.extras.withheld
     others = "two_stage" in compared or ("compare" in compared and not command)
     return [
         f"The seed was {analysis.specification.seed}. The versions were {versions}. {place}:",
         Code(command or repeating.python(analysis)),
+        f"First put your own values back in place of {WITHHELD}." if withheld.options else "",
         "That repeats this fit, and not the others that it is compared with." * others,
     ]

@@ -15,8 +15,10 @@ from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior import partitions
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.clustering import Clustering
+from bayeslcr.posterior.effects import curve_points
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import column_terms
+from bayeslcr.report.wording import class_names, has_contrasts, series, small_classes
 from bayeslcr.sampling.draws import evenly
 
 MOST_CLASSES = 12
@@ -37,7 +39,12 @@ def left_out(shown: int, total: int, what: str) -> str:
 
 
 def classes_left_out(posterior: Posterior) -> str:
-    return left_out(MOST_CLASSES, len(posterior.classes), "classes (the largest)")
+    """Sentences on the classes that a table or plot has no room for, or withholds."""
+    text = left_out(MOST_CLASSES, len(posterior.classes), "classes (the largest)")
+    if small := np.flatnonzero(small_classes(posterior)[:MOST_CLASSES]).tolist():
+        names = series(class_names(posterior)[at] for at in small)
+        text += f"{names} {'are' if len(small) > 1 else 'is'} too small to describe. "
+    return text
 
 
 def item_estimates(posterior: Posterior) -> list[Floats]:
@@ -49,7 +56,8 @@ def item_estimates(posterior: Posterior) -> list[Floats]:
 
 def separation(posterior: Posterior) -> Floats:
     """For each item, the total variation between a class's answers and everyone's, on average."""
-    shares = posterior.draws.shares.mean(axis=0)
+    shares = posterior.draws.shares.mean(axis=0) * ~small_classes(posterior)
+    shares /= shares.sum() or 1
     means = [np.nan_to_num(own[..., 0]) for own in item_estimates(posterior)]
     return np.array([np.abs(own - (own @ shares)[:, None]).sum(0) @ shares / 2 for own in means])
 
@@ -74,7 +82,8 @@ def chosen_items(
     if items:
         return named(names, items), ""
     chosen = strongest(separation(posterior), most)
-    return chosen, left_out(most, len(names), "items (those that differ most between classes)")
+    which = "those that differ most between classes" if has_contrasts(posterior) else "the first"
+    return chosen, left_out(most, len(names), f"items ({which})")
 
 
 def chosen_columns(posterior: Posterior, terms: Selection, most: int) -> tuple[list[int], str]:
@@ -90,6 +99,19 @@ def chosen_columns(posterior: Posterior, terms: Selection, most: int) -> tuple[l
     ranked = posterior.specification.selects_predictors
     what = "terms (the likeliest to matter)" if ranked else "terms"
     return [at + 1 for at in strongest(inclusion, most)], left_out(most, len(inclusion), what)
+
+
+def column_priors(posterior: Posterior) -> Floats:
+    """For each column of the design, the prior inclusion probability of its term."""
+    prior = posterior.predictor_inclusion_prior.to_numpy()
+    return np.append(1.0, prior[column_terms(posterior.codebook.design)])
+
+
+def curve_variable(posterior: Posterior) -> str | None:
+    """The strongest predictor on which enough respondents differ to draw a curve."""
+    variables = {own.name: own for own in posterior.codebook.design.variables}
+    ranked = ranked_variables(posterior)
+    return next((name for name in ranked if curve_points(posterior, variables[name])), None)
 
 
 def ranked_variables(posterior: Posterior) -> list[str]:

@@ -1,9 +1,15 @@
 """The sentences that every output opens with: the rows used, and the number of classes."""
 
+from collections.abc import Callable
+
+import pandas as pd
+
 from bayeslcr.data import shell
 from bayeslcr.data.text import counted
+from bayeslcr.posterior.evidence import ENOUGH
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.report.wording import percent, probability
+from bayeslcr.report.evidence import bands
+from bayeslcr.report.wording import percent, probability, series
 from bayeslcr.sampling.search.solutions import SERIOUS
 
 
@@ -26,18 +32,27 @@ def accounting(posterior: Posterior) -> str:
 def count_finding(posterior: Posterior) -> str:
     """What the data say about how many classes there are."""
     specification, count = posterior.specification, len(posterior.classes)
-    if specification.chosen == 1:
-        return f"There is no evidence of classes. {posterior.class_choice.attrs['verdict']}"
+    if specification.most_classes == 1 and specification.classes != 1:
+        return _one_chosen(posterior)
     if posterior.lacks_evidence:
+        evidence = posterior.class_evidence
+        chance = "the probability that they fit the answers better than a single class is"
+        if bands(pd.Series([evidence]), 0.5).iloc[0] != "for":
+            return f"There is no evidence of classes: {chance} only {probability(evidence)}."
         return (
-            "There is no evidence of classes: the probability that they fit the answers better "
-            f"than a single class is only {probability(posterior.class_evidence)}."
+            f"There is no evidence of classes that is strong enough to describe them: {chance} "
+            f"{min(evidence, ENOUGH - 0.01):.2f}, and {ENOUGH} is needed."
         )
     if specification.chosen:
         return posterior.class_choice.attrs["verdict"]
     probabilities = posterior.class_count
     if specification.fixed:
         text = f"The number of classes was set to {count}."
+        if "two_stage" in posterior.extras.tables:
+            text = (
+                f"The number of classes, {count}, was chosen from the data by the two-stage "
+                "workflow, and the intervals take it as known."
+            )
         if (full := probabilities[count]) < 0.95:
             text += (
                 f" At least one of them is empty with probability {probability(1 - full)}, "
@@ -57,6 +72,18 @@ def count_finding(posterior: Posterior) -> str:
     return text
 
 
+def _one_chosen(posterior: Posterior) -> str:
+    verdict = posterior.class_choice.attrs["verdict"]
+    if not posterior.choice or len(posterior.choice.steps) < 2:
+        return "The options and the data allow only one class, so no more were looked for."
+    if posterior.choice.route.reason == "misfit":
+        return (
+            "There is no evidence of classes that is more than dependence between some items, but "
+            f"one class does not fit well. To see two, fit with classes=2 (--classes 2). {verdict}"
+        )
+    return f"There is no evidence of classes. {verdict}"
+
+
 def rival_finding(posterior: Posterior) -> str:
     """A caution if other solutions with as many classes have serious weight; else nothing."""
     table = posterior.solutions
@@ -70,11 +97,18 @@ def rival_finding(posterior: Posterior) -> str:
     )
 
 
-def taken_as_numbers(posterior: Posterior) -> list[str]:
-    """A caution for each predictor whose few codes got one slope."""
-    return [
-        f"{own.name} has only {own.few_codes} values, and was taken as a number, with the same "
-        f"effect for each step. If they stand for categories, fit again with "
-        f"categorical={own.name!r} ({shell.option('categorical', own.name)})."
-        for own in posterior.codebook.codes_taken_as_numbers
-    ]
+def taken_as_numbers(posterior: Posterior, shown: Callable[[str], str] = str) -> str:
+    """A caution if any predictor's few codes got one slope; else nothing."""
+    variables = posterior.codebook.codes_taken_as_numbers
+    if len(variables) > 1:
+        names = series((f"{shown(own.name)} ({own.few_codes})" for own in variables), 5)
+        return (
+            f"{names} have only a few values each, and were taken as numbers, with the same effect "
+            "for each step. If any stands for categories, name it in categorical= (--categorical)."
+        )
+    return "".join(
+        f"{shown(own.name)} has only {own.few_codes} values, and was taken as a number, with the "
+        f"same effect for each step. If they stand for categories, fit again with "
+        f"categorical={shown(own.name)!r} ({shell.option('categorical', shown(own.name))})."
+        for own in variables
+    )

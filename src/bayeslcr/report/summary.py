@@ -1,103 +1,161 @@
-"""The printed summary, which fits about one screen."""
+"""The printed summary, which fits about one screen. A notebook saves it, so it is shareable."""
 
 import textwrap
+from typing import NamedTuple
 
 import pandas as pd
 
-from bayeslcr.data.text import printable
+from bayeslcr.data.text import counted, printable
+from bayeslcr.posterior.analysis import Analysis, shareable
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report import statements
 from bayeslcr.report.evidence import item_evidence, predictor_evidence
 from bayeslcr.report.findings import RATIO, typical_answers
-from bayeslcr.report.selection import chosen_columns, classes_left_out, shown_classes
-from bayeslcr.report.wording import class_names, has_classes, interval, percent, probability, series
+from bayeslcr.report.selection import chosen_columns, left_out
+from bayeslcr.report.wording import (
+    WITHHELD,
+    class_names,
+    has_classes,
+    has_contrasts,
+    odds_ratio,
+    percent,
+    probability,
+    series,
+    small_classes,
+)
+
+MOST_LINES = 40
 
 _WIDTH = 100
-_MOST_TERMS = 8
 _LONGEST_NAME = 24
 
 
-def summary_text(posterior: Posterior) -> str:
-    lead = [posterior.diagnostics.verdict, statements.accounting(posterior)]
-    lead += [posterior.provenance.note, _set_aside(posterior)]
-    lead += statements.taken_as_numbers(posterior)
-    count = [statements.count_finding(posterior), _probable_counts(posterior)]
-    parts = [_paragraph(*lead), _paragraph(" ".join(count), statements.rival_finding(posterior))]
-    if has_classes(posterior) and posterior.shares["mean"].notna().all():
-        parts.append(f"{_classes(posterior)}\n{_paragraph(item_evidence(posterior))}")
-        if posterior.codebook.design.terms:
-            parts.append(_predictors(posterior))
+class _Room(NamedTuple):
+    """The most that is shown."""
+
+    classes: int
+    terms: int  # rows of odds ratios
+    lines: int  # of any one statement
+
+
+# The first of these that fits is used. The last always does.
+_ROOMS = (
+    _Room(12, 8, 8),
+    _Room(12, 4, 8),
+    _Room(12, 0, 8),
+    _Room(6, 0, 6),
+    _Room(3, 0, 4),
+    _Room(3, 0, 3),
+)
+
+
+def summary_text(analysis: Analysis) -> str:
+    posterior = shareable(analysis)
+    for room in _ROOMS:
+        text = _summary(posterior, room)
+        if len(text.splitlines()) <= MOST_LINES:
+            break
+    return text
+
+
+def _summary(posterior: Posterior, room: _Room) -> str:
+    def paragraph(*texts: str) -> str:
+        return "\n".join(_filled(text, room.lines) for text in texts if text)
+
+    lead = paragraph(
+        statements.accounting(posterior),
+        posterior.provenance.note,
+        _set_aside(posterior),
+        statements.taken_as_numbers(posterior, _short),
+        " ".join(notes(posterior)),
+    )
+    count = f"{statements.count_finding(posterior)} {_probable_counts(posterior)}"
+    parts = [
+        f"{_filled(posterior.diagnostics.verdict, max(room.lines, 5))}\n{lead}",
+        paragraph(count, statements.rival_finding(posterior)),
+    ]
+    if not has_classes(posterior) or posterior.shares["mean"].isna().any():
+        return "\n\n".join(parts)
+    parts.append(_classes(posterior, room.classes))
+    if has_contrasts(posterior):
+        parts[-1] += f"\n{paragraph(item_evidence(posterior, _short))}"
+    if has_contrasts(posterior) and posterior.codebook.design.terms:
+        parts.append(_odds_ratios(posterior, room))
+        if posterior.specification.selects_predictors:
+            parts[-1] += f"\n{paragraph(predictor_evidence(posterior, _short, room.lines))}"
     return "\n\n".join(parts)
 
 
-def _paragraph(*lines: str) -> str:
-    return "\n".join(textwrap.fill(printable(line), _WIDTH) for line in lines if line)
+def _filled(text: str, lines: int) -> str:
+    return textwrap.fill(
+        printable(text), _WIDTH, max_lines=lines, placeholder=" ... (see the report)"
+    )
 
 
-def _cut(text: str, width: int) -> str:
+def _short(text: str, width: int = _LONGEST_NAME) -> str:
     text = printable(text)
     return text if len(text) <= width else f"{text[: width - 3]}..."
 
 
 def _set_aside(posterior: Posterior) -> str:
     items = posterior.codebook.set_aside
-    return (
-        f"Set aside {series((f'{own.name}: {own.reason}' for own in items), 3)}." if items else ""
-    )
+    reasons = series((f"{_short(own.name)} ({own.reason})" for own in items), 3)
+    return f"Set aside {reasons}." if items else ""
 
 
 def _probable_counts(posterior: Posterior) -> str:
     counts = posterior.class_count
-    others = counts[(counts >= 0.05) & (counts < counts.max())]
-    if posterior.specification.fixed or posterior.lacks_evidence or not len(others):
+    if posterior.specification.fixed or posterior.lacks_evidence:
         return ""
-    return f"Also possible: {series(f'{at} ({probability(own)})' for at, own in others.items())}."
+    others = counts[counts >= 0.05].drop(counts.idxmax(), errors="ignore")
+    entries = series(f"{at} ({probability(own)})" for at, own in others.items())
+    return f"Also possible: {entries}." if entries else ""
 
 
-def _classes(posterior: Posterior) -> str:
+def _classes(posterior: Posterior, most: int) -> str:
     """A line for each class: its share, and as many of its typical answers as fit."""
-    names = [_cut(name, _LONGEST_NAME) for name in class_names(posterior)]
+    names = [_short(name) for name in class_names(posterior)]
     lines = ["Class shares with 95% intervals, and answers that are typical of each class"]
-    for group, (_, share) in enumerate(
-        posterior.shares.iloc[: shown_classes(posterior)].iterrows()
-    ):
+    for group, (_, share) in enumerate(posterior.shares.iloc[:most].iterrows()):
         span = f"({percent(share['lower'])} to {percent(share['upper'])})"
-        line = f"{names[group]:<{max(map(len, names))}} {percent(share['mean']):>4} {span:<13}"
+        line = f"{names[group]:<{max(map(len, names))}} {percent(share['mean']):>4} {span:<13} "
         marks = [
-            f"{own.item}={own.answer} {percent(own.inside)}"
+            f"{_short(own.item)}={_short(own.answer, 20)} {percent(own.inside)}"
             for own in typical_answers(posterior, group)
         ]
-        lines.append(_cut(f"{line} {', '.join(marks)}".rstrip(), _WIDTH))
-    return "\n".join([*lines, classes_left_out(posterior)]).rstrip()
+        while len(line + ", ".join(marks)) > _WIDTH and marks:
+            marks.pop()
+        lines.append(line + (WITHHELD if small_classes(posterior)[group] else ", ".join(marks)))
+    lines.append(left_out(most, len(names), "classes (the largest)"))
+    return "\n".join(line.rstrip() for line in lines if line)
 
 
-def _predictors(posterior: Posterior) -> str:
+def _odds_ratios(posterior: Posterior, room: _Room) -> str:
     design, table = posterior.codebook.design, posterior.coefficients
-    columns, omitted = chosen_columns(posterior, None, _MOST_TERMS)
-    names, cells = class_names(posterior), {}
-    for group in range(shown_classes(posterior)):
-        if group != posterior.reference:
-            keys = [(posterior.classes[group], design.columns[at]) for at in columns]
-            cells[_cut(names[group], 16)] = table.loc[keys, RATIO].to_numpy()
-    terms = [_cut(design.columns[at], _LONGEST_NAME) for at in columns]
-    title = f"Odds ratios against {names[posterior.reference]}"
+    if not room.terms or not len(posterior.adjusted):
+        return f"The odds ratios of {counted(len(design.terms), 'term')} are in the report."
+    columns, omitted = chosen_columns(posterior, None, room.terms)
+    names, small = class_names(posterior), small_classes(posterior)
+    groups = [at for at in range(len(names))[: room.classes] if at != posterior.reference]
+    groups = [at for at in groups if not small[at]]
+    full, brief = [], []
+    for at in columns:
+        keys = [(posterior.classes[group], design.columns[at]) for group in groups]
+        ratios = [odds_ratio(*row) for row in table.loc[keys, RATIO].to_numpy()]
+        full.append(
+            [f"{own.estimate} ({own.span})" if own.span else own.estimate for own in ratios]
+        )
+        brief.append([own.estimate + ("*" if own.clear else " ") for own in ratios])
+    labels = (
+        [_short(design.columns[at]) for at in columns],
+        [_short(names[at], 16) for at in groups],
+    )
+    title = f"Odds ratios against {_short(names[posterior.reference])}"
     if len(design.terms) > 1:
         title += ", adjusted for every predictor"
-    full = {name: [_with_interval(*row) for row in rows] for name, rows in cells.items()}
-    body, key = pd.DataFrame(full, terms).to_string(), ", with 95% intervals"
+    body, key = pd.DataFrame(full, *labels).to_string(), ", with 95% intervals"
     if max(map(len, body.splitlines())) > _WIDTH:
-        brief = {name: [_starred(*row) for row in rows] for name, rows in cells.items()}
-        body = pd.DataFrame(brief, terms).to_string(line_width=_WIDTH)
+        body = pd.DataFrame(brief, *labels).to_string(line_width=_WIDTH)
         key = " (* the 95% interval excludes 1)"
-    evidence = predictor_evidence(posterior) if posterior.specification.selects_predictors else ""
-    return "\n".join(filter(None, [_paragraph(title + key), body, _paragraph(omitted, evidence)]))
-
-
-def _with_interval(ratio: float, lower: float, upper: float) -> str:
-    estimate, span = interval(ratio, lower, upper)
-    return f"{estimate} ({span})" if span else ""
-
-
-def _starred(ratio: float, lower: float, upper: float) -> str:
-    estimate, span = interval(ratio, lower, upper)
-    return estimate + ("*" if lower > 1 or upper < 1 else " ") if span else ""
+    return "\n".join(filter(None, [_filled(title + key, 2), body, omitted.strip()]))

@@ -1,8 +1,11 @@
 """The report's tables of estimates."""
 
 import numpy as np
+import pandas as pd
 
+from bayeslcr.data.text import text_of
 from bayeslcr.posterior.convergence import LEAST_ESS, MOST_ERROR, MOST_RHAT
+from bayeslcr.posterior.diagnostics import rounded_up, sampled_probabilities
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.blocks import Cell, Table, class_cells
 from bayeslcr.report.findings import RATIO
@@ -10,11 +13,20 @@ from bayeslcr.report.selection import (
     chosen_columns,
     chosen_items,
     classes_left_out,
+    column_priors,
     item_estimates,
     left_out,
     shown_classes,
 )
-from bayeslcr.report.wording import class_names, interval, item_labels, number, probability
+from bayeslcr.report.wording import (
+    BLANK,
+    class_names,
+    inclusion_text,
+    item_labels,
+    number,
+    odds_ratio,
+    series,
+)
 
 _MOST_ANSWERS = 400
 _MOST_COLUMNS = 60
@@ -80,18 +92,24 @@ def odds_ratios(posterior: Posterior) -> Table:
     columns, note = chosen_columns(posterior, None, _MOST_COLUMNS)
     groups = [at for at in range(shown_classes(posterior)) if at != posterior.reference]
     selected, rows = posterior.specification.selects_predictors, []
+    priors = column_priors(posterior)
     for at in columns:
         own = table.loc[[(posterior.classes[group], design.columns[at]) for group in groups]]
-        cells = [
-            Cell(*interval(ratio, lower, upper), strong=lower > 1 or upper < 1)
-            for ratio, lower, upper in own[RATIO].to_numpy()
-        ]
-        inclusion = [Cell(probability(own["inclusion"].iloc[0]))] * selected
+        ratios = [odds_ratio(*row) for row in own[RATIO].to_numpy()]
+        cells = [Cell(ratio.estimate, ratio.span, strong=ratio.clear) for ratio in ratios]
+        inclusion = [Cell(inclusion_text(own["inclusion"].iloc[0], priors[at]))] if selected else []
         rows.append([Cell(design.columns[at]), *inclusion, *cells])
     factors = {own.name: own for term in design.terms for own in term.factors if own.levels}
     note += classes_left_out(posterior)
     note += "Bold marks an interval that excludes 1. "
-    note += "A numeric predictor's ratio is for one unit. "
+    if any(not own.levels for term in design.terms for own in term.factors):
+        note += "A numeric predictor's ratio is for one unit. "
+    if steps := [
+        f"{text_of(high)} against {text_of(low)} for {name}"
+        for name, (low, high) in posterior.extras.two_valued.items()
+        if high - low == 1
+    ]:
+        note += f"That is {series(steps)}. "
     if factors:
         levels = "; ".join(f"{name} “{own.reference}”" for name, own in factors.items())
         note += f"The reference categories are: {levels}. "
@@ -103,15 +121,18 @@ def odds_ratios(posterior: Posterior) -> Table:
     if not adjusted:
         note += (
             "This fit has too few draws with every predictor, so these ratios are NOT adjusted for "
-            "the predictors that selection left out. Fit again for adjusted ones."
+            "the predictors that selection left out. Fit again for adjusted ones. "
         )
     elif len(design.terms) > 1:
         note += "Every ratio is adjusted for all the other predictors. "
     if selected and adjusted:
         note += (
-            "Inclusion is the probability that a term matters at all. It weighs all of the term's "
-            "ratios together, so one interval can exclude 1 although inclusion is low."
+            "Inclusion is the probability that a term matters at all. It weighs every contrast "
+            "between classes together, so it can be low although one interval excludes 1, or high "
+            "although none does. "
         )
+    if posterior.extras.withheld.columns:
+        note += "Ratios that would describe a small group are withheld."
     names = class_cells(posterior)
     return Table(
         f"Odds ratios against {class_names(posterior)[posterior.reference]}, with 95% intervals",
@@ -127,22 +148,31 @@ def convergence(posterior: Posterior) -> Table:
         [
             _KINDS.get(kind, kind),
             f"{len(own):,}",
-            number(own["rhat"].max(), 3),
-            number(own["ess"].min(), 0),
-            number(own["mcse"].max(), 3),
+            _worst(own["rhat"]),
+            number(np.floor(own["ess"].min()), 0),
+            _worst(own["mcse"]),
             Cell(f"{(~own['ok']).sum():,}", strong=not own["ok"].all()),
         ]
         for kind, own in table.groupby(
             table.index.str.partition("[").get_level_values(0), sort=False
         )
     ]
+    note = (
+        f"An estimate passes with R-hat at most {MOST_RHAT} and at least {LEAST_ESS} effective "
+        "draws."
+    )
+    if probabilities := sampled_probabilities(table):
+        note += f" The {probabilities} pass with Monte Carlo error under {MOST_ERROR}."
     return Table(
         "Convergence, by the worst quantity of each kind",
         ["Quantities", "Number", "R-hat", "Effective draws", "Monte Carlo error", "Failing"],
         rows,
-        f"An estimate passes with R-hat at most {MOST_RHAT} and at least {LEAST_ESS} effective "
-        f"draws. A probability passes with Monte Carlo error under {MOST_ERROR}.",
+        note,
     )
+
+
+def _worst(values: pd.Series) -> str:
+    return rounded_up(values.max()) if values.notna().any() else BLANK
 
 
 def set_aside(posterior: Posterior) -> Table:

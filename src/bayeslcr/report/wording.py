@@ -4,14 +4,17 @@ import math
 import re
 import statistics
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayeslcr.data.text import printable
+from bayeslcr.kernels.state import Flags
 from bayeslcr.posterior.posterior import Posterior
 
 BLANK = "\N{EN DASH}"
+WITHHELD = "Withheld: too few members"
 
 
 def number(value: float, decimals: int = 2) -> str:
@@ -25,6 +28,11 @@ def number(value: float, decimals: int = 2) -> str:
 def probability(value: float) -> str:
     """Two decimals, which never round to certainty."""
     return "<0.01" if value < 0.005 else ">0.99" if value >= 0.995 else number(value)
+
+
+def inclusion_text(value: float, prior: float) -> str:
+    """A term that is always in has no probability to report."""
+    return "kept" if prior == 1 else probability(value)
 
 
 def percent(value: float, decimals: int = 0) -> str:
@@ -58,6 +66,23 @@ def interval(
     return number(mean, decimals), f"{number(lower, decimals)} to {number(upper, decimals)}"
 
 
+class Ratio(NamedTuple):
+    estimate: str
+    span: str
+    clear: bool  # whether the interval, as printed, excludes 1
+
+
+def odds_ratio(ratio: float, lower: float, upper: float) -> Ratio:
+    """With up to two more decimals, if they show that the interval excludes 1."""
+    if math.isnan(ratio):
+        return Ratio(BLANK, "", False)
+    usual = decimals_for([ratio, lower, upper])
+    for decimals in range(usual, usual + 3):
+        if round(float(lower), decimals) > 1 or round(float(upper), decimals) < 1:
+            return Ratio(*interval(ratio, lower, upper, decimals), clear=True)
+    return Ratio(*interval(ratio, lower, upper, usual), clear=False)
+
+
 def series(words: Iterable[object], most: int = 8) -> str:
     """``a, b and c``, with a count in place of those past ``most``."""
     texts = list(map(str, words))
@@ -86,3 +111,13 @@ def _labelled(name: str, label: str) -> str:
 def has_classes(posterior: Posterior) -> bool:
     """Whether there are two or more classes to describe."""
     return len(posterior.classes) > 1 and not posterior.lacks_evidence
+
+
+def small_classes(posterior: Posterior) -> Flags:
+    """Which classes a shareable view does not describe."""
+    return posterior.extras.withheld.small(len(posterior.classes))
+
+
+def has_contrasts(posterior: Posterior) -> bool:
+    """Whether two or more of those classes are large enough to be compared."""
+    return has_classes(posterior) and int(np.sum(~small_classes(posterior))) > 1

@@ -89,7 +89,10 @@ class Plots:
         return self._draw(class_choice, path)
 
     def coclustering(self, *, path: File = None) -> "Figure":
-        """How often each two of at most 300 respondents share a class. None is labelled."""
+        """How often each two of at most 300 respondents share a class. None is labelled.
+
+        In the report, each line is the mean of at least five.
+        """
         from bayeslcr.report.plots.structure import coclustering
 
         return self._draw(coclustering, path)

@@ -11,7 +11,7 @@ from bayeslcr.report.colours import COLOURS, MUTED
 from bayeslcr.report.plots.lettering import wrapped
 from bayeslcr.report.plots.sheet import SMALL, TEXT, WIDTH, Sheet
 from bayeslcr.report.selection import chosen_columns, classes_left_out, shown_classes
-from bayeslcr.report.wording import class_names
+from bayeslcr.report.wording import class_names, small_classes
 from bayeslcr.sampling.draws import evenly
 
 _POINTS = 800
@@ -32,19 +32,29 @@ def traces(posterior: Posterior, terms: Selection, most: int) -> Figure:
         panels.append(("Log-likelihood", draws.log_likelihood[..., None], [MUTED]))
     panels.append(("Class shares", (draws.shares * present)[..., :classes], list(COLOURS)))
     if design.terms and classes > 1:
-        others = [at for at in range(classes) if at != posterior.reference]
+        small = small_classes(posterior)
+        others = [at for at in range(classes) if at != posterior.reference and not small[at]]
         values = contrasts(draws, posterior.reference)[:, :, others]
         reference = class_names(posterior)[posterior.reference]
         columns, notes = chosen_columns(posterior, terms, most)
         for at in columns:
+            if not others or design.columns[at] in posterior.extras.withheld.columns:
+                continue
             shown = draws.terms[..., [column_terms(design)[at - 1]]] if at else True
             title = f"{design.columns[at]}: log odds against {reference}"
             lines = np.where(shown, values[..., at] * present, np.nan)
             panels.append((title, lines, [COLOURS[group] for group in others]))
     notes += classes_left_out(posterior) + (
         f"Each chain has {len(kept):,} of its {run.kept:,} draws here. Chains that agree look "
-        "alike, with no trend. Gaps are draws with another number of classes, or without the term."
+        "alike, with no trend."
     )
+    causes = []
+    if np.isnan(present).any():
+        causes.append("with another number of classes")
+    if panels[-1][0] != "Class shares" and not draws.terms.all():
+        causes.append("without the term")
+    if causes:
+        notes += f" Gaps are draws {' or '.join(causes)}."
     sheet = Sheet(posterior, "Traces", WIDTH, _PANEL * len(panels) + 0.2, notes, range(classes))
     x = (np.arange(chains)[:, None] + np.linspace(0.02, 0.98, len(kept) + 1)).ravel()
     for place, (title, lines, colours) in enumerate(panels):

@@ -28,11 +28,15 @@ def class_choice(posterior: Posterior) -> Figure:
     table, height = posterior.class_choice, _TOP + _ROW * len(posterior.choice.steps)
     notes = (
         "The gain is the rise in the log likelihood of the answers, less the parameters added, "
-        "with two standard errors either side. The pale part only makes up for overlapping items. "
-        "The percentage is the rest, as a share of the earlier gains. Bands follow respondents "
-        "from one number of classes to the next. The shaded row is the one that is reported; its "
-        "shares are those of a mode, and so differ a little from the posterior means."
+        "with two standard errors either side. Any pale part only makes up for overlapping items. "
+        "A percentage is the rest, as a share of the earlier gains. Bands follow respondents "
+        "from one number of classes to the next."
     )
+    if table["reported"].any():
+        notes += (
+            " The shaded row has the fit's number of classes; its shares are those of a mode, and "
+            "so can differ from the posterior means."
+        )
     sheet = Sheet(
         posterior, "What each class adds, and how the classes split", WIDTH, height, notes
     )

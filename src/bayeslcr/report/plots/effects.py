@@ -4,10 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.text import text_of
 from bayeslcr.errors import InputError
 from bayeslcr.posterior.analysis import Analysis
-from bayeslcr.posterior.description import SMALLEST_GROUP, by_partition
+from bayeslcr.posterior.description import by_partition
 from bayeslcr.report.colours import COLOURS, INK, MARKERS
 from bayeslcr.report.plots.dots import dot_plot
 from bayeslcr.report.plots.lettering import wrapped
@@ -15,11 +16,13 @@ from bayeslcr.report.plots.sheet import NARROW, TEXT, Sheet
 from bayeslcr.report.selection import (
     MOST_ITEMS,
     classes_left_out,
+    curve_variable,
     left_out,
     ranked_variables,
     shown_classes,
 )
 
+_BAND = "#cfd6df"
 _BOUNDS = ["mean", "lower", "upper"]
 
 
@@ -27,7 +30,9 @@ def probability(analysis: Analysis, predictor: str | None) -> Figure:
     variables, classes = analysis.codebook.design.variables, shown_classes(analysis)
     if not variables:
         raise InputError("This fit has no predictors to plot class probabilities against.")
-    curve = analysis.probability_curve(predictor or ranked_variables(analysis)[0])
+    curve = analysis.probability_curve(
+        predictor or curve_variable(analysis) or ranked_variables(analysis)[0]
+    )
     name, points = curve.index.names[0], curve.index.unique(0)
     values = curve[_BOUNDS].to_numpy().reshape(len(points), -1, 3)
     title, unit = f"Class probability by {name}", "Probability of the class"
@@ -82,15 +87,27 @@ def subscales(analysis: Analysis, assigned: bool | None) -> Figure:
 
 
 def total_score(analysis: Analysis) -> Figure:
-    table = analysis.checks.total_score
-    notes = analysis.checks.total_meaning
+    table, notes = analysis.checks.total_score, analysis.checks.total_meaning
+    if "first" not in table:
+        table = table.assign(first=table.index, last=table.index)
+    is_tail = table["first"].isna() | table["last"].isna()
+    tails, bands = table[is_tail], table[~is_tail]
+    widths = bands["last"] - bands["first"] + 1
+    if (widths > 1).any():
+        notes += " Scores that few have are averaged with their neighbours."
+    if len(tails):
+        notes += " A hollow point counts everyone at that score or beyond it."
     sheet = Sheet(analysis, "Total score, observed and as the model expects", NARROW, 2.7, notes)
     axes = sheet.axes(0.65, 0.25, NARROW - 0.7, 1.95)
-    scores = table.index.to_numpy()
-    band = table["lower"], table["upper"]
-    axes.fill_between(scores, *band, color="#cfd6df", linewidth=0, label="95% of simulated data")
+    scores = (bands["first"] + bands["last"]) / 2
+    limits = bands["lower"] / widths, bands["upper"] / widths
+    axes.fill_between(scores, *limits, color=_BAND, linewidth=0, label="95% of simulated data")
     size = float(np.clip(200 / len(table), 1.5, 4))
-    axes.plot(scores, table["observed"], "o", color=INK, markersize=size, label="Observed")
+    axes.plot(scores, bands["observed"] / widths, "o", color=INK, ms=size, label="Observed")
+    if len(tails):
+        ends = tails["first"].fillna(tails["last"])
+        axes.vlines(ends, tails["lower"], tails["upper"], _BAND, linewidth=4)
+        axes.plot(ends, tails["observed"], "o", color=INK, mfc="white", ms=size + 1)
     axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)
     axes.set(xlabel="Total score", ylabel="Respondents", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

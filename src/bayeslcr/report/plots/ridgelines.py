@@ -16,7 +16,7 @@ from bayeslcr.posterior.tables import coefficient_draws
 from bayeslcr.report.colours import COLOURS, INK, MUTED
 from bayeslcr.report.plots.lettering import column, height_of, wrapped
 from bayeslcr.report.plots.sheet import SMALL, TEXT, WIDTH, Sheet
-from bayeslcr.report.selection import chosen_columns, classes_left_out, shown_classes
+from bayeslcr.report.selection import chosen_columns, classes_left_out, column_priors, shown_classes
 from bayeslcr.report.wording import class_names, probability
 
 Truth: TypeAlias = Mapping[tuple[Any, str], float] | pd.Series | pd.DataFrame | None
@@ -92,14 +92,20 @@ def coefficients(
         rows = table.loc[keys]
         if selected and at:
             text = f"Inclusion {probability(rows['inclusion'].iloc[0])}"
+            if column_priors(posterior)[at] == 1:
+                text = "Always kept in"
             sheet.text(x, y - 0.03, text, SMALL, va="bottom", color=MUTED)
         floors = np.arange(len(groups)) + 0.3
         if rows["mean"].isna().all():
             middle = x + (cell - 0.25) / 2, y + _STEP * len(groups) / 2
-            sheet.text(*middle, "Too few draws include it", SMALL, ha="center", color=MUTED)
+            is_withheld = design.columns[at] in posterior.extras.withheld.columns
+            why = "Withheld" if is_withheld else "Too few draws include it"
+            sheet.text(*middle, why, SMALL, ha="center", color=MUTED)
             axes.set_xticks([])
             continue
-        for floor, group in zip(floors, groups, strict=True):
+        for floor, group, mean in zip(floors, groups, rows["mean"], strict=True):
+            if np.isnan(mean):
+                continue
             grid, density = _density(draws[at][:, group])
             outline = [grid[0], *grid, grid[-1]], floor - np.pad(0.75 * density, 1)
             axes.fill(*outline, color=COLOURS[group], alpha=0.7, linewidth=0)

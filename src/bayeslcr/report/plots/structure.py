@@ -6,15 +6,18 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.errors import InputError
+from bayeslcr.kernels.state import Floats, Integers
 from bayeslcr.posterior import partitions
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.groups import band_starts
 from bayeslcr.report.colours import COLOURS, INK, MUTED
-from bayeslcr.report.evidence import FACTOR, bounds
+from bayeslcr.report.evidence import FACTOR, bands, bounds
 from bayeslcr.report.plots.lettering import column
 from bayeslcr.report.plots.sheet import NARROW, SMALL, WIDTH, Sheet
 from bayeslcr.report.selection import MOST_ITEMS, Sample, left_out, shown_classes, strongest
-from bayeslcr.report.wording import item_labels, probability
+from bayeslcr.report.wording import inclusion_text, item_labels, small_classes
 
 _MOST_RESPONDENTS = 300
 _SLATE, _PALE, _BAND = "#46566b", "#b9c2ce", "#eef1f5"
@@ -28,6 +31,8 @@ def inclusion(posterior: Posterior, of: str) -> Figure:
         parts["items"] = posterior.item_inclusion.rename(item_labels(posterior))
     if of != "items" and specification.selects_predictors and posterior.codebook.design.terms:
         parts["predictors"] = posterior.predictor_inclusion
+    if posterior.extras.withheld.inclusion:
+        raise InputError("This fit withholds inclusion, as it would describe a small class.")
     if not parts:
         what = "items or predictors" if of == "both" else of
         raise InputError(f"This fit selected no {what}, so there is no inclusion. See select=.")
@@ -41,7 +46,8 @@ def inclusion(posterior: Posterior, of: str) -> Figure:
     width, height = min(WIDTH, max(NARROW, left + 3)), step * len(labels) + 0.58 * len(parts)
     notes += (
         "A tick marks the prior probability. Over the shaded span the data can't tell: they have "
-        f"changed the odds less than {FACTOR}-fold. Dark bars pass it."
+        f"changed the odds less than {FACTOR}-fold. A dark bar ends past it, which is evidence for "
+        "inclusion. A bar that ends short of it is evidence against."
     )
     sheet, y = Sheet(posterior, "Probability of inclusion", width, height, notes), 0.22
     for name, own in parts.items():
@@ -52,18 +58,21 @@ def inclusion(posterior: Posterior, of: str) -> Figure:
             prior = posterior.predictor_inclusion_prior[own.index]
         places, (low, high) = np.arange(len(own)), bounds(prior)
         axes.barh(places, high - low, 1, low, color=_BAND, linewidth=0)
-        axes.barh(places, own, 0.13 / step, color=np.where(own >= high, _SLATE, _PALE))
+        axes.barh(
+            places, own, 0.13 / step, color=np.where(bands(own, prior) == "for", _SLATE, _PALE)
+        )
         axes.vlines(prior, places - 0.5, places + 0.5, INK, linewidth=0.7, clip_on=False)
         axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])
         for at, value in enumerate(own):
-            sheet.text(width, y + (at + 0.5) * step, probability(value), SMALL, ha="right")
+            text = inclusion_text(value, prior.iloc[at])
+            sheet.text(width, y + (at + 0.5) * step, text, SMALL, ha="right")
         labels, y = labels[len(own) :], y + step * len(own) + 0.58
     return sheet.figure
 
 
 def class_count(posterior: Posterior) -> Figure:
     found, fixed = posterior.class_count, posterior.specification.fixed
-    notes = f"The number was set to {len(posterior.classes)}; some may be empty." * fixed
+    notes = f"The model has {len(posterior.classes)}; some may be empty." * fixed
     sheet = Sheet(posterior, "Number of classes", NARROW, 2.5, notes)
     axes, last = sheet.axes(0.55, 0.05, NARROW - 0.6, 1.95), len(found) + 1
     axes.bar(found.index, found, 0.7, color=_SLATE, label="Posterior")
@@ -81,6 +90,24 @@ def class_count(posterior: Posterior) -> Figure:
     return sheet.figure
 
 
+def _in_groups(matrix: Floats, classes: Integers) -> Floats:
+    """Each pair's probability averaged over groups of neighbours in a class, none of them small."""
+    if not len(classes):
+        return np.full((1, 1), np.nan)
+    firsts = np.flatnonzero(np.diff(classes, prepend=-1))
+    starts = np.concatenate(
+        [
+            first + band_starts(np.ones(size))
+            for first, size in zip(firsts, np.diff(firsts, append=len(classes)), strict=True)
+        ]
+    )
+    sizes = np.diff(starts, append=len(classes))
+    sums = np.add.reduceat(np.add.reduceat(matrix, starts, axis=0), starts, axis=1)
+    selves = np.diag(sizes)  # Everyone shares a class with themselves.
+    means = (sums - selves) / (np.outer(sizes, sizes) - selves)
+    return means.repeat(sizes, axis=0).repeat(sizes, axis=1)
+
+
 def coclustering(posterior: Posterior) -> Figure:
     """Respondents are sorted by class and certainty, so their places say nothing of the file."""
     sample, side = Sample(posterior, _MOST_RESPONDENTS), 3.9
@@ -89,9 +116,17 @@ def coclustering(posterior: Posterior) -> Figure:
     total = posterior.provenance.respondents
     notes = f"A random {len(order):,} of the {total:,}" if len(order) < total else f"All {total:,}"
     notes += " respondents, sorted by their most probable class and then by how certain it is."
+    matrix = partitions.coclustering(np.ascontiguousarray(sample.labels[:, order]))
+    if posterior.extras.withheld.screened:
+        sizes = np.bincount(likeliest, minlength=len(posterior.classes))
+        shown = ((sizes >= SMALLEST_GROUP) & ~small_classes(posterior))[likeliest[order]]
+        order = order[shown]
+        matrix = _in_groups(matrix[np.ix_(shown, shown)], likeliest[order])
+        notes += f" Each line is the mean of at least {SMALLEST_GROUP} of them."
+        if not shown.all():
+            notes += " A class with fewer is left out."
     sheet = Sheet(posterior, "Who shares a class", NARROW, side + 0.25, notes, range(classes))
     axes = sheet.axes(0.12, 0.12, side, side)
-    matrix = partitions.coclustering(np.ascontiguousarray(sample.labels[:, order]))
     image = axes.imshow(matrix, "Greys", vmin=0, vmax=1, interpolation="none", aspect="auto")
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(True)

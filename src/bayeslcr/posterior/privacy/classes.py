@@ -1,0 +1,79 @@
+"""Classes with too few members to describe."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.kernels.state import Flags, Floats, Integers
+from bayeslcr.posterior.choice import Choice
+from bayeslcr.posterior.choice_tables import mode_order
+from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.convergence import held_classes
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.sampling.draws import Draws, evenly
+
+_PLENTY = 50  # respondents; a share that stands for so many needs no closer look
+_DRAWS = 200
+_DOMINANT = 0.25  # of a class's expected size, from which its few clear members show in its profile
+
+
+def small_classes(posterior: Posterior) -> list[list[int]]:
+    """Each as [number of classes, position], for every number of classes that a draw has."""
+    draws = posterior.run.draws.pooled()
+    held = held_classes(posterior.specification, draws)
+    found = []
+    for count in np.unique(held).tolist():
+        places = np.flatnonzero(held == count)
+        own = draws[places[evenly(len(places), _DRAWS)]].with_classes(count)
+        found += [[count, at] for at in np.flatnonzero(_is_small(posterior, own)).tolist()]
+    return found
+
+
+def _is_small(posterior: Posterior, draws: Draws) -> Flags:
+    """Whether few are expected in each class, or much of it is a few who are assigned to it."""
+    shares, respondents = draws.shares.mean(axis=0), posterior.provenance.respondents
+    doubtful = shares * respondents < _PLENTY
+    if not doubtful.any():
+        return doubtful
+    if posterior.respondents is None:
+        # A share's posterior mean is (members + a) / (respondents + classes * a).
+        prior = posterior.specification.priors.share_concentration
+        return np.round(shares * (respondents + len(shares) * prior) - prior) < SMALLEST_GROUP
+    counts = posterior.dataset.counts
+    if len(shares) == len(posterior.classes):
+        probabilities = posterior.probabilities
+    else:
+        probabilities = Classifier.of(posterior.dataset).mean(draws)
+    expected, likeliest = counts @ probabilities, probabilities.argmax(axis=1)
+    assigned = np.bincount(likeliest, counts, len(shares))
+    held = np.bincount(likeliest, counts * probabilities.max(axis=1), len(shares))
+    dominated = (assigned < SMALLEST_GROUP) & (held >= _DOMINANT * expected)
+    return (np.round(expected) < SMALLEST_GROUP) | dominated
+
+
+def blanked(values: np.ndarray, held: Integers, small: list[list[int]]) -> np.ndarray:
+    """(chain, draw, class, ...) values with NaN for the small classes."""
+    values = values.copy()
+    for count, at in small:
+        values[held == count, at] = np.nan
+    return values
+
+
+def blanked_coefficients(values: Floats, held: Integers, small: list[list[int]]) -> Floats:
+    """Likewise. The rest become differences, as a sum to zero would give a small class's away."""
+    values = blanked(values, held, small)
+    for count in {count for count, _ in small}:
+        first = next((at for at in range(count) if [count, at] not in small), 0)
+        values[held == count, :count] -= values[held == count, first][:, None]
+    return values
+
+
+def without_mode(posterior: Posterior, shown: Floats) -> Choice | None:
+    """The search's record, in which the ``shown`` mean profiles stand in for those of its mode."""
+    choice = posterior.choice
+    if not choice or not choice.profiles:
+        return choice
+    profiles = np.empty_like(shown)
+    profiles[mode_order(posterior.draws.profiles.mean(axis=0), choice)] = shown
+    return replace(choice, profiles=profiles.tolist())

@@ -1,0 +1,99 @@
+"""Finding the values that too few respondents have, and bounds that are nobody's value."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.kernels.state import Floats, Integers
+
+FEW = f"fewer than {SMALLEST_GROUP} respondents"
+
+
+def tally(values: ArrayLike | pd.Series, counts: Integers) -> pd.Series:
+    """How many respondents have each value that occurs. Missing values are left out."""
+    codes, distinct = pd.factorize(pd.Series(values))
+    sizes = np.bincount(codes + 1, counts, len(distinct) + 1)[1:]
+    return pd.Series(sizes, list(distinct) if distinct.dtype == "category" else distinct)
+
+
+def rare(sizes: pd.Series) -> list:
+    """The values in a tally that too few have."""
+    return sizes.index[sizes < SMALLEST_GROUP].tolist()
+
+
+def few_differ(sizes: pd.Series) -> bool:
+    """Whether all but a few share one value, so that any mean or slope is about those few."""
+    return bool(0 < sizes.sum() - sizes.max() < SMALLEST_GROUP)
+
+
+def outer_bounds(sizes: pd.Series) -> tuple[float, float]:
+    """The range of a tally. An end that few have is rounded outwards, to a unit near the range."""
+    low, high = sizes.index.min(), sizes.index.max()
+    unit = _unit(high - low or abs(high))
+    if sizes[low] < SMALLEST_GROUP:
+        low = np.floor(low / unit) * unit
+    if sizes[high] < SMALLEST_GROUP:
+        high = np.ceil(high / unit) * unit
+    return float(low), float(high)
+
+
+def inner_bounds(sizes: pd.Series, tail: float) -> tuple[float, float]:
+    """Round values with at least this share, and a large enough group, at or beyond each."""
+    sizes = sizes.sort_index()
+    beyond = min(max(tail * sizes.sum(), SMALLEST_GROUP), sizes.sum() / 2)
+    low = sizes.index[np.searchsorted(sizes.cumsum(), beyond)]
+    high = sizes.index[::-1][np.searchsorted(sizes.iloc[::-1].cumsum(), beyond)]
+    if low >= high:
+        return float(low), float(low)
+    unit = _unit((high - low) / 5)
+    return float(np.ceil(low / unit) * unit), float(np.floor(high / unit) * unit)
+
+
+def _unit(span: float) -> float:
+    return float(10.0 ** np.floor(np.log10(span or 1)))
+
+
+def band_starts(sizes: Floats) -> Integers:
+    """Where to cut a row of counts so that each band has a large enough group, if all of it has."""
+    starts, held = [0], 0.0
+    for at, size in enumerate(sizes):
+        if held >= SMALLEST_GROUP and sizes[at:].sum() >= SMALLEST_GROUP:
+            starts.append(at)
+            held = 0.0
+        held += size
+    return np.array(starts)
+
+
+def pooled_reasons(exclusions: Mapping[str, int]) -> dict[str, int]:
+    """Rows by reason. A combination of reasons that few rows have counts under its first."""
+    pooled: dict[str, int] = {}
+    for reason, count in exclusions.items():
+        shown = reason if count >= SMALLEST_GROUP else reason.partition("; ")[0]
+        pooled[shown] = pooled.get(shown, 0) + count
+    return dict(sorted(pooled.items(), key=lambda pair: -pair[1]))
+
+
+def pooled_outcome(column: pd.Series, counts: Integers) -> pd.Series | None:
+    """An outcome with its rare categories pooled, or None if it would describe only a few.
+
+    To blank a category would hide nothing, as proportions add up to one. So a pool that is still
+    small takes in the smallest of the other categories.
+    """
+    sizes = tally(column, counts)
+    if few_differ(sizes):
+        return None
+    if not isinstance(column.dtype, pd.CategoricalDtype) or not (joined := rare(sizes)):
+        return column
+    if len(joined) == len(sizes):
+        return None
+    name = "(rare categories)"
+    if sizes[joined].sum() < SMALLEST_GROUP:
+        smallest = sizes.drop(joined).idxmin()
+        joined.append(smallest)
+        name = f"{smallest} or a rare category"
+    kept = [level for level in column.cat.categories if level not in joined]
+    pooled = column.cat.set_categories([*kept, name])
+    return pooled.mask(column.isin(joined), name)

@@ -1,0 +1,164 @@
+"""Wordings that few respondents gave, which they may have typed themselves."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.codebook import Codebook, Item
+from bayeslcr.data.columns.free_text import RARE, SMALLEST_GROUP
+from bayeslcr.data.columns.ordering import is_step
+from bayeslcr.data.columns.splitting import member_name
+from bayeslcr.data.columns.ticks import ANSWERS
+from bayeslcr.data.columns.wild import EXTREME
+from bayeslcr.data.columns.wording import is_aside, is_mark
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.text import NUMBER, key
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.predictors import rare_levels
+from bayeslcr.posterior.provenance import Provenance
+
+P = TypeVar("P", bound=Posterior)
+Renaming = dict[str, dict[str, str]]  # by column, each wording and what stands in for it
+
+_LONGEST_SCALE = 100
+
+
+def is_stock(text: str, largest: int = 10) -> bool:
+    """Whether any questionnaire might offer it: a small number, a step of a scale, a non-answer."""
+    word = key(text)
+    if NUMBER.fullmatch(word):
+        return float(word).is_integer() and abs(float(word)) <= largest
+    return word in ("", RARE, EXTREME) or is_step(word) or is_aside(word) or is_mark(word)
+
+
+def answer_sizes(dataset: Dataset) -> list[np.ndarray]:
+    """For each item, how many respondents gave each answer."""
+    return [
+        np.bincount(given + 1, dataset.counts, len(item.answers) + 1)[1:]
+        for item, given in zip(dataset.codebook.items, dataset.answers.T, strict=True)
+    ]
+
+
+def rare_wordings(dataset: Dataset, outcomes: pd.DataFrame) -> tuple[Renaming, Renaming]:
+    """Those of the items and the categorical predictors, and then those of the columns of lists.
+
+    An answer was on offer if it is a step of its item's scale, or common among all the items.
+    """
+    items, sizes = dataset.codebook.items, answer_sizes(dataset)
+    given: Counter[str] = Counter()
+    for item, own in zip(items, sizes, strict=True):
+        given.update(dict(zip(map(key, item.answers), own, strict=True)))
+
+    def is_offered(item: Item, answer: str) -> bool:
+        on_scale = item.ordered and not NUMBER.fullmatch(answer)
+        return on_scale or given[key(answer)] >= SMALLEST_GROUP or is_stock(answer, _LONGEST_SCALE)
+
+    found = {own.name: [text for text in own.answers if not is_offered(own, text)] for own in items}
+    for name, levels in rare_levels(dataset).items():
+        found[name] = [text for text in levels if not is_stock(text)]
+
+    ticked = {item.name: own[-1] for item, own in zip(items, sizes, strict=True)}
+    for frame in (dataset.predictors, outcomes):
+        for name, column in frame.select_dtypes("category").items():
+            ticked[name] = dataset.counts[column == ANSWERS[-1]].sum()
+    options = {
+        column: [
+            text
+            for text in texts
+            if ticked.get(member_name(column, text), 0) < SMALLEST_GROUP and not is_stock(text)
+        ]
+        for column, texts in dataset.codebook.layout.split.items()
+    }
+    return _numbered(found), _numbered(options)
+
+
+def _numbered(wordings: Mapping[str, Sequence[str]]) -> Renaming:
+    return {
+        name: {text: f"(rare {number})" for number, text in enumerate(texts, start=1)}
+        for name, texts in wordings.items()
+        if texts
+    }
+
+
+def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
+    """The same fit with stand-ins for those wordings, wherever it repeats them."""
+    dataset = posterior.dataset
+    names: dict[str, str] = {}  # of the columns made from lists
+    places: dict[str, str] = {}  # where a label is part of a longer name
+    for column, own in options.items():
+        names |= {member_name(column, old): member_name(column, new) for old, new in own.items()}
+    for name, own in labels.items():
+        for old, new in own.items():
+            places[f"{name}[{old}]"] = f"{name}[{new}]"
+            places[f"profile[{name}, {old},"] = f"profile[{name}, {new},"
+    codebook = Codebook.from_json(_codebook(posterior.codebook.to_json(), labels, options, names))
+    predictors = dataset.predictors.copy(deep=False)
+    for name in labels.keys() & set(predictors):
+        predictors[name] = predictors[name].cat.rename_categories(labels[name])
+    dataset = replace(dataset, codebook=codebook, predictors=predictors.rename(columns=names))
+
+    def everywhere(value: Any) -> Any:
+        return _rewritten(_rewritten(value, places), names)
+
+    provenance = Provenance(**everywhere(asdict(posterior.provenance)))
+    if formula := provenance.reading.get("predictors"):  # It can name a reference category.
+        categories = {old: new for name in predictors for old, new in labels.get(name, {}).items()}
+        reading = provenance.reading | {"predictors": _rewritten(formula, categories)}
+        provenance = replace(provenance, reading=reading)
+    subscales = tuple(
+        replace(own, items=tuple(names.get(item, item) for item in own.items))
+        for own in posterior.extras.subscales
+    )
+    convergence = posterior.convergence
+    quantities = dict(zip(convergence.index, everywhere(list(convergence.index)), strict=True))
+    outcomes = posterior.extras.outcomes.rename(columns=names)
+    return replace(
+        posterior,
+        specification=Specification.from_json(everywhere(posterior.specification.to_json())),
+        codebook=codebook,
+        provenance=provenance,
+        convergence=convergence.rename(index=quantities),
+        respondents=dataset,
+        extras=replace(posterior.extras, subscales=subscales, outcomes=outcomes),
+    )
+
+
+def _codebook(content: Any, labels: Renaming, options: Renaming, names: dict[str, str]) -> Any:
+    """A codebook's JSON, reworded. In new rows, a wording that it lacks counts as a rare one."""
+    for column in content["items"] + content["variables"]:
+        if own := labels.get(column["name"]):
+            field = "answers" if "answers" in column else "levels"
+            column[field] = [own.get(text, text) for text in column[field]]
+            column["codes"] = [own.get(code, code) for code in column["codes"]]
+            column["missing"].append(RARE)
+        column["label"] = names.get(column["name"], column["label"])
+    for factor in (factor for term in content["terms"] for factor in term):
+        reference = factor["reference"]
+        factor["reference"] = labels.get(factor["name"], {}).get(reference, reference)
+    lists = content["layout"]["split"]
+    for name, own in options.items():
+        lists[name] = list(dict.fromkeys([*(own.get(text, text) for text in lists[name]), RARE]))
+    return _rewritten(content, names)
+
+
+def _rewritten(value: Any, changes: Mapping[str, str]) -> Any:
+    """Plain values, with each of these texts changed wherever it stands as whole words."""
+    if not changes:
+        return value
+    longest_first = "|".join(map(re.escape, sorted(changes, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<!\w)(?:{longest_first})(?!\w)")
+
+    def changed(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {changed(name): changed(own) for name, own in part.items()}
+        if isinstance(part, list | tuple):
+            return [changed(own) for own in part]
+        return pattern.sub(lambda found: changes[found[0]], part) if isinstance(part, str) else part
+
+    return changed(value)

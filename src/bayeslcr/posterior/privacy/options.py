@@ -1,0 +1,141 @@
+"""Values that the user copied from the data into options, such as an id in ``where``.
+
+A fit doesn't know how many rows had a value that it left out. So a value is repeated only if it is
+known to be common, or is one that any survey might have.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.columns.free_text import RARE, SMALLEST_GROUP
+from bayeslcr.data.columns.suspects import is_customary
+from bayeslcr.data.columns.wild import EXTREME
+from bayeslcr.data.names import entries
+from bayeslcr.data.predictors.design import build_design
+from bayeslcr.data.respondents.condition import Comparison, Condition, comparisons, parse
+from bayeslcr.data.rows import NOT_CHOSEN
+from bayeslcr.data.text import NUMBER, fold, key
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.groups import tally
+from bayeslcr.posterior.privacy.labels import is_stock
+
+P = TypeVar("P", bound=Posterior)
+
+WITHHELD = "(withheld)"
+
+
+def without_private_values(posterior: P, rare_labels: Collection[str]) -> P:
+    """The fit with `WITHHELD` in place of such values. ``rare_labels`` are known to be rare."""
+    reading, known = dict(posterior.provenance.reading), _known_values(posterior)
+    rare_keys = set(map(key, rare_labels))
+
+    def is_private(text: str) -> bool:
+        return key(text) not in known and not is_stock(text)
+
+    def is_private_code(text: str) -> bool:
+        return is_private(text) and not (NUMBER.fullmatch(text) and is_customary(float(text)))
+
+    tests: dict[str, Callable[[str], bool]] = {
+        "missing": is_private_code,
+        "real": is_private,  # A customary code that is real is somebody's value.
+        "answers": lambda text: key(text) in rare_keys and is_private(text),
+    }
+    hidden: set[str] = set()
+    for option in tests.keys() & reading.keys():
+        reading[option] = _screened(reading[option], tests[option], hidden)
+    codebook = _without_codes(posterior.codebook, hidden)
+    if reading.get("where") and not _is_impersonal(posterior, parse(reading["where"])):
+        reading["where"] = WITHHELD
+        codebook = replace(codebook, layout=replace(codebook.layout, where=None))
+    dataset = posterior.respondents and replace(posterior.respondents, codebook=codebook)
+    provenance = replace(posterior.provenance, reading=reading)
+    return replace(posterior, codebook=codebook, respondents=dataset, provenance=provenance)
+
+
+def _known_values(posterior: Posterior) -> set[str]:
+    """The keys of the labels that the fit shows, and of the values that enough respondents have."""
+    codebook = posterior.codebook
+    texts = [text for item in codebook.items for text in (*item.answers, *item.codes)]
+    texts += [item.answer for item in codebook.set_aside if item.answer]
+    texts += [text for own in codebook.design.variables for text in own.levels or ()]
+    texts += [text for own in codebook.layout.split.values() for text in own]
+    dataset, reading = posterior.respondents, posterior.provenance.reading
+    if dataset and reading.keys() & {"missing", "real", "answers"}:
+        for _, column in (*dataset.predictors.items(), *posterior.extras.outcomes.items()):
+            sizes = tally(column, dataset.counts)
+            texts += entries(sizes.index[sizes >= SMALLEST_GROUP].tolist())
+    return set(map(key, texts))
+
+
+def _screened(codes: Any, is_private: Callable[[str], bool], hidden: set[str]) -> Any:
+    """An option's codes, for all items or by column. The keys of private ones go to ``hidden``."""
+    if isinstance(codes, Mapping):
+        return {name: _screened(own, is_private, hidden) for name, own in codes.items()}
+    if not (private := set(filter(is_private, entries(codes)))):
+        return codes
+    hidden.update(map(key, private))
+    return list(dict.fromkeys(WITHHELD if text in private else text for text in entries(codes)))
+
+
+def _without_codes(codebook: Codebook, hidden: Collection[str]) -> Codebook:
+    """In new rows, `EXTREME` and `RARE` stand for the numbers and the words that are gone."""
+
+    def screened(codes: tuple[str, ...]) -> tuple[str, ...]:
+        stand_ins = {code: EXTREME if NUMBER.fullmatch(code) else RARE for code in codes}
+        return tuple(dict.fromkeys(stand_ins[own] if key(own) in hidden else own for own in codes))
+
+    if not hidden:
+        return codebook
+    items = tuple(replace(own, missing=screened(own.missing)) for own in codebook.items)
+    variables = [
+        replace(own, missing=screened(own.missing), real=screened(own.real))
+        for own in codebook.design.variables
+    ]
+    layout = replace(
+        codebook.layout,
+        missing={name: screened(own) for name, own in codebook.layout.missing.items()},
+        real={name: screened(own) for name, own in codebook.layout.real.items()},
+    )
+    design = build_design([term.factors for term in codebook.design.terms], variables)
+    return replace(codebook, items=items, design=design, layout=layout)
+
+
+def _is_impersonal(posterior: Posterior, condition: Condition) -> bool:
+    """Whether every value in a condition is shared by a large enough group, or is plain."""
+    source, parts = posterior.provenance, comparisons(condition)
+    required = _required(condition)
+
+    def is_shared(part: Comparison) -> bool:
+        if len(part.values) > 1 or part not in required:
+            return False
+        if part.sign == "==":  # Everyone who was analysed has the value.
+            return source.respondents >= SMALLEST_GROUP
+        left_out = source.exclusions.get(NOT_CHOSEN, 0)
+        return part.sign == "!=" and len(parts) == 1 and left_out >= SMALLEST_GROUP
+
+    def is_plain(part: Comparison) -> bool:
+        if fold(part.column) == fold(posterior.codebook.id or ""):
+            return all(not own.text for own in part.values)
+        is_limit = part.sign not in ("==", "!=")
+        return all(
+            len(own.text) == 1 or is_stock(own.text) or (is_limit and _is_round(own.text))
+            for own in part.values
+        )
+
+    return all(is_shared(part) or is_plain(part) for part in parts)
+
+
+def _required(condition: Condition) -> list[Comparison]:
+    """The comparisons that hold for every row chosen."""
+    if isinstance(condition, Comparison):
+        return [condition]
+    if condition.word == "and" or (condition.word == "or" and len(condition.parts) == 1):
+        return [found for part in condition.parts for found in _required(part)]
+    return []
+
+
+def _is_round(text: str) -> bool:
+    """Whether it is a number with at most two significant digits."""
+    return bool(NUMBER.fullmatch(text)) and float(f"{float(text):.2g}") == float(text)

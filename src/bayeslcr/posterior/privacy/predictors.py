@@ -1,0 +1,142 @@
+"""Coefficients that rest on a small group: a rare category, or a rare cell of an interaction."""
+
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+from scipy.linalg import null_space
+
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.predictors.design import Factor, build_design
+from bayeslcr.data.predictors.expression import columns_in
+from bayeslcr.kernels.state import Flags, Floats, Integers
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.groups import few_differ, rare, tally
+
+P = TypeVar("P", bound=Posterior)
+
+_ROUNDING = 1e-8  # in an entry of a unit vector
+_SINGULAR = 1e-10  # a singular value, relative to the largest, that is only rounding error
+
+
+def rare_levels(dataset: Dataset) -> dict[str, list[str]]:
+    """By categorical predictor, the categories that too few have."""
+    names = [own.name for own in dataset.codebook.design.variables if own.levels]
+    found = {name: rare(tally(dataset.predictors[name], dataset.counts)) for name in names}
+    return {name: levels for name, levels in found.items() if levels}
+
+
+def with_common_references(posterior: P) -> P:
+    """The same model, with the largest category as the reference in place of a rare one.
+
+    If the old design matrix is the new one times T, the new coefficients are T times the old.
+    """
+    dataset, old = posterior.dataset, posterior.codebook.design
+    levels = rare_levels(dataset)
+
+    def rebased(factor: Factor) -> Factor:
+        if factor.reference not in levels.get(factor.name, ()):
+            return factor
+        sizes = tally(dataset.predictors[factor.name], dataset.counts)
+        return replace(factor, reference=sizes.idxmax())
+
+    new = build_design([list(map(rebased, term.factors)) for term in old.terms], old.variables)
+    if new == old:
+        return posterior
+    after, before = new.matrix(dataset.predictors), old.matrix(dataset.predictors)
+    scales = _scales(after)
+    change = np.round(np.linalg.lstsq(after / scales, before)[0] / scales[:, None])  # 0, 1 or -1
+    run = posterior.run
+    run = replace(run, draws=replace(run.draws, coefficients=run.draws.coefficients @ change.T))
+    if run.adjusted:
+        centres = np.average(after, axis=0, weights=dataset.counts)
+        coefficients = run.adjusted.coefficients @ change.T
+        adjusted = replace(run.adjusted, coefficients=coefficients, centres=centres)
+        run = replace(run, adjusted=adjusted)
+    codebook = replace(posterior.codebook, design=new)
+    dataset = replace(dataset, codebook=codebook)
+    return replace(posterior, codebook=codebook, respondents=dataset, run=run)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The groups that the terms tell apart.
+
+    Attributes
+    ----------
+    small : (row used,)
+        Whether a row is in a group of too few, in any term.
+    variables
+        The numeric predictors that enter only through terms on which few respondents differ.
+    two_valued
+        The lower and the higher value of each numeric term that has two, neither of them rare.
+    """
+
+    small: Flags
+    variables: list[str]
+    two_valued: dict[str, list[float]]
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Cells":
+        design, frame, counts = dataset.codebook.design, dataset.predictors, dataset.counts
+        groups: dict[Factor, Integers] = {}
+        two_valued, informed = {}, set()
+        for factor in {factor for term in design.terms for factor in term.factors}:
+            if factor.levels:
+                groups[factor] = frame[factor.name].cat.codes.to_numpy()
+                continue
+            values = factor.values(frame)[:, 0]
+            sizes = tally(values, counts)
+            if len(sizes) == 2 or few_differ(sizes):
+                groups[factor] = (values != sizes.idxmax()).astype(np.int64)
+            if not few_differ(sizes):
+                informed.update(columns_in(factor.expression))
+            if len(sizes) == 2 and not rare(sizes):
+                two_valued[factor.name] = sorted(sizes.index.tolist())
+        small = np.zeros(len(counts), bool)
+        for term in design.terms:
+            if codes := [groups[factor] for factor in term.factors if factor in groups]:
+                cells = np.ravel_multi_index(codes, [int(own.max()) + 1 for own in codes])
+                small |= np.bincount(cells, counts)[cells] < SMALLEST_GROUP
+        numeric = [own.name for own in design.variables if not own.levels]
+        variables = [name for name in numeric if name not in informed]
+        return cls(small, variables, dict(sorted(two_valued.items())))
+
+
+def without_ranges(posterior: P, names: list[str]) -> P:
+    """The fit without these predictors' plausible ranges, which a few respondents have set."""
+    design = posterior.codebook.design
+    variables = tuple(
+        replace(own, plausible=None) if own.name in names else own for own in design.variables
+    )
+    codebook = replace(posterior.codebook, design=replace(design, variables=variables))
+    dataset = replace(posterior.dataset, codebook=codebook)
+    return replace(posterior, codebook=codebook, respondents=dataset)
+
+
+def unsupported_directions(dataset: Dataset, small: Flags) -> Floats:
+    """(direction, column) the changes to the coefficients that alter only these rows' odds."""
+    matrix = dataset.codebook.design.matrix(dataset.predictors)
+    if small.all():
+        return np.eye(matrix.shape[1])
+    scales = _scales(matrix[~small])
+    basis = null_space(np.linalg.qr(matrix[~small] / scales, mode="r"), rcond=_SINGULAR).T
+    return np.where(np.abs(basis) > _ROUNDING, basis, 0.0) / scales
+
+
+def without_directions(coefficients: Floats, directions: list[list[float]]) -> Floats:
+    """Coefficients with nothing along those directions. Everyone else's odds stay as they are."""
+    if not directions:
+        return coefficients
+    basis = np.linalg.qr(np.transpose(directions))[0]
+    projected = coefficients - coefficients @ basis @ basis.T
+    # What rounding leaves of a coefficient would still be in proportion to it.
+    alone = (basis**2).sum(axis=1) > 1 - _SINGULAR
+    return np.where(alone & ~np.isnan(projected), 0.0, projected)
+
+
+def _scales(matrix: Floats) -> Floats:
+    """A power of ten near the size of each column."""
+    sizes = np.abs(matrix).max(axis=0)
+    return np.power(10.0, np.round(np.log10(np.where(sizes > 0, sizes, 1.0))))

@@ -1,0 +1,224 @@
+"""The view of a fit from which everything shareable is made, and its draws as they are saved."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.text import listed, quoted
+from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior.convergence import held_classes
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy import classes, labels, predictors
+from bayeslcr.posterior.privacy.groups import FEW, pooled_outcome, pooled_reasons, rare, tally
+from bayeslcr.posterior.privacy.options import WITHHELD, without_private_values
+from bayeslcr.posterior.privacy.withheld import Withheld
+
+P = TypeVar("P", bound=Posterior)
+
+_UNSCREENED = (
+    "An earlier version saved this fit without its rows, so rare answers and categories could not "
+    "be looked for. Check its labels before you share it."
+)
+
+
+def screened(posterior: P) -> P:
+    """The fit with its wordings made safe, and a record of the estimates that its tables blank.
+
+    It keeps the rows and the whole draws, from which aggregates are still to be computed.
+    """
+    if posterior.extras.withheld.screened:
+        return _with_described_reference(posterior)
+    small, count = classes.small_classes(posterior), len(posterior.classes)
+    described = count - sum(held == count for held, _ in small)
+    record = Withheld(screened=True, classes=small, inclusion=described < min(2, count))
+    view = replace(
+        posterior,
+        run=replace(posterior.run, adjusted=posterior.adjustment),
+        extras=replace(posterior.extras, withheld=record),
+    )
+    rare_labels: list[str] = []
+    if view.respondents is None:
+        view = _noting(view, _UNSCREENED)
+    else:
+        view, rare_labels = _with_safe_labels(_with_common_references(view))
+        view = _with_safe_outcomes(_with_safe_predictors(view))
+    view = _with_safe_accounts(_with_safe_options(view, rare_labels))
+    return _with_described_reference(view)
+
+
+def notes(posterior: Posterior) -> list[str]:
+    """What a view withholds and why, in sentences. The owner's own fit has none."""
+    record = posterior.extras.withheld
+    small = posterior.classes[record.small(len(posterior.classes))]
+    if not len(small):
+        return list(record.notes)
+    names = [quoted(own) if posterior.names else str(own) for own in small]
+    which = f"class {names[0]}, so all but its size"
+    if len(names) > 1:
+        which = f"each of classes {', '.join(names[:-1])} and {names[-1]}, so all but their size"
+    text = f"{FEW.capitalize()} are clearly in {which} is withheld."
+    if record.inclusion:
+        text += " That leaves no two classes to compare, so inclusion is withheld too."
+    elif posterior.codebook.design.terms:
+        text += " Effects on class probabilities are among the other classes."
+    return [text, *record.notes]
+
+
+def prediction_caveats(posterior: Posterior) -> str:
+    """How the predictions of a fit without its rows can differ from those of the whole fit."""
+    record, effects = posterior.extras.withheld, []
+    if record.small(len(posterior.classes)).any():
+        effects.append("A withheld class gets probability 0, and the others add up to 1.")
+    if record.columns:
+        effects.append("A row in a group whose coefficients are withheld is left blank.")
+    if record.options:
+        effects.append("Give a withheld value again, if the new rows need it.")
+    return " ".join([*notes(posterior), *effects]) if effects else ""
+
+
+def _noting(view: P, note: str, **found: object) -> P:
+    """The view with a further sentence, if it is not blank, and further fields in its record."""
+    record = view.extras.withheld
+    record = replace(record, notes=list(filter(None, [*record.notes, note])), **found)  # type: ignore[arg-type]
+    return replace(view, extras=replace(view.extras, withheld=record))
+
+
+def _with_described_reference(view: P) -> P:
+    small = view.extras.withheld.small(len(view.classes))
+    return replace(view, reference=int(small.argmin())) if small[view.reference] else view
+
+
+def _with_common_references(view: P) -> P:
+    changed = predictors.with_common_references(view)
+    terms = zip(view.codebook.design.terms, changed.codebook.design.terms, strict=True)
+    if names := [old.name for old, new in terms if old != new and not old.parents]:
+        note = f"The reference category of {listed(names)} had {FEW}, so the largest is used."
+        return _noting(changed, note)
+    return view
+
+
+def _with_safe_labels(view: P) -> tuple[P, list[str]]:
+    """The view, and all the labels that are known to be rare."""
+    wordings, options = labels.rare_wordings(view.dataset, view.extras.outcomes)
+    renamed = wordings | options
+    found = [text for own in renamed.values() for text in own]
+    for _, column in view.extras.outcomes.select_dtypes("category").items():
+        found += rare(tally(column, view.dataset.counts))
+    if renamed:
+        note = (
+            f"In {listed(renamed)}, wordings that {FEW} are known to have given are shown as "
+            "(rare 1) and so on, as they could identify someone."
+        )
+        view = _noting(labels.reworded(view, wordings, options), note)
+    return view, found
+
+
+def _with_safe_predictors(view: P) -> P:
+    dataset = view.dataset
+    cells = predictors.Cells.of(dataset)
+    view = replace(view, extras=replace(view.extras, two_valued=cells.two_valued))
+    if not cells.small.any():
+        return view
+    directions = predictors.unsupported_directions(dataset, cells.small)
+    columns = np.array(dataset.codebook.design.columns)[directions.any(axis=0)].tolist()
+    return _noting(
+        predictors.without_ranges(view, cells.variables),
+        f"The coefficients of {listed(columns)} are withheld, as they rest on a group of {FEW}.",
+        columns=columns,
+        directions=directions.tolist(),
+        levels=predictors.rare_levels(dataset),
+        variables=cells.variables,
+    )
+
+
+def _with_safe_outcomes(view: P) -> P:
+    kept, pooled, dropped = {}, [], []
+    for name, column in view.extras.outcomes.items():
+        if (shown := pooled_outcome(column, view.dataset.counts)) is None:
+            dropped.append(name)
+            continue
+        kept[name] = shown
+        if shown is not column:
+            pooled.append(name)
+    if pooled:
+        view = _noting(view, f"Categories of {listed(pooled)} that {FEW} have are pooled.")
+    for name in dropped:
+        view = _noting(view, f"The outcome {quoted(name)} is withheld, as it singles out {FEW}.")
+    if pooled or dropped:
+        view = replace(view, extras=replace(view.extras, outcomes=pd.DataFrame(kept)))
+    return view
+
+
+def _with_safe_options(view: P, rare_labels: list[str]) -> P:
+    changed = without_private_values(view, rare_labels)
+    before, after = view.provenance.reading, changed.provenance.reading
+    if options := [f"{name}=" for name in before if before[name] != after[name]]:
+        note = (
+            f"Values given in {' and '.join(options)} are shown as {WITHHELD}, as they may be "
+            f"those of {FEW}."
+        )
+        return _noting(changed, note, options=True)
+    return view
+
+
+def _with_safe_accounts(view: P) -> P:
+    """Why rows and items were left out. Format 1 quoted an answer however few gave it."""
+    reasons = pooled_reasons(view.provenance.exclusions)
+    if reasons != view.provenance.exclusions:
+        view = _noting(view, "A rare combination of reasons for exclusion counts under its first.")
+    set_aside = tuple(
+        own if own.answer else replace(own, reason=own.reason.partition(", ")[0])
+        for own in view.codebook.set_aside
+    )
+    return replace(
+        view,
+        provenance=replace(view.provenance, exclusions=reasons),
+        codebook=replace(view.codebook, set_aside=set_aside),
+    )
+
+
+def without_rows(view: P) -> P:
+    """A screened view with no rows, and with nothing in its draws that its tables withhold."""
+    run, record = view.run, view.extras.withheld
+    held = held_classes(view.specification, run.draws)
+
+    def safe(coefficients: Floats, held: np.ndarray) -> Floats:
+        coefficients = predictors.without_directions(coefficients, record.directions)
+        return classes.blanked_coefficients(coefficients, held, record.classes)
+
+    draws = replace(
+        run.draws,
+        profiles=classes.blanked(run.draws.profiles, held, record.classes),
+        coefficients=safe(run.draws.coefficients, held),
+    )
+    if record.inclusion:
+        draws = replace(draws, items=np.ones_like(draws.items), terms=np.ones_like(draws.terms))
+    if adjusted := run.adjusted:
+        coefficients = safe(adjusted.coefficients, held[:, adjusted.positions])
+        centres = _centres(view, adjusted.centres)
+        adjusted = replace(adjusted, coefficients=coefficients, centres=centres)
+    shown = draws.profiles[view.at_count][:, : len(view.classes)].mean(axis=0)
+    # Labels and the chains' states are about single respondents too.
+    run = replace(run, chains=(), labels=run.labels[:, :0, :0], label_sweeps=run.label_sweeps[:0])
+    return replace(
+        view,
+        run=replace(run, draws=draws, adjusted=adjusted),
+        respondents=None,
+        extras=view.extras.without_rows(),
+        choice=classes.without_mode(view, shown),
+    )
+
+
+def _centres(view: Posterior, centres: Floats) -> Floats:
+    """The design's means outside the small groups, whose values would follow by subtraction."""
+    record, dataset = view.extras.withheld, view.respondents
+    small = record.small(len(view.classes))
+    if dataset is None or not (record.directions or small.any()):
+        return centres
+    matrix = view.codebook.design.matrix(dataset.predictors)
+    others = ~record.reaches(matrix) & ~small[view.probabilities.argmax(axis=1)]
+    if not others.any():
+        return np.full_like(centres, np.nan)
+    return np.average(matrix[others], axis=0, weights=dataset.counts[others])
