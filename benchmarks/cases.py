@@ -46,10 +46,10 @@ def read(path):
     return pd.read_csv(path, keep_default_na=False, na_values=[""])
 
 
-def timed_fit(data, items, predictors=None, **settings):
+def timed_fit(data, items, predictors=None, warmed=False, **settings):
     """A fit, with its CPU and wall seconds. Tiny runs first take imports and compiling aside."""
     tiny = settings | {"draws": 5, "warmup": 5, "chains": 1, "min_gain": 0}
-    for classes in {settings.get("classes", "auto"), 2}:
+    for classes in () if warmed else {settings.get("classes", "auto"), 2}:
         tiny["classes"] = classes
         bayeslcr.fit(data.head(2000), items, predictors, progress=False, **tiny)
     cpu, wall = time.process_time(), time.perf_counter()

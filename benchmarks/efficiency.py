@@ -1,6 +1,6 @@
 """The worst quantity's effective draws per CPU second, with the peers run beside ours.
 
-Both sides run four chains and keep the same number of draws. Both count warm-up and relabelling,
+Both sides run four chains and keep the same number of draws. Both count starts, warm-up and relabelling,
 and neither counts reading, compiling or computing R-hat. "Default fit" is everything that
 ``bayeslcr.fit`` does with its default run length, the convergence checks included.
 """
@@ -16,9 +16,11 @@ from bayeslcr.api.study import Study
 from bayeslcr.posterior.convergence import held_classes
 from bayeslcr.posterior.relabelling import relabel
 from bayeslcr.posterior.tables import contrasts
+from bayeslcr.sampling.fence import separate
 from bayeslcr.sampling.loop import Sampler
 from bayeslcr.sampling.mixing import rhat_and_ess
 from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.search.search import Search
 from bayeslcr.sampling.threads import serial_algebra
 
 SCORED = {
@@ -68,10 +70,12 @@ def ours(study, scored):
     results = []
     with serial_algebra():
         started = time.process_time()
-        sampler = Sampler(
-            pose(study.dataset, study.specification), None, lambda *_: None, lambda _: None
-        )
-        sampler.finish(sampler.begin(), relabelled)
+        problem, solutions = pose(study.dataset, study.specification), None
+        if study.specification.fixed:
+            search = Search(study.dataset, study.specification, None)
+            solutions = separate(problem, search.solutions(problem.prior.max_classes), None)
+        sampler = Sampler(problem, None, lambda *_: None, lambda _: None)
+        sampler.finish(sampler.begin(solutions), relabelled)
         seconds = time.process_time() - started
     values = SCORED[scored](results[0])
     return rhat_and_ess(np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0))[1].min() / seconds

@@ -15,6 +15,7 @@ import bayeslcr
 from bayeslcr.api.study import Study
 from bayeslcr.sampling.chain import move_on
 from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.search.search import Search
 from bayeslcr.sampling.threads import Controls
 from bayeslcr.sampling.warmup import warm_up
 
@@ -77,7 +78,8 @@ def growth(options):
             survey(rows), items="y*", predictors="x*", classes=5, select="none", warmup=20
         )
         problem = pose(study.dataset, study.specification)
-        chain = warm_up(problem, np.random.default_rng(1), 5, 6, Controls()).chain
+        solutions = Search(study.dataset, study.specification, None).solutions(5)
+        chain = warm_up(problem, np.random.default_rng(1), solutions, Controls()).chain
         tuned = chain.tuning.steps if tuned is None else tuned
         chain.tuning.steps[:] = tuned
         sweeps, started = max(40, 4_000_000 // rows), time.process_time()

@@ -14,6 +14,8 @@ from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.sampling.chain import move_on
 from bayeslcr.sampling.mixing import mean_error
 from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.search.solutions import Solutions
+from bayeslcr.sampling.search.starts import at_random
 from bayeslcr.sampling.threads import Controls
 from bayeslcr.sampling.warmup import warm_up
 
@@ -26,6 +28,7 @@ TINY = pd.DataFrame(
         "x": [-1.2, -0.6, -0.4, 0.3, 0.5, 1.4, 1.4],
         "near_x": [-0.9, -0.8, 0.1, 0.1, 0.9, 1.1, 1.1],
         "site": ["a", "b", "a", "c", "b", "c", "c"],
+        "region": ["a", "b", "c", "d", "e", "e", "e"],
         "flag": [0, 1, 0, 0, 1, 1, 1],
     }
 )
@@ -33,14 +36,24 @@ BOUND = 4.5  # standard errors: a correct sampler breaks it once in 150,000 comp
 COARSEST = 0.012  # the largest standard error at which a comparison still says something
 
 
+def unfenced(problem):
+    """A start for chains with a fixed number of classes, with no search and no rivals."""
+    classes = problem.specification.most_classes
+    mode = at_random(np.random.default_rng(0), problem.rows, classes, 1)[0]
+    return Solutions(mode, None, [], True)
+
+
 class Case:
     """A model of the tiny data, with its exact posterior."""
 
-    def __init__(self, classes, select, predictors=(), priors=None, sampler="auto", data=TINY):
+    def __init__(
+        self, classes, select, predictors=(), priors=None, sampler="auto", data=TINY, keep=()
+    ):
         priors = priors or Priors()
         self.specification = Specification(
             classes=classes,
             select=select,
+            keep=keep,
             priors=replace(priors, max_classes=4),
             sampler=sampler,
             warmup=100,
@@ -49,14 +62,20 @@ class Case:
         self.problem = pose(self.dataset, self.specification)
         self.exact = _enumerate(self.dataset, data, self.specification)
 
-    def sample(self, only=None, sweeps=24_000, thin=4, **wrong_prior):
+    def sample(self, only=None, sweeps=24_000, thin=4, fence=None, **wrong_prior):
         """Draws of two chains. ``only`` limits the moves; ``wrong_prior`` feeds them bad input."""
         if "precision" in wrong_prior:
             wrong_prior["pinning"] = wrong_prior["precision"]
         problem = replace(self.problem, prior=self.problem.prior._replace(**wrong_prior))
-        stretches, most = [], self.specification.most_classes
-        for seed, classes in enumerate((most, most) if self.specification.fixed else (4, 1)):
-            chain = warm_up(problem, np.random.default_rng(seed), classes, 2, Controls()).chain
+        if only is not None and moves.JUMP_SCALES not in only:
+            only = only | {moves.DRAW_SCALES}  # Without it the scales would never change.
+        stretches = []
+        for seed, start in enumerate(
+            [unfenced(problem)] * 2 if self.specification.fixed else (4, 1)
+        ):
+            chain = warm_up(problem, np.random.default_rng(seed), start, Controls()).chain
+            if fence is not None:
+                chain = chain._replace(tuning=chain.tuning._replace(**fence))
             if only is not None:
                 chain.tuning.every[:] = [move in only for move in moves.MOVES]
             stretches.append(move_on(problem, chain, sweeps // thin, thin, Controls()))
@@ -123,8 +142,9 @@ def _enumerate(dataset, data, specification):
         terms=which,
         parents=[term.parents for term in terms],
         prior=priors.kind,
-        coefficient_sd=priors.coefficient_sd,
-        coefficient_mean=_means(priors, terms, which),
+        kept=[at for at, term in enumerate(terms) if term.name in specification.keep],
+        coefficient_sd=_by_column(priors.coefficient_sd, None, terms, which),
+        coefficient_mean=_by_column(priors.coefficient_mean, 0.0, terms, which),
         item_prior=priors.answer_concentration,
         share_prior=priors.share_concentration,
         item_inclusion=priors.item_inclusion,
@@ -134,7 +154,7 @@ def _enumerate(dataset, data, specification):
     )
 
 
-def _means(priors, terms, which):
-    if not isinstance(priors.coefficient_mean, dict):
-        return priors.coefficient_mean
-    return np.array([priors.coefficient_mean.get(term.name, 0.0) for term in terms])[which]
+def _by_column(setting, default, terms, which):
+    if not isinstance(setting, dict):
+        return setting
+    return np.array([setting.get(term.name, default) for term in terms])[which]

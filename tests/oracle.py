@@ -12,6 +12,7 @@ import numpy as np
 from scipy import integrate, special, stats
 
 REPLICATES = 8
+SCALES = np.array([0.4, 1.0, 2.5])
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ def exact(
     design=None,
     terms=None,
     parents=None,
+    kept=(),
     prior="default",
     coefficient_sd=None,
     coefficient_mean=0.0,
@@ -81,10 +83,12 @@ def exact(
         The term of each column, from 0. By default each column is a term.
     parents : dict or list
         For a term, the terms that must be in while it is.
+    kept : ints
+        Terms that are always in.
     prior : "default" or "paper"
     coefficient_sd, coefficient_mean : a number, or one for each column
-        Of each other class's coefficient less the last class's. The sd is 2.5 by default, and 10
-        under the paper's prior.
+        Of each other class's coefficient less the last class's. Where the sd is None, each
+        term has one of `SCALES` at random, or 10 under the paper's prior.
     intercept_sd : float
         Under the paper's prior. By default `coefficient_sd` if that is one number, or else 10.
     item_prior : a number, or an array of Dirichlet parameters for each item
@@ -99,8 +103,8 @@ def exact(
     rows = len(answers)
     design = np.empty((rows, 0)) if design is None else np.asarray(design, dtype=float)
     terms = np.arange(design.shape[1]) if terms is None else np.asarray(terms, dtype=int)
-    if coefficient_sd is None:
-        coefficient_sd = 2.5 if prior == "default" else 10.0
+    if coefficient_sd is None and prior == "paper":
+        coefficient_sd = 10.0
     if intercept_sd is None:
         intercept_sd = coefficient_sd if np.ndim(coefficient_sd) == 0 else 10.0
     sd, mean = (np.broadcast_to(v, terms.shape) for v in (coefficient_sd, coefficient_mean))
@@ -112,6 +116,8 @@ def exact(
     likelihood, included = _answer_model(answers, levels, item_prior, chance)
     chance = predictor_inclusion if select in ("both", "predictors") else 1.0
     sets, set_prior = _term_sets(len(set(terms)), chance, parents)
+    allowed = sets[:, list(kept)].all(axis=1)
+    sets, set_prior = sets[allowed], set_prior[allowed]
     counts = range(1, max_classes + 1) if classes == "auto" else [classes]
 
     def partition_prior(count, used):
@@ -122,7 +128,9 @@ def exact(
         if count == 1 or not (paper or used.any()):
             ways = special.perm(count, occupied) / special.poch(count * share_prior, rows)
             return ways * special.poch(share_prior, sizes).prod(axis=1)
-        columns = tuple(zip(map(tuple, design.T[used]), mean[used], sd[used], strict=True))
+        columns = tuple(
+            zip(map(tuple, design.T[used]), mean[used], sd[used], terms[used], strict=True)
+        )
         return _integrate(rows, count, columns, paper, intercept_sd if paper else share_prior)
 
     joint = np.empty((REPLICATES, len(counts), len(sets), len(partitions)))
@@ -224,11 +232,16 @@ def _integrate(rows, classes, columns, paper, intercept_prior):
     """
     points = 2**14 if classes <= 3 else 2**12
     free = classes - paper
+    mixed = sorted({term for _, _, sd, term in columns if sd is None})
     rng = np.random.default_rng(0)
     result = []
     for _ in range(REPLICATES):
-        cube = stats.qmc.Sobol(free * (1 + len(columns)), rng=rng).random(points) + 2.0**-31
-        intercepts, *slopes = cube.T.reshape(-1, free, points)
+        size = len(mixed) + free * (1 + len(columns))
+        cube = stats.qmc.Sobol(size, rng=rng).random(points).T + 2.0**-31
+        scales = dict(
+            zip(mixed, SCALES[(len(SCALES) * cube[: len(mixed)]).astype(int)], strict=True)
+        )
+        intercepts, *slopes = cube[len(mixed) :].reshape(-1, free, points)
         score = np.zeros((rows, classes, points))
         if paper:
             score[:, :free] = intercept_prior * special.ndtri(intercepts)
@@ -236,7 +249,8 @@ def _integrate(rows, classes, columns, paper, intercept_prior):
             score += np.log(-np.log1p(-intercepts))
         else:
             score += np.log(special.gammaincinv(intercept_prior, intercepts))
-        for (values, mean, sd), uniforms in zip(columns, slopes, strict=True):
+        for (values, mean, given, term), uniforms in zip(columns, slopes, strict=True):
+            sd = scales.get(term, given)
             coefficients = special.ndtri(uniforms) * (sd if paper else sd / np.sqrt(2))
             coefficients[: classes - 1] += mean
             score[:, :free] += np.multiply.outer(values, coefficients)

@@ -30,6 +30,7 @@ def test_matches_the_reference(shared, name):
         for key in ("classes", "select", "max_classes", "concentration")
         if key in case
     }
+    options["coefficient_sd"] = 2.5 if case["priors"] == "default" else None
     result = exact(answers, answers.max(axis=0) + 1, design=design, prior=case["priors"], **options)
     assert result.error < 0.004
     # The reference is rounded to 0.001, and has sampling error of its own.

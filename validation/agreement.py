@@ -12,7 +12,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from bayeslcr.posterior.maximum import maximise
 from harness import HERE, options, quiet_fit, show, spread, workers
 from scipy.optimize import linear_sum_assignment
 from scipy.special import rel_entr
@@ -22,6 +21,7 @@ from bayeslcr.model.simulation import SCENARIOS
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.relabelling import stephens
 from bayeslcr.sampling.draws import BY_CLASS
+from bayeslcr.sampling.search.search import Search
 
 
 def output_of(*command):
@@ -41,7 +41,7 @@ def with_polca(rscript, folder, number):
     model = {"items": truth.items, "predictors": truth.predictors, "classes": truth.classes}
     theirs = in_r(rscript, "polca", file=file, **model)
     fit = quiet_fit(file, **model, select="none")
-    best = maximise(fit.dataset, truth.classes, 1, None)
+    best = Search(fit.dataset, fit.specification, None).model[truth.classes]
     order = linear_sum_assignment(fit.probabilities.T @ theirs["membership"], maximize=True)[1]
     assigned = np.array(theirs["membership"])[:, order].argmax(axis=1)
     profiles, slopes = (np.array(theirs[name])[order] for name in ("profiles", "coefficients"))

@@ -13,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FIXED, UNKNOWN = "test_fixed_count.py", "test_unknown_count.py"
+MOMENTS = "test_coefficient_moments.py"
 
 # The fault: the kernel's file, the text to replace and its replacement, and the tests to run.
 FAULTS = {
@@ -27,7 +28,7 @@ FAULTS = {
         "hamiltonian.py",
         "time / 2 if at_end else time",
         "time if step else time / 2",
-        "test_coefficient_moments.py",
+        MOMENTS,
         "moments",
     ),
     "Polya-Gamma offsets are not recomputed between classes": (
@@ -92,6 +93,34 @@ FAULTS = {
         "proposed)",
         FIXED,
         "renewing",
+    ),
+    "A scale's step counts one contrast too many in each column": (
+        "prior_scales.py",
+        "(last - first) * (classes - 1)",
+        "(last - first) * classes",
+        MOMENTS,
+        "moments",
+    ),
+    "A jump between scales leaves out the way back": (
+        "prior_scales.py",
+        "ratio += flip(rng, rows, prior, state, work, term)[1]",
+        "flip(rng, rows, prior, state, work, term)",
+        MOMENTS,
+        "moments",
+    ),
+    "A move across the fence is undone, but not its items' inclusion": (
+        "fence.py",
+        "target.items[item] = source.items[item]",
+        "target.items[item] = target.items[item]",
+        "test_fence.py",
+        "restricted",
+    ),
+    "Adjusted coefficients stay at their normal approximation": (
+        "adjustment.py",
+        "for step in range(steps):",
+        "for step in range(0 * steps):",
+        "test_adjustment.py",
+        "given_the_answer",
     ),
 }
 

@@ -24,8 +24,13 @@ RIGHT = {
         "sampler": "polya-gamma",
         "thin": 30,
     },
-    "auto": {"classes": "auto", "thin": 30},
-    "auto-predictors": {"classes": "auto", "predictors": prior.PREDICTORS, "thin": 20},
+    "auto": {"classes": "auto", "min_gain": 0, "thin": 30},
+    "auto-predictors": {
+        "classes": "auto",
+        "min_gain": 0,
+        "predictors": prior.PREDICTORS,
+        "thin": 20,
+    },
     "dp": {"classes": "dp", "thin": 30},
 }
 WRONG = {

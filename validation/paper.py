@@ -50,7 +50,7 @@ def coverage(fit, truth, frame):
     """Whether each 95% interval holds the truth, for the coefficients and the answers."""
     overlap = np.eye(truth.classes)[frame["true_class"] - 1].T @ fit.membership.to_numpy()
     ours = fit.classes[linear_sum_assignment(overlap, maximize=True)[1]]
-    table = fit.relabel(reference=ours[-1]).coefficients.loc[ours[:-1]]
+    table = fit.relabel(reference=ours[-1]).selected_coefficients.loc[ours[:-1]]
     slopes = pd.Series(np.ravel(truth.coefficients[:-1]), table.index)
     answers = [
         truth.answer_probabilities[truth.items.index(item)][ours.get_loc(group)][int(answer) - 1]

@@ -9,7 +9,7 @@ from scipy.special import gammaln, softmax
 ANSWERS = {f"y{at}": list(range(1, size + 1)) for at, size in enumerate([2, 2, 3, 3, 3, 4] * 2, 1)}
 PREDICTORS = ["age", "flag", "site"]
 MISSING = 0.1
-CONTRAST_SD = 2.5
+CONTRAST_SDS = [0.4, 1, 2.5]
 STICKS = 200  # They leave a mass below 1e-10 at any plausible concentration.
 
 
@@ -74,9 +74,10 @@ def _regression(rng, rows, classes):
     """A number in its own units, a two-valued column and three categories."""
     age, flag, site = rng.normal(40, 12, rows), rng.random(rows) < 0.3, rng.integers(3, size=rows)
     terms = rng.random(len(PREDICTORS)) < 0.5
-    slopes = rng.normal(0, CONTRAST_SD / np.sqrt(2), (2, classes)) * terms[:2, None]
+    sds = rng.choice(CONTRAST_SDS, len(PREDICTORS))
+    slopes = rng.normal(0, sds[:2, None] / np.sqrt(2), (2, classes)) * terms[:2, None]
     slopes[0] /= age.std(ddof=1)
-    levels = rng.normal(0, CONTRAST_SD / 2, (3, classes)) * terms[2]
+    levels = rng.normal(0, sds[2] / 2, (3, classes)) * terms[2]
     effects = np.column_stack([age, flag]) @ slopes + levels[site]
     frame = pd.DataFrame({"age": age, "flag": flag * 1, "site": np.array(list("abc"))[site]})
     return frame, terms, effects - effects.mean(axis=0), slopes[0]

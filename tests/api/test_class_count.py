@@ -69,7 +69,7 @@ def test_chains_from_one_class_and_from_ten_agree_within_1000_sweeps(shared, fil
     study = Study.of(shared / "data" / file, items="y*", predictors="x*", warmup=800)
     problem = pose(study.dataset, study.specification)
     for seed in range(3):
-        chain = warm_up(problem, np.random.default_rng(seed), start, 0, Controls()).chain
+        chain = warm_up(problem, np.random.default_rng(seed), start, Controls()).chain
         occupied = move_on(problem, chain, 200, 1, Controls()).draws.occupied
         assert np.bincount(occupied).argmax() == count
 

@@ -4,13 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from bayeslcr.posterior.maximum import maximise
 from studies import QUICK, quick_fit, reloaded
 
 import bayeslcr
 from bayeslcr import ConvergenceWarning, InputError
-from bayeslcr.data.dataset import prepare
+from bayeslcr.api.study import Study
 from bayeslcr.posterior import leave_one_out
+from bayeslcr.sampling.search.search import Search
 
 SLIDES = bayeslcr.datasets.carcinoma()
 
@@ -27,16 +27,31 @@ def test_carcinoma(table):
     assert table.loc[3, ["aic", "bic"]].tolist() == pytest.approx([633.410, 697.136], abs=0.005)
     assert table.loc[3, "adjusted_bic"] == pytest.approx(587.410 + 23 * np.log(5), abs=0.005)
     assert table["loo"].idxmax() == 3 and table.loc[1, "probability"] == 0
-    assert table.attrs["verdict"].startswith("The number of classes with the lowest BIC is 3")
+    assert table.attrs["verdict"].startswith("The recommended number is 3. It is the most probable")
+    assert "lowest BIC is 3" in table.attrs["verdict"]
+    assert table["recommended"].tolist() == [False, False, True]
+
+
+def test_loo_differences_are_paired_by_respondent(table):
+    gaps = table["loo"] - table["loo"].max()
+    np.testing.assert_allclose(table["loo_difference"], gaps, atol=1e-9)
+    densities = [
+        leave_one_out.leave_one_out(bayeslcr.fit(SLIDES, "*", classes=count, select="none"))
+        for count in (2, 3)
+    ]
+    each = np.repeat(
+        densities[0].densities - densities[1].densities, densities[0].counts.astype(int)
+    )
+    assert table.loc[2, "loo_difference_se"] == pytest.approx(np.sqrt(118) * each.std())
+    assert table.loc[3, "loo_difference_se"] == 0
 
 
 def test_every_reference_maximum(shared):
     for name, case in json.loads((shared / "reference" / "polca.json").read_text()).items():
         data = pd.read_csv(shared / "data" / case["file"])
         data = data.dropna(subset=case["items"]) if case["na.rm"] else data
-        best = maximise(
-            prepare(data, case["items"], case["covariates"]), case["n_classes"], 1, None
-        )
+        study = Study.of(data, items=case["items"], predictors=case["covariates"])
+        best = Search(study.dataset, study.specification, None).model[case["n_classes"]]
         assert best.log_likelihood == pytest.approx(case["loglik"], abs=0.02), name
         assert best.parameters == case["n_parameters"], name
 
@@ -67,7 +82,7 @@ def test_the_executor_is_used_and_changes_nothing_and_failure_comes_first():
                     bayeslcr.compare(data, "y*", [2, 1], "x1", executor=executor, **QUICK)
                 )
     pd.testing.assert_frame_equal(*tables, check_exact=True)
-    assert "_search" in tasks and len(tasks) > 1
+    assert "climb_from" in tasks and len(tasks) > 1
     assert tables[0]["respondents"].to_dict() == {1: 199, 2: 199}
 
 

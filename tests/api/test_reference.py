@@ -34,7 +34,8 @@ LONG_RUNS = [
 def fit_case(shared, file, name, **options):
     case = json.loads((shared / "reference" / file).read_text())[name]
     changes = {key: case[key] for key in ("max_classes", "concentration") if key in case}
-    priors = Priors.paper() if case["priors"] == "paper" else Priors(**changes)
+    priors = Priors.paper() if case["priors"] == "paper" else Priors(coefficient_sd=2.5, **changes)
+    options.setdefault("min_gain", 0 if file == "exact.json" else 0.05)
     model = {"classes": case["classes"], "select": case["select"], "priors": priors}
     data = shared / "data" / case["file"]
     return case, bayeslcr.fit(data, case["items"], case.get("predictors"), **model, **options)
@@ -78,9 +79,9 @@ def assert_long_run(case, fit):
         )
     if "coefficient_mean" in case:
         mean, sd = np.ravel(case["coefficient_mean"]), np.ravel(case["coefficient_sd"])
-        assert list(fit.coefficients.loc[2].index) == case["coefficient_terms"]
-        np.testing.assert_array_less(np.abs(fit.coefficients["mean"] - mean), 0.15 * sd)
-        np.testing.assert_allclose(fit.coefficients["sd"], sd, rtol=0.1)
+        assert list(fit.selected_coefficients.loc[2].index) == case["coefficient_terms"]
+        np.testing.assert_array_less(np.abs(fit.selected_coefficients["mean"] - mean), 0.15 * sd)
+        np.testing.assert_allclose(fit.selected_coefficients["sd"], sd, rtol=0.1)
     if "class_count" in case:
         assert_counts(fit, case["class_count"], 0.03)
     if "concentration_mean" in case:

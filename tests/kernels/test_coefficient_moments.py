@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from exactness import BOUND, TINY
+from exactness import BOUND, TINY, unfenced
 
+from bayeslcr import Priors
 from bayeslcr.api.study import Study
 from bayeslcr.kernels import state as moves
 from bayeslcr.sampling.chain import move_on
@@ -21,22 +22,42 @@ from bayeslcr.sampling.warmup import warm_up
 
 
 @pytest.mark.parametrize(
-    "move", [moves.MOVE_COEFFICIENTS, moves.MOVE_JOINTLY, moves.POLYA_GAMMA, moves.RENEW]
+    ("used", "sd"),
+    [
+        ({moves.MOVE_COEFFICIENTS}, 2.5),
+        ({moves.MOVE_JOINTLY}, 2.5),
+        ({moves.POLYA_GAMMA}, 2.5),
+        ({moves.RENEW}, 2.5),
+        ({moves.MOVE_COEFFICIENTS, moves.DRAW_SCALES}, None),
+        ({moves.MOVE_COEFFICIENTS, moves.JUMP_SCALES}, None),
+    ],
 )
-def test_moments_of_the_coefficients(move):
-    study = Study.of(TINY.head(4), items="q1,q2", predictors="x", classes=3, select="none")
+def test_moments_of_the_coefficients(used, sd):
+    predictor = "region" if moves.JUMP_SCALES in used else "x"
+    options = {"classes": 3, "select": "none", "priors": Priors(coefficient_sd=sd)}
+    study = Study.of(
+        TINY.head(6 if sd is None else 4), items="q1,q2", predictors=predictor, **options
+    )
     problem = pose(study.dataset, study.specification)
     rows = problem.rows
-    blank = lay_out(np.full_like(rows.answers, -1), [2, 2], rows.design, rows.weights)
+    blank = lay_out(
+        np.full_like(rows.answers, -1), np.diff(rows.heads) - 1, rows.design, rows.weights
+    )
     problem = replace(problem, rows=blank)
-    chain = warm_up(problem, np.random.default_rng(0), 3, 1, Controls()).chain
-    chain.tuning.every[:] = [own == move for own in moves.MOVES]
-    chain.tuning.steps[:2] = 0.9  # Long steps, which lean on the acceptance test.
+    chain = warm_up(problem, np.random.default_rng(0), unfenced(problem), Controls()).chain
+    chain.tuning.every[:] = [own in used for own in moves.MOVES]
+    if sd:
+        chain.tuning.steps[:2] = 0.9  # Long steps, which lean on the acceptance test.
     draws = move_on(problem, chain, 60_000, 1, Controls()).draws
 
-    intercepts, slopes = np.moveaxis(draws.coefficients @ np.linalg.inv(problem.to_user).T, 2, 0)
-    moments = np.array([np.exp(intercepts), -intercepts, slopes, slopes**2]).mean(axis=2)
-    wanted, errors = [1.0, np.euler_gamma, 0.0, 2.5**2 / 2], mean_error(moments[:, None])
+    standardised = draws.coefficients @ np.linalg.inv(problem.to_user).T
+    intercepts, slopes = standardised[..., 0], standardised[..., 1]
+    moments = np.array([np.exp(intercepts), -intercepts, slopes, slopes**2, abs(slopes)]).mean(
+        axis=2
+    )
+    scales = np.array([sd] if sd else [0.4, 1, 2.5])
+    wanted = [1.0, np.euler_gamma, 0.0, np.mean(scales**2) / 2, scales.mean() / np.sqrt(np.pi)]
+    errors = mean_error(moments[:, None])
     assert errors.max() < 0.05, "the chain mixes too slowly to test"
     worst = np.max(np.abs(moments.mean(axis=1) - wanted) / (BOUND * errors))
     assert worst < 1, f"an estimate is off by {worst:.1f} times its bound"

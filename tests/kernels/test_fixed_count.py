@@ -1,5 +1,6 @@
 """With a fixed number of classes, every sampler and move leaves the exact posterior in place."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from exactness import TINY, Case
@@ -53,6 +54,29 @@ def test_selection_among_correlated_predictors_with_a_prior_mean(kind):
 @pytest.mark.parametrize("predictors", [[], ["x", "site"]])
 def test_renewing_a_class_alone(predictors):
     Case(3, "items", predictors, Priors(**UNUSUAL)).check(only={moves.RENEW, moves.SELECT_ITEMS})
+
+
+@pytest.mark.parametrize("move", [moves.DRAW_SCALES, moves.JUMP_SCALES])
+def test_each_move_of_the_scales_alone(move):
+    priors = Priors(coefficient_sd={"x": 1.5})
+    Case(3, "none", ["x", "region"], priors).check(only={move, moves.MOVE_COEFFICIENTS})
+
+
+def test_a_mixture_of_scales_around_a_prior_mean():
+    Case(3, "both", ["x", "flag"], Priors(coefficient_mean={"x": 1.5})).check()
+
+
+@pytest.mark.parametrize("move", [moves.DRAW_SCALES, moves.JUMP_SCALES])
+def test_wrong_scales_are_caught(move):
+    case = Case(3, "none", ["region"])
+    wrong = case.sample({move, moves.MOVE_COEFFICIENTS}, scale_choices=np.array([0.4, 2.5, 6.0]))
+    assert case.discrepancy(wrong)[0] > 1
+
+
+def test_a_kept_term_stays_in_while_its_twin_is_selected():
+    case = Case(3, "both", ["x", "near_x"], keep=["near_x"])
+    assert case.exact.predictor_inclusion[1] == pytest.approx(1)
+    case.check()
 
 
 def test_an_interaction_is_in_only_with_its_main_effects():

@@ -16,10 +16,17 @@ from bayeslcr.sampling.layout import answer_cells, capacity_for, lay_out, new_st
 
 
 def flat_prior(cells, columns):
-    none = np.zeros(0)
-    arrays = np.zeros(cells), none, np.zeros(columns), *np.full((2, columns), 1e-300)
+    no_terms = {"terms": np.zeros(1, np.int64), "needs": np.zeros((0, 0), bool)}
+    no_terms |= dict.fromkeys(["kept", "mixed"], np.zeros(0, bool))
     return Prior(
-        *arrays, np.zeros(1, np.int64), np.zeros((0, 0), bool), none, 0.0, 1.0, 1.0, 1, 0.0, 1.0
+        answers=np.zeros(cells),
+        mean=np.zeros(columns),
+        max_classes=1,
+        **no_terms,
+        **dict.fromkeys(["precision", "pinning"], np.full(columns, 1e-300)),
+        **dict.fromkeys(["item_odds", "scale_choices", "opening"], np.zeros(0)),
+        **dict.fromkeys(["term_odds", "shape"], 0.0),
+        **dict.fromkeys(["anchor", "share", "rate"], 1.0),
     )
 
 

@@ -19,8 +19,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
 DATA = bayeslcr.simulate(2, 300, seed=2)
 MODELS = {
     "fixed": {"predictors": "x1,x2,x5", "classes": 3},
-    "collapsed": {},
-    "joint": {"predictors": "x1,x2"},
+    "collapsed": {"min_gain": 0},
+    "joint": {"predictors": "x1,x2", "min_gain": 0},
 }
 
 
@@ -144,8 +144,8 @@ def test_a_bad_start_is_restarted_and_never_averaged_in(bad_starts, monkeypatch)
     options = {"classes": 3, "select": "none", "priors": Priors.paper(), "draws": 300}
     good = bayeslcr.fit(data, "y*", "x1,x2", **options)
 
-    def with_an_empty_class(problem, rng, classes, starts, controls):
-        stretch = warm_up(problem, rng, classes, starts, controls)
+    def with_an_empty_class(problem, rng, start, controls):
+        stretch = warm_up(problem, rng, start, controls)
         calls.append(1)
         if len(calls) > bad_starts:
             return stretch
@@ -167,6 +167,6 @@ def test_a_long_run_keeps_a_bounded_number_of_draws(monkeypatch):
     monkeypatch.setattr(loop, "MOST_KEPT", 1000)
     monkeypatch.setattr(loop, "label_draws", lambda respondents: 200)
     monkeypatch.setattr("bayeslcr.posterior.convergence.LEAST_ESS", 10**9)
-    result = bayeslcr.fit(DATA.head(40), "y1,y2,y3", max_sweeps=200_000)
+    result = bayeslcr.fit(DATA.head(40), "y1,y2,y3", max_sweeps=200_000, min_gain=0)
     assert result.run.sweeps > 190_000 and 400 <= result.run.kept <= 1000
     assert 10 <= result.run.labels.shape[1] <= 50

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from bayeslcr.kernels.state import Flags, Floats
+from bayeslcr.kernels.state import Flags, Floats, Integers
 from bayeslcr.sampling.budget import sweeps_in
 from bayeslcr.sampling.chain import move_on
 from bayeslcr.sampling.layout import answer_cells
@@ -24,6 +24,7 @@ from bayeslcr.sampling.warmup import warm_up
 _SCOUTS = 2
 _SCOUT_SECONDS = 0.3
 _SCOUT_DRAWS = 1000
+_LEGS = 5  # a scout stops after any of these, once it has found every rival easy to reach
 _EASY = 30  # crossings by the scouts, from which a longer run can be expected to converge
 _HIGH_PASS = 25.0  # a dip in log likelihood, on the straight way to a rival, that no scout crosses
 
@@ -42,18 +43,22 @@ def separate(problem: Problem, solutions: Solutions, executor: Executor | None) 
     return replace(solutions, rivals=apart)
 
 
-def scout(problem: Problem, solutions: Solutions, number: int, controls: Controls) -> list[int]:
+def scout(problem: Problem, solutions: Solutions, number: int, controls: Controls) -> Integers:
     """How often an unfenced chain goes most of the way to each rival, or most of the way back."""
     rng, unfenced = np.random.default_rng([STREAM, number]), replace(solutions, rivals=[])
     chain = warm_up(problem, rng, unfenced, controls).chain
     sweeps = sweeps_in(_SCOUT_SECONDS, problem, solutions.best.classes, 100, 10 * _SCOUT_DRAWS)
-    thin = -(-sweeps // _SCOUT_DRAWS)
-    draws = move_on(problem, chain, sweeps // thin, thin, controls).draws
-    logs = np.log(np.maximum(draws.profiles, 1e-37)).transpose(0, 2, 1)
-    for own in logs:  # Classes that have only changed places have crossed nothing.
-        fits = solutions.counts[answer_cells(problem.rows.heads)].T @ own
-        own[:] = own[:, linear_sum_assignment(fits, maximize=True)[1]]
-    return [_crossings(problem, rival, logs) for rival in solutions.rivals]
+    thin, counts = -(-sweeps // _SCOUT_DRAWS), solutions.counts[answer_cells(problem.rows.heads)]
+    logs: list[Floats] = []
+    for _ in range(_LEGS):
+        chain, draws, _ = move_on(problem, chain, sweeps // thin // _LEGS, thin, controls)
+        for own in np.log(np.maximum(draws.profiles, 1e-37)).mT:
+            # Classes that have only changed places have crossed nothing.
+            logs.append(own[:, linear_sum_assignment(counts.T @ own, maximize=True)[1]])
+        crossings = np.array([_crossings(problem, own, np.array(logs)) for own in solutions.rivals])
+        if crossings.min() >= _EASY:
+            break
+    return crossings
 
 
 def _crossings(problem: Problem, rival: Rival, logs: Floats) -> int:

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.state import State
 from bayeslcr.sampling.budget import pass_seconds
 from bayeslcr.sampling.search import mass
 from bayeslcr.sampling.search.landscape import Landscape, Mode
@@ -28,6 +27,7 @@ _PASSES_A_START = 70  # roughly
 _FEWEST_STARTS, _MOST_STARTS = 8, 96
 _ROUNDS = 3
 _ENOUGH_HITS = 3
+_SELECTION_ROUNDS = 3
 _KEPT = 12
 _SAMPLE_MARGIN = 40.0  # a mode this far behind in a sample of the rows is not tried on them all
 _TRIED_ON_ALL = 3
@@ -89,19 +89,25 @@ def climb_from(
         if thinned:
             climbers.sort(key=lambda own: -surface.climb(own[0], _TRIAL_CYCLES, 0.0))
             climbers = climbers[: -(-len(climbers) // 2)]
-        return [replace(_summit(landscape, surface, state), hits=hits) for state, hits in climbers]
+        tolerance = max(1e-4, 2e-7 * landscape.rows.weights.sum())
+        reached = []
+        for state, hits in climbers:
+            height = surface.climb(state, _MOST_CYCLES, tolerance)
+            reached.append(replace(Mode.at(state, height), hits=hits))
+        return [_scored(landscape, surface, mode, tolerance) for mode in _distinct(reached)]
 
 
-def _summit(landscape: Landscape, surface: Surface, state: State) -> Mode:
-    tolerance = max(1e-4, 2e-7 * landscape.rows.weights.sum())
-    surface.climb(state, _MOST_CYCLES, tolerance)
+def _scored(landscape: Landscape, surface: Surface, mode: Mode, tolerance: float) -> Mode:
+    """With its log likelihood for a score or, once its items are selected, its rough log mass."""
+    state = mode.state(landscape.rows)
     if landscape.flat:
-        return Mode.at(state, float(surface.by_row(state)[0] @ landscape.rows.weights))
-    for _ in range(3):
+        return replace(mode, score=float(surface.by_row(state)[0] @ landscape.rows.weights))
+    for _ in range(_SELECTION_ROUNDS):
         if not (landscape.selects_items and mass.select_items(surface, state)):
             break
         surface.climb(state, _MOST_CYCLES, tolerance)
-    return Mode.at(state, mass.rough_log_mass(surface, state, landscape.selects_items))
+    score = mass.rough_log_mass(surface, state, landscape.selects_items)
+    return replace(Mode.at(state, score), hits=mode.hits)
 
 
 def _distinct(modes: list[Mode]) -> list[Mode]:
