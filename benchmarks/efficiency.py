@@ -1,8 +1,8 @@
 """The worst quantity's effective draws per CPU second, with the peers run beside ours.
 
-Both sides run four chains and keep the same number of draws. Both count starts, warm-up and relabelling,
-and neither counts reading, compiling or computing R-hat. "Default fit" is everything that
-``bayeslcr.fit`` does with its default run length, the convergence checks included.
+Both sides run four chains and keep the same number of draws. Both count starts, warm-up and
+relabelling, and neither counts reading, compiling or computing R-hat. "Default fit" is everything
+that ``bayeslcr.fit`` does with its default run length, the convergence checks included.
 """
 
 import time

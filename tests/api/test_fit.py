@@ -190,7 +190,8 @@ def test_hardly_any_complete_rows():
 def test_two_thousand_items_do_not_underflow(classes, predictors):
     scenario = Scenario([[[0.7, 0.1, 0.1, 0.1], [0.1, 0.1, 0.1, 0.7]]] * 2000, [[0.5, 1.0], [0, 0]])
     frame = bayeslcr.simulate(scenario, 60, missing=0.1)
-    result = bayeslcr.fit(frame, "y*", predictors, classes=classes, chains=2, draws=40, warmup=60)
+    options = {"chains": 2, "draws": 40, "warmup": 60, "min_gain": 0}
+    result = bayeslcr.fit(frame, "y*", predictors, classes=classes, **options)
     assert bayeslcr.adjusted_rand_index(result.assigned, frame["true_class"]) == 1
     np.testing.assert_allclose(result.membership.max(axis=1), 1)
 
@@ -224,7 +225,10 @@ def test_the_shortest_run_still_prints(data, classes):
         ({"draws": 300_000}, "stored draws"),
         ({"seed": -1}, "seed is"),
         ({"classes": "dp", "predictors": "x1"}, "classes='auto'"),
-        ({"priors": Priors.paper(), "predictors": "x1"}, "fixed number"),
+        ({"priors": Priors.paper(), "predictors": "x1", "min_gain": 0}, "fixed number"),
+        ({"min_gain": -0.1}, "min_gain is a number from 0 to 1"),
+        ({"keep": "x2", "predictors": "x1"}, "not among the predictors"),
+        ({"keep": "x2"}, "Add it to the predictors"),
         ({"priors": Priors(coefficient_sd={"age": 1}), "predictors": "x1"}, "names 'age'"),
         ({"priors": Priors(answer_concentration=[1, 2])}, "'y4'"),
         ({"executor": 4}, "Executor"),

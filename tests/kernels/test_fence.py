@@ -1,6 +1,6 @@
 """A fenced chain samples the posterior restricted to its side of the fence.
 
-The whole posterior is held against enumeration elsewhere. Its draws inside the fence are the oracle.
+The whole posterior is held against enumeration elsewhere. Its draws inside are the oracle.
 """
 
 import numpy as np

@@ -71,7 +71,9 @@ class Maxima:
         weights, rises = self._explorer.whole.rows.weights, more.by_row - fewer.by_row
         spread = weights @ (rises - np.average(rises, weights=weights)) ** 2
         value = float(weights @ rises) - (more.parameters - fewer.parameters)
-        from_pairs = self._pairs.mended(fewer.peaks[0], more.peaks[0], value)
+        from_pairs = 0.0
+        if value > 0 and fewer.peaks[0].classes > 1:  # One class would deny any dependence at all.
+            from_pairs = min(self._pairs.mended(fewer.peaks[0], more.peaks[0]), value)
         return Gain(value, float(np.sqrt(spread)), from_pairs)
 
     @cached_property

@@ -45,10 +45,10 @@ def rule(gain: Callable[[int], Gain], min_gain: float, most: int) -> Ruling:
     following = added(kept + 1)
     earlier = sum(added(classes).value for classes in range(2, kept + 1))
     if following.net > 0 and following.net >= min_gain * earlier:  # It might matter, if it is real.
-        return Ruling(kept, misfit=_fits_better(following))
+        return Ruling(kept, misfit=_only_mends(following))
 
     for last in range(kept + 1, kept + 1 + _SMALL_CLASSES):
-        if not _is_supported(added(last)):
+        if not _is_supported(added(last)) or added(last).from_pairs > added(last).value / 4:
             break
         after = added(last + 1)
         if not _fits_better(after) and after.value < _CLIFF * added(last).net:
