@@ -116,9 +116,14 @@ def test_units_reference_level_and_column_order_change_no_conclusion(fit, data):
     )
     inclusion = again.predictor_inclusion[fit.predictor_inclusion.index]
     np.testing.assert_allclose(inclusion, fit.predictor_inclusion, atol=0.04)
-    np.testing.assert_allclose(again.membership, fit.membership, atol=0.04)
+    # The two largest classes are of one size within Monte Carlo error, so either may come first.
+    order = (again.probabilities.T @ fit.probabilities).argmax(axis=1)
+    np.testing.assert_allclose(again.shares["mean"], fit.shares["mean"], atol=0.005)
+    again = again.relabel([f"was {at + 1}" for at in order], reference="was 1")
+    fit = fit.relabel(["was 1", "was 2", "was 3"])
+    np.testing.assert_allclose(again.membership[fit.classes], fit.membership, atol=0.04)
     old, new = fit.coefficients, again.coefficients["mean"]
-    for group in (2, 3):
+    for group in ("was 2", "was 3"):
         assert (
             abs(new[group, "x1"] * 1000 - old["mean"][group, "x1"]) < 0.2 * old["sd"][group, "x1"]
         )

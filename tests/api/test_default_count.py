@@ -1,0 +1,171 @@
+"""With classes="auto" a run always reaches an answer, and says which way it went."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from studies import reloaded
+
+import bayeslcr
+from bayeslcr import InputError, Priors
+from bayeslcr.api import answering, running
+from bayeslcr.sampling import loop
+from bayeslcr.sampling.search.solutions import Solutions
+
+pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
+
+
+def scale(rows, seed=0):
+    """Answers that follow one continuous trait, which no number of classes fits exactly."""
+    rng = np.random.default_rng(seed)
+    trait = rng.standard_normal(rows)
+    answers = np.digitize(2 * trait[:, None] + rng.logistic(size=(rows, 10)), [-1.5, 0, 1.5])
+    return pd.DataFrame(answers).add_prefix("q").assign(x=trait + rng.standard_normal(rows))
+
+
+def noise(rows, items, seed):
+    answers = np.random.default_rng(seed).integers(1, 4, (rows, items))
+    return pd.DataFrame(answers).add_prefix("y_noise")
+
+
+DATA = scale(3000)
+
+
+@pytest.fixture(scope="module")
+def chosen():
+    return bayeslcr.fit(DATA, "q*", "x", progress=False)
+
+
+def test_under_misfit_a_number_is_chosen_and_has_no_probability(chosen):
+    table = chosen.class_choice
+    count = len(chosen.classes)
+    assert chosen.diagnostics.converged and chosen.specification.classes == "auto"
+    assert table.index[table["reported"]].tolist() == [count] and len(table) == count + 2
+    assert table.loc[count, "relative_gain"] >= 0.05 > table.loc[count + 1, "relative_gain"]
+    assert "chosen by what each class adds" in table.attrs["verdict"]
+    assert chosen.class_count.empty and chosen.total_class_count.empty
+    assert "probable" not in str(chosen)
+
+
+def test_a_chosen_fit_is_the_fit_with_that_number(chosen):
+    given = bayeslcr.fit(DATA, "q*", "x", classes=len(chosen.classes), progress=False)
+    pd.testing.assert_frame_equal(given.coefficients, chosen.coefficients)
+    assert given.class_choice.attrs["verdict"].startswith("The number of classes was set to")
+
+
+def test_the_number_does_not_grow_with_the_sample_or_change_with_the_seed(chosen):
+    larger = bayeslcr.fit(scale(12_000, seed=1), "q*", seed=7, draws=50, progress=False)
+    assert len(larger.classes) == len(chosen.classes)
+
+
+def test_min_gain_sets_how_much_a_class_must_add(chosen):
+    options = {"draws": 50, "warmup": 100, "progress": False}
+    assert len(bayeslcr.fit(DATA, "q*", min_gain=0.5, **options).classes) < len(chosen.classes)
+    exact = bayeslcr.fit(DATA, "q*", min_gain=0, **options)
+    assert exact.class_count.sum() == pytest.approx(1)
+    assert exact.class_count.idxmax() > len(chosen.classes)
+
+
+@pytest.mark.parametrize("rows", [True, False])
+def test_the_choice_is_saved(chosen, tmp_path, rows):
+    again = reloaded(chosen, tmp_path / "fit.nc", rows)
+    pd.testing.assert_frame_equal(again.class_choice, chosen.class_choice)
+    pd.testing.assert_frame_equal(again.solutions, chosen.solutions)
+    assert again.class_choice.attrs == chosen.class_choice.attrs
+    if rows:
+        assert again.extend(10, progress=False).class_count.empty
+
+
+def test_where_the_model_fits_the_exact_posterior_stays_the_answer():
+    slides = bayeslcr.datasets.carcinoma()
+    for seed in (1, 2):
+        default, exact = (
+            bayeslcr.fit(slides, "*", seed=seed, progress=False, **options)
+            for options in ({}, {"min_gain": 0})
+        )
+        pd.testing.assert_series_equal(default.class_count, exact.class_count)
+    assert "Its posterior settled" in default.class_choice.attrs["verdict"]
+
+
+def test_items_that_repeat_each_other_add_no_class():
+    rng = np.random.default_rng(0)
+    favourites = np.eye(3)[rng.permuted(np.tile(np.arange(3), (10, 1)), axis=1)]
+    truth = bayeslcr.Scenario(0.2 + 0.4 * favourites, [[0.5], [0.0], [-0.4]])
+    data = bayeslcr.simulate(truth, 3000)
+    data["y2"] = data["y2"].where(rng.random(3000) > 0.4, data["y1"])
+    fit = bayeslcr.fit(data, "y*", draws=50, progress=False)
+    assert fit.class_choice.loc[4, "gain"] > 0.05 * fit.class_choice.loc[2:3, "gain"].sum()
+    assert len(fit.classes) == 3 and "two items that overlap" in fit.class_choice.attrs["verdict"]
+
+
+def test_an_exact_posterior_that_does_not_settle_gives_way(monkeypatch):
+    monkeypatch.setattr(answering, "trial_sweeps", lambda problem, classes: 20)
+    fit = bayeslcr.fit(bayeslcr.simulate(2, 1500), "y*", progress=False)
+    assert fit.diagnostics.converged and fit.specification.chosen == 3
+    assert "did not settle" in fit.class_choice.attrs["verdict"]
+
+
+def test_a_prior_that_needs_a_fixed_number_gets_one_chosen():
+    fit = bayeslcr.fit(bayeslcr.simulate(1, 400), "y*", "x1", priors=Priors.paper(), progress=False)
+    assert fit.diagnostics.converged and fit.specification.chosen == 2
+
+
+def test_a_number_with_a_serious_rival_gives_way_to_a_lower_one(chosen, monkeypatch):
+    count = len(chosen.classes)
+    monkeypatch.setattr(Solutions, "contested", property(lambda own: own.best.classes == count))
+    fit = bayeslcr.fit(DATA, "q*", draws=50, progress=False)
+    assert len(fit.classes) == count - 1
+    assert f"With {count} classes the data support rival" in fit.class_choice.attrs["verdict"]
+
+
+def test_a_number_that_does_not_converge_gives_way_and_resumes_there(chosen, monkeypatch, tmp_path):
+    count, sample, stretch = len(chosen.classes), running.Runner.sample, loop.Sampler._stretch
+
+    def failing_at_the_first(self, dataset, problem, *rest):
+        finished = sample(self, dataset, problem, *rest)
+        if problem.specification.chosen == count:
+            return replace(finished, table=finished.table.assign(ok=False))
+        return finished
+
+    def interrupted_at_the_second(self, run):
+        if self.problem.specification.chosen < count:
+            raise KeyboardInterrupt
+        return stretch(self, run)
+
+    monkeypatch.setattr(running.Runner, "sample", failing_at_the_first)
+    options = {"checkpoint": tmp_path / "run.npz", "progress": False}
+    unbroken = bayeslcr.fit(DATA, "q*", **options)
+    assert unbroken.diagnostics.converged and len(unbroken.classes) == count - 1
+    assert "the chains did not converge" in unbroken.class_choice.attrs["verdict"]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop.Sampler, "_stretch", interrupted_at_the_second)
+        bayeslcr.fit(DATA, "q*", **options)
+    with pytest.raises(InputError, match="other data, options"):
+        bayeslcr.fit(DATA, "q*", resume=True, seed=2, **options)
+    monkeypatch.setattr(loop.Sampler, "begin", None)
+    resumed = bayeslcr.fit(DATA, "q*", resume=True, **options)
+    pd.testing.assert_frame_equal(resumed.shares, unbroken.shares)
+
+
+def test_compare_recommends_the_same_number_and_samples_no_count(chosen):
+    table = bayeslcr.compare(DATA, "q*", range(2, 6), draws=120, progress=False)
+    assert table.index[table["recommended"]].tolist() == [len(chosen.classes)]
+    assert table["probability"].isna().all() and table["probability_converged"].all()
+    np.testing.assert_allclose(table["gain"].iloc[1:], -table["aic"].diff().iloc[1:] / 2)
+
+
+@pytest.mark.parametrize("select", ["both", "none"])
+def test_useless_items_do_not_hide_classes(select):
+    data = bayeslcr.simulate(1, 400).reset_index(drop=True).join(noise(400, 90, 0))
+    fit = bayeslcr.fit(data, "y*", classes=2, select=select, draws=300, progress=False)
+    one_class = bayeslcr.compare(data, "y*", 1, min_gain=1, draws=20, progress=False)
+    assert fit.draws.log_likelihood.mean() < one_class.loc[1, "log_likelihood"]
+    assert not fit.lacks_evidence and fit.class_evidence > 0.99
+
+
+@pytest.mark.parametrize("select", ["both", "none"])
+def test_noise_has_no_classes_at_a_given_number(select):
+    for seed in range(3):
+        fit = bayeslcr.fit(noise(200, 15, seed), "y*", classes=2, select=select, draws=300)
+        assert fit.lacks_evidence and fit.class_evidence < 0.85

@@ -1,0 +1,57 @@
+"""The rule for how many classes matter, on gains that are written down."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bayeslcr.sampling.search.maxima import Gain
+from bayeslcr.sampling.search.rule import Ruling, rule
+
+
+def ruling(values, pairs=(), min_gain=0.05, most=30):
+    """``values`` are the gains of classes 2, 3 and so on, and those after them are nil."""
+
+    def gain(classes):
+        assert classes <= most
+        value = values[classes - 2] if classes - 2 < len(values) else 0.0
+        return Gain(value, np.sqrt(2 * (max(value, 0) + 25)), dict(pairs).get(classes, 0.0))
+
+    return rule(gain, min_gain, most)
+
+
+@pytest.mark.parametrize(
+    ("values", "pairs", "wanted"),
+    [
+        ([3, 8, 1], {}, Ruling(1, False)),  # noise
+        ([900, 400, 3], {}, Ruling(3, False)),  # a true model
+        ([900, 400, 40, 3], {}, Ruling(4, False)),  # a rare class
+        ([900, 400, 60, 50, 2], {}, Ruling(5, False)),  # two of them
+        ([900, 400, 12, 3], {}, Ruling(3, False)),  # too faint to tell: left to the exact sampler
+        ([4704, 937, 315, 209, 112, 71, 45, 30], {}, Ruling(4, True)),  # misfit tails off
+        ([900, 400, 20, 18, 10], {}, Ruling(3, True)),  # seen only in two classes together
+        ([900, 400, 150, 120, 90], {4: 150, 5: 115, 6: 90}, Ruling(3, True)),  # overlapping items
+        ([900, 300, 250, 2], {3: 290}, Ruling(4, False)),  # a real class behind such a pair
+    ],
+)
+def test_typical_gains(values, pairs, wanted):
+    assert ruling(values, pairs) == wanted
+
+
+def test_the_limit_on_classes_is_kept():
+    assert ruling([900, 800, 700, 600], most=3) == Ruling(3, False)
+    assert ruling([900], most=1) == Ruling(1, False)
+
+
+@given(st.lists(st.floats(-50, 5000), max_size=12), st.floats(0.01, 0.5), st.floats(1, 4))
+def test_asking_more_of_a_class_never_keeps_more_under_misfit(values, min_gain, factor):
+    values = [*sorted(values, reverse=True)]
+    lenient, strict = ruling(values, min_gain=min_gain), ruling(values, min_gain=min_gain * factor)
+    assert 1 <= strict.classes <= len(values) + 1
+    assert strict.classes <= lenient.classes or not strict.misfit
+
+
+@given(st.floats(1, 1000))
+def test_the_number_under_misfit_does_not_grow_with_the_sample(scale):
+    values = scale * 4000 * 0.45 ** np.arange(20)
+    assert ruling(values.tolist()).classes == 5
