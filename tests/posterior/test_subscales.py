@@ -73,6 +73,8 @@ def test_words_are_scored_in_their_true_order_or_not_at_all(steps, as_categories
         study = Study.of(data, items="q", subscales={"s": "q"})
     except InputError as error:
         assert "needs the order" in str(error)
+        # Any order that the message declares is the true one.
+        assert str(steps) in str(error) or "LOWEST" in str(error)
         study = Study.of(data, items="q", subscales={"s": "q"}, answers=steps)
     assert (row_scores(study.dataset, study.extras.subscales)[:, 0] - 1).tolist() == places
 

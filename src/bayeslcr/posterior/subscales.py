@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.codebook import Codebook, Item, SetAside
-from bayeslcr.data.columns.wording import is_non_answer
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.doubts import Doubtful
 from bayeslcr.data.names import Names
 from bayeslcr.data.options import Codes, spelled
+from bayeslcr.data.request import Request
+from bayeslcr.data.scoring import order_doubts
 from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Floats
@@ -38,12 +40,14 @@ def declare(codebook: Codebook, subscales: Any, answers: Codes) -> tuple[Subscal
     set_aside = {item.name: item for item in codebook.set_aside}
     names = Names([*items, *set_aside])
     declared = _declared(names, answers)
+    members = {title: _members(names, title, selection) for title, selection in subscales.items()}
+    _check_orders(
+        [[items[name] for name in own if name in items] for own in members.values()], answers
+    )
     found = []
-    for title, selection in subscales.items():
-        reverse = _members(names, title, selection)
+    for title, reverse in members.items():
         modelled = [items[name] for name in reverse if name in items]
         for item in modelled:
-            _check_order(item)
             if item.name not in declared:
                 _check_steps(item, modelled)
         scores, given = {}, {}
@@ -86,19 +90,10 @@ def _declared(names: Names, answers: Codes) -> set[str]:
     }
 
 
-def _check_order(item: Item) -> None:
-    if item.ordered:
-        return
-    if stray := [answer for answer in item.answers if is_non_answer(key(answer))]:
-        raise InputError(
-            f"A subscale has no score for {listed(stray)} in {quoted(item.name)}. To count that as "
-            f"no answer, give {spelled('missing', item.name, stray)}. To score it, list all the "
-            "answers from lowest to highest in answers= (--answers)."
-        )
-    raise InputError(
-        f"A subscale needs the order of the answers to {quoted(item.name)}, which is not certain. "
-        f"Sort these from lowest to highest: {spelled('answers', item.name, item.answers)}."
-    )
+def _check_orders(subscales: Sequence[Sequence[Item]], answers: Codes) -> None:
+    """Stop once, at all the items whose order is a guess."""
+    if doubts := [doubt for items in subscales for doubt in order_doubts(items)]:
+        raise Doubtful(list(dict.fromkeys(doubts)), Request.of(answers=answers))
 
 
 def _check_steps(item: Item, members: Sequence[Item]) -> None:
