@@ -29,6 +29,7 @@ def ruling(values, pairs=(), min_gain=0.05, most=30):
         ([900, 400, 60, 50, 2], {}, Ruling(5, False)),  # two of them
         ([900, 400, 12, 3], {}, Ruling(3, False)),  # too faint to tell: left to the exact sampler
         ([4704, 937, 315, 209, 112, 71, 45, 30], {}, Ruling(4, True)),  # misfit tails off
+        ([5000, 1200, 250, 40, 5], {}, Ruling(3, True)),  # as it does for one smooth scale
         ([900, 400, 20, 18, 10], {}, Ruling(3, True)),  # seen only in two classes together
         ([900, 400, 150, 120, 90], {4: 150, 5: 115, 6: 90}, Ruling(3, True)),  # overlapping items
         ([900, 300, 250, 2], {3: 290}, Ruling(4, False)),  # a real class behind such a pair

@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import softmax
 
+from bayeslcr.kernels.state import Rows
 from bayeslcr.sampling.budget import pass_seconds
 from bayeslcr.sampling.search import mass
 from bayeslcr.sampling.search.landscape import Landscape, Mode
@@ -18,8 +20,9 @@ from bayeslcr.sampling.search.surface import Surface
 from bayeslcr.sampling.threads import Controls, run_all
 
 STREAM = 0
-SAME = 0.02  # scores this close belong to one peak
+SAME = 0.02  # scores this close count as equal
 
+_ALIKE = 0.02
 _TASKS = 4
 _TRIAL_CYCLES = 7  # after which the lower half of a task's starts are dropped
 _MOST_CYCLES = 300
@@ -65,7 +68,7 @@ class Explorer:
         found = self._climb(self.sample, starts[:most], thinned=len(starts) > count)
         for _ in range(_ROUNDS):
             fresh = at_random(rng, rows, classes, count)
-            found = _distinct(found + self._climb(self.sample, fresh, thinned=True))
+            found = _distinct(found + self._climb(self.sample, fresh, thinned=True), rows)
             if found[0].hits >= _ENOUGH_HITS:
                 break
         if self.sample is self.whole:
@@ -75,9 +78,8 @@ class Explorer:
 
     def _climb(self, landscape: Landscape, starts: list[Mode], thinned: bool) -> list[Mode]:
         tasks = [(landscape, starts[at::_TASKS], thinned) for at in range(min(_TASKS, len(starts)))]
-        return _distinct(
-            [mode for part in run_all(climb_from, tasks, self.executor) for mode in part]
-        )
+        parts = run_all(climb_from, tasks, self.executor)
+        return _distinct([mode for part in parts for mode in part], landscape.rows)
 
 
 def climb_from(
@@ -94,7 +96,8 @@ def climb_from(
         for state, hits in climbers:
             height = surface.climb(state, _MOST_CYCLES, tolerance)
             reached.append(replace(Mode.at(state, height), hits=hits))
-        return [_scored(landscape, surface, mode, tolerance) for mode in _distinct(reached)]
+        peaks = _distinct(reached, landscape.rows)
+        return [_scored(landscape, surface, peak, tolerance) for peak in peaks]
 
 
 def _scored(landscape: Landscape, surface: Surface, mode: Mode, tolerance: float) -> Mode:
@@ -110,12 +113,24 @@ def _scored(landscape: Landscape, surface: Surface, mode: Mode, tolerance: float
     return replace(Mode.at(state, score), hits=mode.hits)
 
 
-def _distinct(modes: list[Mode]) -> list[Mode]:
-    """Best first, with the hits of those that have the same score added up."""
+def _distinct(modes: list[Mode], rows: Rows) -> list[Mode]:
+    """Best first, with the hits of those that are one peak added up."""
     kept: list[Mode] = []
     for mode in sorted(modes, key=lambda mode: -mode.score):
-        if kept and kept[-1].score - mode.score < SAME:
-            kept[-1] = replace(kept[-1], hits=kept[-1].hits + mode.hits)
-        else:
+        level = (at for at, other in enumerate(kept) if other.score - mode.score < SAME)
+        twin = next((at for at in level if _look_alike(kept[at], mode, rows)), None)
+        if twin is None:
             kept.append(mode)
+        else:
+            kept[twin] = replace(kept[twin], hits=kept[twin].hits + mode.hits)
     return kept
+
+
+def _look_alike(one: Mode, other: Mode, rows: Rows) -> bool:
+    """Whether each answer's mean square probability is the same, which no order of classes alters."""
+    intercept = rows.heads[-1]
+    first, second = (
+        np.exp(2 * mode.parameters[:intercept]) @ softmax(mode.parameters[intercept])
+        for mode in (one, other)
+    )
+    return bool(np.abs(first - second).max() < _ALIKE)

@@ -13,7 +13,8 @@ from bayeslcr.sampling.search.maxima import Gain
 
 _SUPPORTED = 2.0  # standard errors, from which a gain is more than chance
 _SMALL_CLASSES = 3  # the most that are kept although each adds little
-_CLIFF = 1 / 3  # the most that the next gain may then be, as a share of the last one's
+_LEVEL = 1 / 2  # the least that each of their gains may be, as a share of the one before
+_CLIFF = 1 / 3  # and the most that the next gain may be, as a share of their last
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ def rule(gain: Callable[[int], Gain], min_gain: float, most: int) -> Ruling:
 
     A class that only mends a pair of items is kept just if one that matters comes after it.
 
-    A few classes that add less are kept if they finish the job, so that the gains then fall off a
-    cliff. That is what rare classes look like, while misfit tails off slowly.
+    A few classes that add less are kept if they finish the job: their gains stay level, and then
+    fall off a cliff. That is what rare classes look like, while misfit tails off step by step.
     """
 
     def added(classes: int) -> Gain:
@@ -53,6 +54,8 @@ def rule(gain: Callable[[int], Gain], min_gain: float, most: int) -> Ruling:
         after = added(last + 1)
         if not _fits_better(after) and after.value < _CLIFF * added(last).net:
             return Ruling(last, misfit=False)
+        if after.value < _LEVEL * added(last).value:
+            break
     return Ruling(kept, misfit=_fits_better(following) or _fits_better(following, added(kept + 2)))
 
 
