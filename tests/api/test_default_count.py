@@ -10,6 +10,7 @@ from studies import reloaded
 import bayeslcr
 from bayeslcr import InputError, Priors
 from bayeslcr.api import answering, running
+from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.sampling import loop
 from bayeslcr.sampling.search.solutions import Solutions
 
@@ -155,17 +156,19 @@ def test_compare_recommends_the_same_number_and_samples_no_count(chosen):
     np.testing.assert_allclose(table["gain"].iloc[1:], -table["aic"].diff().iloc[1:] / 2)
 
 
-@pytest.mark.parametrize("select", ["both", "none"])
-def test_useless_items_do_not_hide_classes(select):
-    data = bayeslcr.simulate(1, 400).reset_index(drop=True).join(noise(400, 90, 0))
-    fit = bayeslcr.fit(data, "y*", classes=2, select=select, draws=300, progress=False)
-    one_class = bayeslcr.compare(data, "y*", 1, min_gain=1, draws=20, progress=False)
-    assert fit.draws.log_likelihood.mean() < one_class.loc[1, "log_likelihood"]
+@pytest.mark.parametrize("classes", [2, "auto"])
+def test_useless_items_do_not_hide_classes(classes):
+    data = bayeslcr.simulate(1, 300).reset_index(drop=True).join(noise(300, 100, 0))
+    fit = bayeslcr.fit(data, "y*", classes=classes, min_gain=0, draws=300, progress=False)
+    counts = [data[name].value_counts().astype(float) for name in data.filter(like="y")]
+    one_class = sum(own @ np.log(own / 300) for own in counts)
+    _, likelihoods = next(Classifier.of(fit.dataset).blocks(fit.draws[-10:], likelihoods=True))
+    assert likelihoods.sum(axis=1).max() < one_class  # Against the maximum they would lose.
     assert not fit.lacks_evidence and fit.class_evidence > 0.99
 
 
-@pytest.mark.parametrize("select", ["both", "none"])
-def test_noise_has_no_classes_at_a_given_number(select):
+@pytest.mark.parametrize(("classes", "select"), [(2, "none"), (4, "both"), ("dp", "both")])
+def test_spare_classes_that_fit_noise_are_no_evidence(classes, select):
     for seed in range(3):
-        fit = bayeslcr.fit(noise(200, 15, seed), "y*", classes=2, select=select, draws=300)
+        fit = bayeslcr.fit(noise(150, 30, seed), "y*", classes=classes, select=select, draws=300)
         assert fit.lacks_evidence and fit.class_evidence < 0.85

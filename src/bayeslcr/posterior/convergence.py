@@ -65,7 +65,8 @@ class Judge:
         held = held_classes(self._specification, draws)
         likeliest = int(np.bincount(held.ravel()).argmax())
         concentration = problem.prior.answers[answer_cells(problem.rows.heads)]
-        evidence = class_evidence(self._dataset, draws, held, concentration)
+        weighed = self._specification.classes == "auto" and not self._specification.fixed
+        evidence = class_evidence(self._dataset, draws, held, concentration, weighed)
         described = self._specification.fixed or likeliest == 1 or evidence >= ENOUGH
         draws = relabel(self._dataset, draws, held, [likeliest])
         if described and not passes(self._by_class(_at_count(draws, held, likeliest))):

@@ -127,7 +127,7 @@ def _distinct(modes: list[Mode], rows: Rows) -> list[Mode]:
 
 
 def _look_alike(one: Mode, other: Mode, rows: Rows) -> bool:
-    """Whether each answer's mean square probability is the same, which no order of classes alters."""
+    """Whether each answer's mean square probability is the same, which ignores the labels."""
     intercept = rows.heads[-1]
     first, second = (
         np.exp(2 * mode.parameters[:intercept]) @ softmax(mode.parameters[intercept])
