@@ -18,10 +18,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
 
 
 def scale(rows, seed=0):
-    """Answers that follow one continuous trait, which no number of classes fits exactly."""
+    """Answers that follow a strong trait and three weak ones, which no number of classes fits."""
     rng = np.random.default_rng(seed)
-    trait = rng.standard_normal(rows)
-    answers = np.digitize(2 * trait[:, None] + rng.logistic(size=(rows, 10)), [-1.5, 0, 1.5])
+    trait, weak = rng.standard_normal(rows), np.repeat(rng.standard_normal((rows, 3)), 4, axis=1)
+    answers = np.digitize(2 * trait[:, None] + weak + rng.logistic(size=(rows, 12)), [-1, 1])
     return pd.DataFrame(answers).add_prefix("q").assign(x=trait + rng.standard_normal(rows))
 
 
@@ -97,7 +97,10 @@ def test_items_that_repeat_each_other_add_no_class():
     data["y2"] = data["y2"].where(rng.random(3000) > 0.4, data["y1"])
     fit = bayeslcr.fit(data, "y*", draws=50, progress=False)
     assert fit.class_choice.loc[4, "gain"] > 0.05 * fit.class_choice.loc[2:3, "gain"].sum()
-    assert len(fit.classes) == 3 and "two items that overlap" in fit.class_choice.attrs["verdict"]
+    assert (
+        len(fit.classes) == 3
+        and "make up for items that overlap" in fit.class_choice.attrs["verdict"]
+    )
 
 
 def test_an_exact_posterior_that_does_not_settle_gives_way(monkeypatch):
@@ -159,12 +162,12 @@ def test_compare_recommends_the_same_number_and_samples_no_count(chosen):
 @pytest.mark.parametrize("classes", [2, "auto"])
 def test_useless_items_do_not_hide_classes(classes):
     data = bayeslcr.simulate(1, 300).reset_index(drop=True).join(noise(300, 100, 0))
-    fit = bayeslcr.fit(data, "y*", classes=classes, min_gain=0, draws=300, progress=False)
+    fit = bayeslcr.fit(data, "y*", classes=classes, draws=300, progress=False)
     counts = [data[name].value_counts().astype(float) for name in data.filter(like="y")]
     one_class = sum(own @ np.log(own / 300) for own in counts)
     _, likelihoods = next(Classifier.of(fit.dataset).blocks(fit.draws[-10:], likelihoods=True))
     assert likelihoods.sum(axis=1).max() < one_class  # Against the maximum they would lose.
-    assert not fit.lacks_evidence and fit.class_evidence > 0.99
+    assert len(fit.classes) == 2 and fit.class_evidence > 0.99
 
 
 @pytest.mark.parametrize(("classes", "select"), [(2, "none"), (4, "both"), ("dp", "both")])

@@ -32,7 +32,7 @@ def data():
 @pytest.fixture(scope="module", params=[(2, "x1 * site"), ("auto", "x1"), ("dp", None)], ids=str)
 def fit(request, data):
     classes, predictors = request.param
-    return bayeslcr.fit(data, "y*", predictors, classes=classes, id="person", min_gain=0)
+    return bayeslcr.fit(data, "y*", predictors, classes=classes, id="person")
 
 
 def assert_equal(one, other):

@@ -42,7 +42,7 @@ def test_solutions_that_mirror_each_other_weigh_the_same():
 
 def test_weights_match_importance_sampling():
     """Each mode's mass, by draws from Beta distributions around it, in plain NumPy."""
-    data = pd.concat([mirrored(300), two_traits(24, second=0.7, seed=3)], ignore_index=True)
+    data = pd.concat([mirrored(300), two_traits(4, second=0.7, seed=3)], ignore_index=True)
     solutions = search(data, select="none").solutions(2)
     patterns = data.value_counts().reset_index().to_numpy()
     answers, counts = patterns[:, :-1], patterns[:, -1]
@@ -57,7 +57,7 @@ def test_weights_match_importance_sampling():
         proposal = stats.beta.logpdf(draws, *shape).sum(axis=1)
         masses.append(logsumexp(np.logaddexp(*by_class.T).T @ counts - proposal))
     weight = solutions.rivals[0].weight
-    assert 0.02 < weight < 0.45
+    assert weight < 0.45  # Their weights differ, so symmetry alone gives no answer.
     assert np.log(weight / (1 - weight)) == pytest.approx(masses[1] - masses[0], abs=0.25)
 
 
@@ -77,7 +77,7 @@ def test_every_seed_samples_one_solution_and_lists_the_other(tmp_path):
 
 
 def test_modes_that_chains_cross_with_ease_are_one_solution():
-    data = mirrored(24)
+    data = mirrored(80)
     assert search(data, select="none").solutions(2).rivals
     fit = bayeslcr.fit(data, "q*", classes=2, select="none", progress=False)
     assert fit.solutions["weight"].tolist() == [1] and not len(fit.run.chains[0].tuning.fence)

@@ -24,6 +24,7 @@ from bayeslcr.sampling.search.search import Search
 from bayeslcr.sampling.search.solutions import Solutions
 
 _MOST_STEPS_DOWN = 2
+_GLANCE = 300  # draws of each chain that are enough to see whether two classes are real
 _MOST_TRIED = 200_000  # respondents, past which no trial is affordable, so none is laid out
 _WITHIN_REACH = 5  # a trial goes on if it needs fewer than this many times its sweeps
 
@@ -77,23 +78,52 @@ def decide(
     ruling = rule(search.answers.gain, specification.min_gain, search.most)
     if ruling.misfit:
         return Decision(ruling.classes, "misfit")
+    decision = _try_exact(dataset, _with_default_run(specification), runner, ruling.classes)
+    trial = decision.trial
+    classless = trial.run.evidence < ENOUGH if trial else decision.classes == 1
+    if classless and _shows_two(dataset, _with_default_run(specification), runner, search):
+        return Decision(max(2, ruling.classes), "diluted")
+    return decision
+
+
+def _try_exact(
+    dataset: Dataset, specification: Specification, runner: Runner, classes: int
+) -> Decision:
+    """``classes`` is the rule's number, which stands if the exact sampler gives no answer."""
     if dataset.counts.sum() > _MOST_TRIED:
-        return Decision(ruling.classes, "too large")
-    if not can_infer(dataset, _with_default_run(specification)):
-        return Decision(ruling.classes, "unavailable")
-    problem = pose(dataset, _with_default_run(specification))
-    if not (budget := trial_sweeps(problem, ruling.classes)):
-        return Decision(ruling.classes, "too large")
+        return Decision(classes, "too large")
+    if not can_infer(dataset, specification):
+        return Decision(classes, "unavailable")
+    problem = pose(dataset, specification)
+    if not (budget := trial_sweeps(problem, classes)):
+        return Decision(classes, "too large")
     trial = runner.unkept().sample(dataset, problem, None, budget)
     if not trial.converged and shortfall(trial.table) < _WITHIN_REACH:
         longer = replace(trial.run, cap=budget * (_WITHIN_REACH + 1))
         trial = runner.unkept().sample(dataset, problem, longer)
     if trial.converged:
-        return Decision(ruling.classes, None, trial)
-    if ruling.classes == 1 and trial.run.evidence >= ENOUGH:
-        # Gains pay for every item, so among many useless ones they miss what selection has found.
-        return Decision(min(2, search.most), "unsettled")
-    return Decision(ruling.classes, "unsettled")
+        return Decision(classes, None, trial)
+    return Decision(max(classes, 2) if trial.run.evidence >= ENOUGH else classes, "unsettled")
+
+
+def _shows_two(
+    dataset: Dataset, specification: Specification, runner: Runner, search: Search
+) -> bool:
+    """Whether a short run with two classes finds evidence of them, once items are selected.
+
+    Useless items hide classes from both other tests. The gains pay for their parameters. And in
+    the posterior of the number, each is a factor against classes: with classes it must be left
+    out, which has prior probability 1 - p, while with one class it is as good in as out.
+    """
+    if not specification.selects_items or search.most < 2:
+        return False
+    one, two = search.solutions(1).best, search.solutions(2).best
+    handicap = -np.sum(~two.items) * np.log1p(-specification.priors.item_inclusion)
+    if two.score + handicap < one.score:
+        return False
+    problem = pose(dataset, replace(_at(specification, 2), draws=_GLANCE))
+    start = replace(search.solutions(2), rivals=[])
+    return runner.unkept().sample(dataset, problem, start).run.evidence >= ENOUGH
 
 
 def can_infer(dataset: Dataset, specification: Specification) -> bool:

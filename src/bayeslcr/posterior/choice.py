@@ -8,7 +8,7 @@ import numpy as np
 from bayeslcr.sampling.search.search import LONGEST_LADDER, Search
 from bayeslcr.sampling.search.solutions import Solutions
 
-Reason = Literal["misfit", "unsettled", "too large", "unavailable"]
+Reason = Literal["misfit", "unsettled", "too large", "unavailable", "diluted"]
 Matrix = list[list[float]]
 
 _BEYOND = 2  # numbers shown past the one that was chosen

@@ -10,10 +10,10 @@ from scipy.optimize import linear_sum_assignment
 from bayeslcr.kernels.state import Floats, Integers
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.choice import Alternative, Choice, Route, Step
+from bayeslcr.sampling.search.rule import SUPPORTED
 
 LISTED = 0.01  # the weight from which a rival solution is listed
 
-_SUPPORTED = 2  # standard errors, from which the rule takes a gain to be more than chance
 _WHOLE = 0.7  # a class is divided if less than this share of it stays together
 _WHY_NOT_EXACT = {
     "misfit": (
@@ -22,6 +22,10 @@ _WHY_NOT_EXACT = {
         "with the sample, so it was not used."
     ),
     "unsettled": "The posterior of the number was tried, and did not settle.",
+    "diluted": (
+        "Many items say nothing about the classes, and each of them draws the posterior of the "
+        "number towards one class, so it was not used. There may be more classes than these."
+    ),
     "too large": "The data are too large for the posterior of the number to settle in good time.",
     "unavailable": "With this prior, or so many predictors, the number cannot be sampled.",
 }
@@ -106,10 +110,10 @@ def _by_gains(route: Route, steps: Sequence[Step], min_gain: float) -> str:
 
 
 def raised_to_two(route: Route, steps: Sequence[Step]) -> bool:
-    """Whether the gains alone gave one class, and a trial of the exact sampler overruled them."""
+    """Whether the gains alone gave one class, and a trial run with item selection overruled them."""
     if route.by_gains != 2 or len(steps) < 2:
         return False
-    return steps[1].gain - steps[1].from_pairs <= _SUPPORTED * steps[1].gain_se
+    return steps[1].gain - steps[1].from_pairs <= SUPPORTED * steps[1].gain_se
 
 
 def steps_down(route: Route) -> list[str]:

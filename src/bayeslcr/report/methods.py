@@ -17,6 +17,7 @@ _WHY = {
     "misfit": "it grows with the sample when items are not quite independent within classes (Cai, "
     "Campbell and Broderick 2021), of which the further gains were a sign",
     "unsettled": "it did not settle",
+    "diluted": "every item that does not differ between classes draws it towards one class",
     "too large": "it would have taken too long to sample",
     "unavailable": "it could not be sampled for this model",
 }

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from bayeslcr.sampling.search.maxima import Gain
 
-_SUPPORTED = 2.0  # standard errors, from which a gain is more than chance
+SUPPORTED = 2.0  # standard errors, from which a gain is more than chance
 _SMALL_CLASSES = 3  # the most that are kept although each adds little
 _LEVEL = 1 / 2  # the least that each of their gains may be, as a share of the one before
 _CLIFF = 1 / 3  # and the most that the next gain may be, as a share of their last
@@ -61,7 +61,7 @@ def rule(gain: Callable[[int], Gain], min_gain: float, most: int) -> Ruling:
 
 def _is_supported(gain: Gain) -> bool:
     """Whether a class adds more than chance, leaving aside any pairs that it mends."""
-    return gain.net > _SUPPORTED * gain.error
+    return gain.net > SUPPORTED * gain.error
 
 
 def _only_mends(gain: Gain) -> bool:
@@ -71,4 +71,4 @@ def _only_mends(gain: Gain) -> bool:
 def _fits_better(*gains: Gain) -> bool:
     """Whether these classes together add more than chance, by any means."""
     error = math.hypot(*(gain.error for gain in gains))
-    return sum(gain.value for gain in gains) > _SUPPORTED * error
+    return sum(gain.value for gain in gains) > SUPPORTED * error
