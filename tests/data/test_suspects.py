@@ -127,12 +127,12 @@ def test_an_opinion_is_no_amount(tmp_path):
 
 
 def stops(draw, items, predictors=None):
-    """In how many of 100 simulated files of 40 rows the run stops."""
+    """In how many of 100 simulated files the run stops."""
     random, count = np.random.default_rng(0), 0
     for _ in range(100):
         frame = pd.DataFrame({name: draw(random) for name in [*items, predictors] if name})
         try:
-            prepare(frame.assign(q=np.resize([0, 1], 40)), [*items, "q"], predictors)
+            prepare(frame.assign(q=np.resize([0, 1], len(frame))), [*items, "q"], predictors)
         except Doubtful:
             count += 1
     return count
@@ -142,12 +142,15 @@ ITEMS = [f"item{number}" for number in range(8)]
 
 
 def test_a_skewed_two_sided_scale_seldom_stops():
-    assert stops(lambda random: random.binomial(6, 0.65, 40) - 3, ITEMS) <= 20
+    assert stops(lambda random: random.binomial(6, 0.65, 200) - 3, ITEMS) <= 10
 
 
-def test_negative_codes_beside_a_floor_always_stop():
-    chances = [0.02, 0.06, 0.45, 0.25, 0.12, 0.1]
-    assert stops(lambda random: random.choice(range(-2, 4), 40, p=chances), ITEMS) == 100
+@pytest.mark.parametrize(
+    ("scale", "rows"), [([0.45, 0.25, 0.12, 0.1], 40), ([0.15, 0.31, 0.31, 0.15], 150)]
+)
+def test_two_negative_codes_stop_beside_a_floor_or_a_bell(scale, rows):
+    chances = [0.02, 0.06, *scale]
+    assert stops(lambda random: random.choice(range(-2, 4), rows, p=chances), ITEMS) == 100
 
 
 def test_change_scores_seldom_stop():

@@ -60,7 +60,7 @@ def compare(
     Parameters
     ----------
     data
-        A CSV, TSV, xlsx, SPSS, Stata or Parquet file.
+        A text, Excel, SPSS, Stata, SAS or Parquet file.
     items
         The questions: column names or patterns such as 'q*', comma-separated or repeated.
     predictors

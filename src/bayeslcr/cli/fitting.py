@@ -48,13 +48,13 @@ def fit(
     Parameters
     ----------
     data
-        A CSV, TSV, xlsx, SPSS, Stata or Parquet file.
+        A text, Excel, SPSS, Stata, SAS or Parquet file.
     items
         The questions: column names or patterns such as 'q*', comma-separated or repeated.
     predictors
         Column names, or a formula such as 'age + sex * asd'.
     classes
-        A number, "auto" to infer it, or "dp" for a Dirichlet process.
+        A number, "auto" to find it, or "dp" for a Dirichlet process.
     select
         What may drop out of the model.
     outcomes

@@ -45,7 +45,7 @@ def cshq(
     Parameters
     ----------
     data
-        A CSV, TSV, xlsx, SPSS, Stata or Parquet file.
+        A text, Excel, SPSS, Stata, SAS or Parquet file.
     columns
         The column of each item that is not named by its code, as BR1=q1,BR2=q3 or repeated.
     reversal
@@ -69,7 +69,7 @@ def cshq(
     outcomes
         Columns to estimate by class, corrected for misclassification.
     classes
-        A number, "auto" to infer it, or "dp" for a Dirichlet process.
+        A number, "auto" to find it, or "dp" for a Dirichlet process.
     select
         What may drop out of the model.
     compare

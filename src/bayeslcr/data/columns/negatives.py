@@ -23,6 +23,7 @@ def is_two_sided(counts: Mapping[float, int], top: float) -> bool:
 
     They are if they reach both ends. If they reach over half way down, they are if the counts fall
     by under a third from 0 to -1, or fall from 1 to -2 as a tail does: steadily, and ever faster.
+    A tail must reach -3, since a rare -1 and a rarer -2 are just how codes look.
     """
     reach = 0
     while counts.get(-reach - 1):
@@ -34,12 +35,10 @@ def is_two_sided(counts: Mapping[float, int], top: float) -> bool:
     one, zero, minus_one, minus_two = (counts.get(step, 0) for step in (1, 0, -1, -2))
     if reach > 3 or 3 * minus_one >= 2 * zero:
         return True
-    if not 0.9 * one > zero > minus_one > minus_two:
+    if reach < 3 or not 0.9 * one > zero > minus_one > minus_two:
         return False
     first, second, third = zero / one, minus_one / zero, minus_two / minus_one
-    # A tail that went on at this rate would have reached the next step down.
-    ends_abruptly = reach == 2 and minus_two * third > 5
-    return first / 3 < second < first and third < 1.25 * second and not ends_abruptly
+    return first / 3 < second < first and third < 1.25 * second
 
 
 def lacks_midpoint(counts: Mapping[float, int]) -> bool:
@@ -62,8 +61,7 @@ def is_bell(tally: Tally) -> bool:
     negative = values < 0
     if (values % 1).any() or not 1 < values[-1] < _WIDEST_BELL:
         return False
-    # Beside a longer run of values, -1 and -2 alone are too like codes beside a count.
-    if negative.sum() < (2 if values[-1] <= 3 else 3) or values[negative][-1] < -2:
+    if negative.sum() < 3 or values[negative][-1] < -2:
         return False
     mean = np.average(values, weights=counts)
     sd = math.sqrt(np.average((values - mean) ** 2, weights=counts))
