@@ -5,5 +5,6 @@ import warnings
 import bayeslcr
 
 warnings.simplefilter("ignore", bayeslcr.ConvergenceWarning)
+data = bayeslcr.simulate(1, 50)
 for predictors in (None, "x1"):
-    bayeslcr.fit(bayeslcr.simulate(1, 50), "y*", predictors, draws=20, warmup=20, progress=False)
+    bayeslcr.fit(data, "y*", predictors, min_gain=0, draws=20, warmup=20, progress=False)

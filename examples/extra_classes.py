@@ -16,7 +16,7 @@ from harness import options, quiet_fit, show, spread, workers
 
 def replicate(rows, classes, settings, seed):
     frame = bayeslcr.simulate(2, rows, seed)
-    fit = quiet_fit(frame, "y*", classes=classes, seed=seed, **settings)
+    fit = quiet_fit(frame, "y*", classes=classes, min_gain=0, seed=seed, **settings)
     return {
         "fewer": fit.class_count.loc[:2].sum(),
         "three": fit.class_count.get(3, 0.0),

@@ -1,4 +1,4 @@
-"""Draw the pictures of the README and the tutorial, from the tutorial's fit."""
+"""Draw the pictures of the README and the manual, from the tutorial's fit."""
 
 import io
 from pathlib import Path
@@ -15,10 +15,11 @@ ITEMS = ["feeling_down", "sleep_problems", "tired", "self_harm_thoughts"]
 
 def main():
     data = datasets.nhanes()
-    fit = bayeslcr.fit(data, datasets.NHANES_ITEMS, datasets.NHANES_PREDICTORS, classes=4)
+    fit = bayeslcr.fit(data, datasets.NHANES_ITEMS, datasets.NHANES_PREDICTORS)
     fit = fit.relabel(NAMES)
     figures = {
         "profiles": fit.plot.profiles(ITEMS),
+        "class_choice": fit.plot.class_choice(),
         "coefficients": fit.plot.coefficients(),
         "probability": fit.plot.probability("bmi"),
     }

@@ -13,7 +13,7 @@ from bayeslcr.report.plots import Plots
 
 ROOT = Path(__file__).resolve().parents[2]
 INTERNAL = {"at_count", "clustering", "condition", "dataset", "draws", "names", "probabilities"}
-INTERNAL |= {"reference", "warned"}
+INTERNAL |= {"adjustment", "centres", "choice", "reference", "warned"}
 
 
 def members(kind):

@@ -11,9 +11,8 @@ import pandas as pd
 from bayeslcr.api.progress import showing_progress
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
-from bayeslcr.files import check_writable
 from bayeslcr.posterior.convergence import Judge
-from bayeslcr.sampling.checkpoint import Checkpoint
+from bayeslcr.sampling.checkpoint import Checkpoint, check_place
 from bayeslcr.sampling.loop import Progress, Sampler
 from bayeslcr.sampling.memory import check_memory
 from bayeslcr.sampling.problem import Problem
@@ -103,7 +102,7 @@ def running(
     if resume and checkpoint is None:
         raise InputError("resume=True needs checkpoint=, the file that the first run was given.")
     if checkpoint:
-        check_writable(checkpoint)
+        check_place(checkpoint)
     if checkpoint and checkpoint.exists() and not resume:
         raise InputError(
             f"{checkpoint} holds an unfinished run. Go on with resume=True (--resume), or "

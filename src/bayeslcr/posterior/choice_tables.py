@@ -110,7 +110,7 @@ def _by_gains(route: Route, steps: Sequence[Step], min_gain: float) -> str:
 
 
 def raised_to_two(route: Route, steps: Sequence[Step]) -> bool:
-    """Whether the gains alone gave one class, and a trial run with item selection overruled them."""
+    """Whether the gains gave one class, and a trial run with item selection overruled them."""
     if route.by_gains != 2 or len(steps) < 2:
         return False
     return steps[1].gain - steps[1].from_pairs <= SUPPORTED * steps[1].gain_se

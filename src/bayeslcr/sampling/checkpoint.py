@@ -24,9 +24,7 @@ class Checkpoint:
     """A file that holds the latest state of one run, tied to its data, options and sampler."""
 
     def __init__(self, path: Path, problem: Problem) -> None:
-        if path.is_file() and not is_checkpoint(path):
-            raise _damaged(path)
-        check_writable(path)
+        check_place(path)
         digest = hashlib.sha256(json.dumps([problem.specification.to_json(), SOURCES]).encode())
         for array in (
             problem.rows.answers,
@@ -77,6 +75,13 @@ class Checkpoint:
                 "Repeat that run's options exactly, or delete it to start again."
             )
         return run
+
+
+def check_place(path: Path) -> None:
+    """Refuse a place that can't be written, or that holds a file of any other kind."""
+    if path.is_file() and not is_checkpoint(path):
+        raise _damaged(path)
+    check_writable(path)
 
 
 def discard(path: Path) -> None:
