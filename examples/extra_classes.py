@@ -14,9 +14,9 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "validation"))
 from harness import options, quiet_fit, show, spread, workers
 
 
-def replicate(rows, classes, settings, seed):
+def replicate(rows, classes, seed):
     frame = bayeslcr.simulate(2, rows, seed)
-    fit = quiet_fit(frame, "y*", classes=classes, min_gain=0, seed=seed, **settings)
+    fit = quiet_fit(frame, "y*", classes=classes, min_gain=0, seed=seed)
     return {
         "fewer": fit.class_count.loc[:2].sum(),
         "three": fit.class_count.get(3, 0.0),
@@ -27,22 +27,21 @@ def replicate(rows, classes, settings, seed):
 
 def main():
     parser = options(__doc__, replicates=5)
-    parser.add_argument("--draws", type=int, help="of each chain; by default, until converged")
-    parser.add_argument("--thin", type=int, default=1)
+    parser.add_argument("--rows", type=int, nargs="+", default=[200, 800, 3200])
     given, lines = parser.parse_args(), {}
-    settings = {"draws": given.draws, "thin": given.thin}
     with workers(given) as executor:
         for classes in ("dp", "auto"):
-            for rows in (200, 800, 3200):
-                runs = spread(executor, replicate, given.replicates, rows, classes, settings)
+            for rows in given.rows:
+                runs = spread(executor, replicate, given.replicates, rows, classes)
+                runs = runs[runs["converged"]]
                 lines[classes, rows] = {
                     **runs[["fewer", "three", "more"]].mean(),
                     "least more": runs["more"].min(),
                     "most more": runs["more"].max(),
-                    "converged": runs["converged"].sum(),
+                    "converged": len(runs),
                 }
         table = pd.DataFrame.from_dict(lines, orient="index")
-        show(f"Posterior probabilities, averaged over {given.replicates} data sets", table)
+        show(f"Posterior probabilities, over the converged runs among {given.replicates}", table)
 
 
 if __name__ == "__main__":

@@ -97,7 +97,8 @@ def inclusion_table(executor, number, frame, given):
     for rows, printed in PRINTED[number].items():
         count = given.replicates if rows < len(frame) else 1
         runs = spread(executor, subsample, count, number, frame, rows, given.max_sweeps)
-        lines[rows, "ours"] = [*runs[names].mean(), f"{runs['converged'].sum()}/{count}"]
+        runs = runs[runs["converged"]]
+        lines[rows, "ours"] = [*runs[names].mean(), f"{len(runs)}/{count}"]
         lines[rows, "standard error"] = [*runs[names].sem(), ""]
         lines[rows, "reweighted"] = [*runs[list(range(len(names)))].mean(), ""]
         lines[rows, "printed"] = [*printed, ""]
@@ -106,7 +107,7 @@ def inclusion_table(executor, number, frame, given):
 
 def main():
     parser = options(__doc__, replicates=10, data=True)
-    parser.add_argument("--max-sweeps", type=int, default=5000, help="for Tables 2 and 3")
+    parser.add_argument("--max-sweeps", type=int, default=20_000, help="for Tables 2 and 3")
     given = parser.parse_args()
     with workers(given) as executor:
         for number, truth in SCENARIOS.items():

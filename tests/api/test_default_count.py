@@ -11,6 +11,7 @@ import bayeslcr
 from bayeslcr import InputError, Priors
 from bayeslcr.api import answering, running
 from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.report.methods import methods
 from bayeslcr.sampling import loop
 from bayeslcr.sampling.search.solutions import Solutions
 
@@ -110,6 +111,14 @@ def test_an_exact_posterior_that_does_not_settle_gives_way(monkeypatch):
     assert "did not settle" in fit.class_choice.attrs["verdict"]
 
 
+def test_a_trial_that_does_not_settle_still_adds_a_class_that_the_gains_miss(monkeypatch):
+    monkeypatch.setattr(answering, "trial_sweeps", lambda problem, classes: 200)
+    monkeypatch.setattr(answering, "_WITHIN_REACH", 0)
+    fit = bayeslcr.fit(bayeslcr.simulate(2, 500, seed=7), "y*", "x*", draws=50, progress=False)
+    assert (fit.choice.route.by_gains, fit.specification.chosen) == (2, 3)
+    assert "needed at least 3, so the number was raised" in fit.class_choice.attrs["verdict"]
+
+
 def test_a_prior_that_needs_a_fixed_number_gets_one_chosen():
     fit = bayeslcr.fit(bayeslcr.simulate(1, 400), "y*", "x1", priors=Priors.paper(), progress=False)
     assert fit.diagnostics.converged and fit.specification.chosen == 2
@@ -168,6 +177,20 @@ def test_useless_items_do_not_hide_classes(classes):
     _, likelihoods = next(Classifier.of(fit.dataset).blocks(fit.draws[-10:], likelihoods=True))
     assert likelihoods.sum(axis=1).max() < one_class  # Against the maximum they would lose.
     assert len(fit.classes) == 2 and fit.class_evidence > 0.99
+
+
+def test_a_sparse_prior_is_tried_before_classes_are_denied_and_is_reported(monkeypatch):
+    def classes_only_if_sparse(dataset, specification, *_):
+        return answering.Decision(1 + (specification.priors.item_inclusion < 0.2), "too large")
+
+    monkeypatch.setattr(answering, "decide", classes_only_if_sparse)
+    data = bayeslcr.simulate(1, 400).reset_index(drop=True).join(noise(400, 25, 0))
+    fit = bayeslcr.fit(data, "y*", draws=100, progress=False)
+    assert len(fit.classes) == 2 and fit.specification.priors.item_inclusion == 0.12
+    assert "lowered to 0.12" in " ".join(str(fit).split())
+    assert "we then lowered that probability" in methods(fit)
+    own = bayeslcr.fit(data, "y*", priors=Priors(item_inclusion=0.4), draws=20, progress=False)
+    assert len(own.classes) == 1 and own.specification.priors.item_inclusion == 0.4
 
 
 @pytest.mark.parametrize(("classes", "select"), [(2, "none"), (4, "both"), ("dp", "both")])

@@ -136,7 +136,7 @@ def test_the_other_routes_are_named(tmp_path):
         ([(1000, 20, 0), (90, 40, 30)], 2, "apart from making up for items that overlap"),
         ([(1000, 20, 0), (90, 9, 70)], 2, "mostly make up for items"),
         ([(1000, 20, 0), (30, 5, 0), (2, 5, 0)], 3, "class 3 adds little, but clearly more"),
-        ([(5, 9, 0), (-9, 5, 0)], 2, "a trial run that could leave items out"),
+        ([(5, 9, 0), (-9, 5, 0)], 1, "class 2 would add no more than chance"),
     ],
 )
 def test_the_reason_for_a_chosen_number_follows_the_gains(gains, kept, phrase):

@@ -11,6 +11,7 @@ import numpy as np
 from bayeslcr.api.running import Finished, Runner
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
+from bayeslcr.model.priors import Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.choice import Choice, Reason, Route, record
 from bayeslcr.posterior.convergence import shortfall
@@ -19,12 +20,14 @@ from bayeslcr.sampling.budget import patience, trial_sweeps
 from bayeslcr.sampling.fence import separate
 from bayeslcr.sampling.memory import check_memory
 from bayeslcr.sampling.problem import Problem, pose
+from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.search.rule import rule
 from bayeslcr.sampling.search.search import Search
 from bayeslcr.sampling.search.solutions import Solutions
 
 _MOST_STEPS_DOWN = 2
 _GLANCE = 300  # draws of each chain that are enough to see whether two classes are real
+_FEW_ITEMS = 4  # that a sparse prior expects to matter
 _MOST_TRIED = 200_000  # respondents, past which no trial is affordable, so none is laid out
 _WITHIN_REACH = 5  # a trial goes on if it needs fewer than this many times its sweeps
 
@@ -40,9 +43,23 @@ class Answer:
 class Decision:
     """What the data say about the number of classes, before the run itself."""
 
-    classes: int  # that matter, by the rule
+    by_gains: int  # the classes that matter, by the rule
     reason: Reason | None  # why the exact posterior of the number is no answer; None if it is
     trial: Finished | None = None  # the exact sampler's trial, if that settled
+    raised: int = 0  # further classes that a trial showed to be needed
+    sparse: bool = False  # whether classes showed only once few items were expected to matter
+
+    @property
+    def classes(self) -> int:
+        return self.by_gains + self.raised
+
+    @property
+    def classless(self) -> bool:
+        return self.trial.run.evidence < ENOUGH if self.trial else self.classes == 1
+
+    def chosen(self, classes: int, stable: int) -> Route:
+        reason = self.reason or "unsettled"
+        return Route("chosen", classes, reason, self.by_gains, stable, self.raised, self.sparse)
 
 
 def answer(
@@ -63,6 +80,10 @@ def answer(
     search = search or Search(dataset, specification, runner.executor)
     if not specification.fixed:
         decision = decide(dataset, specification, runner, search)
+        if decision.classless and (sparse := _with_sparse_prior(dataset, specification)):
+            again = Search(dataset, sparse, runner.executor)
+            if not (second := decide(dataset, sparse, runner, again)).classless:
+                return answer_by(replace(second, sparse=True), dataset, sparse, runner, again)
         return answer_by(decision, dataset, specification, runner, search)
     _, earlier = runner.interrupted([problem]) or (0, None)
     solutions = _solutions(problem, search, runner)
@@ -79,10 +100,8 @@ def decide(
     if ruling.misfit:
         return Decision(ruling.classes, "misfit")
     decision = _try_exact(dataset, _with_default_run(specification), runner, ruling.classes)
-    trial = decision.trial
-    classless = trial.run.evidence < ENOUGH if trial else decision.classes == 1
-    if classless and _shows_two(dataset, _with_default_run(specification), runner, search):
-        return Decision(max(2, ruling.classes), "diluted")
+    if decision.classless and _shows_two(dataset, _with_default_run(specification), runner, search):
+        return Decision(ruling.classes, "diluted", raised=max(0, 2 - ruling.classes))
     return decision
 
 
@@ -103,7 +122,20 @@ def _try_exact(
         trial = runner.unkept().sample(dataset, problem, longer)
     if trial.converged:
         return Decision(classes, None, trial)
-    return Decision(max(classes, 2) if trial.run.evidence >= ENOUGH else classes, "unsettled")
+    return Decision(classes, "unsettled", raised=_needed(trial.run, classes) - classes)
+
+
+def _needed(trial: Run, classes: int) -> int:
+    """The rule's number, raised as far as a trial that did not settle can still justify.
+
+    The gains pay for useless items and leave out the predictors, so they can miss a class. The
+    trial adds one if its chains all but never go lower. If they stay far higher, that is misfit.
+    """
+    if trial.evidence < ENOUGH:
+        return classes
+    least = max(classes, 2)
+    floor = int(np.quantile(trial.draws.occupied, 1 - ENOUGH, method="lower"))
+    return floor if floor == least + 1 else least
 
 
 def _shows_two(
@@ -124,6 +156,18 @@ def _shows_two(
     problem = pose(dataset, replace(_at(specification, 2), draws=_GLANCE))
     start = replace(search.solutions(2), rivals=[])
     return runner.unkept().sample(dataset, problem, start).run.evidence >= ENOUGH
+
+
+def _with_sparse_prior(dataset: Dataset, specification: Specification) -> Specification | None:
+    """The model that expects only a few of many items to matter, unless the user set that prior.
+
+    Even odds for each of 33 items all but rule out that only four do, and so hide such classes.
+    """
+    priors, share = specification.priors, _FEW_ITEMS / len(dataset.codebook.items)
+    is_default = priors.item_inclusion == Priors().item_inclusion
+    if not specification.selects_items or not is_default or share > priors.item_inclusion / 2:
+        return None
+    return replace(specification, priors=replace(priors, item_inclusion=float(f"{share:.2g}")))
 
 
 def can_infer(dataset: Dataset, specification: Specification) -> bool:
@@ -175,8 +219,7 @@ def answer_by(
             break
     if not attempt.fixed:
         return _exact(specification, finished, decision, search)
-    reason = decision.reason or "unsettled"
-    route = Route("chosen", attempt.most_classes, reason, decision.classes, stable)
+    route = decision.chosen(attempt.most_classes, stable)
     return Answer(attempt, finished, record(search, route, solutions))
 
 
@@ -184,7 +227,7 @@ def _exact(
     specification: Specification, finished: Finished, decision: Decision, search: Search
 ) -> Answer:
     likeliest = int(np.bincount(finished.run.draws.occupied.ravel()).argmax())
-    route = Route("exact", likeliest, by_gains=decision.classes)
+    route = Route("exact", likeliest, by_gains=decision.by_gains, sparse=decision.sparse)
     return Answer(specification, finished, record(search, route, None))
 
 

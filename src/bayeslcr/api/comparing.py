@@ -14,7 +14,7 @@ from bayeslcr.api.running import Runner, running
 from bayeslcr.api.study import Study
 from bayeslcr.errors import ConvergenceWarning, InputError
 from bayeslcr.posterior import comparison
-from bayeslcr.posterior.choice import Route, record, steps
+from bayeslcr.posterior.choice import record, steps
 from bayeslcr.posterior.choice_tables import gain_table, why_chosen
 from bayeslcr.posterior.classification import mean_entropy
 from bayeslcr.posterior.leave_one_out import LeaveOneOut, leave_one_out
@@ -136,7 +136,7 @@ def _recommend(study: Study, search: Search, runner: Runner) -> tuple[int, Fit |
         decision = decide(dataset, specification, runner, search)
         if decision.reason:
             stable = stable_count(search, decision.classes)
-            route = Route("chosen", stable, decision.reason, decision.classes, stable)
+            route = decision.chosen(stable, stable)
             return stable, None, why_chosen(record(search, route, None), specification.min_gain)
         found = answer_by(decision, dataset, specification, runner, search)
     else:

@@ -22,7 +22,14 @@ class Route:
     classes: int
     reason: Reason | None = None  # why a chosen number is not from the exact posterior
     by_gains: int | None = None  # the number that the rule gave
-    stable: int | None = None  # that number, or a lower one whose solution has no serious rival
+    stable: int | None = None  # the number wanted, or a lower one that has no serious rival
+    raised: int = 0  # classes beyond the rule's that a trial run showed to be needed
+    sparse: bool = False  # whether the items' prior probability was lowered, to let classes show
+
+    @property
+    def wanted(self) -> int:
+        """The number before any step down."""
+        return (self.by_gains or self.classes) + self.raised
 
 
 @dataclass(frozen=True)
@@ -74,7 +81,7 @@ def record(search: Search, route: Route, solutions: Solutions | None) -> Choice:
     if route.kind == "given":
         last = route.classes + 1 if route.classes <= LONGEST_LADDER else 0
     else:
-        last = max(route.classes, route.by_gains or 1) + _BEYOND
+        last = max(route.classes, route.wanted) + _BEYOND
     ladder = steps(search, min(last, max(search.most, route.classes)), solutions)
     if solutions is None:
         return Choice(route, ladder, [], [])

@@ -10,7 +10,6 @@ from scipy.optimize import linear_sum_assignment
 from bayeslcr.kernels.state import Floats, Integers
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.choice import Alternative, Choice, Route, Step
-from bayeslcr.sampling.search.rule import SUPPORTED
 
 LISTED = 0.01  # the weight from which a rival solution is listed
 
@@ -48,7 +47,8 @@ def class_choice(choice: Choice | None, specification: Specification, classes: i
     """By number of classes; ``classes`` is the one that the fit describes."""
     table = gain_table(choice.steps if choice else [])
     table["reported"] = table.index == classes
-    table.attrs["verdict"] = verdict(choice, specification)
+    sentences = [verdict(choice, specification), lowered_prior(choice, specification)]
+    table.attrs["verdict"] = " ".join(filter(None, sentences))
     return table
 
 
@@ -69,12 +69,22 @@ def verdict(choice: Choice | None, specification: Specification) -> str:
     return "The number of classes was sampled with everything else, with no check for misfit."
 
 
+def lowered_prior(choice: Choice | None, specification: Specification) -> str:
+    if not (choice and choice.route.sparse):
+        return ""
+    return (
+        "With even odds that each item matters there was no evidence of classes, which many "
+        "useless items can hide. So that prior probability was lowered to "
+        f"{specification.priors.item_inclusion:g}."
+    )
+
+
 def why_chosen(choice: Choice, min_gain: float) -> str:
     route = choice.route
     sentences = [
         "The number of classes was chosen by what each class adds to the fit: "
         + _by_gains(route, choice.steps, min_gain),
-        *steps_down(route),
+        *changes(route),
         _WHY_NOT_EXACT[route.reason or "unsettled"],
     ]
     return " ".join(sentences)
@@ -82,11 +92,6 @@ def why_chosen(choice: Choice, min_gain: float) -> str:
 
 def _by_gains(route: Route, steps: Sequence[Step], min_gain: float) -> str:
     classes = route.by_gains or route.classes
-    if raised_to_two(route, steps):
-        return (
-            "over all the items a second class adds no more than chance, but a trial run that "
-            "could leave items out found evidence of classes, so two were fitted."
-        )
     if classes >= len(steps):
         return f"{classes} is the most that the options and the data allow."
     left_out, earlier = steps[classes], sum(step.gain for step in steps[1:classes])
@@ -109,19 +114,18 @@ def _by_gains(route: Route, steps: Sequence[Step], min_gain: float) -> str:
     return f"class {classes + 1} would add no more than chance{overlap}."
 
 
-def raised_to_two(route: Route, steps: Sequence[Step]) -> bool:
-    """Whether the gains gave one class, and a trial run with item selection overruled them."""
-    if route.by_gains != 2 or len(steps) < 2:
-        return False
-    return steps[1].gain - steps[1].from_pairs <= SUPPORTED * steps[1].gain_se
-
-
-def steps_down(route: Route) -> list[str]:
-    by_gains, stable, sentences = route.by_gains, route.stable, []
-    if by_gains and stable and stable < by_gains:
+def changes(route: Route) -> list[str]:
+    """Why the number is not the rule's."""
+    stable, sentences = route.stable, []
+    if route.raised:
         sentences.append(
-            f"With {_span(stable + 1, by_gains)} classes the data support rival solutions, so the "
-            f"number was lowered to {stable}."
+            f"But a trial run with the whole model needed at least {route.wanted}, so the number "
+            "was raised."
+        )
+    if stable and stable < route.wanted:
+        sentences.append(
+            f"With {_span(stable + 1, route.wanted)} classes the data support rival solutions, so "
+            f"the number was lowered to {stable}."
         )
     if stable and route.classes < stable:
         sentences.append(
@@ -142,7 +146,7 @@ def solutions(
     columns = ["weight", "agreement", "moved", "smallest_class", "difference"]
     rows: list[tuple[float, float, float, float, str]] = []
     if choice:
-        weight = 1 - sum(rival.weight for rival in choice.alternatives)
+        weight = 1.0 - sum(rival.weight for rival in choice.alternatives)
         rows.append((weight, 1.0, 0.0, float(shares.min()), "The solution that is reported."))
     for rival in choice.alternatives if choice else []:
         if choice and rival.weight >= LISTED:
@@ -166,16 +170,16 @@ def _difference(rival: Alternative, overlap: Floats, names: list[str], items: li
     """``overlap`` has the reported classes in its rows, and the rival's in its columns."""
     sizes, homes = overlap.sum(axis=1), overlap.argmax(axis=1)
     staying = overlap.max(axis=1) / np.maximum(sizes, 1e-12)
-    changes = [
+    effects = [
         f"joins most of {_and([names[group] for group in np.flatnonzero(homes == home)])}"
         for home in np.flatnonzero(np.bincount(homes) > 1)
     ]
     if (divided := np.flatnonzero(staying < _WHOLE)).size:
-        changes.append(f"divides {_and([names[group] for group in divided])}")
-    if not changes:
-        changes.append(f"has like classes, with the bounds of {names[staying.argmin()]} moved most")
+        effects.append(f"divides {_and([names[group] for group in divided])}")
+    if not effects:
+        effects.append(f"has like classes, with the bounds of {names[staying.argmin()]} moved most")
     return (
-        f"It {', and '.join(changes)}. Its answer probabilities differ most on "
+        f"It {', and '.join(effects)}. Its answer probabilities differ most on "
         f"{_and([items[at] for at in rival.items])}."
     )
 

@@ -7,7 +7,7 @@ from bayeslcr.data.predictors.design import Term
 from bayeslcr.data.text import counted
 from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
 from bayeslcr.posterior.analysis import Analysis
-from bayeslcr.posterior.choice_tables import raised_to_two, steps_down
+from bayeslcr.posterior.choice_tables import changes
 from bayeslcr.posterior.convergence import LEAST_ESS, MOST_ERROR, MOST_RHAT
 from bayeslcr.posterior.diagnostics import sampled_probabilities
 from bayeslcr.posterior.posterior import Posterior
@@ -99,13 +99,17 @@ def _count(posterior: Posterior) -> list[str]:
     sentences, min_gain = posterior.extras.methods(), posterior.specification.min_gain
     if posterior.choice is None or (route := posterior.choice.route).kind == "given":
         return sentences
+    if route.sparse:
+        sentences.append(
+            "A first analysis, with prior probability 0.5 that each item differed between classes, "
+            "found no evidence of classes, and we then lowered that probability."
+        )
     if route.kind == "exact":
         return [
             *sentences,
             "We used the posterior of the number of classes because it settled in a trial run, and "
             "maximum-likelihood fits with more classes showed no sign of misfit.",
         ]
-    raised = raised_to_two(route, posterior.choice.steps)
     sentences += [
         "The number of classes was chosen from the data, and then taken as known.",
         "From maximum-likelihood fits to the answers alone, a class's gain was the rise in log "
@@ -113,11 +117,9 @@ def _count(posterior: Posterior) -> list[str]:
         "dependence of a pair of items.",
         f"We kept classes while the gain passed two standard errors and {100 * min_gain:g}% of the "
         "earlier gains' sum, and up to three smaller ones if the gains then ended abruptly; that "
-        f"gave {1 if raised else route.by_gains}.",
-        *steps_down(route),
+        f"gave {route.by_gains}.",
+        *changes(route),
     ]
-    if raised:
-        sentences.append("We fitted two, as a trial run with item selection found classes.")
     return [
         *sentences,
         f"We did not use the posterior of the number, as {_WHY[route.reason or 'unsettled']}.",

@@ -6,6 +6,7 @@ import pandas as pd
 
 from bayeslcr.data import shell
 from bayeslcr.data.text import counted
+from bayeslcr.posterior.choice_tables import lowered_prior
 from bayeslcr.posterior.evidence import ENOUGH
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.evidence import bands
@@ -69,7 +70,7 @@ def count_finding(posterior: Posterior) -> str:
         text += f" These results take {count} as given (probability {probability(given)})."
     if specification.classes == "dp":
         text += " A Dirichlet process tends to add small classes as the sample grows."
-    return text
+    return f"{text} {lowered_prior(posterior.choice, specification)}".strip()
 
 
 def _one_chosen(posterior: Posterior) -> str:
