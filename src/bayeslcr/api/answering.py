@@ -150,7 +150,7 @@ def _shows_two(
     if not specification.selects_items or search.most < 2:
         return False
     one, two = search.solutions(1).best, search.solutions(2).best
-    handicap = -np.sum(~two.items) * np.log1p(-specification.priors.item_inclusion)
+    handicap = -np.count_nonzero(~two.items) * np.log1p(-specification.priors.item_inclusion)
     if two.score + handicap < one.score:
         return False
     problem = pose(dataset, replace(_at(specification, 2), draws=_GLANCE))
