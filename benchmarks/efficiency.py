@@ -13,13 +13,13 @@ import numpy as np
 
 from bayeslcr import Priors
 from bayeslcr.api.study import Study
-from bayeslcr.posterior.convergence import held_classes
+from bayeslcr.posterior.convergence.rhat_ess import rhat_and_ess
+from bayeslcr.posterior.convergence.rule import held_classes
 from bayeslcr.posterior.relabelling import relabel
 from bayeslcr.posterior.tables import contrasts
 from bayeslcr.sampling.fence import separate
 from bayeslcr.sampling.loop import Sampler
-from bayeslcr.sampling.mixing import rhat_and_ess
-from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.search.search import Search
 from bayeslcr.sampling.threads import serial_algebra
 
@@ -70,7 +70,7 @@ def ours(study, scored):
     results = []
     with serial_algebra():
         started = time.process_time()
-        problem, solutions = pose(study.dataset, study.specification), None
+        problem, solutions = build_problem(study.dataset, study.specification), None
         if study.specification.fixed:
             search = Search(study.dataset, study.specification, None)
             solutions = separate(problem, search.solutions(problem.prior.max_classes), None)

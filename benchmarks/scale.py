@@ -14,10 +14,10 @@ import numpy as np
 import bayeslcr
 from bayeslcr.api.study import Study
 from bayeslcr.sampling.chain import move_on
-from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.search.search import Search
 from bayeslcr.sampling.threads import Controls
-from bayeslcr.sampling.warmup import warm_up
+from bayeslcr.sampling.warmup.stages import warm_up
 
 
 def survey(rows):
@@ -77,7 +77,7 @@ def growth(options):
         study = Study.of(
             survey(rows), items="y*", predictors="x*", classes=5, select="none", warmup=20
         )
-        problem = pose(study.dataset, study.specification)
+        problem = build_problem(study.dataset, study.specification)
         solutions = Search(study.dataset, study.specification, None).solutions(5)
         chain = warm_up(problem, np.random.default_rng(1), solutions, Controls()).chain
         tuned = chain.tuning.steps if tuned is None else tuned

@@ -11,13 +11,13 @@ from bayeslcr.kernels import state as moves
 from bayeslcr.model.priors import Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.convergence.rhat_ess import mean_error
 from bayeslcr.sampling.chain import move_on
-from bayeslcr.sampling.mixing import mean_error
-from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.search.starts import at_random
 from bayeslcr.sampling.threads import Controls
-from bayeslcr.sampling.warmup import warm_up
+from bayeslcr.sampling.warmup.stages import warm_up
 
 TINY = pd.DataFrame(
     {
@@ -59,7 +59,7 @@ class Case:
             warmup=100,
         )
         self.dataset = prepare(data, "q*", predictors or None)
-        self.problem = pose(self.dataset, self.specification)
+        self.problem = build_problem(self.dataset, self.specification)
         self.exact = _enumerate(self.dataset, data, self.specification)
 
     def sample(self, only=None, sweeps=24_000, thin=4, fence=None, **wrong_prior):

@@ -16,7 +16,7 @@ from scipy.optimize import brentq, linear_sum_assignment
 from scipy.special import expit
 
 import bayeslcr
-from bayeslcr.posterior.classification import relative_entropy
+from bayeslcr.posterior.analysis.classification import relative_entropy
 
 MISSING = 0.1
 PLAIN = [[0.0], [-0.3], [-0.7]]

@@ -8,9 +8,9 @@ import bayeslcr
 from bayeslcr import InputError
 from bayeslcr.api.study import Study
 from bayeslcr.sampling.chain import move_on
-from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.threads import Controls
-from bayeslcr.sampling.warmup import warm_up
+from bayeslcr.sampling.warmup.stages import warm_up
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def test_partitions_and_their_ball(process):
 
 def test_coclustering_is_limited_unless_rows_are_chosen(process, monkeypatch):
     whole = process.coclustering()
-    monkeypatch.setattr("bayeslcr.posterior.clustering.MAX_COCLUSTERING_ROWS", 50)
+    monkeypatch.setattr("bayeslcr.posterior.partitions.clustering.MAX_COCLUSTERING_ROWS", 50)
     with pytest.raises(InputError, match="rows="):
         process.coclustering()
     some = whole.index[[100, 3, 50]]
@@ -67,7 +67,7 @@ def test_noise_is_reported_as_having_no_classes(classes, predictors):
 @pytest.mark.parametrize(("file", "count"), [("sim1.csv", 2), ("sim2.csv", 3)])
 def test_chains_from_one_class_and_from_ten_agree_within_1000_sweeps(shared, file, count, start):
     study = Study.of(shared / "data" / file, items="y*", predictors="x*", warmup=800)
-    problem = pose(study.dataset, study.specification)
+    problem = build_problem(study.dataset, study.specification)
     for seed in range(3):
         chain = warm_up(problem, np.random.default_rng(seed), start, Controls()).chain
         occupied = move_on(problem, chain, 200, 1, Controls()).draws.occupied

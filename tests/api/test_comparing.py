@@ -9,7 +9,7 @@ from studies import QUICK, quick_fit, reloaded
 import bayeslcr
 from bayeslcr import ConvergenceWarning, InputError
 from bayeslcr.api.study import Study
-from bayeslcr.posterior import leave_one_out
+from bayeslcr.posterior.comparison import leave_one_out
 from bayeslcr.sampling.search.search import Search
 
 SLIDES = bayeslcr.datasets.carcinoma()

@@ -39,8 +39,8 @@ def test_compare_keeps_earlier_results(capsys):
 
 
 def test_fit_saves_all_that_was_asked_for(no_report):
-    extras = "--outcomes x2 --subscales a=y1,-y2 --subscales b=y3 --compare 1,2"
-    assert run(f"fit data.csv --items y* --two-stage {extras} {QUICK}") == 3
+    attachments = "--outcomes x2 --subscales a=y1,-y2 --subscales b=y3 --compare 1,2"
+    assert run(f"fit data.csv --items y* --two-stage {attachments} {QUICK}") == 3
     fit = bayeslcr.load("results/fit.nc")
     assert set(fit.extra_tables) == {"two_stage", "compare"}
     assert list(fit.subscale_scores) == ["a", "b"] and len(fit.outcomes) == len(fit.classes)

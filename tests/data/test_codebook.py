@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import prepare
+from bayeslcr.data.outcomes import read_outcomes
 from bayeslcr.data.recoding import recode
 from bayeslcr.errors import InputError
-from bayeslcr.posterior.further import read_outcomes
 
 RANDOM = np.random.default_rng(1)
 FRAME = pd.DataFrame(

@@ -7,7 +7,7 @@ import pytest
 
 from bayeslcr.data import limits
 from bayeslcr.data.dataset import prepare
-from bayeslcr.data.options import by_column
+from bayeslcr.data.options.codes import by_column
 from bayeslcr.data.recoding import recode_outcomes
 from bayeslcr.errors import InputError
 

@@ -7,7 +7,7 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayeslcr.data.names import Names
+from bayeslcr.data.options.names import Names
 from bayeslcr.data.predictors.expression import FUNCTIONS, evaluate
 from bayeslcr.data.predictors.formula import parse_terms
 

@@ -29,9 +29,9 @@ def with_cells(name, cells):
 
 def kept(frame, **options):
     """The coded data, after checking all that a fit keeps apart from its rows."""
-    dataset, provenance, extras = read_study(frame, options)
+    dataset, provenance, attachments = read_study(frame, options)
     text = json.dumps([dataset.codebook.to_json(), asdict(provenance)])
-    assert "secret" not in (text + extras.outcomes.to_csv()).lower()
+    assert "secret" not in (text + attachments.outcomes.to_csv()).lower()
     return dataset
 
 

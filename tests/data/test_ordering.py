@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.columns.ordering import is_scale, natural_order
 from bayeslcr.data.dataset import prepare
-from bayeslcr.data.doubts import Doubtful
+from bayeslcr.data.options.doubts import Doubtful
 from bayeslcr.data.scoring import order_doubts
 from bayeslcr.errors import InputError
 

@@ -11,9 +11,9 @@ from commands import prepared, remedied, stop_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayeslcr.data import shell
 from bayeslcr.data.dataset import prepare
-from bayeslcr.data.options import by_column, option_value
+from bayeslcr.data.options import shell
+from bayeslcr.data.options.codes import by_column, option_value
 from bayeslcr.data.text import tidy
 from bayeslcr.errors import InputError
 

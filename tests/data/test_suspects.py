@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayeslcr.data.dataset import prepare, read_all
-from bayeslcr.data.doubts import Doubtful
-from bayeslcr.data.request import Request
+from bayeslcr.data.options.doubts import Doubtful
+from bayeslcr.data.options.request import Request
 
 ROLES = ["items", "predictors", "outcomes"]
 

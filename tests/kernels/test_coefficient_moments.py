@@ -13,12 +13,12 @@ from exactness import BOUND, TINY, unfenced
 from bayeslcr import Priors
 from bayeslcr.api.study import Study
 from bayeslcr.kernels import state as moves
+from bayeslcr.posterior.convergence.rhat_ess import mean_error
 from bayeslcr.sampling.chain import move_on
 from bayeslcr.sampling.layout import lay_out
-from bayeslcr.sampling.mixing import mean_error
-from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.threads import Controls
-from bayeslcr.sampling.warmup import warm_up
+from bayeslcr.sampling.warmup.stages import warm_up
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_moments_of_the_coefficients(used, sd):
     study = Study.of(
         TINY.head(6 if sd is None else 4), items="q1,q2", predictors=predictor, **options
     )
-    problem = pose(study.dataset, study.specification)
+    problem = build_problem(study.dataset, study.specification)
     rows = problem.rows
     blank = lay_out(
         np.full_like(rows.answers, -1), np.diff(rows.heads) - 1, rows.design, rows.weights

@@ -8,8 +8,8 @@ import pytest
 from exactness import BOUND, Case
 
 from bayeslcr.kernels import state as moves
+from bayeslcr.posterior.convergence.rhat_ess import mean_error
 from bayeslcr.sampling.layout import answer_cells
-from bayeslcr.sampling.mixing import mean_error
 
 CASE = Case(2, "items")
 CELLS = answer_cells(CASE.problem.rows.heads)

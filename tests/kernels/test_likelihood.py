@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from bayeslcr.kernels import lanes
 from bayeslcr.kernels.evaluation import evaluate
+from bayeslcr.kernels.likelihood.slab import COUNTS, VALUE
+from bayeslcr.kernels.numerics import lanes
+from bayeslcr.kernels.numerics.variates import binomial
 from bayeslcr.kernels.state import Prior
-from bayeslcr.kernels.tiles import COUNTS, VALUE
-from bayeslcr.kernels.variates import binomial
 from bayeslcr.sampling.layout import answer_cells, capacity_for, lay_out, new_state, new_work
 
 

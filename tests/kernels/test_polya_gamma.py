@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from polyagamma import random_polyagamma
 from scipy import stats
 
-from bayeslcr.kernels.polya_gamma import _series_accepts, draw_polya_gamma
+from bayeslcr.kernels.numerics.polya_gamma import _series_accepts, draw_polya_gamma
 
 
 @numba.njit

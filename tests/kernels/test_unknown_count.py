@@ -6,7 +6,7 @@ from exactness import BOUND, Case
 
 from bayeslcr import Priors
 from bayeslcr.kernels import state as moves
-from bayeslcr.sampling.mixing import mean_error
+from bayeslcr.posterior.convergence.rhat_ess import mean_error
 
 COLLAPSED = {
     "auto": ("auto", Priors()),

@@ -6,8 +6,8 @@ from scipy.stats import binom
 from studies import QUICK, quick_fit
 
 import bayeslcr
-from bayeslcr.posterior import checks
-from bayeslcr.report import further
+from bayeslcr.posterior.analysis import checks
+from bayeslcr.report import analysis_tables as further
 
 
 def test_a_planted_pair_is_found_and_clean_data_rarely_flagged():

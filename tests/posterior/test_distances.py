@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayeslcr.errors import InputError
-from bayeslcr.posterior.distances import adjusted_rand_index, variation_of_information
+from bayeslcr.posterior.partitions.distances import adjusted_rand_index, variation_of_information
 
 MEASURES = [variation_of_information, adjusted_rand_index]
 triples = st.lists(st.tuples(*[st.integers(-2, 3)] * 3), min_size=1, max_size=25)

@@ -13,7 +13,7 @@ from studies import QUICK, quick_fit, reloaded
 import bayeslcr
 from bayeslcr import InputError
 from bayeslcr.data.dataset import prepare
-from bayeslcr.posterior.item_sums import sums_items
+from bayeslcr.posterior.analysis.item_sums import sums_items
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +133,10 @@ def test_views_and_files_keep_the_outcomes(fit, tmp_path):
 
 def test_a_fit_without_rows_holds_no_outcomes(fit, tmp_path):
     shared = reloaded(fit, tmp_path / "fit.nc", rows=False)
-    assert fit.extras.outcomes["score"].iloc[1].tobytes() not in (tmp_path / "fit.nc").read_bytes()
+    assert (
+        fit.attachments.outcomes["score"].iloc[1].tobytes()
+        not in (tmp_path / "fit.nc").read_bytes()
+    )
     for name in ("outcomes", "assigned_description", "checks", "classification", "subscale_scores"):
         with pytest.raises(InputError, match="rows=False"):
             getattr(shared, name)

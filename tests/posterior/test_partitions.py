@@ -13,9 +13,9 @@ from studies import QUICK, quick_fit
 import bayeslcr
 from bayeslcr.errors import InputError
 from bayeslcr.model.simulation import SCENARIOS
-from bayeslcr.posterior import contingency
-from bayeslcr.posterior.extras import Extras, ExtraTable
-from bayeslcr.posterior.partitions import (
+from bayeslcr.posterior.attachments import Attachments, ExtraTable
+from bayeslcr.posterior.partitions import contingency
+from bayeslcr.posterior.partitions.summaries import (
     coclustering,
     credible_ball,
     expected_vi,
@@ -230,13 +230,15 @@ def test_mistakes_are_named():
 def test_two_stage_says_how_its_number_was_reached():
     data = bayeslcr.simulate(1, 200)
     stages = bayeslcr.two_stage(data, "y*", classes="dp", progress=False, **QUICK)
-    assert "most probable number" in stages.verdict and not stages.fits["count"].extras.methods()
-    (methods,) = stages.final.extras.methods()
+    assert (
+        "most probable number" in stages.verdict and not stages.fits["count"].attachments.methods()
+    )
+    (methods,) = stages.final.attachments.methods()
     assert "chosen from the same data" in methods and "Dirichlet process" in methods
     fixed = replace(stages, fits={**stages.fits, "count": stages.final})
     assert "most probable" not in fixed.verdict and "chosen number" in fixed.verdict
 
-    saved = stages.final.extras.tables["two_stage"].to_json()
+    saved = stages.final.attachments.tables["two_stage"].to_json()
     del saved["methods"]  # as in format 1
-    (methods,) = Extras(tables={"two_stage": ExtraTable.from_json(saved)}).methods()
+    (methods,) = Attachments(tables={"two_stage": ExtraTable.from_json(saved)}).methods()
     assert "chosen from the same data" in methods and "lower bound" not in methods

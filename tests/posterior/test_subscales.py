@@ -7,7 +7,7 @@ import bayeslcr
 from bayeslcr import InputError
 from bayeslcr.api.study import Study
 from bayeslcr.model.simulation import SCENARIOS
-from bayeslcr.posterior.subscales import row_scores
+from bayeslcr.posterior.analysis.subscales import row_scores
 
 
 def test_scores_and_profiles(tmp_path):
@@ -76,7 +76,7 @@ def test_words_are_scored_in_their_true_order_or_not_at_all(steps, as_categories
         # Any order that the message declares is the true one.
         assert str(steps) in str(error) or "LOWEST" in str(error)
         study = Study.of(data, items="q", subscales={"s": "q"}, answers=steps)
-    assert (row_scores(study.dataset, study.extras.subscales)[:, 0] - 1).tolist() == places
+    assert (row_scores(study.dataset, study.attachments.subscales)[:, 0] - 1).tolist() == places
 
 
 @pytest.mark.parametrize(

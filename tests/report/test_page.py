@@ -11,7 +11,8 @@ import pytest
 from reported import HOSTILE, Page, noise, page_of, quick, regression, survey, unconverged
 
 import bayeslcr
-from bayeslcr.report import findings, further, tables
+from bayeslcr.report import analysis_tables as further
+from bayeslcr.report import findings, tables
 from bayeslcr.report.methods import methods
 from bayeslcr.report.selection import partition_is_single
 

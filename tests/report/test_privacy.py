@@ -15,11 +15,11 @@ from reported import Page, quick, regression, survey, words_of
 
 import bayeslcr
 from bayeslcr import cshq
-from bayeslcr.posterior import netcdf
-from bayeslcr.posterior.analysis import shareable
+from bayeslcr.posterior.analysis.analysis import shareable
 from bayeslcr.posterior.privacy import classes, groups
 from bayeslcr.report.findings import typical_answers
 from bayeslcr.report.results import result_tables, summary_json
+from bayeslcr.storage import netcdf
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
 
@@ -282,7 +282,7 @@ def test_under_five_respondents_in_all_are_not_described(tmp_path):
 
 
 def test_an_old_file_without_rows_is_judged_by_its_shares(stray):
-    view = shareable(replace(stray, respondents=None, extras=stray.extras.without_rows()))
+    view = shareable(replace(stray, respondents=None, attachments=stray.attachments.without_rows()))
     assert view.profiles["mean"].isna().groupby("class").all().tolist() == [False, False, True]
     assert "could not be looked for" in " ".join(view.summary().split())
 

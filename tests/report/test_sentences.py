@@ -12,12 +12,15 @@ from hypothesis import strategies as st
 from reported import chosen, noise, page_of, quick, regression, survey, with_settings
 
 import bayeslcr
-from bayeslcr.posterior import checks, choice_tables, comparison
-from bayeslcr.posterior.analysis import shareable
+from bayeslcr.posterior import choice_tables
+from bayeslcr.posterior.analysis import checks
+from bayeslcr.posterior.analysis.analysis import shareable
+from bayeslcr.posterior.attachments import ExtraTable
 from bayeslcr.posterior.choice import Alternative, Choice, Route, Step
-from bayeslcr.posterior.diagnostics import diagnose
-from bayeslcr.posterior.extras import ExtraTable
-from bayeslcr.report import choice, evidence, findings, further, statements, tables
+from bayeslcr.posterior.comparison import verdict as comparison
+from bayeslcr.posterior.convergence.diagnostics import diagnose
+from bayeslcr.report import analysis_tables as further
+from bayeslcr.report import choice, evidence, findings, statements, tables
 from bayeslcr.report.methods import methods
 from bayeslcr.report.results import summary_json
 from bayeslcr.report.summary import MOST_LINES
@@ -122,8 +125,8 @@ def test_the_other_routes_are_named(tmp_path):
     for text in (printed(fit), page_of(fit, tmp_path).text):
         assert f"is 2 (probability {fit.class_count[2]:.2f}), by the exact posterior" in text
     assert "With one class" not in found(fit) and "set to 2" in printed(regression())
-    staged = regression().extras.with_table("two_stage", ExtraTable("", pd.DataFrame()))
-    text = statements.count_finding(replace(regression(), extras=staged))
+    staged = regression().attachments.with_table("two_stage", ExtraTable("", pd.DataFrame()))
+    text = statements.count_finding(replace(regression(), attachments=staged))
     assert "chosen from the data by the two-stage workflow" in text and "set to" not in text
 
 
@@ -184,9 +187,11 @@ def test_methods_name_only_what_was_done():
     text = methods(with_settings(regression(), priors=fixed))
     assert "deviation 1 for age and 2 for group," in text and "scales" not in text
     assert "Bolck" in text and "exponentials" in text
-    totals = regression().extras.outcomes.assign(score=regression().dataset.answers.sum(axis=1))
+    totals = regression().attachments.outcomes.assign(
+        score=regression().dataset.answers.sum(axis=1)
+    )
     blank = replace(
-        regression(), extras=replace(regression().extras, outcomes=totals.astype(float))
+        regression(), attachments=replace(regression().attachments, outcomes=totals.astype(float))
     )
     assert "Bolck" not in methods(blank)
 

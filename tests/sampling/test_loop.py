@@ -12,7 +12,8 @@ import pytest
 import bayeslcr
 from bayeslcr import InputError, Priors
 from bayeslcr.kernels.state import MOVE_JOINTLY
-from bayeslcr.sampling import layout, loop, threads, warmup
+from bayeslcr.sampling import layout, loop, threads
+from bayeslcr.sampling.warmup import stages as warmup
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
 
@@ -166,7 +167,7 @@ def test_a_bad_start_is_restarted_and_never_averaged_in(bad_starts, monkeypatch)
 def test_a_long_run_keeps_a_bounded_number_of_draws(monkeypatch):
     monkeypatch.setattr(loop, "MOST_KEPT", 1000)
     monkeypatch.setattr(loop, "label_draws", lambda respondents: 200)
-    monkeypatch.setattr("bayeslcr.posterior.convergence.LEAST_ESS", 10**9)
+    monkeypatch.setattr("bayeslcr.posterior.convergence.rule.LEAST_ESS", 10**9)
     result = bayeslcr.fit(DATA.head(40), "y1,y2,y3", max_sweeps=200_000, min_gain=0)
     assert result.run.sweeps > 190_000 and 400 <= result.run.kept <= 1000
     assert 10 <= result.run.labels.shape[1] <= 50

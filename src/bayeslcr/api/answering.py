@@ -14,12 +14,12 @@ from bayeslcr.errors import InputError
 from bayeslcr.model.priors import Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.choice import Choice, Reason, Route, record
-from bayeslcr.posterior.convergence import shortfall
-from bayeslcr.posterior.evidence import ENOUGH
+from bayeslcr.posterior.convergence.evidence import ENOUGH
+from bayeslcr.posterior.convergence.rule import shortfall
 from bayeslcr.sampling.budget import patience, trial_sweeps
 from bayeslcr.sampling.fence import separate
 from bayeslcr.sampling.memory import check_memory
-from bayeslcr.sampling.problem import Problem, pose
+from bayeslcr.sampling.problem import Problem, build_problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.search.rule import rule
 from bayeslcr.sampling.search.search import Search
@@ -71,7 +71,7 @@ def answer(
     )
     # A mistake in the priors, or a run too large for memory, is refused before any search.
     simplest = specification if inferred or specification.fixed else _at(specification, 1)
-    problem = pose(dataset, simplest)
+    problem = build_problem(dataset, simplest)
     check_memory(problem)
     if inferred:
         _, earlier = runner.interrupted([problem]) or (0, None)
@@ -113,7 +113,7 @@ def _try_exact(
         return Decision(classes, "too large")
     if not can_infer(dataset, specification):
         return Decision(classes, "unavailable")
-    problem = pose(dataset, specification)
+    problem = build_problem(dataset, specification)
     if not (budget := trial_sweeps(problem, classes)):
         return Decision(classes, "too large")
     trial = runner.unkept().sample(dataset, problem, None, budget)
@@ -153,7 +153,7 @@ def _shows_two(
     handicap = -np.count_nonzero(~two.items) * np.log1p(-specification.priors.item_inclusion)
     if two.score + handicap < one.score:
         return False
-    problem = pose(dataset, replace(_at(specification, 2), draws=_GLANCE))
+    problem = build_problem(dataset, replace(_at(specification, 2), draws=_GLANCE))
     start = replace(search.solutions(2), rivals=[])
     return runner.unkept().sample(dataset, problem, start).run.evidence >= ENOUGH
 
@@ -173,7 +173,7 @@ def _with_sparse_prior(dataset: Dataset, specification: Specification) -> Specif
 def can_infer(dataset: Dataset, specification: Specification) -> bool:
     """Whether the prior, the number of predictors and the memory allow an unknown count."""
     try:
-        check_memory(pose(dataset, specification))
+        check_memory(build_problem(dataset, specification))
     except InputError:
         return False
     return True
@@ -207,10 +207,10 @@ def answer_by(
 
     first, earlier = 0, None
     if runner.checkpoint and runner.checkpoint.exists():
-        problems = [pose(dataset, attempt) for attempt in attempts]
+        problems = [build_problem(dataset, attempt) for attempt in attempts]
         first, earlier = runner.interrupted(problems) or (0, None)
     for attempt in attempts[first:]:
-        problem, last = pose(dataset, attempt), attempt is attempts[-1]
+        problem, last = build_problem(dataset, attempt), attempt is attempts[-1]
         solutions = _solutions(problem, search, runner) if attempt.fixed else None
         budget = patience(problem) if attempt.fixed and not last else None
         finished = runner.sample(dataset, problem, earlier or solutions, budget)

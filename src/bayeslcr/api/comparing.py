@@ -13,12 +13,12 @@ from bayeslcr.api.results import Fit
 from bayeslcr.api.running import Runner, running
 from bayeslcr.api.study import Study
 from bayeslcr.errors import ConvergenceWarning, InputError
-from bayeslcr.posterior import comparison
+from bayeslcr.posterior.analysis.classification import mean_entropy
 from bayeslcr.posterior.choice import record, steps
 from bayeslcr.posterior.choice_tables import gain_table, why_chosen
-from bayeslcr.posterior.classification import mean_entropy
-from bayeslcr.posterior.leave_one_out import LeaveOneOut, leave_one_out
-from bayeslcr.sampling.problem import pose
+from bayeslcr.posterior.comparison.leave_one_out import LeaveOneOut, leave_one_out
+from bayeslcr.posterior.comparison.verdict import COLUMNS, verdict
+from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.search.search import LONGEST_LADDER, Search
 
 
@@ -75,7 +75,7 @@ def class_numbers(study: Study, classes: Iterable[int] | int) -> list[int]:
     whole = sorted(own for own in numbers if isinstance(own, int))
     if not whole or len(whole) < len(numbers):
         raise InputError("Give the numbers of classes to compare, as in classes=range(1, 7).")
-    pose(study.dataset, study.with_model(classes=whole[-1]).specification)
+    build_problem(study.dataset, study.with_model(classes=whole[-1]).specification)
     return whole
 
 
@@ -98,9 +98,9 @@ def compare_study(
     if inferred:
         table["probability"] = inferred.class_count.reindex(numbers, fill_value=0.0)
         table["probability_converged"] = inferred.diagnostics.converged
-    table = table[comparison.COLUMNS]
+    table = table[COLUMNS]
     table.attrs["recommendation"] = f"The recommended number is {recommended}. {why}"
-    table.attrs["verdict"] = f"{comparison.verdict(table)} {study.provenance.note}".strip()
+    table.attrs["verdict"] = f"{verdict(table)} {study.provenance.note}".strip()
     return table
 
 

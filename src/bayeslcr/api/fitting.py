@@ -8,7 +8,7 @@ from typing import Any
 
 from bayeslcr.api.results import Fit
 from bayeslcr.api.study import Study
-from bayeslcr.data.options import Codes
+from bayeslcr.data.options.codes import Codes
 from bayeslcr.model.priors import Priors
 
 

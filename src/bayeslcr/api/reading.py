@@ -4,25 +4,27 @@ from dataclasses import replace
 from typing import Any
 
 from bayeslcr.data.dataset import Dataset, read_all
-from bayeslcr.data.names import Names, Selection, entries
+from bayeslcr.data.options.names import Names, Selection, entries
+from bayeslcr.data.options.request import Request
+from bayeslcr.data.outcomes import in_rows_used
 from bayeslcr.data.predictors.design import columns_of
 from bayeslcr.data.predictors.formula import parse_terms
-from bayeslcr.data.request import Request
-from bayeslcr.posterior.extras import Extras
-from bayeslcr.posterior.further import in_rows_used
+from bayeslcr.posterior.analysis.subscales import declare
+from bayeslcr.posterior.attachments import Attachments
 from bayeslcr.posterior.provenance import Provenance
-from bayeslcr.posterior.subscales import declare
 
 
-def read_study(data: Any, given: dict[str, Any]) -> tuple[Dataset, Provenance, Extras]:
+def read_study(data: Any, given: dict[str, Any]) -> tuple[Dataset, Provenance, Attachments]:
     """``given`` has the options of :func:`bayeslcr.fit` that choose and read columns."""
     reading = dict(given)
     subscales = reading.pop("subscales", {})
     dataset, outcomes = read_all(data, Request.of(**reading))
-    extras = Extras(subscales=declare(dataset.codebook, subscales, reading.get("answers")))
+    attachments = Attachments(
+        subscales=declare(dataset.codebook, subscales, reading.get("answers"))
+    )
     if len(outcomes.columns):
-        extras = replace(extras, outcomes=in_rows_used(dataset, outcomes))
-    return dataset, Provenance.of(dataset, data, given), extras
+        attachments = replace(attachments, outcomes=in_rows_used(dataset, outcomes))
+    return dataset, Provenance.of(dataset, data, given), attachments
 
 
 def predictor_columns(names: Names, predictors: Selection, skip: Selection) -> list[str]:

@@ -12,14 +12,14 @@ import pandas as pd
 
 from bayeslcr.api.running import running
 from bayeslcr.errors import ConvergenceWarning
-from bayeslcr.posterior.analysis import Analysis, shareable
-from bayeslcr.posterior.partitions import CredibleBall
+from bayeslcr.posterior.analysis.analysis import Analysis, shareable
+from bayeslcr.posterior.partitions.summaries import CredibleBall
 from bayeslcr.report.page import notebook_html, write_report
 from bayeslcr.report.plots import Plots
 from bayeslcr.report.results import result_tables, write_tables
 from bayeslcr.report.summary import summary_text
 from bayeslcr.sampling.budget import sweep_cap
-from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.problem import build_problem
 
 
 class Fit(Analysis):
@@ -96,7 +96,7 @@ class Fit(Analysis):
         number of classes was inferred, class-wise draws are those at the tables' number. Read
         coefficients from the group ``adjusted``, in which every predictor is in the model.
         """
-        from bayeslcr.posterior.datatree import to_datatree
+        from bayeslcr.storage.datatree import to_datatree
 
         return to_datatree(self)
 
@@ -107,7 +107,7 @@ class Fit(Analysis):
         does. It still has the tables and predicts, but has no membership or partitions and cannot
         be extended.
         """
-        from bayeslcr.posterior.storage import save
+        from bayeslcr.storage.results import save
 
         save(self, Path(path), rows)
 
@@ -121,7 +121,7 @@ class Fit(Analysis):
         """
         run, specification = self.run, self.specification
         if draws is None:
-            cap = sweep_cap(pose(self.dataset, specification), int(run.draws.total.max()))
+            cap = sweep_cap(build_problem(self.dataset, specification), int(run.draws.total.max()))
             run = replace(run, goal=run.kept + max(1, run.kept // 2), cap=run.sweeps + cap)
             specification = replace(specification, draws=None)
         else:
@@ -129,7 +129,7 @@ class Fit(Analysis):
             run = replace(run, goal=run.kept + more, cap=0)
             specification = replace(specification, draws=run.goal)
         with running(executor, progress) as runner:
-            finished = runner.sample(self.dataset, pose(self.dataset, specification), run)
+            finished = runner.sample(self.dataset, build_problem(self.dataset, specification), run)
         provenance = replace(self.provenance, extensions=(*self.provenance.extensions, draws))
         longer = replace(self, provenance=provenance, run=finished.run, convergence=finished.table)
         return replace(longer, names=None, reference=0, condition=None).warned()
@@ -143,6 +143,6 @@ class Fit(Analysis):
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Open a file written by :meth:`Fit.save`. No code is run from it."""
-    from bayeslcr.posterior import storage
+    from bayeslcr.storage import results
 
-    return storage.load(Fit, Path(path)).warned()
+    return results.load(Fit, Path(path)).warned()

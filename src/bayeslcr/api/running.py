@@ -11,15 +11,15 @@ import pandas as pd
 from bayeslcr.api.progress import showing_progress
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
-from bayeslcr.posterior.convergence import Judge
+from bayeslcr.posterior.convergence.rule import Judge
 from bayeslcr.sampling.checkpoint import Checkpoint, check_place
 from bayeslcr.sampling.loop import Progress, Sampler
 from bayeslcr.sampling.memory import check_memory
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.search.solutions import Solutions
-from bayeslcr.sampling.starts import check_chains
 from bayeslcr.sampling.threads import serial_algebra
+from bayeslcr.sampling.warmup.starts import check_chains
 
 
 @dataclass(frozen=True)

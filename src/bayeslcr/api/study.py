@@ -13,7 +13,7 @@ from bayeslcr.api.results import Fit
 from bayeslcr.api.running import Runner, running
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.model.specification import Specification
-from bayeslcr.posterior.extras import Extras
+from bayeslcr.posterior.attachments import Attachments
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.sampling.search.search import without_predictors
 
@@ -23,7 +23,7 @@ class Study:
     dataset: Dataset
     specification: Specification
     provenance: Provenance
-    extras: Extras = field(default_factory=Extras)
+    attachments: Attachments = field(default_factory=Attachments)
 
     @classmethod
     def of(cls, data: Any, **options: Any) -> "Study":
@@ -33,8 +33,8 @@ class Study:
         given = {name: value for name, value in options.items() if value is not None}
         names = given.keys() & ({own.name for own in fields(Specification)} - {"chosen"})
         specification = Specification(**{name: given.pop(name) for name in names})
-        dataset, provenance, extras = read_study(data, given)
-        return cls(dataset, specification, provenance, extras)
+        dataset, provenance, attachments = read_study(data, given)
+        return cls(dataset, specification, provenance, attachments)
 
     def with_model(self, **changes: Any) -> "Study":
         return replace(self, specification=replace(self.specification, **changes))
@@ -62,6 +62,6 @@ class Study:
             found.finished.run,
             found.finished.table,
             self.dataset,
-            extras=self.extras,
+            attachments=self.attachments,
             choice=found.choice,
         )

@@ -12,9 +12,9 @@ import pandas as pd
 from bayeslcr.api.results import Fit
 from bayeslcr.api.study import Study
 from bayeslcr.errors import ConvergenceWarning, InputError
-from bayeslcr.posterior.distances import adjusted_rand_index, variation_of_information
-from bayeslcr.posterior.extras import ExtraTable
-from bayeslcr.sampling.problem import pose
+from bayeslcr.posterior.attachments import ExtraTable
+from bayeslcr.posterior.partitions.distances import adjusted_rand_index, variation_of_information
+from bayeslcr.sampling.problem import build_problem
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -106,7 +106,8 @@ def two_stage_study(study: Study, executor: Executor | None, progress: bool) -> 
         raise InputError(
             "The two-stage workflow finds the number of classes. Leave out classes= (--classes)."
         )
-    pose(study.dataset, study.with_model(classes=1).specification)  # Refuse a bad prior now.
+    # A bad prior is refused before the first fit.
+    build_problem(study.dataset, study.with_model(classes=1).specification)
     fits = {"count": study.without_predictors().fit(executor, progress)}
     ball = fits["count"].credible_ball()
     study = study.with_model(classes=int(ball.centre.nunique()))
@@ -136,7 +137,9 @@ def two_stage_study(study: Study, executor: Executor | None, progress: bool) -> 
     result = TwoStage(study.specification.most_classes, MappingProxyType(fits), table)
     titled = ExtraTable("The two-stage workflow", table, result.verdict, _methods(fits["count"]))
     for name in list(fits)[1:]:
-        fits[name] = replace(fits[name], extras=study.extras.with_table("two_stage", titled))
+        fits[name] = replace(
+            fits[name], attachments=study.attachments.with_table("two_stage", titled)
+        )
     if not table["converged"].all():
         warnings.warn(result.verdict, ConvergenceWarning, stacklevel=3)
     return result

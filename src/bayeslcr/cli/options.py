@@ -15,7 +15,7 @@ Codes = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)]
 
 def by_name(values: list[str] | None, option: str, form: str) -> dict[str, str] | None:
     """Parse a repeated option whose values are ``NAME=TEXT``."""
-    from bayeslcr.data.shell import unescaped
+    from bayeslcr.data.options.shell import unescaped
 
     parsed: dict[str, str] = {}
     for value in values or ():
@@ -62,9 +62,9 @@ class File:
 
     def arguments(self) -> dict[str, Any]:
         """The options that were given."""
-        from bayeslcr.data.options import by_column
-        from bayeslcr.data.request import all_of
-        from bayeslcr.data.shell import unescaped
+        from bayeslcr.data.options.codes import by_column
+        from bayeslcr.data.options.request import all_of
+        from bayeslcr.data.options.shell import unescaped
 
         given = {name: value for name, value in asdict(self).items() if value is not None}
         for name, value in given.items():
@@ -183,7 +183,7 @@ class Prior:
     concentration_rate: float | None = None
 
     def arguments(self) -> dict[str, Any]:
-        from bayeslcr.data.options import by_column
+        from bayeslcr.data.options.codes import by_column
         from bayeslcr.model.priors import Priors
 
         given = {name: value for name, value in asdict(self).items() if value is not None}

@@ -19,11 +19,11 @@ from bayeslcr.data import rows
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.variables import read_variable
-from bayeslcr.data.names import entries
-from bayeslcr.data.options import Declarations
+from bayeslcr.data.options.codes import Declarations
+from bayeslcr.data.options.names import entries
 from bayeslcr.data.text import fold, quoted
 from bayeslcr.errors import InputError
-from bayeslcr.posterior.extras import Subscale
+from bayeslcr.posterior.attachments import Subscale
 from bayeslcr.posterior.provenance import Provenance
 
 _READING = (
@@ -135,8 +135,8 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
         described.insert(1, "age", others[age])
     described = described[dataset.used].reset_index(drop=True)
     subscales, unscored = _subscales(codebook, scoring)
-    extras = replace(
-        study.extras,
+    attachments = replace(
+        study.attachments,
         subscales=subscales,
         summaries={"cshq_classes": table_four(described, scoring, describe_by, unscored)},
         tables=cutoff_tables(scores[chosen], scoring, sheet.survey.counts[chosen]),
@@ -148,7 +148,7 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
         if name not in settings and (own is not False or name == "header")
     }
     provenance = replace(Provenance.of(dataset, data, recorded), command="cshq")
-    return Study(dataset, study.specification, provenance, extras), scores
+    return Study(dataset, study.specification, provenance, attachments), scores
 
 
 def _subscales(

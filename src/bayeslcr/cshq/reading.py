@@ -14,9 +14,9 @@ from bayeslcr.data.columns.free_text import SMALLEST_GROUP, is_personal
 from bayeslcr.data.columns.levels import Categories, Level, count_distinct, read_categories
 from bayeslcr.data.columns.numbers import read_numbers
 from bayeslcr.data.dataset import Dataset, read_variables
-from bayeslcr.data.doubts import Doubt, Doubtful, Doubts, settled
 from bayeslcr.data.limits import MAX_ANSWERS
-from bayeslcr.data.request import Remedy, Request
+from bayeslcr.data.options.doubts import Doubt, Doubtful, Doubts, settled
+from bayeslcr.data.options.request import Remedy, Request
 from bayeslcr.data.selection import choose_columns
 from bayeslcr.data.sources.table import Column, Table
 from bayeslcr.data.survey import Source, Survey, open_survey

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayeslcr.cshq.instrument import CUTOFF, ITEMS, MOST_PRORATED, SLEEPINESS, SUBSCALES, words
 from bayeslcr.cshq.reading import Coding, read_sheet
-from bayeslcr.data.options import Codes
+from bayeslcr.data.options.codes import Codes
 from bayeslcr.errors import InputError
 
 RULES = {"above": f"above {CUTOFF}", "at-or-above": f"{CUTOFF} or above"}

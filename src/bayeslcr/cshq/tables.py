@@ -8,7 +8,7 @@ import pandas as pd
 from bayeslcr.cshq.instrument import CUTOFF, MOST_PRORATED
 from bayeslcr.cshq.scoring import RULES, SLEEPINESS_SCORES, Scoring, cutoff_counts, prevalence
 from bayeslcr.data.text import counted
-from bayeslcr.posterior.extras import ExtraTable
+from bayeslcr.posterior.attachments import ExtraTable
 
 GROUPS = {
     "assigned": "assigned to each class as their most probable",

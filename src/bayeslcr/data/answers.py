@@ -15,9 +15,9 @@ from bayeslcr.data.columns.numbers import missing_codes
 from bayeslcr.data.columns.ordering import is_scale
 from bayeslcr.data.columns.ticks import tick_doubts
 from bayeslcr.data.columns.wild import EXTREME
-from bayeslcr.data.doubts import Doubt, Doubts
-from bayeslcr.data.options import ALL_ITEMS
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.codes import ALL_ITEMS
+from bayeslcr.data.options.doubts import Doubt, Doubts
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.selection import Parts
 from bayeslcr.data.survey import Survey
 from bayeslcr.data.text import key, listed, quoted

@@ -17,11 +17,11 @@ from bayeslcr.data.columns.numbers import missing_codes
 from bayeslcr.data.columns.ticks import tick_doubts
 from bayeslcr.data.columns.variables import Values, as_single_level, few_codes, read_variable
 from bayeslcr.data.columns.wild import plausible_range
-from bayeslcr.data.doubts import Doubts, settled
-from bayeslcr.data.names import Selection
+from bayeslcr.data.options.doubts import Doubts, settled
+from bayeslcr.data.options.names import Selection
+from bayeslcr.data.options.request import Request
 from bayeslcr.data.predictors.design import Variable, build_design
 from bayeslcr.data.predictors.rank import check_finite, check_rank, constant_predictor
-from bayeslcr.data.request import Request
 from bayeslcr.data.selection import choose_columns
 from bayeslcr.data.survey import Source, Survey, open_survey
 from bayeslcr.data.text import quoted

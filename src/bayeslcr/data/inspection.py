@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from bayeslcr.data import shell
 from bayeslcr.data.columns.neighbours import Neighbours
 from bayeslcr.data.dataset import Dataset, read_once
-from bayeslcr.data.doubts import Doubt, Doubtful, try_remedies
 from bayeslcr.data.guessing.description import WIDTH, Description, describe
 from bayeslcr.data.guessing.roles import Guess, guess
-from bayeslcr.data.names import is_named
-from bayeslcr.data.request import Request
+from bayeslcr.data.options import shell
+from bayeslcr.data.options.doubts import Doubt, Doubtful, try_remedies
+from bayeslcr.data.options.names import is_named
+from bayeslcr.data.options.request import Request
 from bayeslcr.data.survey import Source, Survey, open_survey
 from bayeslcr.data.text import counted, listed, printable, quoted
 

@@ -13,11 +13,11 @@ from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.matching import UNSEEN, check_seen, match_categories, match_numbers
 from bayeslcr.data.columns.variables import Values
 from bayeslcr.data.dataset import Dataset, read_variables
-from bayeslcr.data.doubts import Doubts, settled, try_remedies
-from bayeslcr.data.names import Names, Selection
-from bayeslcr.data.options import ALL_ITEMS
+from bayeslcr.data.options.codes import ALL_ITEMS
+from bayeslcr.data.options.doubts import Doubts, settled, try_remedies
+from bayeslcr.data.options.names import Names, Selection
+from bayeslcr.data.options.request import Request
 from bayeslcr.data.predictors.rank import check_finite
-from bayeslcr.data.request import Request
 from bayeslcr.data.respondents.condition import comparisons, parse
 from bayeslcr.data.survey import Source, Survey, open_survey
 from bayeslcr.data.text import listed

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.columns.amounts import time_ranks
 from bayeslcr.data.columns.wording import is_aside
-from bayeslcr.data.doubts import Doubt
-from bayeslcr.data.options import spelled
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.codes import spelled
+from bayeslcr.data.options.doubts import Doubt
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.text import key, listed, quoted
 
 

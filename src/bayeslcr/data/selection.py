@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bayeslcr.data import rows
-from bayeslcr.data.names import Selection
+from bayeslcr.data.options.names import Selection
+from bayeslcr.data.options.request import Request
 from bayeslcr.data.predictors.design import Factor, columns_of
 from bayeslcr.data.predictors.formula import parse_terms
-from bayeslcr.data.request import Request
 from bayeslcr.data.sources.table import Table
 from bayeslcr.data.text import quoted
 from bayeslcr.errors import InputError

@@ -11,13 +11,13 @@ from bayeslcr.data import rows
 from bayeslcr.data.columns.splitting import find_options, split_column
 from bayeslcr.data.columns.ticks import read_ticks
 from bayeslcr.data.columns.variables import read_counts
-from bayeslcr.data.doubts import Doubts
 from bayeslcr.data.layout import Layout
 from bayeslcr.data.limits import MAX_ITEMS, check_limit
-from bayeslcr.data.names import Names, Selection
-from bayeslcr.data.options import Declarations, Declared
+from bayeslcr.data.options.codes import Declarations, Declared
+from bayeslcr.data.options.doubts import Doubts
+from bayeslcr.data.options.names import Names, Selection
+from bayeslcr.data.options.request import Request
 from bayeslcr.data.predictors.formula import name_hints
-from bayeslcr.data.request import Request
 from bayeslcr.data.respondents import platforms
 from bayeslcr.data.respondents.condition import comparisons, parse
 from bayeslcr.data.respondents.repeats import check_one_row_each

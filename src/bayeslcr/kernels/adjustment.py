@@ -2,16 +2,16 @@
 
 from numpy.random import Generator
 
-from bayeslcr.kernels.atomics import read
-from bayeslcr.kernels.hamiltonian import hamiltonian_step
-from bayeslcr.kernels.jit import entry, int64
-from bayeslcr.kernels.likelihood import freeze, pass_rows
-from bayeslcr.kernels.linear import copy
-from bayeslcr.kernels.membership import move_baseline
-from bayeslcr.kernels.prior_scales import draw_scales, jump_scales, set_scale
+from bayeslcr.kernels.likelihood.rows import freeze, pass_rows
+from bayeslcr.kernels.likelihood.slab import FROZEN, KEEP
+from bayeslcr.kernels.moves.hamiltonian import hamiltonian_step
+from bayeslcr.kernels.moves.membership import move_baseline
+from bayeslcr.kernels.moves.prior_scales import draw_scales, jump_scales, set_scale
+from bayeslcr.kernels.moves.term_selection import flip
+from bayeslcr.kernels.numerics.atomics import read
+from bayeslcr.kernels.numerics.jit import entry, int64
+from bayeslcr.kernels.numerics.linear import copy
 from bayeslcr.kernels.state import CLASSES, Flags, Floats, Prior, Rows, State, Tuning, Work
-from bayeslcr.kernels.term_selection import flip
-from bayeslcr.kernels.tiles import FROZEN, KEEP
 
 
 @entry

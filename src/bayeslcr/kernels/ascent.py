@@ -8,13 +8,13 @@ import math
 
 import numpy as np
 
-from bayeslcr.kernels.answers import normalise
-from bayeslcr.kernels.atomics import read
-from bayeslcr.kernels.hamiltonian import log_posterior
-from bayeslcr.kernels.jit import entry, int64, kernel
-from bayeslcr.kernels.linear import cholesky, copy, solve_lower, solve_upper
+from bayeslcr.kernels.likelihood.slab import COUNTS, VALUE
+from bayeslcr.kernels.moves.hamiltonian import log_posterior
+from bayeslcr.kernels.moves.items import normalise
+from bayeslcr.kernels.numerics.atomics import read
+from bayeslcr.kernels.numerics.jit import entry, int64, kernel
+from bayeslcr.kernels.numerics.linear import cholesky, copy, solve_lower, solve_upper
 from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Work
-from bayeslcr.kernels.tiles import COUNTS, VALUE
 
 _LEAST = 1e-12  # an expected count or probability, so that its log is finite
 

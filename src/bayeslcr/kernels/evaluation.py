@@ -1,13 +1,13 @@
 """The posterior density as Python sees it, for searches, tuning and predictions."""
 
-from bayeslcr.kernels.answers import normalise
-from bayeslcr.kernels.hamiltonian import log_posterior
-from bayeslcr.kernels.jit import entry, int64
-from bayeslcr.kernels.lanes import LANES, TILE, element, load, load_tile, store
-from bayeslcr.kernels.likelihood import pass_rows
-from bayeslcr.kernels.membership import coefficient_precision
+from bayeslcr.kernels.likelihood.rows import pass_rows
+from bayeslcr.kernels.likelihood.slab import KEEP, VALUE, padded
+from bayeslcr.kernels.moves.hamiltonian import log_posterior
+from bayeslcr.kernels.moves.items import normalise
+from bayeslcr.kernels.moves.membership import coefficient_precision
+from bayeslcr.kernels.numerics.jit import entry, int64
+from bayeslcr.kernels.numerics.lanes import LANES, TILE, element, load, load_tile, store
 from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Work
-from bayeslcr.kernels.tiles import KEEP, VALUE, padded
 
 
 @entry

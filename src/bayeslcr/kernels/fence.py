@@ -5,8 +5,8 @@ is reversible for the whole posterior is reversible for the restricted one if it
 it ends outside. So each move of the answer probabilities is followed by its own check.
 """
 
-from bayeslcr.kernels.jit import kernel
-from bayeslcr.kernels.linear import copy
+from bayeslcr.kernels.numerics.jit import kernel
+from bayeslcr.kernels.numerics.linear import copy
 from bayeslcr.kernels.state import CLASSES, State, Tuning
 
 

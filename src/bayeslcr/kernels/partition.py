@@ -7,7 +7,7 @@ Indices are unsigned because Numba tests every signed one for wrapping around.
 
 import numpy as np
 
-from bayeslcr.kernels.jit import entry
+from bayeslcr.kernels.numerics.jit import entry
 
 _TIE = 1e-9  # A move must gain more than rounding error, or rows could swap for ever.
 

@@ -5,19 +5,21 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.answers import draw_answers, select_items
-from bayeslcr.kernels.atomics import read
-from bayeslcr.kernels.birth_death import birth_death, renew
-from bayeslcr.kernels.coefficient_gibbs import polya_gamma_step
 from bayeslcr.kernels.fence import mark, undo_if_outside
-from bayeslcr.kernels.hamiltonian import hamiltonian_step
-from bayeslcr.kernels.jit import entry, int64, kernel
-from bayeslcr.kernels.labels import draw_labels
-from bayeslcr.kernels.likelihood import freeze, pass_rows
-from bayeslcr.kernels.membership import draw_weights, move_baseline
-from bayeslcr.kernels.prior_scales import draw_scales, jump_scales
-from bayeslcr.kernels.reseat import draw_concentration, reseat
-from bayeslcr.kernels.split_merge import split_merge
+from bayeslcr.kernels.likelihood.rows import freeze, pass_rows
+from bayeslcr.kernels.likelihood.slab import KEEP, VALUE
+from bayeslcr.kernels.moves.birth_death import birth_death, renew
+from bayeslcr.kernels.moves.coefficient_gibbs import polya_gamma_step
+from bayeslcr.kernels.moves.hamiltonian import hamiltonian_step
+from bayeslcr.kernels.moves.items import draw_answers, select_items
+from bayeslcr.kernels.moves.labels import draw_labels
+from bayeslcr.kernels.moves.membership import draw_weights, move_baseline
+from bayeslcr.kernels.moves.prior_scales import draw_scales, jump_scales
+from bayeslcr.kernels.moves.reseat import draw_concentration, reseat
+from bayeslcr.kernels.moves.split_merge import split_merge
+from bayeslcr.kernels.moves.term_selection import select_terms
+from bayeslcr.kernels.numerics.atomics import read
+from bayeslcr.kernels.numerics.jit import entry, int64, kernel
 from bayeslcr.kernels.state import (
     BIRTH_DEATH,
     CLASSES,
@@ -41,8 +43,6 @@ from bayeslcr.kernels.state import (
     Tuning,
     Work,
 )
-from bayeslcr.kernels.term_selection import select_terms
-from bayeslcr.kernels.tiles import KEEP, VALUE
 
 
 @kernel

@@ -5,7 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from bayeslcr.data.limits import MAX_CLASSES, MAX_STORED_DRAWS
-from bayeslcr.data.names import entries
+from bayeslcr.data.options.names import entries
 from bayeslcr.errors import InputError
 from bayeslcr.model.priors import Priors
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.names import Names, is_glob
+from bayeslcr.data.options.names import Names, is_glob
 from bayeslcr.data.predictors.design import Design, columns_of
 from bayeslcr.data.text import listed, quoted
 from bayeslcr.errors import InputError

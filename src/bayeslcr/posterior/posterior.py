@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.data.options import Codes
+from bayeslcr.data.options.codes import Codes
 from bayeslcr.data.recoding import recode
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Flags, Floats
@@ -18,17 +18,17 @@ from bayeslcr.model.count_prior import log_mixture_terms, occupied_prior
 from bayeslcr.model.specification import Specification
 from bayeslcr.model.term_prior import prior_inclusion
 from bayeslcr.posterior import choice_tables, tables
+from bayeslcr.posterior.attachments import Attachments
 from bayeslcr.posterior.choice import Choice
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.posterior.convergence import held_classes
-from bayeslcr.posterior.diagnostics import Diagnostics, diagnose
+from bayeslcr.posterior.convergence.diagnostics import Diagnostics, diagnose
+from bayeslcr.posterior.convergence.evidence import ENOUGH
+from bayeslcr.posterior.convergence.rule import held_classes
 from bayeslcr.posterior.estimates import estimates
-from bayeslcr.posterior.evidence import ENOUGH
-from bayeslcr.posterior.extras import Extras
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.sampling.adjusting import adjust
 from bayeslcr.sampling.draws import Adjusted, Draws
-from bayeslcr.sampling.problem import pose
+from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.run import Run
 
 _FEWEST_COMPLETE = 100
@@ -50,7 +50,7 @@ class Posterior:
     names: tuple[str, ...] | None = None
     reference: int = 0  # the position of the reference class
     condition: int | None = None  # the number of classes that this view takes as given
-    extras: Extras = field(default_factory=Extras)
+    attachments: Attachments = field(default_factory=Attachments)
     choice: Choice | None = None  # None if nothing was searched for
 
     @cached_property
@@ -113,7 +113,7 @@ class Posterior:
         if self.run.adjusted or self.respondents is None or not self.codebook.design.terms:
             return self.run.adjusted
         held = held_classes(self.specification, self.run.draws)
-        return adjust(pose(self.dataset, self.specification), self.run.draws, held, None)
+        return adjust(build_problem(self.dataset, self.specification), self.run.draws, held, None)
 
     @cached_property
     def adjusted(self) -> Draws:

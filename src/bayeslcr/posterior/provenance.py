@@ -10,7 +10,7 @@ from typing import Any
 
 from bayeslcr import __version__
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.data.names import Selection, entries
+from bayeslcr.data.options.names import Selection, entries
 
 
 @dataclass(frozen=True)

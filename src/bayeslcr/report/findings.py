@@ -7,7 +7,7 @@ import numpy as np
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.predictors.design import Term
 from bayeslcr.data.text import counted, text_of
-from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report.blocks import Cell, Table, class_cells
@@ -149,9 +149,9 @@ def _change(posterior: Posterior, term: Term, column: str) -> str:
     if factor.levels:
         level = factor.contrasted[term.columns.index(column)]
         return f"For {factor.name}, “{level}” as against “{factor.reference}”"
-    if column not in posterior.extras.two_valued:
+    if column not in posterior.attachments.two_valued:
         return f"Each extra unit of {column}"
-    low, high = posterior.extras.two_valued[column]
+    low, high = posterior.attachments.two_valued[column]
     if high - low == 1:
         return f"For {column}, {text_of(high)} as against {text_of(low)}"
     return f"For {column}, each unit of the step from {text_of(low)} to {text_of(high)}"

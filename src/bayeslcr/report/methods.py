@@ -6,10 +6,10 @@ from typing import Any
 from bayeslcr.data.predictors.design import Term
 from bayeslcr.data.text import counted
 from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
-from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.choice_tables import changes
-from bayeslcr.posterior.convergence import LEAST_ESS, MOST_ERROR, MOST_RHAT
-from bayeslcr.posterior.diagnostics import sampled_probabilities
+from bayeslcr.posterior.convergence.diagnostics import sampled_probabilities
+from bayeslcr.posterior.convergence.rule import LEAST_ESS, MOST_ERROR, MOST_RHAT
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.wording import has_classes, probability, series
 
@@ -96,7 +96,7 @@ def _model(posterior: Posterior) -> list[str]:
 
 def _count(posterior: Posterior) -> list[str]:
     """The steps before this fit, and how it came by its number of classes."""
-    sentences, min_gain = posterior.extras.methods(), posterior.specification.min_gain
+    sentences, min_gain = posterior.attachments.methods(), posterior.specification.min_gain
     if posterior.choice is None or (route := posterior.choice.route).kind == "given":
         return sentences
     if route.sparse:

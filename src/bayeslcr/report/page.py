@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayeslcr.data.text import printable
 from bayeslcr.files import REPORT, check_writable, replacing
-from bayeslcr.posterior.analysis import Analysis, shareable
+from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.report import findings, sections
 from bayeslcr.report.blocks import Cell, Picture
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from bayeslcr.data import shell
-from bayeslcr.data.names import entries
-from bayeslcr.data.options import ALL_ITEMS, by_column, option_value
-from bayeslcr.data.request import joined
+from bayeslcr.data.options import shell
+from bayeslcr.data.options.codes import ALL_ITEMS, by_column, option_value
+from bayeslcr.data.options.names import entries
+from bayeslcr.data.options.request import joined
 from bayeslcr.errors import InputError
 from bayeslcr.model.priors import Priors
 from bayeslcr.model.specification import Specification
@@ -106,7 +106,7 @@ def command(posterior: Posterior) -> str | None:
         return None
     options = source.reading | _settings(posterior.specification) | _prior_changes(priors)
     options |= {"priors": "paper"} if priors.kind == "paper" else {}
-    if compared := posterior.extras.tables.get("compare"):
+    if compared := posterior.attachments.tables.get("compare"):
         options["compare"] = ",".join(map(str, compared.table.index))
     words = [f"bayeslcr {source.command} {shell.path_word(source.source)}"]
     for name, setting in (options | {"out": "repeat"}).items():

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayeslcr.data.export import write_workbook
 from bayeslcr.files import WORKBOOK, replacing
-from bayeslcr.posterior.analysis import Analysis, shareable
+from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report.methods import methods
 from bayeslcr.report.statements import accounting, count_finding, rival_finding
@@ -33,7 +33,7 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         names += ["class_choice", "solutions"]
     if rows and posterior.respondents is not None:
         names += BY_ROW[:3]
-    if posterior.extras.subscales:
+    if posterior.attachments.subscales:
         names.append("subscale_profiles")
         names += ["subscale_scores"] * (BY_ROW[0] in names)
     tables = {name: pd.DataFrame(getattr(posterior, name)) for name in names}
@@ -54,7 +54,7 @@ def _from_respondents(analysis: Analysis) -> dict[str, pd.DataFrame]:
     }
     if analysis.codebook.design.terms and len(analysis.adjusted):
         tables["marginal_effects"] = analysis.marginal_effects
-    if len(analysis.extras.outcomes.columns):
+    if len(analysis.attachments.outcomes.columns):
         tables["outcomes"] = analysis.outcomes
         tables["assigned_description"] = analysis.assigned_description
     return tables
@@ -87,7 +87,7 @@ def write_tables(posterior: Analysis, tables: Mapping[str, pd.DataFrame], path: 
 
 
 def _sharing(analysis: Analysis) -> str:
-    if analysis.extras.withheld.screened:
+    if analysis.attachments.withheld.screened:
         return " ".join(notes(analysis))
     return (
         "Nothing is withheld here, so these tables can describe single respondents. For a workbook "

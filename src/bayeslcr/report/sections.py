@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.privacy.options import WITHHELD
-from bayeslcr.report import choice, further, repeating, tables
+from bayeslcr.report import analysis_tables, choice, repeating, tables
 from bayeslcr.report.blocks import Block, Code, Heading, Picture, Table
 from bayeslcr.report.methods import methods
 from bayeslcr.report.plots import Plots
@@ -83,7 +83,7 @@ def _number(analysis: Analysis) -> list[Block]:
     if len(analysis.solutions) > 1 and has_classes(analysis):
         blocks += [Heading("Rival solutions"), choice.solutions(analysis)]
     return blocks + [
-        further.extra(analysis, own)
+        analysis_tables.extra(analysis, own)
         for name, own in analysis.extra_tables.items()
         if name in _ABOUT_THE_NUMBER
     ]
@@ -92,7 +92,7 @@ def _number(analysis: Analysis) -> list[Block]:
 def _classes(analysis: Analysis) -> list[Block]:
     plot = Plots(analysis)
     blocks: list[Block] = [
-        further.extra(analysis, own)
+        analysis_tables.extra(analysis, own)
         for name, own in analysis.extra_tables.items()
         if name not in _ABOUT_THE_NUMBER
         and (has_classes(analysis) or own.table.index.names != ["class"])
@@ -128,14 +128,14 @@ def _distinctness(analysis: Analysis) -> list[Block]:
     return [
         entropy,
         *blocks,
-        further.classification(analysis),
+        analysis_tables.classification(analysis),
         Picture(Plots(analysis).coclustering),
     ]
 
 
 def _items(analysis: Analysis) -> list[Block]:
     plot, blocks = Plots(analysis), list[Block]()
-    if analysis.extras.withheld.inclusion:
+    if analysis.attachments.withheld.inclusion:
         return []
     if analysis.specification.selects_items and analysis.specification.most_classes != 1:
         blocks += [
@@ -168,33 +168,33 @@ def _predictors(analysis: Analysis) -> list[Block]:
     if analysis.respondents is not None and len(analysis.adjusted) and curve_variable(analysis):
         blocks += [
             Heading("Effects on the probability of each class"),
-            further.marginal_effects(analysis),
+            analysis_tables.marginal_effects(analysis),
         ]
         blocks.append(Picture(plot.probability))
     return blocks
 
 
 def _subscales(analysis: Analysis) -> list[Block]:
-    if not analysis.extras.subscales or analysis.lacks_evidence:
+    if not analysis.attachments.subscales or analysis.lacks_evidence:
         return []
-    return [Picture(Plots(analysis).subscales), further.subscales(analysis)]
+    return [Picture(Plots(analysis).subscales), analysis_tables.subscales(analysis)]
 
 
 def _outcomes(analysis: Analysis) -> list[Block]:
-    if not len(analysis.extras.outcomes.columns):
+    if not len(analysis.attachments.outcomes.columns):
         return []
     if not has_classes(analysis):
         return ["Without two or more classes, there are no outcomes to compare."]
     if not has_contrasts(analysis):
         return [_TOO_SMALL]
-    return [analysis.outcomes_verdict, *further.outcomes(analysis)]
+    return [analysis.outcomes_verdict, *analysis_tables.outcomes(analysis)]
 
 
 def _checks(analysis: Analysis) -> list[Block]:
     plot, blocks = Plots(analysis), list[Block]()
     if analysis.respondents is not None:
         blocks += [Heading("Does the model fit?"), analysis.checks.verdict]
-        blocks += [further.pairs(analysis)] if len(analysis.checks.pairs) else []
+        blocks += [analysis_tables.pairs(analysis)] if len(analysis.checks.pairs) else []
         blocks.append(Picture(plot.total_score))
     return [
         *blocks,
@@ -213,8 +213,8 @@ def _repeating(analysis: Analysis) -> list[Block]:
         place = "Run this in Python, with the same data frame in the variable “data”"
     elif not command:
         place += ", in Python"
-    compared = analysis.extras.tables
-    withheld = analysis.extras.withheld
+    compared = analysis.attachments.tables
+    withheld = analysis.attachments.withheld
     others = "two_stage" in compared or ("compare" in compared and not command)
     return [
         f"The seed was {analysis.specification.seed}. The versions were {versions}. {place}:",

@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.names import Names, Selection
+from bayeslcr.data.options.names import Names, Selection
 from bayeslcr.data.predictors.design import Term
 from bayeslcr.data.predictors.expression import columns_in
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Floats
-from bayeslcr.posterior import partitions
+from bayeslcr.posterior.analysis.effects import curve_points
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.posterior.clustering import Clustering
-from bayeslcr.posterior.effects import curve_points
+from bayeslcr.posterior.partitions import summaries
+from bayeslcr.posterior.partitions.clustering import Clustering
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import column_terms
 from bayeslcr.report.wording import class_names, has_contrasts, series, small_classes
@@ -170,10 +170,10 @@ def partition_is_single(posterior: Posterior) -> bool:
     """Whether the VI partition is one cluster. The search is spared where that clearly loses."""
     sample = Sample(posterior, 1000)
     likeliest, labels = sample.probabilities.argmax(axis=1), sample.labels[::2]
-    single = partitions.vi_lower_bound(np.zeros_like(likeliest), labels)
-    if single - partitions.vi_lower_bound(likeliest, labels) > _CLEAR_GAIN:
+    single = summaries.vi_lower_bound(np.zeros_like(likeliest), labels)
+    if single - summaries.vi_lower_bound(likeliest, labels) > _CLEAR_GAIN:
         return False
     if posterior.provenance.respondents <= MOST_SEARCHED:
         return bool(Clustering(posterior).by_respondent().nunique() == 1)
     sample = Sample(posterior, MOST_SEARCHED)
-    return not partitions.minimise_vi(sample.labels, [sample.probabilities.argmax(axis=1)]).any()
+    return not summaries.minimise_vi(sample.labels, [sample.probabilities.argmax(axis=1)]).any()

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from bayeslcr.data import shell
+from bayeslcr.data.options import shell
 from bayeslcr.data.text import counted
 from bayeslcr.posterior.choice_tables import lowered_prior
-from bayeslcr.posterior.evidence import ENOUGH
+from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.evidence import bands
 from bayeslcr.report.wording import percent, probability, series
@@ -49,7 +49,7 @@ def count_finding(posterior: Posterior) -> str:
     probabilities = posterior.class_count
     if specification.fixed:
         text = f"The number of classes was set to {count}."
-        if "two_stage" in posterior.extras.tables:
+        if "two_stage" in posterior.attachments.tables:
             text = (
                 f"The number of classes, {count}, was chosen from the data by the two-stage "
                 "workflow, and the intervals take it as known."

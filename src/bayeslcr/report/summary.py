@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from bayeslcr.data.text import counted, printable
-from bayeslcr.posterior.analysis import Analysis, shareable
+from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report import statements

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.text import text_of
-from bayeslcr.posterior.convergence import LEAST_ESS, MOST_ERROR, MOST_RHAT
-from bayeslcr.posterior.diagnostics import rounded_up, sampled_probabilities
+from bayeslcr.posterior.convergence.diagnostics import rounded_up, sampled_probabilities
+from bayeslcr.posterior.convergence.rule import LEAST_ESS, MOST_ERROR, MOST_RHAT
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.blocks import Cell, Table, class_cells
 from bayeslcr.report.findings import RATIO
@@ -106,7 +106,7 @@ def odds_ratios(posterior: Posterior) -> Table:
         note += "A numeric predictor's ratio is for one unit. "
     if steps := [
         f"{text_of(high)} against {text_of(low)} for {name}"
-        for name, (low, high) in posterior.extras.two_valued.items()
+        for name, (low, high) in posterior.attachments.two_valued.items()
         if high - low == 1
     ]:
         note += f"That is {series(steps)}. "
@@ -131,7 +131,7 @@ def odds_ratios(posterior: Posterior) -> Table:
             "between classes together, so it can be low although one interval excludes 1, or high "
             "although none does. "
         )
-    if posterior.extras.withheld.columns:
+    if posterior.attachments.withheld.columns:
         note += "Ratios that would describe a small group are withheld."
     names = class_cells(posterior)
     return Table(

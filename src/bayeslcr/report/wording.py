@@ -115,7 +115,7 @@ def has_classes(posterior: Posterior) -> bool:
 
 def small_classes(posterior: Posterior) -> Flags:
     """Which classes a shareable view does not describe."""
-    return posterior.extras.withheld.small(len(posterior.classes))
+    return posterior.attachments.withheld.small(len(posterior.classes))
 
 
 def has_contrasts(posterior: Posterior) -> bool:

@@ -16,8 +16,8 @@ from bayeslcr.sampling.budget import adjustment_plan
 from bayeslcr.sampling.draws import Adjusted, Draws, evenly
 from bayeslcr.sampling.layout import answer_cells, capacity_for, new_state
 from bayeslcr.sampling.problem import Problem
-from bayeslcr.sampling.starts import new_tuning
 from bayeslcr.sampling.threads import Controls, run_all, serial_algebra
+from bayeslcr.sampling.warmup.starts import new_tuning
 
 _TUNING_STEPS = 30
 

@@ -13,7 +13,7 @@ import numpy as np
 from bayeslcr.errors import InputError
 from bayeslcr.files import check_writable, replacing
 from bayeslcr.files.authorship import is_checkpoint
-from bayeslcr.kernels.jit import SOURCES
+from bayeslcr.kernels.numerics.jit import SOURCES
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
 

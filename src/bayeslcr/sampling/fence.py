@@ -19,7 +19,7 @@ from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.search.exploring import STREAM
 from bayeslcr.sampling.search.solutions import Rival, Solutions
 from bayeslcr.sampling.threads import Controls, run_all
-from bayeslcr.sampling.warmup import warm_up
+from bayeslcr.sampling.warmup.stages import warm_up
 
 _SCOUTS = 2
 _SCOUT_SECONDS = 0.3

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeslcr.kernels.lanes import LANES, TILE
+from bayeslcr.kernels.likelihood.slab import BOARD, TICKET
+from bayeslcr.kernels.numerics.lanes import LANES, TILE
 from bayeslcr.kernels.state import CLASSES, Floats, Integers, Rows, State, Work
-from bayeslcr.kernels.tiles import BOARD, TICKET
 
 _MOST_NODES = 256  # of one group of items, so that the tables stay in cache
 _ROWS_A_NODE = 6  # a node costs about as much as this many rows save by it

@@ -15,9 +15,9 @@ from bayeslcr.sampling.draws import combine
 from bayeslcr.sampling.problem import MANY_CLASSES, Problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.search.solutions import Solutions
-from bayeslcr.sampling.stragglers import stragglers
 from bayeslcr.sampling.threads import run_all
-from bayeslcr.sampling.warmup import warm_up
+from bayeslcr.sampling.warmup.mode_mass import stragglers
+from bayeslcr.sampling.warmup.stages import warm_up
 
 _MOST_REPEATS = 2
 

@@ -45,7 +45,7 @@ class Problem:
         return capacity_for(self.prior.max_classes + (not self.specification.fixed))
 
 
-def pose(dataset: Dataset, specification: Specification) -> Problem:
+def build_problem(dataset: Dataset, specification: Specification) -> Problem:
     """Check that the model suits the data, and lay both out."""
     _check(dataset, specification)
     design, answers = dataset.codebook.design, dataset.answers

@@ -15,9 +15,9 @@ import numba
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from bayeslcr.kernels.likelihood import assist
+from bayeslcr.kernels.likelihood.rows import assist
+from bayeslcr.kernels.likelihood.slab import CLOSED
 from bayeslcr.kernels.state import Integers, Rows, Work
-from bayeslcr.kernels.tiles import CLOSED
 from bayeslcr.sampling.layout import new_work
 from bayeslcr.sampling.quotas import address_space_left, processor_quota
 

@@ -7,17 +7,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data import shell
 from bayeslcr.data.columns.doubtful import Role
 from bayeslcr.data.columns.free_text import RARE, FreeText, is_text_box
 from bayeslcr.data.columns.numbers import Numbers
 from bayeslcr.data.columns.ordering import natural_order
 from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.columns.wild import EXTREME
-from bayeslcr.data.doubts import Doubt
 from bayeslcr.data.limits import MOST_SPELLINGS
-from bayeslcr.data.options import spelled
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options import shell
+from bayeslcr.data.options.codes import spelled
+from bayeslcr.data.options.doubts import Doubt
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
 from bayeslcr.errors import InputError

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from bayeslcr.data.columns.neighbours import Neighbours
 from bayeslcr.data.columns.ordering import is_step
 from bayeslcr.data.columns.wording import is_aside, is_mark, is_non_answer, is_opinion
-from bayeslcr.data.doubts import Doubtful
+from bayeslcr.data.options.doubts import Doubtful
 from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import NUMBER, fold
 

@@ -13,7 +13,7 @@ from bayeslcr.data.columns.ordering import is_scale
 from bayeslcr.data.columns.vetting import vet
 from bayeslcr.data.columns.wording import is_aside
 from bayeslcr.data.limits import MAX_ANSWERS, MOST_SPELLINGS, check_limit
-from bayeslcr.data.options import Declared
+from bayeslcr.data.options.codes import Declared
 from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import key, listed, quoted
 from bayeslcr.errors import InputError

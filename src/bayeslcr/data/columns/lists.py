@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from bayeslcr.data.columns.amounts import THOUSANDS
-from bayeslcr.data.doubts import Doubt, Doubtful
 from bayeslcr.data.limits import MOST_SPELLINGS
-from bayeslcr.data.options import spelled
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.codes import spelled
+from bayeslcr.data.options.doubts import Doubt, Doubtful
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.sources.table import TEXT, Column
 from bayeslcr.data.text import key, quoted, tidy
 

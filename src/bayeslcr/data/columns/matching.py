@@ -11,9 +11,9 @@ from bayeslcr.data.columns.levels import Categories, Level, count_distinct, read
 from bayeslcr.data.columns.numbers import read_numbers
 from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.columns.wild import EXTREME, implausible_values
-from bayeslcr.data.doubts import Doubt, Doubtful
 from bayeslcr.data.limits import MOST_SPELLINGS
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.doubts import Doubt, Doubtful
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import key, listed, quoted, text_of, tidy
 from bayeslcr.errors import InputError

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.data.columns.suspects import CUSTOMARY
-from bayeslcr.data.doubts import Doubt, Doubtful
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.doubts import Doubt, Doubtful
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.sources.table import TEXT, Column
 from bayeslcr.data.text import NUMBER, fold, key, quoted
 

@@ -15,10 +15,10 @@ from bayeslcr.data.columns.lists import listed_parts, pieces, with_semicolons
 from bayeslcr.data.columns.numbers import BLANKS
 from bayeslcr.data.columns.ticks import yes_or_no
 from bayeslcr.data.columns.vetting import vet
-from bayeslcr.data.doubts import Doubt, Doubtful
 from bayeslcr.data.limits import MAX_ANSWERS, check_limit
-from bayeslcr.data.options import Declared
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.codes import Declared
+from bayeslcr.data.options.doubts import Doubt, Doubtful
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.sources.table import TEXT, Column
 from bayeslcr.data.text import NUMBER, key, listed, quoted, text_of, tidy
 from bayeslcr.errors import InputError

@@ -11,9 +11,9 @@ from bayeslcr.data.columns.findings import doubt_about
 from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.numbers import read_numbers
 from bayeslcr.data.columns.wording import is_mark, is_non_answer
-from bayeslcr.data.doubts import Doubt, Doubtful
-from bayeslcr.data.options import spelled
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.codes import spelled
+from bayeslcr.data.options.doubts import Doubt, Doubtful
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.sources.table import TEXT, Column
 from bayeslcr.data.text import NUMBER, key, listed, quoted
 from bayeslcr.errors import InputError

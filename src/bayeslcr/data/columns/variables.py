@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data import shell
 from bayeslcr.data.columns.doubtful import Role, has_labelled_categories, holds_numbers
 from bayeslcr.data.columns.levels import Categories, Level, count_distinct, declare, read_categories
 from bayeslcr.data.columns.numbers import Numbers, read_numbers
 from bayeslcr.data.columns.tally import FEW, Tally
 from bayeslcr.data.columns.vetting import vet
 from bayeslcr.data.limits import MAX_PREDICTOR_COLUMNS, MOST_SPELLINGS, check_respondents
-from bayeslcr.data.options import Declared
+from bayeslcr.data.options import shell
+from bayeslcr.data.options.codes import Declared
 from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import quoted, text_of
 from bayeslcr.errors import InputError

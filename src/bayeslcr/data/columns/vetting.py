@@ -16,9 +16,9 @@ from bayeslcr.data.columns.lists import check_not_lists
 from bayeslcr.data.columns.numbers import Numbers, read_numbers
 from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.columns.wild import EXTREME
-from bayeslcr.data.doubts import Doubt, stop_at
 from bayeslcr.data.limits import MOST_SPELLINGS
-from bayeslcr.data.options import Declared
+from bayeslcr.data.options.codes import Declared
+from bayeslcr.data.options.doubts import Doubt, stop_at
 from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import key, text_of
 

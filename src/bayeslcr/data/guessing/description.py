@@ -13,9 +13,9 @@ from bayeslcr.data.columns.neighbours import Neighbours
 from bayeslcr.data.columns.ordering import is_scale
 from bayeslcr.data.columns.variables import Values, read_variable
 from bayeslcr.data.columns.wording import is_aside
-from bayeslcr.data.doubts import Doubt, Trial, try_remedies
-from bayeslcr.data.options import Declared
-from bayeslcr.data.request import Request
+from bayeslcr.data.options.codes import Declared
+from bayeslcr.data.options.doubts import Doubt, Trial, try_remedies
+from bayeslcr.data.options.request import Request
 from bayeslcr.data.rows import is_missing
 from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import NUMBER, counted, key, tidy

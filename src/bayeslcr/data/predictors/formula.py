@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any
 
 from bayeslcr.data.limits import MAX_PREDICTOR_COLUMNS, check_limit
-from bayeslcr.data.names import Names, Selection, entries, is_glob
+from bayeslcr.data.options.names import Names, Selection, entries, is_glob
 from bayeslcr.data.predictors.design import Factor
 from bayeslcr.data.predictors.expression import (
     FUNCTIONS,

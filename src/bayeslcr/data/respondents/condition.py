@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple, TypeAlias
 
-from bayeslcr.data import shell
+from bayeslcr.data.options import shell
 from bayeslcr.data.text import NUMBER, quoted
 from bayeslcr.errors import InputError
 

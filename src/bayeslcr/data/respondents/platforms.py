@@ -6,8 +6,8 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.doubts import Doubt, stop_at
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.doubts import Doubt, stop_at
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.respondents.condition import written
 from bayeslcr.data.sources.table import Column, Table
 from bayeslcr.data.text import counted, fold, key, listed, quoted, tidy

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayeslcr.data.columns.numbers import BLANKS
-from bayeslcr.data.doubts import Doubt, Doubtful
-from bayeslcr.data.names import is_named
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.doubts import Doubt, Doubtful
+from bayeslcr.data.options.names import is_named
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.respondents.condition import written
 from bayeslcr.data.sources.table import TEXT, Column, Table
 from bayeslcr.data.text import NUMBER, counted, fold, listed, quoted, tidy

@@ -11,11 +11,11 @@ from bayeslcr.data.columns.ordering import is_step
 from bayeslcr.data.columns.suspects import CUSTOMARY
 from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.columns.wording import is_aside, is_mark
-from bayeslcr.data.doubts import Doubt, Doubtful, stop_at
 from bayeslcr.data.limits import MOST_SPELLINGS
-from bayeslcr.data.names import is_named
-from bayeslcr.data.options import Declarations, Declared
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.codes import Declarations, Declared
+from bayeslcr.data.options.doubts import Doubt, Doubtful, stop_at
+from bayeslcr.data.options.names import is_named
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.respondents.condition import written
 from bayeslcr.data.sources.table import TEXT, Column, Table
 from bayeslcr.data.text import fold, key, listed, tidy

@@ -12,8 +12,8 @@ from bayeslcr.data.columns.findings import doubt_about
 from bayeslcr.data.columns.numbers import BLANKS, read_numbers
 from bayeslcr.data.columns.suspects import suspect_codes
 from bayeslcr.data.columns.tally import Tally
-from bayeslcr.data.doubts import Doubtful, stop_at
-from bayeslcr.data.options import Declarations, Declared
+from bayeslcr.data.options.codes import Declarations, Declared
+from bayeslcr.data.options.doubts import Doubtful, stop_at
 from bayeslcr.data.respondents.condition import Comparison, Condition, Token, comparisons
 from bayeslcr.data.sources.table import Column, Table
 from bayeslcr.data.text import NUMBER, key, listed, quoted, text_of, tidy

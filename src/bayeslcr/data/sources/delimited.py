@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.limits import MAX_RESPONDENTS, check_respondents
-from bayeslcr.data.names import Names
+from bayeslcr.data.options.names import Names
 from bayeslcr.data.sources.header import (
     ROWS_SEARCHED,
     Header,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.limits import check_respondents
-from bayeslcr.data.names import Names
+from bayeslcr.data.options.names import Names
 from bayeslcr.data.sources.table import TEXT, Column, Table
 from bayeslcr.data.text import text_of, tidy
 from bayeslcr.errors import InputError

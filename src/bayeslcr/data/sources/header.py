@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from bayeslcr.data.doubts import Doubt, Doubtful
-from bayeslcr.data.names import is_glob, is_named, readings
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.doubts import Doubt, Doubtful
+from bayeslcr.data.options.names import is_glob, is_named, readings
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.text import NUMBER, fold, key, listed, tidy
 
 ROWS_SEARCHED = 100

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from bayeslcr.data.doubts import Doubt, Doubtful
 from bayeslcr.data.limits import check_respondents
-from bayeslcr.data.names import Names
-from bayeslcr.data.request import Remedy
+from bayeslcr.data.options.doubts import Doubt, Doubtful
+from bayeslcr.data.options.names import Names
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.sources.frames import column_of
 from bayeslcr.data.sources.table import Column, Table
 from bayeslcr.data.text import key, quoted, text_of, tidy

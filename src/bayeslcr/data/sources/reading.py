@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.limits import check_respondents
-from bayeslcr.data.names import Names, Selection, entries, is_named, split_commas
+from bayeslcr.data.options.names import Names, Selection, entries, is_named, split_commas
 from bayeslcr.data.sources.delimited import read_delimited
 from bayeslcr.data.sources.frames import from_pandas, from_polars, read_parquet
 from bayeslcr.data.sources.header import joined_names, may_start_parts, numbered_names

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeslcr.data.names import Names
+from bayeslcr.data.options.names import Names
 from bayeslcr.data.text import counted, key, tidy
 
 TEXT = np.dtype(object)

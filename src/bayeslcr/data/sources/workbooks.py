@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from bayeslcr.data import shell
-from bayeslcr.data.names import Names
+from bayeslcr.data.options import shell
+from bayeslcr.data.options.names import Names
 from bayeslcr.data.sources.frames import column_of
 from bayeslcr.data.sources.header import ROWS_SEARCHED, find_header, lacks_header, numbered_names
 from bayeslcr.data.sources.table import Column, Table, has_grouping_points

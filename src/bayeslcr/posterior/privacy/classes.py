@@ -9,7 +9,7 @@ from bayeslcr.kernels.state import Flags, Floats, Integers
 from bayeslcr.posterior.choice import Choice
 from bayeslcr.posterior.choice_tables import mode_order
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.posterior.convergence import held_classes
+from bayeslcr.posterior.convergence.rule import held_classes
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.sampling.draws import Draws, evenly
 

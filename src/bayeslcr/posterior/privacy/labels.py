@@ -113,11 +113,11 @@ def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
         provenance = replace(provenance, reading=reading)
     subscales = tuple(
         replace(own, items=tuple(names.get(item, item) for item in own.items))
-        for own in posterior.extras.subscales
+        for own in posterior.attachments.subscales
     )
     convergence = posterior.convergence
     quantities = dict(zip(convergence.index, everywhere(list(convergence.index)), strict=True))
-    outcomes = posterior.extras.outcomes.rename(columns=names)
+    outcomes = posterior.attachments.outcomes.rename(columns=names)
     return replace(
         posterior,
         specification=Specification.from_json(everywhere(posterior.specification.to_json())),
@@ -125,7 +125,7 @@ def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
         provenance=provenance,
         convergence=convergence.rename(index=quantities),
         respondents=dataset,
-        extras=replace(posterior.extras, subscales=subscales, outcomes=outcomes),
+        attachments=replace(posterior.attachments, subscales=subscales, outcomes=outcomes),
     )
 
 

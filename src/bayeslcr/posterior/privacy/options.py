@@ -12,7 +12,7 @@ from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.columns.free_text import RARE, SMALLEST_GROUP
 from bayeslcr.data.columns.suspects import is_customary
 from bayeslcr.data.columns.wild import EXTREME
-from bayeslcr.data.names import entries
+from bayeslcr.data.options.names import entries
 from bayeslcr.data.predictors.design import build_design
 from bayeslcr.data.respondents.condition import Comparison, Condition, comparisons, parse
 from bayeslcr.data.rows import NOT_CHOSEN
@@ -63,7 +63,7 @@ def _known_values(posterior: Posterior) -> set[str]:
     texts += [text for own in codebook.layout.split.values() for text in own]
     dataset, reading = posterior.respondents, posterior.provenance.reading
     if dataset and reading.keys() & {"missing", "real", "answers"}:
-        for _, column in (*dataset.predictors.items(), *posterior.extras.outcomes.items()):
+        for _, column in (*dataset.predictors.items(), *posterior.attachments.outcomes.items()):
             sizes = tally(column, dataset.counts)
             texts += entries(sizes.index[sizes >= SMALLEST_GROUP].tolist())
     return set(map(key, texts))

@@ -8,12 +8,12 @@ import pandas as pd
 
 from bayeslcr.data.text import listed, quoted
 from bayeslcr.kernels.state import Floats
-from bayeslcr.posterior.convergence import held_classes
+from bayeslcr.posterior.convergence.rule import held_classes
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy import classes, labels, predictors
 from bayeslcr.posterior.privacy.groups import FEW, pooled_outcome, pooled_reasons, rare, tally
 from bayeslcr.posterior.privacy.options import WITHHELD, without_private_values
-from bayeslcr.posterior.privacy.withheld import Withheld
+from bayeslcr.posterior.withheld import Withheld
 
 P = TypeVar("P", bound=Posterior)
 
@@ -28,7 +28,7 @@ def screened(posterior: P) -> P:
 
     It keeps the rows and the whole draws, from which aggregates are still to be computed.
     """
-    if posterior.extras.withheld.screened:
+    if posterior.attachments.withheld.screened:
         return _with_described_reference(posterior)
     small, count = classes.small_classes(posterior), len(posterior.classes)
     described = count - sum(held == count for held, _ in small)
@@ -36,7 +36,7 @@ def screened(posterior: P) -> P:
     view = replace(
         posterior,
         run=replace(posterior.run, adjusted=posterior.adjustment),
-        extras=replace(posterior.extras, withheld=record),
+        attachments=replace(posterior.attachments, withheld=record),
     )
     rare_labels: list[str] = []
     if view.respondents is None:
@@ -50,7 +50,7 @@ def screened(posterior: P) -> P:
 
 def notes(posterior: Posterior) -> list[str]:
     """What a view withholds and why, in sentences. The owner's own fit has none."""
-    record = posterior.extras.withheld
+    record = posterior.attachments.withheld
     small = posterior.classes[record.small(len(posterior.classes))]
     if not len(small):
         return list(record.notes)
@@ -68,7 +68,7 @@ def notes(posterior: Posterior) -> list[str]:
 
 def prediction_caveats(posterior: Posterior) -> str:
     """How the predictions of a fit without its rows can differ from those of the whole fit."""
-    record, effects = posterior.extras.withheld, []
+    record, effects = posterior.attachments.withheld, []
     if record.small(len(posterior.classes)).any():
         effects.append("A withheld class gets probability 0, and the others add up to 1.")
     if record.columns:
@@ -80,13 +80,13 @@ def prediction_caveats(posterior: Posterior) -> str:
 
 def _noting(view: P, note: str, **found: object) -> P:
     """The view with a further sentence, if it is not blank, and further fields in its record."""
-    record = view.extras.withheld
+    record = view.attachments.withheld
     record = replace(record, notes=list(filter(None, [*record.notes, note])), **found)  # type: ignore[arg-type]
-    return replace(view, extras=replace(view.extras, withheld=record))
+    return replace(view, attachments=replace(view.attachments, withheld=record))
 
 
 def _with_described_reference(view: P) -> P:
-    small = view.extras.withheld.small(len(view.classes))
+    small = view.attachments.withheld.small(len(view.classes))
     return replace(view, reference=int(small.argmin())) if small[view.reference] else view
 
 
@@ -101,10 +101,10 @@ def _with_common_references(view: P) -> P:
 
 def _with_safe_labels(view: P) -> tuple[P, list[str]]:
     """The view, and all the labels that are known to be rare."""
-    wordings, options = labels.rare_wordings(view.dataset, view.extras.outcomes)
+    wordings, options = labels.rare_wordings(view.dataset, view.attachments.outcomes)
     renamed = wordings | options
     found = [text for own in renamed.values() for text in own]
-    for _, column in view.extras.outcomes.select_dtypes("category").items():
+    for _, column in view.attachments.outcomes.select_dtypes("category").items():
         found += rare(tally(column, view.dataset.counts))
     if renamed:
         note = (
@@ -118,7 +118,7 @@ def _with_safe_labels(view: P) -> tuple[P, list[str]]:
 def _with_safe_predictors(view: P) -> P:
     dataset = view.dataset
     cells = predictors.Cells.of(dataset)
-    view = replace(view, extras=replace(view.extras, two_valued=cells.two_valued))
+    view = replace(view, attachments=replace(view.attachments, two_valued=cells.two_valued))
     if not cells.small.any():
         return view
     directions = predictors.unsupported_directions(dataset, cells.small)
@@ -135,7 +135,7 @@ def _with_safe_predictors(view: P) -> P:
 
 def _with_safe_outcomes(view: P) -> P:
     kept, pooled, dropped = {}, [], []
-    for name, column in view.extras.outcomes.items():
+    for name, column in view.attachments.outcomes.items():
         if (shown := pooled_outcome(column, view.dataset.counts)) is None:
             dropped.append(name)
             continue
@@ -147,7 +147,7 @@ def _with_safe_outcomes(view: P) -> P:
     for name in dropped:
         view = _noting(view, f"The outcome {quoted(name)} is withheld, as it singles out {FEW}.")
     if pooled or dropped:
-        view = replace(view, extras=replace(view.extras, outcomes=pd.DataFrame(kept)))
+        view = replace(view, attachments=replace(view.attachments, outcomes=pd.DataFrame(kept)))
     return view
 
 
@@ -181,7 +181,7 @@ def _with_safe_accounts(view: P) -> P:
 
 def without_rows(view: P) -> P:
     """A screened view with no rows, and with nothing in its draws that its tables withhold."""
-    run, record = view.run, view.extras.withheld
+    run, record = view.run, view.attachments.withheld
     held = held_classes(view.specification, run.draws)
 
     def safe(coefficients: Floats, held: np.ndarray) -> Floats:
@@ -206,14 +206,14 @@ def without_rows(view: P) -> P:
         view,
         run=replace(run, draws=draws, adjusted=adjusted),
         respondents=None,
-        extras=view.extras.without_rows(),
+        attachments=view.attachments.without_rows(),
         choice=classes.without_mode(view, shown),
     )
 
 
 def _centres(view: Posterior, centres: Floats) -> Floats:
     """The design's means outside the small groups, whose values would follow by subtraction."""
-    record, dataset = view.extras.withheld, view.respondents
+    record, dataset = view.attachments.withheld, view.respondents
     small = record.small(len(view.classes))
     if dataset is None or not (record.directions or small.any()):
         return centres

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from bayeslcr.data.names import Selection
-from bayeslcr.posterior.analysis import Analysis
+from bayeslcr.data.options.names import Selection
+from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.report.selection import MOST_ITEMS
 
 if TYPE_CHECKING:

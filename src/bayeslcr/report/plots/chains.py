@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayeslcr.data.names import Selection
+from bayeslcr.data.options.names import Selection
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import column_terms, contrasts
 from bayeslcr.report.colours import COLOURS, MUTED
@@ -38,7 +38,7 @@ def traces(posterior: Posterior, terms: Selection, most: int) -> Figure:
         reference = class_names(posterior)[posterior.reference]
         columns, notes = chosen_columns(posterior, terms, most)
         for at in columns:
-            if not others or design.columns[at] in posterior.extras.withheld.columns:
+            if not others or design.columns[at] in posterior.attachments.withheld.columns:
                 continue
             shown = draws.terms[..., [column_terms(design)[at - 1]]] if at else True
             title = f"{design.columns[at]}: log odds against {reference}"

@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.text import text_of
 from bayeslcr.errors import InputError
-from bayeslcr.posterior.analysis import Analysis
-from bayeslcr.posterior.description import by_partition
+from bayeslcr.posterior.analysis.analysis import Analysis
+from bayeslcr.posterior.analysis.description import by_partition
 from bayeslcr.report.colours import COLOURS, INK, MARKERS
 from bayeslcr.report.plots.dots import dot_plot
 from bayeslcr.report.plots.lettering import wrapped

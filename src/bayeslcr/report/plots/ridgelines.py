@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayeslcr.data.names import Selection
+from bayeslcr.data.options.names import Selection
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.posterior import Posterior
@@ -98,7 +98,7 @@ def coefficients(
         floors = np.arange(len(groups)) + 0.3
         if rows["mean"].isna().all():
             middle = x + (cell - 0.25) / 2, y + _STEP * len(groups) / 2
-            is_withheld = design.columns[at] in posterior.extras.withheld.columns
+            is_withheld = design.columns[at] in posterior.attachments.withheld.columns
             why = "Withheld" if is_withheld else "Too few draws include it"
             sheet.text(*middle, why, SMALL, ha="center", color=MUTED)
             axes.set_xticks([])

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Floats, Integers
-from bayeslcr.posterior import partitions
+from bayeslcr.posterior.partitions import summaries
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.groups import band_starts
 from bayeslcr.report.colours import COLOURS, INK, MUTED
@@ -31,7 +31,7 @@ def inclusion(posterior: Posterior, of: str) -> Figure:
         parts["items"] = posterior.item_inclusion.rename(item_labels(posterior))
     if of != "items" and specification.selects_predictors and posterior.codebook.design.terms:
         parts["predictors"] = posterior.predictor_inclusion
-    if posterior.extras.withheld.inclusion:
+    if posterior.attachments.withheld.inclusion:
         raise InputError("This fit withholds inclusion, as it would describe a small class.")
     if not parts:
         what = "items or predictors" if of == "both" else of
@@ -116,8 +116,8 @@ def coclustering(posterior: Posterior) -> Figure:
     total = posterior.provenance.respondents
     notes = f"A random {len(order):,} of the {total:,}" if len(order) < total else f"All {total:,}"
     notes += " respondents, sorted by their most probable class and then by how certain it is."
-    matrix = partitions.coclustering(np.ascontiguousarray(sample.labels[:, order]))
-    if posterior.extras.withheld.screened:
+    matrix = summaries.coclustering(np.ascontiguousarray(sample.labels[:, order]))
+    if posterior.attachments.withheld.screened:
         sizes = np.bincount(likeliest, minlength=len(posterior.classes))
         shown = ((sizes >= SMALLEST_GROUP) & ~small_classes(posterior))[likeliest[order]]
         order = order[shown]

@@ -9,7 +9,7 @@ from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.kernels.state import Floats
 from bayeslcr.model.specification import Specification
-from bayeslcr.sampling.problem import MAX_COEFFICIENTS, pose
+from bayeslcr.sampling.problem import MAX_COEFFICIENTS, build_problem
 from bayeslcr.sampling.search import starts
 from bayeslcr.sampling.search.exploring import Explorer
 from bayeslcr.sampling.search.landscape import Landscape, Mode
@@ -90,5 +90,5 @@ def without_predictors(dataset: Dataset) -> Dataset:
 
 
 def _landscape(dataset: Dataset, specification: Specification) -> Landscape:
-    problem = pose(dataset, specification)
+    problem = build_problem(dataset, specification)
     return Landscape(problem.rows, problem.prior, specification.selects_items)

@@ -7,9 +7,9 @@ from scipy.optimize import minimize
 
 from bayeslcr.kernels.ascent import climb
 from bayeslcr.kernels.evaluation import evaluate, known_label_precision
-from bayeslcr.kernels.lanes import TILE
+from bayeslcr.kernels.likelihood.slab import COUNTS, KEEP, VALUE
+from bayeslcr.kernels.numerics.lanes import TILE
 from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Work
-from bayeslcr.kernels.tiles import COUNTS, KEEP, VALUE
 from bayeslcr.sampling.layout import answer_cells, capacity_for
 from bayeslcr.sampling.threads import StoppedError
 

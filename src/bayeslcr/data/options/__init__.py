@@ -1,0 +1,1 @@
+"""What the user asked to have read, and the stop that suggests what else to ask."""

@@ -1,0 +1,154 @@
+"""Stop once, with all that can be read in two ways and one remedy for the lot."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from typing import Generic, TypeVar
+
+from bayeslcr.data.options.codes import in_python
+from bayeslcr.data.options.request import Remedy, Request
+from bayeslcr.data.text import printable
+from bayeslcr.errors import InputError
+
+T = TypeVar("T")
+
+_MOST_ROUNDS = 12
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something in the data that must not be guessed.
+
+    Attributes
+    ----------
+    finding
+        What was found, and where.
+    remedy
+        The likelier reading, as an option. None if only the user can tell what to do.
+    otherwise
+        How to say that the other reading is right. Of doubts with a like remedy, one says it.
+    """
+
+    finding: str
+    remedy: Remedy | None = None
+    otherwise: str = ""
+
+
+class Doubtful(InputError):
+    """The data can be read in more than one way."""
+
+    def __init__(self, doubts: Sequence[Doubt], request: Request | None = None) -> None:
+        self.doubts = tuple(doubts)
+        super().__init__(_message(self.doubts, request or Request()))
+
+    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
+        return InputError, (str(self),)
+
+
+class Doubts:
+    """Gathers what several checks raise, so that one column's fault doesn't hide the next."""
+
+    def __init__(self) -> None:
+        self.found: list[Doubt] = []
+
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.found += _doubts_of(error)
+
+    def stop(self) -> None:
+        """Raise them, if there are any."""
+        stop_at(self.found)
+
+
+def stop_at(doubts: Sequence[Doubt]) -> None:
+    """Raise these doubts, if there are any."""
+    if doubts:
+        raise Doubtful(list(dict.fromkeys(doubts)))
+
+
+def _doubts_of(error: InputError) -> Sequence[Doubt]:
+    return error.doubts if isinstance(error, Doubtful) else [Doubt(str(error))]
+
+
+@dataclass(frozen=True)
+class Trial(Generic[T]):
+    """What came of reading with every remedy taken. `result` is None if that wasn't enough."""
+
+    result: T | None
+    request: Request
+    doubts: tuple[Doubt, ...]
+
+
+def try_remedies(read: Callable[[Request], T], request: Request) -> Trial[T]:
+    """Read, take the remedies of whatever stops it, and read again, until nothing new turns up.
+
+    One doubt can hide another, as a missing header hides all the columns. Reading again finds
+    those too, and proves that the remedies work together.
+    """
+    remedied: list[Doubt] = []
+    latest: Sequence[Doubt] = []
+    for _ in range(_MOST_ROUNDS):
+        try:
+            return Trial(read(request), request, tuple(remedied))
+        except InputError as error:
+            latest = _doubts_of(error)
+        remedied += [doubt for doubt in latest if doubt.remedy]
+        amended = reduce(Request.amended, _remedies(latest), request)
+        if amended == request:
+            break
+        request = amended
+    return Trial(None, request, tuple(dict.fromkeys([*remedied, *latest])))
+
+
+def settled(read: Callable[[Request], T], request: Request) -> T:
+    """Read as requested, or else raise every doubt at once."""
+    trial = try_remedies(read, request)
+    if trial.doubts or trial.result is None:
+        raise Doubtful(trial.doubts, request)
+    return trial.result
+
+
+def _remedies(doubts: Iterable[Doubt]) -> list[Remedy]:
+    return [doubt.remedy for doubt in doubts if doubt.remedy]
+
+
+def _command_words(doubts: Sequence[Doubt], where: str | None) -> list[str]:
+    """The options to add to a command. A condition is given whole, with the `where` it had."""
+    remedies = _remedies(doubts)
+    kept = where if any(remedy.option == "where" for remedy in remedies) else None
+    return reduce(Request.amended, remedies, Request(where=kept)).command_words()
+
+
+def _python_words(doubts: Sequence[Doubt], request: Request) -> list[str]:
+    """The arguments that change, each given whole."""
+    remedies = _remedies(doubts)
+    amended = reduce(Request.amended, remedies, request)
+    words = []
+    for name in dict.fromkeys(remedy.option for remedy in remedies):
+        value = getattr(amended, name)
+        words.append(f"{name}={in_python(value) if isinstance(value, dict) else repr(value)}")
+    return words
+
+
+def _message(doubts: Sequence[Doubt], request: Request) -> str:
+    lines = [doubt.finding for doubt in doubts]
+    if len(doubts) > 1:
+        lines = [f"{len(doubts):,} things need settling:", *(f"- {line}" for line in lines)]
+    others: dict[str | None, str] = {}
+    for doubt in doubts:
+        if doubt.otherwise:
+            others.setdefault(doubt.remedy.option if doubt.remedy else None, doubt.otherwise)
+    lines += others.values()
+    if _remedies(doubts):
+        purpose = "go on" if all(own.remedy for own in doubts) else "settle what an option can"
+        lines += [
+            f"To {purpose}, add this to the command:",
+            "  " + " ".join(_command_words(doubts, request.where)),
+            "or in Python, give:",
+            "  " + ", ".join(_python_words(doubts, request)),
+        ]
+    return "\n".join(map(printable, lines))

@@ -1,0 +1,73 @@
+"""Matching outcomes to the rows of a fit."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.options.names import Selection
+from bayeslcr.data.recoding import recode, recode_outcomes
+from bayeslcr.data.text import fold, quoted, tidy
+from bayeslcr.errors import InputError
+
+_SAME_ROWS = "Give the data that was fitted, in the same order, with the outcomes as more columns."
+
+
+def in_rows_used(dataset: Dataset, frame: pd.DataFrame) -> pd.DataFrame:
+    """From outcomes for every input row, those of the rows used."""
+    if len(frame) != len(dataset.used):
+        raise _other_length(len(frame), dataset)
+    frame, codebook = frame[dataset.used].reset_index(drop=True), dataset.codebook
+    items = {fold(item.name) for item in codebook.items}
+    for name, column in frame.items():
+        if fold(name) in items:
+            raise InputError(
+                f"The column {quoted(name)} is used as both an item and an outcome. Take it out of "
+                "one. The profiles already give each item by class."
+            )
+        if column.isna().all():
+            raise InputError(f"The outcome {quoted(name)} has no value in any row that was used.")
+    return frame
+
+
+def read_outcomes(dataset: Dataset, data: Any, columns: Selection, **options: Any) -> pd.DataFrame:
+    """Outcomes for the rows used, from the fit's data with more columns, laid out as it was.
+
+    The `options` are those of ``with_outcomes``.
+    """
+    check_same_rows(dataset, data, options.get("sheet"), options.get("encoding"))
+    codebook = dataset.codebook
+    found = recode_outcomes(codebook, data, columns, counts=codebook.counts, **options)
+    return in_rows_used(dataset, found)
+
+
+def check_same_rows(
+    dataset: Dataset, data: Any, sheet: str | int | None, encoding: str | None
+) -> None:
+    """Refuse data whose answers, predictors or ids are not the fit's, row by row."""
+    counts = dataset.codebook.counts
+    new = recode(dataset.codebook, data, counts=counts, sheet=sheet, encoding=encoding)
+    if len(new.used) != len(dataset.used):
+        raise _other_length(len(new.used), dataset)
+    same = new.used[dataset.used]
+    if same.all():
+        kept = dataset.used[new.used]
+        same = (new.answers[kept] == dataset.answers).all(axis=1)
+        for name, column in dataset.predictors.items():
+            old, own = column.to_numpy(), new.predictors[name].to_numpy()[kept]
+            same &= np.isclose(old, own, 1e-6, 0) if old.dtype.kind == "f" else old == own
+        if dataset.codebook.id is not None and new.index.name == dataset.index.name:
+            ids = [own.index[dataset.used].map(tidy) for own in (dataset, new)]
+            same &= ids[0] == ids[1]
+    if not same.all():
+        row = np.flatnonzero(dataset.used)[same.argmin()] + 1
+        raise InputError(
+            f"Row {row:,} has other answers, predictors or id than it had in the fit. {_SAME_ROWS}"
+        )
+
+
+def _other_length(rows: int, dataset: Dataset) -> InputError:
+    return InputError(
+        f"The data has {rows:,} rows, but the fit's had {len(dataset.used):,}. {_SAME_ROWS}"
+    )

@@ -1,0 +1,106 @@
+"""The scale of each term's prior, which is one of a few values with equal probability.
+
+Given its scale s, a term's coefficients are independent normals with sd proportional to s. One
+wide prior would hide a modest effect of a term with many columns, however clear the effect is.
+"""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeslcr.kernels.likelihood.rows import pass_rows
+from bayeslcr.kernels.likelihood.slab import FROZEN, VALUE
+from bayeslcr.kernels.moves.membership import coefficient_prior, prior_precision
+from bayeslcr.kernels.moves.term_selection import flip
+from bayeslcr.kernels.numerics.jit import int64, kernel
+from bayeslcr.kernels.numerics.linear import copy
+from bayeslcr.kernels.numerics.variates import accept, uniform_index
+from bayeslcr.kernels.state import BASELINE, CLASSES, Prior, Rows, State, Work
+
+_FEW_CONTRASTS = 6  # up to which the Gibbs step passes between scales with ease
+
+
+@kernel
+def set_scale(prior: Prior, state: State, term: int, scale: float) -> None:
+    for column in range(prior.terms[term], prior.terms[term + 1]):
+        state.prior_scales[column] = scale
+
+
+@kernel
+def _centre(prior: Prior, state: State, column: int) -> float:
+    """Shift a column so that its classes' gaps from the prior mean sum to zero.
+
+    The likelihood cannot see the shift. Returns the gaps' sum of squares.
+    """
+    classes, coefficients = state.counters[CLASSES], state.parameters[len(prior.answers) + column]
+    shift = -prior.mean[column] * (classes - 1) / classes
+    for group in range(classes):
+        shift += coefficients[group] / classes
+    squares = 0.0
+    for group in range(classes):
+        coefficients[group] -= shift
+        gap = coefficients[group] - prior.mean[column] * (group != state.counters[BASELINE])
+        squares += gap * gap
+    return squares
+
+
+@kernel
+def draw_scales(rng: Generator, prior: Prior, state: State) -> None:
+    """Draw each scale given the contrasts between classes, and then each column's mean over them.
+
+    With d contrasts whose squares sum to S in units of the prior's variance at scale 1, scale s
+    has probability proportional to s^-d exp(-S / 2 s^2). An excluded term has d = 0.
+    """
+    classes = state.counters[CLASSES]
+    for term in range(len(prior.needs)):
+        if not prior.mixed[term]:
+            continue
+        first, last = prior.terms[term], prior.terms[term + 1]
+        if not state.columns[first]:
+            last = first
+        contrasts, squares = (last - first) * (classes - 1), 0.0
+        for column in range(first, last):
+            squares += prior.precision[column] * _centre(prior, state, column)
+        highest = -math.inf
+        for scale in prior.scale_choices:  # The highest of log probability plus Gumbel noise.
+            height = -contrasts * math.log(scale) - squares / (2.0 * scale * scale)
+            height -= math.log(-math.log(1.0 - rng.random()))
+            if height > highest:
+                highest = height
+                set_scale(prior, state, term, scale)
+        for column in range(first, last):
+            shift = rng.standard_normal() / math.sqrt(
+                classes * prior_precision(prior, state, column)
+            )
+            for group in range(classes):
+                state.parameters[len(prior.answers) + column, group] += shift
+
+
+@kernel
+def jump_scales(rng: Generator, rows: Rows, prior: Prior, state: State, work: Work) -> None:
+    """Offer each large term another scale, with new coefficients. ``work.frozen`` must be current.
+
+    Many coefficients that were drawn under one scale pin it down, so the Gibbs step would never
+    leave it. This drops the term and adds it again, as two reversible jumps in one.
+    """
+    saved, unused = np.zeros(state.parameters.shape), np.zeros(state.parameters.shape)
+    for term in range(len(prior.needs)):
+        first = prior.terms[term]
+        contrasts = (prior.terms[term + 1] - first) * (state.counters[CLASSES] - 1)
+        if not (prior.mixed[term] and state.columns[first] and contrasts > _FEW_CONTRASTS):
+            continue
+        old = state.prior_scales[first]
+        new = prior.scale_choices[uniform_index(rng, len(prior.scale_choices))]
+        if new == old:
+            continue
+        copy(state.parameters, saved)
+        ratio = -pass_rows(rows, state, work, int64(FROZEN | VALUE))
+        ratio -= coefficient_prior(prior, state, unused)
+        ratio += flip(rng, rows, prior, state, work, term)[1]
+        set_scale(prior, state, term, new)
+        likelihood, correction = flip(rng, rows, prior, state, work, term)
+        ratio += likelihood + correction + coefficient_prior(prior, state, unused)
+        if not accept(rng, ratio):
+            copy(saved, state.parameters)
+            set_scale(prior, state, term, old)

@@ -1,0 +1,1 @@
+"""Compiling, short vectors, small linear algebra and random variates."""

@@ -1,0 +1,45 @@
+"""Counters in an int64 array that threads share."""
+
+from typing import Any
+
+from numba import types
+
+from bayeslcr.kernels.numerics.jit import intrinsic
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [arguments[1]])
+
+
+@intrinsic
+def read(typing: Any, array: Any, index: Any) -> Any:
+    """The current value, and with it all that its writer wrote before."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.load_atomic(address, "acquire", 8)
+
+    return types.int64(array, types.intp), emit
+
+
+@intrinsic
+def take(typing: Any, array: Any, index: Any) -> Any:
+    """Add one, and return the value before."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.atomic_rmw("add", address, context.get_constant(types.int64, 1), "seq_cst")
+
+    return types.int64(array, types.intp), emit
+
+
+@intrinsic
+def reset(typing: Any, array: Any, index: Any) -> Any:
+    """Set to zero, publishing all that this thread wrote before."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        builder.store_atomic(context.get_constant(types.int64, 0), address, "seq_cst", 8)
+
+    return types.void(array, types.intp), emit

@@ -1,0 +1,47 @@
+"""Random variates that NumPy's generator lacks, or that are slow to compile."""
+
+import math
+
+from numpy.random import Generator
+
+from bayeslcr.kernels.numerics.jit import kernel
+
+
+@kernel
+def log_gamma(rng: Generator, shape: float) -> float:
+    """The log of a Gamma(shape, 1) draw, which stays finite however small the shape."""
+    if shape >= 1.0:
+        return math.log(rng.standard_gamma(shape))
+    return math.log(rng.standard_gamma(shape + 1.0)) + math.log(1.0 - rng.random()) / shape
+
+
+@kernel
+def binomial(rng: Generator, trials: int, chance: float) -> int:
+    """Count the uniforms below ``chance``, halving the job at their median while it is large."""
+    successes = 0
+    while trials > 24:
+        rank = (trials + 1) // 2
+        below = rng.standard_gamma(float(rank))
+        median = below / (below + rng.standard_gamma(float(trials + 1 - rank)))
+        if median < chance:
+            successes += rank
+            trials -= rank
+            chance = (chance - median) / (1.0 - median)
+        else:
+            trials = rank - 1
+            chance /= median
+    for _ in range(trials):
+        successes += rng.random() < chance
+    return successes
+
+
+@kernel
+def uniform_index(rng: Generator, count: int) -> int:
+    """One of 0 to ``count - 1``."""
+    return int(rng.random() * count)
+
+
+@kernel
+def accept(rng: Generator, log_ratio: float) -> bool:
+    """The Metropolis-Hastings decision. A ratio that is not a number is refused."""
+    return math.log(1.0 - rng.random()) < log_ratio

@@ -1,0 +1,1 @@
+"""What a reviewer asks of a fit: its quality, its checks, effects, outcomes and subscales."""

@@ -1,0 +1,213 @@
+"""Posterior predictive checks of local independence and of the total score.
+
+Each replicate takes one draw of the parameters and of every respondent's class, and gives new
+answers (Gelman, Meng and Stern 1996). Pairs are checked on those who answered both items. For the
+total, the replicate fills in what is missing, so skipping items after some answers is no alarm.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayeslcr.data.text import counted
+from bayeslcr.kernels.state import Integers
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.analysis.dependence import Dependence, standardised
+from bayeslcr.posterior.analysis.totals import Total
+from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.groups import band_starts
+from bayeslcr.sampling.threads import serial_algebra
+
+_MOST_CELLS = 1_000_000  # respondents by answers, in one replicate
+_FEWEST_RESPONDENTS = 500
+_MOST_PAIRED_ANSWERS = 400
+_WORK = 60_000_000  # cells in all replicates
+_FEWEST_DRAWS = 100
+_TOTAL_ALARM = 0.05
+_IMPUTED = "For the total, missing answers are drawn from the model."
+
+
+@dataclass(frozen=True, eq=False)
+class Checks:
+    """Whether data simulated from the fit look like the real data.
+
+    Attributes
+    ----------
+    pairs
+        By item pair, worst first: the ``correlation`` of their answers within classes, their
+        ``excess`` dependence in standard deviations of the replicates, a ``p_value`` adjusted for
+        the number of pairs, and whether that is under 0.01 (``flagged``). The correlation is
+        blank unless the order of both items' answers is certain; the rest needs no order.
+    total_score
+        Respondents ``observed`` and ``expected`` at each total, with the central 95%
+        of the replicates. Missing answers are drawn from the model, so ``observed`` is a mean.
+    total_flagged
+        Whether the totals differ from the replicates' by more than chance.
+    verdict
+        The findings in plain words, with any subsampling.
+    total_meaning
+        What the total adds up, in plain words.
+    total_bands
+        As ``total_score``, in bands of at least five respondents from the ``first`` score to the
+        ``last``. A band that pools a tail has no outer end. Shareable outputs show this one.
+    """
+
+    pairs: pd.DataFrame
+    total_score: pd.DataFrame
+    total_flagged: bool
+    verdict: str
+    total_meaning: str
+    total_bands: pd.DataFrame
+
+
+def check(posterior: Posterior) -> Checks:
+    dataset, items = posterior.dataset, posterior.codebook.items
+    rng = np.random.default_rng([posterior.specification.seed, 1])
+    levels = np.array([len(item.answers) for item in items])
+    counts, most = dataset.counts, max(_FEWEST_RESPONDENTS, _MOST_CELLS // levels.sum())
+    if counts.sum() > most:
+        counts = np.bincount(
+            np.searchsorted(counts.cumsum(), rng.choice(counts.sum(), most, False), "right"),
+            minlength=len(counts),
+        )
+    kept = np.flatnonzero(counts)
+    counts, design = counts[kept], posterior.codebook.design.matrix(dataset.predictors.iloc[kept])
+    draws = posterior.draws.spread(
+        int(np.clip(_WORK // (counts.sum() * levels.sum()), _FEWEST_DRAWS, 400))
+    )
+    classifier = Classifier(dataset.answers[kept], levels.tolist(), design, counts)
+    answers = np.repeat(dataset.answers[kept].T, counts, axis=1).copy()
+
+    # Items that the classes rest on come first, if not all can be paired.
+    order = np.lexsort([rng.random(len(items)), posterior.item_inclusion.to_numpy() < 0.5])
+    paired = np.sort(order[levels[order].cumsum() <= _MOST_PAIRED_ANSWERS])
+    dependence = Dependence(answers, levels, paired)
+    total = Total.of(dataset)
+    absent, totals = answers < 0, []
+    with serial_algebra():
+        for profiles, labels in zip(
+            draws.profiles, classifier.labels(rng, draws, counts), strict=True
+        ):
+            replicate = _replicate(rng, profiles, labels, levels)
+            totals.append([total(np.where(absent, replicate, answers)), total(replicate)])
+            replicate[absent] = -1
+            dependence.add(profiles, labels, replicate)
+    pairs = dependence.table([items[at] for at in paired])
+    table, bands, p_value = _total_score(np.array(totals))
+
+    flagged = bool(p_value < _TOTAL_ALARM and len(draws) >= _FEWEST_DRAWS)
+    lines = [_pair_finding(pairs, posterior.specification), _total_finding(flagged)]
+    if not all(item.ordered for item in items):
+        lines.append(total.meaning)
+    meaning = total.meaning
+    if absent.any():
+        lines.append(_IMPUTED)
+        meaning += f" {_IMPUTED}"
+    if len(draws) < _FEWEST_DRAWS:
+        lines = [f"With only {counted(len(draws), 'draw')}, the checks can tell nothing."]
+    if counts.sum() < dataset.counts.sum():
+        lines.append(
+            f"The checks use a random {counts.sum():,} of the {dataset.counts.sum():,} respondents."
+        )
+    if len(paired) < len(items):
+        lines.append(
+            f"Pairs were checked among a random {len(paired):,} of the {len(items):,} items, "
+            "included items first."
+        )
+    return Checks(pairs, table, flagged, " ".join(lines), meaning, bands)
+
+
+def _replicate(
+    rng: np.random.Generator,
+    profiles: NDArray[np.float32],
+    labels: NDArray[np.int8],
+    levels: Integers,
+) -> NDArray[np.int8]:
+    """(item, respondent) new answers."""
+    points = rng.random((len(levels), len(labels)), np.float32)
+    answers, starts = np.zeros(points.shape, np.int8), levels.cumsum() - levels
+    members = (labels == np.arange(len(profiles))[:, None]).astype(np.float32)
+    for step in range(levels.max() - 1):
+        chances = np.where(step < levels - 1, profiles[:, starts + np.minimum(step, levels - 1)], 2)
+        points -= chances.T @ members
+        answers += points >= 0
+    return answers
+
+
+def _total_score(totals: Integers) -> tuple[pd.DataFrame, pd.DataFrame, float]:
+    """The tables, and a p-value for the largest gap at any one score or in the running total.
+
+    ``totals`` is (draw, real or replicated, respondent).
+    """
+    low, high, size = totals.min(), totals.max(), totals.shape[2]
+    counts = np.apply_along_axis(np.bincount, 2, totals - low, minlength=high - low + 1)
+    both = np.concatenate([counts, counts.cumsum(axis=2)], axis=2) / size
+    steady = 2 * np.sqrt(size) * np.arcsin(np.sqrt(both))  # variance near 1 at any count
+    real, replicated = np.abs(standardised(steady[:, 0], steady[:, 1], 0.5)).max(axis=2)
+    beyond = np.sum(replicated >= real[:, None], axis=1).mean()
+    table = _compared(counts, pd.RangeIndex(low, high + 1, name="score"))
+    return table, _bands(counts, int(low)), (beyond + 1) / (len(totals) + 1)
+
+
+def _compared(counts: Integers, index: pd.Index) -> pd.DataFrame:
+    """``counts`` is (draw, real or replicated, score)."""
+    columns = [*counts.mean(axis=0), *np.quantile(counts[:, 1], [0.025, 0.975], axis=0)]
+    return pd.DataFrame(np.transpose(columns), index, ["observed", "expected", "lower", "upper"])
+
+
+def _bands(counts: Integers, lowest: int) -> pd.DataFrame:
+    starts = band_starts(counts[:, 0].mean(axis=0))
+    first = lowest + starts.astype(float)
+    last = lowest + np.append(starts[1:], counts.shape[2]) - 1.0
+    pooled = last > first
+    if pooled[0]:
+        first[0] = np.nan
+    if pooled[-1]:
+        last[-1] = np.nan
+    index = pd.Index(list(map(_band_name, first, last)), name="score")
+    return _compared(np.add.reduceat(counts, starts, axis=2), index).assign(first=first, last=last)
+
+
+def _band_name(first: float, last: float) -> str:
+    if np.isnan(first):
+        return "any" if np.isnan(last) else f"{last:.0f} or less"
+    if np.isnan(last):
+        return f"{first:.0f} or more"
+    return f"{first:.0f}" if first == last else f"{first:.0f} to {last:.0f}"
+
+
+def _pair_finding(pairs: pd.DataFrame, specification: Specification) -> str:
+    flagged = pairs.index[pairs["flagged"]]
+    explained = "chance explains" if specification.most_classes == 1 else "the classes explain"
+    if not len(pairs):
+        return "There is no pair of items to check."
+    if not len(flagged):
+        return f"No pair of items is clearly more related than {explained}."
+    worst = "; ".join(f"{item} and {other}" for item, other in flagged[:3])
+    return (
+        f"{len(flagged):,} of {counted(len(pairs), 'item pair')} "
+        f"{'is' if len(flagged) == 1 else 'are'} more closely related than {explained} "
+        f"({'most of all ' * (len(flagged) > 3)}{worst}). {_pair_advice(specification)}"
+    )
+
+
+def _pair_advice(specification: Specification) -> str:
+    """More classes are worth a try only if nothing has yet weighed their number."""
+    remedy = "merging or dropping items that overlap."
+    if specification.chosen:
+        return (
+            "That is common when the number of classes is chosen by what each adds, and it can "
+            f"overstate certainty. Consider {remedy}"
+        )
+    if specification.fixed:
+        return f"Such dependence can overstate certainty. Consider more classes, or {remedy}"
+    return f"Such dependence can add classes and overstate certainty. Consider {remedy}"
+
+
+def _total_finding(flagged: bool) -> str:
+    if flagged:
+        return "The model does not reproduce the distribution of the total score."
+    return "The total score shows no clear departure from what the model expects."

@@ -1,0 +1,103 @@
+"""Plain descriptions of the respondents assigned to each class. Nothing here is corrected."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.data.text import counted
+from bayeslcr.kernels.state import Flags, Floats, Integers
+from bayeslcr.posterior.attachments import ExtraTable
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.tables import ordered_index
+
+MEAN = "mean"  # the one level of a numeric outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Who is assigned to each class. ``members`` (row used, class) counts respondents."""
+
+    classes: pd.Index
+    members: Integers
+
+    @classmethod
+    def most_probable(cls, posterior: Posterior) -> "Groups":
+        assigned = posterior.probabilities.argmax(axis=1)
+        chosen = assigned[:, None] == np.arange(len(posterior.classes))
+        return cls(posterior.classes, chosen * posterior.dataset.counts[:, None])
+
+    def describe(self, values: Floats) -> pd.DataFrame:
+        """By class, the respondents who have a value, and its mean and sd unless they are few."""
+        present = ~np.isnan(values)
+        values, members = values[present], self.members[present]
+        sizes = members.sum(axis=0)
+        divisors = np.where(sizes >= SMALLEST_GROUP, sizes, np.nan)
+        means = values @ members / divisors
+        squares = (members * (values[:, None] - means) ** 2).sum(axis=0)
+        sds = np.sqrt(squares / (divisors - 1))
+        return pd.DataFrame({"respondents": sizes, "mean": means, "sd": sds}, self.classes)
+
+
+def by_partition(posterior: Posterior) -> bool:
+    """Whether the fit was asked to describe its partition, and not the most probable classes."""
+    return posterior.provenance.reading.get("describe_by") == "partition"
+
+
+def outcome_levels(column: pd.Series) -> Iterator[tuple[str, Floats]]:
+    """A numeric outcome's values, or an indicator of each category. NaN is missing."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        yield MEAN, column.to_numpy(float)
+        return
+    codes = column.cat.codes.to_numpy()
+    for code, level in enumerate(column.cat.categories):
+        yield level, np.where(codes < 0, np.nan, codes == code)
+
+
+def assigned_description(posterior: Posterior, groups: Groups) -> pd.DataFrame:
+    entries, rows = [], []
+    for name, column in posterior.attachments.outcomes.items():
+        for level, values in outcome_levels(column):
+            table = groups.describe(values)
+            if isinstance(column.dtype, pd.CategoricalDtype):
+                table["sd"] = np.nan
+            entries += [(name, level, group) for group in table.index]
+            rows += table.to_dict("records")
+    index = ordered_index(entries, ["outcome", "level", "class"])
+    return pd.DataFrame(rows, index, ["respondents", "mean", "sd"])
+
+
+def class_summary(posterior: Posterior, groups: Groups, summary: ExtraTable) -> ExtraTable:
+    """Each class's share, and the mean of each column. A column of flags has no sd."""
+    table = posterior.shares[["mean", "sd"]].set_axis(["share", "share_sd"], axis=1)
+    table["assigned"] = groups.members.sum(axis=0)
+    small = posterior.attachments.withheld.small(len(table))
+    for name, column in summary.table.items():
+        own = groups.describe(column.to_numpy(float, na_value=np.nan))
+        if column.dtype.kind == "b":
+            table[name] = own["mean"]
+            if posterior.attachments.withheld.screened:
+                table[name] = _with_complement_blank(own, small)
+        else:
+            table[[f"mean_{name}", f"{name}_sd"]] = own[["mean", "sd"]]
+    table = posterior.attachments.withheld.blank(table, posterior.classes)
+    note = summary.note
+    if left_over := posterior.provenance.respondents - int(groups.members.sum()):
+        note += f" The partition puts {counted(left_over, 'respondent')} in none of these classes."
+    if table.isna().any(axis=None):
+        note += f" A mean of fewer than {SMALLEST_GROUP} respondents is left blank"
+        if posterior.attachments.withheld.screened:
+            note += ", and so is a proportion that would give it away by subtraction"
+        note += "."
+    return ExtraTable(summary.title, table, note)
+
+
+def _with_complement_blank(described: pd.DataFrame, small: Flags) -> pd.Series:
+    """Proportions whose overall count is shown elsewhere, so that those blank must be enough."""
+    means = described["mean"].mask(small)
+    sizes = described["respondents"]
+    if 0 < sizes[means.isna()].sum() < SMALLEST_GROUP and means.notna().any():
+        means[sizes[means.notna()].idxmin()] = np.nan
+    return means

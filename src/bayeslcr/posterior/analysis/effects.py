@@ -1,0 +1,312 @@
+"""Class probabilities at chosen predictor values, and average marginal effects.
+
+They are from the model with every predictor, whatever selection makes of each.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.predictors.design import Design, Factor, Term, Variable
+from bayeslcr.data.predictors.expression import Expression, columns_in
+from bayeslcr.data.text import listed, quoted, text_of
+from bayeslcr.errors import InputError
+from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior.analysis.predictor_grid import find_variable, read_points
+from bayeslcr.posterior.estimates import COLUMNS, estimates
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.groups import inner_bounds, rare, tally
+from bayeslcr.posterior.tables import ordered_index
+from bayeslcr.sampling.threads import serial_algebra
+
+_DRAWS = 1000
+_SAMPLE = 300
+_BLOCK = 2**17
+_GRID = 25
+_MOST_VALUES = 12  # that a curve shows one by one
+_POINTS = 200  # whose draws are held at once
+_STEPS = {"Lt", "LtE", "Gt", "GtE", "Eq", "NotEq"}
+
+Point = dict[str, object]  # values of some predictors
+
+
+class _Averager:
+    """Averages over the respondents' predictors, for each draw.
+
+    With many distinct rows, all of them are used at the mean coefficients, and a systematic sample
+    gives each draw's departure from that. So the sampling error shrinks with the posterior.
+    """
+
+    def __init__(self, posterior: Posterior, over: list[str]) -> None:
+        self.design = posterior.codebook.design
+        draws = posterior.attachments.withheld.described(posterior.adjusted.spread(_DRAWS))
+        self.coefficients = draws.coefficients
+        if not self.coefficients.shape[1]:
+            raise InputError("Every class of this fit is too small to describe.")
+        if not len(self.coefficients):
+            raise InputError(
+                "This fit holds too few draws with every predictor in the model. Fit it again, "
+                "with this number of classes."
+            )
+        self.rows, self.weights = pd.DataFrame(index=[0]), np.ones(1)
+        if over:
+            frame, counts = posterior.dataset.predictors, pd.Series(posterior.dataset.counts)
+            over = sorted(over, key=lambda name: frame[name].nunique())
+            sizes = counts.groupby([frame[name] for name in over], observed=True).sum()
+            self.rows, self.weights = sizes.index.to_frame(False), sizes.to_numpy() / sizes.sum()
+
+    def probabilities(self, points: list[Point]) -> Floats:
+        """(point, draw, class) with each point's predictors set for everyone."""
+        return self._average(partial(_sums_at, self.design, points))
+
+    def average(self, matrices: Callable[[pd.DataFrame], list[Floats]]) -> Floats:
+        """(draw, class) ``matrices`` gives some rows' design and, for a slope, its derivative."""
+        return self._average(lambda own, weights, rows: _mean(own, weights, *matrices(rows)))
+
+    def _average(self, sums: Callable[[Floats, Floats, pd.DataFrame], Floats]) -> Floats:
+        """``sums`` takes coefficients, weights and rows, and adds up over those rows."""
+        if len(self.rows) <= _SAMPLE:
+            return sums(self.coefficients, self.weights, self.rows)
+        centre = self.coefficients.mean(axis=0, keepdims=True)
+        parts = (slice(first, first + _BLOCK) for first in range(0, len(self.rows), _BLOCK))
+        whole = sum(sums(centre, self.weights[own], self.rows[own]) for own in parts)
+        chosen = np.searchsorted(self.weights.cumsum(), (np.arange(_SAMPLE) + 0.5) / _SAMPLE)
+        sample, weights = self.rows.iloc[chosen], np.full(_SAMPLE, 1 / _SAMPLE)
+        return whole + sums(self.coefficients, weights, sample) - sums(centre, weights, sample)
+
+
+def _sums_at(
+    design: Design, points: list[Point], coefficients: Floats, weights: Floats, rows: pd.DataFrame
+) -> Floats:
+    """(point, draw, class) the weighted sum of the rows' probabilities at each point.
+
+    All points set the same predictors, so the other terms' part of the log odds is found once.
+    """
+    changing: list[Term] = []
+    steady: list[Term] = []
+    for term in design.terms:
+        (changing if any(_involves(term, name) for name in points[0]) else steady).append(term)
+    position = {name: at for at, name in enumerate(design.columns)}
+    others = Design(tuple(steady))
+    offset = coefficients[..., [position[name] for name in others.columns]] @ others.matrix(rows).T
+    sums = []
+    for point in points:
+        narrow = Design(tuple(_nonzero(changing, point)))
+        matrix = _finite_matrix(narrow, _setting(rows, point))[:, 1:]  # The intercept is steady.
+        columns = [position[name] for name in narrow.columns[1:]]
+        sums.append(_mean(coefficients[..., columns], weights, matrix, offset=offset))
+    return np.array(sums)
+
+
+def _nonzero(terms: list[Term], point: Point) -> Iterator[Term]:
+    """The terms without the columns of other levels, which are zero for everyone at this point."""
+    for term in terms:
+        factors = tuple(_narrowed(factor, point) for factor in term.factors)
+        if columns := tuple(map(":".join, product(*(factor.columns for factor in factors)))):
+            yield replace(term, columns=columns, factors=factors)
+
+
+def _narrowed(factor: Factor, point: Point) -> Factor:
+    if factor.levels is None or factor.expression not in point:
+        return factor
+    return replace(factor, levels=(str(point[factor.expression]),))
+
+
+def _finite_matrix(design: Design, rows: pd.DataFrame) -> Floats:
+    with np.errstate(all="ignore"):
+        matrix = design.matrix(rows)
+    if not (finite := np.isfinite(matrix).all(axis=0)).all():
+        raise InputError(
+            f"The term {quoted(design.columns[finite.argmin()])} has no finite value at "
+            "some of those predictor values. Choose values like those in the data."
+        )
+    return matrix
+
+
+def _setting(rows: pd.DataFrame, values: Point) -> pd.DataFrame:
+    rows = rows.copy(deep=False)
+    for name, value in values.items():
+        text = isinstance(value, str)
+        rows[name] = pd.Categorical([value]).repeat(len(rows)) if text else value
+    return rows
+
+
+def _mean(
+    coefficients: Floats,
+    weights: Floats,
+    matrix: Floats,
+    derivative: Floats | None = None,
+    offset: Floats | None = None,
+) -> Floats:
+    """(draw, class) the weighted sum of the rows' probabilities, or of their slopes.
+
+    ``offset`` (draw, class, row) is added to the log odds.
+    """
+    sums, step = [], max(1, _BLOCK // (len(matrix) * coefficients.shape[1]))
+    for first in range(0, len(coefficients), step):
+        block = coefficients[first : first + step]
+        values = block @ matrix.T
+        if offset is not None:
+            values += offset[first : first + step]
+        values -= values.max(axis=1, keepdims=True)
+        np.exp(values, out=values)
+        values /= values.sum(axis=1, keepdims=True)
+        if derivative is not None:
+            rises = block @ derivative.T
+            values *= rises - (values * rises).sum(axis=1, keepdims=True)
+        sums.append(values @ weights)
+    return np.concatenate(sums)
+
+
+def class_probabilities(posterior: Posterior, at: object) -> pd.DataFrame:
+    return _at_points(posterior, read_points(posterior.codebook.design, at))
+
+
+def probability_curve(posterior: Posterior, name: str) -> pd.DataFrame:
+    variable = find_variable(posterior.codebook.design, name)
+    if not (grid := curve_points(posterior, variable)):
+        raise InputError(f"Too few respondents differ in {quoted(variable.name)} to draw a curve.")
+    index = pd.Index(grid, name=variable.name)
+    return _at_points(posterior, pd.DataFrame({variable.name: grid}, index))
+
+
+def curve_points(posterior: Posterior, variable: Variable) -> list[str] | list[float]:
+    """The values if they are few, and else even steps over about the central 98% of respondents.
+
+    The steps' ends are round numbers, and a shareable view leaves out values that few have. There
+    are no points if under two are left.
+    """
+    withheld = posterior.attachments.withheld
+    points: list[str] | list[float]
+    if variable.levels:
+        points = [
+            own for own in variable.levels if own not in withheld.levels.get(variable.name, ())
+        ]
+    else:
+        sizes = tally(posterior.dataset.predictors[variable.name], posterior.dataset.counts)
+        if len(sizes) > _MOST_VALUES:
+            low, high = inner_bounds(sizes, 0.01)
+            if low == high:
+                low, high = inner_bounds(sizes, 0.0)
+            points = np.unique(np.linspace(low, high, _GRID)).tolist()
+        else:
+            points = sorted(sizes.drop(rare(sizes) if withheld.screened else []).index.tolist())
+    return points if len(points) > 1 and variable.name not in withheld.variables else []
+
+
+def _by_class(posterior: Posterior, values: Floats) -> pd.DataFrame:
+    """Estimates from (draw, described class) values, which are blank for the other classes."""
+    classes = posterior.classes
+    described = classes[~posterior.attachments.withheld.small(len(classes))]
+    return estimates(values, described).reindex(classes)
+
+
+def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
+    others = [own.name for own in posterior.codebook.design.variables if own.name not in points]
+    if others and posterior.respondents is None:
+        raise InputError(
+            "This fit was saved with rows=False, so it cannot average over its respondents. "
+            f"Give values for {listed(others)} too."
+        )
+    averager, classes = _Averager(posterior, others), posterior.classes
+    records = points.to_dict("records")
+    with serial_algebra():
+        tables = [
+            _by_class(posterior, values).clip(0, 1)
+            for first in range(0, len(records), _POINTS)
+            for values in averager.probabilities(records[first : first + _POINTS])
+        ]
+    if not others:
+        for at in np.flatnonzero(
+            posterior.attachments.withheld.reaches(averager.design.matrix(points))
+        ):
+            tables[at] *= np.nan
+    entries = [(point, group) for point in points.index for group in classes]
+    return pd.concat(tables).set_axis(ordered_index(entries, [points.index.name, "class"]))
+
+
+def marginal_effects(posterior: Posterior) -> pd.DataFrame:
+    variables, classes = posterior.codebook.design.variables, posterior.classes
+    averager = _Averager(posterior, [variable.name for variable in variables])
+    entries, tables = [], [np.zeros((0, len(COLUMNS)))]
+    with serial_algebra():
+        for variable in variables:
+            if variable.name in posterior.attachments.withheld.variables:
+                continue
+            for level, values in _effects(posterior, averager, variable).items():
+                entries += [(variable.name, level, group) for group in classes]
+                tables.append(_by_class(posterior, values).to_numpy())
+    index = ordered_index(entries, ["variable", "level", "class"])
+    table = pd.DataFrame(np.vstack(tables), index, COLUMNS)
+    inclusion = {own.name: _inclusion(posterior, own.name) for own in variables}
+    table["inclusion"] = [inclusion[name] for name, _, _ in entries]
+    if posterior.attachments.withheld.inclusion:
+        table["inclusion"] = np.nan
+    return table
+
+
+def _inclusion(posterior: Posterior, name: str) -> float:
+    """The probability that any term that reads this predictor is included."""
+    terms = [_involves(term, name) for term in posterior.codebook.design.terms]
+    return float(posterior.all_draws.terms[:, terms].any(axis=1).mean())
+
+
+def _involves(term: Term, name: str) -> bool:
+    return any(name in columns_in(factor.expression) for factor in term.factors)
+
+
+def _effects(posterior: Posterior, averager: _Averager, variable: Variable) -> dict[str, Floats]:
+    """(draw, class) changes in probability, under the name of the change in the variable."""
+    name = variable.name
+    factors = [
+        factor
+        for term in averager.design.terms
+        for factor in term.factors
+        if name in columns_in(factor.expression)
+    ]
+    reference: object
+    if variable.levels is not None:
+        too_few = posterior.attachments.withheld.levels.get(name, ())
+        reference = factors[0].reference
+        others = [level for level in factors[0].contrasted if level not in too_few]
+    elif len(distinct := averager.rows[name].unique().tolist()) == 2:
+        reference, others = min(distinct), [max(distinct)]
+    else:
+        slope = partial(_with_derivative, averager, name, averager.rows[name].std())
+        if not any(_has_step(factor.expression) for factor in factors):
+            values = averager.average(slope)
+            if np.isfinite(values).all():
+                return {"per unit": values}
+        after = averager.average(lambda rows: [_shifted(averager, rows, name, 1.0)])
+        return {"one unit more": after - averager.probabilities([{}])[0]}
+    rest = _Averager(posterior, [own.name for own in averager.design.variables if own.name != name])
+    base, *changed = rest.probabilities([{name: level} for level in (reference, *others)])
+    return {
+        f"{text_of(level)} vs {text_of(reference)}": values - base
+        for level, values in zip(others, changed, strict=True)
+    }
+
+
+def _shifted(averager: _Averager, rows: pd.DataFrame, name: str, step: Floats | float) -> Floats:
+    with np.errstate(all="ignore"):
+        return averager.design.matrix(_setting(rows, {name: rows[name] + step}))
+
+
+def _with_derivative(
+    averager: _Averager, name: str, spread: float, rows: pd.DataFrame
+) -> list[Floats]:
+    """By central differences. It is NaN where there is no slope, as for a square root at zero."""
+    size = rows[name].abs().to_numpy()
+    step = 1e-4 * np.where(size > 1e-9 * spread, np.minimum(size, spread), spread)
+    rise = _shifted(averager, rows, name, step) - _shifted(averager, rows, name, -step)
+    return [_finite_matrix(averager.design, rows), rise / (2 * step[:, None])]
+
+
+def _has_step(expression: Expression) -> bool:
+    return isinstance(expression, tuple) and (
+        expression[0] in _STEPS or any(map(_has_step, expression[1:]))
+    )

@@ -1,0 +1,175 @@
+"""Subscales: declaring them, scoring rows, and each class's profile over them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.codebook import Codebook, Item, SetAside
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.options.codes import Codes, spelled
+from bayeslcr.data.options.doubts import Doubtful
+from bayeslcr.data.options.names import Names
+from bayeslcr.data.options.request import Request
+from bayeslcr.data.scoring import order_doubts
+from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
+from bayeslcr.errors import InputError
+from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior.analysis.description import Groups
+from bayeslcr.posterior.attachments import Subscale
+from bayeslcr.posterior.estimates import estimates
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.tables import ordered_index
+
+
+def answer_numbers(item: Item) -> Floats | None:
+    """The number behind each answer, if they all have one."""
+    codes = item.codes or item.answers
+    return np.array(codes, float) if all(map(NUMBER.fullmatch, codes)) else None
+
+
+def declare(codebook: Codebook, subscales: Any, answers: Codes) -> tuple[Subscale, ...]:
+    """Read ``{name: items}``. A minus sign before an item or pattern reverses its scores."""
+    if not isinstance(subscales, Mapping):
+        raise InputError(
+            "Give subscales as {'name': ['q1', 'q2']} (--subscales name=q1,q2), not as "
+            f"{type(subscales).__name__}."
+        )
+    items = {item.name: item for item in codebook.items}
+    set_aside = {item.name: item for item in codebook.set_aside}
+    names = Names([*items, *set_aside])
+    declared = _declared(names, answers)
+    members = {title: _members(names, title, selection) for title, selection in subscales.items()}
+    _check_orders(
+        [[items[name] for name in own if name in items] for own in members.values()], answers
+    )
+    found = []
+    for title, reverse in members.items():
+        modelled = [items[name] for name in reverse if name in items]
+        for item in modelled:
+            if item.name not in declared:
+                _check_steps(item, modelled)
+        scores, given = {}, {}
+        for name in reverse:
+            if name in items:
+                item = items[name]
+            else:
+                item, given[name] = _scale_of_constant(title, set_aside[name], modelled)
+            numbers = answer_numbers(item)
+            own = np.arange(1.0, len(item.answers) + 1) if numbers is None else numbers
+            scores[name] = (own.min() + own.max() - own if reverse[name] else own).tolist()
+        found.append(Subscale.of(tidy(title), scores, given))
+    return tuple(found)
+
+
+def _members(names: Names, title: str, selection: Any) -> dict[str, bool]:
+    """A subscale's items, and whether each is reversed."""
+    reverse: dict[str, bool] = {}
+    for part in names.parts(selection):
+        minus = part.startswith("-") and part not in names
+        try:
+            chosen = [names.names[at] for at in names.select([part[minus:]]).values()]
+        except InputError as error:
+            raise InputError(
+                f"The subscale {quoted(title)} can hold only the fit's items. {error}"
+            ) from None
+        reverse |= {name: minus or reverse.get(name, False) for name in chosen}
+    if not reverse:
+        raise InputError(f"The subscale {quoted(title)} has no items. Name some.")
+    return reverse
+
+
+def _declared(names: Names, answers: Codes) -> set[str]:
+    """The items whose answers the user listed."""
+    keys = answers if isinstance(answers, Mapping) else ["*"] * (answers is not None)
+    return {
+        name
+        for part in names.parts(list(keys))
+        for name in ([names.names[names.position(part)]] if part in names else names.glob(part))
+    }
+
+
+def _check_orders(subscales: Sequence[Sequence[Item]], answers: Codes) -> None:
+    """Stop once, at all the items whose order is a guess."""
+    if doubts := [doubt for items in subscales for doubt in order_doubts(items)]:
+        raise Doubtful(list(dict.fromkeys(doubts)), Request.of(answers=answers))
+
+
+def _check_steps(item: Item, members: Sequence[Item]) -> None:
+    """Scores need every step of an item's scale."""
+    keys = [key(answer) for answer in item.answers]
+    for other in members:
+        if set(keys) < set(map(key, other.answers)):
+            raise InputError(
+                f"The item {quoted(item.name)} has only the answers {listed(item.answers)}, while "
+                f"{quoted(other.name)} in its subscale has {listed(other.answers)}. To score it, "
+                f"list all that it offers, as in {spelled('answers', item.name, other.answers)}."
+            )
+
+
+def _scale_of_constant(title: str, item: SetAside, members: Sequence[Item]) -> tuple[Item, int]:
+    """What an item with only one answer offered, and the place of that answer.
+
+    Unless it has its own, it takes the scale that all the other items in its subscale share.
+    """
+    problem = f"The subscale {quoted(title)} holds {quoted(item.name)}, but {item.reason}."
+    if item.answer is None:
+        raise InputError(f"{problem} Take it out of the subscale.")
+    alike = [other for other in members if item.scale in ((), other.answers)]
+    if len({(other.answers, other.codes) for other in alike}) == 1:
+        scale = alike[0]
+    else:
+        scale = Item(item.name, item.name, item.scale)
+    keys = [key(answer) for answer in scale.answers]
+    if len(keys) > 1 and key(item.answer) in keys:
+        place = keys.index(key(item.answer))
+        if item.code is None or scale.codes[place : place + 1] == (item.code,):
+            return scale, place
+    raise InputError(
+        f"{problem} To score it, list all the answers that it offers in answers= (--answers)."
+    )
+
+
+def row_scores(dataset: Dataset, subscales: Sequence[Subscale]) -> Floats:
+    """(row used, subscale) sums, which are NaN where an answer is missing.
+
+    Who skipped a constant item is not kept, so it counts as the answer that everyone else gave.
+    """
+    place = {item.name: at for at, item in enumerate(dataset.codebook.items)}
+    sums = np.zeros((len(subscales), len(dataset.answers)))
+    for total, subscale in zip(sums, subscales, strict=True):
+        total += subscale.offset
+        for name, scores in zip(subscale.items, subscale.scores, strict=True):
+            total += np.array([*scores, np.nan])[dataset.answers[:, place[name]]]
+    return sums.T
+
+
+def profiles(posterior: Posterior, groups: Groups | None) -> pd.DataFrame:
+    """Each class's expected score, from 0 at the lowest possible to 1 at the highest.
+
+    With ``groups``, the plain mean of each is beside it.
+    """
+    subscales, classes, items = (
+        posterior.attachments.subscales,
+        posterior.classes,
+        posterior.codebook.items,
+    )
+    ends = np.cumsum([len(item.answers) for item in items])
+    cells = {
+        item.name: slice(end - len(item.answers), end)
+        for item, end in zip(items, ends, strict=True)
+    }
+    lowest, highest = np.array([(own.lowest, own.highest) for own in subscales]).reshape(-1, 2).T
+    means = np.zeros((len(posterior.draws), len(subscales), len(classes)))
+    for at, subscale in enumerate(subscales):
+        means[:, at] = subscale.offset
+        for name, scores in zip(subscale.items, subscale.scores, strict=True):
+            means[:, at] += posterior.draws.profiles[:, :, cells[name]] @ np.array(scores)
+    entries = [(subscale.name, group) for subscale in subscales for group in classes]
+    index = ordered_index(entries, ["subscale", "class"])
+    table = estimates((means - lowest[:, None]) / (highest - lowest)[:, None], index)
+    if groups is not None:
+        plain = (row_scores(posterior.dataset, subscales) - lowest) / (highest - lowest)
+        table["assigned_mean"] = [mean for own in plain.T for mean in groups.describe(own)["mean"]]
+    return table

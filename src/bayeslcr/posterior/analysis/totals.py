@@ -1,0 +1,63 @@
+"""The total of a respondent's answers that the predictive check uses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data.codebook import Item
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.text import counted
+from bayeslcr.kernels.state import Integers
+from bayeslcr.posterior.analysis.subscales import answer_numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """``scores`` has the score of each answer to each item, and ``meaning`` says it in words."""
+
+    scores: Sequence[Integers]
+    meaning: str
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Total":
+        """A sum of the items whose order is certain, or if few have one, of unusual answers."""
+        items = dataset.codebook.items
+        unordered = sum(not item.ordered for item in items)
+        if 2 * unordered > len(items):
+            scores = [
+                _unusual(item, answers, dataset.counts)
+                for item, answers in zip(items, dataset.answers.T, strict=True)
+            ]
+            return cls(
+                scores,
+                "Most items' answers have no known order, so the total is the number of items on "
+                "which a respondent did not give the most common answer.",
+            )
+        meaning = "The total adds up the items' answers in steps of one, with none reversed."
+        if unordered:
+            meaning += f" It leaves out {counted(unordered, 'item')} with no known order."
+        return cls([_steps(item) for item in items], meaning)
+
+    def __call__(self, answers: NDArray[np.int8]) -> Integers:
+        """Each respondent's total, from (item, respondent) answers with none missing."""
+        return np.sum([own.take(given) for own, given in zip(self.scores, answers, strict=True)], 0)
+
+
+def _steps(item: Item) -> Integers:
+    """Answers count up from their first number if numbered in steps of one, and else from 1."""
+    if not item.ordered:
+        return np.zeros(len(item.answers), np.int64)
+    numbers, first = answer_numbers(item), 1
+    if numbers is not None and np.all(np.diff(numbers) == 1) and abs(numbers[0]) <= 10:
+        first = int(numbers[0])
+    return first + np.arange(len(item.answers))
+
+
+def _unusual(item: Item, answers: NDArray[np.int8], counts: Integers) -> Integers:
+    """0 for the most common answer, and 1 for the others. Their text settles a tie."""
+    given = answers >= 0
+    sizes = np.bincount(answers[given], counts[given], len(item.answers))
+    commonest = min(range(len(sizes)), key=lambda at: (-sizes[at], item.answers[at]))
+    return (np.arange(len(sizes)) != commonest).astype(np.int64)

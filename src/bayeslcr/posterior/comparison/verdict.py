@@ -1,0 +1,81 @@
+"""What a table that compares numbers of classes says, in words."""
+
+import pandas as pd
+
+from bayeslcr.errors import InputError
+from bayeslcr.posterior.attachments import ExtraTable
+
+COLUMNS = [
+    "log_likelihood",
+    "replicated",
+    "parameters",
+    "aic",
+    "bic",
+    "adjusted_bic",
+    "gain",
+    "relative_gain",
+    "loo",
+    "loo_se",
+    "loo_difference",
+    "loo_difference_se",
+    "bad_pareto_k",
+    "entropy",
+    "smallest_class",
+    "probability",
+    "recommended",
+    "converged",
+    "probability_converged",
+    "respondents",
+]
+
+
+def verdict(table: pd.DataFrame) -> str:
+    """Failures to converge first, then the recommendation and each criterion, then cautions."""
+
+    def counts(chosen: pd.Series) -> str:
+        return ", ".join(map(str, table.index[chosen]))
+
+    lines, probability = [], table["probability"]
+    if (failed := ~table["converged"]).any():
+        lines.append(
+            f"NOT CONVERGED with {counts(failed)} classes: do not report loo, entropy or "
+            "smallest_class there. That is common when the data fit several solutions about "
+            "equally."
+        )
+    if probability.notna().any() and not table["probability_converged"].all():
+        lines.append("NOT CONVERGED in inferring the number of classes: do not report probability.")
+    lines += [table.attrs["recommendation"]] if "recommendation" in table.attrs else []
+    lines.append(
+        f"The number of classes with the lowest BIC is {table['bic'].idxmin()}, adjusted BIC "
+        f"{table['adjusted_bic'].idxmin()} and AIC {table['aic'].idxmin()}."
+    )
+    if table["loo"].notna().any():
+        best = table["loo"].idxmax()
+        doubt = ", but that fit did not converge" if failed[best] else ""
+        lines.append(f"LOO, where higher is better, is highest at {best}{doubt}.")
+    if probability.notna().any() and (rest := 1 - probability.sum()) >= 0.05:
+        lines.append(f"Numbers outside this table have probability {rest:.2f}.")
+    if (once := table["replicated"] < 2).any():
+        lines.append(
+            f"With {counts(once)} classes only one start reached the best log-likelihood, so a "
+            "higher one may exist."
+        )
+    if (unstable := table["bad_pareto_k"] > 0).any():
+        lines.append(
+            f"With {counts(unstable)} classes some respondents have a high Pareto k, so loo is "
+            "less reliable."
+        )
+    return " ".join(lines)
+
+
+def titled(table: pd.DataFrame, respondents: int) -> ExtraTable:
+    """The table as part of a fit to so many respondents."""
+    if not isinstance(table, pd.DataFrame) or not len(table) or set(COLUMNS) - set(table.columns):
+        raise InputError("Give the table that bayeslcr.compare returned, with all its columns.")
+    if (table["respondents"] != respondents).any():
+        raise InputError(
+            f"The comparison has {table['respondents'].iloc[0]:,} respondents and the fit "
+            f"{respondents:,}. Give compare the same data, items and predictors as the fit."
+        )
+    note = f"{verdict(table)} Every row has the same respondents, and all items and predictors."
+    return ExtraTable("Numbers of classes compared", table.copy(), note)

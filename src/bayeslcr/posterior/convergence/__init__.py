@@ -1,0 +1,1 @@
+"""The convergence rule, its verdict, and the evidence that there are classes."""

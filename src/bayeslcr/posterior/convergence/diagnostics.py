@@ -1,0 +1,145 @@
+"""Whether a run converged, in plain words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.text import printable
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.convergence.rule import LEAST_ESS, MOST_ERROR, MOST_RHAT
+from bayeslcr.sampling.run import Run
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Diagnostics:
+    """The verdict on a run.
+
+    Attributes
+    ----------
+    table
+        By quantity: ``rhat`` and ``ess`` (rank-normalised, bulk) for an estimate, or ``mcse`` for
+        a probability, and whether that is ``ok``. Classes go by their numbers.
+    """
+
+    converged: bool
+    verdict: str
+    table: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return self.verdict
+
+
+def diagnose(
+    table: pd.DataFrame, run: Run, specification: Specification, given: int | None
+) -> Diagnostics:
+    """Put the rule's table into words, with what to do next if it was not met."""
+    chains = len(run.draws)
+    faults = _faults(table, chains)
+    effort = f"{chains} chain{'s' * (chains > 1)} of {run.sweeps:,} sweeps"
+    if not run.replicated:
+        faults.append(
+            "only one start of the search reached the best solution, so a better one may exist"
+        )
+    if specification.classes == "dp" and run.draws.occupied.max() == specification.most_classes:
+        faults.append(
+            f"the Dirichlet process reached the limit of {specification.most_classes} classes"
+        )
+    if faults:
+        stop = f"{effort}, the cap" if run.cap and not table["ok"].all() else effort
+        verdict = (
+            f"NOT CONVERGED: do not report these results. After {stop}, {'; '.join(faults)}. "
+            + _remedy(table, run, specification)
+        )
+        return Diagnostics(False, verdict, table)
+    verdict = f"Converged after {effort}{_margins(table)}"
+    if run.restarts:
+        verdict += (
+            f" A chain was moved out of a far worse solution {run.restarts} "
+            f"time{'s' * (run.restarts > 1)}."
+        )
+    if (
+        given
+        and not specification.fixed
+        and given != np.bincount(run.draws.occupied.ravel()).argmax()
+    ):
+        verdict += (
+            f" That covers class-wise results at the most probable count. Those for {given} "
+            "classes "
+            f"rest on {np.sum(run.draws.occupied == given):,} draws, and were not checked."
+        )
+    return Diagnostics(True, verdict, table)
+
+
+def sampled_probabilities(table: pd.DataFrame) -> str:
+    """What the rule judged by Monte Carlo error, in words; nothing if there is no such thing."""
+    names = table.index[table["mcse"].notna()]
+    kinds = []
+    if names.str.startswith(("item_inclusion", "predictor_inclusion")).any():
+        kinds.append("inclusion")
+    if names.str.startswith("class_count").any():
+        kinds.append("count")
+    return f"{' and '.join(kinds)} probabilities" if kinds else ""
+
+
+def rounded_up(value: float) -> str:
+    """To three decimals, so that it is still a bound, and still past any limit that it passed."""
+    return f"{np.ceil(round(1000 * value, 6)) / 1000:.3f}"
+
+
+def _margins(table: pd.DataFrame) -> str:
+    text = "."
+    if table["rhat"].notna().any():
+        text = (
+            f": R-hat is at most {rounded_up(table['rhat'].max())}, and the effective sample size "
+            f"at least {np.floor(table['ess'].min()):,.0f}."
+        )
+    if probabilities := sampled_probabilities(table):
+        error = rounded_up(max(table["mcse"].max(), 0.001))
+        text += f" Monte Carlo error is at most {error} on {probabilities}."
+    return text
+
+
+def _faults(table: pd.DataFrame, chains: int) -> list[str]:
+    failed, faults = table[~table["ok"]], []
+    if (failed["rhat"] > MOST_RHAT).any():
+        name, worst = printable(failed["rhat"].idxmax()), rounded_up(failed["rhat"].max())
+        parts = "the chains" if chains > 1 else "the chain's halves"
+        faults.append(f"{parts} disagree on {name} (R-hat {worst}, against {MOST_RHAT})")
+    if (failed["ess"] < LEAST_ESS).any():
+        name, worst = printable(failed["ess"].idxmin()), failed["ess"].min()
+        faults.append(f"{name} has {int(worst)} effective draws (against {LEAST_ESS})")
+    if (failed["mcse"] >= MOST_ERROR).any():
+        name, worst = printable(failed["mcse"].idxmax()), rounded_up(failed["mcse"].max())
+        faults.append(f"{name} has a Monte Carlo error of {worst} (against {MOST_ERROR})")
+    return faults or ["there are too few draws to judge"] * bool(len(failed))
+
+
+def _remedy(table: pd.DataFrame, run: Run, specification: Specification) -> str:
+    longer = "run on with fit.extend() (bayeslcr extend)"
+    if specification.fixed and not run.replicated:  # No length of run mends that.
+        return (
+            "The data support several different solutions with this many classes. Fit fewer "
+            "classes."
+        )
+    if not run.cap:
+        return f"Leave out draws= (--draws) to sample until converged, or {longer}."
+    if not specification.fixed:
+        counts = sorted({int(np.bincount(chain).argmax()) for chain in run.draws.occupied})
+        unsettled = not table["ok"][table.index.str.startswith("class_count")].all()
+        lead = (
+            "The number of classes has not settled" if unsettled else "The classes have not settled"
+        )
+        return (
+            f"{lead}: the chains favour {' or '.join(map(str, counts))}. To have a number chosen, "
+            "leave out classes=, min_gain= and max_sweeps= (--classes, --min-gain, --max-sweeps); "
+            f"or {longer}."
+        )
+    if specification.max_sweeps or specification.most_classes == 1:
+        return f"Leave out any max_sweeps= (--max-sweeps), or {longer}."
+    if table["rhat"].max() > 1.1:
+        return (
+            "The data may support several different solutions with this many classes. Fit fewer "
+            "classes."
+        )
+    return f"Fit fewer classes, or {longer}."

@@ -1,0 +1,153 @@
+"""The convergence rule, applied to every quantity that a fit reports."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.kernels.state import Integers
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.convergence.evidence import ENOUGH, class_evidence
+from bayeslcr.posterior.convergence.rhat_ess import mean_error, rhat_and_ess
+from bayeslcr.posterior.relabelling import relabel
+from bayeslcr.sampling.adjusting import adjust
+from bayeslcr.sampling.draws import Draws, evenly
+from bayeslcr.sampling.layout import answer_cells
+from bayeslcr.sampling.problem import Problem
+from bayeslcr.sampling.run import Run
+from bayeslcr.sampling.threads import run_all
+
+MOST_RHAT = 1.01
+LEAST_ESS = 400
+MOST_ERROR = 0.02
+COLUMNS = ["rhat", "ess", "mcse", "ok"]
+
+_RARE = 0.05  # below this, an event is judged by its probability's error and not by R-hat
+_PART = 100  # quantities in a thread's task
+
+
+def held_classes(specification: Specification, draws: Draws) -> Integers:
+    """The number of classes that each draw describes."""
+    return draws.total if specification.fixed else draws.occupied
+
+
+def shortfall(table: pd.DataFrame) -> float:
+    """About how many times as long a run must be to meet the rule, judged by its table."""
+    needs = np.fmax(LEAST_ESS / table["ess"], (table["mcse"] / MOST_ERROR) ** 2)
+    return float(needs.fillna(np.inf).max())
+
+
+class Judge:
+    """Relabels a run and applies the rule. ``table`` then has one row for each quantity."""
+
+    def __init__(self, dataset: Dataset, problem: Problem, executor: Executor | None) -> None:
+        self._dataset, self._problem, self._executor = dataset, problem, executor
+        self._specification = problem.specification
+        self.table = pd.DataFrame(columns=COLUMNS)
+
+    def __call__(self, run: Run, last: bool) -> tuple[Run, bool]:
+        """Unless this is the ``last`` look, the first failure ends it: cheap checks come first."""
+        draws, parts, problem = run.draws, list(self._label_free(run.draws)), self._problem
+
+        def passes(more: Iterable[pd.DataFrame]) -> bool:
+            for part in more:
+                parts.append(part)
+                if not last and not part["ok"].all():
+                    return False
+            return True
+
+        if not last and not all(part["ok"].all() for part in parts):
+            return run, False
+        held = held_classes(self._specification, draws)
+        likeliest = int(np.bincount(held.ravel()).argmax())
+        concentration = problem.prior.answers[answer_cells(problem.rows.heads)]
+        weighed = self._specification.classes == "auto" and not self._specification.fixed
+        evidence = class_evidence(self._dataset, draws, held, concentration, weighed)
+        described = self._specification.fixed or likeliest == 1 or evidence >= ENOUGH
+        draws = relabel(self._dataset, draws, held, [likeliest])
+        if described and not passes(self._by_class(_at_count(draws, held, likeliest))):
+            return run, False
+        if others := set(np.unique(held).tolist()) - {likeliest}:
+            draws = relabel(self._dataset, draws, held, others)
+        adjusted = adjust(problem, draws, held, self._executor) if problem.has_predictors else None
+        if adjusted and described and likeliest > 1 and not draws.terms.all():
+            full = _at_count(adjusted.of(draws), held[:, adjusted.positions], likeliest)
+            if not passes([self._coefficients("adjusted_coefficient", full)]):
+                return run, False
+        self.table = pd.concat(parts).rename_axis("quantity")
+        judged = replace(run, draws=draws, evidence=evidence, adjusted=adjusted)
+        return judged, bool(self.table["ok"].all())
+
+    def _label_free(self, draws: Draws) -> Iterator[pd.DataFrame]:
+        specification, codebook = self._specification, self._dataset.codebook
+        if not specification.fixed:
+            counts = np.unique(draws.occupied)
+            indicators = draws.occupied[..., None] == counts
+            yield _probabilities([f"class_count[{count}]" for count in counts], indicators)
+            if indicators.mean(axis=1).min(axis=0).max() < 1 - _RARE:
+                yield _continuous(["class_count"], draws.occupied)
+        if specification.classes == "dp" and specification.priors.concentration is None:
+            yield _continuous(["concentration"], draws.concentration)
+        if not np.isnan(draws.log_likelihood).all():
+            yield _continuous(["log_likelihood"], draws.log_likelihood)
+        if specification.selects_items:
+            yield _probabilities(
+                [f"item_inclusion[{item.name}]" for item in codebook.items], draws.items
+            )
+        if specification.selects_predictors and codebook.design.terms:
+            names = [f"predictor_inclusion[{term.name}]" for term in codebook.design.terms]
+            yield _probabilities(names, draws.terms)
+
+    def _by_class(self, draws: Draws) -> Iterator[pd.DataFrame]:
+        codebook, classes = self._dataset.codebook, range(1, draws.shares.shape[-1] + 1)
+        if len(classes) > 1:
+            yield _continuous([f"share[{group}]" for group in classes], draws.shares)
+        if len(classes) > 1 and codebook.design.terms:
+            yield self._coefficients("coefficient", draws)
+        answers = [f"{item.name}, {answer}" for item in codebook.items for answer in item.answers]
+        names = [f"profile[{answer}, {group}]" for group in classes for answer in answers]
+        yield _continuous(names, draws.profiles)
+
+    def _coefficients(self, kind: str, draws: Draws) -> pd.DataFrame:
+        """The contrasts with the first class, but for terms that are hardly ever in."""
+        design, others = self._dataset.codebook.design, range(2, draws.shares.shape[-1] + 1)
+        usual = draws.terms.sum(axis=(0, 1)) >= _RARE * draws.occupied.size
+        shown = np.append(True, np.repeat(usual, [len(term.columns) for term in design.terms]))
+        columns = np.array(design.columns)[shown]
+        contrasts = draws.coefficients[:, :, 1:, shown] - draws.coefficients[:, :, :1, shown]
+        names = [f"{kind}[{group}, {column}]" for group in others for column in columns]
+        return _continuous(names, contrasts)
+
+
+def _at_count(draws: Draws, held: Integers, classes: int) -> Draws:
+    """Equally many draws of each chain at one count; none, if a chain never came there."""
+    if np.all(held == classes):
+        return draws.with_classes(classes)
+    own = [np.flatnonzero(chain == classes) for chain in held]
+    positions = np.array([which[evenly(len(which), min(map(len, own)))] for which in own])
+    return draws[np.arange(len(own))[:, None], positions].with_classes(classes)
+
+
+def _by_quantity(values: NDArray[np.generic], count: int) -> NDArray[np.generic]:
+    return np.moveaxis(values.reshape(*values.shape[:2], count), 2, 0)
+
+
+def _continuous(names: list[str], values: NDArray[np.generic]) -> pd.DataFrame:
+    series = _by_quantity(values, len(names))
+    parts = [(series[at : at + _PART],) for at in range(0, len(names), _PART)]
+    rhat, ess = np.concatenate(run_all(lambda part, _: rhat_and_ess(part), parts), axis=1)
+    return pd.DataFrame(
+        {"rhat": rhat, "ess": ess, "mcse": np.nan, "ok": (rhat <= MOST_RHAT) & (ess >= LEAST_ESS)},
+        names,
+    )
+
+
+def _probabilities(names: list[str], indicators: NDArray[np.bool_]) -> pd.DataFrame:
+    error = mean_error(_by_quantity(indicators, len(names)).astype(np.float32))
+    return pd.DataFrame(
+        {"rhat": np.nan, "ess": np.nan, "mcse": error, "ok": error < MOST_ERROR}, names
+    )

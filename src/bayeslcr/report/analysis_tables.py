@@ -1,0 +1,205 @@
+"""The report's tables of classification, effects, outcomes, subscales and checks."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.data.text import listed
+from bayeslcr.posterior.analysis.analysis import Analysis
+from bayeslcr.posterior.attachments import ExtraTable
+from bayeslcr.report.blocks import Cell, Table, class_cells
+from bayeslcr.report.selection import classes_left_out, left_out, shown_classes, variables_in
+from bayeslcr.report.wording import class_names, decimals_for, interval, number, probability
+
+_MOST_ROWS = 60
+_MOST_PAIRS = 10
+_HEADINGS = {
+    "aic": "AIC",
+    "bic": "BIC",
+    "loo": "LOO",
+    "se": "SE",
+    "sd": "SD",
+    "pareto": "Pareto",
+    "vi": "VI",
+    "ari": "ARI",
+}
+
+
+def _by_class(analysis: Analysis, caption: str, head: str, cells: pd.Series, note: str) -> Table:
+    """Classes across. ``cells`` has an index whose last level is the class."""
+    count, classes = len(analysis.classes), shown_classes(analysis)
+    rows = []
+    for first in range(0, min(len(cells), _MOST_ROWS * count), count):
+        name, *level = cells.index[first][:-1]
+        rows.append(
+            [Cell(str(name), " ".join(map(str, level))), *cells.iloc[first : first + classes]]
+        )
+    note = left_out(len(rows), len(cells) // count, "rows") + classes_left_out(analysis) + note
+    return Table(caption, [head, *class_cells(analysis)[:classes]], rows, note)
+
+
+def _estimates(
+    table: pd.DataFrame, signed: bool = False, scale: float = 1, least: int = 2
+) -> pd.Series:
+    """``signed`` ones are bold where the interval excludes zero."""
+    cells, classes = [], len(table.index.unique("class"))
+    for row in table.to_numpy().reshape(-1, classes, 3) * scale:
+        decimals = decimals_for(row, least)
+        for mean, lower, upper in row:
+            clear = round(lower, decimals) > 0 or round(upper, decimals) < 0
+            cells.append(Cell(*interval(mean, lower, upper, decimals), strong=signed and clear))
+    return pd.Series(cells, table.index, dtype=object)
+
+
+def classification(analysis: Analysis) -> Table:
+    quality, classes = analysis.classification, shown_classes(analysis)
+    names = class_cells(analysis)[:classes]
+    rows: list[list[Cell]] = [
+        [name, *(Cell(number(value), shade=value) for value in own[:classes])]
+        for name, own in zip(names, quality.misclassification.to_numpy(), strict=False)
+    ]
+    certainty = [Cell(number(value)) for value in quality.mean_probability.iloc[:classes]]
+    return Table(
+        "Where each class's members are assigned",
+        ["True class", *names],
+        [*rows, [Cell("Mean probability"), *certainty]],
+        f"{classes_left_out(analysis)}Each respondent is assigned to their most probable class "
+        "(columns). The last row is the mean probability of the class among those assigned to it.",
+    )
+
+
+def marginal_effects(analysis: Analysis) -> Table:
+    cells = _estimates(analysis.marginal_effects[["mean", "lower", "upper"]], True, 100, 1)
+    note = "The change in the probability of each class, averaged over the respondents."
+    note += " Bold marks an interval that excludes zero."
+    if len(analysis.codebook.design.variables) > 1:
+        note += " Each is from the model with every predictor."
+    if analysis.specification.selects_predictors:
+        note += " Inclusion is the probability that it matters at all."
+        inclusion = analysis.marginal_effects["inclusion"]
+        prior = analysis.predictor_inclusion_prior
+        terms = [term for term in analysis.codebook.design.terms if prior[term.name] == 1]
+        kept = {name for term in terms for name in variables_in(term)}
+        labels = []
+        for (name, level, group), value in inclusion.items():
+            status = "always kept" if name in kept else f"inclusion {probability(value)}"
+            labels.append((name, f"{level}; {status}", group))
+        cells = cells.set_axis(pd.MultiIndex.from_tuples(labels))
+    caption = "Average marginal effects in percentage points, with 95% intervals"
+    return _by_class(analysis, caption, "Predictor", cells, note)
+
+
+def subscales(analysis: Analysis) -> Table:
+    cells = _estimates(analysis.subscale_profiles[["mean", "lower", "upper"]])
+    note = "Scores run from 0, the lowest possible, to 1, the highest."
+    if constant := {own.item for each in analysis.attachments.subscales for own in each.constants}:
+        note += (
+            f" Everyone gave one answer to {listed(sorted(constant))}, which adds the same to "
+            "each class."
+        )
+    return _by_class(
+        analysis, "Expected subscale scores, with 95% intervals", "Subscale", cells, note
+    )
+
+
+def outcomes(analysis: Analysis) -> list[Table]:
+    table, reference = analysis.outcomes, class_names(analysis)[analysis.reference]
+    plain = analysis.assigned_description
+    has_categories = any(analysis.attachments.outcomes.dtypes == "category")
+    described = [
+        Cell(
+            interval(mean, mean - np.nan_to_num(sd), mean + np.nan_to_num(sd))[0],
+            f"n = {size:,.0f}",
+        )
+        for size, mean, sd in plain[["respondents", "mean", "sd"]].to_numpy()
+    ]
+    parts = [
+        (
+            "Outcomes by class, corrected for misclassification, with 95% intervals",
+            _estimates(table[["mean", "lower", "upper"]]),
+            "A category's number is a proportion." if has_categories else "",
+        ),
+        (
+            f"Corrected differences from {reference}",
+            _estimates(table[["difference", "difference_lower", "difference_upper"]], True),
+            "Bold marks a 95% interval that excludes zero.",
+        ),
+        (
+            "Plain description of those assigned to each class, not corrected",
+            pd.Series(described, plain.index, dtype=object),
+            "Misclassification blurs these. Use them to describe the groups, and not to test them. "
+            f"A mean of fewer than {SMALLEST_GROUP} respondents is left blank.",
+        ),
+    ]
+    return [_by_class(analysis, caption, "Outcome", cells, note) for caption, cells, note in parts]
+
+
+def pairs(analysis: Analysis) -> Table:
+    table = analysis.checks.pairs
+    rows = [
+        [
+            Cell(" and ".join(own.Index)),
+            Cell(number(own.correlation)),
+            Cell(number(own.excess, 1)),
+            Cell(number(own.p_value, 3), strong=own.flagged),
+        ]
+        for own in table.head(_MOST_PAIRS).itertuples()
+    ]
+    note = (
+        f"{left_out(len(rows), len(table), 'pairs')}The excess is in standard deviations of "
+        "data simulated from the fit. The p-value allows for the number of pairs, and is "
+        "bold if under 0.01."
+    )
+    unordered = {item.name for item in analysis.codebook.items if not item.ordered}
+    if any(unordered.intersection(pair) for pair in table.index[:_MOST_PAIRS]):
+        note += (
+            " A correlation needs the order of both items' answers, and is blank where that is not "
+            "certain. Declare it with answers= (--answers)."
+        )
+    return Table(
+        "The item pairs that are most related within classes",
+        ["Items", "Correlation", "Excess", "Adjusted p"],
+        rows,
+        note,
+    )
+
+
+def _heading(name: object) -> str:
+    text = " ".join(_HEADINGS.get(word, word) for word in str(name).split("_"))
+    return text[:1].upper() + text[1:]
+
+
+def _column(values: pd.Series) -> list[str]:
+    """One number of decimals for a whole column."""
+    if values.name == "probability":
+        return [probability(value) for value in values.astype(float)]
+    decimals = 0 if values.dtype.kind in "iu" else 2
+    if values.dtype.kind == "f" and values.abs().max() >= 10:
+        decimals = 1
+
+    def text(value: Any) -> str:
+        if isinstance(value, bool | np.bool_):
+            return "yes" if value else "no"
+        return (
+            value
+            if isinstance(value, str)
+            else number(np.nan if pd.isna(value) else value, decimals)
+        )
+
+    return [text(value) for value in values]
+
+
+def extra(analysis: Analysis, titled: ExtraTable) -> Table:
+    table = titled.table.head(_MOST_ROWS)
+    names: list[Any] = [" ".join(map(str, own)) for own in table.index.to_frame().to_numpy()]
+    if table.index.names == ["class"]:
+        names = class_cells(analysis)
+    columns = [_column(own) for _, own in table.items()]
+    rows = [list(row) for row in zip(names, *columns, strict=False)]
+    head = [", ".join(map(_heading, table.index.names)), *map(_heading, table.columns)]
+    if len(head) > max(6, len(rows) + 1):  # A wide table fits a page better on its side.
+        head, *rows = map(list, zip(head, *rows, strict=True))
+    note = left_out(len(table), len(titled.table), "rows")
+    return Table(titled.title, head, rows, note, lead=titled.note)

@@ -1,0 +1,1 @@
+"""Where a chain starts, and how it is tuned."""

@@ -1,0 +1,162 @@
+"""The one place that converts draws for ArviZ."""
+
+import warnings
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayeslcr.kernels.state import Flags, Floats, Integers
+from bayeslcr.posterior import tables
+from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.sampling.draws import Draws, evenly
+
+_MOST_LIKELIHOODS = 40_000_000  # draws by respondents, which take 320 MB
+_FEWEST_DRAWS = 400  # to which the pointwise log likelihood may be thinned
+
+Variables = dict[str, tuple[list[str], np.ndarray]]
+
+
+def to_datatree(posterior: Posterior) -> Any:
+    """A ``DataTree``, or its ``InferenceData`` if ArviZ 0.x, which takes no other, is installed."""
+    tree = xr.DataTree.from_dict(_groups(posterior))
+    if find_spec("arviz") is None:
+        return tree
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # It announces 1.0.
+        import arviz
+    return arviz.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
+
+
+def _groups(posterior: Posterior) -> dict[str, xr.Dataset]:
+    """The groups ``posterior``, ``adjusted``, ``log_likelihood``, ``sample_stats``, ``all_draws``.
+
+    In ``posterior`` a coefficient is zero in the draws that leave its term out. ``adjusted`` has
+    those of the model with every term, from which the tables are made.
+
+    Class-wise quantities exist only in the draws that have the tables' number of classes, so
+    ``posterior`` holds those, as many from each chain. Among them the number would look certain,
+    so ``class_count`` and ``concentration`` are instead spread evenly over each whole chain.
+    """
+    everything = posterior.run.draws
+    chains, draws = _at_count(posterior, everything, posterior.at_count)
+    spread = evenly(everything.occupied.shape[1], draws.occupied.shape[1])
+    variables = _by_class(posterior, draws) | _inclusion(posterior, draws)
+    for name, (axes, values) in _count(posterior, everything).items():
+        variables[name] = axes, values[chains[:, None], spread]
+    groups = {"posterior": _labelled(posterior, variables, chains)}
+    groups["posterior"].attrs["diagnostics"] = posterior.diagnostics.verdict
+    if (adjusted := _adjusted(posterior)) is not None:
+        groups["adjusted"] = adjusted
+    if not posterior.specification.fixed:
+        whole = _count(posterior, everything) | _inclusion(posterior, everything)
+        groups["all_draws"] = _labelled(posterior, whole, np.arange(len(everything)))
+    if not np.isnan(draws.log_likelihood).all():
+        statistics: Variables = {"total_log_likelihood": ([], draws.log_likelihood)}
+        groups["sample_stats"] = _labelled(posterior, statistics, chains)
+    if (likelihoods := _log_likelihood(posterior, draws, chains)) is not None:
+        groups["log_likelihood"] = likelihoods
+    return groups
+
+
+def _at_count(posterior: Posterior, draws: Draws, wanted: Flags) -> tuple[Integers, Draws]:
+    """The chains that have any ``wanted`` (chain, draw) draws, and as many of those from each."""
+    chains = np.flatnonzero(wanted.any(axis=1))
+    places = [np.flatnonzero(own) for own in wanted[chains]]
+    fewest = min(map(len, places))
+    chosen = np.array([own[evenly(len(own), fewest)] for own in places])
+    return chains, draws[chains[:, None], chosen].with_classes(len(posterior.classes))
+
+
+def _adjusted(posterior: Posterior) -> xr.Dataset | None:
+    if not posterior.codebook.design.terms or not len(posterior.adjusted):
+        return None
+    draws, wanted = posterior.run.draws, posterior.at_count
+    if adjustment := posterior.adjustment:
+        draws, wanted = adjustment.of(draws), wanted[:, adjustment.positions]
+    if not (wanted := wanted & draws.terms.all(axis=2)).any():
+        return None
+    chains, draws = _at_count(posterior, draws, wanted)
+    variables: Variables = {"coefficient": (["class", "term"], _contrasts(posterior, draws))}
+    return _labelled(posterior, variables, chains)
+
+
+def _by_class(posterior: Posterior, draws: Draws) -> Variables:
+    variables: Variables = {
+        "share": (["class"], draws.shares),
+        "profile": (["class", "response"], draws.profiles),
+    }
+    if posterior.codebook.design.terms:
+        variables["coefficient"] = ["class", "term"], _contrasts(posterior, draws)
+    return variables
+
+
+def _contrasts(posterior: Posterior, draws: Draws) -> Floats:
+    withheld = np.isin(posterior.codebook.design.columns, posterior.attachments.withheld.columns)
+    return np.where(withheld, np.nan, tables.contrasts(draws, posterior.reference))
+
+
+def _inclusion(posterior: Posterior, draws: Draws) -> Variables:
+    variables: Variables = {}
+    if posterior.specification.selects_items:
+        variables["item_included"] = ["item"], draws.items.astype(np.int8)
+    if posterior.codebook.design.terms and posterior.specification.selects_predictors:
+        variables["predictor_included"] = ["predictor"], draws.terms.astype(np.int8)
+    return variables
+
+
+def _count(posterior: Posterior, draws: Draws) -> Variables:
+    variables: Variables = {}
+    if not posterior.specification.fixed:
+        variables["class_count"] = [], draws.occupied.copy()
+    if posterior.specification.classes == "dp":
+        variables["concentration"] = [], draws.concentration.copy()
+    return variables
+
+
+def _labelled(posterior: Posterior, variables: Variables, chains: Integers) -> xr.Dataset:
+    codebook = posterior.codebook
+    dataset = xr.Dataset(
+        {name: (["chain", "draw", *axes], values) for name, (axes, values) in variables.items()}
+    )
+    labels: dict[Any, Any] = {
+        "chain": chains,
+        "draw": np.arange(dataset.sizes["draw"]),
+        "class": list(posterior.classes),
+        "response": [f"{item}: {answer}" for item, answer in tables.answer_index(codebook)],
+        "term": list(codebook.design.columns),
+        "item": [item.name for item in codebook.items],
+        "predictor": [term.name for term in codebook.design.terms],
+    }
+    return dataset.assign_coords({axis: labels[axis] for axis in dataset.dims})
+
+
+def _log_likelihood(posterior: Posterior, draws: Draws, chains: Integers) -> xr.Dataset | None:
+    """Of each respondent's answers, with the class summed out, in as many draws as fit the limit.
+
+    A row with a count stands for that many respondents, each of whom is left out in turn.
+    """
+    if (dataset := posterior.respondents) is None:
+        return None
+    respondents, most = int(dataset.counts.sum()), _MOST_LIKELIHOODS // _FEWEST_DRAWS
+    if respondents > most:
+        warnings.warn(
+            f"The pointwise log likelihood is left out past {most:,} respondents, so ArviZ's loo "
+            "will not work. bayeslcr.compare gives LOO in bounded memory.",
+            stacklevel=5,
+        )
+        return None
+    kept = evenly(draws.occupied.shape[1], max(1, _MOST_LIKELIHOODS // respondents // len(chains)))
+    classifier = Classifier.of(dataset)
+    sets = np.repeat(classifier.sets, dataset.counts)
+    values = np.empty((len(chains), len(kept), respondents))
+    for chain, own in enumerate(values):
+        filled = 0
+        for _, block in classifier.blocks(draws[chain, kept], likelihoods=True):
+            np.take(block, sets, axis=1, out=own[filled : filled + len(block)], mode="clip")
+            filled += len(block)
+    return xr.Dataset(
+        {"answers": (["chain", "draw", "respondent"], values)},
+        {"chain": chains, "draw": kept, "respondent": np.arange(respondents)},
+    )

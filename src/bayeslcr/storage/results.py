@@ -1,0 +1,216 @@
+"""A posterior as the contents of a saved file, and back."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.analysis.analysis import Analysis, shareable
+from bayeslcr.posterior.attachments import Attachments, ExtraTable, Subscale
+from bayeslcr.posterior.choice import Choice
+from bayeslcr.posterior.convergence.rule import COLUMNS, held_classes
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.view import without_rows
+from bayeslcr.posterior.provenance import Provenance
+from bayeslcr.posterior.withheld import Withheld
+from bayeslcr.sampling.run import Arrays, Run
+from bayeslcr.storage import netcdf
+from bayeslcr.storage.migrations import migrate
+
+P = TypeVar("P", bound=Posterior)
+
+_DRAW = ("chain", "draw")
+_AXES = {
+    "draws/shares": (*_DRAW, "class"),
+    "draws/profiles": (*_DRAW, "class", "answer"),
+    "draws/coefficients": (*_DRAW, "class", "column"),
+    "draws/items": (*_DRAW, "item"),
+    "draws/terms": (*_DRAW, "term"),
+    **{f"draws/{name}": _DRAW for name in ("occupied", "total", "log_likelihood", "concentration")},
+    "adjusted/positions": ("draw",),
+    "adjusted/coefficients": (*_DRAW, "class", "column"),
+    "adjusted/centres": ("column",),
+    "labels/classes": (*_DRAW, "respondent"),
+    "labels/sweeps": ("draw",),
+    "rows/answers": ("row", "item"),
+    "rows/predictors": ("row", "predictor"),
+    "rows/counts": ("row",),
+}
+
+
+def save(analysis: Analysis, path: Path, rows: bool) -> None:
+    posterior = analysis if rows else without_rows(shareable(analysis))
+    dataset, attachments = posterior.respondents, posterior.attachments
+    run_values, arrays = replace(posterior.run, adjusted=posterior.adjustment).flatten()
+    values = {
+        "specification": posterior.specification.to_json(),
+        "codebook": posterior.codebook.to_json(),
+        "provenance": asdict(posterior.provenance),
+        "run": run_values,
+        "extras": _flatten_attachments(attachments, arrays),
+        "choice": posterior.choice.to_json() if posterior.choice else None,
+        "view": {name: getattr(posterior, name) for name in ("names", "reference", "condition")},
+    }
+    arrays["convergence/quantities"] = _to_bytes(list(posterior.convergence.index))
+    arrays |= {f"convergence/{name}": posterior.convergence[name].to_numpy() for name in COLUMNS}
+    netcdf.write(path, values, arrays | (_row_arrays(dataset) if dataset else {}), _AXES)
+
+
+def load(kind: type[P], path: Path) -> P:
+    values, arrays = netcdf.read(path)
+    try:
+        migrate(values, arrays)
+        codebook, view = Codebook.from_json(values["codebook"]), values["view"]
+        quantities = pd.Index(_from_bytes(arrays["convergence/quantities"]), name="quantity")
+        posterior = kind(
+            specification=Specification.from_json(values["specification"]),
+            codebook=codebook,
+            provenance=Provenance(**values["provenance"]),
+            run=Run.restore(values["run"], arrays),
+            convergence=pd.DataFrame(
+                {name: arrays[f"convergence/{name}"] for name in COLUMNS}, quantities
+            ),
+            respondents=_dataset(codebook, arrays) if "rows/answers" in arrays else None,
+            attachments=_attachments(values["extras"], arrays),
+            choice=values["choice"] and Choice.from_json(values["choice"]),
+            **view | {"names": view["names"] and tuple(view["names"])},
+        )
+        _check(posterior)
+    except (KeyError, ValueError, TypeError, IndexError) as error:
+        raise netcdf.damaged(path) from error
+    return posterior
+
+
+def _check(posterior: Posterior) -> None:
+    """Kernels do not check bounds, so sizes and codes from a file are checked here."""
+    draws, levels = posterior.run.draws, [len(item.answers) for item in posterior.codebook.items]
+    lead, held = draws.shares.shape, held_classes(posterior.specification, draws)
+    fits = (
+        draws.profiles.shape == (*lead, sum(levels))
+        and draws.coefficients.shape == (*lead, len(posterior.codebook.design.columns))
+        and 1 <= held.min() <= held.max() <= lead[2]
+    )
+    if adjusted := posterior.run.adjusted:
+        fits = (
+            fits and adjusted.coefficients.shape == draws.coefficients[:, adjusted.positions].shape
+        )
+    if (dataset := posterior.respondents) is not None:
+        fits = fits and np.all((dataset.answers >= -1) & (dataset.answers < levels))
+        fits = fits and len(dataset.answers) == dataset.used.sum() and dataset.counts.min() >= 1
+    if not fits:
+        raise ValueError("the arrays do not match the codebook")
+
+
+def _flatten_attachments(attachments: Attachments, arrays: Arrays) -> dict[str, Any]:
+    """What is about single respondents goes into ``arrays``."""
+    return {
+        "outcomes": _flatten_frame(attachments.outcomes, "rows/outcomes", arrays),
+        "subscales": [asdict(subscale) for subscale in attachments.subscales],
+        "tables": {name: table.to_json() for name, table in attachments.tables.items()},
+        "summaries": {
+            name: [own.title, _flatten_frame(own.table, f"rows/{name}", arrays), own.note]
+            for name, own in attachments.summaries.items()
+        },
+        "withheld": asdict(attachments.withheld),
+        "two_valued": attachments.two_valued,
+    }
+
+
+def _attachments(values: dict[str, Any], arrays: Arrays) -> Attachments:
+    return Attachments(
+        _frame(values["outcomes"], "rows/outcomes", arrays),
+        tuple(map(Subscale.from_json, values["subscales"])),
+        {name: ExtraTable.from_json(table) for name, table in values["tables"].items()},
+        {
+            name: ExtraTable(title, _frame(kinds, f"rows/{name}", arrays), note)
+            for name, (title, kinds, note) in values["summaries"].items()
+        },
+        Withheld(**values.get("withheld", {})),
+        values.get("two_valued", {}),
+    )
+
+
+def _flatten_frame(frame: pd.DataFrame, key: str, arrays: Arrays) -> dict[str, Any]:
+    """Put the columns in ``arrays`` as numbers, and give each one's type or categories."""
+    kinds: dict[str, Any] = {}
+    for at, (name, column) in enumerate(frame.items()):
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            kinds[name], arrays[f"{key}_{at}"] = list(column.cat.categories), column.array.codes
+        else:
+            kinds[name] = str(column.dtype)
+            arrays[f"{key}_{at}"] = column.to_numpy(float, na_value=np.nan)
+    return kinds
+
+
+def _frame(kinds: dict[str, Any], key: str, arrays: Arrays) -> pd.DataFrame:
+    columns = {}
+    for at, (name, kind) in enumerate(kinds.items()):
+        values = arrays[f"{key}_{at}"].reshape(arrays["rows/counts"].shape)
+        categorical = isinstance(kind, list)
+        columns[name] = (
+            pd.Categorical.from_codes(values, kind)
+            if categorical
+            else pd.Series(values, dtype=kind)
+        )
+    return pd.DataFrame(columns)
+
+
+def _to_bytes(values: Any) -> np.ndarray:
+    return np.frombuffer(json.dumps(values, default=str).encode(), np.uint8)
+
+
+def _from_bytes(array: np.ndarray) -> Any:
+    return json.loads(array.tobytes())
+
+
+def _row_arrays(dataset: Dataset) -> Arrays:
+    predictors = np.zeros(dataset.predictors.shape)
+    for at, variable in enumerate(dataset.codebook.design.variables):
+        column = dataset.predictors[variable.name]
+        predictors[:, at] = column if variable.levels is None else column.cat.codes
+    index = dataset.index
+    levels = [index.get_level_values(at) for at in range(index.nlevels)]
+    described = [
+        {"name": own.name, "dtype": str(own.dtype), "values": own.tolist()} for own in levels
+    ]
+    return {
+        "rows/answers": dataset.answers,
+        "rows/predictors": predictors,
+        "rows/counts": dataset.counts,
+        "rows/used": dataset.used,
+        "rows/index": _to_bytes(described),
+        "rows/reasons": _to_bytes(dataset.excluded["reason"].tolist()),
+    }
+
+
+def _dataset(codebook: Codebook, arrays: Arrays) -> Dataset:
+    used, predictors = arrays["rows/used"], pd.DataFrame(index=range(len(arrays["rows/counts"])))
+    for variable, column in zip(
+        codebook.design.variables, arrays["rows/predictors"].T, strict=True
+    ):
+        numeric = variable.levels is None
+        predictors[variable.name] = (
+            column if numeric else pd.Categorical.from_codes(column.astype(int), variable.levels)
+        )
+    levels = [_index(**level) for level in _from_bytes(arrays["rows/index"])]
+    index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
+    reasons = pd.array(_from_bytes(arrays["rows/reasons"]), dtype=str)
+    excluded = pd.DataFrame({"row": np.flatnonzero(~used) + 1, "reason": reasons}, index[~used])
+    return Dataset(
+        codebook, arrays["rows/answers"], predictors, arrays["rows/counts"], used, index, excluded
+    )
+
+
+def _index(name: Any, dtype: str, values: list[Any]) -> pd.Index:
+    """Times come back as times; numbers and text need no help, and anything else stays text."""
+    return pd.Index(
+        values,
+        dtype if dtype.startswith("datetime") else None,
+        name=str(name) if name is not None else None,
+    )
