@@ -11,12 +11,15 @@ HERE = Path(__file__).parent
 SHORT = {"chains": 2, "draws": 25, "warmup": 60, "progress": False}
 data = bayeslcr.simulate(1, 80, seed=5).assign(x5=lambda frame: frame["x5"] + 3)
 priors = bayeslcr.Priors(coefficient_sd={"x1": 1.0})
+paper = {"priors": bayeslcr.Priors.paper(), "sampler": "polya-gamma"}
 fits = {
     "auto": bayeslcr.fit(data, "y1,y2,y3,y4", "x1,x5", priors=priors, **SHORT),
     "dp": bayeslcr.fit(data, "y1,y2,y3,y4", classes="dp", **SHORT),
     "two-stage": bayeslcr.two_stage(data, "y1,y2,y3,y4", "x1", **SHORT).final,
     "cshq": bayeslcr.cshq.fit(bayeslcr.cshq.simulate()[:60], classes=2, **SHORT | {"draws": 12}),
     "no-rows": bayeslcr.fit(data, "y1,y2,y3,y4", "x1,x5", classes=2, **SHORT),
+    "auto-alone": bayeslcr.fit(data, "y1,y2,y3,y4", **SHORT),
+    "paper": bayeslcr.fit(data, "y1,y2,y3,y4", "x1,x5", classes=3, **paper, **SHORT),
 }
 expected = {}
 for name, fit in fits.items():
