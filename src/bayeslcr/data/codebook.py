@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bayeslcr.data.columns.ordering import is_scale
+from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES
 from bayeslcr.data.layout import Layout
 from bayeslcr.data.limits import MAX_ANSWERS, MAX_ITEMS
 from bayeslcr.data.predictors.design import Design, Factor, Variable, build_design
@@ -28,6 +29,8 @@ class Item:
     ordered
         Whether the answers' order was declared, coded or recognised for certain. If not, it is
         a guess for display, and must not enter any number.
+    type
+        Its model: a key of `ITEM_TYPES`. A measured item has numbers, and no `answers`.
     """
 
     name: str
@@ -36,6 +39,11 @@ class Item:
     codes: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     ordered: bool = False
+    type: str = DEFAULT_TYPE
+
+    @property
+    def measured(self) -> bool:
+        return ITEM_TYPES[self.type].measured
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,22 @@ class Codebook:
     id: str | None = None
     counts: str | None = None
     layout: Layout = field(default_factory=Layout)
+
+    @property
+    def coded(self) -> tuple[Item, ...]:
+        """The items that have answers, in the order of ``Dataset.answers``."""
+        return tuple(item for item in self.items if not item.measured)
+
+    @property
+    def measured(self) -> tuple[Item, ...]:
+        """The items that have numbers, in the order of ``Dataset.values``."""
+        return tuple(item for item in self.items if item.measured)
+
+    @property
+    def look_ordinal(self) -> tuple[Item, ...]:
+        """The categorical items that have three or more answers in a certain order."""
+        categorical = (item for item in self.items if item.type == DEFAULT_TYPE)
+        return tuple(item for item in categorical if item.ordered and len(item.answers) > 2)
 
     @property
     def columns(self) -> tuple[Item | Variable, ...]:

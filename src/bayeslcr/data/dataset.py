@@ -34,8 +34,10 @@ class Dataset:
 
     Attributes
     ----------
-    answers : (rows used, items) int8
+    answers : (rows used, coded items) int8
         Positions in each item's answers, or -1 where missing.
+    values : (rows used, measured items) float64
+        Numbers in the user's units, or NaN where missing.
     predictors
         The source columns of the design in the rows used, as float64 or Categorical.
     counts : (rows used,) int64
@@ -49,6 +51,7 @@ class Dataset:
 
     codebook: Codebook
     answers: NDArray[np.int8]
+    values: NDArray[np.float64]
     predictors: pd.DataFrame
     counts: NDArray[np.int64]
     used: NDArray[np.bool_]
@@ -111,7 +114,8 @@ def read_once(source: Source, request: Request) -> tuple[Dataset, pd.DataFrame]:
     index = rows.row_index(survey.whole, request.id)
     causes = {rows.NO_ANSWERS: ~answered, **causes}
     excluded = rows.exclusions(index, used, causes, survey.left_out)
-    dataset = Dataset(codebook, matrix, frame, survey.counts[used], used, index, excluded)
+    numbers = np.zeros((len(matrix), 0))
+    dataset = Dataset(codebook, matrix, numbers, frame, survey.counts[used], used, index, excluded)
     return dataset, rows.outcome_frame(outcomes, index)
 
 

@@ -176,4 +176,5 @@ def _coded(codebook: Codebook, survey: Survey, id: str | None) -> Dataset:
     index = rows.row_index(survey.whole, id)
     excluded = rows.exclusions(index, used, {rows.NO_ANSWERS: blank, **causes}, survey.left_out)
     counts = np.ones(len(frame), np.int64)
-    return Dataset(codebook, answers[used], frame, counts, used, index, excluded)
+    numbers = np.zeros((len(frame), 0))
+    return Dataset(codebook, answers[used], numbers, frame, counts, used, index, excluded)

@@ -202,9 +202,9 @@ def _dataset(codebook: Codebook, arrays: Arrays) -> Dataset:
     index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
     reasons = pd.array(_from_bytes(arrays["rows/reasons"]), dtype=str)
     excluded = pd.DataFrame({"row": np.flatnonzero(~used) + 1, "reason": reasons}, index[~used])
-    return Dataset(
-        codebook, arrays["rows/answers"], predictors, arrays["rows/counts"], used, index, excluded
-    )
+    answers, counts = arrays["rows/answers"], arrays["rows/counts"]
+    values = np.zeros((len(counts), 0))
+    return Dataset(codebook, answers, values, predictors, counts, used, index, excluded)
 
 
 def _index(name: Any, dtype: str, values: list[Any]) -> pd.Index:
