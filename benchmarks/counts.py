@@ -63,7 +63,7 @@ if __name__ == "__main__":
             data, predictors = make(np.random.default_rng([seed, *name.encode()]))
             fit, cpu, wall = cases.timed_fit(data, "y*", predictors, warmed=seed > 1)
             found[1 if fit.lacks_evidence else len(fit.classes)] += 1
-            routes[fit.choice.route.reason or "exact"] += 1
+            routes[fit.posterior.choice.route.reason or "exact"] += 1
             converged += fit.diagnostics.converged
             seconds.append((wall, cpu))
         print(

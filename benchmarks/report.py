@@ -70,7 +70,7 @@ def main() -> bool:
                 clock, cpu = pool.apply(build, (saved,))
             size = saved.with_suffix(".html").stat().st_size / 1e6
             print(
-                f"{name:9}{fit.provenance.rows:>10,} rows{len(fit.codebook.items):>6,} items"
+                f"{name:9}{fit.provenance.rows:>10,} rows{len(fit.item_inclusion):>6,} items"
                 f"{clock:7.1f} s{cpu:7.1f} s of CPU{size:6.2f} MB",
                 flush=True,
             )

@@ -70,7 +70,7 @@ def partition(options):
     started = time.perf_counter()
     fit.partition()
     print(
-        f"Partition of 5,000 rows from {len(fit.clustering.labels):,} draws: "
+        f"Partition of 5,000 rows from {len(fit.posterior.clustering.labels):,} draws: "
         f"{time.perf_counter() - started:.1f} s"
     )
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import bayeslcr
+from bayeslcr.posterior.analysis.analysis import shareable
 from bayeslcr.posterior.choice import Route
 
 HOSTILE = "<b>pay</b> $5 & $\\frac{"
@@ -43,9 +44,19 @@ def words_of(figure):
     return " ".join(" ".join(text.get_text() for text in figure.texts).split())
 
 
+def changed(fit, **changes):
+    """A fit with other fields in its posterior."""
+    return bayeslcr.Fit(replace(fit.posterior, **changes))
+
+
+def shared_view(fit):
+    """The view from which everything for sharing is made, as a fit."""
+    return bayeslcr.Fit(shareable(fit.posterior))
+
+
 def with_settings(fit, **changes):
     """The same draws, as if they had come from other options."""
-    return replace(fit, specification=replace(fit.specification, **changes))
+    return changed(fit, specification=replace(fit.specification, **changes))
 
 
 def chosen(fit, reason="misfit", **route):
@@ -53,7 +64,7 @@ def chosen(fit, reason="misfit", **route):
     count = len(fit.classes)
     route = Route("chosen", count, reason, **{"by_gains": count, "stable": count} | route)
     fit = with_settings(fit, classes="auto", chosen=count)
-    return replace(fit, choice=replace(fit.choice, route=route))
+    return changed(fit, choice=replace(fit.posterior.choice, route=route))
 
 
 def quick(data, items, predictors=None, **options):

@@ -41,8 +41,10 @@ def with_polca(rscript, folder, number):
     model = {"items": truth.items, "predictors": truth.predictors, "classes": truth.classes}
     theirs = in_r(rscript, "polca", file=file, **model)
     fit = quiet_fit(file, **model, select="none")
-    best = Search(fit.dataset, fit.specification, None).model[truth.classes]
-    order = linear_sum_assignment(fit.probabilities.T @ theirs["membership"], maximize=True)[1]
+    best = Search(fit.posterior.dataset, fit.specification, None).model[truth.classes]
+    order = linear_sum_assignment(
+        fit.posterior.probabilities.T @ theirs["membership"], maximize=True
+    )[1]
     assigned = np.array(theirs["membership"])[:, order].argmax(axis=1)
     profiles, slopes = (np.array(theirs[name])[order] for name in ("profiles", "coefficients"))
     gaps = {
@@ -58,7 +60,7 @@ def with_polca(rscript, folder, number):
         "our parameters": best.parameters,
         "their parameters": theirs["parameters"],
         **{f"largest gap in {name}, in sds": own.abs().max() for name, own in gaps.items()},
-        "rows in the same class": np.mean(assigned == fit.probabilities.argmax(axis=1)),
+        "rows in the same class": np.mean(assigned == fit.posterior.probabilities.argmax(axis=1)),
     }
 
 
@@ -94,7 +96,7 @@ def with_label_switching(rscript, rows, seed):
     """Both get the class probabilities of the same draws, with each draw's labels shuffled."""
     frame = bayeslcr.simulate(2, rows, seed)
     fit = quiet_fit(frame, "y*", classes=3, select="none", draws=100, thin=3, seed=seed)
-    draws, classifier = fit.draws, Classifier.of(fit.dataset)
+    draws, classifier = fit.posterior.draws, Classifier.of(fit.posterior.dataset)
     each = np.arange(len(draws))[:, None]
     shuffles = np.random.default_rng(seed).permuted(np.tile([0, 1, 2], (len(draws), 1)), axis=1)
     draws = replace(draws, **{name: getattr(draws, name)[each, shuffles] for name in BY_CLASS})
@@ -111,7 +113,7 @@ def with_label_switching(rscript, rows, seed):
     places = linear_sum_assignment((ours[:, :, None] == theirs[:, None]).sum(axis=0), True)[1]
     return {
         "version": result["version"],
-        "mean top probability": fit.probabilities.max(axis=1).mean(),
+        "mean top probability": fit.posterior.probabilities.max(axis=1).mean(),
         "draws": len(draws),
         "same permutation": np.all(ours == theirs[:, places], axis=1).sum(),
         "our loss": loss(ours),

@@ -69,7 +69,7 @@ def quantities(draw, indicators):
 
 
 def posterior_draws(fit, frame):
-    draws, design = fit.run.draws.pooled(), fit.codebook.design
+    draws, design = fit.posterior.run.draws.pooled(), fit.posterior.codebook.design
     matrix = design.matrix(frame)
     held = draws.total if fit.specification.fixed else draws.occupied
     for at, classes in enumerate(held):

@@ -16,7 +16,7 @@ from bayeslcr.sampling.search.search import Search
 
 def bic_choice(fit):
     """Add classes for as long as BIC falls, with all of the fit's items and predictors."""
-    maxima, least = Search(fit.dataset, fit.specification, None).model, np.inf
+    maxima, least = Search(fit.posterior.dataset, fit.specification, None).model, np.inf
     for classes in itertools.count(1):
         best = maxima[classes]
         bic = np.log(fit.provenance.respondents) * best.parameters - 2 * best.log_likelihood
@@ -39,7 +39,7 @@ def replicate(number, rows, seed):
         "default, with predictors": if_converged(joint, len(joint.classes)),
         "default, without": if_converged(first, len(first.classes)),
         "two-stage": if_converged(first, first.partition().nunique()),
-        "gains alone": first.choice.route.by_gains,
+        "gains alone": first.posterior.choice.route.by_gains,
         "BIC with predictors": bic_choice(joint),
         "BIC without": bic_choice(first),
         "exact with predictors": not joint.specification.chosen,

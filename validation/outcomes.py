@@ -126,7 +126,7 @@ def replicate(truth, targets, rows, draws, seed):
     frame = bayeslcr.simulate(truth, rows, seed, missing=MISSING)
     fit = quiet_fit(frame, truth.items, truth.predictors, classes=3, draws=draws, seed=seed)
     profiles, records = np.hstack(truth.answer_probabilities), []
-    match = linear_sum_assignment(-fit.draws.profiles.mean(axis=0) @ profiles.T)[1]
+    match = linear_sum_assignment(-fit.posterior.draws.profiles.mean(axis=0) @ profiles.T)[1]
     for design, (means, sds) in targets.items():
         outcomes = observed(DESIGNS[design], frame, seed)
         view = fit.with_outcomes(frame.join(outcomes), list(outcomes))

@@ -83,7 +83,7 @@ def subsample(number, frame, rows, cap, seed):
     part = frame.sample(rows, random_state=np.random.default_rng([number, rows, seed]))
     fit = fitted(number, part, "both", seed, max_sweeps=cap)
     # The posterior had each included predictor's prior odds been 10^(G-1) times smaller.
-    terms = fit.draws.terms
+    terms = fit.posterior.draws.terms
     weights = 10.0 ** (-(SCENARIOS[number].classes - 1) * terms.sum(axis=1))
     return {
         **fit.predictor_inclusion,

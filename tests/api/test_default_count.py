@@ -115,7 +115,7 @@ def test_a_trial_that_does_not_settle_still_adds_a_class_that_the_gains_miss(mon
     monkeypatch.setattr(answering, "trial_sweeps", lambda problem, classes: 200)
     monkeypatch.setattr(answering, "_WITHIN_REACH", 0)
     fit = bayeslcr.fit(bayeslcr.simulate(2, 500, seed=7), "y*", "x*", draws=50, progress=False)
-    assert (fit.choice.route.by_gains, fit.specification.chosen) == (2, 3)
+    assert (fit.posterior.choice.route.by_gains, fit.specification.chosen) == (2, 3)
     assert "needed at least 3, so the number was raised" in fit.class_choice.attrs["verdict"]
 
 
@@ -174,7 +174,9 @@ def test_useless_items_do_not_hide_classes(classes):
     fit = bayeslcr.fit(data, "y*", classes=classes, draws=300, progress=False)
     counts = [data[name].value_counts().astype(float) for name in data.filter(like="y")]
     one_class = sum(own @ np.log(own / 300) for own in counts)
-    _, likelihoods = next(Classifier.of(fit.dataset).blocks(fit.draws[-10:], likelihoods=True))
+    _, likelihoods = next(
+        Classifier.of(fit.posterior.dataset).blocks(fit.posterior.draws[-10:], likelihoods=True)
+    )
     assert likelihoods.sum(axis=1).max() < one_class  # Against the maximum they would lose.
     assert len(fit.classes) == 2 and fit.class_evidence > 0.99
 
@@ -188,7 +190,7 @@ def test_a_sparse_prior_is_tried_before_classes_are_denied_and_is_reported(monke
     fit = bayeslcr.fit(data, "y*", draws=100, progress=False)
     assert len(fit.classes) == 2 and fit.specification.priors.item_inclusion == 0.12
     assert "lowered to 0.12" in " ".join(str(fit).split())
-    assert "we then lowered that probability" in methods(fit)
+    assert "we then lowered that probability" in methods(fit.posterior)
     own = bayeslcr.fit(data, "y*", priors=Priors(item_inclusion=0.4), draws=20, progress=False)
     assert len(own.classes) == 1 and own.specification.priors.item_inclusion == 0.4
 

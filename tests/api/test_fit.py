@@ -1,5 +1,8 @@
 """What a fit holds, and that its conclusions don't depend on how the data was written."""
 
+import copy
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +70,7 @@ def test_every_input_row_is_accounted_for(fit, data):
 
 
 def test_predictions_are_the_formula_averaged_over_draws(fit, data):
-    row, draws = data.iloc[[0]], fit.draws.spread(2000)
+    row, draws = data.iloc[[0]], fit.posterior.draws.spread(2000)
     x = np.array(
         [
             1,
@@ -77,7 +80,7 @@ def test_predictions_are_the_formula_averaged_over_draws(fit, data):
         ]
     )
     odds, first = np.exp(draws.coefficients @ x.astype(float)), 0
-    for item in fit.codebook.items:
+    for item in fit.posterior.codebook.items:
         if pd.notna(answer := row[item.name].item()):
             odds *= draws.profiles[:, :, first + int(answer) - 1]
         first += len(item.answers)
@@ -117,7 +120,7 @@ def test_units_reference_level_and_column_order_change_no_conclusion(fit, data):
     inclusion = again.predictor_inclusion[fit.predictor_inclusion.index]
     np.testing.assert_allclose(inclusion, fit.predictor_inclusion, atol=0.04)
     # The two largest classes are of one size within Monte Carlo error, so either may come first.
-    order = (again.probabilities.T @ fit.probabilities).argmax(axis=1)
+    order = (again.posterior.probabilities.T @ fit.posterior.probabilities).argmax(axis=1)
     np.testing.assert_allclose(again.shares["mean"], fit.shares["mean"], atol=0.005)
     again = again.relabel([f"was {at + 1}" for at in order], reference="was 1")
     fit = fit.relabel(["was 1", "was 2", "was 3"])
@@ -254,3 +257,11 @@ def test_a_run_too_large_for_memory_is_refused():
     frame = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (120, 1000))).add_prefix("q")
     with pytest.raises(InputError, match=r"GB of memory.*fewer draws"):
         bayeslcr.fit(frame, "q*", classes=100, draws=250_000)
+
+
+def test_a_fit_can_be_pickled_and_copied_but_not_changed(fit):
+    summary = fit.summary()  # It fills the caches, which then refer to each other.
+    for twin in (pickle.loads(pickle.dumps(fit)), copy.deepcopy(fit)):
+        assert twin.summary() == summary and twin.membership.equals(fit.membership)
+    with pytest.raises(AttributeError):
+        fit.shares = None

@@ -31,8 +31,8 @@ def test_new_rows_and_outcomes(data):
     assert fit.predict("bare.csv").iloc[:, 0].notna().tolist() == [True, False] * 60
     assert fit.predict("bare.csv", where="").notna().all(axis=None)
     later = fit.with_outcomes("bare.csv", "v6,v7", ticks="v6", split="v7")
-    assert list(later.attachments.outcomes) == ["v6", "v7_cat", "v7_dog", "v7_fish"]
-    assert (later.attachments.outcomes["v6"] == "Yes").sum() == 20
+    assert list(later.posterior.attachments.outcomes) == ["v6", "v7_cat", "v7_dog", "v7_fish"]
+    assert (later.posterior.attachments.outcomes["v6"] == "Yes").sum() == 20
 
     fit.save("fit.nc")
     data.assign(q1=data["q1"].mask(data.index == 1, 99)).to_csv(

@@ -51,7 +51,7 @@ def test_fit_predict_and_extend(folder, capsys):
     assert main(["predict", "results/fit.nc", "data.csv", "--out", "new.csv"]) == 0
     pd.testing.assert_frame_equal(pd.read_csv("new.csv", dtype={"id": str}), members)
     assert main(["extend", "results/fit.nc", "--draws", "100", "--out", "longer"]) == 0
-    assert bayeslcr.load("longer/fit.nc").run.kept == same.run.kept + 100
+    assert bayeslcr.load("longer/fit.nc").posterior.run.kept == same.posterior.run.kept + 100
 
 
 def test_earlier_results_are_replaced_only_by_force(folder, capsys):

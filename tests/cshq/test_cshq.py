@@ -143,7 +143,7 @@ def test_a_fit_has_table_four_and_the_subscales(tmp_path):
     shared = reloaded(fit, tmp_path / "shared.nc", rows=False)
     assert list(shared.extra_tables) == ["cshq_cutoff", "cshq_prevalence"]
     assert shared.extra_tables["cshq_prevalence"].table.equals(cshq.prevalence(cshq.score(data)))
-    assert "from 33 to 99" in shared.attachments.methods()[0]
+    assert "from 33 to 99" in shared.posterior.attachments.methods()[0]
 
     predicted = fit.predict(cshq.answers(scores).assign(asd=data["asd"]))
     assert np.allclose(predicted, fit.membership, equal_nan=True)
@@ -186,5 +186,5 @@ def test_a_subscale_keeps_an_item_that_everyone_answered_alike(tmp_path):
     assert profiles.loc["Daytime sleepiness", "mean"] == pytest.approx(sleepy, abs=0.01)
     note = fit.extra_tables["cshq_classes"].note
     assert "Night wakings has no score, as too few answered NW1" in note
-    (methods,) = fit.attachments.methods()
+    (methods,) = fit.posterior.attachments.methods()
     assert all(words in methods for words in ("0 to 2", "31 to 97", "prorated", "41 or above"))

@@ -12,8 +12,6 @@ from bayeslcr.cli import app
 from bayeslcr.report.plots import Plots
 
 ROOT = Path(__file__).resolve().parents[2]
-INTERNAL = {"at_count", "clustering", "condition", "dataset", "draws", "names", "probabilities"}
-INTERNAL |= {"adjustment", "centres", "choice", "reference", "warned"}
 
 
 def members(kind):
@@ -34,7 +32,7 @@ def named_in(page, section):
         (bayeslcr.cshq.__all__, "api.md", "Functions and classes"),
         (bayeslcr.datasets.__all__, "api.md", "Functions and classes"),
         (inspect.signature(bayeslcr.fit).parameters, "api.md", "Options of fit"),
-        (members(bayeslcr.Fit) - INTERNAL, "api.md", "A Fit"),
+        (members(bayeslcr.Fit), "api.md", "A Fit"),
         (members(Plots), "api.md", "A Fit"),
         ({own.name for own in fields(bayeslcr.Priors)} - {"kind"}, "model.md", "Priors"),
     ],
@@ -43,6 +41,10 @@ def named_in(page, section):
 def test_public_names_are_listed(names, page, section):
     assert names
     assert not set(names) - named_in(page, section)
+
+
+def test_a_fit_describes_each_of_its_members():
+    assert all(getattr(bayeslcr.Fit, name).__doc__ for name in members(bayeslcr.Fit))
 
 
 def test_commands_are_listed():

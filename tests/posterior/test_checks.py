@@ -56,7 +56,9 @@ def test_a_guessed_order_enters_no_number():
 
     unknown = quick_fit(words, "y*", classes=1)
     assert unknown.checks.pairs["correlation"].isna().all() and unknown.checks.total_flagged
-    assert unknown.checks.pairs["flagged"].all() and "blank" in further.pairs(unknown).note
+    assert (
+        unknown.checks.pairs["flagged"].all() and "blank" in further.pairs(unknown.posterior).note
+    )
     assert_totals(unknown.checks, (words != words.mode().iloc[0]).sum(axis=1))
     assert "most common answer" in unknown.checks.verdict
 

@@ -89,7 +89,7 @@ def test_outcomes_differ_only_by_the_bootstraps_noise(fits):
     assert fits[0].outcomes_verdict == fits[1].outcomes_verdict
     assert counted.loc["total"].isna().all(axis=None)
     assert counted.isna().equals(repeated.isna())
-    error = counted["sd"] * np.sqrt(2 / len(fits[0].draws))
+    error = counted["sd"] * np.sqrt(2 / len(fits[0].posterior.draws))
     assert not (abs(counted["mean"] - repeated["mean"]) > 4 * error).any()
     assert_same(counted["sd"], repeated["sd"], rtol=0.2)
 

@@ -28,8 +28,12 @@ def fit(data):
 
 def direct(fit, **changes):
     """(draw, class) from every respondent and every draw with all the terms."""
-    matrix = fit.codebook.design.matrix(fit.dataset.predictors.assign(**changes))
-    return np.average(softmax(fit.adjusted.coefficients @ matrix.T, 1), 2, fit.dataset.counts)
+    matrix = fit.posterior.codebook.design.matrix(
+        fit.posterior.dataset.predictors.assign(**changes)
+    )
+    return np.average(
+        softmax(fit.posterior.adjusted.coefficients @ matrix.T, 1), 2, fit.posterior.dataset.counts
+    )
 
 
 def agree(table, values):
@@ -48,7 +52,7 @@ def test_probabilities_average_over_the_other_predictors(fit):
 
 
 def test_effects_respect_transforms_and_interactions(fit):
-    effects, rows = fit.marginal_effects, fit.dataset.predictors
+    effects, rows = fit.marginal_effects, fit.posterior.dataset.predictors
     slope = (direct(fit, dose=rows["dose"] + 1e-7) - direct(fit)) / 1e-7
     agree(effects.loc["dose", "per unit"], slope)
     agree(effects.loc["arm", "c vs a"], direct(fit, arm="c") - direct(fit, arm="a"))

@@ -18,8 +18,10 @@ def test_each_level_has_the_effect_of_setting_it_for_everyone():
     fit = quick_fit(with_sites(4), "y*", "x1 + site * arm", classes=2, select="none")
 
     def mean_at(**values):
-        matrix = fit.codebook.design.matrix(fit.dataset.predictors.assign(**values))
-        return softmax(fit.draws.coefficients @ matrix.T, axis=1).mean(axis=(0, 2))
+        matrix = fit.posterior.codebook.design.matrix(
+            fit.posterior.dataset.predictors.assign(**values)
+        )
+        return softmax(fit.posterior.draws.coefficients @ matrix.T, axis=1).mean(axis=(0, 2))
 
     for name, level, reference in [("site", "s03", "s00"), ("arm", "b", "a"), ("arm", "c", "a")]:
         found = fit.marginal_effects.loc[name, f"{level} vs {reference}"]["mean"]

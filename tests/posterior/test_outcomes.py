@@ -134,7 +134,7 @@ def test_views_and_files_keep_the_outcomes(fit, tmp_path):
 def test_a_fit_without_rows_holds_no_outcomes(fit, tmp_path):
     shared = reloaded(fit, tmp_path / "fit.nc", rows=False)
     assert (
-        fit.attachments.outcomes["score"].iloc[1].tobytes()
+        fit.posterior.attachments.outcomes["score"].iloc[1].tobytes()
         not in (tmp_path / "fit.nc").read_bytes()
     )
     for name in ("outcomes", "assigned_description", "checks", "classification", "subscale_scores"):

@@ -124,7 +124,7 @@ def test_the_bound_keeps_a_class_that_the_exact_expectation_merges():
 
 def test_a_fit_has_both_partitions():
     fit = quick_fit(bayeslcr.simulate(2, 300), "y*", classes=3)
-    draws, bound, exact = fit.clustering.labels, fit.partition(), fit.partition("exact")
+    draws, bound, exact = fit.posterior.clustering.labels, fit.partition(), fit.partition("exact")
     assert vi_lower_bound(bound, draws) < vi_lower_bound(exact, draws)
     assert expected_vi(exact, draws) < expected_vi(bound, draws)
     assert fit.partition("vi").equals(fit.partition())
@@ -231,14 +231,15 @@ def test_two_stage_says_how_its_number_was_reached():
     data = bayeslcr.simulate(1, 200)
     stages = bayeslcr.two_stage(data, "y*", classes="dp", progress=False, **QUICK)
     assert (
-        "most probable number" in stages.verdict and not stages.fits["count"].attachments.methods()
+        "most probable number" in stages.verdict
+        and not stages.fits["count"].posterior.attachments.methods()
     )
-    (methods,) = stages.final.attachments.methods()
+    (methods,) = stages.final.posterior.attachments.methods()
     assert "chosen from the same data" in methods and "Dirichlet process" in methods
     fixed = replace(stages, fits={**stages.fits, "count": stages.final})
     assert "most probable" not in fixed.verdict and "chosen number" in fixed.verdict
 
-    saved = stages.final.attachments.tables["two_stage"].to_json()
+    saved = stages.final.posterior.attachments.tables["two_stage"].to_json()
     del saved["methods"]  # as in format 1
     (methods,) = Attachments(tables={"two_stage": ExtraTable.from_json(saved)}).methods()
     assert "chosen from the same data" in methods and "lower bound" not in methods

@@ -19,7 +19,7 @@ def fit(request):
 @settings(max_examples=4)
 @given(seed=st.integers(0, 10**6))
 def test_shuffled_labels_are_put_back(fit, seed):
-    draws = fit.run.draws[:, :150]
+    draws = fit.posterior.run.draws[:, :150]
     orders = np.random.default_rng(seed).permuted(
         np.broadcast_to(np.arange(3), draws.shares.shape), axis=2
     )
@@ -27,7 +27,7 @@ def test_shuffled_labels_are_put_back(fit, seed):
     shuffled = replace(
         draws, **{name: getattr(draws, name)[chains, steps, orders] for name in BY_CLASS}
     )
-    restored = relabel(fit.dataset, shuffled, draws.total, [3])
+    restored = relabel(fit.posterior.dataset, shuffled, draws.total, [3])
     for name in BY_CLASS:
         np.testing.assert_array_equal(getattr(restored, name), getattr(draws, name))
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from reported import HOSTILE, Page, noise, page_of, quick, regression, survey, unconverged
+from reported import HOSTILE, Page, changed, noise, page_of, quick, regression, survey, unconverged
 
 import bayeslcr
 from bayeslcr.report import analysis_tables as further
@@ -57,19 +57,19 @@ def test_labels_show_as_typed_in_tables_plots_and_notebooks(page):
 
 def test_tables_hold_the_fits_numbers_in_a_relabelled_view():
     fit = regression().relabel(["low", "high"], reference="high")
-    table = tables.odds_ratios(fit)
+    table = tables.odds_ratios(fit.posterior)
     assert "against high" in table.caption and table.head[-1].text == "low"
     ratio = fit.coefficients.loc[("low", "age"), "odds_ratio"]
     assert float(table.rows[0][-1].text) == pytest.approx(ratio, abs=0.005)
     assert f"{table.rows[0][-1].text} times the odds of being in low rather than high" in " ".join(
-        findings.findings(fit)
+        findings.findings(fit.posterior)
     )
-    shown = [float(cell.text) for row in tables.profiles(fit).rows for cell in row[1:]]
+    shown = [float(cell.text) for row in tables.profiles(fit.posterior).rows for cell in row[1:]]
     assert shown == pytest.approx(fit.profiles["mean"].tolist(), abs=0.0051)
-    slope = further.marginal_effects(fit).rows[0][2].text.replace("\N{MINUS SIGN}", "-")
+    slope = further.marginal_effects(fit.posterior).rows[0][2].text.replace("\N{MINUS SIGN}", "-")
     expected = fit.marginal_effects.loc[("age", "per unit", "high"), "mean"]
     assert float(slope) == pytest.approx(100 * expected, abs=0.051)
-    means = [float(cell.text) for cell in further.outcomes(fit)[0].rows[0][1:]]
+    means = [float(cell.text) for cell in further.outcomes(fit.posterior)[0].rows[0][1:]]
     assert means == pytest.approx(fit.outcomes["mean"].tolist(), abs=0.051)
 
 
@@ -123,7 +123,7 @@ def test_it_says_when_the_best_partition_is_one_cluster(tmp_path):
     fit = quick(data, "q*", classes=2, select="none", draws=300)
     assert fit.partition().nunique() == 1
     assert "is a single cluster, although the fit has 2 classes" in page_of(fit, tmp_path).text
-    assert not partition_is_single(regression())
+    assert not partition_is_single(regression().posterior)
 
 
 def test_many_items_and_classes_are_cut_and_it_says_so(tmp_path):
@@ -134,17 +134,17 @@ def test_many_items_and_classes_are_cut_and_it_says_so(tmp_path):
 
 def test_methods_follow_the_settings():
     fit = regression()
-    text = methods(fit)
-    assert "295 respondents" in text and f"{fit.run.sweeps:,} sweeps" in text
+    text = methods(fit.posterior)
+    assert "295 respondents" in text and f"{fit.posterior.run.sweeps:,} sweeps" in text
     assert "Hamiltonian" in text and "reversible jumps" in text
     assert "deviation 0.4, 1 or 2.5" in text
     priors = bayeslcr.Priors.paper(coefficient_mean={"age": 0.3})
     other = replace(fit.specification, sampler="polya-gamma", select="none", priors=priors, seed=77)
-    text = methods(replace(fit, specification=other))
+    text = methods(changed(fit, specification=other).posterior)
     assert "Pólya-Gamma" in text and "deviation 10" in text and "0.3 for age" in text
     assert "seed 77" in text
     assert not re.search("Hamiltonian|reversible|steps for item inclusion", text)
-    assert "did NOT converge" in methods(unconverged())
+    assert "did NOT converge" in methods(unconverged().posterior)
 
 
 # The report runs no script, so a page around it does the measuring.

@@ -11,11 +11,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reported import Page, quick, regression, survey, words_of
+from reported import Page, changed, quick, regression, shared_view, survey, words_of
 
 import bayeslcr
 from bayeslcr import cshq
-from bayeslcr.posterior.analysis.analysis import shareable
 from bayeslcr.posterior.privacy import classes, groups
 from bayeslcr.report.findings import typical_answers
 from bayeslcr.report.results import result_tables, summary_json
@@ -40,7 +39,7 @@ def shared_outputs(fit, folder):
         own.report(folder / f"{kind}.html")
         page = (folder / f"{kind}.html").read_text("utf-8")
         texts[f"{kind} report"] = re.sub(r'data:image[^"]*| d="[^"]*', "", page)
-        texts[f"{kind} json"] = summary_json(own)
+        texts[f"{kind} json"] = summary_json(own.posterior)
         texts[f"{kind} notebook"] = own._repr_html_() + repr(own)
     values, arrays = netcdf.read(folder / "shared.nc")
     texts["file"] = (folder / "shared.nc").read_bytes().decode("latin-1")
@@ -112,8 +111,8 @@ def test_no_marker_reaches_a_shareable_output(marked, tmp_path):
 
 
 def test_the_owner_keeps_everything(marked, tmp_path):
-    summary_json(marked)
-    tables = result_tables(marked)
+    summary_json(marked.posterior)
+    tables = result_tables(marked.posterior)
     assert tables["coefficients"]["mean"].notna().all()
     for name in ("profiles", "coefficients", "outcomes", "item_inclusion", "diagnostics"):
         assert "MARK" in tables[name].to_csv()
@@ -123,9 +122,11 @@ def test_the_owner_keeps_everything(marked, tmp_path):
 
 def test_rare_categories_leave_the_others_as_they_were(marked, marked_data, tmp_path):
     loaded = without_rows(marked, tmp_path)
-    reference = loaded.codebook.design.terms[1].factors[0].reference
-    assert reference == marked.dataset.predictors["group"].mode()[0]
-    assert [own.name for own in loaded.codebook.design.variables if own.plausible] == ["age"]
+    reference = loaded.posterior.codebook.design.terms[1].factors[0].reference
+    assert reference == marked.posterior.dataset.predictors["group"].mode()[0]
+    assert [own.name for own in loaded.posterior.codebook.design.variables if own.plausible] == [
+        "age"
+    ]
     whole, shown = marked.coefficients.loc[2, "mean"], loaded.coefficients.loc[2, "mean"]
     assert set(shown.index[shown.isna()]) == {"group[(rare 1)]", "group[(rare 2)]", "bonus"}
     for level in {"north", "south", "west"} - {reference}:
@@ -135,13 +136,13 @@ def test_rare_categories_leave_the_others_as_they_were(marked, marked_data, tmp_
         predicted = loaded.predict(marked_data)
     assert predicted.iloc[[2, 3, 4, 5, 6, 9, 14]].isna().all(axis=None)
     assert np.allclose(predicted.iloc[18:], marked.membership.iloc[18:])
-    effects = shareable(marked).marginal_effects
+    effects = shared_view(marked).marginal_effects
     assert len(effects) == 3 * 2 and effects["mean"].notna().all()
     assert np.allclose(effects.loc["age", "mean"], marked.marginal_effects.loc["age", "mean"])
 
 
 def test_a_rare_outcome_is_pooled_so_that_no_subtraction_finds_it(marked):
-    outcomes = shareable(marked).outcomes
+    outcomes = shared_view(marked).outcomes
     assert list(outcomes.index.unique("outcome")) == ["job", "score"]
     levels = outcomes.loc["job"].index.unique("level")
     assert len(levels) == 3 and levels[-1].endswith("or a rare category")
@@ -153,13 +154,18 @@ def test_the_saved_draws_do_not_depend_on_a_rare_cell_of_an_interaction(tmp_path
     west_a = data.index[(data["group"] == "west") & (data["arm"] == "a")]
     data.loc[west_a[2:], "arm"] = "b"
     fit = quick(data, "q*", "group * arm", classes=2, select="none")
-    columns = fit.codebook.design.columns
+    columns = fit.posterior.codebook.design.columns
     shift = np.zeros(len(columns))  # It changes the odds of those two respondents alone.
     shift[[columns.index("group[west]"), columns.index("group[west]:arm[b]")]] = 5, -5
-    draws = replace(fit.run.draws, coefficients=fit.run.draws.coefficients + shift)
-    other = replace(fit, run=replace(fit.run, draws=draws))
+    draws = replace(
+        fit.posterior.run.draws, coefficients=fit.posterior.run.draws.coefficients + shift
+    )
+    other = changed(fit, run=replace(fit.posterior.run, draws=draws))
     loaded = without_rows(fit, tmp_path)
-    assert np.allclose(loaded.draws.coefficients, without_rows(other, tmp_path).draws.coefficients)
+    assert np.allclose(
+        loaded.posterior.draws.coefficients,
+        without_rows(other, tmp_path).posterior.draws.coefficients,
+    )
     blank = loaded.coefficients.loc[2, "mean"].isna()
     assert list(blank.index[blank]) == ["group[west]", "group[west]:arm[b]"]
     with pytest.warns(UserWarning, match="left blank"):
@@ -195,9 +201,9 @@ def test_a_class_of_one_shows_only_its_size(stray, tmp_path):
     assert not leaks(texts, r"7,?342,?137|91\.375")
     assert not np.isclose(numbers, INCOME).any()
     assert leaks(texts, "clearly in class 3, so all but its size").keys() > {"workbook"}
-    for view in (shareable(stray), without_rows(stray, tmp_path)):
-        assert view.shares.equals(stray.shares) and not typical_answers(view, 2)
-        for name, table in result_tables(view, rows=False).items():
+    for view in (shared_view(stray), without_rows(stray, tmp_path)):
+        assert view.shares.equals(stray.shares) and not typical_answers(view.posterior, 2)
+        for name, table in result_tables(view.posterior, rows=False).items():
             if "class" in table.index.names and name != "shares":
                 own = table.xs(3, level="class") if table.index.nlevels > 1 else table.loc[[3]]
                 shown = own.drop(columns=["inclusion", "respondents", "entropy"], errors="ignore")
@@ -215,7 +221,7 @@ def test_a_class_of_one_shows_only_its_size(stray, tmp_path):
 
 
 def test_the_plots_leave_a_small_class_out(stray):
-    view = shareable(stray)
+    view = shared_view(stray)
     effects = view.marginal_effects["mean"]
     assert effects.sum() == pytest.approx(0, abs=1e-12)  # The rest give nothing away.
     assert len(view.plot.coefficients("age").axes[0].patches) == 1
@@ -226,7 +232,7 @@ def test_the_plots_leave_a_small_class_out(stray):
 
 def test_a_fit_without_rows_predicts_among_the_other_classes(stray, tmp_path):
     loaded = without_rows(stray.relabel(reference=3), tmp_path)
-    assert loaded.reference == 0 and loaded.coefficients.loc[2, "mean"].notna().all()
+    assert loaded.posterior.reference == 0 and loaded.coefficients.loc[2, "mean"].notna().all()
     with pytest.warns(UserWarning, match="gets probability 0"):
         predicted = loaded.predict(with_strays(1))
     assert np.allclose(predicted.sum(axis=1), 1) and not predicted[3].any()
@@ -235,13 +241,13 @@ def test_a_fit_without_rows_predicts_among_the_other_classes(stray, tmp_path):
 
 def test_small_classes_are_blank_in_the_draws_at_every_count(tmp_path):
     fit = quick(survey(rows=100), "q*", classes="dp", draws=200)
-    run = without_rows(fit, tmp_path).run
-    counts = np.unique(fit.run.draws.occupied)
+    run = without_rows(fit, tmp_path).posterior.run
+    counts = np.unique(fit.posterior.run.draws.occupied)
     assert len(counts) > 2
     blanked = 0
     for count in counts:
         view = fit.given(classes=count)
-        profiles = run.draws.profiles[view.at_count][:, :count]
+        profiles = run.draws.profiles[view.posterior.at_count][:, :count]
         tiny = view.membership.sum().to_numpy() < 4
         assert np.isnan(profiles[:, tiny]).all() and np.isfinite(profiles[:, 0]).all()
         blanked += tiny.sum() * (count != len(fit.classes))
@@ -253,26 +259,28 @@ def test_with_one_large_class_inclusion_is_withheld_too(tmp_path):
     texts, _ = shared_outputs(fit, tmp_path)
     assert not leaks(texts, "classes differ on|depends on")
     assert json.loads(texts["whole json"])["item_inclusion"] == {}
-    assert without_rows(fit, tmp_path).run.draws.items.all()
+    assert without_rows(fit, tmp_path).posterior.run.draws.items.all()
 
 
 @pytest.mark.parametrize(("strays", "counts", "shown"), [(4, 1, False), (5, 1, True), (1, 5, True)])
 def test_five_respondents_are_enough(strays, counts, shown):
     fit = quick(with_strays(strays).assign(n=counts), "q*", classes=3, counts="n")
-    assert shareable(fit).profiles["mean"].notna().all() == shown
+    assert shared_view(fit).profiles["mean"].notna().all() == shown
 
 
 def test_a_class_that_is_spread_over_many_is_described():
     fit = regression()
     probabilities = np.tile([0.9, 0.1], (fit.provenance.rows_used, 1))
     probabilities[:2] = 0.4, 0.6
-    draws = replace(fit.run.draws, shares=np.ones_like(fit.run.draws.shares) * [0.9, 0.1])
-    fit = replace(fit, run=replace(fit.run, draws=draws))
-    vars(fit)["probabilities"] = probabilities
-    assert not classes.small_classes(fit)
+    draws = replace(
+        fit.posterior.run.draws, shares=np.ones_like(fit.posterior.run.draws.shares) * [0.9, 0.1]
+    )
+    fit = changed(fit, run=replace(fit.posterior.run, draws=draws))
+    vars(fit.posterior)["probabilities"] = probabilities
+    assert not classes.small_classes(fit.posterior)
     probabilities[2:] = 0.99, 0.01
     probabilities[:4] = 0, 1  # Seven are expected, and four of them are certain.
-    assert classes.small_classes(fit) == [[2, 1]]
+    assert classes.small_classes(fit.posterior) == [[2, 1]]
 
 
 def test_under_five_respondents_in_all_are_not_described(tmp_path):
@@ -282,7 +290,9 @@ def test_under_five_respondents_in_all_are_not_described(tmp_path):
 
 
 def test_an_old_file_without_rows_is_judged_by_its_shares(stray):
-    view = shareable(replace(stray, respondents=None, attachments=stray.attachments.without_rows()))
+    view = shared_view(
+        changed(stray, respondents=None, attachments=stray.posterior.attachments.without_rows())
+    )
     assert view.profiles["mean"].isna().groupby("class").all().tolist() == [False, False, True]
     assert "could not be looked for" in " ".join(view.summary().split())
 
@@ -293,7 +303,7 @@ def test_the_cshq_table_gives_no_small_class_away_by_subtraction():
     data = data[cshq.score(data)["total"] < 55].copy()
     data.loc[data.index[:3], list(cshq.ITEMS)] = rarest
     fit = cshq.fit(data, classes=3, draws=40, warmup=100, chains=2, progress=False)
-    table = shareable(fit).extra_tables["cshq_classes"].table
+    table = shared_view(fit).extra_tables["cshq_classes"].table
     small = table["assigned"].between(1, 4)
     assert small.any() and table.loc[small, ["mean_total", "mean_age"]].isna().all(axis=None)
     assert table.loc[table["above_cutoff"].isna(), "assigned"].sum() >= 5
@@ -302,8 +312,11 @@ def test_the_cshq_table_gives_no_small_class_away_by_subtraction():
 
 def test_an_ordinary_fit_loses_nothing(tmp_path):
     fit = regression()
-    assert json.loads(summary_json(fit))["withheld"] == []
-    whole, shared = result_tables(fit, rows=False), result_tables(shareable(fit), rows=False)
+    assert json.loads(summary_json(fit.posterior))["withheld"] == []
+    whole, shared = (
+        result_tables(fit.posterior, rows=False),
+        result_tables(shared_view(fit).posterior, rows=False),
+    )
     assert [name for name in whole if not whole[name].equals(shared[name])] in ([], ["total_score"])
     with warnings.catch_warnings(action="error"):
         warnings.simplefilter("ignore", bayeslcr.ConvergenceWarning)
@@ -311,19 +324,19 @@ def test_an_ordinary_fit_loses_nothing(tmp_path):
 
 
 def _columns(fit):
-    return [fit.codebook.items[0].name, *survey().columns[1:]]
+    return [fit.posterior.codebook.items[0].name, *survey().columns[1:]]
 
 
 def test_the_total_score_has_no_small_cell_and_no_outer_end(stray):
-    whole, bands = stray.checks.total_score, shareable(stray).checks.total_score
+    whole, bands = stray.checks.total_score, shared_view(stray).checks.total_score
     assert whole.loc[60, "observed"] == 1
     assert bands["observed"].min() >= 5 and bands["observed"].sum() == 120
     assert bands.index[-1].endswith("or more") and bands[["first", "last"]].max(axis=None) < 40
-    assert shareable(stray).plot.total_score().axes[0].get_xlim()[1] < 40
+    assert shared_view(stray).plot.total_score().axes[0].get_xlim()[1] < 40
 
 
 def test_each_line_of_the_map_is_a_group():
-    matrix = np.asarray(shareable(regression()).plot.coclustering().axes[0].images[0].get_array())
+    matrix = np.asarray(shared_view(regression()).plot.coclustering().axes[0].images[0].get_array())
     assert np.unique(matrix, axis=0, return_counts=True)[1].min() >= 5
     assert matrix.mean() == pytest.approx(np.nanmean(regression().coclustering()), abs=0.01)
 
@@ -352,14 +365,14 @@ def test_an_outcomes_interval_never_ends_at_one_respondents_value():
 )
 def test_a_condition_is_repeated_only_if_it_names_nobody(where, shown):
     fit = quick(survey(rows=90), "q*", classes=1, where=where, draws=10)
-    assert (json.loads(summary_json(fit))["settings"]["where"] == where) == shown
-    assert (shareable(fit).codebook.layout.where == where) == shown
+    assert (json.loads(summary_json(fit.posterior))["settings"]["where"] == where) == shown
+    assert (shared_view(fit).posterior.codebook.layout.where == where) == shown
 
 
 def test_customary_codes_are_repeated():
     missing = {"*": [-9, "Refused"], "age": [999]}
     fit = quick(survey(rows=90), "q*", "age", classes=1, missing=missing, draws=10)
-    assert json.loads(summary_json(fit))["settings"]["missing"] == missing
+    assert json.loads(summary_json(fit.posterior))["settings"]["missing"] == missing
 
 
 @given(st.lists(st.floats(-1e6, 1e6).map(lambda own: round(own, 3)), min_size=13, unique=True))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from reported import quick, survey
+from reported import changed, quick, survey
 
 import bayeslcr
 from bayeslcr.cli import main
@@ -55,7 +55,7 @@ def assert_same(first, second):
 
 def test_the_command_repeats_the_run(file):
     fit = elaborate(file)
-    command = repeating.command(fit)
+    command = repeating.command(fit.posterior)
     assert "private" not in command
     for line in command.splitlines():
         assert main([*shlex.split(line)[1:], "--no-progress"]) in FINISHED
@@ -65,29 +65,31 @@ def test_the_command_repeats_the_run(file):
 def run(fit, **names):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        exec(repeating.python(fit), names)
+        exec(repeating.python(fit.posterior), names)
     return names["fit"]
 
 
 def test_python_repeats_a_view_of_a_frame(file):
     data = pd.read_csv(file)
     fit = elaborate(data).given(classes=2).relabel(["a", "it's"], reference=2)
-    assert repeating.command(fit) is None
+    assert repeating.command(fit.posterior) is None
     assert_same(run(fit, data=data), fit)
 
 
 def test_python_repeats_a_stage_whose_predictors_only_chose_the_rows(file):
     options = {"missing": {"*": -9, "age": 999}, "draws": 20, "warmup": 20, "progress": False}
     fit = bayeslcr.two_stage(file, "q*", "age", **options).fits["refit"]
-    assert repeating.command(fit) is None
+    assert repeating.command(fit.posterior) is None
     assert_same(run(fit), fit)
 
 
 def test_what_the_command_cannot_spell_is_left_to_python(file):
     fit = quick(file, "q*", classes=1, missing=[-9])
-    assert "--missing=-9" in repeating.command(fit)
+    assert "--missing=-9" in repeating.command(fit.posterior)
     reading = fit.provenance.reading | {"subscales": {"a=b": ["q2"]}}
-    assert not repeating.command(replace(fit, provenance=replace(fit.provenance, reading=reading)))
+    assert not repeating.command(
+        changed(fit, provenance=replace(fit.provenance, reading=reading)).posterior
+    )
 
 
 def test_the_cshq_is_repeated_with_its_scoring_and_its_comparison(file):
@@ -97,7 +99,7 @@ def test_the_cshq_is_repeated_with_its_scoring_and_its_comparison(file):
     options = "--prorate --cutoff at-or-above --predictors asd --classes 2 --compare 1-2 --draws 20"
     assert main(["cshq", "cohort.csv", "--columns", "BR1=bed time", *options.split()]) in FINISHED
     fit = bayeslcr.load("results/fit.nc")
-    assert main(shlex.split(repeating.command(fit))[1:]) in FINISHED
+    assert main(shlex.split(repeating.command(fit.posterior))[1:]) in FINISHED
     for other in (again := bayeslcr.load("repeat/fit.nc"), run(fit)):
         assert_same(other, fit)
         assert other.extra_tables["cshq_classes"].table.equals(
@@ -114,8 +116,8 @@ def test_a_files_layout_is_repeated_saved_and_used_for_new_rows(file):
     data.to_csv("bare.csv", index=False, header=False)
     layout = {"header": False, "where": "v4 != 2", "ticks": "v5", "split": "v6", "decimal": ","}
     fit = quick("bare.csv", "v1,v2,v3,v5,v6", "v7", classes=2, **layout)
-    assert fit.provenance.rows_used == 80 and len(fit.codebook.items) == 7
-    assert main([*shlex.split(repeating.command(fit))[1:], "--no-progress"]) in FINISHED
+    assert fit.provenance.rows_used == 80 and len(fit.posterior.codebook.items) == 7
+    assert main([*shlex.split(repeating.command(fit.posterior))[1:], "--no-progress"]) in FINISHED
     again = bayeslcr.load("repeat/fit.nc")
     for other in (again, run(fit)):
         assert_same(other, fit)

@@ -43,7 +43,7 @@ def test_an_extension_of_another_format_is_refused(method, name, tmp_path):
 
 def test_extending_keeps_outcomes_and_drops_names():
     longer = unconverged().relabel(["a", "b"], "b").extend(10, progress=False)
-    assert list(longer.classes) == [1, 2] and longer.reference == 0
+    assert list(longer.classes) == [1, 2] and longer.posterior.reference == 0
     assert list(longer.outcomes.index.unique("outcome")) == ["score"]
 
 

@@ -9,12 +9,21 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reported import chosen, noise, page_of, quick, regression, survey, with_settings
+from reported import (
+    changed,
+    chosen,
+    noise,
+    page_of,
+    quick,
+    regression,
+    shared_view,
+    survey,
+    with_settings,
+)
 
 import bayeslcr
 from bayeslcr.posterior import choice_tables
 from bayeslcr.posterior.analysis import checks
-from bayeslcr.posterior.analysis.analysis import shareable
 from bayeslcr.posterior.attachments import ExtraTable
 from bayeslcr.posterior.choice import Alternative, Choice, Route, Step
 from bayeslcr.posterior.comparison import verdict as comparison
@@ -32,7 +41,7 @@ def printed(fit):
 
 
 def found(fit):
-    return " ".join(findings.findings(shareable(fit)))
+    return " ".join(findings.findings(shared_view(fit).posterior))
 
 
 @given(st.floats(0.9, 1.1), st.floats(0.001, 1))
@@ -57,7 +66,9 @@ def test_a_predictor_with_two_values_has_no_extra_units(step, phrase):
     fit = quick(data, "q*", "old", classes=2, select="none")
     assert phrase in found(fit) and "extra unit" not in found(fit)
     assert "odds ratio against Class 1 excludes 1 for old" in found(fit)
-    assert ("1 against 0 for old" in tables.odds_ratios(shareable(fit)).note) == (step == 1)
+    assert ("1 against 0 for old" in tables.odds_ratios(shared_view(fit).posterior).note) == (
+        step == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -77,11 +88,13 @@ def test_evidence_is_against_each_terms_own_prior(inclusion, prior, band):
 
 
 def with_inclusion(fit, **chances):
-    draws, names = fit.run.draws, list(fit.predictor_inclusion.index)
+    draws, names = fit.posterior.run.draws, list(fit.predictor_inclusion.index)
     terms = draws.terms.copy()
     for name, chance in chances.items():
-        terms[..., names.index(name)] = np.arange(fit.run.kept) < chance * fit.run.kept
-    return replace(fit, run=replace(fit.run, draws=replace(draws, terms=terms)))
+        terms[..., names.index(name)] = (
+            np.arange(fit.posterior.run.kept) < chance * fit.posterior.run.kept
+        )
+    return changed(fit, run=replace(fit.posterior.run, draws=replace(draws, terms=terms)))
 
 
 def test_the_words_follow_the_bands():
@@ -99,8 +112,8 @@ def test_evidence_without_a_clear_ratio_is_explained():
 
 def test_a_kept_term_is_given_no_probability():
     fit = with_settings(regression(), keep=("age",))
-    assert tables.odds_ratios(fit).rows[0][1].text == "kept"
-    assert further.marginal_effects(fit).rows[0][0].detail == "per unit; always kept"
+    assert tables.odds_ratios(fit.posterior).rows[0][1].text == "kept"
+    assert further.marginal_effects(fit.posterior).rows[0][0].detail == "per unit; always kept"
     assert "age was always kept in" in found(fit) and "that it matters given the others" in found(
         fit
     )
@@ -112,21 +125,28 @@ def test_a_chosen_number_is_said_to_be_chosen_and_has_no_probability(tmp_path):
     for text in (printed(fit), page):
         assert "chosen by what each class adds" in text and "has no probability" in text
         assert not re.search("most probable number|Also possible|count probabilities", text)
-    for text in (printed(fit), page, methods(fit)):
+    for text in (printed(fit), page, methods(fit.posterior)):
         assert "With 3 classes the data support rival solutions" in text
-    assert "chosen from the data, and then taken as known" in methods(fit)
-    assert "1/G!" not in methods(fit) and json.loads(summary_json(fit))["class_count"] == {}
-    assert "it did not settle" in methods(chosen(regression(), "unsettled"))
+    assert "chosen from the data, and then taken as known" in methods(fit.posterior)
+    assert (
+        "1/G!" not in methods(fit.posterior)
+        and json.loads(summary_json(fit.posterior))["class_count"] == {}
+    )
+    assert "it did not settle" in methods(chosen(regression(), "unsettled").posterior)
 
 
 def test_the_other_routes_are_named(tmp_path):
     fit = quick(survey(rows=150), "q*", draws=200)
-    assert fit.choice.route.kind == "exact" and "settled in a trial run" in methods(fit)
+    assert fit.posterior.choice.route.kind == "exact" and "settled in a trial run" in methods(
+        fit.posterior
+    )
     for text in (printed(fit), page_of(fit, tmp_path).text):
         assert f"is 2 (probability {fit.class_count[2]:.2f}), by the exact posterior" in text
     assert "With one class" not in found(fit) and "set to 2" in printed(regression())
-    staged = regression().attachments.with_table("two_stage", ExtraTable("", pd.DataFrame()))
-    text = statements.count_finding(replace(regression(), attachments=staged))
+    staged = regression().posterior.attachments.with_table(
+        "two_stage", ExtraTable("", pd.DataFrame())
+    )
+    text = statements.count_finding(changed(regression(), attachments=staged).posterior)
     assert "chosen from the data by the two-stage workflow" in text and "set to" not in text
 
 
@@ -154,46 +174,49 @@ def test_rivals_are_listed_with_their_weight_and_what_differs(tmp_path):
         Alternative(0.3, 0.25, [[0.3, 0.2], [0.05, 0.45]], [1, 2]),
         Alternative(0.001, 0, [], []),
     ]
-    fit = replace(fit, choice=replace(fit.choice, alternatives=rivals))
-    best, rival = choice.solutions(fit).rows
+    fit = changed(fit, choice=replace(fit.posterior.choice, alternatives=rivals))
+    best, rival = choice.solutions(fit.posterior).rows
     assert best[2:] == ["0.70", "1.00", "0%"] and rival[2:] == ["0.30", "0.25", "25%"]
     assert re.fullmatch(r"It divides class \d\. .* differ most on q2 and q3\.", rival[1])
     page = page_of(fit, tmp_path).text
     assert rival[1] in page and "held 0.70 of the mass" in page
     for text in (page, printed(fit)):
         assert "hold about 30% of the posterior" in text and "puts 25% of respondents" in text
-    assert not statements.rival_finding(regression())
+    assert not statements.rival_finding(regression().posterior)
 
 
 def test_evidence_that_falls_just_short_is_not_called_slight():
-    fit = replace(noise(), run=replace(noise().run, evidence=0.948))
+    fit = changed(noise(), run=replace(noise().posterior.run, evidence=0.948))
     assert "is 0.94, and 0.95 is needed" in printed(fit) and "only" not in printed(fit)
-    assert "Results by class" not in methods(fit)
+    assert "Results by class" not in methods(fit.posterior)
 
 
 def test_one_class_claims_no_regression_and_no_selection():
     fit = quick(survey(), "q*", "age", classes=1, draws=100)
-    assert not re.search("regression|class labels|differed between|Odds", methods(fit))
+    assert not re.search("regression|class labels|differed between|Odds", methods(fit.posterior))
     assert "than chance explains" in fit.checks.verdict
-    assert "one class does not fit well" in statements.count_finding(chosen(fit))
-    assert "fit well" not in statements.count_finding(chosen(fit, "unsettled"))
+    assert "one class does not fit well" in statements.count_finding(chosen(fit).posterior)
+    assert "fit well" not in statements.count_finding(chosen(fit, "unsettled").posterior)
     limited = with_settings(fit, classes="auto", chosen=1)
-    limited = replace(limited, choice=replace(fit.choice, steps=fit.choice.steps[:1]))
-    assert "no more were looked for" in statements.count_finding(limited)
+    limited = changed(
+        limited, choice=replace(fit.posterior.choice, steps=fit.posterior.choice.steps[:1])
+    )
+    assert "no more were looked for" in statements.count_finding(limited.posterior)
 
 
 def test_methods_name_only_what_was_done():
     fixed = bayeslcr.Priors(coefficient_sd={"age": 1, "group": 2})
-    text = methods(with_settings(regression(), priors=fixed))
+    text = methods(with_settings(regression(), priors=fixed).posterior)
     assert "deviation 1 for age and 2 for group," in text and "scales" not in text
     assert "Bolck" in text and "exponentials" in text
-    totals = regression().attachments.outcomes.assign(
-        score=regression().dataset.answers.sum(axis=1)
+    totals = regression().posterior.attachments.outcomes.assign(
+        score=regression().posterior.dataset.answers.sum(axis=1)
     )
-    blank = replace(
-        regression(), attachments=replace(regression().attachments, outcomes=totals.astype(float))
+    blank = changed(
+        regression(),
+        attachments=replace(regression().posterior.attachments, outcomes=totals.astype(float)),
     )
-    assert "Bolck" not in methods(blank)
+    assert "Bolck" not in methods(blank.posterior)
 
 
 def test_more_classes_are_advised_only_where_the_number_was_given():
@@ -205,7 +228,7 @@ def test_more_classes_are_advised_only_where_the_number_was_given():
 def verdict(rows, fit=None, **changes):
     fit = fit or regression()
     table = pd.DataFrame.from_dict(rows, "index", columns=["rhat", "ess", "mcse", "ok"])
-    return diagnose(table, replace(fit.run, **changes), fit.specification, None).verdict
+    return diagnose(table, replace(fit.posterior.run, **changes), fit.specification, None).verdict
 
 
 def test_a_verdicts_bounds_are_bounds_and_name_what_was_sampled():
@@ -220,29 +243,29 @@ def test_a_verdicts_bounds_are_bounds_and_name_what_was_sampled():
     counted = verdict({"class_count[1]": (np.nan, np.nan, 0.01, True)})
     assert "nan" not in counted and counted.endswith("0.010 on count probabilities.")
     assert "R-hat 1.011, against 1.01" in verdict({"share[1]": (1.0102, 900, np.nan, False)})
-    assert "count probabilities" not in methods(regression())
-    assert "inclusion and count probabilities" in methods(noise())
+    assert "count probabilities" not in methods(regression().posterior)
+    assert "inclusion and count probabilities" in methods(noise().posterior)
 
 
 def test_a_remedy_fits_the_fault():
     apart = {"share[1]": (1.5, 9, np.nan, False)}
     assert "may support several" in verdict(apart)
     assert "several" not in verdict(apart, with_settings(regression(), max_sweeps=20))
-    assert "chain's halves" in verdict(apart, draws=regression().run.draws[:1])
+    assert "chain's halves" in verdict(apart, draws=regression().posterior.run.draws[:1])
     assert "draws=" not in verdict({"share[1]": (1, 900, np.nan, True)}, replicated=False, cap=0)
 
 
 def test_the_word_for_entropy_follows_its_printed_value():
-    fit = replace(regression())
-    vars(fit)["classification"] = replace(regression().classification, entropy=0.797)
-    assert "are well separated: relative entropy is 0.80" in findings.quality(fit)[0]
+    fit = changed(regression())
+    vars(fit.posterior)["classification"] = replace(regression().classification, entropy=0.797)
+    assert "are well separated: relative entropy is 0.80" in findings.quality(fit.posterior)[0]
 
 
 def test_a_comparison_claims_no_certainty_and_no_unconverged_best():
     table = pd.DataFrame(1.0, pd.Index([2, 3], name="classes"), comparison.COLUMNS)
     table = table.assign(loo=[-9, -5], converged=[True, False], probability=[0.999, 0.001])
     assert "highest at 3, but that fit did not converge" in comparison.verdict(table)
-    shown = further.extra(regression(), ExtraTable("", table[["probability"]]))
+    shown = further.extra(regression().posterior, ExtraTable("", table[["probability"]]))
     assert [row[1] for row in shown.rows] == [">0.99", "<0.01"]
 
 

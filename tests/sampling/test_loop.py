@@ -30,9 +30,9 @@ def run(model="fixed", **options):
 
 
 def assert_same(one, other):
-    for name, array in one.run.draws.arrays().items():
-        np.testing.assert_array_equal(array, other.run.draws.arrays()[name], name)
-    np.testing.assert_array_equal(one.run.labels, other.run.labels)
+    for name, array in one.posterior.run.draws.arrays().items():
+        np.testing.assert_array_equal(array, other.posterior.run.draws.arrays()[name], name)
+    np.testing.assert_array_equal(one.posterior.run.labels, other.posterior.run.labels)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -41,7 +41,9 @@ def test_a_seed_gives_the_same_draws_on_any_number_of_threads(model, monkeypatch
     for cores in (1, 3):
         monkeypatch.setattr(threads, "cores", lambda cores=cores: cores)
         assert_same(first, run(model))
-    assert not np.array_equal(first.run.draws.shares, run(model, seed=2).run.draws.shares)
+    assert not np.array_equal(
+        first.posterior.run.draws.shares, run(model, seed=2).posterior.run.draws.shares
+    )
 
 
 def test_threads_over_rows_change_nothing(monkeypatch):
@@ -52,7 +54,7 @@ def test_threads_over_rows_change_nothing(monkeypatch):
     one_chain = run(chains=1)
     assert helpers
     np.testing.assert_array_equal(
-        one_chain.run.draws.log_likelihood[0], alone.run.draws.log_likelihood[0]
+        one_chain.posterior.run.draws.log_likelihood[0], alone.posterior.run.draws.log_likelihood[0]
     )
 
 
@@ -130,7 +132,9 @@ def test_a_damaged_checkpoint_is_refused(tmp_path):
 def test_extending_a_saved_fit_is_one_longer_run(model, tmp_path):
     run(model).save(tmp_path / "fit.nc")
     longer, whole = bayeslcr.load(tmp_path / "fit.nc").extend(100), run(model, draws=250)
-    np.testing.assert_array_equal(np.sort(longer.run.draws.shares), np.sort(whole.run.draws.shares))
+    np.testing.assert_array_equal(
+        np.sort(longer.posterior.run.draws.shares), np.sort(whole.posterior.run.draws.shares)
+    )
     np.testing.assert_allclose(longer.shares, whole.shares, atol=0.01)
 
 
@@ -158,7 +162,7 @@ def test_a_bad_start_is_restarted_and_never_averaged_in(bad_starts, monkeypatch)
 
     monkeypatch.setattr(loop, "warm_up", with_an_empty_class)
     mended = bayeslcr.fit(data, "y*", "x1,x2", **options)
-    assert (good.run.restarts, mended.run.restarts) == (0, bad_starts)
+    assert (good.posterior.run.restarts, mended.posterior.run.restarts) == (0, bad_starts)
     np.testing.assert_array_less(
         np.abs(mended.shares["mean"] - good.shares["mean"]), good.shares["sd"] / 2
     )
@@ -169,5 +173,5 @@ def test_a_long_run_keeps_a_bounded_number_of_draws(monkeypatch):
     monkeypatch.setattr(loop, "label_draws", lambda respondents: 200)
     monkeypatch.setattr("bayeslcr.posterior.convergence.rule.LEAST_ESS", 10**9)
     result = bayeslcr.fit(DATA.head(40), "y1,y2,y3", max_sweeps=200_000, min_gain=0)
-    assert result.run.sweeps > 190_000 and 400 <= result.run.kept <= 1000
-    assert 10 <= result.run.labels.shape[1] <= 50
+    assert result.posterior.run.sweeps > 190_000 and 400 <= result.posterior.run.kept <= 1000
+    assert 10 <= result.posterior.run.labels.shape[1] <= 50

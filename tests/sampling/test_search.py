@@ -80,7 +80,9 @@ def test_modes_that_chains_cross_with_ease_are_one_solution():
     data = mirrored(80)
     assert search(data, select="none").solutions(2).rivals
     fit = bayeslcr.fit(data, "q*", classes=2, select="none", progress=False)
-    assert fit.solutions["weight"].tolist() == [1] and not len(fit.run.chains[0].tuning.fence)
+    assert fit.solutions["weight"].tolist() == [1] and not len(
+        fit.posterior.run.chains[0].tuning.fence
+    )
 
 
 def test_a_search_in_a_sample_ends_at_the_maximum_of_all_rows(monkeypatch):

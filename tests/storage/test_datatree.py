@@ -17,7 +17,7 @@ def fit():
     """Its number of classes is in doubt, and its rows have counts."""
     data = bayeslcr.simulate(1, 120, missing=0.05).assign(n=np.arange(120) % 40 // 39 + 1)
     fit = quick_fit(data, "y*", "x1", counts="n", min_gain=0, draws=400)
-    assert not fit.at_count.all()
+    assert not fit.posterior.at_count.all()
     return fit
 
 
@@ -28,7 +28,9 @@ def test_no_draw_is_blank_and_the_tables_agree(fit):
     # The tree gives each chain as many draws, where the tables pool all that there are.
     by_chain = [
         own[at_count, : len(fit.classes)].mean(axis=0)
-        for own, at_count in zip(fit.run.draws.shares, fit.at_count, strict=True)
+        for own, at_count in zip(
+            fit.posterior.run.draws.shares, fit.posterior.at_count, strict=True
+        )
     ]
     np.testing.assert_allclose(shares, np.mean(by_chain, axis=0), atol=0.01)
     assert len(np.unique(tree.posterior["class_count"])) > 1
@@ -56,11 +58,13 @@ def test_adjusted_coefficients_are_at_the_tables_number_of_classes(fit):
 
 
 def test_the_log_likelihood_is_that_of_each_respondent(fit):
-    tree, dataset = fit.to_arviz(), fit.dataset
+    tree, dataset = fit.to_arviz(), fit.posterior.dataset
     draw = tree.posterior.isel(chain=1, draw=7)
-    odds = np.exp(fit.codebook.design.matrix(dataset.predictors) @ draw["coefficient"].values.T)
+    odds = np.exp(
+        fit.posterior.codebook.design.matrix(dataset.predictors) @ draw["coefficient"].values.T
+    )
     joint, first = odds / odds.sum(axis=1, keepdims=True), 0
-    for item, answers in zip(fit.codebook.items, dataset.answers.T, strict=True):
+    for item, answers in zip(fit.posterior.codebook.items, dataset.answers.T, strict=True):
         joint *= np.where(answers[:, None] < 0, 1, draw["profile"].values.T[first + answers])
         first += len(item.answers)
     expected = np.repeat(np.log(joint.sum(axis=1)), dataset.counts)
@@ -73,7 +77,7 @@ def test_arviz_summarises_and_cross_validates(fit):
     assert arviz.summary(tree)[["mean", "sd"]].notna().all(axis=None)
     found = arviz.loo(tree)
     elpd = found.elpd if hasattr(found, "elpd") else found.elpd_loo  # Renamed in ArviZ 1.
-    assert elpd == pytest.approx(leave_one_out(fit).loo, abs=2)
+    assert elpd == pytest.approx(leave_one_out(fit.posterior).loo, abs=2)
 
 
 def test_it_is_a_datatree_without_arviz(fit, monkeypatch):

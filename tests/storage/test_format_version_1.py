@@ -38,10 +38,12 @@ def test_its_tables_are_as_they_were(fit, name):
 
 
 def test_its_names_and_rows_are_kept(fit):
-    assert list(fit.classes) == ["well", "unwell"] and fit.reference == 1
+    assert list(fit.classes) == ["well", "unwell"] and fit.posterior.reference == 1
     assert list(fit.excluded.index) == ["002"] and fit.membership.index[6] == "007"
     assert fit.partition("exact").dropna().tolist() == EXPECTED["partition"]
-    assert list(fit.attachments.outcomes) == ["x3"] and list(fit.subscale_scores) == ["first"]
+    assert list(fit.posterior.attachments.outcomes) == ["x3"] and list(fit.subscale_scores) == [
+        "first"
+    ]
 
 
 def test_it_predicts_reports_and_goes_on(fit, tmp_path):
@@ -51,7 +53,7 @@ def test_it_predicts_reports_and_goes_on(fit, tmp_path):
     )
     fit.report(tmp_path / "report.html")
     assert "unwell" in (tmp_path / "report.html").read_text("utf-8")
-    assert fit.extend(10).run.kept == fit.run.kept + 10
+    assert fit.extend(10).posterior.run.kept == fit.posterior.run.kept + 10
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -65,7 +67,7 @@ def test_every_kind_opens_reports_and_is_saved_again(kind, tmp_path):
     again = bayeslcr.load(tmp_path / "again.nc")
     np.testing.assert_array_equal(again.coefficients, fit.coefficients)
     if kind != "no-rows":
-        assert again.extend(5).run.kept == fit.run.kept + 5
+        assert again.extend(5).posterior.run.kept == fit.posterior.run.kept + 5
 
 
 def test_its_model_stays_the_one_that_was_fitted():
@@ -75,7 +77,7 @@ def test_its_model_stays_the_one_that_was_fitted():
 
 
 def test_coefficients_are_adjusted_from_the_rows_and_never_guessed_without_them(fit):
-    assert not fit.draws.terms.all() and fit.adjusted.terms.all()
+    assert not fit.posterior.draws.terms.all() and fit.posterior.adjusted.terms.all()
     assert fit.coefficients["mean"].notna().all()
     bare = bayeslcr.load(FOLDER / "version-1-no-rows.nc")
     assert bare.coefficients["mean"].isna().all()

@@ -109,7 +109,7 @@ def _score(study: Study, search: Search, runner: Runner) -> tuple[dict[str, Any]
     number, size = study.specification.most_classes, study.provenance.respondents
     fit = study.answered(answer(study.dataset, study.specification, runner, search), runner)
     runner.progress(f"Scoring the fit with {number} classes", 0, 0)
-    best, score = search.model[number], leave_one_out(fit)
+    best, score = search.model[number], leave_one_out(fit.posterior)
     deviance = -2 * best.log_likelihood
     row = {
         "log_likelihood": best.log_likelihood,
@@ -121,8 +121,8 @@ def _score(study: Study, search: Search, runner: Runner) -> tuple[dict[str, Any]
         "loo": score.loo,
         "loo_se": score.loo_se,
         "bad_pareto_k": score.bad_pareto_k,
-        "entropy": mean_entropy(fit),
-        "smallest_class": fit.draws.shares.mean(axis=0).min(),
+        "entropy": mean_entropy(fit.posterior),
+        "smallest_class": fit.posterior.draws.shares.mean(axis=0).min(),
         "converged": fit.diagnostics.converged,
         "respondents": size,
     }

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-from bayeslcr.api.results import Fit
+from bayeslcr.api.results import Fit, warned
 from bayeslcr.api.study import Study
 from bayeslcr.data.options.codes import Codes
 from bayeslcr.model.priors import Priors
@@ -153,4 +153,4 @@ def fit(
     result = study.fit(executor, progress, Path(checkpoint) if checkpoint else None, resume)
     if checkpoint:
         Path(checkpoint).unlink(missing_ok=True)
-    return result.warned()
+    return warned(result)

@@ -1,19 +1,31 @@
-"""The object that a fit returns."""
+"""The object that a fit returns: the public face of a posterior."""
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import pandas as pd
 
 from bayeslcr.api.running import running
+from bayeslcr.data.options.codes import Codes
+from bayeslcr.data.outcomes import read_outcomes
+from bayeslcr.data.recoding import recode
 from bayeslcr.errors import ConvergenceWarning
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.analysis import effects
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
+from bayeslcr.posterior.analysis.checks import Checks
+from bayeslcr.posterior.analysis.classification import Classification
+from bayeslcr.posterior.attachments import ExtraTable
+from bayeslcr.posterior.comparison.verdict import titled
+from bayeslcr.posterior.convergence.diagnostics import Diagnostics
 from bayeslcr.posterior.partitions.summaries import CredibleBall
+from bayeslcr.posterior.prediction import predict
+from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.report.page import notebook_html, write_report
 from bayeslcr.report.plots import Plots
 from bayeslcr.report.results import result_tables, write_tables
@@ -22,50 +34,190 @@ from bayeslcr.sampling.budget import sweep_cap
 from bayeslcr.sampling.problem import build_problem
 
 
-class Fit(Analysis):
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
     """The result of :func:`bayeslcr.fit`. It never changes; methods that alter it return a new one.
 
     Classes are numbered from 1, largest first, and class 1 is the reference. Estimates have the
-    columns ``mean``, ``sd``, ``lower`` and ``upper``, a 95% highest-density interval.
+    columns ``mean``, ``sd``, ``lower`` and ``upper``, a 95% highest-density interval. If the
+    number of classes was inferred, class-wise results are at its most probable value. Tables that
+    have nothing to show, such as ``outcomes`` when none were named, are empty.
+
+    In a fit saved with ``rows=False``, whatever needs the respondents raises ``InputError``, and
+    the estimates of small groups are blank.
     """
 
-    def summary(self) -> str:
-        """The main results as one screen of plain text, the verdict on convergence first."""
-        return summary_text(self)
-
-    def __repr__(self) -> str:
-        return self.summary()
-
-    def _repr_html_(self) -> str:
-        return notebook_html(self)
+    posterior: Analysis
 
     @property
-    def plot(self) -> Plots:
-        """Matplotlib figures, such as ``fit.plot.profiles(path="profiles.pdf")``."""
-        return Plots(self)
+    def specification(self) -> Specification:
+        """The model and the sampler's settings."""
+        return self.posterior.specification
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML file.
+    @property
+    def provenance(self) -> Provenance:
+        """The counts of rows, how they were read, and the versions of the software."""
+        return self.posterior.provenance
 
-        It has no ids, free text or local paths, and describes no group of fewer than five.
+    @property
+    def diagnostics(self) -> Diagnostics:
+        """``converged``, a ``verdict`` in plain words, and a ``table``."""
+        return self.posterior.diagnostics
+
+    # Classes and selection
+
+    @property
+    def classes(self) -> pd.Index:
+        """The numbers or names of the classes that the tables describe."""
+        return self.posterior.classes
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """Each class's share of the population, averaged over the respondents' predictors."""
+        return self.posterior.shares
+
+    @property
+    def profiles(self) -> pd.DataFrame:
+        """Answer probabilities by item, answer and class."""
+        return self.posterior.profiles
+
+    def relabel(
+        self,
+        names: Sequence[str] | Mapping[Hashable, str] | None = None,
+        reference: Hashable | None = None,
+    ) -> "Fit":
+        """A view with other class names, or another reference class. Nothing is sampled.
+
+        Parameters
+        ----------
+        names
+            One for each class in order, or a mapping from some present numbers or names.
+        reference
+            A class's number or name.
         """
-        write_report(self, Path(path))
+        return Fit(self.posterior.relabel(names, reference))
 
-    def to_excel(self, path: str | os.PathLike[str], rows: bool = True) -> None:
-        """Write every table to one xlsx workbook, after a sheet with the verdict and the methods.
+    @property
+    def item_inclusion(self) -> pd.Series:
+        """The probability that each item's answers differ between classes."""
+        return self.posterior.item_inclusion
 
-        With ``rows=False`` it has no tables of single respondents, and withholds what the report
-        does.
+    @property
+    def predictor_inclusion(self) -> pd.Series:
+        """The probability that each term predicts membership."""
+        return self.posterior.predictor_inclusion
+
+    @property
+    def predictor_inclusion_prior(self) -> pd.Series:
+        """Each term's prior probability of inclusion, which interactions and ``keep`` change."""
+        return self.posterior.predictor_inclusion_prior
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """Log odds against the reference class, by class and term, in the predictors' own units.
+
+        They are adjusted for every predictor, whatever its ``inclusion``, and a class's rows make
+        one equation. The odds ratio is the exponential of the mean.
         """
-        view = self if rows else shareable(self)
-        write_tables(view, result_tables(view, rows), Path(path))
+        return self.posterior.coefficients
+
+    @property
+    def selected_coefficients(self) -> pd.DataFrame:
+        """The paper's view: each term over the draws that include it, and blank if under ten do.
+
+        A term is then not adjusted for those that selection leaves out. The intercept is the one
+        that goes with these slopes.
+        """
+        return self.posterior.selected_coefficients
+
+    # The number of classes
+
+    @property
+    def class_choice(self) -> pd.DataFrame:
+        """By number of classes, what the last one adds to the likelihood of the answers.
+
+        The ``gain`` is the rise in the maximum log likelihood, less the parameters added. The
+        ``relative_gain`` is that, less the part ``from_pairs`` of overlapping items, as a share of
+        the earlier gains' sum. ``attrs["verdict"]`` says how the number was reached.
+        """
+        return self.posterior.class_choice
+
+    @property
+    def solutions(self) -> pd.DataFrame:
+        """The distinct solutions with this number of classes, the reported one first.
+
+        A ``weight`` is an approximate share of the posterior; rivals under 0.01 are left out.
+        ``agreement`` is the adjusted Rand index with the reported solution's assignments, and
+        ``moved`` is the share of respondents who change class.
+        """
+        return self.posterior.solutions
+
+    @property
+    def class_count(self) -> pd.Series:
+        """The probability of each number of occupied classes. :meth:`given` leaves it as it is.
+
+        It is empty if the number was chosen by its gains, which gives it no probability.
+        """
+        return self.posterior.class_count
+
+    @property
+    def class_count_prior(self) -> pd.Series:
+        """Its prior, where it was inferred. Predictors, which change it little, are left aside."""
+        return self.posterior.class_count_prior
+
+    @property
+    def total_class_count(self) -> pd.Series:
+        """P(G) for ``classes="auto"``. It counts empty classes too, as BayesLCA does."""
+        return self.posterior.total_class_count
+
+    @property
+    def concentration(self) -> pd.Series:
+        """The estimate of the concentration, for ``classes="dp"``."""
+        return self.posterior.concentration
+
+    @property
+    def class_evidence(self) -> float:
+        """The probability that the classes fit the answers better than a single class."""
+        return self.posterior.class_evidence
+
+    @property
+    def lacks_evidence(self) -> bool:
+        """Whether classes were looked for, and :attr:`class_evidence` is under 0.95."""
+        return self.posterior.lacks_evidence
+
+    def given(self, classes: int) -> "Fit":
+        """A view of only the draws with this many occupied classes. Nothing is sampled."""
+        return Fit(self.posterior.given(classes))
+
+    def with_comparison(self, table: pd.DataFrame) -> "Fit":
+        """A view that keeps the table from :func:`bayeslcr.compare`, and shows it in its report."""
+        shown = titled(table, self.provenance.respondents)
+        attachments = self.posterior.attachments.with_table("compare", shown)
+        return Fit(replace(self.posterior, attachments=attachments))
+
+    # Respondents
+
+    @property
+    def membership(self) -> pd.DataFrame:
+        """Class probabilities, one row for each input row; blank for an excluded row."""
+        return self.posterior.membership
+
+    @property
+    def assigned(self) -> pd.Series:
+        """Each input row's most probable class; blank for an excluded row."""
+        return self.posterior.assigned
+
+    @property
+    def excluded(self) -> pd.DataFrame:
+        """The rows that were left out, each with its reason."""
+        return self.posterior.excluded
 
     def coclustering(self, rows: Sequence[Any] | None = None) -> pd.DataFrame:
         """The probability that each two rows share a class, for at most 10,000 rows.
 
         ``rows`` chooses some by their labels in the index of :attr:`membership`.
         """
-        return self.clustering.coclustering(rows)
+        return self.posterior.clustering.coclustering(rows)
 
     def partition(self, method: str = "vi", classes: int | None = None) -> pd.Series:
         """One class for each input row, chosen for all rows together.
@@ -83,11 +235,180 @@ class Fit(Analysis):
         classes
             With ``"nearest"``, look only among the draws that have this many classes.
         """
-        return self.clustering.partition(method, classes)
+        return self.posterior.clustering.partition(method, classes)
 
     def credible_ball(self, level: float = 0.95) -> CredibleBall:
         """The smallest ball in VI around :meth:`partition` that holds ``level`` of the draws."""
-        return self.clustering.credible_ball(level)
+        return self.posterior.clustering.credible_ball(level)
+
+    def predict(
+        self,
+        new: Any,
+        *,
+        id: str | None = None,
+        where: str | None = None,
+        missing: Codes = None,
+        real: Codes = None,
+        header: bool | None = None,
+        decimal: str | None = None,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
+    ) -> pd.DataFrame:
+        """Class probabilities for the rows of a frame or file, whose columns are matched by name.
+
+        A row is blank if it lacks a predictor, or if it has no answers and there are no predictors.
+
+        The rows are read as the fit's were, and its ``where`` applies if they have its columns.
+        Give another to choose other rows, or ``where=""`` for all. Codes add to the fit's.
+        """
+        dataset = recode(
+            self.posterior.codebook,
+            new,
+            id=id,
+            where=where,
+            missing=missing,
+            real=real,
+            header=header,
+            decimal=decimal,
+            sheet=sheet,
+            encoding=encoding,
+        )
+        return predict(self.posterior, dataset)
+
+    # Checks, effects, outcomes and subscales
+
+    @property
+    def classification(self) -> Classification:
+        """Relative ``entropy``, ``mean_probability`` by class, and ``misclassification``."""
+        return self.posterior.classification
+
+    @property
+    def checks(self) -> Checks:
+        """Posterior predictive checks: item ``pairs``, the ``total_score``, and a ``verdict``."""
+        return self.posterior.checks
+
+    def class_probabilities(self, at: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
+        """Estimates by point and class, at chosen values of some or all predictors.
+
+        Parameters
+        ----------
+        at
+            A frame with one row for each point, or a dict whose values are crossed, such as
+            ``{"age": [20, 40], "sex": "Female"}``. Other predictors are averaged over the
+            respondents.
+        """
+        return effects.class_probabilities(self.posterior, at)
+
+    def probability_curve(self, variable: str) -> pd.DataFrame:
+        """:meth:`class_probabilities` by value and class, over one predictor's range or levels."""
+        return effects.probability_curve(self.posterior, variable)
+
+    @property
+    def marginal_effects(self) -> pd.DataFrame:
+        """The average change in each class's probability, by variable, level and class.
+
+        The level says what changes: ``"per unit"`` for a slope, ``"B vs A"`` for two categories or
+        values, or ``"one unit more"`` where a threshold or a root leaves no slope. Each is from the
+        model with every predictor.
+        """
+        return self.posterior.marginal_effects
+
+    def with_outcomes(
+        self,
+        data: Any,
+        columns: str | Sequence[str],
+        *,
+        missing: Codes = None,
+        real: Codes = None,
+        categorical: str | Sequence[str] | None = None,
+        ticks: str | Sequence[str] | None = None,
+        split: str | Sequence[str] | None = None,
+        decimal: str | None = None,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
+    ) -> "Fit":
+        """A view with these outcomes in place of any others. Nothing is sampled.
+
+        ``data`` has the fitted rows in their order, which is checked. The options are those of
+        :func:`bayeslcr.fit`, and a plain list of codes is for all the ``columns``.
+        """
+        codes = {"missing": missing, "real": real}
+        kinds = {"categorical": categorical, "ticks": ticks, "split": split}
+        file = {"decimal": decimal, "sheet": sheet, "encoding": encoding}
+        frame = read_outcomes(self.posterior.dataset, data, columns, **codes, **kinds, **file)
+        provenance = self.provenance.with_outcomes(list(frame), codes, decimal=decimal, **kinds)
+        attachments = replace(self.posterior.attachments, outcomes=frame)
+        return Fit(replace(self.posterior, provenance=provenance, attachments=attachments))
+
+    @property
+    def outcomes(self) -> pd.DataFrame:
+        """Outcomes corrected for misclassification, by outcome, level and class.
+
+        A numeric outcome has the one level ``"mean"``, and a categorical one has proportions. The
+        ``difference`` columns are against the reference class. See :attr:`outcomes_verdict`.
+        """
+        return self.posterior.outcomes
+
+    @property
+    def outcomes_verdict(self) -> str:
+        """How far :attr:`outcomes` can be trusted, and why any of it is blank."""
+        return self.posterior.outcomes_verdict
+
+    @property
+    def assigned_description(self) -> pd.DataFrame:
+        """The outcomes of those assigned to each class. Misclassification blurs these."""
+        return self.posterior.assigned_description
+
+    @property
+    def subscale_scores(self) -> pd.DataFrame:
+        """Each input row's sums; blank for an excluded row, or where an answer is missing."""
+        return self.posterior.subscale_scores
+
+    @property
+    def subscale_profiles(self) -> pd.DataFrame:
+        """Expected scores by subscale and class, from 0 (lowest possible) to 1 (highest).
+
+        In a fit with its rows, ``assigned_mean`` is the plain mean of those assigned to the class.
+        """
+        return self.posterior.subscale_profiles
+
+    @property
+    def extra_tables(self) -> dict[str, ExtraTable]:
+        """Further aggregate tables by name, each with a ``title``, a ``table`` and a ``note``."""
+        return self.posterior.extra_tables
+
+    # Output
+
+    def summary(self) -> str:
+        """The main results as one screen of plain text, the verdict on convergence first."""
+        return summary_text(self.posterior)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.posterior)
+
+    @property
+    def plot(self) -> Plots:
+        """Matplotlib figures, such as ``fit.plot.profiles(path="profiles.pdf")``."""
+        return Plots(self.posterior)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML file.
+
+        It has no ids, free text or local paths, and describes no group of fewer than five.
+        """
+        write_report(self.posterior, Path(path))
+
+    def to_excel(self, path: str | os.PathLike[str], rows: bool = True) -> None:
+        """Write every table to one xlsx workbook, after a sheet with the verdict and the methods.
+
+        With ``rows=False`` it has no tables of single respondents, and withholds what the report
+        does.
+        """
+        view = self.posterior if rows else shareable(self.posterior)
+        write_tables(view, result_tables(view, rows), Path(path))
 
     def to_arviz(self) -> Any:
         """The relabelled draws and the pointwise log likelihood, for ArviZ.
@@ -98,7 +419,7 @@ class Fit(Analysis):
         """
         from bayeslcr.storage.datatree import to_datatree
 
-        return to_datatree(self)
+        return to_datatree(self.posterior)
 
     def save(self, path: str | os.PathLike[str], rows: bool = True) -> None:
         """Write one netCDF file, which :func:`bayeslcr.load` opens.
@@ -109,40 +430,54 @@ class Fit(Analysis):
         """
         from bayeslcr.storage.results import save
 
-        save(self, Path(path), rows)
+        save(self.posterior, Path(path), rows)
 
     def extend(
         self, draws: int | None = None, *, executor: Executor | None = None, progress: bool = True
-    ) -> Self:
+    ) -> "Fit":
         """A fit whose chains have gone on from where these stopped.
 
         Each gets ``draws`` more, or by default runs until converged or until the cap once more.
         The classes are numbered afresh, so names given by :meth:`relabel` are dropped.
         """
-        run, specification = self.run, self.specification
-        if draws is None:
-            cap = sweep_cap(build_problem(self.dataset, specification), int(run.draws.total.max()))
-            run = replace(run, goal=run.kept + max(1, run.kept // 2), cap=run.sweeps + cap)
-            specification = replace(specification, draws=None)
-        else:
-            more = replace(specification, draws=draws).draws or 0
-            run = replace(run, goal=run.kept + more, cap=0)
-            specification = replace(specification, draws=run.goal)
-        with running(executor, progress) as runner:
-            finished = runner.sample(self.dataset, build_problem(self.dataset, specification), run)
-        provenance = replace(self.provenance, extensions=(*self.provenance.extensions, draws))
-        longer = replace(self, provenance=provenance, run=finished.run, convergence=finished.table)
-        return replace(longer, names=None, reference=0, condition=None).warned()
+        return warned(Fit(_extended(self.posterior, draws, executor, progress)))
 
-    def warned(self) -> Self:
-        """This fit, after a :class:`ConvergenceWarning` if it has not converged."""
-        if not self.diagnostics.converged:
-            warnings.warn(self.diagnostics.verdict, ConvergenceWarning, stacklevel=3)
-        return self
+
+def _extended(
+    posterior: Analysis, draws: int | None, executor: Executor | None, progress: bool
+) -> Analysis:
+    run, specification, dataset = posterior.run, posterior.specification, posterior.dataset
+    if draws is None:
+        cap = sweep_cap(build_problem(dataset, specification), int(run.draws.total.max()))
+        run = replace(run, goal=run.kept + max(1, run.kept // 2), cap=run.sweeps + cap)
+        specification = replace(specification, draws=None)
+    else:
+        more = replace(specification, draws=draws).draws or 0
+        run = replace(run, goal=run.kept + more, cap=0)
+        specification = replace(specification, draws=run.goal)
+    with running(executor, progress) as runner:
+        finished = runner.sample(dataset, build_problem(dataset, specification), run)
+    extensions = (*posterior.provenance.extensions, draws)
+    return replace(
+        posterior,
+        provenance=replace(posterior.provenance, extensions=extensions),
+        run=finished.run,
+        convergence=finished.table,
+        names=None,
+        reference=0,
+        condition=None,
+    )
+
+
+def warned(fit: Fit) -> Fit:
+    """The fit, after a :class:`ConvergenceWarning` if it has not converged."""
+    if not fit.diagnostics.converged:
+        warnings.warn(fit.diagnostics.verdict, ConvergenceWarning, stacklevel=3)
+    return fit
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
     """Open a file written by :meth:`Fit.save`. No code is run from it."""
     from bayeslcr.storage import results
 
-    return results.load(Fit, Path(path)).warned()
+    return warned(Fit(results.load(Analysis, Path(path))))

@@ -13,6 +13,7 @@ from bayeslcr.api.results import Fit
 from bayeslcr.api.running import Runner, running
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.attachments import Attachments
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.sampling.search.search import without_predictors
@@ -55,7 +56,7 @@ class Study:
             return self.answered(answer(self.dataset, self.specification, runner), runner)
 
     def answered(self, found: Answer, runner: Runner) -> Fit:
-        return Fit(
+        posterior = Analysis(
             found.specification,
             self.dataset.codebook,
             self.provenance,
@@ -65,3 +66,4 @@ class Study:
             attachments=self.attachments,
             choice=found.choice,
         )
+        return Fit(posterior)

@@ -119,7 +119,7 @@ def two_stage_study(study: Study, executor: Executor | None, progress: bool) -> 
 
     rows = []
     for fit in fits.values():
-        partition = fit.clustering.by_respondent()
+        partition = fit.posterior.clustering.by_respondent()
         rows.append(
             {
                 "converged": fit.diagnostics.converged,
@@ -136,10 +136,9 @@ def two_stage_study(study: Study, executor: Executor | None, progress: bool) -> 
     table = pd.DataFrame(rows, pd.Index(list(fits), name="fit"))
     result = TwoStage(study.specification.most_classes, MappingProxyType(fits), table)
     titled = ExtraTable("The two-stage workflow", table, result.verdict, _methods(fits["count"]))
+    attachments = study.attachments.with_table("two_stage", titled)
     for name in list(fits)[1:]:
-        fits[name] = replace(
-            fits[name], attachments=study.attachments.with_table("two_stage", titled)
-        )
+        fits[name] = Fit(replace(fits[name].posterior, attachments=attachments))
     if not table["converged"].all():
         warnings.warn(result.verdict, ConvergenceWarning, stacklevel=3)
     return result

@@ -76,16 +76,16 @@ def _write_results(
     from bayeslcr.data.export import write_csv
     from bayeslcr.report.results import BY_ROW, result_tables, summary_json, write_tables
 
-    (place / "summary.json").write_text(summary_json(result), "utf-8")
+    (place / "summary.json").write_text(summary_json(result.posterior), "utf-8")
     (place / "tables").mkdir()
-    every = result_tables(result) | dict(tables)
+    every = result_tables(result.posterior) | dict(tables)
     for name, table in every.items():
         write_csv(table, place / "tables" / f"{name}.csv")
     if (rows := result.provenance.rows) > MOST_WORKBOOK_ROWS:
         every = {
             name: own for name, own in every.items() if name not in BY_ROW and len(own) != rows
         }
-    write_tables(result, every, place / "tables.xlsx")
+    write_tables(result.posterior, every, place / "tables.xlsx")
     result.report(place / "report.html")
     if result.provenance.note:
         (place / "tables" / "00-NOTE.txt").write_text(result.provenance.note, "utf-8")

@@ -54,8 +54,8 @@ def predict(
     table = fit.predict(data, id=id, **reading.arguments())
     _write(table, out)
     if blank := int(table.iloc[:, 0].isna().sum()):
-        cause = "lack a predictor" if fit.codebook.design.terms else "have no answers"
-        if reading.where or fit.codebook.layout.where:
+        cause = "lack a predictor" if fit.posterior.codebook.design.terms else "have no answers"
+        if reading.where or fit.posterior.codebook.layout.where:
             cause += " or are outside the rows chosen"
         say(f"Rows left blank because they {cause}: {blank:,}")
     conclude(fit_failure(fit))

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bayeslcr.api.reading import predictor_columns
-from bayeslcr.api.results import Fit
+from bayeslcr.api.results import Fit, warned
 from bayeslcr.api.study import Study
 from bayeslcr.cshq.instrument import ITEMS, SUBSCALES, TOPICS, words
 from bayeslcr.cshq.reading import Coding, Sheet, read_sheet
@@ -87,7 +87,7 @@ def fit(
         describe_by=describe_by,
         **options,
     )
-    return study.fit(executor, progress, Path(checkpoint) if checkpoint else None, resume).warned()
+    return warned(study.fit(executor, progress, Path(checkpoint) if checkpoint else None, resume))
 
 
 def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:

@@ -10,8 +10,6 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.data.options.codes import Codes
-from bayeslcr.data.recoding import recode
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Flags, Floats
 from bayeslcr.model.count_prior import log_mixture_terms, occupied_prior
@@ -36,9 +34,10 @@ _FEWEST_COMPLETE = 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Posterior:
-    """Classes are numbered from 1, largest first. Estimates have 95% highest-density intervals.
+    """The draws, what they were drawn from, and the tables that are read straight off them.
 
-    If the number of classes was inferred, class-wise results are at its most probable value.
+    Members that :class:`bayeslcr.Fit` shows are described there. Every table leaves blank what
+    ``attachments.withheld`` lists, which in the owner's own fit is nothing.
     """
 
     specification: Specification
@@ -52,10 +51,11 @@ class Posterior:
     condition: int | None = None  # the number of classes that this view takes as given
     attachments: Attachments = field(default_factory=Attachments)
     choice: Choice | None = None  # None if nothing was searched for
+    # The fit behind a shareable view, whose work it reuses. ``replace`` does not carry it over.
+    _owner: "Posterior | None" = field(default=None, init=False)
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        """``converged``, a ``verdict`` in plain words, and a ``table``."""
         return diagnose(self.convergence, self.run, self.specification, self.condition)
 
     @property
@@ -70,7 +70,6 @@ class Posterior:
 
     @cached_property
     def classes(self) -> pd.Index:
-        """The numbers or names of the classes that the tables describe."""
         held = held_classes(self.specification, self.run.draws)
         count = self.condition or int(np.bincount(held.ravel()).argmax())
         return pd.Index(self.names or list(range(1, count + 1)), name="class")
@@ -95,13 +94,11 @@ class Posterior:
 
     @property
     def shares(self) -> pd.DataFrame:
-        """Each class's share of the population, averaged over the respondents' predictors."""
         return estimates(self.draws.shares, self.classes)
 
     @property
     def profiles(self) -> pd.DataFrame:
-        """Answer probabilities by item, answer and class."""
-        return self._profiles.copy()
+        return self.blank(self._profiles)
 
     @cached_property
     def _profiles(self) -> pd.DataFrame:
@@ -131,20 +128,10 @@ class Posterior:
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        """Log odds against the reference class, by class and term, in the predictors' own units.
-
-        They are adjusted for every predictor, whatever its ``inclusion``, and a class's rows make
-        one equation. The odds ratio is the exponential of the mean.
-        """
         return self._coefficient_table(self.adjusted)
 
     @property
     def selected_coefficients(self) -> pd.DataFrame:
-        """The paper's view: each term over the draws that include it, and blank if under ten do.
-
-        A term is then not adjusted for those that selection leaves out. The intercept is the one
-        that goes with these slopes.
-        """
         return self._coefficient_table(self.draws)
 
     @property
@@ -154,25 +141,31 @@ class Posterior:
 
     def _coefficient_table(self, draws: Draws) -> pd.DataFrame:
         design, inclusion = self.codebook.design, self.predictor_inclusion.to_numpy()
-        return tables.coefficient_table(
+        table = tables.coefficient_table(
             draws, design, self.classes, self.reference, inclusion, self.centres
         )
+        return self.blank(table)
+
+    def blank(self, table: Any) -> Any:
+        """A copy of a table or series by class, without the estimates that are withheld."""
+        return self.attachments.withheld.blank(table, self.classes)
+
+    def _inclusion(self, indicators: Flags, names: pd.Index) -> pd.Series:
+        chances = np.nan if self.attachments.withheld.inclusion else indicators.mean(axis=0)
+        return pd.Series(chances, names, name="inclusion")
 
     @property
     def item_inclusion(self) -> pd.Series:
-        """The probability that each item's answers differ between classes."""
         names = pd.Index([item.name for item in self.codebook.items], name="item")
-        return pd.Series(self.all_draws.items.mean(axis=0), names, name="inclusion")
+        return self._inclusion(self.all_draws.items, names)
 
     @property
     def predictor_inclusion(self) -> pd.Series:
-        """The probability that each term predicts membership."""
         names = pd.Index([term.name for term in self.codebook.design.terms], name="predictor")
-        return pd.Series(self.all_draws.terms.mean(axis=0), names, name="inclusion")
+        return self._inclusion(self.all_draws.terms, names)
 
     @cached_property
     def predictor_inclusion_prior(self) -> pd.Series:
-        """Each term's prior probability of inclusion, which interactions and ``keep`` change."""
         specification = self.specification
         chance = specification.priors.predictor_inclusion if specification.selects_predictors else 1
         values = prior_inclusion(self.codebook.design, specification.keep, chance)
@@ -180,22 +173,10 @@ class Posterior:
 
     @property
     def class_choice(self) -> pd.DataFrame:
-        """By number of classes, what the last one adds to the likelihood of the answers.
-
-        The ``gain`` is the rise in the maximum log likelihood, less the parameters added. The
-        ``relative_gain`` is that, less the part ``from_pairs`` of overlapping items, as a share of
-        the earlier gains' sum. ``attrs["verdict"]`` says how the number was reached.
-        """
         return choice_tables.class_choice(self.choice, self.specification, len(self.classes))
 
     @property
     def solutions(self) -> pd.DataFrame:
-        """The distinct solutions with this number of classes, the reported one first.
-
-        A ``weight`` is an approximate share of the posterior; rivals under 0.01 are left out.
-        ``agreement`` is the adjusted Rand index with the reported solution's assignments, and
-        ``moved`` is the share of respondents who change class.
-        """
         draws, items = self.draws, [item.name for item in self.codebook.items]
         names = [str(own) if self.names else f"class {own}" for own in self.classes]
         return choice_tables.solutions(
@@ -204,10 +185,6 @@ class Posterior:
 
     @property
     def class_count(self) -> pd.Series:
-        """The probability of each number of occupied classes. :meth:`given` leaves it as it is.
-
-        It is empty if the number was chosen by its gains, which gives it no probability.
-        """
         if self.specification.chosen:
             return _by_count(np.zeros(0))
         occupied, least = self.run.draws.occupied.ravel(), len(self.classes) + 1
@@ -215,7 +192,6 @@ class Posterior:
 
     @property
     def class_count_prior(self) -> pd.Series:
-        """Its prior, where it was inferred. Predictors, which change it little, are left aside."""
         self._needs("class_count_prior", "auto", "dp")
         if self.specification.chosen:
             return self.class_count
@@ -224,7 +200,6 @@ class Posterior:
 
     @property
     def total_class_count(self) -> pd.Series:
-        """P(G) for ``classes="auto"``. It counts empty classes too, as BayesLCA does."""
         self._needs("total_class_count", "auto")
         if self.specification.chosen:
             return self.class_count
@@ -241,33 +216,27 @@ class Posterior:
 
     @property
     def concentration(self) -> pd.Series:
-        """The estimate of the concentration, for ``classes="dp"``."""
         self._needs("concentration", "dp")
         return estimates(self.all_draws.concentration, pd.Index(["concentration"])).iloc[0]
 
     @property
     def class_evidence(self) -> float:
-        """The probability that the classes fit the answers better than a single class."""
         return self.run.evidence
 
     @property
     def lacks_evidence(self) -> bool:
-        """Whether classes were looked for, and :attr:`class_evidence` is under 0.95."""
         return self.specification.classes != 1 and self.class_evidence < ENOUGH
 
     @property
     def excluded(self) -> pd.DataFrame:
-        """The rows that were left out, each with its reason."""
         return self.dataset.excluded.copy()
 
     @property
     def membership(self) -> pd.DataFrame:
-        """Class probabilities, one row for each input row; blank for an excluded row."""
-        return self._by_row(self.dataset, self.probabilities)
+        return self.by_row(self.dataset, self.probabilities)
 
     @property
     def assigned(self) -> pd.Series:
-        """Each input row's most probable class; blank for an excluded row."""
         positions = np.full(len(self.dataset.used), -1)
         positions[self.dataset.used] = self.probabilities.argmax(axis=1)
         labels = pd.array(list(self.classes), dtype="string" if self.names else "Int64")
@@ -276,43 +245,10 @@ class Posterior:
     @cached_property
     def probabilities(self) -> Floats:
         """(row used, class) the numbers in :attr:`membership`."""
-        return self._classify(self.dataset)
+        return self._owner.probabilities if self._owner else self.classify(self.dataset)
 
-    def predict(
-        self,
-        new: Any,
-        *,
-        id: str | None = None,
-        where: str | None = None,
-        missing: Codes = None,
-        real: Codes = None,
-        header: bool | None = None,
-        decimal: str | None = None,
-        sheet: str | int | None = None,
-        encoding: str | None = None,
-    ) -> pd.DataFrame:
-        """Class probabilities for the rows of a frame or file, whose columns are matched by name.
-
-        A row is blank if it lacks a predictor, or if it has no answers and there are no predictors.
-
-        The rows are read as the fit's were, and its ``where`` applies if they have its columns.
-        Give another to choose other rows, or ``where=""`` for all. Codes add to the fit's.
-        """
-        dataset = recode(
-            self.codebook,
-            new,
-            id=id,
-            where=where,
-            missing=missing,
-            real=real,
-            header=header,
-            decimal=decimal,
-            sheet=sheet,
-            encoding=encoding,
-        )
-        return self._by_row(dataset, self._classify(dataset))
-
-    def _classify(self, dataset: Dataset) -> Floats:
+    def classify(self, dataset: Dataset) -> Floats:
+        """(row used, class) the probabilities of any rows that have this codebook."""
         if not dataset.used.any():
             return np.zeros((0, len(self.classes)))
         # Large fits have narrow posteriors, so fewer draws give the same accuracy.
@@ -320,7 +256,8 @@ class Posterior:
             self.draws.spread(2000 if self.provenance.rows_used < 50_000 else 100)
         )
 
-    def _by_row(self, dataset: Dataset, probabilities: Floats) -> pd.DataFrame:
+    def by_row(self, dataset: Dataset, probabilities: Floats) -> pd.DataFrame:
+        """The probabilities of the rows used, among blanks for the other input rows."""
         values = np.full((len(dataset.used), len(self.classes)), np.nan)
         values[dataset.used] = probabilities
         return pd.DataFrame(values, dataset.index, self.classes)
@@ -330,15 +267,6 @@ class Posterior:
         names: Sequence[str] | Mapping[Hashable, str] | None = None,
         reference: Hashable | None = None,
     ) -> Self:
-        """A view with other class names, or another reference class. Nothing is sampled.
-
-        Parameters
-        ----------
-        names
-            One for each class in order, or a mapping from some present numbers or names.
-        reference
-            A class's number or name.
-        """
         view = self
         if isinstance(names, Mapping):
             renamed = {self._position(old): new for old, new in names.items()}
@@ -360,7 +288,6 @@ class Posterior:
         raise InputError(f"There is no class {group!r}. The classes are {list(self.classes)}.")
 
     def given(self, classes: int) -> Self:
-        """A view of only the draws with this many occupied classes. Nothing is sampled."""
         held = np.unique(held_classes(self.specification, self.run.draws)).tolist()
         if classes not in held:
             raise InputError(

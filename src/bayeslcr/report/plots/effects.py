@@ -9,6 +9,7 @@ from bayeslcr.data.text import text_of
 from bayeslcr.errors import InputError
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.description import by_partition
+from bayeslcr.posterior.analysis.effects import probability_curve
 from bayeslcr.report.colours import COLOURS, INK, MARKERS
 from bayeslcr.report.plots.dots import dot_plot
 from bayeslcr.report.plots.lettering import wrapped
@@ -30,8 +31,8 @@ def probability(analysis: Analysis, predictor: str | None) -> Figure:
     variables, classes = analysis.codebook.design.variables, shown_classes(analysis)
     if not variables:
         raise InputError("This fit has no predictors to plot class probabilities against.")
-    curve = analysis.probability_curve(
-        predictor or curve_variable(analysis) or ranked_variables(analysis)[0]
+    curve = probability_curve(
+        analysis, predictor or curve_variable(analysis) or ranked_variables(analysis)[0]
     )
     name, points = curve.index.names[0], curve.index.unique(0)
     values = curve[_BOUNDS].to_numpy().reshape(len(points), -1, 3)

@@ -1,0 +1,33 @@
+"""Class probabilities of new rows."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.view import prediction_caveats
+
+_DRAWS = 2000
+
+
+def predict(posterior: Posterior, dataset: Dataset) -> pd.DataFrame:
+    """Without its rows, a fit has only what it did not withhold to go by, and warns of that."""
+    if posterior.respondents is None and (caveats := prediction_caveats(posterior)):
+        warnings.warn(caveats, stacklevel=3)
+        return posterior.by_row(dataset, _among_described(posterior, dataset))
+    return posterior.by_row(dataset, posterior.classify(dataset))
+
+
+def _among_described(posterior: Posterior, dataset: Dataset) -> Floats:
+    withheld = posterior.attachments.withheld
+    small = withheld.small(len(posterior.classes))
+    probabilities = np.full((len(dataset.counts), len(small)), np.nan if small.all() else 0.0)
+    if len(probabilities) and not small.all():
+        draws = withheld.described(posterior.draws.spread(_DRAWS))
+        probabilities[:, ~small] = Classifier.of(dataset).mean(draws)
+    probabilities[withheld.reaches(posterior.codebook.design.matrix(dataset.predictors))] = np.nan
+    return probabilities
