@@ -36,7 +36,9 @@ def test_loo_differences_are_paired_by_respondent(table):
     gaps = table["loo"] - table["loo"].max()
     np.testing.assert_allclose(table["loo_difference"], gaps, atol=1e-9)
     densities = [
-        leave_one_out.leave_one_out(bayeslcr.fit(SLIDES, "*", classes=count, select="none"))
+        leave_one_out.leave_one_out(
+            bayeslcr.fit(SLIDES, "*", classes=count, select="none").posterior
+        )
         for count in (2, 3)
     ]
     each = np.repeat(
@@ -61,7 +63,7 @@ def test_leave_one_out_is_exact_for_one_class(monkeypatch):
     fit = quick_fit(SLIDES.value_counts().reset_index(), "?", counts="count", classes=1, draws=1000)
     same = SLIDES.apply(lambda column: column.groupby(column).transform("size")).astype(float)
     exact = np.log(same / (len(SLIDES) + 1)).sum(axis=1)
-    found = leave_one_out.leave_one_out(fit)
+    found = leave_one_out.leave_one_out(fit.posterior)
     assert found.loo == pytest.approx(exact.sum(), abs=4 * np.sqrt(4 * 7 / 2000))
     assert found.loo_se == pytest.approx(np.sqrt(len(exact) * exact.var(ddof=0)), rel=0.05)
     assert found.bad_pareto_k == 0
