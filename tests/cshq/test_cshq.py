@@ -188,3 +188,13 @@ def test_a_subscale_keeps_an_item_that_everyone_answered_alike(tmp_path):
     assert "Night wakings has no score, as too few answered NW1" in note
     (methods,) = fit.posterior.attachments.methods()
     assert all(words in methods for words in ("0 to 2", "31 to 97", "prorated", "41 or above"))
+
+
+def test_the_items_may_be_ordinal_but_not_measured():
+    cohort = cshq.simulate(rows=60)
+    fit = cshq.fit(cohort, classes=1, types={"*": "ordinal", "DS7,DS8": "categorical"}, **QUICK)
+    types = {item.name: item.type for item in fit.posterior.codebook.items}
+    assert (types["BR1"], types["DS6"], types["DS7"]) == ("ordinal", "ordinal", "categorical")
+    assert fit.provenance.reading["types"] == {"*": "ordinal", "DS7,DS8": "categorical"}
+    with pytest.raises(InputError, match="has three answers, so it can't be a normal item"):
+        cshq.fit(cohort, types="normal")

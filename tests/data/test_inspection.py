@@ -91,3 +91,16 @@ def test_commands_for_real_surveys(shared, name):
     assert len(codebook.items) == (20 if name == "cesd" else 12)
     assert not {"SDMVPSU", "SDMVSTRA", "WTMEC2YR"} & {own.name for own in codebook.columns}
     assert not codebook.codes_taken_as_numbers
+
+
+def test_ordinal_and_measured_items_are_pointed_out_but_not_chosen(tmp_path):
+    frame = pd.DataFrame({"id": range(90), "q1": np.resize([1, 2, 3, 4], 90)})
+    frame["q2"], frame["q3"] = np.resize([1, 2, 4], 90), np.resize(["red", "green", "blue"], 90)
+    frame["age"], frame["bmi"] = np.linspace(20, 70, 90), np.linspace(18, 40, 90)
+    frame.to_csv(path := tmp_path / "t.csv", index=False)
+    text = inspect(path)
+    assert "The items 'q1', 'q2' look ordinal" in text and "items: 'bmi' as normal." in text
+    assert {item.type for item in follow(text).codebook.items} == {"categorical"}
+    options = [line for line in text.splitlines() if line.startswith("    --")]
+    items = prepared(text.splitlines()[-1] + "".join(options)).codebook.items
+    assert [item.type for item in items] == ["ordinal", "ordinal", "categorical", "normal"]

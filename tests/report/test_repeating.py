@@ -40,6 +40,7 @@ def elaborate(data):
         subscales={"first two": ["-q2", "q3"]},
         missing={"*": [-9], "age": 999},
         answers={"q5": [1, 2, 3, 4]},
+        types={ODD: "ordinal", "q4,q5": "ordinal"},
         priors=bayeslcr.Priors.paper(
             coefficient_mean={"age": -0.125}, answer_concentration={"q2": [1, 2, 0.5]}
         ),
@@ -49,6 +50,7 @@ def elaborate(data):
 
 
 def assert_same(first, second):
+    assert first.posterior.codebook.items == second.posterior.codebook.items
     for name in ("profiles", "coefficients", "membership", "outcomes", "subscale_profiles"):
         pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name))
 

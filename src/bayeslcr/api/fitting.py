@@ -9,6 +9,7 @@ from typing import Any
 from bayeslcr.api.results import Fit, warned
 from bayeslcr.api.study import Study
 from bayeslcr.data.options.codes import Codes
+from bayeslcr.data.options.types import Types
 from bayeslcr.model.priors import Priors
 
 
@@ -21,6 +22,7 @@ def fit(
     min_gain: float = 0.05,
     select: str = "both",
     keep: str | Sequence[str] | None = None,
+    types: Types = None,
     priors: Priors | None = None,
     outcomes: str | Sequence[str] | None = None,
     subscales: Mapping[str, str | Sequence[str]] | None = None,
@@ -68,6 +70,8 @@ def fit(
         What may drop out of the model: ``"both"``, ``"items"``, ``"predictors"`` or ``"none"``.
     keep
         Predictors that are never selected out, such as confounders.
+    types
+        The items' models: one for all, or a dict by name or pattern.
     priors
         A :class:`Priors`.
     outcomes
@@ -126,6 +130,7 @@ def fit(
         min_gain=min_gain,
         select=select,
         keep=keep,
+        types=types,
         priors=priors,
         outcomes=outcomes,
         subscales=subscales,

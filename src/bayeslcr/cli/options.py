@@ -109,12 +109,15 @@ class Reading(Boxes):
         The answers in order: never,sometimes,always for all items, or COLUMN=... for one.
     categorical
         Numeric predictors or outcomes to treat as categories.
+    types
+        The items' models: ordinal for all items, or COLUMN=normal for one.
     """
 
     id: str | None = None
     counts: str | None = None
     answers: Codes = None
     categorical: list[str] | None = None
+    types: list[str] | None = None
 
 
 @Parameter(name="*", group=Group("Choosing the model", sort_key=0.5))

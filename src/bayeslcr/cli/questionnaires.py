@@ -111,7 +111,7 @@ def _score(data: Path, options: dict[str, Any], path: Path, force: bool) -> None
     claim_file(path, force, data)
     if options.get("counts"):
         raise InputError("--score-only scores each row once. Leave out --counts.")
-    reading = dict(options)
+    reading = options | {"types": None}  # The scores are the same under any model.
     coding = Coding(reading.pop("reversal"), reading.pop("sleepiness"))
     scoring = Scoring(**{own.name: reading.pop(own.name) for own in fields(Scoring)})
     sheet = read_sheet(data, coding, reading.pop("columns"), **reading)

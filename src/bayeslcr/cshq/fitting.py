@@ -19,8 +19,10 @@ from bayeslcr.data import rows
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.variables import read_variable
+from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.data.options.codes import Declarations
 from bayeslcr.data.options.names import entries
+from bayeslcr.data.options.types import Types, types_by_item
 from bayeslcr.data.text import fold, quoted
 from bayeslcr.errors import InputError
 from bayeslcr.posterior.attachments import Subscale
@@ -102,6 +104,7 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
         raise InputError(f"describe_by is 'assigned' or 'partition', not {describe_by!r}.")
     if options.keys() & {"items", "subscales"}:
         raise InputError("The CSHQ has its own items and subscales. Leave those options out.")
+    _check_types(options.get("types"))
     reading = {name: options.pop(name, None) for name in _READING}
     sheet = read_sheet(
         data,
@@ -149,6 +152,15 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     }
     provenance = replace(Provenance.of(dataset, data, recorded), command="cshq")
     return Study(dataset, study.specification, provenance, attachments), scores
+
+
+def _check_types(types: Types) -> None:
+    for name in types_by_item(types).values():
+        if ITEM_TYPES[name].measured:
+            raise InputError(
+                f"A CSHQ item has three answers, so it can't be a {name} item. To use their order, "
+                "give types='ordinal' (--types ordinal)."
+            )
 
 
 def _subscales(

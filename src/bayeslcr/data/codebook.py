@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bayeslcr.data.columns.ordering import is_scale
-from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES
+from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, ORDERED_TYPE
 from bayeslcr.data.layout import Layout
 from bayeslcr.data.limits import MAX_ANSWERS, MAX_ITEMS
+from bayeslcr.data.options.codes import ALL_ITEMS
 from bayeslcr.data.predictors.design import Design, Factor, Variable, build_design
 from bayeslcr.data.predictors.expression import columns_in, validated
 from bayeslcr.data.text import key, printable
@@ -31,6 +32,9 @@ class Item:
         a guess for display, and must not enter any number.
     type
         Its model: a key of `ITEM_TYPES`. A measured item has numbers, and no `answers`.
+    real, plausible
+        For a measured item, the codes that were declared real, and coarse bounds on its values
+        by which new rows are judged.
     """
 
     name: str
@@ -40,6 +44,8 @@ class Item:
     missing: tuple[str, ...] = ()
     ordered: bool = False
     type: str = DEFAULT_TYPE
+    real: tuple[str, ...] = ()
+    plausible: tuple[float, float] | None = None
 
     @property
     def measured(self) -> bool:
@@ -99,6 +105,21 @@ class Codebook:
         """The categorical items that have three or more answers in a certain order."""
         categorical = (item for item in self.items if item.type == DEFAULT_TYPE)
         return tuple(item for item in categorical if item.ordered and len(item.answers) > 2)
+
+    @property
+    def ordinal_types(self) -> str | dict[str, str]:
+        """A value of ``types`` that makes those that `look_ordinal` so, and keeps the others."""
+        chosen = {item.name for item in self.look_ordinal}
+        types = {
+            item.name: ORDERED_TYPE if item.name in chosen else item.type for item in self.items
+        }
+        # With two answers, the two models are one.
+        rest = [item for item in self.items if len(item.answers) != 2]
+        exceptions = {item.name: item.type for item in rest if types[item.name] != ORDERED_TYPE}
+        if not exceptions:
+            return ORDERED_TYPE
+        by_name = {name: kind for name, kind in types.items() if kind != DEFAULT_TYPE}
+        return min(by_name, {ALL_ITEMS: ORDERED_TYPE} | exceptions, key=len)
 
     @property
     def columns(self) -> tuple[Item | Variable, ...]:
@@ -182,14 +203,28 @@ def _levels(texts: Any, codes: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return texts, codes
 
 
+def _bounds(values: Any) -> tuple[float, float]:
+    low, high = map(float, values)
+    _require(low <= high, "its bounds")
+    return low, high
+
+
 def _item(content: Any) -> Item:
+    name, label = _text(content["name"]), _text(content["label"])
+    missing = _texts(content["missing"])
+    type = _text(content.get("type", DEFAULT_TYPE))
+    _require(type in ITEM_TYPES, "its types of item")
+    if ITEM_TYPES[type].measured:
+        _require(content["answers"] == content["codes"] == [], "its answers")
+        real, plausible = _texts(content["real"]), _bounds(content["plausible"])
+        return Item(name, label, (), (), missing, True, type, real, plausible)
     answers, codes = _levels(content["answers"], content["codes"])
     _require(len(answers) <= MAX_ANSWERS, "its answers")
-    name, label = _text(content["name"]), _text(content["label"])
     # Format 1 did not record where an order came from, so only one that shows itself counts.
     ordered = content["ordered"] if "ordered" in content else is_scale(answers, codes)
     _require(isinstance(ordered, bool), "its answers")
-    return Item(name, label, answers, codes, _texts(content["missing"]), ordered)
+    _require(ordered or len(answers) == 2 or not ITEM_TYPES[type].needs_order, "its answers")
+    return Item(name, label, answers, codes, missing, ordered, type)
 
 
 def _set_aside(content: Any) -> SetAside:
@@ -203,10 +238,7 @@ def _variable(content: Any) -> Variable:
     levels, codes = (None, ()) if numeric else _levels(content["levels"], content["codes"])
     name, label = _text(content["name"]), _text(content["label"])
     missing, real = _texts(content["missing"]), _texts(content["real"])
-    plausible = None
-    if content["plausible"] is not None:
-        low, high = map(float, content["plausible"])
-        plausible = (low, high)
+    plausible = None if content["plausible"] is None else _bounds(content["plausible"])
     few_codes = int(content.get("few_codes", 0))
     split_from = _optional(content.get("split_from"))
     return Variable(name, levels, label, codes, missing, real, plausible, few_codes, split_from)

@@ -96,8 +96,8 @@ def read_once(source: Source, request: Request) -> tuple[Dataset, pd.DataFrame]:
         raise _nothing_left({**causes, **survey.left_out})
     kept, set_aside = keep_or_set_aside(items, eligible, survey.counts)
     answered = np.zeros(len(eligible), bool)
-    for item in kept.values():
-        answered |= item.index >= 0
+    for column in kept.values():
+        answered |= ~rows.is_missing(column)
     used = eligible & answered
 
     for name, found in values.items():
@@ -110,12 +110,11 @@ def read_once(source: Source, request: Request) -> tuple[Dataset, pd.DataFrame]:
     check_rank(design, frame)
 
     codebook = Codebook(tuple(kept), set_aside, design, request.id, request.counts, survey.layout)
-    matrix = np.column_stack([item.index[used].astype(np.int8) for item in kept.values()])
+    answers, numbers = rows.item_matrices(kept.values(), used)
     index = rows.row_index(survey.whole, request.id)
     causes = {rows.NO_ANSWERS: ~answered, **causes}
     excluded = rows.exclusions(index, used, causes, survey.left_out)
-    numbers = np.zeros((len(matrix), 0))
-    dataset = Dataset(codebook, matrix, numbers, frame, survey.counts[used], used, index, excluded)
+    dataset = Dataset(codebook, answers, numbers, frame, survey.counts[used], used, index, excluded)
     return dataset, rows.outcome_frame(outcomes, index)
 
 
@@ -135,7 +134,7 @@ def read_variables(
 
 def _variable(survey: Survey, name: str, found: Values, used: NDArray[np.bool_]) -> Variable:
     column, declared = survey.column(name)
-    label, missing = column.label or name, missing_codes(column, declared.missing)
+    label, missing = column.label or name, missing_codes(column, declared)
     if not isinstance(found, Categories):
         numbers, real = found[used], tuple(declared.real)
         return Variable(

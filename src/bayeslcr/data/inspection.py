@@ -2,13 +2,14 @@
 
 import os
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
+from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.columns.neighbours import Neighbours
 from bayeslcr.data.dataset import Dataset, read_once
 from bayeslcr.data.guessing.description import WIDTH, Description, describe
@@ -17,8 +18,11 @@ from bayeslcr.data.options import shell
 from bayeslcr.data.options.doubts import Doubt, Doubtful, try_remedies
 from bayeslcr.data.options.names import is_named
 from bayeslcr.data.options.request import Request
+from bayeslcr.data.options.types import types_by_item
 from bayeslcr.data.survey import Source, Survey, open_survey
 from bayeslcr.data.text import counted, listed, printable, quoted
+
+_AS_IT_IS = "    "  # starts a line of options, which must stay whole to be pasted
 
 
 def inspect(path: str | os.PathLike[str], **options: Any) -> str:
@@ -72,7 +76,8 @@ def _suggestion(
     """The fullest guess that can be read, with the remedies that it needs."""
     found = guess(columns)
     if not found.items:
-        return ["No column looks like an item, which has a few distinct answers."]
+        none = "No column looks like an item with a few distinct answers."
+        return _wrapped([none, *_measured_note(found)])
     fullest = replace(request, items=found.items, id=found.id)
     with_predictors = replace(fullest, predictors=found.predictors, categorical=found.categorical)
     for attempt in (with_predictors, fullest):
@@ -91,6 +96,8 @@ def _suggestion(
         ]
         return _wrapped(notes)
     notes = _notes(found, request, columns, [*earlier, *trial.doubts])
+    notes += _ordinal_note(source, request, dataset.codebook)
+    notes += _measured_note(found)
     command = ["bayeslcr fit", shell.path_word(os.fspath(source.data)), *request.command_words()]
     return [
         *_wrapped(notes),
@@ -136,6 +143,45 @@ def _notes(
     return notes
 
 
+def _ordinal_note(source: Source, request: Request, codebook: Codebook) -> list[str]:
+    """Say which items look ordinal, with the options under which they are read so."""
+    names = [item.name for item in codebook.look_ordinal]
+    if not names:
+        return []
+    ordinal = replace(request, types=types_by_item(codebook.ordinal_types))
+    trial = try_remedies(partial(read_once, source), ordinal)
+    remedies = [doubt.remedy for doubt in trial.doubts if doubt.remedy]
+    added = reduce(Request.amended, remedies, Request(types=ordinal.types)).command_words()
+    which = "The items" if len(names) == len(codebook.items) else f"The items {listed(names)}"
+    note = (
+        f"{which} look ordinal, with three or more answers in order. The command below makes no "
+        "use of that order. If the answers are steps of a scale, and not codes for kinds, add:"
+    )
+    checks = [f"Check, if you do: {doubt.finding}" for doubt in trial.doubts]
+    return [note, _AS_IT_IS + " ".join(added), *checks]
+
+
+def _measured_note(found: Guess) -> list[str]:
+    """Say which columns could be measured items, and of which types."""
+    by_types = defaultdict(list)
+    for column in found.measured:
+        by_types[" or ".join(column.measured_types)].append(column.name)
+    if not by_types:
+        return []
+    choices = "; ".join(f"{listed(names, 30)} as {types}" for types, names in by_types.items())
+    first = found.measured[0]
+    example = Request(items=[first.name], types={first.name: first.measured_types[0]})
+    if first.name in found.items:
+        example = replace(example, items=[])
+    return [
+        f"Could be measured items: {choices}. To use one so, add options such as:",
+        _AS_IT_IS + " ".join(example.command_words()),
+    ]
+
+
 def _wrapped(notes: list[str]) -> list[str]:
     wrap = partial(textwrap.wrap, width=WIDTH, subsequent_indent="    ", break_on_hyphens=False)
-    return [line for note in notes for line in wrap(note)]
+    lines = []
+    for note in notes:
+        lines += [note] if note.startswith(_AS_IT_IS) else wrap(note)
+    return lines

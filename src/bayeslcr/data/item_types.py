@@ -23,11 +23,35 @@ class ItemType:
     whole: bool = False
     lowest: float = -math.inf
 
+    @property
+    def holds(self) -> str:
+        """What its column must hold, in words."""
+        if not self.measured:
+            return "answers in a known order" if self.needs_order else "any answers"
+        numbers = "whole numbers" if self.whole else "numbers"
+        return numbers if self.lowest == -math.inf else f"{numbers} from {self.lowest:g} up"
+
 
 DEFAULT_TYPE = "categorical"
+ORDERED_TYPE = "ordinal"
 
 ITEM_TYPES = {
     "categorical": ItemType(),
     "ordinal": ItemType(needs_order=True),
     "normal": ItemType(measured=True),
 }
+
+
+def type_choices() -> str:
+    """Every type and what it is for, as part of a sentence."""
+    *others, last = (f"{name} ({kind.holds})" for name, kind in ITEM_TYPES.items())
+    return f"{', '.join(others)} and {last}"
+
+
+def types_for_numbers(lowest: float, whole: bool) -> list[str]:
+    """The measured types that allow numbers from `lowest` up, which are all `whole` or not."""
+    return [
+        name
+        for name, kind in ITEM_TYPES.items()
+        if kind.measured and lowest >= kind.lowest and (whole or not kind.whole)
+    ]

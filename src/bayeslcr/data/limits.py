@@ -7,6 +7,8 @@ MAX_ITEMS = 5_000
 MAX_ANSWERS = 100
 MAX_PREDICTOR_COLUMNS = 200
 MOST_SPELLINGS = 10 * MAX_PREDICTOR_COLUMNS  # of the values in a column of words
+LARGEST_MEASUREMENT = 1e50  # so that sums of squares stay far from overflow
+LARGEST_COUNT = 1e9  # so that rounding is slight beside a log-likelihood's differences
 MAX_CLASSES = 100
 MAX_STORED_DRAWS = 1_000_000
 

@@ -54,6 +54,7 @@ def check_same_rows(
     if same.all():
         kept = dataset.used[new.used]
         same = (new.answers[kept] == dataset.answers).all(axis=1)
+        same &= np.isclose(new.values[kept], dataset.values, 1e-6, 0, equal_nan=True).all(axis=1)
         for name, column in dataset.predictors.items():
             old, own = column.to_numpy(), new.predictors[name].to_numpy()[kept]
             same &= np.isclose(old, own, 1e-6, 0) if old.dtype.kind == "f" else old == own

@@ -13,6 +13,7 @@ from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.matching import UNSEEN, check_seen, match_categories, match_numbers
 from bayeslcr.data.columns.variables import Values
 from bayeslcr.data.dataset import Dataset, read_variables
+from bayeslcr.data.measurements import match_measurements
 from bayeslcr.data.options.codes import ALL_ITEMS
 from bayeslcr.data.options.doubts import Doubts, settled, try_remedies
 from bayeslcr.data.options.names import Names, Selection
@@ -113,11 +114,13 @@ def _as_fitted(request: Request, codebook: Codebook, names: Names) -> Request:
     items = [own.name for own in codebook.items] + [own.name for own in codebook.set_aside]
     variables = codebook.design.variables
     missing = {own.name: own.missing for own in codebook.columns if own.missing}
-    answers = {item.name: item.answers for item in codebook.items}
+    answers = {item.name: item.answers for item in codebook.coded}
+    types = {item.name: item.type for item in codebook.measured}
     return replace(
         request,
         items=present([*items, *layout.split]),
         predictors=present(variable.name for variable in variables),
+        types={name: types[name] for name in present(types)},
         id=request.id or next(iter(present([codebook.id or ""])), None),
         counts=request.counts if request.counts and request.counts in names else None,
         ticks=[*request.ticks, *present(layout.ticks)],
@@ -151,14 +154,20 @@ def _coded(codebook: Codebook, survey: Survey, id: str | None) -> Dataset:
     for applies in causes.values():
         used &= ~applies
 
-    answers = np.full((len(used), len(codebook.items)), -1, np.int8)
-    for position, item in enumerate(codebook.items):
+    items: list[Values] = []
+    blank = np.ones(len(used), bool)
+    for item in codebook.items:
         with doubts.gathering():
             column, declared = survey.column(item.name)
-            found = match_categories(column, declared.missing, item.answers, item.codes)
-            answers[:, position] = found.index
-            check_seen(column, found, used, "answer")
-    blank = (answers == -1).all(axis=1)
+            if item.measured:
+                general = survey.declarations.general(survey.table.names.position(item.name))
+                items.append(numbers := match_measurements(column, declared, general, item))
+                blank &= np.isnan(numbers)
+            else:
+                found = match_categories(column, declared.missing, item.answers, item.codes)
+                items.append(found)
+                blank &= found.index == -1
+                check_seen(column, found, used, "answer")
     for name, value in values.items():
         if isinstance(value, Categories):
             # The fit left out blank respondents, so it may never have met their category.
@@ -176,5 +185,5 @@ def _coded(codebook: Codebook, survey: Survey, id: str | None) -> Dataset:
     index = rows.row_index(survey.whole, id)
     excluded = rows.exclusions(index, used, {rows.NO_ANSWERS: blank, **causes}, survey.left_out)
     counts = np.ones(len(frame), np.int64)
-    numbers = np.zeros((len(frame), 0))
-    return Dataset(codebook, answers[used], numbers, frame, counts, used, index, excluded)
+    answers, measured = rows.item_matrices(items, used)
+    return Dataset(codebook, answers, measured, frame, counts, used, index, excluded)

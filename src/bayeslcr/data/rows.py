@@ -1,6 +1,6 @@
 """Account for every input row: its id, and why it was left out if it was."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,21 @@ def as_array(values: Values, rows: NDArray[np.bool_] | slice) -> np.ndarray | pd
     if isinstance(values, Categories):
         return pd.Categorical.from_codes(values.index[rows], list(values.texts))
     return values[rows]
+
+
+def item_matrices(
+    items: Collection[Values], used: NDArray[np.bool_]
+) -> tuple[NDArray[np.int8], NDArray[np.float64]]:
+    """The coded items' answers and the measured items' values, in the rows used."""
+    coded = [found.index for found in items if isinstance(found, Categories)]
+    measured = [found for found in items if not isinstance(found, Categories)]
+    answers = np.empty((used.sum(), len(coded)), np.int8)
+    values = np.empty((used.sum(), len(measured)), np.float64)
+    for position, index in enumerate(coded):
+        answers[:, position] = index[used]
+    for position, numbers in enumerate(measured):
+        values[:, position] = numbers[used]
+    return answers, values
 
 
 def predictor_frame(values: Mapping[str, Values], used: NDArray[np.bool_]) -> pd.DataFrame:

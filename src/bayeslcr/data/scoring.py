@@ -1,4 +1,4 @@
-"""Stop before a guessed order of answers enters a score."""
+"""Stop before a guessed order of answers enters a score or a model."""
 
 from collections.abc import Sequence
 
@@ -16,22 +16,24 @@ def order_doubts(items: Sequence[Item]) -> list[Doubt]:
 
     A remedy lists answers only where their order can be worked out, as it may be pasted unread.
     """
-    return [_doubt(item, items) for item in items if not item.ordered]
+    return [order_doubt(item, items, "A subscale") for item in items if not item.ordered]
 
 
-def _doubt(item: Item, items: Sequence[Item]) -> Doubt:
+def order_doubt(item: Item, items: Sequence[Item], needed_by: str) -> Doubt:
+    """The doubt about one item, among `items` that may offer the same answers."""
     name = quoted(item.name)
     if asides := tuple(answer for answer in item.answers if is_aside(key(answer))):
         return Doubt(
-            f"A subscale has no score for {listed(asides)} in {name}.",
+            f"{needed_by} has no score for {listed(asides)} in {name}.",
             Remedy("missing", item.name, asides),
             "The options below count such an answer as missing. To score it, list all the "
             "answers from lowest to highest in answers= (--answers).",
         )
     # Scores need every step, and nobody may have chosen one of them in this item.
-    own = set(map(key, item.answers))
-    answers = max((it.answers for it in items if own <= set(map(key, it.answers))), key=len)
-    finding = f"A subscale needs the order of the answers to {name}, which is not certain."
+    given = set(map(key, item.answers))
+    fuller = [other.answers for other in items if given <= set(map(key, other.answers))]
+    answers = max([item.answers, *fuller], key=len)
+    finding = f"{needed_by} needs the order of the answers to {name}, which is not certain."
     if ranks := time_ranks([key(answer) for answer in answers]):
         rising = tuple(answer for _, answer in sorted(zip(ranks, answers, strict=True)))
         advice = "The options below put the answers in order of the times that they name."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bayeslcr.data import rows
 from bayeslcr.data.options.names import Selection
 from bayeslcr.data.options.request import Request
+from bayeslcr.data.options.types import assign_types, check_types_name_items
 from bayeslcr.data.predictors.design import Factor, columns_of
 from bayeslcr.data.predictors.formula import parse_terms
 from bayeslcr.data.sources.table import Table
@@ -21,12 +22,15 @@ class Parts:
     ----------
     named
         The positions of the items that were named one by one, and not by a pattern.
+    types
+        Each item's type, by its position.
     categorical, outcome_categories
         The positions of the predictors, and of the outcomes, that were declared categorical.
     """
 
     items: dict[str, int]
     named: set[int]
+    types: dict[int, str]
     terms: list[tuple[Factor, ...]]
     predictors: dict[str, int]
     outcomes: dict[str, int]
@@ -44,13 +48,15 @@ def choose_columns(table: Table, request: Request) -> Parts:
     special = {role: names.position(own) for role, own in roles.items() if own is not None}
     items = names.select(request.items, skip=special.values())
     named = {names.position(part) for part in names.parts(request.items) if part in names}
+    check_types_name_items(request.types, names, items)
+    types = assign_types(request.types, names, set(items.values()))
     terms, wrapped = parse_terms(request.predictors, names, set(special.values()))
     predictors = {name: names.position(name) for name in columns_of(terms)}
     outcomes = names.select(request.outcomes)
     _check_roles(table, items, predictors, special)
     forced = _categorical(table, request.categorical, {*predictors.values(), *outcomes.values()})
     categorical = forced | {predictors[name] for name in wrapped}
-    return Parts(items, named, terms, predictors, outcomes, categorical, forced)
+    return Parts(items, named, types, terms, predictors, outcomes, categorical, forced)
 
 
 def _check_roles(

@@ -11,12 +11,14 @@ from bayeslcr.data import rows
 from bayeslcr.data.columns.splitting import find_options, split_column
 from bayeslcr.data.columns.ticks import read_ticks
 from bayeslcr.data.columns.variables import read_counts
+from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.data.layout import Layout
 from bayeslcr.data.limits import MAX_ITEMS, check_limit
 from bayeslcr.data.options.codes import Declarations, Declared
 from bayeslcr.data.options.doubts import Doubts
 from bayeslcr.data.options.names import Names, Selection
 from bayeslcr.data.options.request import Request
+from bayeslcr.data.options.types import assign_types
 from bayeslcr.data.predictors.formula import name_hints
 from bayeslcr.data.respondents import platforms
 from bayeslcr.data.respondents.condition import comparisons, parse
@@ -130,7 +132,9 @@ def open_survey(
     named = _named_in(request.where, names)
     left_out = _left_out(whole, request, declared, named.values())
     chosen = _blanked(whole, _any_of(left_out, whole.rows))
-    check_no_strays(chosen, list(items.values()), declared, counted_rows=bool(request.counts))
+    types = assign_types(request.types, names, set(items.values()))
+    measured = {at for at, name in types.items() if ITEM_TYPES[name].measured}
+    check_no_strays(chosen, list(items.values()), measured, declared, bool(request.counts))
     counts = np.ones(whole.rows, np.int64)
     if request.counts is not None:
         kept = ~_any_of(left_out, whole.rows)

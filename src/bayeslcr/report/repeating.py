@@ -8,6 +8,7 @@ from bayeslcr.data.options import shell
 from bayeslcr.data.options.codes import ALL_ITEMS, by_column, option_value
 from bayeslcr.data.options.names import entries
 from bayeslcr.data.options.request import joined
+from bayeslcr.data.options.types import type_values, types_by_item
 from bayeslcr.errors import InputError
 from bayeslcr.model.priors import Priors
 from bayeslcr.model.specification import Specification
@@ -83,6 +84,8 @@ def _by_name(setting: Any) -> list[str] | None:
 def _values(name: str, setting: Any) -> list[str] | None:
     if name in _SELECTIONS:
         return joined(entries(setting))
+    if name == "types":
+        return type_values(types_by_item(setting))
     if name == "subscales":
         lists = {title: entries(own) for title, own in setting.items()}
         if any(

@@ -30,11 +30,14 @@ class Role:
         Whether the user has said that a predictor or an outcome has categories.
     listed
         Whether the values are the options of lists that have been split already.
+    measured
+        Whether it is an item whose numbers are amounts. It is judged as a numeric predictor is.
     """
 
     is_item: bool = False
     categorical: bool = False
     listed: bool = False
+    measured: bool = False
     neighbours: Neighbours = field(default_factory=Neighbours)
 
 
@@ -85,7 +88,9 @@ def doubtful_numbers(
     }
     real = [float(code) for code in accepted if NUMBER.fullmatch(code)]
     codes = [code for code, label in labels.items() if is_non_answer(label)]
-    if not (role.is_item or role.categorical or has_labelled_categories(column, tally)):
+    if role.measured or not (
+        role.is_item or role.categorical or has_labelled_categories(column, tally)
+    ):
         codes += [code for code, label in labels.items() if is_opinion(label)]  # It is no amount.
     words = {word: count for word, count in words.items() if not is_opinion(word)}
     if not holds_numbers(tally, sum(words.values())):
@@ -101,7 +106,10 @@ def doubtful_numbers(
         rest = rest.without([*codes, *wild])
         more = suspect_codes(rest, column.name, family)
         if not more and not has_categories:
-            far = wild_values(rest) or (off_the_scale(rest, family) if family else [])
+            # One height in metres among centimetres would take a class of its own.
+            has_floor = role.measured and bool((rest.values >= 0).all())
+            far = wild_values(rest, long_below=not has_floor)
+            far = far or (off_the_scale(rest, family) if family else [])
             more = [value for value in far if value not in labels]
             wild += more
         else:

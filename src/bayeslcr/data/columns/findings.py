@@ -29,8 +29,13 @@ MOST_NAMED = 6
 _MOST_KEPT = 3
 
 
+def are_quantities(words: Collection[str]) -> bool:
+    """Whether most of the words are dates, times or amounts with a unit."""
+    return 2 * sum(bool(_QUANTITY.fullmatch(word)) for word in words) > len(words)
+
+
 def check_not_quantities(column: Column, words: Collection[str]) -> None:
-    if len(words) > 10 and 2 * sum(bool(_QUANTITY.fullmatch(word)) for word in words) > len(words):
+    if len(words) > 10 and are_quantities(words):
         name = column.name
         raise InputError(
             f"The column {quoted(name)} has values such as {listed(sorted(words)[:3])}, which look "
@@ -47,6 +52,8 @@ def free_text(column: Column, parsed: Numbers, role: Role) -> FreeText:
         f"{column.counted(answered)} ({listed(distinct, 3)}), which look like ids or free text."
     )
     advice = "Such text could identify a respondent, so leave the column out"
+    if role.measured:
+        return FreeText([Doubt(f"{finding} {advice}.")])
     if role.is_item:
         return FreeText(
             [Doubt(f"{finding} {advice}, or list its answers in answers= (--answers).")]

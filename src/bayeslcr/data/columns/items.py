@@ -12,8 +12,10 @@ from bayeslcr.data.columns.numbers import BLANKS, Numbers
 from bayeslcr.data.columns.ordering import is_scale
 from bayeslcr.data.columns.vetting import vet
 from bayeslcr.data.columns.wording import is_aside
+from bayeslcr.data.item_types import ITEM_TYPES, types_for_numbers
 from bayeslcr.data.limits import MAX_ANSWERS, MOST_SPELLINGS, check_limit
 from bayeslcr.data.options.codes import Declared
+from bayeslcr.data.options.types import spelled_type
 from bayeslcr.data.sources.table import Column
 from bayeslcr.data.text import key, listed, quoted
 from bayeslcr.errors import InputError
@@ -26,12 +28,12 @@ def read_item(column: Column, declared: Declared, neighbours: Neighbours) -> Cat
     answers = declared.answers
     column, parsed = vet(column, declared, Role(is_item=True, neighbours=neighbours))
     if (distinct := count_distinct(column, parsed)) > MOST_SPELLINGS:
-        raise _too_many(column.name, distinct)
+        raise _too_many(column.name, distinct, parsed)
     found = _read_answers(column, parsed)
     if len(found.levels) > MAX_ANSWERS:
-        raise _too_many(column.name, len(found.levels))
+        raise _too_many(column.name, len(found.levels), parsed)
     if not answers and not column.ordered:
-        _check_is_item(column, found)
+        _check_is_item(column, found, parsed)
         return found
     absent = {key(code) for code in declared.missing}
     if not answers:
@@ -53,15 +55,31 @@ def _read_answers(column: Column, parsed: Numbers) -> Categories:
     return read_categories(column, parsed)
 
 
-def _too_many(name: str, distinct: int) -> InputError:
+def _too_many(name: str, distinct: int, parsed: Numbers) -> InputError:
     return InputError(
         f"The column {quoted(name)} has {distinct:,} different values, and the limit for an item "
         f"is {MAX_ANSWERS} answers. It looks like an id, free text or a continuous measurement. "
         "Take it out of the items, or group its values into a few answers."
+        + _as_measured(name, parsed)
     )
 
 
-def _check_is_item(column: Column, found: Categories) -> None:
+def measured_types(numbers: np.ndarray) -> list[str]:
+    """The types under which these numbers, with any NaN, could be a measured item."""
+    present = numbers[~np.isnan(numbers)]
+    return types_for_numbers(present.min(), whole=bool((present % 1 == 0).all()))
+
+
+def _as_measured(name: str, parsed: Numbers) -> str:
+    """For a column of numbers, a sentence that offers the types that would take them."""
+    if parsed.words.any():
+        return ""
+    first, *others = measured_types(parsed.numbers)
+    more = "".join(f", or {other} for {ITEM_TYPES[other].holds}" for other in others)
+    return f" To model its numbers as they are, give {spelled_type(name, first)}{more}."
+
+
+def _check_is_item(column: Column, found: Categories, parsed: Numbers) -> None:
     """Refuse an id or a measurement."""
     if all(key(level.code) in column.value_labels for level in found.levels):
         return
@@ -81,7 +99,7 @@ def _check_is_item(column: Column, found: Categories) -> None:
         f"The column {quoted(column.name)} has {distinct} different values in "
         f"{column.counted(rows)} ({listed(found.texts, 4)}), so it looks like {kind} and not an "
         "item. Take it out of the items, or group its values into a few answers. If each value "
-        "is an answer, declare them with answers= (--answers)."
+        "is an answer, declare them with answers= (--answers)." + _as_measured(column.name, parsed)
     )
 
 

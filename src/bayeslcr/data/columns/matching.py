@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bayeslcr.data.columns.findings import MOST_NAMED, doubt_about
 from bayeslcr.data.columns.free_text import RARE, could_be_typed
 from bayeslcr.data.columns.levels import Categories, Level, count_distinct, read_categories
-from bayeslcr.data.columns.numbers import read_numbers
+from bayeslcr.data.columns.numbers import BLANKS, read_numbers
 from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.columns.wild import EXTREME, implausible_values
 from bayeslcr.data.limits import MOST_SPELLINGS
@@ -27,8 +27,8 @@ def match_numbers(
     real: Sequence[str],
     plausible: tuple[float, float] | None,
 ) -> NDArray[np.float64]:
-    """A numeric predictor, stopping at words and at values far from anything in the fit."""
-    parsed = read_numbers(column, missing)
+    """A column of numbers, stopping at words and at values far from anything in the fit."""
+    parsed = read_numbers(column, missing, [code for code in real if key(code) not in BLANKS])
     absent, accepted = set(map(key, missing)), set(map(key, real))
     tally = Tally.of(parsed.numbers, column.tally)
     codes, wild = implausible_values(tally, plausible or (-np.inf, np.inf))

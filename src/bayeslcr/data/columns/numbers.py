@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.data.columns.suspects import CUSTOMARY
+from bayeslcr.data.options.codes import Declared
 from bayeslcr.data.options.doubts import Doubt, Doubtful
 from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.sources.table import TEXT, Column
@@ -54,9 +55,10 @@ def read_numbers(column: Column, missing: Iterable[str] = (), real: Iterable[str
     return Numbers(np.where(blank, np.nan, numbers), blank)
 
 
-def missing_codes(column: Column, declared: Iterable[str]) -> tuple[str, ...]:
+def missing_codes(column: Column, declared: Declared) -> tuple[str, ...]:
     """The column's missing codes and their labels, as new data may hold either."""
-    codes = [*declared, *column.missing]
+    real = set(map(key, declared.real))
+    codes = [*declared.missing, *(code for code in column.missing if key(code) not in real)]
     keys = set(map(key, codes))
     for code, label in column.value_labels.items():
         if code in keys or key(label) in keys:

@@ -54,7 +54,11 @@ def is_step(key: str) -> bool:
 
 def known_ranks(keys: Sequence[str]) -> list[float]:
     """Each answer's place in an order that is certain. Empty if there is no such order."""
-    for ranks in (_numbered(keys), amount_ranks(keys), [step for step, _ in _scale_places(keys)]):
+    for ranks in (
+        numbered_ranks(keys),
+        amount_ranks(keys),
+        [step for step, _ in _scale_places(keys)],
+    ):
         if ranks and len(set(ranks)) == len(keys):
             return [float(rank) for rank in ranks]
     return []
@@ -89,7 +93,7 @@ def _scale_places(keys: Sequence[str]) -> list[tuple[int, int]]:
     return []
 
 
-def _numbered(keys: Sequence[str]) -> list[float]:
+def numbered_ranks(keys: Sequence[str]) -> list[float]:
     """The codes in answers such as "1 = Poor", or "1 Poor" if the codes are consecutive."""
     found = [match for text in keys if (match := _NUMBERED.fullmatch(text))]
     if not keys or len(found) < len(keys) or any(map(is_aside, keys)):

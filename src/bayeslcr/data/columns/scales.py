@@ -75,3 +75,42 @@ SCALES = [
     }
     for scale in _SCALES
 ]
+
+# Whole lists of answers, each after any shorter one that it holds. Answers that all belong to one
+# of the fixed forms were offered with the steps between them. For a usual form that is only likely.
+_FIXED_FORMS = (
+    "not at all|several days|more than half the days|nearly every day",
+    "not at all|several days|over half the days|nearly every day",
+    "none of the time|some of the time|most of the time|all of the time",
+    "none of the time|a little of the time|some of the time|most of the time|all of the time",
+    "none of the time|a little of the time|some of the time|a good bit of the time|"
+    "most of the time|all of the time",
+    "strongly disagree|disagree|agree|strongly agree",
+    "strongly disagree|disagree|neutral|agree|strongly agree",
+    "strongly disagree|disagree|undecided|agree|strongly agree",
+    "strongly disagree|disagree|neither agree nor disagree|agree|strongly agree",
+    "very dissatisfied|dissatisfied|satisfied|very satisfied",
+    "very dissatisfied|dissatisfied|neutral|satisfied|very satisfied",
+    "very dissatisfied|dissatisfied|neither satisfied nor dissatisfied|satisfied|very satisfied",
+    "very unlikely|unlikely|likely|very likely",
+    "very unlikely|unlikely|neutral|likely|very likely",
+    "poor|fair|good|excellent",
+    "poor|fair|good|very good|excellent",
+    "very poor|poor|good|very good",
+    "very poor|poor|fair|good|very good",
+    "none|moderate|severe",
+    "none|mild|moderate|severe|very severe",
+    "very low|low|high|very high",
+    "very low|low|medium|high|very high",
+)
+_USUAL_FORMS = (
+    "never|sometimes|always",
+    "never|sometimes|often|always",
+    "never|rarely|sometimes|often|always",
+    "never|rarely|sometimes|often|very often",
+    "never|almost never|sometimes|fairly often|very often",
+    "not at all|a little bit|moderately|quite a bit|extremely",
+    "not at all|slightly|moderately|very|extremely",
+)
+FIXED_FORMS = [tuple(form.split("|")) for form in _FIXED_FORMS]
+USUAL_FORMS = [tuple(form.split("|")) for form in _USUAL_FORMS]

@@ -25,7 +25,7 @@ from bayeslcr.data.text import key, text_of
 
 def vet(column: Column, declared: Declared, role: Role) -> tuple[Column, Numbers]:
     """The column with its typed-in words pooled, and its numbers, if no value is in doubt."""
-    if not (declared.answers or column.ordered or role.categorical or role.listed):
+    if not (declared.answers or column.ordered or role.categorical or role.listed or role.measured):
         check_not_lists(column, declared.real)
     parsed = read_numbers(column, declared.missing, [*declared.real, *declared.answers])
     column, parsed, doubts = _pooled(column, parsed, declared, role)
@@ -62,7 +62,7 @@ def _pooled(
     answered = int(column.tally[~parsed.blank].sum())
     is_numeric = 2 * sum(words.values()) < answered
     is_listed = bool(declared.answers) or column.ordered
-    if not (is_listed or role.categorical or role.is_item):
+    if not (is_listed or role.categorical or role.is_item or role.measured):
         findings.check_not_quantities(column, words.keys() - offered)
     # A box for typing in may hold an age, which is a fair predictor, but never an item's answers.
     is_box = is_text_box(column.name) and not is_listed and (role.is_item or not is_numeric)

@@ -18,20 +18,22 @@ _LEAST_LEAP = 3
 _WHOLE_GAP = 5
 
 
-def wild_values(tally: Tally) -> list[float]:
+def wild_values(tally: Tally, long_below: bool = True) -> list[float]:
     """The few values at either end that leap away from the others.
 
     With m the median and t the last value before a gap, a value x beyond the gap is wild if
     |x - m| > L |t - m|. The leap L is at least 3. It grows with the length of the tail up to t,
-    so that a skewed measurement such as income passes, and is larger in a small sample.
+    so that a skewed measurement such as income passes, and is larger in a small sample. Unless
+    the lower tail may be long too, L does not grow with that one's length.
     """
     tally = tally.without(CUSTOMARY[np.abs(CUSTOMARY) >= 10])
     if tally.counts.sum() < _FEWEST_RESPONDENTS:
         return []
-    return [-value for value in _wild_above(tally.mirrored())[::-1]] + _wild_above(tally)
+    below = _wild_above(tally.mirrored(), may_be_long=long_below)
+    return [-value for value in below[::-1]] + _wild_above(tally, may_be_long=True)
 
 
-def _wild_above(tally: Tally) -> list[float]:
+def _wild_above(tally: Tally, may_be_long: bool) -> list[float]:
     values, counts = tally
     total = counts.sum()
     distances = values - _median(values, counts)
@@ -47,7 +49,8 @@ def _wild_above(tally: Tally) -> list[float]:
             continue
         tail = (distances > 0) & (values <= values[last])
         typical = _median(distances[tail], counts[tail]) if tail.any() else reaches[last]
-        leap = float(np.max([_LEAST_LEAP, 1.5 * reaches[last] / typical, 250 / total]))
+        length = reaches[last] / typical if may_be_long else 1
+        leap = float(np.max([_LEAST_LEAP, 1.5 * length, 250 / total]))
         if 10 * counts[beyond].sum() > total:
             leap *= 5  # So many people are more likely a step of a wide scale.
         if distances[last + 1] > leap * reaches[last]:
@@ -84,6 +87,21 @@ def plausible_range(values: NDArray[np.float64]) -> tuple[float, float]:
     step = 10.0 ** np.floor(np.log10(high - low or 1))
     below = 0.0 if low >= 0 else np.floor((low - margin) / step) * step
     return float(below), float(np.ceil((high + margin) / step) * step)
+
+
+def range_between(kept: NDArray[np.float64], dropped: NDArray[np.float64]) -> tuple[float, float]:
+    """The `plausible_range` of the `kept` values, narrowed to leave out the `dropped` extremes."""
+    low, high = plausible_range(kept)
+    if len(below := dropped[dropped < kept.min()]):
+        low = max(low, _round_number_between(below.max(), kept.min()))
+    if len(above := dropped[dropped > kept.max()]):
+        high = min(high, _round_number_between(kept.max(), above.min()))
+    return low, high
+
+
+def _round_number_between(low: float, high: float) -> float:
+    step = 10.0 ** np.floor(np.log10((high - low) / 2))
+    return float(np.round((low + high) / 2 / step) * step)
 
 
 def implausible_values(

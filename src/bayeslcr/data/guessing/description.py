@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from bayeslcr.data.columns.items import read_item
+from bayeslcr.data.columns.items import measured_types, read_item
 from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.neighbours import Neighbours
 from bayeslcr.data.columns.ordering import is_scale
+from bayeslcr.data.columns.tally import FEW
 from bayeslcr.data.columns.variables import Values, read_variable
 from bayeslcr.data.columns.wording import is_aside
 from bayeslcr.data.options.codes import Declared
@@ -42,6 +43,8 @@ class Description:
         Whether those are words that are recognised as a scale.
     filled, distinct
         The share of rows that have a value, and the number of different values for each row.
+    measured_types
+        If it has many different numbers, the types under which it could be a measured item.
     """
 
     name: str
@@ -52,6 +55,7 @@ class Description:
     is_scale: bool = False
     filled: float = 0.0
     distinct: float = 0.0
+    measured_types: tuple[str, ...] = ()
 
 
 def describe(
@@ -86,7 +90,10 @@ def describe(
     missing = f"{int(absent.sum()):,} missing"
     if not isinstance(found, Categories):
         span = f"numbers from {np.nanmin(found):g} to {np.nanmax(found):g}, {missing}"
-        return replace(plain, lines=(span, *checks))
+        return replace(plain, lines=(span, *checks), measured_types=tuple(measured_types(found)))
+    numbers = np.array([level.number for level in found.levels])
+    if len(numbers) > FEW and not np.isnan(numbers).any() and not found.codes:
+        plain = replace(plain, measured_types=tuple(measured_types(numbers)))
     shown = [f"{level.text} ({level.rows:,})" for level in found.levels[:_MOST_SHOWN]]
     if len(found.levels) > _MOST_SHOWN:
         shown.append(f"and {len(found.levels) - _MOST_SHOWN:,} more")

@@ -51,6 +51,8 @@ class Guess:
         Columns that may hold frequencies, or may be a question about one.
     design
         Columns that seem to be a survey's weights, strata or sampling units.
+    measured
+        Columns of many different numbers that have no other part.
     """
 
     items: list[str]
@@ -59,6 +61,7 @@ class Guess:
     id: str | None
     counts: list[str]
     design: list[str]
+    measured: list[Description]
 
 
 def guess(columns: Sequence[Description]) -> Guess:
@@ -84,7 +87,14 @@ def guess(columns: Sequence[Description]) -> Guess:
     coded = [own.name for own in predictors if _is_coded(own) and 2 < len(own.answers) <= 12]
     id = max(ids, key=lambda own: own.distinct).name if ids else None
     names = [own.name for own in _in_families(possible, columns)]
-    return Guess(names, [own.name for own in predictors], coded, id, counts, design)
+    measured = [
+        column
+        for column in free
+        if column.measured_types
+        and not any(_is(pattern, column) for pattern in (_ID, _BACKGROUND, _BOOKKEEPING))
+        and column not in predictors
+    ]
+    return Guess(names, [own.name for own in predictors], coded, id, counts, design, measured)
 
 
 def _words(name: str) -> str:

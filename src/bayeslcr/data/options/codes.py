@@ -137,6 +137,12 @@ class Declarations:
                 )
         return [code for code, rank in missing.items() if real.get(key(code), -1) < rank]
 
+    def general(self, position: int) -> list[str]:
+        """Those of its missing codes that were declared only for all the items at once."""
+        rules = self._missing.get(position, ())
+        specific = {key(code) for rank, codes in rules if rank > _FOR_ALL for code in codes}
+        return [code for code in self.missing(position) if key(code) not in specific]
+
     def real(self, position: int) -> list[str]:
         """Codes that only look like missing-value codes."""
         absent = set(map(key, self.missing(position)))

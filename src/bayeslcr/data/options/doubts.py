@@ -130,7 +130,8 @@ def _python_words(doubts: Sequence[Doubt], request: Request) -> list[str]:
     words = []
     for name in dict.fromkeys(remedy.option for remedy in remedies):
         value = getattr(amended, name)
-        words.append(f"{name}={in_python(value) if isinstance(value, dict) else repr(value)}")
+        has_codes = isinstance(value, dict) and name != "types"
+        words.append(f"{name}={in_python(value) if has_codes else repr(value)}")
     return words
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from bayeslcr.data.options import shell
 from bayeslcr.data.options.codes import ALL_ITEMS, option_value
 from bayeslcr.data.options.names import entries
+from bayeslcr.data.options.types import type_values, types_by_item
 from bayeslcr.data.text import tidy
 from bayeslcr.errors import InputError
 
@@ -21,10 +22,10 @@ class Remedy:
     Attributes
     ----------
     value
-        A column for ``missing``, ``answers``, ``ticks``, ``split`` and ``categorical``, a
-        condition for ``where``, and else the option's whole value.
+        A column for the options that take columns or are given by column, a condition
+        for ``where``, and else the option's whole value.
     codes
-        For ``missing`` and ``answers``, the column's codes.
+        For ``missing``, ``real`` and ``answers``, the column's codes. For ``types``, its one type.
     """
 
     option: str
@@ -40,6 +41,7 @@ class Request:
     predictors: list[str] = field(default_factory=list)
     outcomes: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
+    types: dict[str, str] = field(default_factory=dict)
     id: str | None = None
     counts: str | None = None
     missing: dict[str, list[str]] = field(default_factory=dict)
@@ -66,6 +68,7 @@ class Request:
             }
         for name in ("id", "counts"):
             options[name] = None if options.get(name) is None else tidy(options[name])
+        options["types"] = types_by_item(options.get("types"))
         return cls(**options)
 
     def __post_init__(self) -> None:
@@ -82,7 +85,10 @@ class Request:
         """The options with a remedy added."""
         old = getattr(self, remedy.option)
         new = remedy.value
-        if isinstance(old, dict):
+        if remedy.option == "types":
+            others = {columns: name for columns, name in old.items() if columns != remedy.value}
+            new = others | {remedy.value: remedy.codes[0]}
+        elif isinstance(old, dict):
             new = old | {remedy.value: list(dict.fromkeys([*old.get(new, ()), *remedy.codes]))}
         elif remedy.option == "where":
             new = all_of([old, remedy.value])
@@ -97,6 +103,8 @@ class Request:
             value = getattr(self, name)
             if name == "header" and value is not None:
                 words.append("--header" if value else "--no-header")
+            elif name == "types":
+                words += [shell.option(name, text) for text in type_values(value)]
             elif isinstance(value, dict):
                 words += [shell.option(name, option_value(*pair)) for pair in value.items()]
             elif isinstance(value, list):

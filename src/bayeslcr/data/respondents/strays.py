@@ -1,7 +1,7 @@
 """Stop at rows that are no respondents: sums, means, notes and further headers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,17 +37,24 @@ _FEW_ROWS = 20
 
 
 def check_no_strays(
-    table: Table, items: Sequence[int], declared: Declarations, counted_rows: bool
+    table: Table,
+    items: Sequence[int],
+    measured: Collection[int],
+    declared: Declarations,
+    counted_rows: bool,
 ) -> None:
     """Stop at a row that is labelled as a total, or most of whose answers nobody could give.
 
-    In a table of `counted_rows`, any row may well have answers of its own.
+    In a table of `counted_rows`, any row may well have answers of its own. So may any row in
+    the `measured` items, whose numbers therefore count neither way.
     """
     strange, answered = np.zeros((2, table.rows), np.uint8)
+    items = sorted(items, key=lambda at: at in measured)
     columns = [table.load(at) for at in items[:_ITEMS_CHECKED]]
     for at, column in zip(items, columns, strict=False):
-        strange += _strange_values(column, declared.of(at))[column.index]
-        answered += ~column.empty()
+        is_strange = _strange_values(column, declared.of(at), at in measured)[column.index]
+        strange += is_strange
+        answered += is_strange if at in measured else ~column.empty()
     odd = (strange >= 2) & (2 * strange > answered)
     if odd.sum() > _MOST_STRAYS or counted_rows:
         odd[:] = False
@@ -63,7 +70,7 @@ def check_no_strays(
     )
 
 
-def _strange_values(column: Column, declared: Declared) -> Mask:
+def _strange_values(column: Column, declared: Declared, is_measured: bool) -> Mask:
     """Which values are the column's name, a rare fraction or sum, or row 1's own words."""
     strange = np.zeros(len(column.values), bool)
     try:
@@ -73,7 +80,7 @@ def _strange_values(column: Column, declared: Declared) -> Mask:
     tally = column.tally
     numbers = Tally.of(parsed.numbers, tally)
     common = numbers.values[(numbers.counts > 2) & ~np.isin(numbers.values, CUSTOMARY)]
-    if len(common) and (common % 1 == 0).all():
+    if not is_measured and len(common) and (common % 1 == 0).all():
         rare = np.isin(parsed.numbers, numbers.values[numbers.counts <= 2])
         huge = (parsed.numbers > 3 * common.max() + 10) & ~np.isin(parsed.numbers, CUSTOMARY)
         strange = rare & ((parsed.numbers % 1 > 0) | huge)

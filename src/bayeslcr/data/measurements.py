@@ -1,0 +1,219 @@
+"""Read a column as a measured item, whose numbers are modelled as they are."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data.codebook import Item
+from bayeslcr.data.columns.doubtful import Role, doubtful_numbers, holds_numbers
+from bayeslcr.data.columns.findings import are_quantities
+from bayeslcr.data.columns.free_text import FreeText
+from bayeslcr.data.columns.items import measured_types
+from bayeslcr.data.columns.matching import match_numbers
+from bayeslcr.data.columns.numbers import Numbers, missing_codes, read_numbers
+from bayeslcr.data.columns.ordering import is_step
+from bayeslcr.data.columns.suspects import is_customary
+from bayeslcr.data.columns.tally import Tally
+from bayeslcr.data.columns.vetting import vet
+from bayeslcr.data.columns.wild import EXTREME, plausible_range, range_between
+from bayeslcr.data.columns.wording import is_aside, is_mark
+from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, ORDERED_TYPE
+from bayeslcr.data.limits import LARGEST_COUNT, LARGEST_MEASUREMENT, MOST_SPELLINGS
+from bayeslcr.data.options.codes import Declared, spelled
+from bayeslcr.data.options.doubts import Doubt, Doubtful
+from bayeslcr.data.options.request import Remedy
+from bayeslcr.data.options.types import spelled_type
+from bayeslcr.data.sources.table import Column
+from bayeslcr.data.text import NUMBER, key, listed, quoted, text_of
+from bayeslcr.errors import InputError
+
+Floats = NDArray[np.float64]
+
+_ROLE = Role(measured=True)
+_ROUNDING = 1e-9  # how far a computed whole number may be from whole
+_LEAST_RELATIVE_RANGE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """Each row's number or NaN, and what new rows are read by. `Item` describes those fields."""
+
+    numbers: Floats
+    missing: tuple[str, ...] = ()
+    real: tuple[str, ...] = ()
+    plausible: tuple[float, float] | None = None
+
+    def distinct(self, rows: NDArray[np.bool_]) -> Floats:
+        """The different numbers in these rows, in rising order."""
+        return np.unique(self.numbers[rows & ~np.isnan(self.numbers)])
+
+
+def read_measurements(
+    column: Column, declared: Declared, type: str, general: Collection[str] = ()
+) -> Measurements:
+    """Read an item's numbers. `general` has the missing codes that were declared for all items."""
+    column = replace(column, categories=None, ordered=False)
+    declared = declared._replace(answers=())
+    raw = read_numbers(column, declared.missing, declared.real)
+    _check_holds_numbers(column, raw, declared, type)
+    column, parsed = vet(column, declared, _ROLE)
+    if parsed.words.any():
+        raise _impossible(column, parsed.words, type, "Write it as a number")
+    numbers = _possible(column, parsed.numbers, type)[column.index]
+    present = numbers[~np.isnan(numbers)]
+    if not len(present):
+        return Measurements(numbers)
+
+    inside = _codes_within(general, present.min(), present.max())
+    _stop_if_lost(column, _ordinary_codes(column, declared, general, present))
+    missing = [
+        code for code in missing_codes(column, declared) if code != EXTREME and code not in inside
+    ]
+    plausible = plausible_range(present)
+    dropped = raw.numbers[parsed.blank & ~np.isnan(raw.numbers)]
+    if len(dropped):
+        plausible = range_between(present, dropped)
+        missing.append(EXTREME)
+    return Measurements(numbers, tuple(missing), tuple(declared.real), plausible)
+
+
+def match_measurements(
+    column: Column, declared: Declared, general: Collection[str], item: Item
+) -> Floats:
+    """Read new rows' numbers as the fit read the item's, dropping the same extremes."""
+    low, high = item.plausible or (-np.inf, np.inf)
+    real = [*item.real, *declared.real]
+    kept = set(map(key, real)) & set(map(key, general))
+    missing = [code for code in declared.missing if key(code) not in kept]
+    _stop_if_lost(column, _codes_within(set(general) & set(missing), low, high))
+    if EXTREME in item.missing and EXTREME not in declared.real:
+        given = read_numbers(column).numbers
+        beyond = map(text_of, given[(given < low) | (given > high)])
+        missing += set(beyond) - set(map(key, real))
+    by_row = match_numbers(column, missing, real, item.plausible)
+    by_value = np.full(len(column.values), np.nan)
+    by_value[column.index] = by_row
+    return _possible(column, by_value, item.type)[column.index]
+
+
+def check_varies(name: str, distinct: Floats, type: str) -> None:
+    """Refuse numbers that are too few or too close for the type's model to describe."""
+    if ITEM_TYPES[type].whole:
+        return
+    span = float(np.ptp(distinct))
+    if span < max(1 / LARGEST_MEASUREMENT, _LEAST_RELATIVE_RANGE * np.abs(distinct).max()):
+        raise InputError(
+            f"The values of {quoted(name)} span only {span:.3g}, around {distinct[0]:.3g}, which "
+            "is too little to compute with. Change their unit or their origin, or take the column "
+            "out of the items."
+        )
+    if len(distinct) == 2:
+        finding = (
+            f"The column {quoted(name)} has only the values {listed(distinct)} in the rows that "
+            f"can be used, so it can't be a {type} item. Take them as two answers."
+        )
+        raise Doubtful([Doubt(finding, Remedy("types", name, (DEFAULT_TYPE,)))])
+
+
+def _check_holds_numbers(column: Column, parsed: Numbers, declared: Declared, type: str) -> None:
+    """Refuse a column of words, dates or free text. `vet` deals with a few words among numbers."""
+    positions = np.flatnonzero(parsed.words)
+    keys = {at: key(column.values[at]) for at in positions[: 10 * MOST_SPELLINGS].tolist()}
+    words = {at: word for at, word in keys.items() if not is_aside(word) and not is_mark(word)}
+    worded = int(column.tally[list(words)].sum())
+    distinct = set(words.values())
+    mostly_numbers = holds_numbers(Tally.of(parsed.numbers, column.tally), worded)
+    if mostly_numbers and not (len(distinct) > 10 and are_quantities(distinct)):
+        return
+    examples = listed(list(dict.fromkeys(column.values[list(words)]))[:3])
+    finding = f"The column {quoted(column.name)} has values such as {examples}"
+    needs = f"a {type} item holds {ITEM_TYPES[type].holds}"
+    if are_quantities(distinct) and not all(map(is_step, distinct)):
+        raise InputError(
+            f"{finding}, which look like dates, times or amounts with a unit, but {needs}. Write "
+            "them as plain numbers."
+        )
+    try:
+        vet(column, declared, Role(is_item=True))
+    except FreeText:
+        raise
+    except Doubtful:
+        pass  # Such doubts arise only once it is read as answers.
+    other = ORDERED_TYPE if all(map(is_step, distinct)) else DEFAULT_TYPE
+    raise InputError(
+        f"{finding}, but {needs}. Write them as plain numbers, or if they are answers, give "
+        f"{spelled_type(column.name, other)}."
+    )
+
+
+def _possible(column: Column, numbers: Floats, type: str) -> Floats:
+    """The number for each of the column's values, once the type is known to allow them all."""
+    kind = ITEM_TYPES[type]
+    largest = LARGEST_COUNT if kind.whole else LARGEST_MEASUREMENT
+    if (huge := np.abs(numbers) > largest).any():
+        row, cell = column.first_row(huge)
+        raise InputError(
+            f"The column {quoted(column.name)} has {quoted(cell)} in row {row:,}, and the limit "
+            f"for a {type} item is {largest:.0e}. Correct it, declare it missing, or change the "
+            "column's unit."
+        )
+    invalid = numbers < kind.lowest
+    if kind.whole:
+        invalid |= np.abs(numbers - np.round(numbers)) > _ROUNDING
+    if invalid.any():
+        other = spelled_type(column.name, measured_types(numbers)[0])
+        raise _impossible(column, invalid, type, f"Fit it with {other}, correct the cell")
+    return np.round(numbers) if kind.whole else numbers
+
+
+def _impossible(column: Column, which: NDArray[np.bool_], type: str, advice: str) -> InputError:
+    row, cell = column.first_row(which)
+    return InputError(
+        f"The column {quoted(column.name)} has {quoted(cell)} in row {row:,}, but a {type} item "
+        f"holds {ITEM_TYPES[type].holds}. {advice}, or declare it missing with "
+        f"{spelled('missing', column.name, [text_of(cell)])}."
+    )
+
+
+def _codes_within(codes: Collection[str], low: float, high: float) -> list[str]:
+    return sorted(code for code in codes if NUMBER.fullmatch(code) and low <= float(code) <= high)
+
+
+def _ordinary_codes(
+    column: Column, declared: Declared, general: Collection[str], present: Floats
+) -> list[str]:
+    """The `general` codes that would pass here as real values, had they not been declared."""
+    near = _codes_within(general, present.min() - 1, present.max() + 1)
+    codes = [
+        code
+        for code in general
+        if code in near or (NUMBER.fullmatch(code) and is_customary(float(code)))
+    ]
+    if not codes:
+        return []
+    parsed = read_numbers(column, set(declared.missing) - set(codes), declared.real)
+    tally = Tally.of(parsed.numbers, column.tally)
+    suspects, wild = doubtful_numbers(column, tally, {}, set(), _ROLE)
+    return [code for code in codes if float(code) in tally.without([*suspects, *wild]).values]
+
+
+def _stop_if_lost(column: Column, codes: Sequence[str]) -> None:
+    """Stop before a code meant for the questions blanks real values, as 7 would hours of sleep."""
+    if not codes:
+        return
+    numbers = read_numbers(column).numbers
+    held = [code for code in codes if (numbers == float(code)).any()]
+    if not held:
+        return
+    count = int(column.tally[np.isin(numbers, list(map(float, held)))].sum())
+    finding = (
+        f"The column {quoted(column.name)} has {listed(held)} in {column.counted(count)}, where "
+        "it looks like a real value, but as a missing code for all items it would be lost."
+    )
+    otherwise = (
+        "If it means no answer there too, name the column, as in "
+        f"{spelled('missing', column.name, held)}."
+    )
+    raise Doubtful([Doubt(finding, Remedy("real", column.name, tuple(held)), otherwise)])
