@@ -190,6 +190,7 @@ def test_a_subscale_keeps_an_item_that_everyone_answered_alike(tmp_path):
     assert all(words in methods for words in ("0 to 2", "31 to 97", "prorated", "41 or above"))
 
 
+@pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
 def test_the_items_may_be_ordinal_but_not_measured():
     cohort = cshq.simulate(rows=60)
     fit = cshq.fit(cohort, classes=1, types={"*": "ordinal", "DS7,DS8": "categorical"}, **QUICK)

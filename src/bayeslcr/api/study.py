@@ -1,17 +1,20 @@
 """Data read once, with a specification that several fits can vary."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bayeslcr.api.answering import Answer, answer
+from bayeslcr.api.options import Options, taking
 from bayeslcr.api.reading import read_study
 from bayeslcr.api.results import Fit
 from bayeslcr.api.running import Runner, running
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.options.reading import Columns, Reading
+from bayeslcr.model.options import Modelling, Sampling
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.attachments import Attachments
@@ -26,15 +29,23 @@ class Study:
     provenance: Provenance
     attachments: Attachments = field(default_factory=Attachments)
 
+    @staticmethod
+    @taking(Options)
+    def of(*columns: Any, **options: Any) -> "Study":
+        """From the arguments of :func:`bayeslcr.fit` that decide its result."""
+        return Study.read(Options.of(*columns, **options))
+
     @classmethod
-    def of(cls, data: Any, **options: Any) -> "Study":
-        """Check the options of :func:`bayeslcr.fit`, and then read the data."""
-        if options.get("seed", 1) is None:
-            options["seed"] = int(np.random.default_rng().integers(2**32))
-        given = {name: value for name, value in options.items() if value is not None}
-        names = given.keys() & ({own.name for own in fields(Specification)} - {"chosen"})
-        specification = Specification(**{name: given.pop(name) for name in names})
-        dataset, provenance, attachments = read_study(data, given)
+    def read(cls, options: Options) -> "Study":
+        """Check the options, and then read the data."""
+        settings = options.given(Modelling, Sampling)
+        if options.seed is None:
+            settings["seed"] = int(np.random.default_rng().integers(2**32))
+        if options.priors is not None:
+            settings["priors"] = options.priors
+        specification = Specification(**settings)
+        reading = options.given(Columns, Reading)
+        dataset, provenance, attachments = read_study(reading.pop("data", None), reading)
         return cls(dataset, specification, provenance, attachments)
 
     def with_model(self, **changes: Any) -> "Study":

@@ -1,7 +1,7 @@
 """The paper's workflow: choose the number of classes without predictors, then regress."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from types import MappingProxyType
@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayeslcr.api.options import RunOptions, taking
 from bayeslcr.api.results import Fit
 from bayeslcr.api.study import Study
 from bayeslcr.errors import ConvergenceWarning, InputError
@@ -79,26 +80,15 @@ class TwoStage:
         return f"{self.verdict}\n\n{self.table.to_string(float_format='{:.2f}'.format)}"
 
 
-def two_stage(
-    data: Any,
-    items: str | Sequence[str],
-    predictors: str | Sequence[str] | None = None,
-    *,
-    classes: int | str = "auto",
-    select: str = "both",
-    executor: Executor | None = None,
-    progress: bool = True,
-    **options: Any,
-) -> TwoStage:
+@taking(RunOptions)
+def two_stage(*columns: Any, **options: Any) -> TwoStage:
     """Infer the number of classes, refit at that number, and then fit each kind of selection.
 
     The arguments are those of :func:`fit`. ``classes`` is ``"auto"`` or ``"dp"``, and with
     ``select`` it describes the two fits that have no predictors.
     """
-    study = Study.of(
-        data, items=items, predictors=predictors, classes=classes, select=select, **options
-    )
-    return two_stage_study(study, executor, progress)
+    given = RunOptions.of(*columns, **options)
+    return two_stage_study(Study.read(given), given.executor, given.progress)
 
 
 def two_stage_study(study: Study, executor: Executor | None, progress: bool) -> TwoStage:

@@ -5,7 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bayeslcr
-from bayeslcr.cli.options import Choosing, Prior, Reading, Running, Sampling
+from bayeslcr.cli.options import (
+    Comparing,
+    Data,
+    Items,
+    Predictors,
+    Prior,
+    Reading,
+    Running,
+    Sampling,
+    arguments,
+)
 from bayeslcr.cli.output import Force, claim_file
 from bayeslcr.cli.terminal import say, wrapped
 from bayeslcr.cli.verdicts import comparison_failure, conclude
@@ -42,14 +52,14 @@ def parse_numbers(values: list[str], option: str) -> list[int]:
 
 
 def compare(
-    data: Path,
+    data: Data,
     *,
-    items: list[str],
-    predictors: list[str] | None = None,
+    items: Items,
+    predictors: Predictors = None,
     classes: list[str] = ["1-6"],  # noqa: B006
     out: Path = Path("results"),
     force: Force = False,
-    choosing: Choosing = Choosing(),
+    modelling: Comparing = Comparing(),
     reading: Reading = Reading(),
     prior: Prior = Prior(),
     sampling: Sampling = Sampling(),
@@ -59,12 +69,6 @@ def compare(
 
     Parameters
     ----------
-    data
-        A text, Excel, SPSS, Stata, SAS or Parquet file.
-    items
-        The questions: column names or patterns such as 'q*', comma-separated or repeated.
-    predictors
-        Column names, or a formula such as 'age + sex * asd'.
     classes
         A range such as 1-6, or a list such as 2,3,5.
     out
@@ -74,8 +78,7 @@ def compare(
 
     numbers, path = parse_numbers(classes, "classes"), out / "compare.csv"
     claim_file(path, force, data)
-    options = reading.arguments() | prior.arguments() | sampling.arguments()
-    options |= choosing.arguments()
+    options = arguments(modelling, reading, prior, sampling)
     with running.executor() as executor:
         table = bayeslcr.compare(
             data,

@@ -9,10 +9,23 @@ from cyclopts import Parameter
 
 import bayeslcr
 from bayeslcr.cli.comparing import comparison_text, parse_numbers
-from bayeslcr.cli.options import Choosing, Prior, Reading, Running, Sampling, by_name
+from bayeslcr.cli.options import (
+    Data,
+    Items,
+    Modelling,
+    Outcomes,
+    Predictors,
+    Prior,
+    Reading,
+    Running,
+    Sampling,
+    Subscales,
+    arguments,
+)
 from bayeslcr.cli.output import Folder, Force, SetAsideError
 from bayeslcr.cli.reporting import RESULTS, publish
 from bayeslcr.cli.verdicts import comparison_failure, conclude, fit_failure, stage_failure
+from bayeslcr.data.options.declaring import SUBSCALES
 from bayeslcr.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,20 +37,18 @@ Switch = Annotated[bool, Parameter(negative=())]
 
 
 def fit(
-    data: Path,
+    data: Data,
     *,
-    items: list[str],
-    predictors: list[str] | None = None,
-    classes: str = "auto",
-    select: Literal["both", "items", "predictors", "none"] = "both",
-    outcomes: list[str] | None = None,
-    subscales: list[str] | None = None,
+    items: Items,
+    predictors: Predictors = None,
+    outcomes: Outcomes = None,
+    subscales: Subscales = None,
     compare: list[str] | None = None,
     two_stage: Switch = False,
     out: Path = Path("results"),
     force: Force = False,
     resume: Switch = False,
-    choosing: Choosing = Choosing(),
+    modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
     prior: Prior = Prior(),
     sampling: Sampling = Sampling(),
@@ -47,20 +58,6 @@ def fit(
 
     Parameters
     ----------
-    data
-        A text, Excel, SPSS, Stata, SAS or Parquet file.
-    items
-        The questions: column names or patterns such as 'q*', comma-separated or repeated.
-    predictors
-        Column names, or a formula such as 'age + sex * asd'.
-    classes
-        A number, "auto" to find it, or "dp" for a Dirichlet process.
-    select
-        What may drop out of the model.
-    outcomes
-        Columns to estimate by class, corrected for misclassification.
-    subscales
-        A sum of items, as NAME=ITEMS; repeat it for each. A minus sign reverses an item: a=q1,-q2.
     compare
         Also compare these numbers of classes, such as 1-6.
     two_stage
@@ -76,11 +73,10 @@ def fit(
     if two_stage and resume:
         raise InputError("--two-stage keeps no checkpoint, so it cannot --resume. Leave one out.")
     folder = Folder.claim(out, force, RESULTS, data)
-    options: dict[str, Any] = reading.arguments() | prior.arguments() | sampling.arguments()
-    options |= choosing.arguments()
-    options |= {"classes": int(classes) if classes.isdecimal() else classes, "select": select}
-    options |= {"outcomes": outcomes, "subscales": by_name(subscales, "subscales", "NAME=ITEMS")}
-    study = Study.of(data, items=items, predictors=predictors, **options)
+    options = arguments(modelling, reading, prior, sampling)
+    if subscales:
+        options["subscales"] = SUBSCALES.parse(subscales)
+    study = Study.of(data, items, predictors, outcomes=outcomes, **options)
     if not two_stage:
         publish_study(study, folder, running, compare, force, resume)
         return

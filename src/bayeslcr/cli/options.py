@@ -1,144 +1,98 @@
-"""Groups of options that several commands share. They carry the names that Python uses."""
+"""The options that several commands share. They carry the names that Python uses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from typing import Annotated, Any, Literal
+from dataclasses import Field, asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
 
 from cyclopts import Group, Parameter
 
+from bayeslcr.data.options import reading
+from bayeslcr.data.options.codes import ALL_ITEMS, by_column
+from bayeslcr.data.options.declaring import CODES, CONDITION, declared, form_of
 from bayeslcr.errors import InputError
+from bayeslcr.model import options as model
 
+_DECLARED = declared(reading.Columns, reading.Reading, model.Modelling, model.Sampling)
+_FILE = ("where", "missing", "real", "header", "decimal", "sheet", "encoding")
+_READING = Group("Reading the file", sort_key=1)
+_MODEL = Group("Choosing the model", sort_key=0.5)
+
+
+def _parameter(option: Field[Any]) -> Parameter:
+    form = form_of(option)
+    return Parameter(
+        help=f"{option.metadata['help']} {form.command_hint}".strip(),
+        allow_leading_hyphen=form in (CODES, CONDITION),
+    )
+
+
+Data = Annotated[Path, _parameter(_DECLARED["data"])]
+Items = Annotated[list[str], _parameter(_DECLARED["items"])]
+Predictors = Annotated[list[str] | None, _parameter(_DECLARED["predictors"])]
+Outcomes = Annotated[list[str] | None, _parameter(_DECLARED["outcomes"])]
+Subscales = Annotated[list[str] | None, _parameter(_DECLARED["subscales"])]
 Codes = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)]
 
 
-def by_name(values: list[str] | None, option: str, form: str) -> dict[str, str] | None:
-    """Parse a repeated option whose values are ``NAME=TEXT``."""
-    from bayeslcr.data.options.shell import unescaped
-
-    parsed: dict[str, str] = {}
-    for value in values or ():
-        name, _, text = (unescaped(part.strip()) for part in value.partition("="))
-        if not name or not text or name in parsed:
-            raise InputError(f"Give --{option} as {form}, with each name once, not {value!r}.")
-        parsed[name] = text
-    return parsed or None
-
-
-_READING = Group("Reading the file", sort_key=1)
-
-
-@Parameter(name="*", group=_READING)
-@dataclass(frozen=True, kw_only=True)
-class File:
-    """How a file's rows and cells are read.
-
-    Parameters
-    ----------
-    where
-        The rows to use, such as "visit == 1 and site != 'pilot'". If repeated, all must hold.
-    missing
-        Further codes that mean no answer: 9 for all items, or age=999 for a column.
-    real
-        Codes that look like missing-value codes but are real, as for --missing.
-    header
-        Whether there is a row of names. Without one, the columns are v1, v2 and so on.
-    decimal
-        The decimal mark, "." or ",", for numbers such as 45.000 that don't show it.
-    sheet
-        The workbook's sheet.
-    encoding
-        The file's encoding, if it is not UTF-8, UTF-16 or cp1252.
-    """
-
-    where: Codes = None
-    missing: Codes = None
-    real: Codes = None
-    header: bool | None = None
-    decimal: Literal[".", ","] | None = None
-    sheet: str | None = None
-    encoding: str | None = None
+class Given:
+    """Declared options, as a command was given them."""
 
     def arguments(self) -> dict[str, Any]:
-        """The options that were given."""
-        from bayeslcr.data.options.codes import by_column
-        from bayeslcr.data.options.request import all_of
-        from bayeslcr.data.options.shell import unescaped
-
-        given = {name: value for name, value in asdict(self).items() if value is not None}
-        for name, value in given.items():
-            if name == "where":
-                given[name] = all_of(value)
-            elif name in ("missing", "answers", "real"):
-                given[name] = by_column(value)
-            elif isinstance(value, str):
-                given[name] = unescaped(value)
-        return given
+        """Those that have a value, as Python takes them."""
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return {name: form_of(_DECLARED[name]).parse(value) for name, value in given.items()}
 
 
-@Parameter(name="*", group=_READING)
-@dataclass(frozen=True, kw_only=True)
-class Boxes(File):
-    """How a file is read, and which of its columns are tick boxes or lists.
-
-    Parameters
-    ----------
-    ticks
-        Columns of tick boxes, in which a blank means no.
-    split
-        Columns with several answers in a cell. Each answer becomes a yes/no column.
-    """
-
-    ticks: list[str] | None = None
-    split: list[str] | None = None
+Offer = TypeVar("Offer", bound=type[Given])
 
 
-@Parameter(name="*", group=_READING)
-@dataclass(frozen=True, kw_only=True)
-class Reading(Boxes):
-    """How a file is read for a fit.
+def _offering(names: Collection[str], group: Group) -> Callable[[Offer], Offer]:
+    """Give a class the declared options with these names, as a command takes them."""
 
-    Parameters
-    ----------
-    id
-        A column of respondent ids.
-    counts
-        A column of whole-number frequencies.
-    answers
-        The answers in order: never,sometimes,always for all items, or COLUMN=... for one.
-    categorical
-        Numeric predictors or outcomes to treat as categories.
-    types
-        The items' models: ordinal for all items, or COLUMN=normal for one.
-    """
+    def fill(offer: Any) -> Any:
+        for name in names:
+            option = _DECLARED[name]
+            kind = form_of(option).command_type or option.type
+            offer.__annotations__[name] = Annotated[kind, _parameter(option)]
+            setattr(offer, name, option.default)
+        return Parameter(name="*", group=group)(dataclass(frozen=True, kw_only=True)(offer))
 
-    id: str | None = None
-    counts: str | None = None
-    answers: Codes = None
-    categorical: list[str] | None = None
-    types: list[str] | None = None
+    return fill
 
 
-@Parameter(name="*", group=Group("Choosing the model", sort_key=0.5))
-@dataclass(frozen=True, kw_only=True)
-class Choosing:
-    """How classes and predictors are chosen.
+@_offering(_FILE, _READING)
+class File(Given):
+    """How a file's rows and cells are read."""
 
-    Parameters
-    ----------
-    min_gain
-        With "auto", the least that a further class must add, as a share of what the earlier ones
-        added. 0 samples the exact posterior of the number, whatever the data.
-    keep
-        Predictors that are never selected out, such as confounders.
-    """
 
-    min_gain: float = 0.05
-    keep: list[str] | None = None
+@_offering((*_FILE, "ticks", "split"), _READING)
+class Boxes(Given):
+    """How a file is read, and which of its columns are tick boxes or lists."""
 
-    def arguments(self) -> dict[str, Any]:
-        return asdict(self)
+
+@_offering(declared(reading.Reading), _READING)
+class Reading(Given):
+    """How a file is read for a fit."""
+
+
+@_offering(declared(model.Modelling), _MODEL)
+class Modelling(Given):
+    """The model of one fit."""
+
+
+@_offering(
+    [name for name in declared(model.Modelling) if name not in ("classes", "select")], _MODEL
+)
+class Comparing(Given):
+    """The model of a comparison, which sets the classes and selects nothing."""
+
+
+@_offering(declared(model.Sampling), Group("Sampling", sort_key=3))
+class Sampling(Given):
+    """How the chains run."""
 
 
 @Parameter(name="*", group=Group("Priors", sort_key=2))
@@ -186,56 +140,24 @@ class Prior:
     concentration_rate: float | None = None
 
     def arguments(self) -> dict[str, Any]:
-        from bayeslcr.data.options.codes import by_column
         from bayeslcr.model.priors import Priors
 
         given = {name: value for name, value in asdict(self).items() if value is not None}
+        build = Priors.paper if given.pop("priors") == "paper" else Priors
         for name, value in given.items():
             if isinstance(value, list):
-                named = {
-                    key: own[0] if len(own) == 1 else own for key, own in by_column(value).items()
-                }
-                if "*" in named and len(named) > 1:
-                    raise InputError(
-                        f"Give --{name.replace('_', '-')} either for all or by name, not both."
-                    )
-                given[name] = named.get("*", named)
-        return {"priors": (Priors.paper if given.pop("priors") == "paper" else Priors)(**given)}
+                given[name] = _for_all_or_by_name(name, value)
+        return {"priors": build(**given)}
 
 
-@Parameter(name="*", group=Group("Sampling", sort_key=3))
-@dataclass(frozen=True, kw_only=True)
-class Sampling:
-    """How long the chains run.
-
-    Parameters
-    ----------
-    chains
-        The number of chains.
-    draws
-        Draws to keep from each chain. By default it runs until converged.
-    warmup
-        Sweeps before any are kept.
-    thin
-        Keep one sweep in so many.
-    max_sweeps
-        Give up on converging after so many sweeps of each chain.
-    sampler
-        The step for coefficients: the fast default, or the paper's.
-    seed
-        The same seed gives the same result.
-    """
-
-    chains: int = 4
-    draws: int | None = None
-    warmup: int | None = None
-    thin: int = 1
-    max_sweeps: int | None = None
-    sampler: Literal["auto", "polya-gamma"] = "auto"
-    seed: int = 1
-
-    def arguments(self) -> dict[str, Any]:
-        return asdict(self)
+def _for_all_or_by_name(option: str, values: list[str]) -> Any:
+    named = {
+        name: numbers[0] if len(numbers) == 1 else numbers
+        for name, numbers in by_column(values).items()
+    }
+    if ALL_ITEMS in named and len(named) > 1:
+        raise InputError(f"Give --{option.replace('_', '-')} either for all or by name, not both.")
+    return named.get(ALL_ITEMS, named)
 
 
 @Parameter(name="*", group=Group("Running", sort_key=4))
@@ -274,3 +196,8 @@ class Running:
             ) from error
         with client:
             yield client.get_executor(pure=False)
+
+
+def arguments(*groups: Given | Prior) -> dict[str, Any]:
+    """The options of all these groups, as Python takes them."""
+    return {name: value for group in groups for name, value in group.arguments().items()}

@@ -6,16 +6,27 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bayeslcr.cli.fitting import Switch, publish_study
-from bayeslcr.cli.options import Choosing, Prior, Reading, Running, Sampling, by_name
+from bayeslcr.cli.options import (
+    Data,
+    Modelling,
+    Outcomes,
+    Predictors,
+    Prior,
+    Reading,
+    Running,
+    Sampling,
+    arguments,
+)
 from bayeslcr.cli.output import Folder, Force, claim_file
 from bayeslcr.cli.reporting import RESULTS
 from bayeslcr.cli.terminal import say
+from bayeslcr.data.options.declaring import by_name
 from bayeslcr.errors import InputError
 from bayeslcr.files import replacing
 
 
 def cshq(
-    data: Path,
+    data: Data,
     *,
     columns: list[str] | None = None,
     reversal: Literal["raw", "applied"] | None = None,
@@ -26,15 +37,13 @@ def cshq(
     score_only: Switch = False,
     age: str | None = None,
     describe_by: Literal["assigned", "partition"] = "assigned",
-    predictors: list[str] | None = None,
-    outcomes: list[str] | None = None,
-    classes: str = "auto",
-    select: Literal["both", "items", "predictors", "none"] = "both",
+    predictors: Predictors = None,
+    outcomes: Outcomes = None,
     compare: list[str] | None = None,
     out: Path = Path("results"),
     force: Force = False,
     resume: Switch = False,
-    choosing: Choosing = Choosing(),
+    modelling: Modelling = Modelling(),
     reading: Reading = Reading(),
     prior: Prior = Prior(),
     sampling: Sampling = Sampling(),
@@ -44,8 +53,6 @@ def cshq(
 
     Parameters
     ----------
-    data
-        A text, Excel, SPSS, Stata, SAS or Parquet file.
     columns
         The column of each item that is not named by its code, as BR1=q1,BR2=q3 or repeated.
     reversal
@@ -64,14 +71,6 @@ def cshq(
         The column for each class's mean age. By default it is the one called age, if any.
     describe_by
         Describe classes by each child's most probable one, or by the partition, as in the paper.
-    predictors
-        Column names, or a formula such as 'age + sex * asd'.
-    outcomes
-        Columns to estimate by class, corrected for misclassification.
-    classes
-        A number, "auto" to find it, or "dp" for a Dirichlet process.
-    select
-        What may drop out of the model.
     compare
         Also compare these numbers of classes, such as 1-6.
     out
@@ -83,7 +82,7 @@ def cshq(
 
     pairs = [pair for own in columns or () for pair in re.split(r",(?=\s*\w+\s*=)", own)]
     options: dict[str, Any] = reading.arguments() | {
-        "columns": by_name(pairs, "columns", "CODE=COLUMN"),
+        "columns": by_name(pairs, "columns", "CODE=COLUMN") or None,
         "reversal": reversal,
         "sleepiness": sleepiness,
         "sleepiness_scores": sleepiness_scores,
@@ -94,9 +93,7 @@ def cshq(
         _score(data, options, out / "cshq_scores.csv", force)
         return
     folder = Folder.claim(out, force, RESULTS, data)
-    options |= prior.arguments() | sampling.arguments()
-    options |= choosing.arguments()
-    options |= {"classes": int(classes) if classes.isdecimal() else classes, "select": select}
+    options |= arguments(modelling, prior, sampling)
     options |= {"age": age, "describe_by": describe_by}
     study, scores = scored_study(data, predictors=predictors, outcomes=outcomes, **options)
     publish_study(study, folder, running, compare, force, resume, {"cshq_scores": scores})
@@ -111,7 +108,8 @@ def _score(data: Path, options: dict[str, Any], path: Path, force: bool) -> None
     claim_file(path, force, data)
     if options.get("counts"):
         raise InputError("--score-only scores each row once. Leave out --counts.")
-    reading = options | {"types": None}  # The scores are the same under any model.
+    reading = dict(options)
+    reading.pop("types", None)  # The scores are the same under any model.
     coding = Coding(reading.pop("reversal"), reading.pop("sleepiness"))
     scoring = Scoring(**{own.name: reading.pop(own.name) for own in fields(Scoring)})
     sheet = read_sheet(data, coding, reading.pop("columns"), **reading)

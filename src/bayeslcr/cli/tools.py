@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bayeslcr
-from bayeslcr.cli.options import Boxes, File
+from bayeslcr.cli.options import Boxes, Data, File
 from bayeslcr.cli.output import Force, claim_file
 from bayeslcr.cli.terminal import say
 from bayeslcr.cli.verdicts import conclude, fit_failure
@@ -14,14 +14,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def inspect(data: Path, *, reading: Boxes = Boxes()) -> None:
-    """Show how each column of a file is read, and suggest a fit command.
-
-    Parameters
-    ----------
-    data
-        A text, Excel, SPSS, Stata, SAS or Parquet file.
-    """
+def inspect(data: Data, *, reading: Boxes = Boxes()) -> None:
+    """Show how each column of a file is read, and suggest a fit command."""
     from bayeslcr.data import inspection
 
     say(inspection.inspect(data, **reading.arguments()))
@@ -51,11 +45,12 @@ def predict(
     """
     claim_file(out, force, saved, data)
     fit = bayeslcr.load(saved)
-    table = fit.predict(data, id=id, **reading.arguments())
+    options = reading.arguments()
+    table = fit.predict(data, id=id, **options)
     _write(table, out)
     if blank := int(table.iloc[:, 0].isna().sum()):
         cause = "lack a predictor" if fit.posterior.codebook.design.terms else "have no answers"
-        if reading.where or fit.posterior.codebook.layout.where:
+        if options.get("where") or fit.posterior.codebook.layout.where:
             cause += " or are outside the rows chosen"
         say(f"Rows left blank because they {cause}: {blank:,}")
     conclude(fit_failure(fit))

@@ -1,5 +1,6 @@
 """From raw CSHQ answers to a fit with the paper's Table 4 and Figure 3."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import fields, replace
@@ -8,6 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from bayeslcr.api.fitting import finish
+from bayeslcr.api.options import Options
 from bayeslcr.api.reading import predictor_columns
 from bayeslcr.api.results import Fit, warned
 from bayeslcr.api.study import Study
@@ -21,27 +24,17 @@ from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.variables import read_variable
 from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.data.options.codes import Declarations
+from bayeslcr.data.options.declaring import check_names, declared
 from bayeslcr.data.options.names import entries
+from bayeslcr.data.options.reading import Reading
 from bayeslcr.data.options.types import Types, types_by_item
 from bayeslcr.data.text import fold, quoted
 from bayeslcr.errors import InputError
 from bayeslcr.posterior.attachments import Subscale
 from bayeslcr.posterior.provenance import Provenance
 
-_READING = (
-    "id",
-    "missing",
-    "answers",
-    "real",
-    "categorical",
-    "where",
-    "ticks",
-    "split",
-    "header",
-    "decimal",
-    "sheet",
-    "encoding",
-)
+# The file is read once for the scores. These options are left for reading the scores as a study.
+_FOR_THE_STUDY = ("counts", "types")
 
 
 def fit(
@@ -76,6 +69,7 @@ def fit(
         Whom Table 4, Figure 3 and other plain means count in a class: those ``"assigned"`` to it as
         their most probable, or as in the paper those whom the fit's ``"partition"`` puts there.
     """
+    check_names(options, [*declared(Options), *inspect.signature(fit).parameters])
     study, _ = scored_study(
         data,
         predictors=predictors,
@@ -89,7 +83,7 @@ def fit(
         describe_by=describe_by,
         **options,
     )
-    return warned(study.fit(executor, progress, Path(checkpoint) if checkpoint else None, resume))
+    return warned(finish(study, executor, progress, checkpoint, resume))
 
 
 def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
@@ -105,7 +99,9 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     if options.keys() & {"items", "subscales"}:
         raise InputError("The CSHQ has its own items and subscales. Leave those options out.")
     _check_types(options.get("types"))
-    reading = {name: options.pop(name, None) for name in _READING}
+    reading = {
+        name: options.pop(name, None) for name in declared(Reading) if name not in _FOR_THE_STUDY
+    }
     sheet = read_sheet(
         data,
         coding,
@@ -187,8 +183,8 @@ def _other_columns(
     wanted = predictor_columns(names, options.get("predictors"), [reading["id"], counts])
     wanted += [*names.select(options.get("outcomes")), *([age] if age else [])]
     chosen = {name: names.position(name) for name in wanted}
-    codes = {name: reading[name] for name in ("missing", "real", "answers")}
-    declared = Declarations(names, sheet.columns, chosen, **codes)
+    given = {name: reading[name] for name in ("missing", "real", "answers")}
+    declarations = Declarations(names, sheet.columns, chosen, **given)
     forced = set(names.select(reading["categorical"]).values())
     first: dict[int, str] = {}
     columns: dict[Any, Any] = {}
@@ -196,11 +192,12 @@ def _other_columns(
     for name, at in chosen.items():
         if at in sheet.columns.values():
             raise InputError(f"The column {quoted(name)} is a CSHQ item. It can be nothing else.")
-        own = declared.missing(at), declared.real(at), declared.answers(at)
-        values = read_variable(table.column(name), *own, categorical=at in forced)
+        codes = declarations.of(at)
+        values = read_variable(table.column(name), *codes, categorical=at in forced)
         name = first.setdefault(at, name)
         columns[name] = rows.as_array(values, slice(None))
-        vetted["missing"][name], vetted["real"][name] = own[:2]
+        vetted["missing"][name] = codes.missing
+        vetted["real"][name] = codes.real
         if isinstance(values, Categories):
             vetted["answers"][name] = values.texts
     if counts is not None:

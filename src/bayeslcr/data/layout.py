@@ -1,6 +1,7 @@
 """How a fit's file was laid out, so that new rows are read in the same way."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Layout:
     """
 
     header: bool | None = None
-    decimal: str | None = None
+    decimal: Literal[".", ","] | None = None
     where: str | None = None
     ticks: tuple[str, ...] = ()
     split: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)

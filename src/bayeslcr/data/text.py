@@ -4,8 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
-
-import numpy as np
+from numbers import Rational, Real
 
 NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 
@@ -16,7 +15,10 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 def text_of(value: object) -> str:
     """Write a cell as text, with 1.0 as ``1`` and None or NaN as a blank."""
-    if isinstance(value, float | np.floating):
+    if type(value) is str:
+        return value
+    # The second test finds NumPy's shorter floats without importing it, which --help must not do.
+    if isinstance(value, float) or (isinstance(value, Real) and not isinstance(value, Rational)):
         number = float(value)
         if math.isnan(number):
             return ""

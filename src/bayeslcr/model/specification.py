@@ -2,38 +2,32 @@
 
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, get_args
 
 from bayeslcr.data.limits import MAX_CLASSES, MAX_STORED_DRAWS
 from bayeslcr.data.options.names import entries
 from bayeslcr.errors import InputError
+from bayeslcr.model.options import Modelling, SamplerName, Sampling, Select
 from bayeslcr.model.priors import Priors
 
-SELECTIONS = ("both", "items", "predictors", "none")
-SAMPLERS = ("auto", "polya-gamma")
+SELECTIONS = get_args(Select)
+SAMPLERS = get_args(SamplerName)
 MAX_CHAINS = 64
 
 
 @dataclass(frozen=True, kw_only=True)
-class Specification:
+class Specification(Sampling, Modelling):
     """The options of :func:`bayeslcr.fit` that decide its draws.
+
+    An inherited option is listed here only if its type is narrowed.
 
     ``chosen`` is no option: it is the number of classes that a run with ``"auto"`` chose by their
     gains, and then sampled as fixed.
     """
 
-    classes: int | str = "auto"
-    min_gain: float = 0.05
-    select: str = "both"
     keep: tuple[str, ...] = ()
-    priors: Priors = field(default_factory=Priors)
-    sampler: str = "auto"
-    chains: int = 4
-    draws: int | None = None
-    warmup: int | None = None
-    thin: int = 1
-    max_sweeps: int | None = None
     seed: int = 1
+    priors: Priors = field(default_factory=Priors)
     chosen: int | None = None
 
     def __post_init__(self) -> None:

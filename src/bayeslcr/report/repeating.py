@@ -1,21 +1,22 @@
 """The command, or the Python, that repeats a run."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from bayeslcr.data.options import shell
-from bayeslcr.data.options.codes import ALL_ITEMS, by_column, option_value
+from bayeslcr.data.options.declaring import CODES, PLAIN, Form, declared, form_of
 from bayeslcr.data.options.names import entries
-from bayeslcr.data.options.request import joined
-from bayeslcr.data.options.types import type_values, types_by_item
-from bayeslcr.errors import InputError
+from bayeslcr.data.options.reading import Columns, Reading
+from bayeslcr.model.options import Modelling, Sampling
 from bayeslcr.model.priors import Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.posterior import Posterior
 
-_SELECTIONS = ("items", "predictors", "keep", "categorical", "outcomes", "ticks", "split")
-_CODES = ("missing", "answers", "real")
+_DECLARED = declared(Columns, Reading, Modelling, Sampling)
+_CSHQ_COLUMNS = Form(
+    write=lambda columns: [f"{code}={column}" for code, column in columns.items()],
+    can_write=lambda columns: not any("=" in f"{code}{name}" for code, name in columns.items()),
+)
 
 
 def _settings(specification: Specification) -> dict[str, Any]:
@@ -70,36 +71,12 @@ def python(posterior: Posterior) -> str:
     return "\n".join(lines)
 
 
-def _by_name(setting: Any) -> list[str] | None:
-    """Option values that the command reads as this setting, or None if there are none."""
-    given = setting if isinstance(setting, Mapping) else {ALL_ITEMS: setting}
-    wanted = {name: codes for name, own in given.items() if (codes := entries(own))}
-    values = [option_value(name, codes) for name, codes in wanted.items()]
-    try:
-        return values if by_column(values) == wanted else None
-    except InputError:
-        return None
-
-
-def _values(name: str, setting: Any) -> list[str] | None:
-    if name in _SELECTIONS:
-        return joined(entries(setting))
-    if name == "types":
-        return type_values(types_by_item(setting))
-    if name == "subscales":
-        lists = {title: entries(own) for title, own in setting.items()}
-        if any(
-            "=" in title or (len(own) > 1 and re.search(r"[][(),`]", "".join(own)))
-            for title, own in lists.items()
-        ):
-            return None
-        return [f"{title}={','.join(own)}" for title, own in lists.items()]
+def _form(name: str, setting: Any) -> Form:
+    if name in _DECLARED:
+        return form_of(_DECLARED[name])
     if name == "columns":
-        pairs = [f"{code}={column}" for code, column in setting.items()]
-        return pairs if all(pair.count("=") == 1 for pair in pairs) else None
-    if name in _CODES or isinstance(setting, Mapping | tuple):
-        return _by_name(setting)
-    return [str(setting)]
+        return _CSHQ_COLUMNS
+    return CODES if isinstance(setting, Mapping | tuple) else PLAIN  # A prior may be by name.
 
 
 def command(posterior: Posterior) -> str | None:
@@ -113,12 +90,11 @@ def command(posterior: Posterior) -> str | None:
         options["compare"] = ",".join(map(str, compared.table.index))
     words = [f"bayeslcr {source.command} {shell.path_word(source.source)}"]
     for name, setting in (options | {"out": "repeat"}).items():
-        if isinstance(setting, bool):
-            words.append(("--" if setting else "--no-") + name.replace("_", "-"))
-        elif (values := _values(name, setting)) is None:
+        form = _form(name, setting)
+        value = form.read(setting)
+        if not form.can_write(value):
             return None
-        else:
-            words += [shell.option(name, own) for own in values]
+        words += form.words(name, value)
     # No way of continuing a line is common to the shells.
     lines = [" ".join(words)]
     if not lines[0].isprintable():

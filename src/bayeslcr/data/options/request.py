@@ -1,18 +1,11 @@
-"""The options that choose and read a table's rows and columns, and changes to them."""
+"""The reading options in the one form that is used inside, and changes to them."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bayeslcr.data.options import shell
-from bayeslcr.data.options.codes import ALL_ITEMS, option_value
-from bayeslcr.data.options.names import entries
-from bayeslcr.data.options.types import type_values, types_by_item
-from bayeslcr.data.text import tidy
+from bayeslcr.data.options.declaring import all_of, check_names, declared, form_of
+from bayeslcr.data.options.reading import Columns, Reading
 from bayeslcr.errors import InputError
-
-_OR = re.compile(r"\||\bor\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,42 +27,25 @@ class Remedy:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
-    """What the user asked to have read. :func:`bayeslcr.fit` describes each option."""
+class Request(Reading):
+    """What the user asked to have read. An option is listed here only if `of` narrows its type."""
 
     items: list[str] = field(default_factory=list)
     predictors: list[str] = field(default_factory=list)
     outcomes: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
     types: dict[str, str] = field(default_factory=dict)
-    id: str | None = None
-    counts: str | None = None
     missing: dict[str, list[str]] = field(default_factory=dict)
     answers: dict[str, list[str]] = field(default_factory=dict)
     real: dict[str, list[str]] = field(default_factory=dict)
     ticks: list[str] = field(default_factory=list)
     split: list[str] = field(default_factory=list)
-    where: str | None = None
-    header: bool | None = None
-    decimal: str | None = None
-    sheet: str | int | None = None
-    encoding: str | None = None
 
     @classmethod
     def of(cls, **options: Any) -> "Request":
         """From options in any of the forms that users may give them."""
-        for name in ("items", "predictors", "outcomes", "categorical", "ticks", "split"):
-            options[name] = entries(options.get(name))
-        for name in ("missing", "answers", "real"):
-            given = options.get(name)
-            lists = given if isinstance(given, Mapping) else {ALL_ITEMS: given}
-            options[name] = {
-                str(key): entries(own) for key, own in lists.items() if own is not None
-            }
-        for name in ("id", "counts"):
-            options[name] = None if options.get(name) is None else tidy(options[name])
-        options["types"] = types_by_item(options.get("types"))
-        return cls(**options)
+        check_names(options, _FORMS)
+        return cls(**{name: _FORMS[name].read(value) for name, value in options.items()})
 
     def __post_init__(self) -> None:
         if not isinstance(self.header, bool | None):
@@ -98,31 +74,13 @@ class Request:
 
     def command_words(self) -> list[str]:
         """The options as the command takes them, quoted for any shell."""
-        words = []
-        for name in (own.name for own in fields(self)):
-            value = getattr(self, name)
-            if name == "header" and value is not None:
-                words.append("--header" if value else "--no-header")
-            elif name == "types":
-                words += [shell.option(name, text) for text in type_values(value)]
-            elif isinstance(value, dict):
-                words += [shell.option(name, option_value(*pair)) for pair in value.items()]
-            elif isinstance(value, list):
-                words += [shell.option(name, own) for own in joined(value)]
-            elif value is not None:
-                words.append(shell.option(name, str(value)))
-        return words
+        return [
+            word for name, form in _FORMS.items() for word in form.words(name, getattr(self, name))
+        ]
 
 
-def joined(names: list[str]) -> list[str]:
-    """Option values: one comma-separated list, or a value for each name if any has symbols."""
-    plain = names and all(re.fullmatch(r"[\w.?]+", name) for name in names)
-    return [",".join(names)] if plain else names
-
-
-def all_of(conditions: list[str | None]) -> str:
-    """One condition that holds where all of these do."""
-    given = list(dict.fromkeys(condition for condition in conditions if condition))
-    if len(given) == 1:
-        return given[0]
-    return " and ".join(f"({own})" if _OR.search(own) else own for own in given)
+_FORMS = {
+    name: form_of(option)
+    for name, option in declared(Columns, Reading).items()
+    if name in declared(Request)
+}

@@ -1,0 +1,89 @@
+"""The options that choose and read a table's rows and columns."""
+
+# ruff: noqa: RUF009 (`option` makes a field, not a shared default)
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
+
+from bayeslcr.data.item_types import DEFAULT_TYPE, type_choices
+from bayeslcr.data.options import declaring as forms
+from bayeslcr.data.options.codes import Codes
+from bayeslcr.data.options.declaring import option
+from bayeslcr.data.options.types import Types
+
+ColumnNames = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The data, and the columns that are analysed."""
+
+    data: Any = field(
+        metadata=forms.described(
+            "A text, Excel, SPSS, Stata, SAS or Parquet file.",
+            forms.Form(python_hint="Give its path, or a pandas or Polars frame."),
+        )
+    )
+    items: ColumnNames = field(
+        metadata=forms.described(
+            "The questions: column names or patterns such as 'q*', comma-separated or one by one.",
+            forms.COLUMNS,
+        )
+    )
+    predictors: ColumnNames | None = option(
+        None, "Column names, or a formula such as 'age + sex * asd'.", forms.COLUMNS
+    )
+    _: KW_ONLY
+    outcomes: ColumnNames | None = option(
+        None,
+        "Columns to estimate by class, corrected for misclassification. They do not shape the "
+        "classes, unless also predictors.",
+        forms.COLUMNS,
+    )
+    subscales: Mapping[str, ColumnNames] | None = option(
+        None, "Sums of items. A minus sign, as in q1,-q2, reverses an item.", forms.SUBSCALES
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How the rows and the cells are read."""
+
+    categorical: ColumnNames | None = option(
+        None, "Numeric predictors or outcomes to treat as categories.", forms.COLUMNS
+    )
+    types: Types = option(
+        None,
+        f"How the items are modelled, by default as {DEFAULT_TYPE}. The types are "
+        f"{type_choices()}.",
+        forms.TYPES,
+    )
+    id: str | None = option(None, "A column of respondent ids.", forms.COLUMN)
+    counts: str | None = option(None, "A column of whole-number frequencies.", forms.COLUMN)
+    missing: Codes = option(None, "Further codes that mean no answer.", forms.CODES)
+    answers: Codes = option(None, "The answers in order, with any that nobody gave.", forms.CODES)
+    real: Codes = option(None, "Codes that look missing but are real.", forms.CODES)
+    ticks: ColumnNames | None = option(
+        None, "Columns of tick boxes, in which a blank means no.", forms.COLUMNS
+    )
+    split: ColumnNames | None = option(
+        None,
+        "Columns with several answers in a cell. Each answer becomes a yes/no column.",
+        forms.COLUMNS,
+    )
+    where: str | None = option(
+        None,
+        """The rows to use, such as "visit == 1 and site != 'pilot'". It is never run as Python.""",
+        forms.CONDITION,
+    )
+    header: bool | None = option(
+        None, "Whether there is a row of names. Without one, the columns are v1, v2 and so on."
+    )
+    decimal: Literal[".", ","] | None = option(
+        None, """The decimal mark, "." or ",", for numbers such as 45.000 that don't show it."""
+    )
+    sheet: str | int | None = option(None, "The workbook's sheet.", forms.TEXT)
+    encoding: str | None = option(
+        None, "The file's encoding, if it is not UTF-8, UTF-16 or cp1252.", forms.TEXT
+    )

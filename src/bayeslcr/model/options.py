@@ -1,0 +1,58 @@
+"""The options that say what to fit and how long to run. `Specification` checks them."""
+
+# ruff: noqa: RUF009 (`option` makes a field, not a shared default)
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bayeslcr.data.options import declaring as forms
+from bayeslcr.data.options.declaring import option
+from bayeslcr.data.options.reading import ColumnNames
+
+Select = Literal["both", "items", "predictors", "none"]
+SamplerName = Literal["auto", "polya-gamma"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Modelling:
+    """What the model holds, and how its classes, items and predictors are chosen."""
+
+    classes: int | str = option(
+        "auto",
+        'A number; "auto" to find it; or "dp" for a Dirichlet process, without predictors.',
+        forms.WORD_OR_NUMBER,
+    )
+    min_gain: float = option(
+        0.05,
+        'With "auto", the least that a further class must add, as a share of what the earlier '
+        "ones added. 0 samples the exact posterior of the number, whatever the data.",
+    )
+    select: Select = option("both", "What may drop out of the model.")
+    keep: ColumnNames | None = option(
+        None, "Predictors that are never selected out, such as confounders.", forms.COLUMNS
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sampling:
+    """How the chains run."""
+
+    chains: int = option(4, "The number of chains.")
+    draws: int | None = option(
+        None, "Draws to keep from each chain. By default it runs until converged."
+    )
+    warmup: int | None = option(None, "Sweeps before any are kept.")
+    thin: int = option(1, "Keep one sweep in so many. A long run to convergence thins further.")
+    max_sweeps: int | None = option(
+        None,
+        "Give up on converging after so many sweeps of each chain. By default it is about 20 s of "
+        "work.",
+    )
+    sampler: SamplerName = option(
+        "auto", "The step for coefficients: the fast default, or the paper's Gibbs step."
+    )
+    seed: int | None = option(
+        1,
+        "The same seed gives the same result on any number of threads.",
+        forms.Form(command_type=int, python_hint="None picks one."),
+    )
