@@ -71,8 +71,8 @@ def class_numbers(study: Study, classes: Iterable[int] | int) -> list[int]:
     """The numbers in order, once each has been found to suit the data."""
     single = isinstance(classes, str) or not isinstance(classes, Iterable)
     given: Any = [classes] if single else classes
-    numbers = {study.with_model(classes=own).specification.classes for own in given}
-    whole = sorted(own for own in numbers if isinstance(own, int))
+    numbers = {study.with_model(classes=asked).specification.classes for asked in given}
+    whole = sorted(number for number in numbers if isinstance(number, int))
     if not whole or len(whole) < len(numbers):
         raise InputError("Give the numbers of classes to compare, as in classes=range(1, 7).")
     build_problem(study.dataset, study.with_model(classes=whole[-1]).specification)
@@ -82,19 +82,23 @@ def class_numbers(study: Study, classes: Iterable[int] | int) -> list[int]:
 def compare_study(
     study: Study, classes: Iterable[int] | int, executor: Executor | None, progress: bool
 ) -> pd.DataFrame:
-    numbers, study = class_numbers(study, classes), study.with_model(select="none", keep=())
+    numbers = class_numbers(study, classes)
+    study = study.with_model(select="none", keep=())
     with running(executor, progress) as runner:
         search = Search(study.dataset, study.specification, executor)
-        scored = [_score(study.with_model(classes=own), search, runner) for own in numbers]
+        scored = [_score(study.with_model(classes=number), search, runner) for number in numbers]
         recommended, inferred, why = _recommend(study.with_model(classes="auto"), search, runner)
         gains = gain_table(steps(search, min(numbers[-1], LONGEST_LADDER)))
     table = pd.DataFrame([row for row, _ in scored], pd.Index(numbers, name="classes"))
     table = table.join(gains[["gain", "relative_gain"]])
-    best = max((score for _, score in scored), key=lambda own: np.nan_to_num(own.loo, nan=-np.inf))
+    best = max(
+        (score for _, score in scored), key=lambda score: np.nan_to_num(score.loo, nan=-np.inf)
+    )
     table["loo_difference"] = [score.less(best).loo for _, score in scored]
     table["loo_difference_se"] = [score.less(best).loo_se for _, score in scored]
     table["recommended"] = table.index == recommended
-    table["probability"], table["probability_converged"] = np.nan, True
+    table["probability"] = np.nan
+    table["probability_converged"] = True
     if inferred:
         table["probability"] = inferred.class_count.reindex(numbers, fill_value=0.0)
         table["probability_converged"] = inferred.diagnostics.converged
@@ -106,10 +110,12 @@ def compare_study(
 
 def _score(study: Study, search: Search, runner: Runner) -> tuple[dict[str, Any], LeaveOneOut]:
     """One number's row of the table."""
-    number, size = study.specification.most_classes, study.provenance.respondents
+    number = study.specification.most_classes
+    size = study.provenance.respondents
     fit = study.answered(answer(study.dataset, study.specification, runner, search), runner)
     runner.progress(f"Scoring the fit with {number} classes", 0, 0)
-    best, score = search.model[number], leave_one_out(fit.posterior)
+    best = search.model[number]
+    score = leave_one_out(fit.posterior)
     deviance = -2 * best.log_likelihood
     row = {
         "log_likelihood": best.log_likelihood,
@@ -131,7 +137,8 @@ def _score(study: Study, search: Search, runner: Runner) -> tuple[dict[str, Any]
 
 def _recommend(study: Study, search: Search, runner: Runner) -> tuple[int, Fit | None, str]:
     """The number that a default fit would have, the fit if it infers that, and the reason."""
-    dataset, specification = study.dataset, study.specification
+    dataset = study.dataset
+    specification = study.specification
     if specification.min_gain > 0 or not can_infer(dataset, specification):
         decision = decide(dataset, specification, runner, search)
         if decision.reason:

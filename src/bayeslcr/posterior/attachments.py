@@ -47,10 +47,10 @@ class Subscale:
         cls, name: str, scores: Mapping[str, Sequence[float]], given: Mapping[str, int]
     ) -> "Subscale":
         """From each item's scores. ``given`` has the place of a constant item's one answer."""
-        modelled = {item: tuple(own) for item, own in scores.items() if item not in given}
+        modelled = {item: tuple(steps) for item, steps in scores.items() if item not in given}
         constants = tuple(
-            Constant(item, own[given[item]], min(own), max(own))
-            for item, own in scores.items()
+            Constant(item, steps[given[item]], min(steps), max(steps))
+            for item, steps in scores.items()
             if item in given
         )
         return cls(name, tuple(modelled), tuple(modelled.values()), constants)
@@ -58,20 +58,20 @@ class Subscale:
     @property
     def offset(self) -> float:
         """What the constant items add to everyone's sum."""
-        return sum(own.score for own in self.constants)
+        return sum(constant.score for constant in self.constants)
 
     @property
     def lowest(self) -> float:
-        return sum(map(min, self.scores)) + sum(own.lowest for own in self.constants)
+        return sum(map(min, self.scores)) + sum(constant.lowest for constant in self.constants)
 
     @property
     def highest(self) -> float:
-        return sum(map(max, self.scores)) + sum(own.highest for own in self.constants)
+        return sum(map(max, self.scores)) + sum(constant.highest for constant in self.constants)
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Subscale":
         scores = tuple(map(tuple, values["scores"]))
-        constants = tuple(Constant(**own) for own in values.get("constants", ()))
+        constants = tuple(Constant(**saved) for saved in values.get("constants", ()))
         return cls(values["name"], tuple(values["items"]), scores, constants)
 
 
@@ -126,7 +126,9 @@ class Attachments:
 
     def methods(self) -> list[str]:
         """Sentences for the methods paragraph, on the steps that came before this fit."""
-        texts = (own.methods or _FORMAT_1_METHODS.get(name) for name, own in self.tables.items())
+        texts = (
+            table.methods or _FORMAT_1_METHODS.get(name) for name, table in self.tables.items()
+        )
         return [text for text in texts if text]
 
     def without_rows(self) -> "Attachments":

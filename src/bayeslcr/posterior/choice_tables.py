@@ -94,7 +94,8 @@ def _by_gains(route: Route, steps: Sequence[Step], min_gain: float) -> str:
     classes = route.by_gains or route.classes
     if classes >= len(steps):
         return f"{classes} is the most that the options and the data allow."
-    left_out, earlier = steps[classes], sum(step.gain for step in steps[1:classes])
+    left_out = steps[classes]
+    earlier = sum(step.gain for step in steps[1:classes])
     net = left_out.gain - left_out.from_pairs
     if left_out.from_pairs > max(net, 0.0):
         return f"class {classes + 1} would mostly make up for items that overlap."
@@ -116,7 +117,8 @@ def _by_gains(route: Route, steps: Sequence[Step], min_gain: float) -> str:
 
 def changes(route: Route) -> list[str]:
     """Why the number is not the rule's."""
-    stable, sentences = route.stable, []
+    stable = route.stable
+    sentences = []
     if route.raised:
         sentences.append(
             f"But a trial run with the whole model needed at least {route.wanted}, so the number "
@@ -151,7 +153,8 @@ def solutions(
     for rival in choice.alternatives if choice else []:
         if choice and rival.weight >= LISTED:
             overlap = np.array(rival.overlap)[mode_order(profiles, choice)]
-            moved, smallest = 1 - np.trace(rival.overlap), overlap.sum(axis=0).min()
+            moved = 1 - np.trace(rival.overlap)
+            smallest = overlap.sum(axis=0).min()
             difference = _difference(rival, overlap, names, items)
             rows.append((rival.weight, rival.agreement, moved, smallest, difference))
     return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="solution"), columns)
@@ -168,7 +171,8 @@ def mode_order(profiles: Floats, choice: Choice) -> Integers:
 
 def _difference(rival: Alternative, overlap: Floats, names: list[str], items: list[str]) -> str:
     """``overlap`` has the reported classes in its rows, and the rival's in its columns."""
-    sizes, homes = overlap.sum(axis=1), overlap.argmax(axis=1)
+    sizes = overlap.sum(axis=1)
+    homes = overlap.argmax(axis=1)
     staying = overlap.max(axis=1) / np.maximum(sizes, 1e-12)
     effects = [
         f"joins most of {_and([names[group] for group in np.flatnonzero(homes == home)])}"

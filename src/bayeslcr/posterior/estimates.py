@@ -13,14 +13,16 @@ _BLOCK = 2**22
 
 def hdi(values: NDArray[np.floating]) -> NDArray[np.floating]:
     """(2, quantity) the shortest interval that holds 95% of each column."""
-    ordered, inside = np.sort(values.T, axis=1), int(np.ceil(LEVEL * len(values))) - 1
+    ordered = np.sort(values.T, axis=1)
+    inside = int(np.ceil(LEVEL * len(values))) - 1
     first = np.argmin(ordered[:, inside:] - ordered[:, : len(values) - inside], axis=1)
     return ordered[np.arange(len(ordered)), np.array([first, first + inside])]
 
 
 def estimates(values: NDArray[np.floating], index: pd.Index) -> pd.DataFrame:
     """Summarise draws, which run along the first axis, with one row for each entry of the rest."""
-    values, table = values.reshape(len(values), len(index)), np.full((len(index), 4), np.nan)
+    values = values.reshape(len(values), len(index))
+    table = np.full((len(index), 4), np.nan)
     if len(values) >= FEWEST:
         for first in range(0, len(index), step := max(1, _BLOCK // len(values))):
             part = values[:, first : first + step].astype(float)

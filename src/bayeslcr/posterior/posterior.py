@@ -140,7 +140,8 @@ class Posterior:
         return None if self.draws.terms.all() or not self.adjustment else self.adjustment.centres
 
     def _coefficient_table(self, draws: Draws) -> pd.DataFrame:
-        design, inclusion = self.codebook.design, self.predictor_inclusion.to_numpy()
+        design = self.codebook.design
+        inclusion = self.predictor_inclusion.to_numpy()
         table = tables.coefficient_table(
             draws, design, self.classes, self.reference, inclusion, self.centres
         )
@@ -177,8 +178,9 @@ class Posterior:
 
     @property
     def solutions(self) -> pd.DataFrame:
-        draws, items = self.draws, [item.name for item in self.codebook.items]
-        names = [str(own) if self.names else f"class {own}" for own in self.classes]
+        draws = self.draws
+        items = [item.name for item in self.codebook.items]
+        names = [str(label) if self.names else f"class {label}" for label in self.classes]
         return choice_tables.solutions(
             self.choice, draws.profiles.mean(axis=0), draws.shares.mean(axis=0), names, items
         )
@@ -187,7 +189,8 @@ class Posterior:
     def class_count(self) -> pd.Series:
         if self.specification.chosen:
             return _by_count(np.zeros(0))
-        occupied, least = self.run.draws.occupied.ravel(), len(self.classes) + 1
+        occupied = self.run.draws.occupied.ravel()
+        least = len(self.classes) + 1
         return _by_count(np.bincount(occupied, minlength=least)[1:] / len(occupied))
 
     @property
@@ -195,7 +198,8 @@ class Posterior:
         self._needs("class_count_prior", "auto", "dp")
         if self.specification.chosen:
             return self.class_count
-        process, size = self.specification.classes == "dp", self.provenance.respondents
+        process = self.specification.classes == "dp"
+        size = self.provenance.respondents
         return _by_count(occupied_prior(self.specification.priors, size, process))
 
     @property

@@ -88,7 +88,7 @@ class Provenance:
 def _plain(value: Any) -> Any:
     """An argument as JSON can hold it."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(own) for key, own in value.items()}
+        return {str(key): _plain(entry) for key, entry in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return [_plain(own) for own in value]
+        return [_plain(entry) for entry in value]
     return value if isinstance(value, int | float) else str(value)

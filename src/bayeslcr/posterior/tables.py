@@ -19,7 +19,9 @@ def answer_index(codebook: Codebook) -> pd.MultiIndex:
 def ordered_index(entries: list[tuple], names: list[str]) -> pd.MultiIndex:
     """An index whose levels keep the order in which they appear, so that unstacking does too."""
     columns = [pd.Index([entry[at] for entry in entries]).factorize() for at in range(len(names))]
-    return pd.MultiIndex([own for _, own in columns], [codes for codes, _ in columns], names=names)
+    return pd.MultiIndex(
+        [level for _, level in columns], [codes for codes, _ in columns], names=names
+    )
 
 
 def profile_table(draws: Draws, codebook: Codebook, classes: pd.Index) -> pd.DataFrame:
@@ -79,13 +81,14 @@ def coefficient_draws(
     intercept is lowered by the slope times the column's centre.
     """
     values = contrasts(draws, reference)
-    intercepts, slopes = values[:, :, 0].copy(), []
+    intercepts = values[:, :, 0].copy()
+    slopes = []
     for column, term in enumerate(column_terms(design), start=1):
         included = draws.terms[:, term]
-        slopes.append(own := values[included, :, column])
-        if included.all() or len(own) < FEWEST:
+        slopes.append(slope := values[included, :, column])
+        if included.all() or len(slope) < FEWEST:
             continue
         centre = np.nan if centres is None else centres[column]
-        borrowed = own[np.arange(np.sum(~included)) % len(own)]
-        intercepts[~included] -= centre * (borrowed - borrowed.mean(axis=0) + own.mean(axis=0))
+        borrowed = slope[np.arange(np.sum(~included)) % len(slope)]
+        intercepts[~included] -= centre * (borrowed - borrowed.mean(axis=0) + slope.mean(axis=0))
     return [intercepts, *slopes]

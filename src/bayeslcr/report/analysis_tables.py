@@ -29,7 +29,8 @@ _HEADINGS = {
 
 def _by_class(analysis: Analysis, caption: str, head: str, cells: pd.Series, note: str) -> Table:
     """Classes across. ``cells`` has an index whose last level is the class."""
-    count, classes = len(analysis.classes), shown_classes(analysis)
+    count = len(analysis.classes)
+    classes = shown_classes(analysis)
     rows = []
     for first in range(0, min(len(cells), _MOST_ROWS * count), count):
         name, *level = cells.index[first][:-1]
@@ -44,7 +45,8 @@ def _estimates(
     table: pd.DataFrame, signed: bool = False, scale: float = 1, least: int = 2
 ) -> pd.Series:
     """``signed`` ones are bold where the interval excludes zero."""
-    cells, classes = [], len(table.index.unique("class"))
+    cells = []
+    classes = len(table.index.unique("class"))
     for row in table.to_numpy().reshape(-1, classes, 3) * scale:
         decimals = decimals_for(row, least)
         for mean, lower, upper in row:
@@ -54,11 +56,12 @@ def _estimates(
 
 
 def classification(analysis: Analysis) -> Table:
-    quality, classes = analysis.classification, shown_classes(analysis)
+    quality = analysis.classification
+    classes = shown_classes(analysis)
     names = class_cells(analysis)[:classes]
     rows: list[list[Cell]] = [
-        [name, *(Cell(number(value), shade=value) for value in own[:classes])]
-        for name, own in zip(names, quality.misclassification.to_numpy(), strict=False)
+        [name, *(Cell(number(value), shade=value) for value in assignments[:classes])]
+        for name, assignments in zip(names, quality.misclassification.to_numpy(), strict=False)
     ]
     certainty = [Cell(number(value)) for value in quality.mean_probability.iloc[:classes]]
     return Table(
@@ -94,7 +97,9 @@ def marginal_effects(analysis: Analysis) -> Table:
 def subscales(analysis: Analysis) -> Table:
     cells = _estimates(analysis.subscale_profiles[["mean", "lower", "upper"]])
     note = "Scores run from 0, the lowest possible, to 1, the highest."
-    if constant := {own.item for each in analysis.attachments.subscales for own in each.constants}:
+    if constant := {
+        constant.item for each in analysis.attachments.subscales for constant in each.constants
+    }:
         note += (
             f" Everyone gave one answer to {listed(sorted(constant))}, which adds the same to "
             "each class."
@@ -105,7 +110,8 @@ def subscales(analysis: Analysis) -> Table:
 
 
 def outcomes(analysis: Analysis) -> list[Table]:
-    table, reference = analysis.outcomes, class_names(analysis)[analysis.reference]
+    table = analysis.outcomes
+    reference = class_names(analysis)[analysis.reference]
     plain = analysis.assigned_description
     has_categories = any(analysis.attachments.outcomes.dtypes == "category")
     described = [
@@ -140,12 +146,12 @@ def pairs(analysis: Analysis) -> Table:
     table = analysis.checks.pairs
     rows = [
         [
-            Cell(" and ".join(own.Index)),
-            Cell(number(own.correlation)),
-            Cell(number(own.excess, 1)),
-            Cell(number(own.p_value, 3), strong=own.flagged),
+            Cell(" and ".join(pair.Index)),
+            Cell(number(pair.correlation)),
+            Cell(number(pair.excess, 1)),
+            Cell(number(pair.p_value, 3), strong=pair.flagged),
         ]
-        for own in table.head(_MOST_PAIRS).itertuples()
+        for pair in table.head(_MOST_PAIRS).itertuples()
     ]
     note = (
         f"{left_out(len(rows), len(table), 'pairs')}The excess is in standard deviations of "
@@ -193,10 +199,10 @@ def _column(values: pd.Series) -> list[str]:
 
 def extra(analysis: Analysis, titled: ExtraTable) -> Table:
     table = titled.table.head(_MOST_ROWS)
-    names: list[Any] = [" ".join(map(str, own)) for own in table.index.to_frame().to_numpy()]
+    names: list[Any] = [" ".join(map(str, key)) for key in table.index.to_frame().to_numpy()]
     if table.index.names == ["class"]:
         names = class_cells(analysis)
-    columns = [_column(own) for _, own in table.items()]
+    columns = [_column(column) for _, column in table.items()]
     rows = [list(row) for row in zip(names, *columns, strict=False)]
     head = [", ".join(map(_heading, table.index.names)), *map(_heading, table.columns)]
     if len(head) > max(6, len(rows) + 1):  # A wide table fits a page better on its side.

@@ -41,7 +41,7 @@ class Table:
         detailed = any(isinstance(cell, Cell) and cell.detail for row in self.rows for cell in row)
         numbers = range(self.words, len(self.head))
         count = max(1, -(-len(numbers) // (5 if detailed else 8)))
-        return [[*range(self.words), *own.tolist()] for own in np.array_split(numbers, count)]
+        return [[*range(self.words), *part.tolist()] for part in np.array_split(numbers, count)]
 
 
 @dataclass(frozen=True)

@@ -62,8 +62,10 @@ def predictor_evidence(
     posterior: Posterior, shown: Callable[[str], str] = str, most: int = 8
 ) -> str:
     """For a fit that selected among its predictors. Each list names at ``most`` so many."""
-    inclusion, prior = posterior.predictor_inclusion, posterior.predictor_inclusion_prior
-    band, sentences = predictor_bands(posterior), []
+    inclusion = posterior.predictor_inclusion
+    prior = posterior.predictor_inclusion_prior
+    band = predictor_bands(posterior)
+    sentences = []
     selected = prior[band != "kept"]
     one_prior = selected.map(probability).nunique() == 1
 

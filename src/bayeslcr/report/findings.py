@@ -37,7 +37,8 @@ RATIO = ["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]
 
 
 def subtitle(posterior: Posterior) -> str:
-    source, codebook = posterior.provenance, posterior.codebook
+    source = posterior.provenance
+    codebook = posterior.codebook
     parts = [
         source.source,
         counted(source.respondents, "respondent"),
@@ -81,7 +82,8 @@ def quality(analysis: Analysis) -> list[str]:
             f"The classes are {word} separated: relative entropy is {entropy:.2f}, where 1 means "
             "that everyone's class is certain."
         )
-    checks, misfits = analysis.checks, []
+    checks = analysis.checks
+    misfits = []
     if flagged := int(checks.pairs["flagged"].sum()):
         pairs = counted(len(checks.pairs), "item pair")
         misfits.append(f"the dependence in {flagged:,} of {pairs}")
@@ -94,7 +96,8 @@ def quality(analysis: Analysis) -> list[str]:
 
 def _predictors(posterior: Posterior) -> list[str]:
     """Which terms matter, and the clearest odds ratio of the first few."""
-    design, table = posterior.codebook.design, posterior.coefficients
+    design = posterior.codebook.design
+    table = posterior.coefficients
     if not design.terms:
         return []
     reference = class_names(posterior)[posterior.reference]
@@ -174,30 +177,33 @@ def typical_answers(posterior: Posterior, group: int) -> list[TypicalAnswer]:
     others = ~small & (np.arange(len(small)) != group)
     if small[group] or not others.any():
         return []
-    shares, marks = posterior.shares["mean"].to_numpy(), []
+    shares = posterior.shares["mean"].to_numpy()
+    marks = []
     weights = shares[others]
-    for item, own in zip(posterior.codebook.items, item_estimates(posterior), strict=True):
-        inside, outside = own[:, group, 0], own[:, others, 0] @ weights / weights.sum()
-        givers = posterior.provenance.respondents * own[:, ~small, 0] @ shares[~small]
+    for item, estimates in zip(posterior.codebook.items, item_estimates(posterior), strict=True):
+        inside, outside = estimates[:, group, 0], estimates[:, others, 0] @ weights / weights.sum()
+        givers = posterior.provenance.respondents * estimates[:, ~small, 0] @ shares[~small]
         gaps = np.where(givers >= SMALLEST_GROUP, inside - outside, 0.0)
         at = np.argmax(gaps)
         if gaps[at] >= _LEAST_GAP:
             marks.append(TypicalAnswer(item.name, item.answers[at], inside[at], outside[at]))
-    return sorted(marks, key=lambda own: own.outside - own.inside)[:_MARKS]
+    return sorted(marks, key=lambda mark: mark.outside - mark.inside)[:_MARKS]
 
 
 def overview(posterior: Posterior) -> list[Table]:
     """Each class's size and typical answers."""
     if not has_classes(posterior) or posterior.shares["mean"].isna().any():
         return []
-    shares, labels, rows = posterior.shares, item_labels(posterior), list[list[Cell | str]]()
+    shares = posterior.shares
+    labels = item_labels(posterior)
+    rows = list[list[Cell | str]]()
     for group, name in enumerate(class_cells(posterior)[: shown_classes(posterior)]):
         share = shares.iloc[group]
         span = f"{percent(share['lower'], 1)} to {percent(share['upper'], 1)}"
         typical = "\n".join(
-            f"{labels[own.item]} “{own.answer}”: {percent(own.inside)} against "
-            f"{percent(own.outside)}"
-            for own in typical_answers(posterior, group)
+            f"{labels[mark.item]} “{mark.answer}”: {percent(mark.inside)} against "
+            f"{percent(mark.outside)}"
+            for mark in typical_answers(posterior, group)
         )
         if small_classes(posterior)[group]:
             typical = WITHHELD

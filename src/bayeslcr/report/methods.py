@@ -30,8 +30,8 @@ def methods(posterior: Analysis) -> str:
 
 def _setting(value: Any) -> str:
     if isinstance(value, Mapping):
-        return series(f"{_setting(own)} for {name}" for name, own in value.items())
-    return ", ".join(f"{own:g}" for own in (value if isinstance(value, tuple) else [value]))
+        return series(f"{_setting(setting)} for {name}" for name, setting in value.items())
+    return ", ".join(f"{number:g}" for number in (value if isinstance(value, tuple) else [value]))
 
 
 def _with_default(value: Any, default: float) -> str:
@@ -65,7 +65,8 @@ def _coefficient_sd(priors: Priors, terms: tuple[Term, ...]) -> str:
 
 
 def _model(posterior: Posterior) -> list[str]:
-    source, codebook = posterior.provenance, posterior.codebook
+    source = posterior.provenance
+    codebook = posterior.codebook
     specification = posterior.specification
     terms = _regression_terms(posterior)
     classes = specification.chosen or specification.classes
@@ -96,7 +97,8 @@ def _model(posterior: Posterior) -> list[str]:
 
 def _count(posterior: Posterior) -> list[str]:
     """The steps before this fit, and how it came by its number of classes."""
-    sentences, min_gain = posterior.attachments.methods(), posterior.specification.min_gain
+    sentences = posterior.attachments.methods()
+    min_gain = posterior.specification.min_gain
     if posterior.choice is None or (route := posterior.choice.route).kind == "given":
         return sentences
     if route.sparse:
@@ -127,7 +129,8 @@ def _count(posterior: Posterior) -> list[str]:
 
 
 def _priors(posterior: Posterior) -> list[str]:
-    specification, terms = posterior.specification, _regression_terms(posterior)
+    specification = posterior.specification
+    terms = _regression_terms(posterior)
     priors = specification.priors
     paper = priors.kind == "paper" and bool(terms)
     text = (
@@ -174,18 +177,20 @@ def _priors(posterior: Posterior) -> list[str]:
 
 
 def _term_priors(posterior: Posterior) -> list[str]:
-    chance, prior = (
-        posterior.specification.priors.predictor_inclusion,
-        posterior.predictor_inclusion_prior,
-    )
-    kept, selected, sentences = prior.index[prior == 1], prior[prior < 1], []
+    chance = posterior.specification.priors.predictor_inclusion
+    prior = posterior.predictor_inclusion_prior
+    kept = prior.index[prior == 1]
+    selected = prior[prior < 1]
+    sentences = []
     if len(kept):
         sentences.append(
             f"{series(kept, 20)} {'were' if len(kept) > 1 else 'was'} always included."
         )
     term = "other predictor term" if len(kept) else "predictor term"
     if (selected != chance).any():
-        listed = series((f"{probability(own)} for {name}" for name, own in selected.items()), 20)
+        listed = series(
+            (f"{probability(value)} for {name}" for name, value in selected.items()), 20
+        )
         sentences.append(
             f"Each {term} had prior odds of inclusion of {chance / (1 - chance):g}, but an "
             "interaction could be in only with its main effects, which made the prior "
@@ -197,7 +202,8 @@ def _term_priors(posterior: Posterior) -> list[str]:
 
 
 def _sampler(posterior: Posterior) -> list[str]:
-    specification, terms = posterior.specification, _regression_terms(posterior)
+    specification = posterior.specification
+    terms = _regression_terms(posterior)
     if specification.most_classes == 1:
         return ["The answer probabilities were drawn from their Dirichlet posteriors."]
     gibbs = specification.sampler == "polya-gamma"
@@ -207,16 +213,20 @@ def _sampler(posterior: Posterior) -> list[str]:
         steps = ["collapsed Gibbs steps for class labels (Neal 2000)"]
     if not specification.fixed:
         steps.append("split-merge moves by sequential allocation")
-        steps += ["births and deaths of classes"] * bool(terms)
+        if terms:
+            steps.append("births and deaths of classes")
     if gibbs and terms:
         steps.append("Pólya-Gamma Gibbs steps for the coefficients")
     jointly = specification.fixed and specification.most_classes > 1
     if not gibbs and (terms or jointly):
-        moved = ["coefficients" if terms else "class shares"] + ["answer probabilities"] * jointly
+        moved = ["coefficients" if terms else "class shares"]
+        if jointly:
+            moved.append("answer probabilities")
         steps.append(f"Hamiltonian Monte Carlo for {series(moved)} with the labels summed out")
     if jointly and not gibbs and (specification.priors.symmetric or not terms):
         steps.append("Metropolis steps that redraw a class from the prior")
-    steps += ["collapsed Gibbs steps for item inclusion"] * specification.selects_items
+    if specification.selects_items:
+        steps.append("collapsed Gibbs steps for item inclusion")
     if terms and specification.selects_predictors:
         steps.append("reversible jumps for predictor inclusion")
     if _mixes_scales(specification.priors, terms):
@@ -226,18 +236,22 @@ def _sampler(posterior: Posterior) -> list[str]:
 
 
 def _run(posterior: Posterior) -> list[str]:
-    run, specification = posterior.run, posterior.specification
+    run = posterior.run
+    specification = posterior.specification
     if specification.fixed and posterior.choice:
         start = "started from the mode that a search found to have the most posterior mass"
     elif specification.fixed:
         start = "started from the best of several searches for a mode"
+    elif specification.chains > 1:
+        start = "started from many classes or from one"
     else:
-        start = "started from many classes" + " or from one" * (specification.chains > 1)
+        start = "started from many classes"
+    thinning = f", one in every {run.thin:,} sweeps," if run.thin > 1 else ""
     each = f"Each of {specification.chains} chains" if specification.chains > 1 else "One chain"
     sentences = [
         f"{each} {start}, and ran {counted(run.sweeps, 'sweep')} after a warm-up of "
         f"{run.warmup:,}; its last {counted(run.kept, 'draw')}"
-        f"{f', one in every {run.thin:,} sweeps,' * (run.thin > 1)} "
+        f"{thinning} "
         f"{'were' if run.kept > 1 else 'was'} kept (seed {specification.seed})."
     ]
     if posterior.choice and posterior.choice.alternatives:
@@ -280,13 +294,15 @@ def _further(posterior: Analysis) -> list[str]:
 
 
 def _summaries(posterior: Posterior) -> list[str]:
-    specification, count, sentences = posterior.specification, len(posterior.classes), []
+    specification = posterior.specification
+    count = len(posterior.classes)
+    sentences = []
     if posterior.lacks_evidence:
         return ["We found too little evidence of classes to describe any."]
     if not specification.fixed:
         sentences.append(
             f"Results by class use the {counted(len(posterior.draws), 'draw')} with {count} "
-            f"occupied class{'es' * (count > 1)}."
+            f"occupied {'classes' if count > 1 else 'class'}."
         )
     if count > 1:
         sentences.append("Classes were relabelled by Stephens' (2000) method and ordered by size.")

@@ -50,7 +50,9 @@ def _templates() -> "Environment":
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
-    environment.filters["cell"] = lambda own: own if isinstance(own, Cell) else Cell(own)
+    environment.filters["cell"] = lambda content: (
+        content if isinstance(content, Cell) else Cell(content)
+    )
     environment.filters["inline"] = _inline
     return environment
 

@@ -35,17 +35,19 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         names += BY_ROW[:3]
     if posterior.attachments.subscales:
         names.append("subscale_profiles")
-        names += ["subscale_scores"] * (BY_ROW[0] in names)
+        if "membership" in names:
+            names.append("subscale_scores")
     tables = {name: pd.DataFrame(getattr(posterior, name)) for name in names}
     if posterior.respondents is not None:
         tables |= _from_respondents(posterior)
-    tables |= {name: own.table for name, own in posterior.extra_tables.items()}
+    tables |= {name: extra.table for name, extra in posterior.extra_tables.items()}
     return tables | {"diagnostics": posterior.diagnostics.table}
 
 
 def _from_respondents(analysis: Analysis) -> dict[str, pd.DataFrame]:
     """The aggregate tables that a fit saved without its rows cannot give."""
-    quality, checks = analysis.classification, analysis.checks
+    quality = analysis.classification
+    checks = analysis.checks
     tables = {
         "classification": quality.mean_probability.to_frame().assign(entropy=quality.entropy),
         "misclassification": quality.misclassification.add_prefix("assigned "),
@@ -68,11 +70,11 @@ def write_tables(posterior: Analysis, tables: Mapping[str, pd.DataFrame], path: 
         "classes": count_finding(posterior),
         "solutions": rival_finding(posterior),
         "rows": accounting(posterior),
-        "left out": "This workbook has no tables of single rows." * (BY_ROW[0] not in tables),
+        "left out": "" if "membership" in tables else "This workbook has no tables of single rows.",
         "sharing": _sharing(posterior),
         "checks": posterior.checks.verdict if "item_pairs" in tables else "",
         "outcomes": posterior.outcomes_verdict if "outcomes" in tables else "",
-        **{name: f"{own.title}. {own.note}" for name, own in posterior.extra_tables.items()},
+        **{name: f"{extra.title}. {extra.note}" for name, extra in posterior.extra_tables.items()},
         "methods": methods(posterior),
     }
     pairs = [

@@ -67,11 +67,14 @@ def _respondents(analysis: Analysis) -> list[Block]:
         blocks.append(tables.exclusions(analysis))
     if analysis.codebook.set_aside:
         blocks.append(tables.set_aside(analysis))
-    return blocks + [_WITHOUT_ROWS] * (analysis.respondents is None)
+    if analysis.respondents is None:
+        blocks.append(_WITHOUT_ROWS)
+    return blocks
 
 
 def _number(analysis: Analysis) -> list[Block]:
-    plot, specification = Plots(analysis), analysis.specification
+    plot = Plots(analysis)
+    specification = analysis.specification
     blocks: list[Block] = [count_finding(analysis)]
     if not specification.fixed:
         blocks.append(Picture(plot.class_count))
@@ -83,8 +86,8 @@ def _number(analysis: Analysis) -> list[Block]:
     if len(analysis.solutions) > 1 and has_classes(analysis):
         blocks += [Heading("Rival solutions"), choice.solutions(analysis)]
     return blocks + [
-        analysis_tables.extra(analysis, own)
-        for name, own in analysis.extra_tables.items()
+        analysis_tables.extra(analysis, extra)
+        for name, extra in analysis.extra_tables.items()
         if name in _ABOUT_THE_NUMBER
     ]
 
@@ -92,17 +95,17 @@ def _number(analysis: Analysis) -> list[Block]:
 def _classes(analysis: Analysis) -> list[Block]:
     plot = Plots(analysis)
     blocks: list[Block] = [
-        analysis_tables.extra(analysis, own)
-        for name, own in analysis.extra_tables.items()
+        analysis_tables.extra(analysis, extra)
+        for name, extra in analysis.extra_tables.items()
         if name not in _ABOUT_THE_NUMBER
-        and (has_classes(analysis) or own.table.index.names != ["class"])
+        and (has_classes(analysis) or extra.table.index.names != ["class"])
     ]
     if analysis.lacks_evidence or small_classes(analysis).all():
         return blocks
     chosen, omitted = chosen_items(analysis, None)
     names = [analysis.codebook.items[at].name for at in chosen]
     binary = all(len(analysis.codebook.items[at].answers) == 2 for at in chosen)
-    pages = -(-len(names) // (_ITEMS_A_PAGE + 2 * binary))
+    pages = -(-len(names) // (_ITEMS_A_PAGE + 2 if binary else _ITEMS_A_PAGE))
     size = -(-len(names) // pages)
     blocks.append(omitted)
     blocks += [
@@ -134,7 +137,8 @@ def _distinctness(analysis: Analysis) -> list[Block]:
 
 
 def _items(analysis: Analysis) -> list[Block]:
-    plot, blocks = Plots(analysis), list[Block]()
+    plot = Plots(analysis)
+    blocks = list[Block]()
     if analysis.attachments.withheld.inclusion:
         return []
     if analysis.specification.selects_items and analysis.specification.most_classes != 1:
@@ -191,7 +195,8 @@ def _outcomes(analysis: Analysis) -> list[Block]:
 
 
 def _checks(analysis: Analysis) -> list[Block]:
-    plot, blocks = Plots(analysis), list[Block]()
+    plot = Plots(analysis)
+    blocks = list[Block]()
     if analysis.respondents is not None:
         blocks += [Heading("Does the model fit?"), analysis.checks.verdict]
         blocks += [analysis_tables.pairs(analysis)] if len(analysis.checks.pairs) else []
@@ -206,7 +211,8 @@ def _checks(analysis: Analysis) -> list[Block]:
 
 
 def _repeating(analysis: Analysis) -> list[Block]:
-    source, command = analysis.provenance, repeating.command(analysis)
+    source = analysis.provenance
+    command = repeating.command(analysis)
     versions = ", ".join(f"{name} {version}" for name, version in source.versions.items())
     place = "Run this in the folder that holds the data file"
     if not source.source:
@@ -220,5 +226,5 @@ def _repeating(analysis: Analysis) -> list[Block]:
         f"The seed was {analysis.specification.seed}. The versions were {versions}. {place}:",
         Code(command or repeating.python(analysis)),
         f"First put your own values back in place of {WITHHELD}." if withheld.options else "",
-        "That repeats this fit, and not the others that it is compared with." * others,
+        "That repeats this fit, and not the others that it is compared with." if others else "",
     ]

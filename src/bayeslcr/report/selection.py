@@ -35,7 +35,7 @@ def shown_classes(posterior: Posterior) -> int:
 
 def left_out(shown: int, total: int, what: str) -> str:
     """A sentence on what is shown, such as ``what="classes (the largest)"``; none if all is."""
-    return f"This shows {shown:,} of the {total:,} {what}. " * (shown < total)
+    return f"This shows {shown:,} of the {total:,} {what}. " if shown < total else ""
 
 
 def classes_left_out(posterior: Posterior) -> str:
@@ -58,8 +58,8 @@ def separation(posterior: Posterior) -> Floats:
     """For each item, the total variation between a class's answers and everyone's, on average."""
     shares = posterior.draws.shares.mean(axis=0) * ~small_classes(posterior)
     shares /= shares.sum() or 1
-    means = [np.nan_to_num(own[..., 0]) for own in item_estimates(posterior)]
-    return np.array([np.abs(own - (own @ shares)[:, None]).sum(0) @ shares / 2 for own in means])
+    means = [np.nan_to_num(estimates[..., 0]) for estimates in item_estimates(posterior)]
+    return np.array([np.abs(mean - (mean @ shares)[:, None]).sum(0) @ shares / 2 for mean in means])
 
 
 def strongest(scores: Floats, most: int) -> list[int]:
@@ -91,8 +91,8 @@ def chosen_columns(posterior: Posterior, terms: Selection, most: int) -> tuple[l
     design = posterior.codebook.design
     if terms:
         spans = {name: [at] for at, name in enumerate(design.columns)}
-        for term, own in zip(design.terms, design.slices, strict=True):
-            spans[term.name] = list(range(own.start, own.stop))
+        for term, span in zip(design.terms, design.slices, strict=True):
+            spans[term.name] = list(range(span.start, span.stop))
         groups = list(spans.values())
         return list(dict.fromkeys(c for at in named(list(spans), terms) for c in groups[at])), ""
     inclusion = posterior.predictor_inclusion.to_numpy()[column_terms(design)]
@@ -109,14 +109,15 @@ def column_priors(posterior: Posterior) -> Floats:
 
 def curve_variable(posterior: Posterior) -> str | None:
     """The strongest predictor on which enough respondents differ to draw a curve."""
-    variables = {own.name: own for own in posterior.codebook.design.variables}
+    variables = {variable.name: variable for variable in posterior.codebook.design.variables}
     ranked = ranked_variables(posterior)
     return next((name for name in ranked if curve_points(posterior, variables[name])), None)
 
 
 def ranked_variables(posterior: Posterior) -> list[str]:
     """The columns that predict, by inclusion and then by how clearly a coefficient is not zero."""
-    design, table = posterior.codebook.design, posterior.coefficients
+    design = posterior.codebook.design
+    table = posterior.coefficients
     clarity = (table["mean"] / table["sd"]).abs().fillna(0).groupby(level="term").max()
     scores = {
         term: (round(inclusion, 1), max(clarity.get(column, 0) for column in term.columns))
@@ -144,7 +145,8 @@ class Sample:
 
     @cached_property
     def _classifier(self) -> Classifier:
-        dataset, codebook = self.posterior.dataset, self.posterior.codebook
+        dataset = self.posterior.dataset
+        codebook = self.posterior.codebook
         rows = np.searchsorted(np.cumsum(dataset.counts), self._respondents, "right")
         levels = [len(item.answers) for item in codebook.items]
         design = codebook.design.matrix(dataset.predictors.iloc[rows])
@@ -160,7 +162,8 @@ class Sample:
         """(draw, respondent)"""
         posterior = self.posterior
         if posterior.specification.fixed:
-            draws, once = posterior.draws.spread(_DRAWS), np.ones_like(self._respondents)
+            draws = posterior.draws.spread(_DRAWS)
+            once = np.ones_like(self._respondents)
             return self._classifier.labels(np.random.default_rng(0), draws, once)
         labels = Clustering(posterior).labels
         return labels[np.ix_(evenly(len(labels), _DRAWS), self._respondents)]
@@ -169,7 +172,8 @@ class Sample:
 def partition_is_single(posterior: Posterior) -> bool:
     """Whether the VI partition is one cluster. The search is spared where that clearly loses."""
     sample = Sample(posterior, 1000)
-    likeliest, labels = sample.probabilities.argmax(axis=1), sample.labels[::2]
+    likeliest = sample.probabilities.argmax(axis=1)
+    labels = sample.labels[::2]
     single = summaries.vi_lower_bound(np.zeros_like(likeliest), labels)
     if single - summaries.vi_lower_bound(likeliest, labels) > _CLEAR_GAIN:
         return False

@@ -24,7 +24,8 @@ def accounting(posterior: Posterior) -> str:
         f"{count:,} {reason.replace('; ', ' and ')}"
         for reason, count in list(source.exclusions.items())[:4]
     ]
-    reasons += ["and other reasons"] * (len(source.exclusions) > 4)
+    if len(source.exclusions) > 4:
+        reasons.append("and other reasons")
     if not reasons:
         return f"{text}; none excluded."
     return f"{text}; {source.rows - source.rows_used:,} excluded ({'; '.join(reasons)})."
@@ -32,7 +33,8 @@ def accounting(posterior: Posterior) -> str:
 
 def count_finding(posterior: Posterior) -> str:
     """What the data say about how many classes there are."""
-    specification, count = posterior.specification, len(posterior.classes)
+    specification = posterior.specification
+    count = len(posterior.classes)
     if specification.most_classes == 1 and specification.classes != 1:
         return _one_chosen(posterior)
     if posterior.lacks_evidence:
@@ -102,14 +104,18 @@ def taken_as_numbers(posterior: Posterior, shown: Callable[[str], str] = str) ->
     """A caution if any predictor's few codes got one slope; else nothing."""
     variables = posterior.codebook.codes_taken_as_numbers
     if len(variables) > 1:
-        names = series((f"{shown(own.name)} ({own.few_codes})" for own in variables), 5)
+        names = series(
+            (f"{shown(variable.name)} ({variable.few_codes})" for variable in variables), 5
+        )
         return (
             f"{names} have only a few values each, and were taken as numbers, with the same effect "
             "for each step. If any stands for categories, name it in categorical= (--categorical)."
         )
-    return "".join(
-        f"{shown(own.name)} has only {own.few_codes} values, and was taken as a number, with the "
-        f"same effect for each step. If they stand for categories, fit again with "
-        f"categorical={shown(own.name)!r} ({shell.option('categorical', shown(own.name))})."
-        for own in variables
+    if not variables:
+        return ""
+    name = shown(variables[0].name)
+    return (
+        f"{name} has only {variables[0].few_codes} values, and was taken as a number, with the "
+        "same effect for each step. If they stand for categories, fit again with "
+        f"categorical={name!r} ({shell.option('categorical', name)})."
     )

@@ -100,7 +100,7 @@ def _short(text: str, width: int = _LONGEST_NAME) -> str:
 
 def _set_aside(posterior: Posterior) -> str:
     items = posterior.codebook.set_aside
-    reasons = series((f"{_short(own.name)} ({own.reason})" for own in items), 3)
+    reasons = series((f"{_short(item.name)} ({item.reason})" for item in items), 3)
     return f"Set aside {reasons}." if items else ""
 
 
@@ -109,7 +109,7 @@ def _probable_counts(posterior: Posterior) -> str:
     if posterior.specification.fixed or posterior.lacks_evidence:
         return ""
     others = counts[counts >= 0.05].drop(counts.idxmax(), errors="ignore")
-    entries = series(f"{at} ({probability(own)})" for at, own in others.items())
+    entries = series(f"{at} ({probability(chance)})" for at, chance in others.items())
     return f"Also possible: {entries}." if entries else ""
 
 
@@ -121,8 +121,8 @@ def _classes(posterior: Posterior, most: int) -> str:
         span = f"({percent(share['lower'])} to {percent(share['upper'])})"
         line = f"{names[group]:<{max(map(len, names))}} {percent(share['mean']):>4} {span:<13} "
         marks = [
-            f"{_short(own.item)}={_short(own.answer, 20)} {percent(own.inside)}"
-            for own in typical_answers(posterior, group)
+            f"{_short(mark.item)}={_short(mark.answer, 20)} {percent(mark.inside)}"
+            for mark in typical_answers(posterior, group)
         ]
         while len(line + ", ".join(marks)) > _WIDTH and marks:
             marks.pop()
@@ -132,11 +132,13 @@ def _classes(posterior: Posterior, most: int) -> str:
 
 
 def _odds_ratios(posterior: Posterior, room: _Room) -> str:
-    design, table = posterior.codebook.design, posterior.coefficients
+    design = posterior.codebook.design
+    table = posterior.coefficients
     if not room.terms or not len(posterior.adjusted):
         return f"The odds ratios of {counted(len(design.terms), 'term')} are in the report."
     columns, omitted = chosen_columns(posterior, None, room.terms)
-    names, small = class_names(posterior), small_classes(posterior)
+    names = class_names(posterior)
+    small = small_classes(posterior)
     groups = [at for at in range(len(names))[: room.classes] if at != posterior.reference]
     groups = [at for at in groups if not small[at]]
     full, brief = [], []
@@ -144,9 +146,12 @@ def _odds_ratios(posterior: Posterior, room: _Room) -> str:
         keys = [(posterior.classes[group], design.columns[at]) for group in groups]
         ratios = [odds_ratio(*row) for row in table.loc[keys, RATIO].to_numpy()]
         full.append(
-            [f"{own.estimate} ({own.span})" if own.span else own.estimate for own in ratios]
+            [
+                f"{ratio.estimate} ({ratio.span})" if ratio.span else ratio.estimate
+                for ratio in ratios
+            ]
         )
-        brief.append([own.estimate + ("*" if own.clear else " ") for own in ratios])
+        brief.append([ratio.estimate + ("*" if ratio.clear else " ") for ratio in ratios])
     labels = (
         [_short(design.columns[at]) for at in columns],
         [_short(names[at], 16) for at in groups],
@@ -154,7 +159,8 @@ def _odds_ratios(posterior: Posterior, room: _Room) -> str:
     title = f"Odds ratios against {_short(names[posterior.reference])}"
     if len(design.terms) > 1:
         title += ", adjusted for every predictor"
-    body, key = pd.DataFrame(full, *labels).to_string(), ", with 95% intervals"
+    body = pd.DataFrame(full, *labels).to_string()
+    key = ", with 95% intervals"
     if max(map(len, body.splitlines())) > _WIDTH:
         body = pd.DataFrame(brief, *labels).to_string(line_width=_WIDTH)
         key = " (* the 95% interval excludes 1)"

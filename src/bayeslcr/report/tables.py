@@ -57,24 +57,27 @@ def exclusions(posterior: Posterior) -> Table:
 
 
 def profiles(posterior: Posterior) -> Table:
-    items, classes = posterior.codebook.items, shown_classes(posterior)
+    items = posterior.codebook.items
+    classes = shown_classes(posterior)
     fitting = np.searchsorted(
         np.cumsum(sorted((len(item.answers) for item in items), reverse=True)),
         _MOST_ANSWERS,
         "right",
     )
     chosen, note = chosen_items(posterior, None, int(fitting))
-    values, labels, rows = item_estimates(posterior), item_labels(posterior), list[list[Cell]]()
+    values = item_estimates(posterior)
+    labels = item_labels(posterior)
+    rows = list[list[Cell]]()
     for at in chosen:
         rows.append([Cell(labels[items[at].name])])
-        for answer, own in zip(items[at].answers, values[at][:, :classes], strict=True):
+        for answer, estimates in zip(items[at].answers, values[at][:, :classes], strict=True):
             cells = [
                 Cell(
                     number(mean),
                     f"{number(lower)}\N{EN DASH}{number(upper)}" if upper >= 0 else "",
                     shade=mean,
                 )
-                for mean, lower, upper in own
+                for mean, lower, upper in estimates
             ]
             rows.append([Cell(answer), *cells])
     return Table(
@@ -87,22 +90,28 @@ def profiles(posterior: Posterior) -> Table:
 
 
 def odds_ratios(posterior: Posterior) -> Table:
-    design, adjusted = posterior.codebook.design, len(posterior.adjusted) > 0
+    design = posterior.codebook.design
+    adjusted = len(posterior.adjusted) > 0
     table = posterior.coefficients if adjusted else posterior.selected_coefficients
     columns, note = chosen_columns(posterior, None, _MOST_COLUMNS)
     groups = [at for at in range(shown_classes(posterior)) if at != posterior.reference]
-    selected, rows = posterior.specification.selects_predictors, []
+    selected = posterior.specification.selects_predictors
+    rows = []
     priors = column_priors(posterior)
     for at in columns:
-        own = table.loc[[(posterior.classes[group], design.columns[at]) for group in groups]]
-        ratios = [odds_ratio(*row) for row in own[RATIO].to_numpy()]
+        by_class = table.loc[[(posterior.classes[group], design.columns[at]) for group in groups]]
+        ratios = [odds_ratio(*row) for row in by_class[RATIO].to_numpy()]
         cells = [Cell(ratio.estimate, ratio.span, strong=ratio.clear) for ratio in ratios]
-        inclusion = [Cell(inclusion_text(own["inclusion"].iloc[0], priors[at]))] if selected else []
+        inclusion = (
+            [Cell(inclusion_text(by_class["inclusion"].iloc[0], priors[at]))] if selected else []
+        )
         rows.append([Cell(design.columns[at]), *inclusion, *cells])
-    factors = {own.name: own for term in design.terms for own in term.factors if own.levels}
+    factors = {
+        factor.name: factor for term in design.terms for factor in term.factors if factor.levels
+    }
     note += classes_left_out(posterior)
     note += "Bold marks an interval that excludes 1. "
-    if any(not own.levels for term in design.terms for own in term.factors):
+    if any(not factor.levels for term in design.terms for factor in term.factors):
         note += "A numeric predictor's ratio is for one unit. "
     if steps := [
         f"{text_of(high)} against {text_of(low)} for {name}"
@@ -111,7 +120,7 @@ def odds_ratios(posterior: Posterior) -> Table:
     ]:
         note += f"That is {series(steps)}. "
     if factors:
-        levels = "; ".join(f"{name} “{own.reference}”" for name, own in factors.items())
+        levels = "; ".join(f"{name} “{factor.reference}”" for name, factor in factors.items())
         note += f"The reference categories are: {levels}. "
     if any(term.parents for term in design.terms):
         note += (
@@ -136,7 +145,7 @@ def odds_ratios(posterior: Posterior) -> Table:
     names = class_cells(posterior)
     return Table(
         f"Odds ratios against {class_names(posterior)[posterior.reference]}, with 95% intervals",
-        ["Term", *["Inclusion"] * selected, *(names[group] for group in groups)],
+        ["Term", *(["Inclusion"] if selected else []), *(names[group] for group in groups)],
         rows,
         note,
     )
@@ -147,13 +156,13 @@ def convergence(posterior: Posterior) -> Table:
     rows = [
         [
             _KINDS.get(kind, kind),
-            f"{len(own):,}",
-            _worst(own["rhat"]),
-            number(np.floor(own["ess"].min()), 0),
-            _worst(own["mcse"]),
-            Cell(f"{(~own['ok']).sum():,}", strong=not own["ok"].all()),
+            f"{len(quantities):,}",
+            _worst(quantities["rhat"]),
+            number(np.floor(quantities["ess"].min()), 0),
+            _worst(quantities["mcse"]),
+            Cell(f"{(~quantities['ok']).sum():,}", strong=not quantities["ok"].all()),
         ]
-        for kind, own in table.groupby(
+        for kind, quantities in table.groupby(
             table.index.str.partition("[").get_level_values(0), sort=False
         )
     ]

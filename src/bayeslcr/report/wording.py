@@ -51,7 +51,7 @@ def decimals_for(estimates: ArrayLike, least: int = 2) -> int:
         for mean, lower, upper in np.reshape(estimates, (-1, 3))
         if math.isfinite(upper)
     ]
-    scale = statistics.median([own for own in scales if own > 0] or [1.0])
+    scale = statistics.median([width for width in scales if width > 0] or [1.0])
     least = least if scale < 10 else int(scale < 100)
     return min(max(1 - math.floor(math.log10(4 * scale)), least), 10)
 
@@ -93,7 +93,9 @@ def series(words: Iterable[object], most: int = 8) -> str:
 
 def class_names(posterior: Posterior) -> list[str]:
     """The user's names, or else ``Class 1`` and so on."""
-    return [printable(own) if posterior.names else f"Class {own}" for own in posterior.classes]
+    return [
+        printable(label) if posterior.names else f"Class {label}" for label in posterior.classes
+    ]
 
 
 def item_labels(posterior: Posterior) -> dict[str, str]:

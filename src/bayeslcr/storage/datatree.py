@@ -63,18 +63,20 @@ def _groups(posterior: Posterior) -> dict[str, xr.Dataset]:
 def _at_count(posterior: Posterior, draws: Draws, wanted: Flags) -> tuple[Integers, Draws]:
     """The chains that have any ``wanted`` (chain, draw) draws, and as many of those from each."""
     chains = np.flatnonzero(wanted.any(axis=1))
-    places = [np.flatnonzero(own) for own in wanted[chains]]
+    places = [np.flatnonzero(in_chain) for in_chain in wanted[chains]]
     fewest = min(map(len, places))
-    chosen = np.array([own[evenly(len(own), fewest)] for own in places])
+    chosen = np.array([in_chain[evenly(len(in_chain), fewest)] for in_chain in places])
     return chains, draws[chains[:, None], chosen].with_classes(len(posterior.classes))
 
 
 def _adjusted(posterior: Posterior) -> xr.Dataset | None:
     if not posterior.codebook.design.terms or not len(posterior.adjusted):
         return None
-    draws, wanted = posterior.run.draws, posterior.at_count
+    draws = posterior.run.draws
+    wanted = posterior.at_count
     if adjustment := posterior.adjustment:
-        draws, wanted = adjustment.of(draws), wanted[:, adjustment.positions]
+        draws = adjustment.of(draws)
+        wanted = wanted[:, adjustment.positions]
     if not (wanted := wanted & draws.terms.all(axis=2)).any():
         return None
     chains, draws = _at_count(posterior, draws, wanted)
@@ -139,7 +141,8 @@ def _log_likelihood(posterior: Posterior, draws: Draws, chains: Integers) -> xr.
     """
     if (dataset := posterior.respondents) is None:
         return None
-    respondents, most = int(dataset.counts.sum()), _MOST_LIKELIHOODS // _FEWEST_DRAWS
+    respondents = int(dataset.counts.sum())
+    most = _MOST_LIKELIHOODS // _FEWEST_DRAWS
     if respondents > most:
         warnings.warn(
             f"The pointwise log likelihood is left out past {most:,} respondents, so ArviZ's loo "
@@ -151,10 +154,10 @@ def _log_likelihood(posterior: Posterior, draws: Draws, chains: Integers) -> xr.
     classifier = Classifier.of(dataset)
     sets = np.repeat(classifier.sets, dataset.counts)
     values = np.empty((len(chains), len(kept), respondents))
-    for chain, own in enumerate(values):
+    for chain, of_chain in enumerate(values):
         filled = 0
         for _, block in classifier.blocks(draws[chain, kept], likelihoods=True):
-            np.take(block, sets, axis=1, out=own[filled : filled + len(block)], mode="clip")
+            np.take(block, sets, axis=1, out=of_chain[filled : filled + len(block)], mode="clip")
             filled += len(block)
     return xr.Dataset(
         {"answers": (["chain", "draw", "respondent"], values)},

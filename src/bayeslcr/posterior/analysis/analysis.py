@@ -30,7 +30,7 @@ class Analysis(Posterior):
     @cached_property
     def _shareable(self) -> Self:
         view = screened(self)
-        names = [[item.name for item in own.codebook.items] for own in (self, view)]
+        names = [[item.name for item in fit.codebook.items] for fit in (self, view)]
         if view is not self and names[0] == names[1]:
             object.__setattr__(view, "_owner", self)
         return view
@@ -83,7 +83,8 @@ class Analysis(Posterior):
 
     @cached_property
     def _corrected(self) -> Corrected:
-        owner, outcomes = self._owner, self.attachments.outcomes
+        owner = self._owner
+        outcomes = self.attachments.outcomes
         if owner and owner.attachments.outcomes is outcomes and owner.reference == self.reference:
             return owner._corrected
         return correct(self)
@@ -94,7 +95,8 @@ class Analysis(Posterior):
 
     @property
     def subscale_scores(self) -> pd.DataFrame:
-        dataset, declared = self.dataset, self.attachments.subscales
+        dataset = self.dataset
+        declared = self.attachments.subscales
         values = np.full((len(dataset.used), len(declared)), np.nan)
         values[dataset.used] = subscales.row_scores(dataset, declared)
         names = pd.Index([subscale.name for subscale in declared], name="subscale")
@@ -113,7 +115,7 @@ class Analysis(Posterior):
         }
         tables = self.attachments.tables
         return by_class | {
-            name: replace(own, table=own.table.copy()) for name, own in tables.items()
+            name: replace(extra, table=extra.table.copy()) for name, extra in tables.items()
         }
 
 

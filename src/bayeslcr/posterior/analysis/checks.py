@@ -64,17 +64,20 @@ class Checks:
 
 
 def check(posterior: Posterior) -> Checks:
-    dataset, items = posterior.dataset, posterior.codebook.items
+    dataset = posterior.dataset
+    items = posterior.codebook.items
     rng = np.random.default_rng([posterior.specification.seed, 1])
     levels = np.array([len(item.answers) for item in items])
-    counts, most = dataset.counts, max(_FEWEST_RESPONDENTS, _MOST_CELLS // levels.sum())
+    counts = dataset.counts
+    most = max(_FEWEST_RESPONDENTS, _MOST_CELLS // levels.sum())
     if counts.sum() > most:
         counts = np.bincount(
             np.searchsorted(counts.cumsum(), rng.choice(counts.sum(), most, False), "right"),
             minlength=len(counts),
         )
     kept = np.flatnonzero(counts)
-    counts, design = counts[kept], posterior.codebook.design.matrix(dataset.predictors.iloc[kept])
+    counts = counts[kept]
+    design = posterior.codebook.design.matrix(dataset.predictors.iloc[kept])
     draws = posterior.draws.spread(
         int(np.clip(_WORK // (counts.sum() * levels.sum()), _FEWEST_DRAWS, 400))
     )
@@ -86,7 +89,8 @@ def check(posterior: Posterior) -> Checks:
     paired = np.sort(order[levels[order].cumsum() <= _MOST_PAIRED_ANSWERS])
     dependence = Dependence(answers, levels, paired)
     total = Total.of(dataset)
-    absent, totals = answers < 0, []
+    absent = answers < 0
+    totals = []
     with serial_algebra():
         for profiles, labels in zip(
             draws.profiles, classifier.labels(rng, draws, counts), strict=True
@@ -128,7 +132,8 @@ def _replicate(
 ) -> NDArray[np.int8]:
     """(item, respondent) new answers."""
     points = rng.random((len(levels), len(labels)), np.float32)
-    answers, starts = np.zeros(points.shape, np.int8), levels.cumsum() - levels
+    answers = np.zeros(points.shape, np.int8)
+    starts = levels.cumsum() - levels
     members = (labels == np.arange(len(profiles))[:, None]).astype(np.float32)
     for step in range(levels.max() - 1):
         chances = np.where(step < levels - 1, profiles[:, starts + np.minimum(step, levels - 1)], 2)
@@ -142,7 +147,9 @@ def _total_score(totals: Integers) -> tuple[pd.DataFrame, pd.DataFrame, float]:
 
     ``totals`` is (draw, real or replicated, respondent).
     """
-    low, high, size = totals.min(), totals.max(), totals.shape[2]
+    low = totals.min()
+    high = totals.max()
+    size = totals.shape[2]
     counts = np.apply_along_axis(np.bincount, 2, totals - low, minlength=high - low + 1)
     both = np.concatenate([counts, counts.cumsum(axis=2)], axis=2) / size
     steady = 2 * np.sqrt(size) * np.arcsin(np.sqrt(both))  # variance near 1 at any count
@@ -187,10 +194,12 @@ def _pair_finding(pairs: pd.DataFrame, specification: Specification) -> str:
     if not len(flagged):
         return f"No pair of items is clearly more related than {explained}."
     worst = "; ".join(f"{item} and {other}" for item, other in flagged[:3])
+    if len(flagged) > 3:
+        worst = f"most of all {worst}"
     return (
         f"{len(flagged):,} of {counted(len(pairs), 'item pair')} "
         f"{'is' if len(flagged) == 1 else 'are'} more closely related than {explained} "
-        f"({'most of all ' * (len(flagged) > 3)}{worst}). {_pair_advice(specification)}"
+        f"({worst}). {_pair_advice(specification)}"
     )
 
 

@@ -51,14 +51,19 @@ def mean_entropy(posterior: Posterior) -> float:
     weights = classifier.rows.weights
     draws = posterior.draws.spread(int(np.clip(_WORK // len(weights), 20, 1000)))
     blocks = (block for block, _ in classifier.blocks(draws))
-    return float(np.mean([relative_entropy(own.T, weights) for block in blocks for own in block]))
+    return float(
+        np.mean([relative_entropy(drawn.T, weights) for block in blocks for drawn in block])
+    )
 
 
 def classification(posterior: Posterior) -> Classification:
-    probabilities, counts = posterior.probabilities, posterior.dataset.counts
+    probabilities = posterior.probabilities
+    counts = posterior.dataset.counts
     classes = posterior.classes
     assigned = probabilities.argmax(axis=1)
-    joint = np.array([np.bincount(assigned, counts * own, len(classes)) for own in probabilities.T])
+    joint = np.array(
+        [np.bincount(assigned, counts * in_class, len(classes)) for in_class in probabilities.T]
+    )
     table = pd.DataFrame(joint, classes, classes.rename("assigned"))
     return Classification(
         mean_entropy(posterior),

@@ -74,7 +74,7 @@ class Dependence:
         replicated = np.array(self._replicated, float)
         real, squares, variance, expected = self._sums / len(replicated)
         absorbed, whole = (
-            self._by_pair(own / (expected + 0.5)) for own in (squares - real**2, variance)
+            self._by_pair(spread / (expected + 0.5)) for spread in (squares - real**2, variance)
         )
         left = 1 - np.minimum(absorbed / np.maximum(whole, 1e-12), _MOST_ABSORBED)
         excess, replicated = standardised(
@@ -98,7 +98,8 @@ class Dependence:
 
     def _correlations(self) -> Floats:
         """Of the answers' positions, among those who answered both items."""
-        scores, first = self._owner * self._codes, self._owner.argmax(axis=1)
+        scores = self._owner * self._codes
+        first = self._owner.argmax(axis=1)
         together = self._together[np.ix_(first, first)]
         with np.errstate(divide="ignore", invalid="ignore"):
             covariance = scores @ self._sums[0] @ scores.T / together

@@ -32,7 +32,8 @@ class Groups:
     def describe(self, values: Floats) -> pd.DataFrame:
         """By class, the respondents who have a value, and its mean and sd unless they are few."""
         present = ~np.isnan(values)
-        values, members = values[present], self.members[present]
+        values = values[present]
+        members = self.members[present]
         sizes = members.sum(axis=0)
         divisors = np.where(sizes >= SMALLEST_GROUP, sizes, np.nan)
         means = values @ members / divisors
@@ -57,7 +58,8 @@ def outcome_levels(column: pd.Series) -> Iterator[tuple[str, Floats]]:
 
 
 def assigned_description(posterior: Posterior, groups: Groups) -> pd.DataFrame:
-    entries, rows = [], []
+    entries = []
+    rows = []
     for name, column in posterior.attachments.outcomes.items():
         for level, values in outcome_levels(column):
             table = groups.describe(values)
@@ -75,13 +77,13 @@ def class_summary(posterior: Posterior, groups: Groups, summary: ExtraTable) -> 
     table["assigned"] = groups.members.sum(axis=0)
     small = posterior.attachments.withheld.small(len(table))
     for name, column in summary.table.items():
-        own = groups.describe(column.to_numpy(float, na_value=np.nan))
+        described = groups.describe(column.to_numpy(float, na_value=np.nan))
         if column.dtype.kind == "b":
-            table[name] = own["mean"]
+            table[name] = described["mean"]
             if posterior.attachments.withheld.screened:
-                table[name] = _with_complement_blank(own, small)
+                table[name] = _with_complement_blank(described, small)
         else:
-            table[[f"mean_{name}", f"{name}_sd"]] = own[["mean", "sd"]]
+            table[[f"mean_{name}", f"{name}_sd"]] = described[["mean", "sd"]]
     table = posterior.attachments.withheld.blank(table, posterior.classes)
     note = summary.note
     if left_over := posterior.provenance.respondents - int(groups.members.sum()):

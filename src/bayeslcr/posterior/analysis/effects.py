@@ -52,12 +52,15 @@ class _Averager:
                 "This fit holds too few draws with every predictor in the model. Fit it again, "
                 "with this number of classes."
             )
-        self.rows, self.weights = pd.DataFrame(index=[0]), np.ones(1)
+        self.rows = pd.DataFrame(index=[0])
+        self.weights = np.ones(1)
         if over:
-            frame, counts = posterior.dataset.predictors, pd.Series(posterior.dataset.counts)
+            frame = posterior.dataset.predictors
+            counts = pd.Series(posterior.dataset.counts)
             over = sorted(over, key=lambda name: frame[name].nunique())
             sizes = counts.groupby([frame[name] for name in over], observed=True).sum()
-            self.rows, self.weights = sizes.index.to_frame(False), sizes.to_numpy() / sizes.sum()
+            self.rows = sizes.index.to_frame(False)
+            self.weights = sizes.to_numpy() / sizes.sum()
 
     def probabilities(self, points: list[Point]) -> Floats:
         """(point, draw, class) with each point's predictors set for everyone."""
@@ -65,7 +68,7 @@ class _Averager:
 
     def average(self, matrices: Callable[[pd.DataFrame], list[Floats]]) -> Floats:
         """(draw, class) ``matrices`` gives some rows' design and, for a slope, its derivative."""
-        return self._average(lambda own, weights, rows: _mean(own, weights, *matrices(rows)))
+        return self._average(lambda drawn, weights, rows: _mean(drawn, weights, *matrices(rows)))
 
     def _average(self, sums: Callable[[Floats, Floats, pd.DataFrame], Floats]) -> Floats:
         """``sums`` takes coefficients, weights and rows, and adds up over those rows."""
@@ -73,9 +76,10 @@ class _Averager:
             return sums(self.coefficients, self.weights, self.rows)
         centre = self.coefficients.mean(axis=0, keepdims=True)
         parts = (slice(first, first + _BLOCK) for first in range(0, len(self.rows), _BLOCK))
-        whole = sum(sums(centre, self.weights[own], self.rows[own]) for own in parts)
+        whole = sum(sums(centre, self.weights[part], self.rows[part]) for part in parts)
         chosen = np.searchsorted(self.weights.cumsum(), (np.arange(_SAMPLE) + 0.5) / _SAMPLE)
-        sample, weights = self.rows.iloc[chosen], np.full(_SAMPLE, 1 / _SAMPLE)
+        sample = self.rows.iloc[chosen]
+        weights = np.full(_SAMPLE, 1 / _SAMPLE)
         return whole + sums(self.coefficients, weights, sample) - sums(centre, weights, sample)
 
 
@@ -146,7 +150,8 @@ def _mean(
 
     ``offset`` (draw, class, row) is added to the log odds.
     """
-    sums, step = [], max(1, _BLOCK // (len(matrix) * coefficients.shape[1]))
+    sums = []
+    step = max(1, _BLOCK // (len(matrix) * coefficients.shape[1]))
     for first in range(0, len(coefficients), step):
         block = coefficients[first : first + step]
         values = block @ matrix.T
@@ -184,7 +189,9 @@ def curve_points(posterior: Posterior, variable: Variable) -> list[str] | list[f
     points: list[str] | list[float]
     if variable.levels:
         points = [
-            own for own in variable.levels if own not in withheld.levels.get(variable.name, ())
+            level
+            for level in variable.levels
+            if level not in withheld.levels.get(variable.name, ())
         ]
     else:
         sizes = tally(posterior.dataset.predictors[variable.name], posterior.dataset.counts)
@@ -206,13 +213,18 @@ def _by_class(posterior: Posterior, values: Floats) -> pd.DataFrame:
 
 
 def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
-    others = [own.name for own in posterior.codebook.design.variables if own.name not in points]
+    others = [
+        variable.name
+        for variable in posterior.codebook.design.variables
+        if variable.name not in points
+    ]
     if others and posterior.respondents is None:
         raise InputError(
             "This fit was saved with rows=False, so it cannot average over its respondents. "
             f"Give values for {listed(others)} too."
         )
-    averager, classes = _Averager(posterior, others), posterior.classes
+    averager = _Averager(posterior, others)
+    classes = posterior.classes
     records = points.to_dict("records")
     with serial_algebra():
         tables = [
@@ -230,9 +242,11 @@ def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
 
 
 def marginal_effects(posterior: Posterior) -> pd.DataFrame:
-    variables, classes = posterior.codebook.design.variables, posterior.classes
+    variables = posterior.codebook.design.variables
+    classes = posterior.classes
     averager = _Averager(posterior, [variable.name for variable in variables])
-    entries, tables = [], [np.zeros((0, len(COLUMNS)))]
+    entries = []
+    tables = [np.zeros((0, len(COLUMNS)))]
     with serial_algebra():
         for variable in variables:
             if variable.name in posterior.attachments.withheld.variables:
@@ -242,7 +256,7 @@ def marginal_effects(posterior: Posterior) -> pd.DataFrame:
                 tables.append(_by_class(posterior, values).to_numpy())
     index = ordered_index(entries, ["variable", "level", "class"])
     table = pd.DataFrame(np.vstack(tables), index, COLUMNS)
-    inclusion = {own.name: _inclusion(posterior, own.name) for own in variables}
+    inclusion = {variable.name: _inclusion(posterior, variable.name) for variable in variables}
     table["inclusion"] = [inclusion[name] for name, _, _ in entries]
     if posterior.attachments.withheld.inclusion:
         table["inclusion"] = np.nan
@@ -274,7 +288,8 @@ def _effects(posterior: Posterior, averager: _Averager, variable: Variable) -> d
         reference = factors[0].reference
         others = [level for level in factors[0].contrasted if level not in too_few]
     elif len(distinct := averager.rows[name].unique().tolist()) == 2:
-        reference, others = min(distinct), [max(distinct)]
+        reference = min(distinct)
+        others = [max(distinct)]
     else:
         slope = partial(_with_derivative, averager, name, averager.rows[name].std())
         if not any(_has_step(factor.expression) for factor in factors):
@@ -283,7 +298,9 @@ def _effects(posterior: Posterior, averager: _Averager, variable: Variable) -> d
                 return {"per unit": values}
         after = averager.average(lambda rows: [_shifted(averager, rows, name, 1.0)])
         return {"one unit more": after - averager.probabilities([{}])[0]}
-    rest = _Averager(posterior, [own.name for own in averager.design.variables if own.name != name])
+    rest = _Averager(
+        posterior, [other.name for other in averager.design.variables if other.name != name]
+    )
     base, *changed = rest.probabilities([{name: level} for level in (reference, *others)])
     return {
         f"{text_of(level)} vs {text_of(reference)}": values - base

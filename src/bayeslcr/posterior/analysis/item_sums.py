@@ -24,11 +24,13 @@ def sums_items(dataset: Dataset, column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return False
     complete = column.notna().to_numpy() & (dataset.answers >= 0).all(axis=1)
-    answers, values = dataset.answers[complete], column.to_numpy(float)[complete]
+    answers = dataset.answers[complete]
+    values = column.to_numpy(float)[complete]
     counts = dataset.counts[complete]
     # Evenly spaced respondents, so that a count and as many repeated rows give the same ones.
     chosen = np.searchsorted(counts.cumsum(), evenly(counts.sum(), _MOST_RESPONDENTS), "right")
-    answers, values = answers[chosen], values[chosen]
+    answers = answers[chosen]
+    values = values[chosen]
     for slopes in (False, True):
         codings = [_coding(item, slopes) for item in dataset.codebook.items]
         width = sum(coding.shape[1] for coding in codings)

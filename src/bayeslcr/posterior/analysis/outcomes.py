@@ -57,12 +57,12 @@ class Corrected:
 
 
 def correct(posterior: Posterior) -> Corrected:
-    dataset, outcomes, classes = (
-        posterior.dataset,
-        posterior.attachments.outcomes,
-        posterior.classes,
-    )
-    entries, blocks, lines = [], [np.zeros((0, 2 * len(COLUMNS)))], []
+    dataset = posterior.dataset
+    outcomes = posterior.attachments.outcomes
+    classes = posterior.classes
+    entries = []
+    blocks = [np.zeros((0, 2 * len(COLUMNS)))]
+    lines = []
     if len(outcomes.columns):
         with serial_algebra():
             correction = _Correction(posterior)
@@ -105,8 +105,10 @@ class _Correction:
 
     def __init__(self, posterior: Posterior) -> None:
         dataset = posterior.dataset
-        levels, rows = [len(item.answers) for item in posterior.codebook.items], len(dataset.counts)
-        self._posterior, self._counts = posterior, dataset.counts
+        levels = [len(item.answers) for item in posterior.codebook.items]
+        rows = len(dataset.counts)
+        self._posterior = posterior
+        self._counts = dataset.counts
         self._draws = posterior.draws.spread(int(np.clip(_WORK // rows, 200, 2000)))
         # For someone whose predictors are unknown, the shares are the only prior.
         self._classifier = Classifier(dataset.answers, levels, np.ones((rows, 1)), dataset.counts)
@@ -130,7 +132,9 @@ class _Correction:
         counts = self._counts * present
         spread = np.atleast_2d(np.cov(self._weights.T, aweights=counts, ddof=0))
         resampled = self._resampled(self._plain_draws.spread(400))
-        joints = np.array([(q * (own * present)) @ self._weights for q, own in resampled])
+        joints = np.array(
+            [(q * (bootstrap * present)) @ self._weights for q, bootstrap in resampled]
+        )
         sizes = joints.sum(axis=2)
         mixing, inverse = _mixing(joints)
         shares = sizes / sizes.sum(axis=1, keepdims=True)
@@ -142,12 +146,14 @@ class _Correction:
 
     def sums(self, column: pd.Series) -> Floats:
         """(draw, column, class) corrected sums of the categories, or of ones and the values."""
-        present, columns = column.notna().to_numpy(), _columns(column)
+        present = column.notna().to_numpy()
+        columns = _columns(column)
         share = np.average(present, weights=self._counts)
         with_predictors = None
         if self._posterior.codebook.design.terms and not present.all():
             with_predictors = _by_draw(Classifier.of(self._posterior.dataset), self._draws)
-        joints, plain = [], []
+        joints = []
+        plain = []
         for q, resampled in self._resampled(self._plain_draws):
             weights = self._weights * resampled[:, None]
             joint = (q * present) @ weights
@@ -209,7 +215,7 @@ def _dropout(outcomes: pd.DataFrame, counts: Integers) -> list[str]:
 def _named(classes: pd.Index, chosen: Flags) -> str:
     names = classes[chosen]
     text = ", ".join(map(str, names)) if names.dtype.kind == "i" else listed(names, len(names))
-    return f"class{'es' * (len(names) > 1)} {text}"
+    return f"classes {text}" if len(names) > 1 else f"class {text}"
 
 
 def _separation(classes: pd.Index, separated: Flags, tiny: Flags, entropy: float) -> list[str]:

@@ -42,7 +42,11 @@ def declare(codebook: Codebook, subscales: Any, answers: Codes) -> tuple[Subscal
     declared = _declared(names, answers)
     members = {title: _members(names, title, selection) for title, selection in subscales.items()}
     _check_orders(
-        [[items[name] for name in own if name in items] for own in members.values()], answers
+        [
+            [items[name] for name in member_names if name in items]
+            for member_names in members.values()
+        ],
+        answers,
     )
     found = []
     for title, reverse in members.items():
@@ -50,15 +54,16 @@ def declare(codebook: Codebook, subscales: Any, answers: Codes) -> tuple[Subscal
         for item in modelled:
             if item.name not in declared:
                 _check_steps(item, modelled)
-        scores, given = {}, {}
+        scores = {}
+        given = {}
         for name in reverse:
             if name in items:
                 item = items[name]
             else:
                 item, given[name] = _scale_of_constant(title, set_aside[name], modelled)
             numbers = answer_numbers(item)
-            own = np.arange(1.0, len(item.answers) + 1) if numbers is None else numbers
-            scores[name] = (own.min() + own.max() - own if reverse[name] else own).tolist()
+            steps = np.arange(1.0, len(item.answers) + 1) if numbers is None else numbers
+            scores[name] = (steps.min() + steps.max() - steps if reverse[name] else steps).tolist()
         found.append(Subscale.of(tidy(title), scores, given))
     return tuple(found)
 
@@ -82,7 +87,9 @@ def _members(names: Names, title: str, selection: Any) -> dict[str, bool]:
 
 def _declared(names: Names, answers: Codes) -> set[str]:
     """The items whose answers the user listed."""
-    keys = answers if isinstance(answers, Mapping) else ["*"] * (answers is not None)
+    if answers is None:
+        return set()
+    keys = answers if isinstance(answers, Mapping) else ["*"]
     return {
         name
         for part in names.parts(list(keys))
@@ -150,17 +157,17 @@ def profiles(posterior: Posterior, groups: Groups | None) -> pd.DataFrame:
 
     With ``groups``, the plain mean of each is beside it.
     """
-    subscales, classes, items = (
-        posterior.attachments.subscales,
-        posterior.classes,
-        posterior.codebook.items,
-    )
+    subscales = posterior.attachments.subscales
+    classes = posterior.classes
+    items = posterior.codebook.items
     ends = np.cumsum([len(item.answers) for item in items])
     cells = {
         item.name: slice(end - len(item.answers), end)
         for item, end in zip(items, ends, strict=True)
     }
-    lowest, highest = np.array([(own.lowest, own.highest) for own in subscales]).reshape(-1, 2).T
+    lowest, highest = (
+        np.array([(subscale.lowest, subscale.highest) for subscale in subscales]).reshape(-1, 2).T
+    )
     means = np.zeros((len(posterior.draws), len(subscales), len(classes)))
     for at, subscale in enumerate(subscales):
         means[:, at] = subscale.offset
@@ -171,5 +178,7 @@ def profiles(posterior: Posterior, groups: Groups | None) -> pd.DataFrame:
     table = estimates((means - lowest[:, None]) / (highest - lowest)[:, None], index)
     if groups is not None:
         plain = (row_scores(posterior.dataset, subscales) - lowest) / (highest - lowest)
-        table["assigned_mean"] = [mean for own in plain.T for mean in groups.describe(own)["mean"]]
+        table["assigned_mean"] = [
+            mean for sums in plain.T for mean in groups.describe(sums)["mean"]
+        ]
     return table

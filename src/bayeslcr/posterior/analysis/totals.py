@@ -42,14 +42,17 @@ class Total:
 
     def __call__(self, answers: NDArray[np.int8]) -> Integers:
         """Each respondent's total, from (item, respondent) answers with none missing."""
-        return np.sum([own.take(given) for own, given in zip(self.scores, answers, strict=True)], 0)
+        return np.sum(
+            [scores.take(given) for scores, given in zip(self.scores, answers, strict=True)], 0
+        )
 
 
 def _steps(item: Item) -> Integers:
     """Answers count up from their first number if numbered in steps of one, and else from 1."""
     if not item.ordered:
         return np.zeros(len(item.answers), np.int64)
-    numbers, first = answer_numbers(item), 1
+    numbers = answer_numbers(item)
+    first = 1
     if numbers is not None and np.all(np.diff(numbers) == 1) and abs(numbers[0]) <= 10:
         first = int(numbers[0])
     return first + np.arange(len(item.answers))

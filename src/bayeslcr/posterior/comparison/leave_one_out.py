@@ -40,11 +40,12 @@ class LeaveOneOut:
 
 
 def leave_one_out(posterior: Posterior) -> LeaveOneOut:
-    dataset, codebook = posterior.dataset, posterior.codebook
+    dataset = posterior.dataset
+    codebook = posterior.codebook
     design = codebook.design.matrix(dataset.predictors)
     firsts, sets = merge_rows(dataset.answers, design)
     counts = np.bincount(sets, dataset.counts).astype(float)
-    levels = [len(own.answers) for own in codebook.items]
+    levels = [len(item.answers) for item in codebook.items]
     draws = posterior.draws.spread(2000 if len(firsts) < 20_000 else 400)
     if len(draws) < _FEWEST_DRAWS:
         return LeaveOneOut(np.full(len(counts), np.nan), counts, 0)

@@ -35,7 +35,8 @@ def verdict(table: pd.DataFrame) -> str:
     def counts(chosen: pd.Series) -> str:
         return ", ".join(map(str, table.index[chosen]))
 
-    lines, probability = [], table["probability"]
+    lines = []
+    probability = table["probability"]
     if (failed := ~table["converged"]).any():
         lines.append(
             f"NOT CONVERGED with {counts(failed)} classes: do not report loo, entropy or "

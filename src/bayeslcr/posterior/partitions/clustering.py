@@ -23,17 +23,17 @@ class Clustering:
     """Works on respondents. A row with a count shows the class that most of them have."""
 
     def __init__(self, posterior: Posterior) -> None:
-        self._posterior, self._dataset = posterior, posterior.dataset
+        self._posterior = posterior
+        self._dataset = posterior.dataset
         counts = self._dataset.counts
-        self._firsts, self._rows = (
-            np.cumsum(counts) - counts,
-            np.repeat(np.arange(len(counts)), counts),
-        )
+        self._firsts = np.cumsum(counts) - counts
+        self._rows = np.repeat(np.arange(len(counts)), counts)
 
     @cached_property
     def labels(self) -> NDArray[np.int8]:
         """(draw, respondent). With a fixed count they are drawn from the parameters on demand."""
-        posterior, respondents = self._posterior, len(self._rows)
+        posterior = self._posterior
+        respondents = len(self._rows)
         if posterior.specification.fixed:
             rng = np.random.default_rng([posterior.specification.seed, 1])
             draws = posterior.draws.spread(label_draws(respondents))
@@ -41,7 +41,7 @@ class Clustering:
         labels = posterior.run.labels.reshape(-1, respondents)
         if posterior.condition:
             labels = labels[
-                [np.count_nonzero(np.bincount(own)) == posterior.condition for own in labels]
+                [np.count_nonzero(np.bincount(draw)) == posterior.condition for draw in labels]
             ]
         if not len(labels):
             raise InputError(
@@ -111,8 +111,11 @@ class Clustering:
 
     def _matched(self, labels: NDArray[np.integer]) -> NDArray[np.int64]:
         """Number each cluster as the class it overlaps most; any left over come after those."""
-        probabilities, clusters = self._posterior.probabilities[self._rows], int(labels.max()) + 1
-        overlap = np.transpose([np.bincount(labels, own, clusters) for own in probabilities.T])
+        probabilities = self._posterior.probabilities[self._rows]
+        clusters = int(labels.max()) + 1
+        overlap = np.transpose(
+            [np.bincount(labels, in_class, clusters) for in_class in probabilities.T]
+        )
         matched, classes = linear_sum_assignment(overlap, maximize=True)
         places = np.full(clusters, -1)
         places[matched] = classes
@@ -120,16 +123,19 @@ class Clustering:
         return places[labels]
 
     def _series(self, labels: NDArray[np.integer], by_respondent: bool = False) -> pd.Series:
-        own, used, index = self._matched(labels), self._dataset.used, self._dataset.index
+        matched = self._matched(labels)
+        used = self._dataset.used
+        index = self._dataset.index
         if by_respondent:
             repeats = np.ones(len(used), int)
             repeats[used] = self._dataset.counts
-            used, index = np.repeat(used, repeats), index.repeat(repeats)
-        elif len(self._firsts) < len(own):
-            own = pd.crosstab(self._rows, own).idxmax(axis=1).to_numpy()
+            used = np.repeat(used, repeats)
+            index = index.repeat(repeats)
+        elif len(self._firsts) < len(matched):
+            matched = pd.crosstab(self._rows, matched).idxmax(axis=1).to_numpy()
         classes = self._posterior.classes
-        names = [*classes, *range(len(classes) + 1, own.max() + 2)]
+        names = [*classes, *range(len(classes) + 1, matched.max() + 2)]
         positions = np.full(len(used), -1)
-        positions[used] = own
+        positions[used] = matched
         values = pd.array(names, dtype="string" if self._posterior.names else "Int64")
         return pd.Series(values.take(positions, allow_fill=True), index, name="class")

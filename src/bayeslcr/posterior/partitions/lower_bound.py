@@ -42,8 +42,10 @@ def score(draws: CodedDraws, labels: np.ndarray) -> Scored:
     labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels].astype(np.uint8)
     affinity = draws.affinity(labels, np.ones(len(labels)))
     sizes = np.bincount(labels)
-    own = affinity[np.arange(len(labels)), labels]
-    return Scored(labels, affinity, float(xlogy(sizes, sizes).sum() - 2 * np.log(own).sum()))
+    own_affinity = affinity[np.arange(len(labels)), labels]
+    return Scored(
+        labels, affinity, float(xlogy(sizes, sizes).sum() - 2 * np.log(own_affinity).sum())
+    )
 
 
 def descend(draws: CodedDraws, start: np.ndarray) -> Scored:
@@ -76,10 +78,14 @@ def _promising_moves(draws: CodedDraws, current: Scored) -> tuple[np.ndarray, np
     log(1 + p_ir / a_i) or log(1 - p_ir / a_i). Taking log(1 + x) as x makes the sum over i one
     more affinity, with weights 1 / a_i. Since log(1 + x) <= x, no real gain is overlooked.
     """
-    labels, own = current.labels, current.own_affinity
-    everyone, sizes = np.arange(len(labels)), np.bincount(labels)
-    pull = draws.affinity(labels, 1 / own)
-    staying = _growth(sizes - 1)[labels] - 2 * (np.log(own) + pull[everyone, labels] - 1 / own)
+    labels = current.labels
+    own_affinity = current.own_affinity
+    everyone = np.arange(len(labels))
+    sizes = np.bincount(labels)
+    pull = draws.affinity(labels, 1 / own_affinity)
+    staying = _growth(sizes - 1)[labels] - 2 * (
+        np.log(own_affinity) + pull[everyone, labels] - 1 / own_affinity
+    )
     # A new class of one row adds nothing to the loss.
     joining = np.full(len(labels), 0.0 if len(sizes) < MAX_CLASSES else np.inf)
     targets = np.full(len(labels), len(sizes), np.uint8)
@@ -99,14 +105,16 @@ def _move_singly(draws: CodedDraws, current: Scored, rows: np.ndarray) -> np.nda
 
     Each row costs a pass over all the draws, which is why most moves are made together.
     """
-    labels, own = current.labels.copy(), current.own_affinity
+    labels = current.labels.copy()
+    own_affinity = current.own_affinity
     moved = 0
     for row in rows:
-        home, classes = labels[row], min(int(labels.max()) + 2, MAX_CLASSES)
+        home = labels[row]
+        classes = min(int(labels.max()) + 2, MAX_CLASSES)
         together = draws.together_with(row)
         # Take the row out of its class, and price its joining each.
         together[row] = 0.0
-        without = own - together * (labels == home)
+        without = own_affinity - together * (labels == home)
         sizes = np.bincount(labels, minlength=classes)
         sizes[home] -= 1
         affinity = 1 + np.bincount(labels, together, classes)
@@ -115,8 +123,8 @@ def _move_singly(draws: CodedDraws, current: Scored, rows: np.ndarray) -> np.nda
         best = int(cost.argmin())
         if cost[best] < cost[home] - _TIE:
             labels[row] = best
-            own = without + together * (labels == best)
-            own[row] = affinity[best]
+            own_affinity = without + together * (labels == best)
+            own_affinity[row] = affinity[best]
             moved += 1
             if moved == _FEW:
                 break
@@ -141,7 +149,8 @@ def _merge_classes(draws: CodedDraws, current: Scored) -> Scored | None:
 
     losses = {k: loss(k) for k in members}
     costs = {(a, b): loss(a, b) - losses[a] - losses[b] for a in members for b in range(a)}
-    labels, change = current.labels, 0.0
+    labels = current.labels
+    change = 0.0
     best, least = None, -_TIE * len(labels)
     while costs:
         a, b = min(costs, key=costs.__getitem__)

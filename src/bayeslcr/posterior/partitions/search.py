@@ -44,7 +44,8 @@ class Search:
 
     def _move_rows(self, labels: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Move rows until none gains. The result has no empty class."""
-        draws, margins = self._draws, np.empty(self._rows)
+        draws = self._draws
+        margins = np.empty(self._rows)
         rows = everyone = np.arange(self._rows)
         settled = False
         while True:
@@ -63,7 +64,8 @@ class Search:
             table = by_cell.T
             # Most passes move a few borderline rows, so settle those before looking at all again.
             if not moved:
-                settled, rows = rows is everyone, everyone
+                settled = rows is everyone
+                rows = everyone
             elif rows is everyone:
                 rows = np.flatnonzero(np.abs(margins) <= np.quantile(np.abs(margins), 0.05))
 
@@ -79,7 +81,9 @@ class Search:
 
         for a in range(1, len(table)):
             price(a, np.arange(a))
-        best, least, change = target, -1e-9 * self._rows, 0.0
+        best = target
+        least = -1e-9 * self._rows
+        change = 0.0
         for _ in range(len(table) - 1):
             a, b = divmod(int(costs.argmin()), len(table))
             change += costs[a, b]

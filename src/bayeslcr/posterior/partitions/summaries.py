@@ -131,20 +131,20 @@ def minimise_vi(draws: np.ndarray, starts: Iterable[Any] = ()) -> np.ndarray:
         At most 100 classes, numbered from 0, largest first. No worse than any of the starts.
     """
     coded = CodedDraws.of(draws)
-    candidates = [np.zeros(draws.shape[1], np.uint8), *(_start(own, draws) for own in starts)]
+    candidates = [np.zeros(draws.shape[1], np.uint8), *(_start(start, draws) for start in starts)]
     few = CodedDraws.of(draws, order=evenly(len(draws), max(20, _ROUGH_WORK // draws.shape[1])))
-    rough = (lower_bound.descend(few, own).labels for own in _starting_draws(coded))
-    distinct = {own.tobytes(): own for own in map(_largest_first, rough)}
-    ranked = sorted(distinct.values(), key=lambda own: lower_bound.score(coded, own).loss)
+    rough = (lower_bound.descend(few, start).labels for start in _starting_draws(coded))
+    distinct = {labels.tobytes(): labels for labels in map(_largest_first, rough)}
+    ranked = sorted(distinct.values(), key=lambda labels: lower_bound.score(coded, labels).loss)
     candidates += ranked[: max(1, _FINE_WORK // draws.size)]
-    found = (lower_bound.descend(coded, own) for own in candidates)
-    return _largest_first(min(found, key=lambda own: own.loss).labels)
+    found = (lower_bound.descend(coded, start) for start in candidates)
+    return _largest_first(min(found, key=lambda scored: scored.loss).labels)
 
 
 def minimise_exact_vi(draws: np.ndarray, starts: Iterable[Any] = ()) -> np.ndarray:
     """Like :func:`minimise_vi`, for :func:`expected_vi` itself. It merges overlapping classes."""
     coded = CodedDraws.of(draws)
-    given = [_start(own, draws) for own in starts]
+    given = [_start(start, draws) for start in starts]
     candidates = [np.zeros(draws.shape[1]), *given, *_starting_draws(coded)]
     _, labels = min(map(Search(coded).descend, candidates), key=lambda found: found[0])
     return _largest_first(labels)
@@ -192,7 +192,8 @@ def nearest_draw(draws: np.ndarray, classes: int | None = None) -> np.ndarray:
 
 def coclustering(draws: np.ndarray) -> np.ndarray:
     """The share of draws in which each pair of rows has the same class, (rows, rows)."""
-    coded, rows = CodedDraws.of(draws), draws.shape[1]
+    coded = CodedDraws.of(draws)
+    rows = draws.shape[1]
     result = np.empty((rows, rows))
     for block in coded.blocks(rows, rows):
         share_together(coded.codes, block.start, block.stop, result)
@@ -206,7 +207,8 @@ def credible_ball(partition: Any, draws: np.ndarray, level: float = 0.95) -> Cre
     """
     if not 0 < level <= 1:
         raise InputError(f"The level is {level}. Give a share above 0 and up to 1, such as 0.95.")
-    distances, counts = _distances(_labels(partition, draws), draws), _class_counts(draws)
+    distances = _distances(_labels(partition, draws), draws)
+    counts = _class_counts(draws)
     needed = math.ceil(level * len(draws) * (1 - 1e-12))  # 0.07 * 100 is just over 7.
     radius = float(np.sort(distances)[needed - 1])
     inside = distances <= radius + _ROUNDING

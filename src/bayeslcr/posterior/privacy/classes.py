@@ -25,14 +25,15 @@ def small_classes(posterior: Posterior) -> list[list[int]]:
     found = []
     for count in np.unique(held).tolist():
         places = np.flatnonzero(held == count)
-        own = draws[places[evenly(len(places), _DRAWS)]].with_classes(count)
-        found += [[count, at] for at in np.flatnonzero(_is_small(posterior, own)).tolist()]
+        at_count = draws[places[evenly(len(places), _DRAWS)]].with_classes(count)
+        found += [[count, at] for at in np.flatnonzero(_is_small(posterior, at_count)).tolist()]
     return found
 
 
 def _is_small(posterior: Posterior, draws: Draws) -> Flags:
     """Whether few are expected in each class, or much of it is a few who are assigned to it."""
-    shares, respondents = draws.shares.mean(axis=0), posterior.provenance.respondents
+    shares = draws.shares.mean(axis=0)
+    respondents = posterior.provenance.respondents
     doubtful = shares * respondents < _PLENTY
     if not doubtful.any():
         return doubtful
@@ -45,7 +46,8 @@ def _is_small(posterior: Posterior, draws: Draws) -> Flags:
         probabilities = posterior.probabilities
     else:
         probabilities = Classifier.of(posterior.dataset).mean(draws)
-    expected, likeliest = counts @ probabilities, probabilities.argmax(axis=1)
+    expected = counts @ probabilities
+    likeliest = probabilities.argmax(axis=1)
     assigned = np.bincount(likeliest, counts, len(shares))
     held = np.bincount(likeliest, counts * probabilities.max(axis=1), len(shares))
     dominated = (assigned < SMALLEST_GROUP) & (held >= _DOMINANT * expected)

@@ -58,7 +58,8 @@ def _unit(span: float) -> float:
 
 def band_starts(sizes: Floats) -> Integers:
     """Where to cut a row of counts so that each band has a large enough group, if all of it has."""
-    starts, held = [0], 0.0
+    starts = [0]
+    held = 0.0
     for at, size in enumerate(sizes):
         if held >= SMALLEST_GROUP and sizes[at:].sum() >= SMALLEST_GROUP:
             starts.append(at)

@@ -50,20 +50,23 @@ def rare_wordings(dataset: Dataset, outcomes: pd.DataFrame) -> tuple[Renaming, R
 
     An answer was on offer if it is a step of its item's scale, or common among all the items.
     """
-    items, sizes = dataset.codebook.items, answer_sizes(dataset)
+    items = dataset.codebook.items
+    sizes = answer_sizes(dataset)
     given: Counter[str] = Counter()
-    for item, own in zip(items, sizes, strict=True):
-        given.update(dict(zip(map(key, item.answers), own, strict=True)))
+    for item, tallies in zip(items, sizes, strict=True):
+        given.update(dict(zip(map(key, item.answers), tallies, strict=True)))
 
     def is_offered(item: Item, answer: str) -> bool:
         on_scale = item.ordered and not NUMBER.fullmatch(answer)
         return on_scale or given[key(answer)] >= SMALLEST_GROUP or is_stock(answer, _LONGEST_SCALE)
 
-    found = {own.name: [text for text in own.answers if not is_offered(own, text)] for own in items}
+    found = {
+        item.name: [text for text in item.answers if not is_offered(item, text)] for item in items
+    }
     for name, levels in rare_levels(dataset).items():
         found[name] = [text for text in levels if not is_stock(text)]
 
-    ticked = {item.name: own[-1] for item, own in zip(items, sizes, strict=True)}
+    ticked = {item.name: tallies[-1] for item, tallies in zip(items, sizes, strict=True)}
     for frame in (dataset.predictors, outcomes):
         for name, column in frame.select_dtypes("category").items():
             ticked[name] = dataset.counts[column == ANSWERS[-1]].sum()
@@ -91,10 +94,12 @@ def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
     dataset = posterior.dataset
     names: dict[str, str] = {}  # of the columns made from lists
     places: dict[str, str] = {}  # where a label is part of a longer name
-    for column, own in options.items():
-        names |= {member_name(column, old): member_name(column, new) for old, new in own.items()}
-    for name, own in labels.items():
-        for old, new in own.items():
+    for column, renaming in options.items():
+        names |= {
+            member_name(column, old): member_name(column, new) for old, new in renaming.items()
+        }
+    for name, renaming in labels.items():
+        for old, new in renaming.items():
             places[f"{name}[{old}]"] = f"{name}[{new}]"
             places[f"profile[{name}, {old},"] = f"profile[{name}, {new},"
     codebook = Codebook.from_json(_codebook(posterior.codebook.to_json(), labels, options, names))
@@ -112,8 +117,8 @@ def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
         reading = provenance.reading | {"predictors": _rewritten(formula, categories)}
         provenance = replace(provenance, reading=reading)
     subscales = tuple(
-        replace(own, items=tuple(names.get(item, item) for item in own.items))
-        for own in posterior.attachments.subscales
+        replace(subscale, items=tuple(names.get(item, item) for item in subscale.items))
+        for subscale in posterior.attachments.subscales
     )
     convergence = posterior.convergence
     quantities = dict(zip(convergence.index, everywhere(list(convergence.index)), strict=True))
@@ -132,18 +137,20 @@ def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
 def _codebook(content: Any, labels: Renaming, options: Renaming, names: dict[str, str]) -> Any:
     """A codebook's JSON, reworded. In new rows, a wording that it lacks counts as a rare one."""
     for column in content["items"] + content["variables"]:
-        if own := labels.get(column["name"]):
+        if renaming := labels.get(column["name"]):
             field = "answers" if "answers" in column else "levels"
-            column[field] = [own.get(text, text) for text in column[field]]
-            column["codes"] = [own.get(code, code) for code in column["codes"]]
+            column[field] = [renaming.get(text, text) for text in column[field]]
+            column["codes"] = [renaming.get(code, code) for code in column["codes"]]
             column["missing"].append(RARE)
         column["label"] = names.get(column["name"], column["label"])
     for factor in (factor for term in content["terms"] for factor in term):
         reference = factor["reference"]
         factor["reference"] = labels.get(factor["name"], {}).get(reference, reference)
     lists = content["layout"]["split"]
-    for name, own in options.items():
-        lists[name] = list(dict.fromkeys([*(own.get(text, text) for text in lists[name]), RARE]))
+    for name, renaming in options.items():
+        lists[name] = list(
+            dict.fromkeys([*(renaming.get(text, text) for text in lists[name]), RARE])
+        )
     return _rewritten(content, names)
 
 
@@ -156,9 +163,9 @@ def _rewritten(value: Any, changes: Mapping[str, str]) -> Any:
 
     def changed(part: Any) -> Any:
         if isinstance(part, dict):
-            return {changed(name): changed(own) for name, own in part.items()}
+            return {changed(name): changed(entry) for name, entry in part.items()}
         if isinstance(part, list | tuple):
-            return [changed(own) for own in part]
+            return [changed(entry) for entry in part]
         return pattern.sub(lambda found: changes[found[0]], part) if isinstance(part, str) else part
 
     return changed(value)

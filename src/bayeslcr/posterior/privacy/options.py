@@ -28,7 +28,8 @@ WITHHELD = "(withheld)"
 
 def without_private_values(posterior: P, rare_labels: Collection[str]) -> P:
     """The fit with `WITHHELD` in place of such values. ``rare_labels`` are known to be rare."""
-    reading, known = dict(posterior.provenance.reading), _known_values(posterior)
+    reading = dict(posterior.provenance.reading)
+    known = _known_values(posterior)
     rare_keys = set(map(key, rare_labels))
 
     def is_private(text: str) -> bool:
@@ -59,9 +60,10 @@ def _known_values(posterior: Posterior) -> set[str]:
     codebook = posterior.codebook
     texts = [text for item in codebook.items for text in (*item.answers, *item.codes)]
     texts += [item.answer for item in codebook.set_aside if item.answer]
-    texts += [text for own in codebook.design.variables for text in own.levels or ()]
-    texts += [text for own in codebook.layout.split.values() for text in own]
-    dataset, reading = posterior.respondents, posterior.provenance.reading
+    texts += [text for variable in codebook.design.variables for text in variable.levels or ()]
+    texts += [text for members in codebook.layout.split.values() for text in members]
+    dataset = posterior.respondents
+    reading = posterior.provenance.reading
     if dataset and reading.keys() & {"missing", "real", "answers"}:
         for _, column in (*dataset.predictors.items(), *posterior.attachments.outcomes.items()):
             sizes = tally(column, dataset.counts)
@@ -72,7 +74,7 @@ def _known_values(posterior: Posterior) -> set[str]:
 def _screened(codes: Any, is_private: Callable[[str], bool], hidden: set[str]) -> Any:
     """An option's codes, for all items or by column. The keys of private ones go to ``hidden``."""
     if isinstance(codes, Mapping):
-        return {name: _screened(own, is_private, hidden) for name, own in codes.items()}
+        return {name: _screened(listed, is_private, hidden) for name, listed in codes.items()}
     if not (private := set(filter(is_private, entries(codes)))):
         return codes
     hidden.update(map(key, private))
@@ -84,19 +86,21 @@ def _without_codes(codebook: Codebook, hidden: Collection[str]) -> Codebook:
 
     def screened(codes: tuple[str, ...]) -> tuple[str, ...]:
         stand_ins = {code: EXTREME if NUMBER.fullmatch(code) else RARE for code in codes}
-        return tuple(dict.fromkeys(stand_ins[own] if key(own) in hidden else own for own in codes))
+        return tuple(
+            dict.fromkeys(stand_ins[code] if key(code) in hidden else code for code in codes)
+        )
 
     if not hidden:
         return codebook
-    items = tuple(replace(own, missing=screened(own.missing)) for own in codebook.items)
+    items = tuple(replace(item, missing=screened(item.missing)) for item in codebook.items)
     variables = [
-        replace(own, missing=screened(own.missing), real=screened(own.real))
-        for own in codebook.design.variables
+        replace(variable, missing=screened(variable.missing), real=screened(variable.real))
+        for variable in codebook.design.variables
     ]
     layout = replace(
         codebook.layout,
-        missing={name: screened(own) for name, own in codebook.layout.missing.items()},
-        real={name: screened(own) for name, own in codebook.layout.real.items()},
+        missing={name: screened(listed) for name, listed in codebook.layout.missing.items()},
+        real={name: screened(listed) for name, listed in codebook.layout.real.items()},
     )
     design = build_design([term.factors for term in codebook.design.terms], variables)
     return replace(codebook, items=items, design=design, layout=layout)
@@ -104,7 +108,8 @@ def _without_codes(codebook: Codebook, hidden: Collection[str]) -> Codebook:
 
 def _is_impersonal(posterior: Posterior, condition: Condition) -> bool:
     """Whether every value in a condition is shared by a large enough group, or is plain."""
-    source, parts = posterior.provenance, comparisons(condition)
+    source = posterior.provenance
+    parts = comparisons(condition)
     required = _required(condition)
 
     def is_shared(part: Comparison) -> bool:
@@ -117,11 +122,11 @@ def _is_impersonal(posterior: Posterior, condition: Condition) -> bool:
 
     def is_plain(part: Comparison) -> bool:
         if fold(part.column) == fold(posterior.codebook.id or ""):
-            return all(not own.text for own in part.values)
+            return all(not value.text for value in part.values)
         is_limit = part.sign not in ("==", "!=")
         return all(
-            len(own.text) == 1 or is_stock(own.text) or (is_limit and _is_round(own.text))
-            for own in part.values
+            len(value.text) == 1 or is_stock(value.text) or (is_limit and _is_round(value.text))
+            for value in part.values
         )
 
     return all(is_shared(part) or is_plain(part) for part in parts)

@@ -22,7 +22,7 @@ _SINGULAR = 1e-10  # a singular value, relative to the largest, that is only rou
 
 def rare_levels(dataset: Dataset) -> dict[str, list[str]]:
     """By categorical predictor, the categories that too few have."""
-    names = [own.name for own in dataset.codebook.design.variables if own.levels]
+    names = [variable.name for variable in dataset.codebook.design.variables if variable.levels]
     found = {name: rare(tally(dataset.predictors[name], dataset.counts)) for name in names}
     return {name: levels for name, levels in found.items() if levels}
 
@@ -32,7 +32,8 @@ def with_common_references(posterior: P) -> P:
 
     If the old design matrix is the new one times T, the new coefficients are T times the old.
     """
-    dataset, old = posterior.dataset, posterior.codebook.design
+    dataset = posterior.dataset
+    old = posterior.codebook.design
     levels = rare_levels(dataset)
 
     def rebased(factor: Factor) -> Factor:
@@ -79,9 +80,12 @@ class Cells:
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Cells":
-        design, frame, counts = dataset.codebook.design, dataset.predictors, dataset.counts
+        design = dataset.codebook.design
+        frame = dataset.predictors
+        counts = dataset.counts
         groups: dict[Factor, Integers] = {}
-        two_valued, informed = {}, set()
+        two_valued = {}
+        informed = set()
         for factor in {factor for term in design.terms for factor in term.factors}:
             if factor.levels:
                 groups[factor] = frame[factor.name].cat.codes.to_numpy()
@@ -97,9 +101,9 @@ class Cells:
         small = np.zeros(len(counts), bool)
         for term in design.terms:
             if codes := [groups[factor] for factor in term.factors if factor in groups]:
-                cells = np.ravel_multi_index(codes, [int(own.max()) + 1 for own in codes])
+                cells = np.ravel_multi_index(codes, [int(column.max()) + 1 for column in codes])
                 small |= np.bincount(cells, counts)[cells] < SMALLEST_GROUP
-        numeric = [own.name for own in design.variables if not own.levels]
+        numeric = [variable.name for variable in design.variables if not variable.levels]
         variables = [name for name in numeric if name not in informed]
         return cls(small, variables, dict(sorted(two_valued.items())))
 
@@ -108,7 +112,8 @@ def without_ranges(posterior: P, names: list[str]) -> P:
     """The fit without these predictors' plausible ranges, which a few respondents have set."""
     design = posterior.codebook.design
     variables = tuple(
-        replace(own, plausible=None) if own.name in names else own for own in design.variables
+        replace(variable, plausible=None) if variable.name in names else variable
+        for variable in design.variables
     )
     codebook = replace(posterior.codebook, design=replace(design, variables=variables))
     dataset = replace(posterior.dataset, codebook=codebook)

@@ -30,7 +30,8 @@ def screened(posterior: P) -> P:
     """
     if posterior.attachments.withheld.screened:
         return _with_described_reference(posterior)
-    small, count = classes.small_classes(posterior), len(posterior.classes)
+    small = classes.small_classes(posterior)
+    count = len(posterior.classes)
     described = count - sum(held == count for held, _ in small)
     record = Withheld(screened=True, classes=small, inclusion=described < min(2, count))
     view = replace(
@@ -54,7 +55,7 @@ def notes(posterior: Posterior) -> list[str]:
     small = posterior.classes[record.small(len(posterior.classes))]
     if not len(small):
         return list(record.notes)
-    names = [quoted(own) if posterior.names else str(own) for own in small]
+    names = [quoted(label) if posterior.names else str(label) for label in small]
     which = f"class {names[0]}, so all but its size"
     if len(names) > 1:
         which = f"each of classes {', '.join(names[:-1])} and {names[-1]}, so all but their size"
@@ -68,7 +69,8 @@ def notes(posterior: Posterior) -> list[str]:
 
 def prediction_caveats(posterior: Posterior) -> str:
     """How the predictions of a fit without its rows can differ from those of the whole fit."""
-    record, effects = posterior.attachments.withheld, []
+    record = posterior.attachments.withheld
+    effects = []
     if record.small(len(posterior.classes)).any():
         effects.append("A withheld class gets probability 0, and the others add up to 1.")
     if record.columns:
@@ -103,7 +105,7 @@ def _with_safe_labels(view: P) -> tuple[P, list[str]]:
     """The view, and all the labels that are known to be rare."""
     wordings, options = labels.rare_wordings(view.dataset, view.attachments.outcomes)
     renamed = wordings | options
-    found = [text for own in renamed.values() for text in own]
+    found = [text for renaming in renamed.values() for text in renaming]
     for _, column in view.attachments.outcomes.select_dtypes("category").items():
         found += rare(tally(column, view.dataset.counts))
     if renamed:
@@ -134,7 +136,9 @@ def _with_safe_predictors(view: P) -> P:
 
 
 def _with_safe_outcomes(view: P) -> P:
-    kept, pooled, dropped = {}, [], []
+    kept = {}
+    pooled = []
+    dropped = []
     for name, column in view.attachments.outcomes.items():
         if (shown := pooled_outcome(column, view.dataset.counts)) is None:
             dropped.append(name)
@@ -169,8 +173,8 @@ def _with_safe_accounts(view: P) -> P:
     if reasons != view.provenance.exclusions:
         view = _noting(view, "A rare combination of reasons for exclusion counts under its first.")
     set_aside = tuple(
-        own if own.answer else replace(own, reason=own.reason.partition(", ")[0])
-        for own in view.codebook.set_aside
+        item if item.answer else replace(item, reason=item.reason.partition(", ")[0])
+        for item in view.codebook.set_aside
     )
     return replace(
         view,
@@ -181,7 +185,8 @@ def _with_safe_accounts(view: P) -> P:
 
 def without_rows(view: P) -> P:
     """A screened view with no rows, and with nothing in its draws that its tables withhold."""
-    run, record = view.run, view.attachments.withheld
+    run = view.run
+    record = view.attachments.withheld
     held = held_classes(view.specification, run.draws)
 
     def safe(coefficients: Floats, held: np.ndarray) -> Floats:
@@ -213,7 +218,8 @@ def without_rows(view: P) -> P:
 
 def _centres(view: Posterior, centres: Floats) -> Floats:
     """The design's means outside the small groups, whose values would follow by subtraction."""
-    record, dataset = view.attachments.withheld, view.respondents
+    record = view.attachments.withheld
+    dataset = view.respondents
     small = record.small(len(view.classes))
     if dataset is None or not (record.directions or small.any()):
         return centres

@@ -28,14 +28,16 @@ def _box(x: float, y: float, width: float, height: float) -> list[tuple[float, f
 
 def profiles(posterior: Posterior, items: Selection) -> Figure:
     chosen, notes = chosen_items(posterior, items)
-    every, names = item_estimates(posterior), list(item_labels(posterior).values())
-    values, labels = [every[at] for at in chosen], [names[at] for at in chosen]
+    every = item_estimates(posterior)
+    names = list(item_labels(posterior).values())
+    values = [every[at] for at in chosen]
+    labels = [names[at] for at in chosen]
     answers = [posterior.codebook.items[at].answers for at in chosen]
     if max(map(len, answers)) > 2:
         return _bars(posterior, labels, answers, values, notes)
     unit = f"Probability of the answer “{wrapped(answers[0][1], 2.0, TEXT, 1)}”"
-    if len({own[1] for own in answers}) > 1:
-        labels = [f"{label} = {own[1]}" for label, own in zip(labels, answers, strict=True)]
+    if len({pair[1] for pair in answers}) > 1:
+        labels = [f"{label} = {pair[1]}" for label, pair in zip(labels, answers, strict=True)]
         unit = "Probability of that answer"
     sheet, axes = dot_plot(posterior, _TITLE, labels, np.array(values)[:, 1], unit, notes)
     axes.set_xlim(0, 1)
@@ -50,18 +52,21 @@ def _bars(
     notes: str,
 ) -> Figure:
     """Items down, classes across, and in each cell a bar for every answer."""
-    classes, (labels, left) = shown_classes(posterior), column(labels, 2.1, SMALL, 3)
+    classes = shown_classes(posterior)
+    labels, left = column(labels, 2.1, SMALL, 3)
     names = class_names(posterior)[:classes]
-    word = max(width_of(own, SMALL) for own in re.split(r"[-\s]", " ".join(names))) + 0.08
+    word = max(width_of(word, SMALL) for word in re.split(r"[-\s]", " ".join(names))) + 0.08
     cell = float(np.clip((WIDTH - left - 0.2) / classes, np.clip(word, 0.58, 0.9), 1.35))
     right = left + cell * classes
     width = max(right + 0.2, 4.0)
     names = [wrapped(name, cell - 0.06, SMALL, 4) for name in names]
     head = max(height_of(name, SMALL) for name in names) + 0.22
-    keys, floors, y = [], [], head
-    for at, own in enumerate(answers):
-        if not at or own != answers[at - 1]:
-            text = wrapped("Bars, left to right:  " + "  |  ".join(own), width, SMALL, 4)
+    keys = []
+    floors = []
+    y = head
+    for at, scale in enumerate(answers):
+        if not at or scale != answers[at - 1]:
+            text = wrapped("Bars, left to right:  " + "  |  ".join(scale), width, SMALL, 4)
             keys.append((y + 0.16, text))
             y += height_of(text, SMALL) + 0.11
         floors.append(y := y + _ROW)
@@ -75,9 +80,13 @@ def _bars(
         sheet.text(left - 0.08, floor - _BAR / 2, label, SMALL, ha="right")
     for level in (0, 1):
         sheet.text(right + 0.02, floors[0] - level * _BAR, str(level), SMALL, color=MUTED)
-    whiskers, panels, shares = [], [], posterior.shares["mean"].to_numpy()
+    whiskers = []
+    panels = []
+    shares = posterior.shares["mean"].to_numpy()
     for group, name in enumerate(names):
-        start, room, bars = left + group * cell + 0.04, cell - 0.08, []
+        start = left + group * cell + 0.04
+        room = cell - 0.08
+        bars = []
         sheet.text(start + room / 2, head - 0.21, name, SMALL, ha="center", va="bottom")
         sheet.text(start + room / 2, head - 0.12, percent(shares[group]), SMALL, ha="center")
         bars.append(_box(start, head - 0.03, room, 0.03))
@@ -103,13 +112,15 @@ def _shades(colour: str, count: int) -> Floats:
 
 def mosaic(posterior: Posterior, items: Selection, most: int) -> Figure:
     chosen, notes = chosen_items(posterior, items, most)
-    values, labels = item_estimates(posterior), list(item_labels(posterior).values())
-    classes, across = shown_classes(posterior), 1 if len(chosen) == 1 else 2 + (len(chosen) > 12)
+    values = item_estimates(posterior)
+    labels = list(item_labels(posterior).values())
+    classes = shown_classes(posterior)
+    across = 1 if len(chosen) == 1 else 2 if len(chosen) <= 12 else 3
     cell, side = (WIDTH / 2, 1.25) if across > 1 else (5.0, 2.2)
     titles = [wrapped(labels[at], cell - 0.2, TEXT) for at in chosen]
     head = max(height_of(title, TEXT) for title in titles) + 0.05
     answers = [posterior.codebook.items[at].answers for at in chosen]
-    key = column([text for own in answers for text in own], 1.3, SMALL)[1] + 0.2
+    key = column([text for scale in answers for text in scale], 1.3, SMALL)[1] + 0.2
     width, height = cell * across, (head + side + 0.2) * -(-len(chosen) // across)
     notes += (
         f"{classes_left_out(posterior)}A column's width is the class's share, and a tile's height "
@@ -118,22 +129,23 @@ def mosaic(posterior: Posterior, items: Selection, most: int) -> Figure:
     sheet = Sheet(posterior, "Answers by class", width, height, notes, range(classes))
     axes = sheet.canvas(width, height)
     widths = np.nan_to_num(posterior.shares["mean"].to_numpy()[:classes]) * (cell - key - 0.15)
-    tiles, colours = [], list[Floats]()
-    for place, (at, title, own) in enumerate(zip(chosen, titles, answers, strict=True)):
+    tiles = []
+    colours = list[Floats]()
+    for place, (at, title, scale) in enumerate(zip(chosen, titles, answers, strict=True)):
         x, y = place % across * cell, place // across * (head + side + 0.2) + head
         sheet.text(x, y - 0.04, title, va="bottom")
         for group, wide in enumerate(widths):
             heights = np.nan_to_num(values[at][:, group, 0]) * side
             tops = y + side - np.cumsum(heights)
             tiles += [_box(x, top, wide, tall) for top, tall in zip(tops, heights, strict=True)]
-            colours += list(_shades(COLOURS[group], len(own)))
+            colours += list(_shades(COLOURS[group], len(scale)))
             x += wide
-        keyed = np.unique(np.linspace(0, len(own) - 1, _MOST_KEYED).round().astype(int))
+        keyed = np.unique(np.linspace(0, len(scale) - 1, _MOST_KEYED).round().astype(int))
         for rank, answer in enumerate(keyed):
             middle = y + side * (1 - (rank + 0.5) / len(keyed))
             tiles.append(_box(x + 0.06, middle - 0.055, 0.11, 0.11))
-            colours.append(_shades(INK, len(own))[answer])
-            text = wrapped(own[answer], 1.3, SMALL, 2 if len(keyed) <= 4 else 1)
+            colours.append(_shades(INK, len(scale))[answer])
+            text = wrapped(scale[answer], 1.3, SMALL, 2 if len(keyed) <= 4 else 1)
             sheet.text(x + 0.21, middle, text, SMALL)
     axes.add_collection(
         PolyCollection(tiles, facecolors=np.array(colours), edgecolors="white", linewidths=0.7)

@@ -19,7 +19,9 @@ _PANEL = 1.3
 
 
 def traces(posterior: Posterior, terms: Selection, most: int) -> Figure:
-    run, design, classes = posterior.run, posterior.codebook.design, shown_classes(posterior)
+    run = posterior.run
+    design = posterior.codebook.design
+    classes = shown_classes(posterior)
     chains = len(run.draws)
     kept = evenly(run.kept, _POINTS // chains)
     draws = run.draws[:, kept].with_classes(len(posterior.classes))
@@ -62,7 +64,7 @@ def traces(posterior: Posterior, terms: Selection, most: int) -> Figure:
         axes = sheet.axes(0.7, place * _PANEL + 0.24, WIDTH - 0.7, _PANEL - 0.32)
         parted = np.pad(lines.astype(float), [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
         for line, colour in zip(parted.reshape(len(x), -1).T, colours, strict=False):
-            axes.plot(x, line, color=colour, linewidth=0.6, marker="." * (len(kept) < 20))
+            axes.plot(x, line, color=colour, linewidth=0.6, marker="." if len(kept) < 20 else "")
         axes.set(xlim=(0, chains), xticks=[])
         axes.yaxis.set_major_locator(MaxNLocator(3, integer=lines.dtype.kind == "i", min_n_ticks=1))
         axes.ticklabel_format(axis="y", style="plain")

@@ -25,7 +25,8 @@ def class_choice(posterior: Posterior) -> Figure:
             "This fit did not compare numbers of classes. One with classes='auto' and the default "
             "min_gain does, and so does one with a given number up to 12."
         )
-    table, height = posterior.class_choice, _TOP + _ROW * len(posterior.choice.steps)
+    table = posterior.class_choice
+    height = _TOP + _ROW * len(posterior.choice.steps)
     notes = (
         "The gain is the rise in the log likelihood of the answers, less the parameters added, "
         "with two standard errors either side. Any pale part only makes up for overlapping items. "
@@ -74,7 +75,8 @@ def _tree(sheet: Sheet, canvas: Axes, flows: list[Floats], middles: Floats) -> N
     for at, (flow, y) in enumerate(zip(flows, middles, strict=True)):
         shares = flow.sum(axis=0)
         order = np.argsort(above @ flow / np.maximum(shares, 1e-12), kind="stable")
-        lefts, inset = np.zeros(len(shares)), _GAP * (len(flows) - len(shares)) / 2
+        lefts = np.zeros(len(shares))
+        inset = _GAP * (len(flows) - len(shares)) / 2
         lefts[order] = _TREE + inset + np.cumsum(unit * shares[order] + _GAP)
         lefts -= unit * shares + _GAP
         canvas.barh(y, unit * shares, _BAR, lefts, color=_SLATE, linewidth=0)
@@ -91,7 +93,8 @@ def _bands(
     canvas: Axes, widths: Floats, above: Floats, below: Floats, y: float, least: float
 ) -> None:
     along = np.linspace(0, 1, 12)
-    ease, down = along**2 * (3 - 2 * along), y - _ROW + _BAR / 2 + along * (_ROW - _BAR)
+    ease = along**2 * (3 - 2 * along)
+    down = y - _ROW + _BAR / 2 + along * (_ROW - _BAR)
     arrivals = below.copy()
     for source in np.argsort(above):
         start = above[source]

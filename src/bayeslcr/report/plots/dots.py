@@ -25,8 +25,10 @@ def dot_plot(
     joined: bool = False,
 ) -> tuple[Sheet, Axes]:
     """``values`` are (row, class, [mean, lower, upper]). The limits may all be NaN."""
-    classes, (texts, left) = shown_classes(posterior), column(labels, 2.8, TEXT)
-    step, width = row_height(classes), min(WIDTH, left + 4.5)
+    classes = shown_classes(posterior)
+    texts, left = column(labels, 2.8, TEXT)
+    step = row_height(classes)
+    width = min(WIDTH, left + 4.5)
     notes = f"{notes}{classes_left_out(posterior)}"
     if not np.isnan(values[..., 1:]).all():
         notes += "Lines are 95% intervals."

@@ -28,16 +28,19 @@ _BOUNDS = ["mean", "lower", "upper"]
 
 
 def probability(analysis: Analysis, predictor: str | None) -> Figure:
-    variables, classes = analysis.codebook.design.variables, shown_classes(analysis)
+    variables = analysis.codebook.design.variables
+    classes = shown_classes(analysis)
     if not variables:
         raise InputError("This fit has no predictors to plot class probabilities against.")
     curve = probability_curve(
         analysis, predictor or curve_variable(analysis) or ranked_variables(analysis)[0]
     )
-    name, points = curve.index.names[0], curve.index.unique(0)
+    name = curve.index.names[0]
+    points = curve.index.unique(0)
     values = curve[_BOUNDS].to_numpy().reshape(len(points), -1, 3)
-    title, unit = f"Class probability by {name}", "Probability of the class"
-    notes = "Other predictors are averaged over the respondents. " * (len(variables) > 1)
+    title = f"Class probability by {name}"
+    unit = "Probability of the class"
+    notes = "Other predictors are averaged over the respondents. " if len(variables) > 1 else ""
     if points.dtype.kind not in "if" or len(points) <= 2:
         notes += left_out(MOST_ITEMS, len(points), "categories")
         labels = list(map(text_of, points[:MOST_ITEMS]))
@@ -63,7 +66,8 @@ def subscales(analysis: Analysis, assigned: bool | None) -> Figure:
     if table.empty:
         raise InputError("This fit has no subscales. Declare them with subscales= (--subscales).")
     names = list(table.index.unique("subscale"))
-    notes, score = left_out(MOST_ITEMS, len(names), "subscales"), "Expected score"
+    notes = left_out(MOST_ITEMS, len(names), "subscales")
+    score = "Expected score"
     if assigned is None:
         assigned = by_partition(analysis) and analysis.respondents is not None
     if assigned:
@@ -88,7 +92,8 @@ def subscales(analysis: Analysis, assigned: bool | None) -> Figure:
 
 
 def total_score(analysis: Analysis) -> Figure:
-    table, notes = analysis.checks.total_score, analysis.checks.total_meaning
+    table = analysis.checks.total_score
+    notes = analysis.checks.total_meaning
     if "first" not in table:
         table = table.assign(first=table.index, last=table.index)
     is_tail = table["first"].isna() | table["last"].isna()

@@ -47,7 +47,8 @@ def _fitting(text: str, width: float, size: float) -> int:
 
 def wrapped(label: object, width: float, size: float, most: int = 2) -> str:
     """A label on at most so many lines. A longer one keeps its end, where labels often differ."""
-    rest, lines = printable(label).strip()[:_LONGEST], list[str]()
+    rest = printable(label).strip()[:_LONGEST]
+    lines = list[str]()
     while (count := _fitting(rest, width, size)) < len(rest):
         if len(lines) == most - 1:
             half = (width - size / 72) / 2

@@ -49,25 +49,26 @@ def _true_values(truth: Truth, index: pd.Index) -> dict[Any, float]:
 def coefficients(
     posterior: Posterior, terms: Selection, truth: Truth, most: int, under_selection: bool
 ) -> Figure:
-    design, names = posterior.codebook.design, class_names(posterior)
+    design = posterior.codebook.design
+    names = class_names(posterior)
     table = posterior.selected_coefficients if under_selection else posterior.coefficients
     if table.empty:
         raise InputError(
             "There are no coefficients to plot: that needs predictors and two classes."
         )
-    true, (columns, notes) = (
-        _true_values(truth, table.index),
-        chosen_columns(posterior, terms, most),
-    )
+    true = _true_values(truth, table.index)
+    columns, notes = chosen_columns(posterior, terms, most)
     if not terms and any(term == design.columns[0] for _, term in true):
         columns.insert(0, 0)
     groups = [at for at in range(shown_classes(posterior)) if at != posterior.reference]
     labels, left = column([names[at] for at in groups], 1.5, TEXT)
     across = min(len(columns), 3 if left < 1 and len(columns) not in (2, 4) else 2)
     width = WIDTH if across > 1 else left + 4.0
-    cell, selected = (width - left) / across, posterior.specification.selects_predictors
+    cell = (width - left) / across
+    selected = posterior.specification.selects_predictors
     titles = [wrapped(design.columns[at], cell / 1.15 - 0.2, TEXT, 3) for at in columns]
-    head = max(height_of(title, TEXT) for title in titles) + 0.06 + 0.15 * selected
+    subtitle = 0.15 if selected else 0.0  # inches for the line on inclusion
+    head = max(height_of(title, TEXT) for title in titles) + 0.06 + subtitle
     tall = head + _STEP * len(groups) + 0.42
     notes += (
         f"{classes_left_out(posterior)}Dots are means, and bars are 95% highest-density intervals"
@@ -76,7 +77,9 @@ def coefficients(
         notes += ", over the draws that include the term, whichever others they leave out. "
     else:
         notes += ", with every predictor in the model. " if len(design.terms) > 1 else ". "
-    notes += "Each panel has its own scale." + " Crosses are true values." * bool(true)
+    notes += "Each panel has its own scale."
+    if true:
+        notes += " Crosses are true values."
     title = f"Log odds of each class against {names[posterior.reference]}"
     sheet = Sheet(posterior, title, width, tall * -(-len(columns) // across), notes)
 
@@ -87,7 +90,7 @@ def coefficients(
         axes = sheet.rows(
             x, y, cell - 0.25, _STEP, [""] * len(groups) if place % across else labels
         )
-        sheet.text(x, y - 0.04 - 0.15 * selected, titles[place], va="bottom", weight="bold")
+        sheet.text(x, y - 0.04 - subtitle, titles[place], va="bottom", weight="bold")
         keys = [(posterior.classes[group], design.columns[at]) for group in groups]
         rows = table.loc[keys]
         if selected and at:

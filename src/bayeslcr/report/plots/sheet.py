@@ -108,13 +108,17 @@ class Sheet:
         key: Sequence[int] = (),
     ) -> None:
         """``key`` has the positions of the classes whose colours need explaining."""
-        heading = [(own, TEXT, ALARM, "bold") for own in _warnings(posterior)]
-        heading.append((title, 10.5, INK, "bold"))
-        heading = [(wrapped(own[0], width / 1.15, own[1], 3), *own[1:]) for own in heading]
-        feet = [wrapped(own, width, SMALL, 8) for own in (notes, posterior.provenance.note) if own]
+        styles = [(warning, TEXT, ALARM) for warning in _warnings(posterior)]
+        styles.append((title, 10.5, INK))
+        heading = [
+            (wrapped(text, width / 1.15, size, 3), size, colour) for text, size, colour in styles
+        ]
+        feet = [
+            wrapped(foot, width, SMALL, 8) for foot in (notes, posterior.provenance.note) if foot
+        ]
         entries = _flow(class_names(posterior), key, width)
         key_height = entries[-1][3] + 0.26 if entries else 0.0
-        above = sum(height_of(text, size) + 0.08 for text, size, *_ in heading) + key_height
+        above = sum(height_of(text, size) + 0.08 for text, size, _ in heading) + key_height
         below = sum(height_of(text, SMALL) + 0.04 for text in feet)
         self._top = MARGIN + above
         self._size = width + 2 * MARGIN, self._top + height + below + MARGIN
@@ -122,8 +126,8 @@ class Sheet:
         self.figure.set_label(title)
 
         y = -above
-        for text, size, colour, weight in heading:
-            self.text(0, y, text, size, color=colour, weight=weight, va="top")
+        for text, size, colour in heading:
+            self.text(0, y, text, size, color=colour, weight="bold", va="top")
             y += height_of(text, size) + 0.08
         for at, name, x, down in entries:
             self.marker(x + 0.06, y + down + 0.09, MARKERS[at], COLOURS[at])
@@ -174,15 +178,21 @@ class Sheet:
 
 
 def _warnings(posterior: Posterior) -> list[str]:
-    lines = ["NOT CONVERGED: do not report these results."] * (not posterior.diagnostics.converged)
-    return lines + ["There is no evidence of classes in these data."] * posterior.lacks_evidence
+    lines = []
+    if not posterior.diagnostics.converged:
+        lines.append("NOT CONVERGED: do not report these results.")
+    if posterior.lacks_evidence:
+        lines.append("There is no evidence of classes in these data.")
+    return lines
 
 
 def _flow(
     names: list[str], key: Sequence[int], width: float
 ) -> list[tuple[int, str, float, float]]:
     """Each entry of the key with its place, in rows no wider than the sheet."""
-    entries, x, y = [], 0.0, 0.0
+    entries = []
+    x = 0.0
+    y = 0.0
     for at in key:
         name = wrapped(names[at], width - 0.2, TEXT, 1)
         if x + (needed := width_of(name, TEXT) + 0.2) > width:

@@ -24,7 +24,8 @@ _SLATE, _PALE, _BAND = "#46566b", "#b9c2ce", "#eef1f5"
 
 
 def inclusion(posterior: Posterior, of: str) -> Figure:
-    specification, parts = posterior.specification, {}
+    specification = posterior.specification
+    parts = {}
     if of not in ("both", "items", "predictors"):
         raise InputError(f"of= is 'both', 'items' or 'predictors', not {of!r}.")
     if of != "predictors" and specification.selects_items:
@@ -37,11 +38,16 @@ def inclusion(posterior: Posterior, of: str) -> Figure:
         what = "items or predictors" if of == "both" else of
         raise InputError(f"This fit selected no {what}, so there is no inclusion. See select=.")
     notes = "".join(
-        left_out(MOST_ITEMS, len(own), f"{name} (the likeliest to matter)")
-        for name, own in parts.items()
+        left_out(MOST_ITEMS, len(chances), f"{name} (the likeliest to matter)")
+        for name, chances in parts.items()
     )
-    parts = {name: own.iloc[strongest(own.to_numpy(), MOST_ITEMS)] for name, own in parts.items()}
-    labels, left = column([label for own in parts.values() for label in own.index], 3.9, SMALL)
+    parts = {
+        name: chances.iloc[strongest(chances.to_numpy(), MOST_ITEMS)]
+        for name, chances in parts.items()
+    }
+    labels, left = column(
+        [label for chances in parts.values() for label in chances.index], 3.9, SMALL
+    )
     step = 0.31 if any("\n" in label for label in labels) else 0.2
     width, height = min(WIDTH, max(NARROW, left + 3)), step * len(labels) + 0.58 * len(parts)
     notes += (
@@ -49,32 +55,40 @@ def inclusion(posterior: Posterior, of: str) -> Figure:
         f"changed the odds less than {FACTOR}-fold. A dark bar ends past it, which is evidence for "
         "inclusion. A bar that ends short of it is evidence against."
     )
-    sheet, y = Sheet(posterior, "Probability of inclusion", width, height, notes), 0.22
-    for name, own in parts.items():
+    sheet = Sheet(posterior, "Probability of inclusion", width, height, notes)
+    y = 0.22
+    for name, chances in parts.items():
         sheet.text(left, y - 0.1, name.capitalize(), color=MUTED)
-        axes = sheet.rows(left, y, width - left - 0.5, step, labels[: len(own)], SMALL)
-        prior = pd.Series(specification.priors.item_inclusion, own.index)
+        axes = sheet.rows(left, y, width - left - 0.5, step, labels[: len(chances)], SMALL)
+        prior = pd.Series(specification.priors.item_inclusion, chances.index)
         if name == "predictors":
-            prior = posterior.predictor_inclusion_prior[own.index]
-        places, (low, high) = np.arange(len(own)), bounds(prior)
+            prior = posterior.predictor_inclusion_prior[chances.index]
+        places = np.arange(len(chances))
+        low, high = bounds(prior)
         axes.barh(places, high - low, 1, low, color=_BAND, linewidth=0)
         axes.barh(
-            places, own, 0.13 / step, color=np.where(bands(own, prior) == "for", _SLATE, _PALE)
+            places,
+            chances,
+            0.13 / step,
+            color=np.where(bands(chances, prior) == "for", _SLATE, _PALE),
         )
         axes.vlines(prior, places - 0.5, places + 0.5, INK, linewidth=0.7, clip_on=False)
         axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])
-        for at, value in enumerate(own):
+        for at, value in enumerate(chances):
             text = inclusion_text(value, prior.iloc[at])
             sheet.text(width, y + (at + 0.5) * step, text, SMALL, ha="right")
-        labels, y = labels[len(own) :], y + step * len(own) + 0.58
+        labels = labels[len(chances) :]
+        y = y + step * len(chances) + 0.58
     return sheet.figure
 
 
 def class_count(posterior: Posterior) -> Figure:
-    found, fixed = posterior.class_count, posterior.specification.fixed
-    notes = f"The model has {len(posterior.classes)}; some may be empty." * fixed
+    found = posterior.class_count
+    fixed = posterior.specification.fixed
+    notes = f"The model has {len(posterior.classes)}; some may be empty." if fixed else ""
     sheet = Sheet(posterior, "Number of classes", NARROW, 2.5, notes)
-    axes, last = sheet.axes(0.55, 0.05, NARROW - 0.6, 1.95), len(found) + 1
+    axes = sheet.axes(0.55, 0.05, NARROW - 0.6, 1.95)
+    last = len(found) + 1
     axes.bar(found.index, found, 0.7, color=_SLATE, label="Posterior")
     if not fixed:
         prior = posterior.class_count_prior
@@ -110,8 +124,10 @@ def _in_groups(matrix: Floats, classes: Integers) -> Floats:
 
 def coclustering(posterior: Posterior) -> Figure:
     """Respondents are sorted by class and certainty, so their places say nothing of the file."""
-    sample, side = Sample(posterior, _MOST_RESPONDENTS), 3.9
-    likeliest, classes = sample.probabilities.argmax(axis=1), shown_classes(posterior)
+    sample = Sample(posterior, _MOST_RESPONDENTS)
+    side = 3.9
+    likeliest = sample.probabilities.argmax(axis=1)
+    classes = shown_classes(posterior)
     order = np.lexsort([-sample.probabilities.max(axis=1), likeliest])
     total = posterior.provenance.respondents
     notes = f"A random {len(order):,} of the {total:,}" if len(order) < total else f"All {total:,}"
