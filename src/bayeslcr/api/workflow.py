@@ -46,14 +46,15 @@ class TwoStage:
     @property
     def verdict(self) -> str:
         """What the workflow found, in plain words, with any failure to converge first."""
-        failed, first = self.table.index[~self.table["converged"]], self.fits["count"]
+        failed = self.table.index[~self.table["converged"]]
+        first = self.fits["count"]
         lines = []
         if len(failed):
             lines.append(f"NOT CONVERGED: do not report the fits {', '.join(failed)}.")
         number = "chosen number" if first.specification.fixed else "most probable number"
+        classes = "1 class" if self.classes == 1 else f"{self.classes} classes"
         lines.append(
-            f"The first fit's partition has {self.classes} class{'es' * (self.classes > 1)}; its "
-            f"{number} is {len(first.classes)}."
+            f"The first fit's partition has {classes}; its {number} is {len(first.classes)}."
         )
         if self.classes == 1 and len(first.classes) > 1 and not first.lacks_evidence:
             lines.append(
@@ -102,10 +103,9 @@ def two_stage_study(study: Study, executor: Executor | None, progress: bool) -> 
     ball = fits["count"].credible_ball()
     study = study.with_model(classes=int(ball.centre.nunique()))
     fits["refit"] = study.without_predictors().fit(executor, progress)
-    for mode in (
-        ("none", "items", "predictors", "both") if study.dataset.codebook.design.terms else ()
-    ):
-        fits[mode] = study.with_model(select=mode).fit(executor, progress)
+    if study.dataset.codebook.design.terms:
+        for mode in ("none", "items", "predictors", "both"):
+            fits[mode] = study.with_model(select=mode).fit(executor, progress)
 
     rows = []
     for fit in fits.values():

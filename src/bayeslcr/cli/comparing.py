@@ -76,7 +76,8 @@ def compare(
     """
     from bayeslcr.data.export import write_csv
 
-    numbers, path = parse_numbers(classes, "classes"), out / "compare.csv"
+    numbers = parse_numbers(classes, "classes")
+    path = out / "compare.csv"
     claim_file(path, force, data)
     options = arguments(modelling, reading, prior, sampling)
     with running.executor() as executor:

@@ -100,7 +100,8 @@ def publish_study(
     """Fit with a checkpoint in the folder, and write the results there."""
     from bayeslcr.sampling.checkpoint import discard
 
-    numbers, checkpoint = _to_compare(study, compare), folder.path / "checkpoint.npz"
+    numbers = _to_compare(study, compare)
+    checkpoint = folder.path / "checkpoint.npz"
     if force and not resume:
         discard(checkpoint)
     with running.executor() as executor:
@@ -159,7 +160,8 @@ def demo(
     seed
         The same seed gives the same result.
     """
-    folder, datasets = Folder.claim(out, force, RESULTS), bayeslcr.datasets
+    folder = Folder.claim(out, force, RESULTS)
+    datasets = bayeslcr.datasets
     with running.executor() as executor:
         options: dict[str, Any] = {"seed": seed}
         options |= {"executor": executor, "progress": running.progress}
@@ -168,7 +170,8 @@ def demo(
             result = bayeslcr.cshq.fit(data, ["age", "sex", "asd"], outcomes=["age"], **options)
             tables = {"simulated_cohort": data}
         else:
-            data, tables = datasets.nhanes(), {}
+            data = datasets.nhanes()
+            tables = {}
             data.attrs["note"] = datasets.NHANES_CREDIT
             result = bayeslcr.fit(
                 data, datasets.NHANES_ITEMS, datasets.NHANES_PREDICTORS, **options

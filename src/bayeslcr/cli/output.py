@@ -52,7 +52,9 @@ def claim_file(path: Path, force: bool, *inputs: Path, kind: Kind = CSV) -> None
 def _refuse_inputs(paths: Iterable[Path], inputs: tuple[Path, ...]) -> None:
     for path in paths:
         with explained(path):
-            if any(path.exists() and own.exists() and path.samefile(own) for own in inputs):
+            if any(
+                path.exists() and source.exists() and path.samefile(source) for source in inputs
+            ):
                 raise InputError(f"{path} is an input of this command. Choose another --out.")
 
 
@@ -137,5 +139,7 @@ def _clear_unlocked_leftovers(folder: Path) -> None:
     """Version 0.1.0, if killed, left a hidden folder that holds a fit or the start of one."""
     for path in folder.glob(".unfinished-????????"):
         with suppress(OSError):
-            if any(re.fullmatch(r"(fit|\.[0-9a-f]{12})\.nc", own.name) for own in path.iterdir()):
+            if any(
+                re.fullmatch(r"(fit|\.[0-9a-f]{12})\.nc", entry.name) for entry in path.iterdir()
+            ):
                 shutil.rmtree(path)

@@ -80,7 +80,7 @@ def cshq(
     """
     from bayeslcr.cshq.fitting import scored_study
 
-    pairs = [pair for own in columns or () for pair in re.split(r",(?=\s*\w+\s*=)", own)]
+    pairs = [pair for text in columns or () for pair in re.split(r",(?=\s*\w+\s*=)", text)]
     options: dict[str, Any] = reading.arguments() | {
         "columns": by_name(pairs, "columns", "CODE=COLUMN") or None,
         "reversal": reversal,
@@ -111,11 +111,11 @@ def _score(data: Path, options: dict[str, Any], path: Path, force: bool) -> None
     reading = dict(options)
     reading.pop("types", None)  # The scores are the same under any model.
     coding = Coding(reading.pop("reversal"), reading.pop("sleepiness"))
-    scoring = Scoring(**{own.name: reading.pop(own.name) for own in fields(Scoring)})
+    scoring = Scoring(**{field.name: reading.pop(field.name) for field in fields(Scoring)})
     sheet = read_sheet(data, coding, reading.pop("columns"), **reading)
     scores = with_totals(sheet.scores, scoring)
     with replacing(path) as temporary:
         write_csv(scores, temporary)
-    for own in cutoff_tables(scores[sheet.survey.chosen], scoring).values():
-        say(f"{own.title}\n{own.table.round(1)}\n{own.note}\n")
+    for extra in cutoff_tables(scores[sheet.survey.chosen], scoring).values():
+        say(f"{extra.title}\n{extra.table.round(1)}\n{extra.note}\n")
     say(f"Wrote {len(scores):,} rows to {path}")

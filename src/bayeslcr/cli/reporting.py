@@ -83,7 +83,9 @@ def _write_results(
         write_csv(table, place / "tables" / f"{name}.csv")
     if (rows := result.provenance.rows) > MOST_WORKBOOK_ROWS:
         every = {
-            name: own for name, own in every.items() if name not in BY_ROW and len(own) != rows
+            name: table
+            for name, table in every.items()
+            if name not in BY_ROW and len(table) != rows
         }
     write_tables(result.posterior, every, place / "tables.xlsx")
     result.report(place / "report.html")

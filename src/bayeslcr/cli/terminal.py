@@ -13,7 +13,8 @@ def say(text: object, stream: TextIO | None = None) -> None:
     from bayeslcr.data.text import printable
 
     stream = stream or sys.stdout
-    lines, encoding = "\n".join(map(printable, str(text).split("\n"))), stream.encoding or "utf-8"
+    lines = "\n".join(map(printable, str(text).split("\n")))
+    encoding = stream.encoding or "utf-8"
     with suppress(BrokenPipeError):  # A reader such as ``head`` has seen enough.
         print(lines.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 

@@ -90,7 +90,7 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     """The study that :func:`fit` samples, and every input row's scores."""
     given = dict(options)
     coding = Coding(options.pop("reversal"), options.pop("sleepiness"))
-    scoring = Scoring(**{own.name: options.pop(own.name) for own in fields(Scoring)})
+    scoring = Scoring(**{field.name: options.pop(field.name) for field in fields(Scoring)})
     columns = options.pop("columns")
     age = options.pop("age")
     describe_by = options.pop("describe_by")
@@ -120,8 +120,11 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     study = Study.of(frame, items=ITEMS, id=reading["id"], **vetted, **options)
 
     dataset = sheet.accounted(study.dataset)
-    codebook, chosen = dataset.codebook, sheet.survey.chosen
-    items = tuple(replace(own, label=f"{own.name}: {TOPICS[own.name]}") for own in codebook.items)
+    codebook = dataset.codebook
+    chosen = sheet.survey.chosen
+    items = tuple(
+        replace(item, label=f"{item.name}: {TOPICS[item.name]}") for item in codebook.items
+    )
     dataset = replace(dataset, codebook=replace(codebook, items=items))
     described = scores[["total", "above_cutoff"]].copy()
     if age is not None:
@@ -142,9 +145,9 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     )
     settings = study.specification.to_json()
     recorded = {
-        name: own
-        for name, own in given.items()
-        if name not in settings and (own is not False or name == "header")
+        name: value
+        for name, value in given.items()
+        if name not in settings and (value is not False or name == "header")
     }
     provenance = replace(Provenance.of(dataset, data, recorded), command="cshq")
     return Study(dataset, study.specification, provenance, attachments), scores
@@ -163,9 +166,10 @@ def _subscales(
     codebook: Codebook, scoring: Scoring
 ) -> tuple[tuple[Subscale, ...], dict[str, list[str]]]:
     """Those that can be scored, and for each of the others its items that too few answered."""
-    set_aside = {own.name: own.answer for own in codebook.set_aside}
+    set_aside = {item.name: item.answer for item in codebook.set_aside}
     given = {item: words(item).index(answer) for item, answer in set_aside.items() if answer}
-    subscales, unscored = [], {}
+    subscales = []
+    unscored = {}
     for name, items in SUBSCALES.items():
         if blank := [item for item in items if item in set_aside and item not in given]:
             unscored[name] = blank
@@ -179,7 +183,9 @@ def _other_columns(
     sheet: Sheet, age: str | None, reading: dict[str, Any], options: dict[str, Any]
 ) -> tuple[dict[Any, Any], dict[str, Any]]:
     """Predictors, outcomes, age and counts, with options under which they read the same again."""
-    table, names, counts = sheet.table, sheet.table.names, options.get("counts")
+    table = sheet.table
+    names = sheet.table.names
+    counts = options.get("counts")
     wanted = predictor_columns(names, options.get("predictors"), [reading["id"], counts])
     wanted += [*names.select(options.get("outcomes")), *([age] if age else [])]
     chosen = {name: names.position(name) for name in wanted}

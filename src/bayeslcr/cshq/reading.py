@@ -89,7 +89,8 @@ def read_sheet(
         found = _positions(table, wanted, mapped)
         items = dict.fromkeys(table.names.names[at] for at in found.values())
         request = replace(request, items=list(items))
-        survey, doubts = open_survey(table, request, to_fit=to_fit), Doubts()
+        survey = open_survey(table, request, to_fit=to_fit)
+        doubts = Doubts()
         scores = _scores(survey, found, coding, doubts)
         if request.predictors or request.outcomes:
             parts = choose_columns(survey.table, request)
@@ -107,20 +108,21 @@ def _scores(
         code: _levels(survey.table.load(at), survey.declarations.missing(at))
         for code, at in found.items()
     }
-    _check_coding({code: own.levels for code, own in read.items()}, coding)
+    _check_coding({code: categories.levels for code, categories in read.items()}, coding)
     scores = {}
-    for code, own in read.items():
-        name, lookup = survey.table.names.names[found[code]], np.full(len(own.levels) + 1, np.nan)
-        for at, level in enumerate(own.levels):
+    for code, categories in read.items():
+        name = survey.table.names.names[found[code]]
+        lookup = np.full(len(categories.levels) + 1, np.nan)
+        for at, level in enumerate(categories.levels):
             with doubts.gathering():
                 lookup[at] = _score(code, name, level, coding)
-        scores[code] = lookup[own.index]
+        scores[code] = lookup[categories.index]
     return scores
 
 
 def _frame(scores: dict[str, np.ndarray], index: pd.Index) -> pd.DataFrame:
     for code, twin in TWINS.items():
-        scores[code] = _merged(code, *(scores[own] for own in (code, twin) if own in scores))
+        scores[code] = _merged(code, *(scores[name] for name in (code, twin) if name in scores))
     return pd.DataFrame({code: scores[code] for code in ITEMS}, index)
 
 

@@ -124,7 +124,9 @@ def with_totals(steps: pd.DataFrame, scoring: Scoring) -> pd.DataFrame:
     far apart the two scorings of DS7 and DS8 are.
     """
     items = steps + [scoring.lowest(item) - 1 for item in steps]
-    sums = {name: items[list(own)].to_numpy().sum(axis=1) for name, own in SUBSCALES.items()}
+    sums = {
+        name: items[list(members)].to_numpy().sum(axis=1) for name, members in SUBSCALES.items()
+    }
     lacking = steps.isna().to_numpy().sum(axis=1)
     allowed = MOST_PRORATED if scoring.prorate else 0
     answered = np.where(lacking <= allowed, len(ITEMS) - lacking, np.nan)
@@ -150,7 +152,9 @@ def cutoff_counts(scores: pd.DataFrame, counts: Any = None) -> pd.Series:
         f"Above {CUTOFF}": total > CUTOFF,
         "No total": np.isnan(total),
     }
-    sizes = [int(np.sum(own * (1 if counts is None else counts))) for own in groups.values()]
+    sizes = [
+        int(np.sum(in_group * (1 if counts is None else counts))) for in_group in groups.values()
+    ]
     return pd.Series(sizes, pd.Index(list(groups), name="total"), name="respondents")
 
 
@@ -174,7 +178,8 @@ def prevalence(scores: pd.DataFrame, counts: Any = None) -> pd.DataFrame:
 
 def answers(scores: pd.DataFrame) -> pd.DataFrame:
     """The raw answers in words behind :func:`score`'s table, as a CSHQ fit's ``predict`` needs."""
-    scoring, columns = Scoring.of(scores), {}
+    scoring = Scoring.of(scores)
+    columns = {}
     for item in ITEMS:
         steps = scores[item].astype(float) - scoring.lowest(item)
         if not steps.dropna().isin([0, 1, 2]).all():

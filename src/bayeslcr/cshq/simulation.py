@@ -54,16 +54,16 @@ def scenario() -> Scenario:
     raised = np.array([_RAISED.get(item, [_OTHERWISE] * len(SHARES)) for item in ITEMS])
     telling = np.isin(ITEMS, list(_RAISED))
 
-    def highest(shift: float, own: Floats) -> Floats:
-        return own * np.where(telling, expit(shift + logit(own) / 2), _OTHERWISE_HIGHEST)
+    def highest(shift: float, chances: Floats) -> Floats:
+        return chances * np.where(telling, expit(shift + logit(chances) / 2), _OTHERWISE_HIGHEST)
 
-    def gap(shift: float, own: Floats, total: float) -> float:
-        return len(ITEMS) + own.sum() + highest(shift, own).sum() - total
+    def gap(shift: float, chances: Floats, total: float) -> float:
+        return len(ITEMS) + chances.sum() + highest(shift, chances).sum() - total
 
     threes = np.column_stack(
         [
-            highest(brentq(gap, -20, 20, (own, total)), own)
-            for own, total in zip(raised.T, MEAN_TOTALS, strict=True)
+            highest(brentq(gap, -20, 20, (chances, total)), chances)
+            for chances, total in zip(raised.T, MEAN_TOTALS, strict=True)
         ]
     )
     probabilities = np.stack([1 - raised, raised - threes, threes], axis=2)
@@ -78,7 +78,8 @@ def simulate(rows: int = 500, seed: int = 1) -> pd.DataFrame:
     """
     truth = scenario()
     drawn = draw(truth, rows, seed)
-    rng, classes = np.random.default_rng(seed).spawn(1)[0], drawn["true_class"].to_numpy() - 1
+    rng = np.random.default_rng(seed).spawn(1)[0]
+    classes = drawn["true_class"].to_numpy() - 1
     columns = {
         item: np.array(words(item))[drawn[name] - 1]
         for item, name in zip(ITEMS, truth.items, strict=True)

@@ -69,7 +69,8 @@ def read_items(survey: Survey, parts: Parts, doubts: Doubts) -> list[Answers]:
     """Read each item, adding to `doubts`. Free text that only a pattern took is no item."""
     coded = [name for name, at in parts.items.items() if not ITEM_TYPES[parts.types[at]].measured]
     neighbours = Neighbours(lambda: map(survey.table.column, coded))
-    items, item_doubts = [], Doubts()
+    items = []
+    item_doubts = Doubts()
     for name, at in parts.items.items():
         with item_doubts.gathering():
             try:
@@ -113,7 +114,9 @@ def _read(survey: Survey, name: str, type: str, neighbours: Neighbours) -> Answe
 
 def _for_all_items(doubts: Sequence[Doubt], neighbours: Neighbours) -> list[Doubt]:
     """Declare codes once for all items, where many have them and each that does is in doubt."""
-    remedies = [own.remedy for own in doubts if own.remedy and own.remedy.option == "missing"]
+    remedies = [
+        doubt.remedy for doubt in doubts if doubt.remedy and doubt.remedy.option == "missing"
+    ]
     if len(remedies) <= _MOST_LISTED:
         return list(doubts)
     doubted = {(remedy.value, key(code)) for remedy in remedies for code in remedy.codes}
@@ -136,7 +139,9 @@ def keep_or_set_aside(
     An ordinal item gets back the steps that lie between those that are left.
     """
     kept: dict[Item, Values] = {}
-    set_aside, scales, doubts = [], [], Doubts()
+    set_aside = []
+    scales = []
+    doubts = Doubts()
     for item in items:
         found = item.found
         if reason := _set_aside(item, eligible, counts):

@@ -130,7 +130,11 @@ class Codebook:
     def codes_taken_as_numbers(self) -> tuple[Variable, ...]:
         """The predictors with a slope whose few whole numbers may stand for categories."""
         plain = {term.factors[0].expression for term in self.design.terms}
-        return tuple(own for own in self.design.variables if own.few_codes and own.name in plain)
+        return tuple(
+            variable
+            for variable in self.design.variables
+            if variable.few_codes and variable.name in plain
+        )
 
     def to_json(self) -> dict[str, Any]:
         """The codebook as plain dicts, lists, text and numbers."""
@@ -197,7 +201,8 @@ def _texts(values: Any) -> tuple[str, ...]:
 
 
 def _levels(texts: Any, codes: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    texts, codes = _texts(texts), _texts(codes)
+    texts = _texts(texts)
+    codes = _texts(codes)
     distinct = len(set(map(key, texts))) == len(texts) >= 2
     _require(distinct and len(codes) in (0, len(texts)), "its answers or categories")
     return texts, codes
@@ -210,13 +215,15 @@ def _bounds(values: Any) -> tuple[float, float]:
 
 
 def _item(content: Any) -> Item:
-    name, label = _text(content["name"]), _text(content["label"])
+    name = _text(content["name"])
+    label = _text(content["label"])
     missing = _texts(content["missing"])
     type = _text(content.get("type", DEFAULT_TYPE))
     _require(type in ITEM_TYPES, "its types of item")
     if ITEM_TYPES[type].measured:
         _require(content["answers"] == content["codes"] == [], "its answers")
-        real, plausible = _texts(content["real"]), _bounds(content["plausible"])
+        real = _texts(content["real"])
+        plausible = _bounds(content["plausible"])
         return Item(name, label, (), (), missing, True, type, real, plausible)
     answers, codes = _levels(content["answers"], content["codes"])
     _require(len(answers) <= MAX_ANSWERS, "its answers")
@@ -228,16 +235,20 @@ def _item(content: Any) -> Item:
 
 
 def _set_aside(content: Any) -> SetAside:
-    name, reason = _text(content["name"]), _text(content["reason"])
-    answer, code = _optional(content.get("answer")), _optional(content.get("code"))
+    name = _text(content["name"])
+    reason = _text(content["reason"])
+    answer = _optional(content.get("answer"))
+    code = _optional(content.get("code"))
     return SetAside(name, reason, answer, code, _texts(content.get("scale", [])))
 
 
 def _variable(content: Any) -> Variable:
     numeric = content["levels"] is None
     levels, codes = (None, ()) if numeric else _levels(content["levels"], content["codes"])
-    name, label = _text(content["name"]), _text(content["label"])
-    missing, real = _texts(content["missing"]), _texts(content["real"])
+    name = _text(content["name"])
+    label = _text(content["label"])
+    missing = _texts(content["missing"])
+    real = _texts(content["real"])
     plausible = None if content["plausible"] is None else _bounds(content["plausible"])
     few_codes = int(content.get("few_codes", 0))
     split_from = _optional(content.get("split_from"))
@@ -246,11 +257,13 @@ def _variable(content: Any) -> Variable:
 
 def _layout(content: Any) -> Layout:
     def by_column(name: str) -> dict[str, tuple[str, ...]]:
-        return {_text(column): _texts(own) for column, own in content[name].items()}
+        return {_text(column): _texts(texts) for column, texts in content[name].items()}
 
-    header, decimal = content["header"], content["decimal"]
+    header = content["header"]
+    decimal = content["decimal"]
     _require(isinstance(header, bool | None) and decimal in (None, ".", ","), "its options")
-    where, ticks = _optional(content["where"]), _texts(content["ticks"])
+    where = _optional(content["where"])
+    ticks = _texts(content["ticks"])
     return Layout(header, decimal, where, ticks, *map(by_column, ("split", "missing", "real")))
 
 

@@ -82,7 +82,8 @@ def read_all(data: Any, request: Request) -> tuple[Dataset, pd.DataFrame]:
 def read_once(source: Source, request: Request) -> tuple[Dataset, pd.DataFrame]:
     """As `read_all`, but stopping at the first step that has doubts."""
     survey = open_survey(source.table(request), request)
-    parts, doubts = choose_columns(survey.table, request), Doubts()
+    parts = choose_columns(survey.table, request)
+    doubts = Doubts()
     items = read_items(survey, parts, doubts)
     values = read_variables(survey, parts.predictors, parts.categorical, doubts)
     outcomes = read_variables(survey, parts.outcomes, parts.outcome_categories, doubts)
@@ -134,9 +135,11 @@ def read_variables(
 
 def _variable(survey: Survey, name: str, found: Values, used: NDArray[np.bool_]) -> Variable:
     column, declared = survey.column(name)
-    label, missing = column.label or name, missing_codes(column, declared)
+    label = column.label or name
+    missing = missing_codes(column, declared)
     if not isinstance(found, Categories):
-        numbers, real = found[used], tuple(declared.real)
+        numbers = found[used]
+        real = tuple(declared.real)
         return Variable(
             name, None, label, (), missing, real, plausible_range(numbers), few_codes(numbers)
         )

@@ -125,7 +125,8 @@ def _fits_a_cell(cell: object) -> bool:
 def _sheet_name(name: str, taken: set[str]) -> str:
     """A name that Excel allows and that is not yet taken."""
     stem = re.sub(r"[][:*?/\\'\x00-\x1f]", "_", name) or "table"
-    result, number = stem[:31], 1
+    result = stem[:31]
+    number = 1
     while result.casefold() in taken:
         number += 1
         result = f"{stem[:24]} ({number})"

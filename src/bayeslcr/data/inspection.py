@@ -31,9 +31,13 @@ def inspect(path: str | os.PathLike[str], **options: Any) -> str:
     The `options` are those that say how a file is laid out: ``header``, ``where``, ``ticks``,
     ``split``, ``missing``, ``decimal``, ``sheet`` and ``encoding``.
     """
-    source, asked = Source(path), Request.of(**options)
-    trial = try_remedies(lambda own: open_survey(source.table(own), own, to_fit=False), asked)
-    survey, request = trial.result, trial.request
+    source = Source(path)
+    asked = Request.of(**options)
+    trial = try_remedies(
+        lambda options: open_survey(source.table(options), options, to_fit=False), asked
+    )
+    survey = trial.result
+    request = trial.request
     # Text in a wrong encoding reads without a fault, so no encoding is tried unasked.
     if survey is None or request.encoding != asked.encoding:
         raise Doubtful(trial.doubts, asked)
@@ -55,9 +59,11 @@ def inspect(path: str | os.PathLike[str], **options: Any) -> str:
 
 
 def _described(survey: Survey) -> list[Description]:
-    table, names = survey.table, survey.table.names
+    table = survey.table
+    names = survey.table.names
     shown = [at for at, name in enumerate(names.names) if is_named(name) and at not in names.groups]
-    repeats, chosen = Counter(names.names), survey.chosen
+    repeats = Counter(names.names)
+    chosen = survey.chosen
     neighbours = Neighbours(lambda: map(table.load, shown))
     columns = []
     for name in (names.names[at] for at in shown):
@@ -86,7 +92,8 @@ def _suggestion(
             break
     else:
         return ["No command can be suggested yet.", *str(Doubtful(trial.doubts)).splitlines()]
-    dataset, request = trial.result[0], trial.request
+    dataset = trial.result[0]
+    request = trial.request
     if counts := _likely_counts(found, dataset):
         notes = [
             f"No command is suggested, as it depends on what {quoted(counts)} is. No two rows are "
@@ -136,7 +143,9 @@ def _notes(
         notes.append(f"Not used, as they may be a survey's design: {listed(found.design)}.")
     used = {*request.items, *request.predictors, request.id, *found.design}
     unused = [
-        own.name for own in columns if own.name not in used and own.kind in ("answers", "numbers")
+        column.name
+        for column in columns
+        if column.name not in used and column.kind in ("answers", "numbers")
     ]
     if unused:
         notes.append(f"Not used, though some may be items or predictors: {listed(unused, 30)}.")

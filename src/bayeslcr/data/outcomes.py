@@ -18,7 +18,8 @@ def in_rows_used(dataset: Dataset, frame: pd.DataFrame) -> pd.DataFrame:
     """From outcomes for every input row, those of the rows used."""
     if len(frame) != len(dataset.used):
         raise _other_length(len(frame), dataset)
-    frame, codebook = frame[dataset.used].reset_index(drop=True), dataset.codebook
+    frame = frame[dataset.used].reset_index(drop=True)
+    codebook = dataset.codebook
     items = {fold(item.name) for item in codebook.items}
     for name, column in frame.items():
         if fold(name) in items:
@@ -56,10 +57,11 @@ def check_same_rows(
         same = (new.answers[kept] == dataset.answers).all(axis=1)
         same &= np.isclose(new.values[kept], dataset.values, 1e-6, 0, equal_nan=True).all(axis=1)
         for name, column in dataset.predictors.items():
-            old, own = column.to_numpy(), new.predictors[name].to_numpy()[kept]
-            same &= np.isclose(old, own, 1e-6, 0) if old.dtype.kind == "f" else old == own
+            old = column.to_numpy()
+            again = new.predictors[name].to_numpy()[kept]
+            same &= np.isclose(old, again, 1e-6, 0) if old.dtype.kind == "f" else old == again
         if dataset.codebook.id is not None and new.index.name == dataset.index.name:
-            ids = [own.index[dataset.used].map(tidy) for own in (dataset, new)]
+            ids = [reading.index[dataset.used].map(tidy) for reading in (dataset, new)]
             same &= ids[0] == ids[1]
     if not same.all():
         row = np.flatnonzero(dataset.used)[same.argmin()] + 1

@@ -36,7 +36,7 @@ def recode(codebook: Codebook, data: Any, **options: Any) -> Dataset:
 
     The `options` are those of `Request` that say how a file is read. Codes add to the fit's.
     """
-    needed = [own.name for own in codebook.columns]
+    needed = [column.name for column in codebook.columns]
 
     def read(survey: Survey, request: Request) -> Dataset:
         names = survey.table.names
@@ -63,7 +63,7 @@ def recode_outcomes(
     def by_column(given: dict[str, list[str]]) -> dict[str, list[str]]:
         codes = dict(given)
         if general := codes.pop(ALL_ITEMS, None):
-            codes |= {own: [*general, *codes.get(own, ())] for own in request.outcomes}
+            codes |= {name: [*general, *codes.get(name, ())] for name in request.outcomes}
         return codes
 
     request = replace(request, missing=by_column(request.missing), real=by_column(request.real))
@@ -72,7 +72,8 @@ def recode_outcomes(
 
 def _outcomes(survey: Survey, request: Request) -> pd.DataFrame:
     """The requested outcomes, as float64 or Categorical, for every input row."""
-    names, doubts = survey.table.names, Doubts()
+    names = survey.table.names
+    doubts = Doubts()
     forced = names.select(request.categorical).values()
     values = read_variables(survey, names.select(request.outcomes), forced, doubts)
     doubts.stop()
@@ -83,13 +84,13 @@ def _read_as_fitted(
     codebook: Codebook, data: Any, request: Request, read: Callable[[Survey, Request], T]
 ) -> T:
     layout = codebook.layout
-    needed = [own.name for own in codebook.columns]
+    needed = [column.name for column in codebook.columns]
     source = Source(data, [needed, list(layout.split)])
     header = layout.header if request.header is None else request.header
     request = replace(request, header=header, decimal=request.decimal or layout.decimal)
     if request.where is None and layout.where:
         table = try_remedies(source.table, request).result
-        named = [own.column for own in comparisons(parse(layout.where))]
+        named = [comparison.column for comparison in comparisons(parse(layout.where))]
         if table is None or any(name in table.names for name in named):
             request = replace(request, where=layout.where)
 
@@ -111,9 +112,9 @@ def _as_fitted(request: Request, codebook: Codebook, names: Names) -> Request:
     def merged(given: Any, fitted: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
         return given | {name: [*fitted[name], *given.get(name, ())] for name in present(fitted)}
 
-    items = [own.name for own in codebook.items] + [own.name for own in codebook.set_aside]
+    items = [item.name for item in codebook.items] + [item.name for item in codebook.set_aside]
     variables = codebook.design.variables
-    missing = {own.name: own.missing for own in codebook.columns if own.missing}
+    missing = {column.name: column.missing for column in codebook.columns if column.missing}
     answers = {item.name: item.answers for item in codebook.coded}
     types = {item.name: item.type for item in codebook.measured}
     return replace(
@@ -132,7 +133,8 @@ def _as_fitted(request: Request, codebook: Codebook, names: Names) -> Request:
 
 
 def _coded(codebook: Codebook, survey: Survey, id: str | None) -> Dataset:
-    design, doubts = codebook.design, Doubts()
+    design = codebook.design
+    doubts = Doubts()
     values: dict[str, Values] = {}
     for variable in design.variables:
         with doubts.gathering():

@@ -69,7 +69,9 @@ def predictor_frame(values: Mapping[str, Values], used: NDArray[np.bool_]) -> pd
 
 def outcome_frame(values: Mapping[str, Values], index: pd.Index) -> pd.DataFrame:
     """The outcomes of every input row."""
-    return pd.DataFrame({name: as_array(own, slice(None)) for name, own in values.items()}, index)
+    return pd.DataFrame(
+        {name: as_array(column, slice(None)) for name, column in values.items()}, index
+    )
 
 
 def exclusions(

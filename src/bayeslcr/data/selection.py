@@ -40,12 +40,13 @@ class Parts:
 
 def choose_columns(table: Table, request: Request) -> Parts:
     """Match the request's names, globs and formulas to the table's columns."""
-    names, id = table.names, request.id
+    names = table.names
+    id = request.id
     roles = {
         "the counts": request.counts,
         "the id": None if id and rows.is_index_name(table, id) else id,
     }
-    special = {role: names.position(own) for role, own in roles.items() if own is not None}
+    special = {role: names.position(name) for role, name in roles.items() if name is not None}
     items = names.select(request.items, skip=special.values())
     named = {names.position(part) for part in names.parts(request.items) if part in names}
     check_types_name_items(request.types, names, items)

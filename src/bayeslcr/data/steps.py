@@ -66,7 +66,8 @@ def with_all_steps(scales: Sequence[Scale]) -> dict[str, Categories]:
     """Each item's answers with the steps that certainly lie between them. Doubts stop it."""
     families = _families(scales)
     distinct = list({scale.keys: scale.item for scale in scales}.values())
-    completed, doubts = {}, Doubts()
+    completed = {}
+    doubts = Doubts()
     for scale in scales:
         with doubts.gathering():
             completed[scale.item.name] = _completed(scale, families[scale.item.name], distinct)
@@ -104,7 +105,8 @@ def _families(scales: Sequence[Scale]) -> dict[str, _Family]:
         family = families[name] = by_stem[stem(name) if sizes[stem(name)] > 1 else None]
         family.given[scale.keys] += 1
         levels = [level for level in scale.in_any_row if not is_aside(key(level.text))]
-        texts, codes = [level.text for level in levels], [level.code for level in levels]
+        texts = [level.text for level in levels]
+        codes = [level.code for level in levels]
         if scale.declared or (levels and is_scale(texts, codes)):
             family.offered[_keys(levels)] = levels
     return families

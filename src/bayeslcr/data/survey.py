@@ -127,7 +127,9 @@ def open_survey(
     )
     whole = respondents(table, list(items.values()))
     if request.decimal:
-        whole = whole.changed(lambda _, own: replace(own, decimal=own.decimal or request.decimal))
+        whole = whole.changed(
+            lambda _, column: replace(column, decimal=column.decimal or request.decimal)
+        )
 
     named = _named_in(request.where, names)
     left_out = _left_out(whole, request, declared, named.values())
@@ -162,7 +164,7 @@ def open_survey(
         real=_codes_of(touched, declared.real),
     )
     absent = _any_of(left_out, whole.rows)
-    ready = ready.changed(lambda _, own: own.blanked(absent) if own.is_tick else own)
+    ready = ready.changed(lambda _, column: column.blanked(absent) if column.is_tick else column)
     return Survey(ready, whole, left_out, counts, declared, layout)
 
 
@@ -182,7 +184,7 @@ def _codes_of(
 
 def _named_in(where: str | None, names: Names) -> dict[str, int]:
     """The columns that a condition names, if they exist."""
-    found = [own.column for own in comparisons(parse(where))] if where else []
+    found = [comparison.column for comparison in comparisons(parse(where))] if where else []
     return {name: names.position(name) for name in found if name in names}
 
 
@@ -220,18 +222,24 @@ def _with_boxes(
 ) -> tuple[Table, dict[str, tuple[str, ...]]]:
     """The table with yes/no columns for tick boxes and, at its end, for the options of lists."""
     made: dict[int, Column] = {}
-    names, groups, options, doubts = list(table.names.names), {}, {}, Doubts()
+    names = list(table.names.names)
+    groups = {}
+    options = {}
+    doubts = Doubts()
     for name, at in ticks.items():
         if at not in lists.values():
             with doubts.gathering():
                 made[at] = read_ticks(table.column(name), declared.missing(at), declared.real(at))
     for name, at in lists.items():
         with doubts.gathering():
-            column, own = table.load(at), declared.of(at)
+            column = table.load(at)
+            declaration = declared.of(at)
             if not declared.names_answers(at):  # The other items' scale is no list of options.
-                own = own._replace(answers=())
-            options[name] = tuple(known_options.get(name) or find_options(column, own))
-            members = split_column(column, options[name], own, blank_is_no=at in ticks.values())
+                declaration = declaration._replace(answers=())
+            options[name] = tuple(known_options.get(name) or find_options(column, declaration))
+            members = split_column(
+                column, options[name], declaration, blank_is_no=at in ticks.values()
+            )
             groups[at] = range(len(names), len(names) + len(members))
             made |= dict(zip(groups[at], members, strict=True))
             names += [member.name for member in members]

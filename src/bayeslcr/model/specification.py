@@ -98,7 +98,7 @@ class Specification(Sampling, Modelling):
         return {name: value for name, value in self.to_json().items() if name != "chosen"}
 
     def to_json(self) -> dict[str, Any]:
-        values = {own.name: getattr(self, own.name) for own in fields(self)}
+        values = {option.name: getattr(self, option.name) for option in fields(self)}
         return values | {"priors": self.priors.to_json()}
 
     @classmethod

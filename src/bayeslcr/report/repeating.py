@@ -46,13 +46,15 @@ def _is_view(posterior: Posterior) -> bool:
 
 def python(posterior: Posterior) -> str:
     """Code that leaves the same result in ``fit``. A frame is expected in ``data``."""
-    source, priors = posterior.provenance, posterior.specification.priors
+    source = posterior.provenance
+    priors = posterior.specification.priors
     arguments = [repr(source.source) if source.source else "data"]
     options = source.reading | _settings(posterior.specification)
     arguments += [f"{name}={value!r}" for name, value in options.items()]
     if priors != Priors():
-        changes = ", ".join(f"{name}={own!r}" for name, own in _prior_changes(priors).items())
-        arguments.append(f"priors=bayeslcr.Priors{'.paper' * (priors.kind == 'paper')}({changes})")
+        changes = ", ".join(f"{name}={value!r}" for name, value in _prior_changes(priors).items())
+        maker = "Priors.paper" if priors.kind == "paper" else "Priors"
+        arguments.append(f"priors=bayeslcr.{maker}({changes})")
     listed = "".join(f"    {argument},\n" for argument in arguments)
     function = "cshq.fit" if source.command == "cshq" else "fit"
     lines = ["import bayeslcr", "", f"fit = bayeslcr.{function}(\n{listed})"]
@@ -81,11 +83,13 @@ def _form(name: str, setting: Any) -> Form:
 
 def command(posterior: Posterior) -> str | None:
     """For bash, PowerShell or cmd. None where only Python can say it, as for renamed classes."""
-    source, priors = posterior.provenance, posterior.specification.priors
+    source = posterior.provenance
+    priors = posterior.specification.priors
     if not source.source or _is_view(posterior) or _dropped_predictors(posterior):
         return None
     options = source.reading | _settings(posterior.specification) | _prior_changes(priors)
-    options |= {"priors": "paper"} if priors.kind == "paper" else {}
+    if priors.kind == "paper":
+        options["priors"] = "paper"
     if compared := posterior.attachments.tables.get("compare"):
         options["compare"] = ",".join(map(str, compared.table.index))
     words = [f"bayeslcr {source.command} {shell.path_word(source.source)}"]
@@ -102,5 +106,6 @@ def command(posterior: Posterior) -> str | None:
     folder = "repeat"
     for step, draws in enumerate(source.extensions, start=2):
         more = f" --draws {draws}" if draws else ""
-        lines.append(f"bayeslcr extend {folder}/fit.nc{more} --out {(folder := f'repeat-{step}')}")
+        lines.append(f"bayeslcr extend {folder}/fit.nc{more} --out repeat-{step}")
+        folder = f"repeat-{step}"
     return "\n".join(lines)

@@ -49,7 +49,8 @@ def is_amount(key: str) -> bool:
 
 def amount_ranks(keys: Sequence[str]) -> list[int]:
     """The ranks of amounts in one unit, such as "under 18" and "18-24". Else nothing."""
-    spans, units = {}, set()
+    spans = {}
+    units = set()
     for text in keys:
         if NOTHING.fullmatch(text):
             continue
@@ -67,7 +68,8 @@ def amount_ranks(keys: Sequence[str]) -> list[int]:
 
 def time_ranks(keys: Sequence[str]) -> list[int]:
     """The ranks of lengths of time, or of rates such as "twice a week". Else nothing."""
-    spans, kinds = {}, set()
+    spans = {}
+    kinds = set()
     for text in keys:
         if NOTHING.fullmatch(text):
             continue

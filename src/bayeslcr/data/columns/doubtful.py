@@ -69,7 +69,8 @@ def holds_numbers(tally: Tally, worded: int) -> bool:
 def has_labelled_categories(column: Column, tally: Tally) -> bool:
     """Whether its value labels show that a column's numbers are only codes."""
     codes = [float(code) for code in column.value_labels if NUMBER.fullmatch(code)]
-    labelled, distinct = int(np.isin(tally.values, codes).sum()), len(tally.values)
+    labelled = int(np.isin(tally.values, codes).sum())
+    distinct = len(tally.values)
     # SPSS calls many a measurement nominal by default, so that alone says little.
     return 2 * labelled > distinct or (column.nominal and labelled > 1 and distinct <= FEW)
 

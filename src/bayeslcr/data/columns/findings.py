@@ -111,11 +111,19 @@ def doubt_about(
     word_keys = np.full(len(column.values), "", object)
     word_keys[parsed.words] = [key(value) for value in column.values[parsed.words]]
     spellings = dict(zip(word_keys.tolist(), column.values.tolist(), strict=True))
-    codes = [own if NUMBER.fullmatch(own) else tidy(spellings[own]) for own in keys]
-    parts, labels = [], column.value_labels
-    for own, code in zip(keys[:MOST_NAMED], codes, strict=False):
-        holds = parsed.numbers == float(own) if NUMBER.fullmatch(own) else word_keys == own
-        label = f", labelled {quoted(labels[own])}" if own in labels else ""
+    codes = [
+        value_key if NUMBER.fullmatch(value_key) else tidy(spellings[value_key])
+        for value_key in keys
+    ]
+    parts = []
+    labels = column.value_labels
+    for value_key, code in zip(keys[:MOST_NAMED], codes, strict=False):
+        holds = (
+            parsed.numbers == float(value_key)
+            if NUMBER.fullmatch(value_key)
+            else word_keys == value_key
+        )
+        label = f", labelled {quoted(labels[value_key])}" if value_key in labels else ""
         count = int(column.tally[holds].sum())
         place = f" (row {column.first_row(holds)[0]:,})" if count == 1 else ""
         parts.append(f"{quoted(code)} in {column.counted(count)}{place}{label}")

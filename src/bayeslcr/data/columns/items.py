@@ -83,7 +83,8 @@ def _check_is_item(column: Column, found: Categories, parsed: Numbers) -> None:
     """Refuse an id or a measurement."""
     if all(key(level.code) in column.value_labels for level in found.levels):
         return
-    distinct, rows = len(found.levels), sum(level.rows for level in found.levels)
+    distinct = len(found.levels)
+    rows = sum(level.rows for level in found.levels)
     numbers = np.array([level.number for level in found.levels if not math.isnan(level.number)])
     sparse = 2 * distinct > rows
     fractional = (numbers != np.round(numbers)).any()

@@ -39,10 +39,14 @@ def with_semicolons(cells: list[str], options: Iterable[str] = (), fewest: int =
             for cell in dict.fromkeys(cells)
             if key(cell) not in known
         }
-        alone = known | {own[0] for own in parts.values() if len(own) == 1}
-        lists = {tuple(own) for own in parts.values() if len(set(own)) > 1 and alone >= set(own)}
+        alone = known | {listing[0] for listing in parts.values() if len(listing) == 1}
+        lists = {
+            tuple(listing)
+            for listing in parts.values()
+            if len(set(listing)) > 1 and alone >= set(listing)
+        }
         if len(lists) >= fewest:
-            cut = {cell for cell, own in parts.items() if alone.intersection(own)}
+            cut = {cell for cell, listing in parts.items() if alone.intersection(listing)}
             return [cell.strip().replace(mark, ";") if cell in cut else cell for cell in cells]
     return cells
 
@@ -56,7 +60,7 @@ def listed_parts(cells: Iterable[str]) -> list[list[str]]:
     """Each cell cut at the one separator that the column uses."""
     cells = list(cells)
     plain = [THOUSANDS.sub("", cell) for cell in cells]
-    used = (own for own in _SEPARATORS if any(map(own.search, plain)))
+    used = (pattern for pattern in _SEPARATORS if any(map(pattern.search, plain)))
     separator = next(used, _ANY_SEPARATOR)
     return [_cut(cell, separator) for cell in cells]
 
@@ -79,8 +83,8 @@ def check_not_lists(column: Column, real: Sequence[str]) -> None:
     cells = list(spellings)
     if not any(_ANY_SEPARATOR.search(cell) or _CODES.fullmatch(cell) for cell in cells):
         return
-    parts = dict(zip(cells, ([*map(key, own)] for own in listed_parts(cells)), strict=True))
-    lists = {cell: own for cell, own in parts.items() if len(own) > 1}
+    parts = dict(zip(cells, ([*map(key, listing)] for listing in listed_parts(cells)), strict=True))
+    lists = {cell: listing for cell, listing in parts.items() if len(listing) > 1}
     examples = [tidy(spellings[cell]) for cell in lists]
     if not lists or set(map(key, real)) & set(map(key, examples)) or not _combines(parts):
         return
@@ -99,11 +103,11 @@ def check_not_lists(column: Column, real: Sequence[str]) -> None:
 
 def _combines(parts: dict[str, list[str]]) -> bool:
     """Whether the parts of cells come up again, and not always in the same place."""
-    lists = [own for own in parts.values() if len(own) > 1]
-    holders = Counter(part for own in parts.values() for part in set(own))
-    later = [part for own in lists for part in own[1:]]
+    lists = [listing for listing in parts.values() if len(listing) > 1]
+    holders = Counter(part for listing in parts.values() for part in set(listing))
+    later = [part for listing in lists for part in listing[1:]]
     recurring = sum(holders[part] > 1 for part in later)
-    firsts = {own[0] for own in parts.values() if own}
+    firsts = {listing[0] for listing in parts.values() if listing}
     return 2 * recurring > len(later) and not firsts.isdisjoint(later)
 
 

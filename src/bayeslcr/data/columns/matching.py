@@ -29,7 +29,8 @@ def match_numbers(
 ) -> NDArray[np.float64]:
     """A column of numbers, stopping at words and at values far from anything in the fit."""
     parsed = read_numbers(column, missing, [code for code in real if key(code) not in BLANKS])
-    absent, accepted = set(map(key, missing)), set(map(key, real))
+    absent = set(map(key, missing))
+    accepted = set(map(key, real))
     tally = Tally.of(parsed.numbers, column.tally)
     codes, wild = implausible_values(tally, plausible or (-np.inf, np.inf))
     numbers = np.where(
@@ -38,7 +39,7 @@ def match_numbers(
     if EXTREME in absent | accepted:
         wild = []
     words = dict.fromkeys(map(key, column.values[parsed.words]))
-    far = [own for own in map(text_of, sorted([*codes, *wild])) if own not in accepted]
+    far = [text for text in map(text_of, sorted([*codes, *wild])) if text not in accepted]
     if found := far + [word for word in words if RARE not in absent or not could_be_typed(word)]:
         beside = "the numbers in the fit, none of them near"
         raise Doubtful(

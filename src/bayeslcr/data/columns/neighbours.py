@@ -27,7 +27,9 @@ class Family(NamedTuple):
         holders: Counter[float] = Counter()
         counts: Counter[float] = Counter()
         for member in members:
-            numbers = {float(own): count for own, count in member.items() if NUMBER.fullmatch(own)}
+            numbers = {
+                float(code): count for code, count in member.items() if NUMBER.fullmatch(code)
+            }
             holders.update(numbers.keys())
             counts.update(numbers)
         return cls({number: count / len(members) for number, count in holders.items()}, counts)
@@ -63,8 +65,10 @@ class Neighbours:
         members: dict[str, list[Counter[str]]] = defaultdict(list)
         for name, counts in self.by_item.items():
             members[stem(name)].append(counts)
-        loners = Family.of([own[0] for own in members.values() if len(own) == 1])
-        return {name: Family.of(own) if len(own) > 1 else loners for name, own in members.items()}
+        loners = Family.of([items[0] for items in members.values() if len(items) == 1])
+        return {
+            name: Family.of(items) if len(items) > 1 else loners for name, items in members.items()
+        }
 
     def family(self, name: str) -> Family:
         """The items with this one's stem or, if no other has it, all those with a stem each."""

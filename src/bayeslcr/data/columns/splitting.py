@@ -51,7 +51,8 @@ def find_options(column: Column, declared: Declared) -> tuple[str, ...]:
             )
     # One row for each option, so that the checks see how many chose it.
     options = Column(column.name, np.array(list(counts), TEXT), np.arange(len(counts)))
-    weights, row_numbers = np.array(list(counts.values())), np.array(list(rows.values()))
+    weights = np.array(list(counts.values()))
+    row_numbers = np.array(list(rows.values()))
     options = replace(options, weights=weights, row_numbers=row_numbers)
     options, parsed = vet(options, declared, Role(is_item=True, listed=True))
     found = read_categories(options, parsed).texts
@@ -97,24 +98,25 @@ def split_column(
     unknown = []
     for at, cell in enumerate(_cells(column, declared, options)):
         found = _phrases_in(_keys(cell), phrases)
-        strange = [own[0] for own in found if own not in known and own not in absent]
+        strange = [phrase[0] for phrase in found if phrase not in known and phrase not in absent]
         if strange and (RARE,) in {*known, *absent} and all(map(could_be_typed, strange)):
             found.append((RARE,))
         elif strange:
             unknown.append((at, strange))
-        chosen = [known[own] for own in found if own in known]
+        chosen = [known[phrase] for phrase in found if phrase in known]
         states[chosen, at] = 1
         if not chosen and (cell or not blank_is_no):
             states[:, at] = -1
     if unknown:
         raise _unknown(column, unknown, options)
     columns = [
-        yes_or_no(column, member_name(column.name, option), own)
-        for option, own in zip(options, states, strict=True)
+        yes_or_no(column, member_name(column.name, option), ticked)
+        for option, ticked in zip(options, states, strict=True)
     ]
     title = column.label or column.name
     return [
-        replace(own, label=f"{title}: {text}") for own, text in zip(columns, options, strict=True)
+        replace(member, label=f"{title}: {text}")
+        for member, text in zip(columns, options, strict=True)
     ]
 
 
@@ -126,7 +128,9 @@ def _phrases_in(keys: tuple[str, ...], phrases: list[tuple[str, ...]]) -> list[t
     """The pieces of a cell, grouped into the longest of the `phrases` that they spell."""
     found = []
     while keys:
-        found.append(next((own for own in phrases if keys[: len(own)] == own), keys[:1]))
+        found.append(
+            next((phrase for phrase in phrases if keys[: len(phrase)] == phrase), keys[:1])
+        )
         keys = keys[len(found[-1]) :]
     return found
 

@@ -133,7 +133,8 @@ def _above(
 def _is_far(tally: Tally, at: int, bottom: float) -> bool:
     """Whether a value is farther above the one before it than a tail would put it."""
     values, counts = tally
-    gap, spread = values[at] - values[at - 1], values[at - 1] - bottom
+    gap = values[at] - values[at - 1]
+    spread = values[at - 1] - bottom
     if (at <= FEW and abs(values[at]) < 10 and tally.is_discrete) or gap > spread / 2:
         return True
     if not _NINES.fullmatch(text_of(values[-1])):
@@ -165,23 +166,24 @@ def _below(
 
 def _lowest_real(tally: Tally, name: str, family: Callable[[], Family] | None) -> float:
     """How far down the negative values go on from the positive ones, or 0 if they don't."""
-    values, top = tally.values, tally.values[-1]
-    own = dict(zip(values.tolist(), tally.counts.tolist(), strict=True))
+    values = tally.values
+    top = tally.values[-1]
+    count_of = dict(zip(values.tolist(), tally.counts.tolist(), strict=True))
     lowest = 0.0
     for value in values[values < 0][::-1]:
-        may_skip = own[value] < _HEAP and (family is None or value >= -top - 1)
+        may_skip = count_of[value] < _HEAP and (family is None or value >= -top - 1)
         if lowest - value > (3 if may_skip else 1):
             break
         lowest = value
-    if 0 in own:
+    if 0 in count_of:
         if _SIGNED.search(name.lower()) and family is None:
             return lowest
-        if is_two_sided(own, top):
+        if is_two_sided(count_of, top):
             return lowest
         pooled = family().counts if family else {}
         if any(is_two_sided(pooled, end) for end in (top, top + 1) if end in pooled):
             return max(lowest, -top - 1)
-    elif lacks_midpoint(pooled := family().counts if family else own):
+    elif lacks_midpoint(pooled := family().counts if family else count_of):
         return min(pooled)
     if family is None:
         for first in np.flatnonzero((values < 0) & np.isin(values, CUSTOMARY)):

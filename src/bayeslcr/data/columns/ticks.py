@@ -37,27 +37,27 @@ def read_ticks(column: Column, missing: Sequence[str], real: Sequence[str]) -> C
     """Yes where the box holds its mark, and No where it is blank or says no."""
     parsed = read_numbers(column, missing)
     keys = [key(value) for value in column.values.tolist()]
-    labels = [key(column.value_labels.get(own, own)) for own in keys]
+    labels = [key(column.value_labels.get(code, code)) for code in keys]
     absent = set(map(key, [*missing, *column.missing]))
     states = np.ones(len(keys), np.int8)
-    for at, (own, label) in enumerate(zip(keys, labels, strict=True)):
-        if own in absent or label in absent:
+    for at, (code, label) in enumerate(zip(keys, labels, strict=True)):
+        if code in absent or label in absent:
             states[at] = -1
-        elif parsed.blank[at] or _NO.fullmatch(own) or _NO.fullmatch(label):
+        elif parsed.blank[at] or _NO.fullmatch(code) or _NO.fullmatch(label):
             states[at] = 0
     marks = {
-        own: label for own, label, state in zip(keys, labels, states, strict=True) if state > 0
+        code: label for code, label, state in zip(keys, labels, states, strict=True) if state > 0
     }
     accepted = set(map(key, real))
     # A box may itself be the option "Don't know".
     doubtful = [
-        own
-        for own, label in marks.items()
-        if own not in accepted and (_is_code(own) or (len(marks) > 1 and is_non_answer(label)))
+        code
+        for code, label in marks.items()
+        if code not in accepted and (_is_code(code) or (len(marks) > 1 and is_non_answer(label)))
     ]
     if doubtful:
         raise Doubtful([doubt_about(column, parsed, doubtful, "its ticks")])
-    distinct = {"yes" if _YES.fullmatch(own) else own for own in marks.keys() - accepted}
+    distinct = {"yes" if _YES.fullmatch(code) else code for code in marks.keys() - accepted}
     tally = column.tally[states > 0]
     # The box beside "Other" holds whatever each respondent typed.
     is_typed = parsed.words[states > 0].any() and 2 * len(distinct) > tally.sum()
@@ -69,11 +69,11 @@ def read_ticks(column: Column, missing: Sequence[str], real: Sequence[str]) -> C
     return replace(yes_or_no(column, column.name, states), label=column.label)
 
 
-def _is_code(own: str) -> bool:
+def _is_code(code: str) -> bool:
     """Whether it is a mark for no value, or a number that no option would have."""
-    if NUMBER.fullmatch(own):
-        return not 0 < float(own) < 97
-    return is_mark(own) and own != "*"
+    if NUMBER.fullmatch(code):
+        return not 0 < float(code) < 97
+    return is_mark(code) and code != "*"
 
 
 def tick_doubts(columns: Mapping[str, Categories], rows: NDArray[np.bool_]) -> list[Doubt]:
@@ -85,8 +85,8 @@ def tick_doubts(columns: Mapping[str, Categories], rows: NDArray[np.bool_]) -> l
     }
     boxes = {name: columns[name].levels[0] for name, share in blanks.items() if share > 0}
     ticked = len(boxes) > 1 or any(
-        _YES.fullmatch(key(own.code)) or key(name).endswith(key(own.text))
-        for name, own in boxes.items()
+        _YES.fullmatch(key(level.code)) or key(name).endswith(key(level.text))
+        for name, level in boxes.items()
     )
     if not ticked or max(blanks.values()) < _BLANK_SHARE:
         return []

@@ -33,9 +33,11 @@ def vet(column: Column, declared: Declared, role: Role) -> tuple[Column, Numbers
         stop_at(doubts + findings.undeclared(column, parsed, declared.answers))
         return column, parsed
 
-    absent, accepted = set(map(key, declared.missing)), set(map(key, declared.real))
+    absent = set(map(key, declared.missing))
+    accepted = set(map(key, declared.real))
     accepted |= {code for code, label in column.value_labels.items() if key(label) in accepted}
-    tally, words = Tally.of(parsed.numbers, column.tally), _words(column, parsed, role)
+    tally = Tally.of(parsed.numbers, column.tally)
+    words = _words(column, parsed, role)
     suspects = doubtful_words(column, tally, words, role) - accepted
     words = {word: count for word, count in words.items() if word not in suspects}
     codes, wild = doubtful_numbers(column, tally, words, accepted, role)

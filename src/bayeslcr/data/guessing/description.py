@@ -71,13 +71,13 @@ def describe(
     distinct = len(set(map(tidy, column.values.tolist())) - {""}) / chosen.sum()
     plain = replace(plain, distinct=distinct)
 
-    trial = _tried(column, declared, lambda own, codes: read_item(own, codes, neighbours))
+    trial = _tried(column, declared, lambda cells, codes: read_item(cells, codes, neighbours))
     if any(doubt.remedy and doubt.remedy.option == "split" for doubt in trial.doubts):
         return replace(plain, kind="list", lines=("several answers in a cell",))
     kind: Kind = "answers"
     if trial.result is None:
         kind = "numbers"
-        trial = _tried(column, declared, lambda own, codes: read_variable(own, *codes))
+        trial = _tried(column, declared, lambda cells, codes: read_variable(cells, *codes))
     found = trial.result
     if found is None or (kind == "numbers" and isinstance(found, Categories)):
         if found is not None or any("free text" in doubt.finding for doubt in trial.doubts):
@@ -125,7 +125,7 @@ def _tried(
 
     def amended(request: Request) -> Values:
         missing = [*declared.missing, *request.missing.get(column.name, ())]
-        own = replace(column, decimal=column.decimal or request.decimal)
-        return read(own, declared._replace(missing=missing))
+        marked = replace(column, decimal=column.decimal or request.decimal)
+        return read(marked, declared._replace(missing=missing))
 
     return try_remedies(amended, Request())

@@ -66,27 +66,35 @@ class Guess:
 
 def guess(columns: Sequence[Description]) -> Guess:
     """Items come in families that share a stem or a scale. Predictors are known by their names."""
-    ids = [own for own in columns if _is(_ID, own) and own.distinct > 0.25 and own.kind != "dates"]
-    counts = [own.name for own in columns if _is(_COUNTS, own) and _is_coded(own)]
-    design = [own.name for own in columns if _is(_DESIGN, own) and _is_coded(own)]
-    free = [own for own in columns if own.name not in (*counts, *design) and own not in ids]
+    ids = [
+        column
+        for column in columns
+        if _is(_ID, column) and column.distinct > 0.25 and column.kind != "dates"
+    ]
+    counts = [column.name for column in columns if _is(_COUNTS, column) and _is_coded(column)]
+    design = [column.name for column in columns if _is(_DESIGN, column) and _is_coded(column)]
+    free = [
+        column for column in columns if column.name not in (*counts, *design) and column not in ids
+    ]
     predictors = [
-        own
-        for own in free
-        if (_is(_BACKGROUND, own) or (_is(_COVARIATE, own) and own.kind == "numbers"))
-        and own.kind in ("answers", "numbers")
-        and own.filled >= 0.8
+        column
+        for column in free
+        if (_is(_BACKGROUND, column) or (_is(_COVARIATE, column) and column.kind == "numbers"))
+        and column.kind in ("answers", "numbers")
+        and column.filled >= 0.8
     ][:_MOST_PREDICTORS]
     possible = [
-        own
-        for own in free
-        if own.kind in ("answers", "tick", "list")
-        and not (_is(_BACKGROUND, own) or _is(_BOOKKEEPING, own))
-        and not _is_background_box(own)
+        column
+        for column in free
+        if column.kind in ("answers", "tick", "list")
+        and not (_is(_BACKGROUND, column) or _is(_BOOKKEEPING, column))
+        and not _is_background_box(column)
     ]
-    coded = [own.name for own in predictors if _is_coded(own) and 2 < len(own.answers) <= 12]
-    id = max(ids, key=lambda own: own.distinct).name if ids else None
-    names = [own.name for own in _in_families(possible, columns)]
+    coded = [
+        column.name for column in predictors if _is_coded(column) and 2 < len(column.answers) <= 12
+    ]
+    id = max(ids, key=lambda column: column.distinct).name if ids else None
+    names = [column.name for column in _in_families(possible, columns)]
     measured = [
         column
         for column in free
@@ -94,7 +102,7 @@ def guess(columns: Sequence[Description]) -> Guess:
         and not any(_is(pattern, column) for pattern in (_ID, _BACKGROUND, _BOOKKEEPING))
         and column not in predictors
     ]
-    return Guess(names, [own.name for own in predictors], coded, id, counts, design, measured)
+    return Guess(names, [column.name for column in predictors], coded, id, counts, design, measured)
 
 
 def _words(name: str) -> str:
@@ -120,22 +128,24 @@ def _is_coded(column: Description) -> bool:
 
 
 def _in_families(possible: list[Description], columns: Sequence[Description]) -> list[Description]:
-    stems = Counter(stem(own.name) for own in possible)
-    kept = {own.name for own in possible if stems[stem(own.name)] > 1 or own.is_scale}
+    stems = Counter(stem(column.name) for column in possible)
+    kept = {column.name for column in possible if stems[stem(column.name)] > 1 or column.is_scale}
     kept |= {
-        own.name for own in possible if own.name.endswith("?") and own.answers == ("no", "yes")
+        column.name
+        for column in possible
+        if column.name.endswith("?") and column.answers == ("no", "yes")
     }
-    places = {own.name: at for at, own in enumerate(columns)}
+    places = {column.name: at for at, column in enumerate(columns)}
     runs = [possible[:1]]
-    for before, own in pairwise(possible):
-        shared = set(before.answers) & set(own.answers)
-        most = max(len(before.answers), len(own.answers))
+    for before, column in pairwise(possible):
+        shared = set(before.answers) & set(column.answers)
+        most = max(len(before.answers), len(column.answers))
         # On a longer scale, one step may have gone unchosen.
         alike = len(shared) == most > 0 or len(shared) == most - 1 > 2
-        if not alike or places[own.name] != places[before.name] + 1:
+        if not alike or places[column.name] != places[before.name] + 1:
             runs.append([])
-        runs[-1].append(own)
-    kept |= {own.name for run in runs if len(run) >= _LEAST_FAMILY for own in run}
+        runs[-1].append(column)
+    kept |= {column.name for run in runs if len(run) >= _LEAST_FAMILY for column in run}
     if len(kept) < 2:
-        return [own for own in possible if own.kind != "tick"]
-    return [own for own in possible if own.name in kept or own.kind == "list"]
+        return [column for column in possible if column.kind != "tick"]
+    return [column for column in possible if column.name in kept or column.kind == "list"]

@@ -32,7 +32,8 @@ def by_column(values: Iterable[str] | None) -> dict[str, list[str]]:
     for value in values or ():
         column, equals, codes = value.partition("=")
         if not equals or '"' in column:
-            column, codes = ALL_ITEMS, value
+            column = ALL_ITEMS
+            codes = value
         found = next(csv.reader([" ".join(codes.split())], skipinitialspace=True))
         found = [shell.unescaped(code.strip()) for code in found if code.strip()]
         if not column.strip() or not found:
@@ -55,10 +56,10 @@ def option_value(column: str, codes: Sequence[str]) -> str:
 def in_python(codes: Mapping[str, Sequence[str]]) -> str:
     """Write codes by column as a dict, with numbers as numbers."""
     lists = {
-        column: ", ".join(key(code) if NUMBER.fullmatch(code) else repr(code) for code in own)
-        for column, own in codes.items()
+        column: ", ".join(key(code) if NUMBER.fullmatch(code) else repr(code) for code in listing)
+        for column, listing in codes.items()
     }
-    return "{" + ", ".join(f"{column!r}: [{own}]" for column, own in lists.items()) + "}"
+    return "{" + ", ".join(f"{column!r}: [{text}]" for column, text in lists.items()) + "}"
 
 
 def spelled(option: str, column: str, codes: Sequence[str]) -> str:
@@ -92,7 +93,9 @@ def assign(
                 rules.append((_BY_GLOB, reached, listing))
     assigned: dict[int, list[tuple[int, list[str]]]] = {}
     for rank, positions, listing in sorted(rules, key=lambda rule: rule[0]):
-        for position in positions if listing else ():
+        if not listing:
+            continue
+        for position in positions:
             assigned.setdefault(position, []).append((rank, listing))
     return assigned
 

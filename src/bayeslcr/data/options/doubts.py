@@ -145,7 +145,7 @@ def _message(doubts: Sequence[Doubt], request: Request) -> str:
             others.setdefault(doubt.remedy.option if doubt.remedy else None, doubt.otherwise)
     lines += others.values()
     if _remedies(doubts):
-        purpose = "go on" if all(own.remedy for own in doubts) else "settle what an option can"
+        purpose = "go on" if all(doubt.remedy for doubt in doubts) else "settle what an option can"
         lines += [
             f"To {purpose}, add this to the command:",
             "  " + " ".join(_command_words(doubts, request.where)),

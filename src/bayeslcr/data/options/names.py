@@ -28,7 +28,9 @@ def entries(selection: Selection | float) -> list[str]:
 
 def split_commas(entry: str) -> list[str]:
     """Split at the commas that are outside brackets and backticks."""
-    parts, depth, literal = [""], 0, False
+    parts = [""]
+    depth = 0
+    literal = False
     for character in entry:
         literal ^= character == "`"
         if not literal:
@@ -93,7 +95,9 @@ class Names:
     def split_from(self, name: str) -> str | None:
         """The column of lists that this one was made from, if any."""
         position = self.position(name)
-        return next((self.names[at] for at, own in self.groups.items() if position in own), None)
+        return next(
+            (self.names[at] for at, members in self.groups.items() if position in members), None
+        )
 
     def suggestion(self, name: str) -> str:
         """A sentence that offers the nearest name, or else lists the names."""

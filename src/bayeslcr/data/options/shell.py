@@ -19,7 +19,9 @@ _ESCAPE = re.compile(r"\\x([0-9a-f]{2})|\\u([0-9a-f]{4})")
 
 def escaped(text: str, also: str = "") -> str:
     """Text with escapes for control characters, and for each of those in `also`."""
-    return printable("".join(_escape(own) if own in also else own for own in text))
+    return printable(
+        "".join(_escape(character) if character in also else character for character in text)
+    )
 
 
 def unescaped(text: str) -> str:

@@ -128,7 +128,7 @@ class Design:
 def columns_of(terms: Sequence[Sequence[Factor]]) -> list[str]:
     """The names of the columns that some terms read, each once."""
     factors = (factor for term in terms for factor in term)
-    return list(dict.fromkeys(name for own in factors for name in columns_in(own.expression)))
+    return list(dict.fromkeys(name for factor in factors for name in columns_in(factor.expression)))
 
 
 def crossed(blocks: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:

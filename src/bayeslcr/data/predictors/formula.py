@@ -54,7 +54,11 @@ def parse_terms(
                 raise InputError(f"The predictor {quoted(part)} is listed twice. List it once.")
             typed.add(names.position(part))
         if _is_formula(part, names):
-            found = [own for term in _parse_formula(part, names) for own in _expanded(term, names)]
+            found = [
+                expanded
+                for term in _parse_formula(part, names)
+                for expanded in _expanded(term, names)
+            ]
         else:
             found = [[(Factor(name, name), False)] for name in names.select([part], skip)]
         for term in found:
@@ -162,7 +166,8 @@ def _idle_operator(node: Any) -> str | None:
     """An operator that leaves its terms as they were, as in ``age^2``, and so was misunderstood."""
     if not hasattr(node, "operator"):
         return None
-    symbol, operands = node.operator.symbol, node.args
+    symbol = node.operator.symbol
+    operands = node.args
     combines = symbol in _IDLE and len(operands) == 2
     if combines and set(node.to_terms()) == set(operands[0].to_terms()):
         return str(symbol)

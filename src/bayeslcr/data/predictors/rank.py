@@ -48,17 +48,19 @@ def check_rank(design: Design, frame: pd.DataFrame) -> None:
     """Refuse a constant term, or a column that the columns before it determine."""
     if not design.terms:
         return
-    centres, spans = {}, {}
+    centres = {}
+    spans = {}
     for factor in factors_of(design):
         centres[factor], spans[factor] = 0.0, 1.0
         if factor.levels is None:
             values = factor.values(frame)
-            centres[factor], spans[factor] = float(values.mean()), float(np.ptp(values))
+            centres[factor] = float(values.mean())
+            spans[factor] = float(np.ptp(values))
             if spans[factor] <= 1e-14 * abs(centres[factor]):
                 raise constant_predictor(factor.name, values[0, 0])
     _check_spans(design, spans)
     # Centring before multiplying keeps a year times an income from looking like the income.
-    gram = np.zeros((len(design.columns),) * 2)
+    gram = np.zeros((len(design.columns), len(design.columns)))
     for start in range(0, len(frame), _ROWS_A_BLOCK):
         rows = frame.iloc[start : start + _ROWS_A_BLOCK]
         scaled = {f: (f.values(rows) - centres[f]) / spans[f] for f in centres}
@@ -66,7 +68,8 @@ def check_rank(design: Design, frame: pd.DataFrame) -> None:
         matrix = np.column_stack([np.ones(len(rows)), *blocks])
         gram += matrix.T @ matrix
     norms = np.sqrt(np.diag(gram))
-    gram /= np.outer(*[np.where(norms > 0, norms, 1)] * 2)
+    norms = np.where(norms > 0, norms, 1)
+    gram /= np.outer(norms, norms)
     left = gram.copy()
     for at in range(len(gram)):
         if left[at, at] < _UNEXPLAINED_SHARE:

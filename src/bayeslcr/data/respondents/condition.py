@@ -86,12 +86,13 @@ class _Parser:
         self.tokens: list[Token] = []
         rest = text.strip()
         while found := _TOKEN.match(rest):
-            kind, rest = str(found.lastgroup), rest[found.end() :]
-            own = shell.unescaped(found[kind])
-            if kind == "sign" or (kind == "word" and own.lower() in _KEYWORDS):
-                self.tokens.append(Token("sign", _SIGNS.get(own, own.lower())))
+            kind = str(found.lastgroup)
+            rest = rest[found.end() :]
+            spelling = shell.unescaped(found[kind])
+            if kind == "sign" or (kind == "word" and spelling.lower() in _KEYWORDS):
+                self.tokens.append(Token("sign", _SIGNS.get(spelling, spelling.lower())))
             else:
-                self.tokens.append(Token("text" if kind == "double" else kind, own))
+                self.tokens.append(Token("text" if kind == "double" else kind, spelling))
         if rest:
             raise self.refusal(rest)
 

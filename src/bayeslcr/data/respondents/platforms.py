@@ -30,14 +30,15 @@ def _holds(column: Column, keys: Collection[str]) -> Mask:
 
 def trial_responses(table: Table, settled: Collection[int]) -> Mask:
     """Qualtrics's previews, tests and spam, unless the column of their status is in `settled`."""
-    names, found = table.names, np.zeros(table.rows, bool)
+    names = table.names
+    found = np.zeros(table.rows, bool)
     marking = [name for name in ("Status", "DistributionChannel") if name in names]
     is_qualtrics = any(name in names for name in ("ResponseId", "RecordedDate", "IPAddress"))
     if not is_qualtrics or any(names.position(name) in settled for name in marking[:1]):
         return found
     if "Status" in marking:
         status = table.column("Status")
-        words = {own for own in map(key, status.values.tolist()) if _TRIAL_STATUS.fullmatch(own)}
+        words = {word for word in map(key, status.values.tolist()) if _TRIAL_STATUS.fullmatch(word)}
         # Other files have a status coded 1 and 2 as well, so codes need a further sign.
         is_labelled = fold(status.label) == "response type"
         is_translated = bool(status.label) and table.is_grid and "ResponseId" in names
@@ -53,11 +54,14 @@ def check_forms_opened(table: Table, used: Collection[int], settled: Collection[
 
     A form's status follows its last field.
     """
-    names, doubts, start = table.names.names, [], 0
+    names = table.names.names
+    doubts = []
+    start = 0
     for end, name in enumerate(names):
         if not _FORM_STATUS.fullmatch(fold(name)):
             continue
-        fields, start = [at for at in used if start <= at < end], end + 1
+        fields = [at for at in used if start <= at < end]
+        start = end + 1
         boxes = [at for at in fields if _CHECKBOX.fullmatch(fold(names[at]))]
         if not boxes or end in settled:
             continue

@@ -62,9 +62,11 @@ def check_one_row_each(
     occasion = _occasion(table, others, people, most=2 * repeated.sum() > answered.sum())
     if occasion is None:
         # REDCap may need two conditions, on the event and on the repeat within it.
-        varying = (own for own in map(table.load, events) if np.ptp(_codes(own)[repeated]) > 0)
+        varying = (
+            event for event in map(table.load, events) if np.ptp(_codes(event)[repeated]) > 0
+        )
         occasion = next(
-            (own for own in varying if names.position(own.name) not in chosen_events), None
+            (event for event in varying if names.position(event.name) not in chosen_events), None
         )
     if occasion is None:
         advice = (
@@ -72,7 +74,7 @@ def check_one_row_each(
         )
         raise Doubtful([Doubt(f"{finding} {advice}")])
     shown = dict.fromkeys(
-        tidy(own) for own in occasion.values[pd.unique(occasion.index[people >= 0])]
+        tidy(cell) for cell in occasion.values[pd.unique(occasion.index[people >= 0])]
     )
     values = sorted(shown, key=float) if all(map(NUMBER.fullmatch, shown)) else list(shown)
     finding += f" Choose one value of {quoted(occasion.name)}: {listed(values)}."
@@ -87,7 +89,7 @@ def _codes(column: Column) -> NDArray[np.intp]:
     values = column.values
     if values.dtype == TEXT:
         texts = map(str.strip, values.tolist())
-        values = np.array([None if own.lower() in BLANKS else own for own in texts], object)
+        values = np.array([None if text.lower() in BLANKS else text for text in texts], object)
     return pd.factorize(values)[0][column.index]
 
 

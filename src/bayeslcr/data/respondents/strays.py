@@ -63,7 +63,9 @@ def check_no_strays(
         odd |= _labelled(column)
     names = table.names.names
     usable = [
-        own for own in (*leading, *columns) if is_named(own.name) and names.count(own.name) == 1
+        column
+        for column in (*leading, *columns)
+        if is_named(column.name) and names.count(column.name) == 1
     ]
     stop_at(
         [_doubt(row, odd, [*leading, *columns], usable) for row in np.flatnonzero(odd).tolist()]
@@ -108,16 +110,17 @@ def _labelled(column: Column) -> Mask:
         return found
     first = max(0, len(found) - _LAST_ROWS)
     for row, cell in enumerate(column.values[column.index[first:]], start=first):
-        is_total, is_statistic = _TOTAL.match(fold(cell)), _STATISTIC.fullmatch(fold(cell))
+        is_total = _TOTAL.match(fold(cell))
+        is_statistic = _STATISTIC.fullmatch(fold(cell))
         if (is_total or is_statistic) and (column.values == cell)[column.index].sum() == 1:
             above = column.values[column.index[max(0, first - _LAST_ROWS) : first]]
-            numbered = len(above) > 0 and all(any(map(str.isdigit, own)) for own in above)
+            numbered = len(above) > 0 and all(any(map(str.isdigit, text)) for text in above)
             found[row] = bool(is_total) or numbered
     return found
 
 
 def _doubt(row: int, odd: Mask, columns: list[Column], usable: list[Column]) -> Doubt:
-    cells = {own.name: tidy(own.values[own.index[row]]) for own in columns}
+    cells = {column.name: tidy(column.values[column.index[row]]) for column in columns}
     names = sum(fold(name) == fold(cell) for name, cell in cells.items() if cell)
     kind = "a second header" if names > 1 or row == 0 else "a total, a mean or a note"
     finding = (

@@ -34,11 +34,14 @@ def rows_where(table: Table, condition: Condition, declared: Declarations) -> Ma
     """
     chosen = _meets(table, condition, declared)
     doubts = []
-    for name in dict.fromkeys(own.column for own in comparisons(condition) if own.sign in _ORDERS):
-        column, own = table.column(name).blanked(~chosen), declared.of(table.names.position(name))
-        parsed = read_numbers(column, own.missing)
+    for name in dict.fromkeys(
+        comparison.column for comparison in comparisons(condition) if comparison.sign in _ORDERS
+    ):
+        column = table.column(name).blanked(~chosen)
+        declaration = declared.of(table.names.position(name))
+        parsed = read_numbers(column, declaration.missing)
         codes = suspect_codes(Tally.of(parsed.numbers, column.tally), name, family=None)
-        if keys := [key(code) for code in codes if key(code) not in map(key, own.real)]:
+        if keys := [key(code) for code in codes if key(code) not in map(key, declaration.real)]:
             doubts.append(doubt_about(column, parsed, keys, "the other values that were chosen"))
     stop_at(doubts)
     return chosen
@@ -55,7 +58,7 @@ def _meets(table: Table, condition: Condition, declared: Declarations) -> Mask:
 
 def _compared(table: Table, comparison: Comparison, declared: Declarations) -> Mask:
     try:
-        own = declared.of(table.names.position(comparison.column))
+        declaration = declared.of(table.names.position(comparison.column))
     except InputError as error:
         raise InputError(f"In where= (--where): {error}") from None
     column = table.column(comparison.column)
@@ -67,22 +70,24 @@ def _compared(table: Table, comparison: Comparison, declared: Declarations) -> M
                 "be compared with a value. If it is a value, put it in quotes."
             )
     if comparison.sign in _ORDERS:
-        return _in_order(column, comparison.sign, comparison.values[0].text, own)[column.index]
-    equal = np.any([_equal(column, value, own) for value in comparison.values], axis=0)
+        return _in_order(column, comparison.sign, comparison.values[0].text, declaration)[
+            column.index
+        ]
+    equal = np.any([_equal(column, value, declaration) for value in comparison.values], axis=0)
     return (equal if comparison.sign == "==" else ~equal)[column.index]
 
 
 def _equal(column: Column, value: Token, declared: Declared) -> Mask:
     """Which of the column's values are this one, by their code or by their label."""
     wanted = key(value.text)
-    keys = [key(own) for own in column.values.tolist()]
-    labels = [key(column.value_labels.get(own, own)) for own in keys]
+    keys = [key(cell) for cell in column.values.tolist()]
+    labels = [key(column.value_labels.get(code, code)) for code in keys]
     equal = np.array([wanted in pair for pair in zip(keys, labels, strict=True)], bool)
     if wanted == "":
         absent = BLANKS - set(map(key, declared.real))
         absent |= set(map(key, [*declared.missing, *column.missing]))
         return np.array(
-            [not absent.isdisjoint(own) for own in zip(keys, labels, strict=True)], bool
+            [not absent.isdisjoint(spellings) for spellings in zip(keys, labels, strict=True)], bool
         )
     if NUMBER.fullmatch(wanted):
         # Marks that are in doubt matter only in a column that is analysed, and stop the run there.
@@ -98,14 +103,16 @@ def _check_spelling(column: Column, value: str, known: dict[str, None]) -> None:
     wanted = key(value)
     if not known or len(known) > _MOST_COMPARED:
         return
-    numeric = [bool(NUMBER.fullmatch(own)) for own in known]
+    numeric = [bool(NUMBER.fullmatch(spelling)) for spelling in known]
     if NUMBER.fullmatch(wanted):
         mistaken = not any(numeric) and not column.value_labels
     else:
         close = difflib.get_close_matches(wanted, known, cutoff=0.8)
-        mistaken = any(re.sub(r"\d", "", own) != re.sub(r"\d", "", wanted) for own in close)
+        mistaken = any(
+            re.sub(r"\d", "", spelling) != re.sub(r"\d", "", wanted) for spelling in close
+        )
     if mistaken:
-        shown = dict.fromkeys(tidy(own) for own in column.values.tolist() if text_of(own))
+        shown = dict.fromkeys(tidy(cell) for cell in column.values.tolist() if text_of(cell))
         raise InputError(
             f"In where= (--where), no row has {quoted(value)} in the column {quoted(column.name)}. "
             f"It has {listed(shown)}."
@@ -119,7 +126,7 @@ def _in_order(column: Column, sign: str, bound: str, declared: Declared) -> Mask
         unfit = parsed.words
         result = _ORDERS[sign](parsed.numbers, float(bound))
     elif _DATE.fullmatch(bound):
-        cells = [tidy(own).replace("T", " ")[: len(bound)] for own in column.values.tolist()]
+        cells = [tidy(cell).replace("T", " ")[: len(bound)] for cell in column.values.tolist()]
         unfit = ~parsed.blank & np.array([not _DATE.fullmatch(cell) for cell in cells], bool)
         result = ~parsed.blank & _ORDERS[sign](np.array(cells), bound.replace("T", " "))
     else:

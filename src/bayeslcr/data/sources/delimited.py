@@ -53,7 +53,8 @@ class _Top(NamedTuple):
     @property
     def merit(self) -> tuple[bool, bool, int, bool, bool, Header]:
         """The better of two separators compares greater. Spaces win only where they clearly fit."""
-        spaces, hints_met = self.separator == " ", self.header.hints_met
+        spaces = self.separator == " "
+        hints_met = self.header.hints_met
         possible = not spaces or (self.regular and self.header.names_met > 0)
         fits = self.regular and (hints_met > 0 or not spaces)
         return possible, fits, hints_met, len(self.names) > 1, not spaces, self.header
@@ -111,13 +112,13 @@ def _layout(
     head: list[str], hints: Sequence[str], header: bool | None
 ) -> tuple[str, list[str], int]:
     """The separator, the names, and the number of lines above the first respondent."""
-    parsed = {own: list(islice(_reader(head, own), ROWS_SEARCHED)) for own in _BY_STRENGTH}
-    widths = {own: [len(row) for row in rows if any(row)] for own, rows in parsed.items()}
-    even = [own for own, found in widths.items() if len(set(found)) == 1 and found[0] > 1]
-    plain = even[0] if even else max(widths, key=lambda own: widths[own][:1])
+    parsed = {mark: list(islice(_reader(head, mark), ROWS_SEARCHED)) for mark in _BY_STRENGTH}
+    widths = {mark: [len(row) for row in rows if any(row)] for mark, rows in parsed.items()}
+    even = [mark for mark, found in widths.items() if len(set(found)) == 1 and found[0] > 1]
+    plain = even[0] if even else max(widths, key=lambda mark: widths[mark][:1])
     if (even or header is False) and lacks_header(parsed[plain], header):
         return plain, numbered_names(widths[plain][0]), 0
-    top = max((_top(head, own, hints) for own in SEPARATORS), key=lambda top: top.merit)
+    top = max((_top(head, mark, hints) for mark in SEPARATORS), key=lambda top: top.merit)
     return top.separator, top.names, top.lines
 
 
@@ -129,7 +130,8 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
 
 def _top(head: list[str], separator: str, hints: Sequence[str]) -> _Top:
     reader = _reader(head, separator)
-    rows, ends = [], []
+    rows = []
+    ends = []
     for row in islice(reader, ROWS_SEARCHED):
         rows.append(row)
         ends.append(reader.line_num)

@@ -87,7 +87,7 @@ def _tick_boxes(rows: Sequence[Sequence[str]]) -> set[int]:
         if any(row):
             for at, cell in enumerate(row):
                 values[at].add(cell)
-    return {at for at, own in values.items() if len(own) == 2 and "" in own}
+    return {at for at, distinct in values.items() if len(distinct) == 2 and "" in distinct}
 
 
 def may_start_parts(cell: object) -> bool:
@@ -113,7 +113,8 @@ def joined_names(rows: Rows) -> list[str]:
     starts_with_id = _ID.fullmatch(fold(upper[0])) and not lower[0]
     if not (marked and not given_below & set(_NO_PART)) and not (has_parts and starts_with_id):
         return []
-    names, question = [], ""
+    names = []
+    question = ""
     for name, part in pairs:
         question = name or question
         has_part = part and fold(part) not in _NO_PART

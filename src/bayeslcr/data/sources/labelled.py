@@ -32,7 +32,8 @@ def read_labelled(path: Path, encoding: str | None) -> Table:
     frame, about = _contents(path, encoding)
 
     def load(position: int) -> Column:
-        name, cells = frame.columns[position], frame.iloc[:, position]
+        name = frame.columns[position]
+        cells = frame.iloc[:, position]
         missing = list(about.missing_user_values.get(name, ()))
         missing += _within(cells, about.missing_ranges.get(name, ()))
         return replace(

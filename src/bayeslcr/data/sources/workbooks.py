@@ -43,13 +43,15 @@ def read_workbook(
         )
     cells = sheets[chosen].to_python() or [[]]
     if lacks_header(tops[chosen], header):
-        names, first = numbered_names(len(cells[0])), 0
+        names = numbered_names(len(cells[0]))
+        first = 0
     else:
         first = headers[chosen].row + 1
         names = [tidy(name) for name in cells[first - 1]]
     if merges:
         _fill_merged(cells, sheets[chosen], first)
-    rows, grouping = cells[first:], has_grouping_points(tops[chosen])
+    rows = cells[first:]
+    grouping = has_grouping_points(tops[chosen])
 
     @cache
     def load(position: int) -> Column:
@@ -76,9 +78,10 @@ def _sheet_names(workbook: Any, sheet: str | int | None) -> list[str]:
     names = workbook.sheet_names
     if sheet is None:
         return [
-            own.name
-            for own in workbook.sheets_metadata
-            if own.visible == SheetVisibleEnum.Visible and own.typ == SheetTypeEnum.WorkSheet
+            listed_sheet.name
+            for listed_sheet in workbook.sheets_metadata
+            if listed_sheet.visible == SheetVisibleEnum.Visible
+            and listed_sheet.typ == SheetTypeEnum.WorkSheet
         ] or names
     numbered = {str(number): name for number, name in enumerate(names, start=1)}
     known = numbered | {fold(name): name for name in names}
