@@ -147,6 +147,7 @@ def test_a_declared_midpoint_is_a_step():
         ([0, 25, 100], [0, 25, 50, 75, 100], [0, 25, 50, 75, 100]),
         ([0, 5, 10], range(11), [0, 5, 10]),
         ([1, 2, 3], [1, 1.5, 2, 2.5, 3], [1, 2, 3]),
+        ([0.1, 0.2, 0.4], [0.1, 0.2, 0.3, 0.4], [0.1, 0.2, 0.3, 0.4]),
         (["Never", "Often", "Always"], OFTEN, OFTEN),
         (["Never", "Sometimes", "Always"], FIVE, ["Never", "Sometimes", "Always"]),
         (["Poor", "Fair", "Very good"], FIVE, ["Poor", "Fair", "Good", "Very good"]),

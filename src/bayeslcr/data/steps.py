@@ -7,6 +7,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 
 from bayeslcr.data.codebook import Item
@@ -24,6 +25,7 @@ from bayeslcr.data.text import NUMBER, key, listed, quoted, text_of
 
 # With so many rows on each side of it, a step can hardly have gone unchosen by chance.
 _COMMON = 20
+_MILLION = 10**6  # Numbers are compared as whole millionths.
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +168,7 @@ def _with_labelled(scale: Scale) -> list[Level]:
 
 def _numbered_steps(scale: Scale, levels: list[Level], family: _Family) -> tuple[list[Level], bool]:
     """The evenly spaced numbers that hold these, if few do, and whether like items have them."""
-    given = {round(level.number * 10**6): level for level in levels}
+    given = {round(Fraction(level.number) * _MILLION): level for level in levels}
     low, high = min(given), max(given)
     spacing = math.gcd(*(number - low for number in given))
     known = {*_keys(levels), *map(key, scale.item.missing)}.union(*family.offered)
@@ -174,11 +176,11 @@ def _numbered_steps(scale: Scale, levels: list[Level], family: _Family) -> tuple
     def spaced(spacing: int) -> list[Level]:
         if len(given) < len(levels) or high - low >= spacing * MAX_ANSWERS:
             return []
-        texts = {number: text_of(number / 10**6) for number in range(low, high + 1, spacing)}
+        texts = {number: text_of(number / _MILLION) for number in range(low, high + 1, spacing)}
         return [given.get(number, Level(text, text)) for number, text in texts.items()]
 
     # 1, 3, 5 is evenly spaced, but beside items with 1 to 5 it is part of their scale.
-    if spacing == 2 * 10**6 and (halves := spaced(10**6)) and known >= set(_keys(halves)):
+    if spacing == 2 * _MILLION and (halves := spaced(_MILLION)) and known >= set(_keys(halves)):
         return halves, True
     steps = spaced(spacing)
     return steps, known >= set(_keys(steps))
