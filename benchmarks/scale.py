@@ -80,8 +80,8 @@ def growth(options):
         problem = build_problem(study.dataset, study.specification)
         solutions = Search(study.dataset, study.specification, None).solutions(5)
         chain = warm_up(problem, np.random.default_rng(1), solutions, Controls()).chain
-        tuned = chain.tuning.steps if tuned is None else tuned
-        chain.tuning.steps[:] = tuned
+        tuned = chain.tuning.joint_step if tuned is None else tuned
+        chain.tuning.joint_step[:] = tuned
         sweeps, started = max(40, 4_000_000 // rows), time.process_time()
         move_on(problem, chain, sweeps, 1, Controls())
         seconds[rows] = (time.process_time() - started) / sweeps

@@ -7,12 +7,12 @@ import pandas as pd
 from oracle import default_design, exact
 
 from bayeslcr.data.dataset import prepare
-from bayeslcr.kernels import state as moves
 from bayeslcr.model.priors import Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.convergence.rhat_ess import mean_error
 from bayeslcr.sampling.chain import move_on
+from bayeslcr.sampling.plan import PLAN, schedule
 from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.search.starts import at_random
@@ -43,6 +43,19 @@ def unfenced(problem):
     return Solutions(mode, None, [], True)
 
 
+def alone(problem, moves):
+    """A schedule of these moves, and of just the Gibbs steps without which nothing would move."""
+    planned = schedule(problem)
+    needed = {"draw_shares", "draw_concentration", "move_baseline", "score_rows", "draw_labels"}
+    if "jump_scales" not in moves:
+        needed.add("draw_scales")
+    rates = {name: planned[name] for name in needed & planned.keys()}
+    if problem.labelled and "select_items" not in moves:
+        rates["draw_items"] = planned.get("draw_items", 1)
+    assert set(moves) <= PLAN.keys()
+    return rates | dict.fromkeys(moves, 1)
+
+
 class Case:
     """A model of the tiny data, with its exact posterior."""
 
@@ -67,17 +80,15 @@ class Case:
         if "precision" in wrong_prior:
             wrong_prior["pinning"] = wrong_prior["precision"]
         problem = replace(self.problem, prior=self.problem.prior._replace(**wrong_prior))
-        if only is not None and moves.JUMP_SCALES not in only:
-            only = only | {moves.DRAW_SCALES}  # Without it the scales would never change.
         stretches = []
         for seed, start in enumerate(
             [unfenced(problem)] * 2 if self.specification.fixed else (4, 1)
         ):
             chain = warm_up(problem, np.random.default_rng(seed), start, Controls()).chain
             if fence is not None:
-                chain = chain._replace(tuning=chain.tuning._replace(**fence))
+                chain = chain._replace(fence=fence)
             if only is not None:
-                chain.tuning.every[:] = [move in only for move in moves.MOVES]
+                chain = chain._replace(schedule=alone(problem, only))
             stretches.append(move_on(problem, chain, sweeps // thin, thin, Controls()))
         return stretches
 

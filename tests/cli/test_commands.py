@@ -151,7 +151,7 @@ def test_a_stopped_command_resumes_to_the_unbroken_result(folder, stop, status):
     unbroken = bayeslcr.fit("data.csv", "y*", classes=2, chains=2, draws=600, thin=40)
     eager = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
-        "import bayeslcr.sampling.checkpoint as own; own._INTERVAL = 0; import bayeslcr.cli; "
+        "import bayeslcr.storage.checkpoint as own; own._INTERVAL = 0; import bayeslcr.cli; "
         "bayeslcr.cli.main()"
     )
     with subprocess.Popen(

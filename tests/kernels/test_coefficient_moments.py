@@ -8,11 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from exactness import BOUND, TINY, unfenced
+from exactness import BOUND, TINY, alone, unfenced
 
 from bayeslcr import Priors
 from bayeslcr.api.study import Study
-from bayeslcr.kernels import state as moves
 from bayeslcr.posterior.convergence.rhat_ess import mean_error
 from bayeslcr.sampling.chain import move_on
 from bayeslcr.sampling.layout import lay_out
@@ -24,30 +23,31 @@ from bayeslcr.sampling.warmup.stages import warm_up
 @pytest.mark.parametrize(
     ("used", "sd"),
     [
-        ({moves.MOVE_COEFFICIENTS}, 2.5),
-        ({moves.MOVE_JOINTLY}, 2.5),
-        ({moves.POLYA_GAMMA}, 2.5),
-        ({moves.RENEW}, 2.5),
-        ({moves.MOVE_COEFFICIENTS, moves.DRAW_SCALES}, None),
-        ({moves.MOVE_COEFFICIENTS, moves.JUMP_SCALES}, None),
+        ({"move_coefficients"}, 2.5),
+        ({"move_jointly"}, 2.5),
+        ({"polya_gamma"}, 2.5),
+        ({"renew_class"}, 2.5),
+        ({"move_coefficients", "draw_scales"}, None),
+        ({"move_coefficients", "jump_scales"}, None),
     ],
 )
 def test_moments_of_the_coefficients(used, sd):
-    predictor = "region" if moves.JUMP_SCALES in used else "x"
+    predictor = "region" if "jump_scales" in used else "x"
     options = {"classes": 3, "select": "none", "priors": Priors(coefficient_sd=sd)}
     study = Study.of(
         TINY.head(6 if sd is None else 4), items="q1,q2", predictors=predictor, **options
     )
     problem = build_problem(study.dataset, study.specification)
     rows = problem.rows
-    blank = lay_out(
-        np.full_like(rows.answers, -1), np.diff(rows.heads) - 1, rows.design, rows.weights
-    )
+    no_answers = np.full_like(rows.answers, -1)
+    no_values = np.zeros((len(no_answers), 0))
+    blank = lay_out(problem.cells, no_answers, no_values, rows.design, rows.counts, rows.weights)
     problem = replace(problem, rows=blank)
     chain = warm_up(problem, np.random.default_rng(0), unfenced(problem), Controls()).chain
-    chain.tuning.every[:] = [own in used for own in moves.MOVES]
+    chain = chain._replace(schedule=alone(problem, used))
     if sd:
-        chain.tuning.steps[:2] = 0.9  # Long steps, which lean on the acceptance test.
+        # Long steps lean on the acceptance test.
+        chain.tuning.coefficient_step[0] = chain.tuning.joint_step[0] = 0.9
     draws = move_on(problem, chain, 60_000, 1, Controls()).draws
 
     standardised = draws.coefficients @ np.linalg.inv(problem.to_user).T

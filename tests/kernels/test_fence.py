@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 from exactness import BOUND, Case
 
-from bayeslcr.kernels import state as moves
+from bayeslcr.kernels.fence import Fence
 from bayeslcr.posterior.convergence.rhat_ess import mean_error
-from bayeslcr.sampling.layout import answer_cells
 
 CASE = Case(2, "items")
-CELLS = answer_cells(CASE.problem.rows.heads)
+CELLS = CASE.problem.cells.answers
 
 
 def position(draws):
@@ -25,12 +24,12 @@ def statistics(draws):
     return np.column_stack([draws.items, first, draws.profiles[:, 0, -1], draws.shares[:, 0]]).T
 
 
-@pytest.mark.parametrize("move", [None, moves.MOVE_JOINTLY, moves.RENEW])
+@pytest.mark.parametrize("move", ["select_items", "move_jointly", "renew_class"])
 def test_the_posterior_is_restricted_and_otherwise_unchanged(move, limit=0.3):
     weights = np.zeros((1, CASE.problem.rows.heads[-1], CASE.problem.capacity))
     weights[0, CELLS[0], :2] = 1, -1
-    fence = {"fence": weights, "fence_limits": np.array([limit])}
-    fenced = [own.draws[100:] for own in CASE.sample({move, moves.SELECT_ITEMS}, 80_000, 4, fence)]
+    fence = Fence(weights, np.array([limit]))
+    fenced = [own.draws[100:] for own in CASE.sample({move, "select_items"}, 80_000, 4, fence)]
     whole = [own.draws for own in CASE.sample(None, 80_000, 4)]
     assert 0.1 < np.mean(position(whole[0]) > limit) < 0.5
     assert max(position(own).max() for own in fenced) <= limit + 1e-5

@@ -6,7 +6,6 @@ import pytest
 from exactness import TINY, Case
 
 from bayeslcr import Priors
-from bayeslcr.kernels import state as moves
 
 PRIORS = {"default": Priors(), "paper": Priors.paper()}
 UNUSUAL = {
@@ -38,7 +37,7 @@ def test_without_predictors(classes, select, sampler):
     Case(classes, select, sampler=sampler).check()
 
 
-@pytest.mark.parametrize("move", [moves.MOVE_COEFFICIENTS, moves.MOVE_JOINTLY, moves.POLYA_GAMMA])
+@pytest.mark.parametrize("move", ["move_coefficients", "move_jointly", "polya_gamma"])
 @pytest.mark.parametrize("kind", ["default", "paper"])
 def test_each_coefficient_move_alone_under_an_adjusted_prior(move, kind):
     priors = Priors(**UNUSUAL, coefficient_mean={"x": 1.5}, kind=kind)
@@ -53,23 +52,23 @@ def test_selection_among_correlated_predictors_with_a_prior_mean(kind):
 
 @pytest.mark.parametrize("predictors", [[], ["x", "site"]])
 def test_renewing_a_class_alone(predictors):
-    Case(3, "items", predictors, Priors(**UNUSUAL)).check(only={moves.RENEW, moves.SELECT_ITEMS})
+    Case(3, "items", predictors, Priors(**UNUSUAL)).check(only={"renew_class", "select_items"})
 
 
-@pytest.mark.parametrize("move", [moves.DRAW_SCALES, moves.JUMP_SCALES])
+@pytest.mark.parametrize("move", ["draw_scales", "jump_scales"])
 def test_each_move_of_the_scales_alone(move):
     priors = Priors(coefficient_sd={"x": 1.5})
-    Case(3, "none", ["x", "region"], priors).check(only={move, moves.MOVE_COEFFICIENTS})
+    Case(3, "none", ["x", "region"], priors).check(only={move, "move_coefficients"})
 
 
 def test_a_mixture_of_scales_around_a_prior_mean():
     Case(3, "both", ["x", "flag"], Priors(coefficient_mean={"x": 1.5})).check()
 
 
-@pytest.mark.parametrize("move", [moves.DRAW_SCALES, moves.JUMP_SCALES])
+@pytest.mark.parametrize("move", ["draw_scales", "jump_scales"])
 def test_wrong_scales_are_caught(move):
     case = Case(3, "none", ["region"])
-    wrong = case.sample({move, moves.MOVE_COEFFICIENTS}, scale_choices=np.array([0.4, 2.5, 6.0]))
+    wrong = case.sample({move, "move_coefficients"}, scale_choices=np.array([0.4, 2.5, 6.0]))
     assert case.discrepancy(wrong)[0] > 1
 
 
@@ -96,13 +95,13 @@ def test_identical_rows_are_merged(sampler):
 @pytest.mark.parametrize(
     ("only", "select", "field", "change"),
     [
-        ({moves.MOVE_COEFFICIENTS}, "none", "precision", lambda own: own * 3),
-        ({moves.MOVE_JOINTLY}, "none", "precision", lambda own: own * 3),
-        ({moves.POLYA_GAMMA}, "none", "precision", lambda own: own * 3),
-        ({moves.RENEW}, "none", "precision", lambda own: own * 3),
+        ({"move_coefficients"}, "none", "precision", lambda own: own * 3),
+        ({"move_jointly"}, "none", "precision", lambda own: own * 3),
+        ({"polya_gamma"}, "none", "precision", lambda own: own * 3),
+        ({"renew_class"}, "none", "precision", lambda own: own * 3),
         (None, "predictors", "term_odds", lambda own: own + 0.4),
         (None, "items", "item_odds", lambda own: own + 0.4),
-        (None, "none", "answers", lambda own: own * 1.5),
+        (None, "none", "cells", lambda own: own * 1.5),
     ],
 )
 def test_a_step_with_a_wrong_term_is_caught(only, select, field, change):

@@ -7,25 +7,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
+from bayeslcr.data.codebook import Item
+from bayeslcr.families.base import Unit
 from bayeslcr.kernels.evaluation import evaluate
 from bayeslcr.kernels.likelihood.slab import COUNTS, VALUE
 from bayeslcr.kernels.numerics import lanes
 from bayeslcr.kernels.numerics.variates import binomial
-from bayeslcr.kernels.state import Prior
-from bayeslcr.sampling.layout import answer_cells, capacity_for, lay_out, new_state, new_work
+from bayeslcr.kernels.state import PriorArrays
+from bayeslcr.sampling.buffers import capacity_for, new_state, new_work
+from bayeslcr.sampling.cells import Cells
+from bayeslcr.sampling.layout import lay_out
 
 
-def flat_prior(cells, columns):
+def flat_prior(rows):
+    columns = rows.design.shape[1]
     no_terms = {"terms": np.zeros(1, np.int64), "needs": np.zeros((0, 0), bool)}
     no_terms |= dict.fromkeys(["kept", "mixed"], np.zeros(0, bool))
-    return Prior(
-        answers=np.zeros(cells),
+    return PriorArrays(
+        cells=np.zeros(rows.heads[-1]),
+        constants=np.zeros(len(rows.families)),
         mean=np.zeros(columns),
         max_classes=1,
         **no_terms,
         **dict.fromkeys(["precision", "pinning"], np.full(columns, 1e-300)),
         **dict.fromkeys(["item_odds", "scale_choices", "opening"], np.zeros(0)),
-        **dict.fromkeys(["term_odds", "shape"], 0.0),
+        **dict.fromkeys(["term_odds", "shape", "strength"], 0.0),
         **dict.fromkeys(["anchor", "share", "rate"], 1.0),
     )
 
@@ -33,37 +39,57 @@ def flat_prior(cells, columns):
 @given(
     seed=st.integers(0, 10**6),
     count=st.integers(1, 90),
-    items=st.sampled_from([1, 2, 7, 400]),
+    coded=st.sampled_from([1, 2, 7, 400]),
+    measured=st.sampled_from([0, 0, 1, 3]),
     classes=st.integers(1, 9),
     columns=st.integers(1, 4),
     spread=st.sampled_from([1.0, 30.0]),
 )
-def test_value_and_gradient(seed, count, items, classes, columns, spread):
+def test_value_and_statistics(seed, count, coded, measured, classes, columns, spread):
     rng = np.random.default_rng(seed)
-    levels = rng.integers(2, 6, items)
-    answers = rng.integers(-1, levels, (count, items)).astype(np.int8)
+    levels = rng.integers(2, 6, coded)
+    items = [Item("", "", tuple("abcde"[:level])) for level in levels]
+    for _ in range(measured):
+        items.insert(rng.integers(len(items) + 1), Item("", "", (), type="normal"))
+    cells = Cells(tuple(items), (Unit(),) * measured)
+    answers = rng.integers(-1, levels, (count, coded)).astype(np.int8)
+    values = np.where(
+        rng.random((count, measured)) < 0.2, np.nan, rng.normal(size=(count, measured))
+    )
     design = np.column_stack([np.ones(count), rng.normal(size=(count, columns - 1))])
-    weights = rng.integers(1, 5, count)
-    rows = lay_out(answers, levels, design, weights)
-    state, cells = new_state(rows, classes, capacity_for(classes)), rows.heads[-1]
+    weights = rng.gamma(2.0, size=count)
+    rows = lay_out(cells, answers, values, design, np.ones(count), weights)
+
+    state, work = (
+        new_state(rows, classes, capacity_for(classes)),
+        new_work(rows, capacity_for(classes)),
+    )
     profiles = np.concatenate([rng.dirichlet(np.full(level, 3.0), classes).T for level in levels])
-    state.parameters[answer_cells(rows.heads), :classes] = np.log(profiles)
-    state.parameters[cells:, :classes] = coefficients = spread * rng.normal(size=(columns, classes))
-    gradient, work = np.zeros_like(state.parameters), new_work(rows, capacity_for(classes))
-    value, _ = evaluate(rows, flat_prior(cells, columns), state, work, VALUE | COUNTS, gradient)
+    means, sds = rng.normal(size=(measured, classes)), rng.uniform(0.1, 2, (measured, classes))
+    state.table[cells.answers, :classes] = np.log(profiles)
+    for (family, span, _), mean, sd in zip(cells.measures, means, sds, strict=True):
+        state.table[span, :classes] = family.table(mean, sd)
+    coefficients = spread * rng.normal(size=(columns, classes))
+    state.parameters[-columns:, :classes] = coefficients
+    gradient = np.zeros_like(state.parameters)
+    value, _ = evaluate(rows, flat_prior(rows), state, work, VALUE | COUNTS, gradient, False)
 
     given_answers = np.hstack(
         [answers[:, [at]] == np.arange(level) for at, level in enumerate(levels)]
     )
     log_prior = special.log_softmax(design @ coefficients, axis=1)
     joint = log_prior + given_answers @ np.log(profiles)
+    joint += np.nansum(stats.norm.logpdf(values[:, :, None], means, sds), axis=1)
     members = weights[:, None] * special.softmax(joint, axis=1)
-    answered = np.repeat((answers >= 0).T @ members, levels, axis=0)
-    assert value == pytest.approx(weights @ special.logsumexp(joint, axis=1), rel=1e-11, abs=1e-9)
+    wanted = weights @ special.logsumexp(joint, axis=1)
+    assert value + weights @ rows.constants == pytest.approx(wanted, rel=1e-11, abs=1e-9)
     slopes = design.T @ (members - weights[:, None] * np.exp(log_prior))
-    np.testing.assert_allclose(gradient[cells:, :classes], slopes, atol=1e-8)
-    wanted = given_answers.T @ members - answered * profiles
-    np.testing.assert_allclose(gradient[answer_cells(rows.heads), :classes], wanted, atol=1e-8)
+    np.testing.assert_allclose(gradient[-columns:, :classes], slopes, atol=1e-8)
+    statistics = work.statistics[:, :classes]
+    np.testing.assert_allclose(statistics[cells.answers], given_answers.T @ members, atol=1e-8)
+    for (_, span, _), column in zip(cells.measures, values.T, strict=True):
+        powers = np.nan_to_num([column * 0 + 1, column, column**2])
+        np.testing.assert_allclose(statistics[span], powers @ members, atol=1e-8)
 
 
 def test_vector_exp_and_log():

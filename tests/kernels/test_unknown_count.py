@@ -5,7 +5,6 @@ import pytest
 from exactness import BOUND, Case
 
 from bayeslcr import Priors
-from bayeslcr.kernels import state as moves
 from bayeslcr.posterior.convergence.rhat_ess import mean_error
 
 COLLAPSED = {
@@ -14,21 +13,21 @@ COLLAPSED = {
     "dp, fixed": ("dp", Priors(concentration=1.5, answer_concentration=0.5)),
     "dp, learned": ("dp", Priors()),
 }
-WITHIN = {moves.MOVE_COEFFICIENTS}  # Keeps coefficients moving, and never changes the count.
-SELECTING = {moves.SELECT_ITEMS, moves.SELECT_TERMS}
+WITHIN = {"move_coefficients"}  # Keeps coefficients moving, and never changes the count.
+SELECTING = {"select_items", "select_terms"}
 
 
-@pytest.mark.parametrize("only", [None, {moves.RESEAT}, {moves.SPLIT_MERGE}])
+@pytest.mark.parametrize("only", [None, {"reseat"}, {"split_merge"}])
 @pytest.mark.parametrize("select", ["none", "items"])
 @pytest.mark.parametrize("model", COLLAPSED)
 def test_collapsed_moves(model, select, only):
     classes, priors = COLLAPSED[model]
     if only and select == "items":
-        only = only | {moves.SELECT_ITEMS}
+        only = only | {"select_collapsed_items"}
     Case(classes, select, priors=priors).check(only, sweeps=100_000, thin=10)
 
 
-@pytest.mark.parametrize("only", [None, {moves.SPLIT_MERGE}, {moves.BIRTH_DEATH}])
+@pytest.mark.parametrize("only", [None, {"split_merge_with_predictors"}, {"birth_death"}])
 @pytest.mark.parametrize("select", ["none", "both"])
 def test_moves_with_predictors(select, only):
     case = Case("auto", select, ["x", "site"], Priors(share_concentration=1.5))
@@ -49,7 +48,7 @@ def test_empty_classes_have_their_exact_count():
     assert np.all(gaps < BOUND * mean_error(indicators) + case.exact.error)
 
 
-@pytest.mark.parametrize("move", [moves.RESEAT, moves.SPLIT_MERGE])
+@pytest.mark.parametrize("move", ["reseat", "split_merge"])
 def test_a_wrong_seating_weight_is_caught(move):
     case = Case("auto", "none")
     wrong = case.sample({move}, sweeps=100_000, thin=10, opening=case.problem.prior.opening * 1.25)
@@ -61,7 +60,7 @@ def test_a_wrong_concentration_step_is_caught():
     assert case.discrepancy(case.sample(rate=3.5))[0] > 1
 
 
-@pytest.mark.parametrize("move", [moves.SPLIT_MERGE, moves.BIRTH_DEATH])
+@pytest.mark.parametrize("move", ["split_merge_with_predictors", "birth_death"])
 def test_a_wrong_prior_on_new_classes_is_caught(move):
     case = Case("auto", "none", ["x", "site"])
     wrong = case.sample(WITHIN | {move}, sweeps=40_000, precision=case.problem.prior.precision * 4)

@@ -11,8 +11,7 @@ import pytest
 
 import bayeslcr
 from bayeslcr import InputError, Priors
-from bayeslcr.kernels.state import MOVE_JOINTLY
-from bayeslcr.sampling import layout, loop, threads
+from bayeslcr.sampling import buffers, loop, threads
 from bayeslcr.sampling.warmup import stages as warmup
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
@@ -47,7 +46,7 @@ def test_a_seed_gives_the_same_draws_on_any_number_of_threads(model, monkeypatch
 
 
 def test_threads_over_rows_change_nothing(monkeypatch):
-    monkeypatch.setattr(layout, "_ROWS_A_SLAB", 64)
+    monkeypatch.setattr(buffers, "_ROWS_A_SLAB", 64)
     alone, helpers, assist = run(chains=2), [], threads.assist
     monkeypatch.setattr(threads, "assist", lambda *own: (helpers.append(1), assist(*own)))
     monkeypatch.setattr(threads, "cores", lambda: 2)
@@ -154,10 +153,10 @@ def test_a_bad_start_is_restarted_and_never_averaged_in(bad_starts, monkeypatch)
         calls.append(1)
         if len(calls) > bad_starts:
             return stretch
-        parameters, statistics = stretch.chain.state[:2]
+        parameters, statistics = stretch.chain.state.parameters, stretch.chain.state.statistics
         statistics[:, 0] += statistics[:, 1]
         statistics[:, 1], parameters[problem.rows.heads[-1], 1] = 0, -40
-        stretch.chain.tuning.every[MOVE_JOINTLY] = 0
+        del stretch.chain.schedule["move_jointly"]
         return loop.move_on(problem, stretch.chain, 100, 1, controls)
 
     monkeypatch.setattr(loop, "warm_up", with_an_empty_class)

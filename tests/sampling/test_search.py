@@ -81,7 +81,7 @@ def test_modes_that_chains_cross_with_ease_are_one_solution():
     assert search(data, select="none").solutions(2).rivals
     fit = bayeslcr.fit(data, "q*", classes=2, select="none", progress=False)
     assert fit.solutions["weight"].tolist() == [1] and not len(
-        fit.posterior.run.chains[0].tuning.fence
+        fit.posterior.run.chains[0].fence.limits
     )
 
 

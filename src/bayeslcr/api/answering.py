@@ -19,6 +19,7 @@ from bayeslcr.posterior.convergence.rule import shortfall
 from bayeslcr.sampling.budget import patience, trial_sweeps
 from bayeslcr.sampling.fence import separate
 from bayeslcr.sampling.memory import check_memory
+from bayeslcr.sampling.plan import schedule
 from bayeslcr.sampling.problem import Problem, build_problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.search.rule import rule
@@ -69,10 +70,9 @@ def answer(
     inferred = specification.classes == "dp" or (
         specification.classes == "auto" and specification.min_gain == 0
     )
-    # A mistake in the priors, or a run too large for memory, is refused before any search.
+    # A mistake in the options, or a run too large for memory, is refused before any search.
     simplest = specification if inferred or specification.fixed else _at(specification, 1)
-    problem = build_problem(dataset, simplest)
-    check_memory(problem)
+    problem = _feasible(dataset, simplest)
     if inferred:
         _, earlier = runner.interrupted([problem]) or (0, None)
         return Answer(specification, runner.sample(dataset, problem, earlier), None)
@@ -80,8 +80,9 @@ def answer(
     search = search or Search(dataset, specification, runner.executor)
     if not specification.fixed:
         decision = decide(dataset, specification, runner, search)
-        if decision.classless and (sparse := _with_sparse_prior(dataset, specification)):
-            again = Search(dataset, sparse, runner.executor)
+        might_hide = decision.classless and decision.reason != "misfit"
+        if might_hide and (sparse := _with_sparse_prior(dataset, specification)):
+            again = Search(dataset, sparse, runner.executor, search)
             if not (second := decide(dataset, sparse, runner, again)).classless:
                 return answer_by(replace(second, sparse=True), dataset, sparse, runner, again)
         return answer_by(decision, dataset, specification, runner, search)
@@ -163,7 +164,8 @@ def _with_sparse_prior(dataset: Dataset, specification: Specification) -> Specif
 
     Even odds for each of 33 items all but rule out that only four do, and so hide such classes.
     """
-    priors, share = specification.priors, _FEW_ITEMS / len(dataset.codebook.items)
+    priors = specification.priors
+    share = _FEW_ITEMS / len(dataset.codebook.items)
     is_default = priors.item_inclusion == Priors().item_inclusion
     if not specification.selects_items or not is_default or share > priors.item_inclusion / 2:
         return None
@@ -171,12 +173,19 @@ def _with_sparse_prior(dataset: Dataset, specification: Specification) -> Specif
 
 
 def can_infer(dataset: Dataset, specification: Specification) -> bool:
-    """Whether the prior, the number of predictors and the memory allow an unknown count."""
+    """Whether the items, the prior, the predictors and the memory allow an unknown count."""
     try:
-        check_memory(build_problem(dataset, specification))
+        _feasible(dataset, specification)
     except InputError:
         return False
     return True
+
+
+def _feasible(dataset: Dataset, specification: Specification) -> Problem:
+    problem = build_problem(dataset, specification)
+    schedule(problem)
+    check_memory(problem)
+    return problem
 
 
 def stable_count(search: Search, classes: int) -> int:
@@ -205,12 +214,14 @@ def answer_by(
     if not until_converged:
         attempts = attempts[:1]
 
-    first, earlier = 0, None
+    first = 0
+    earlier = None
     if runner.checkpoint and runner.checkpoint.exists():
         problems = [build_problem(dataset, attempt) for attempt in attempts]
         first, earlier = runner.interrupted(problems) or (0, None)
     for attempt in attempts[first:]:
-        problem, last = build_problem(dataset, attempt), attempt is attempts[-1]
+        problem = build_problem(dataset, attempt)
+        last = attempt is attempts[-1]
         solutions = _solutions(problem, search, runner) if attempt.fixed else None
         budget = patience(problem) if attempt.fixed and not last else None
         finished = runner.sample(dataset, problem, earlier or solutions, budget)

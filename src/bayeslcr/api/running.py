@@ -12,14 +12,14 @@ from bayeslcr.api.progress import showing_progress
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
 from bayeslcr.posterior.convergence.rule import Judge
-from bayeslcr.sampling.checkpoint import Checkpoint, check_place
 from bayeslcr.sampling.loop import Progress, Sampler
 from bayeslcr.sampling.memory import check_memory
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.threads import serial_algebra
-from bayeslcr.sampling.warmup.starts import check_chains
+from bayeslcr.storage.checkpoint import Checkpoint, check_place
+from bayeslcr.storage.resume import resumed
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,9 @@ class Runner:
         judge = Judge(dataset, problem, self.executor)
         try:
             if isinstance(start, Run):
-                check_chains(problem, start.chains)
-            run = start if isinstance(start, Run) else sampler.begin(start)
+                run = resumed(problem, start, self.executor)
+            else:
+                run = sampler.begin(start)
             if budget and run.cap:
                 run = replace(run, cap=min(run.cap, budget))
             run = sampler.finish(run, judge)

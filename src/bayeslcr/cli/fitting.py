@@ -98,7 +98,7 @@ def publish_study(
     tables: "Mapping[str, pd.DataFrame] | None" = None,
 ) -> None:
     """Fit with a checkpoint in the folder, and write the results there."""
-    from bayeslcr.sampling.checkpoint import discard
+    from bayeslcr.storage.checkpoint import discard
 
     numbers = _to_compare(study, compare)
     checkpoint = folder.path / "checkpoint.npz"

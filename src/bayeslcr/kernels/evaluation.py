@@ -1,54 +1,88 @@
 """The posterior density as Python sees it, for searches, tuning and predictions."""
 
+from bayeslcr.kernels.density import log_posterior
+from bayeslcr.kernels.items import (
+    EVIDENCE,
+    block_of,
+    cells_of,
+    evidence,
+    fill_table,
+    method,
+    pooled_method,
+)
 from bayeslcr.kernels.likelihood.rows import pass_rows
-from bayeslcr.kernels.likelihood.slab import KEEP, VALUE, padded
-from bayeslcr.kernels.moves.hamiltonian import log_posterior
-from bayeslcr.kernels.moves.items import normalise
-from bayeslcr.kernels.moves.membership import coefficient_precision
-from bayeslcr.kernels.numerics.jit import entry, int64
-from bayeslcr.kernels.numerics.lanes import LANES, TILE, element, load, load_tile, store
-from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Work
+from bayeslcr.kernels.likelihood.slab import KEEP, VALUE
+from bayeslcr.kernels.membership import coefficient_precision
+from bayeslcr.kernels.numerics.arrays import Cube, Matrix, Vector
+from bayeslcr.kernels.numerics.jit import entry
+from bayeslcr.kernels.numerics.lanes import LANES, TILE, element, load, load_tile, padded, store
+from bayeslcr.kernels.state import PriorArrays, Rows, State, Work
 
 
 @entry
 def evaluate(
-    rows: Rows, prior: Prior, state: State, work: Work, task: int, gradient: Floats
+    rows: Rows,
+    prior: PriorArrays,
+    state: State,
+    work: Work,
+    task: int,
+    gradient: Matrix,
+    refill: bool,
 ) -> tuple[float, float]:
-    """Normalise the answer probabilities, then give the log likelihood, log prior and gradient."""
-    normalise(rows.heads, state.parameters, state.counters[CLASSES])
+    """As `log_posterior`. Unless told to ``refill`` the table, it takes that as it is."""
+    if refill:
+        fill_table(rows, prior, state, work)
     return log_posterior(rows, prior, state, work, task, gradient)
 
 
 @entry
-def known_label_precision(rows: Rows, prior: Prior, state: State, sizes: Floats) -> Floats:
+def item_evidence(
+    rows: Rows, prior: PriorArrays, state: State, work: Work, pooled: bool, out: Vector
+) -> None:
+    """Each item's log evidence, given ``work.statistics`` or, if ``pooled``, as excluded."""
+    for item in range(len(state.items)):
+        if pooled:
+            address, statistics, classes = pooled_method(work, item, EVIDENCE), rows.totals, 1
+        else:
+            address, statistics = method(work, item, EVIDENCE), work.statistics
+            classes = state.classes[0]
+        block = block_of(rows, prior, state, item, classes)
+        out[item] = evidence(address, block, cells_of(rows, statistics, item))
+
+
+@entry
+def known_label_precision(rows: Rows, prior: PriorArrays, state: State, sizes: Vector) -> Matrix:
     """The coefficients' part of the metric that Hamiltonian moves use."""
     return coefficient_precision(rows, prior, state, sizes)
 
 
 @entry
 def classify(
-    rows: Rows, state: State, work: Work, draws: Floats, out: Floats, values: Floats
+    rows: Rows, state: State, work: Work, draws: Cube, chances: Cube, values: Matrix
 ) -> None:
     """Every row's class probabilities under each of a block of draws.
 
     Parameters
     ----------
-    draws : (draws, C + P, capacity), each laid out as ``State.parameters``.
-    out : (draws, classes, N) receives the probabilities.
+    draws : (draws, C + P, capacity) the table, and then the coefficients.
+    chances : (draws, classes, N) receives the probabilities.
     values : (draws, N) receives the log likelihoods, or is (draws, 0).
     """
-    parameters, posterior, width = state.parameters, work.posterior, padded(out.shape[1])
+    _, classes, count = chances.shape
+    width, whole_tiles, size = padded(classes), count // TILE, state.parameters.size
     for draw in range(len(draws)):
-        for offset in range(0, parameters.size, LANES):
-            store(parameters, offset, load(draws, draw * parameters.size + offset))
-        pass_rows(rows, state, work, int64(KEEP | VALUE if values.shape[1] else KEEP))
-        for group in range(out.shape[1]):
-            line, whole = (draw * out.shape[1] + group) * out.shape[2], out.shape[2] // TILE
-            for tile in range(whole):
-                store(out, line + tile * TILE, load_tile(posterior, (tile * width + group) * TILE))
-            for row in range(out.shape[2] - whole * TILE):
-                out[draw, group, whole * TILE + row] = element(
-                    posterior, (whole * width + group) * TILE + row
-                )
+        for offset in range(0, state.table.size, LANES):
+            store(state.table, offset, load(draws, draw * size + offset))
+        for offset in range(state.table.size, size, LANES):
+            store(state.parameters, offset, load(draws, draw * size + offset))
+        pass_rows(work.row_pass, rows, state, work, KEEP | VALUE if values.shape[1] else KEEP)
+        for group in range(classes):
+            line = (draw * classes + group) * count
+            for tile in range(whole_tiles):
+                kept = load_tile(work.posterior, (tile * width + group) * TILE)
+                store(chances, line + tile * TILE, kept)
+            last = (whole_tiles * width + group) * TILE
+            for row in range(whole_tiles * TILE, count):
+                chances[draw, group, row] = element(work.posterior, last + row % TILE)
         for row in range(values.shape[1]):
             values[draw, row] = work.values[row]

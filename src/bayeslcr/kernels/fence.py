@@ -1,45 +1,41 @@
 """Keeping a chain to one solution.
 
-The target is then the posterior restricted to answer probabilities inside the fence. A move that
-is reversible for the whole posterior is reversible for the restricted one if it is undone whenever
-it ends outside. So each move of the answer probabilities is followed by its own check.
+The target is then the posterior restricted to tables inside the fence. A move that is reversible
+for the whole posterior is reversible for the restricted one if it is undone whenever it ends
+outside. So each move of the items' parameters is followed by its own check.
 """
 
+from typing import NamedTuple
+
+from bayeslcr.kernels.numerics.arrays import Cube, Vector
 from bayeslcr.kernels.numerics.jit import kernel
 from bayeslcr.kernels.numerics.linear import copy
-from bayeslcr.kernels.state import CLASSES, State, Tuning
+from bayeslcr.kernels.state import State
+
+
+class Fence(NamedTuple):
+    """Planes in the space of tables."""
+
+    weights: Cube  # (side, C, capacity) on the table's entries
+    limits: Vector  # (side,) the most that each weighted sum may be
 
 
 @kernel
-def _outside(tuning: Tuning, state: State) -> bool:
-    for side in range(len(tuning.fence)):
+def is_outside(fence: Fence, state: State) -> bool:
+    for side in range(len(fence.limits)):
         position = 0.0
-        for cell in range(tuning.fence.shape[1]):
-            for group in range(state.counters[CLASSES]):
-                position += tuning.fence[side, cell, group] * state.parameters[cell, group]
-        if position > tuning.fence_limits[side]:
+        for cell in range(len(state.table)):
+            for group in range(state.classes[0]):
+                position += fence.weights[side, cell, group] * state.table[cell, group]
+        if position > fence.limits[side]:
             return True
     return False
 
 
 @kernel
-def _copy_position(source: State, target: State) -> None:
+def copy_position(source: State, target: State) -> None:
+    """Copy all that a move of the items' parameters can change, with a fixed number of classes."""
     copy(source.parameters, target.parameters)
+    copy(source.table, target.table)
     for item in range(len(source.items)):
         target.items[item] = source.items[item]
-
-
-@kernel
-def mark(tuning: Tuning, state: State, before: State) -> None:
-    """Note in ``before`` where a move starts from."""
-    if len(tuning.fence):
-        _copy_position(state, before)
-
-
-@kernel
-def undo_if_outside(tuning: Tuning, state: State, before: State) -> bool:
-    """Go back to the mark if the move has crossed the fence. Returns whether it had."""
-    crossed = _outside(tuning, state)
-    if crossed:
-        _copy_position(before, state)
-    return crossed

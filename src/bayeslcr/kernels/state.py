@@ -1,54 +1,62 @@
 """The arrays that kernels read and write.
 
-Shapes use N rows, M items, P design columns (the intercept first), T terms and C cells. An item
-with K answers owns K + 1 consecutive cells: a head cell, then one for each answer. A missing answer
-is coded -1, so it lands on the head cell, which is set up to leave the likelihood unchanged.
+Shapes use N rows, M items, P design columns (the intercept first), T terms and C cells. Each item
+owns a run of cells, of which the first is its head. The log likelihood of a row in a class is a
+sum over cells of the class's ``table`` entry times the row's statistic:
+
+- A coded item has a cell for each answer, whose statistic is 1 if the row gave it. A missing
+  answer is coded -1, so it lands on the head, where the table is 0.
+- A measured item has a cell for each feature of its value, such as (1, y, y^2), all 0 if missing.
+
 Classes run along the last axis, padded to a capacity that is a multiple of the vector width.
 """
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-
-# Positions in State.counters.
-CLASSES, BASELINE, SWEEP = range(3)
-
-# Positions in Tuning.every.
-(
-    SELECT_ITEMS,
-    SELECT_TERMS,
-    MOVE_COEFFICIENTS,
-    MOVE_JOINTLY,
-    POLYA_GAMMA,
-    RESEAT,
-    SPLIT_MERGE,
-    BIRTH_DEATH,
-    RENEW,
-    DRAW_SCALES,
-    JUMP_SCALES,
-) = MOVES = range(11)
+from bayeslcr.kernels.numerics.arrays import (
+    ByteMatrix,
+    ByteVector,
+    Counter,
+    Cube,
+    FlagMatrix,
+    Flags,  # noqa: F401
+    FlagVector,
+    Floats,  # noqa: F401
+    IndexCube,
+    IndexMatrix,
+    IntegerMatrix,
+    Integers,  # noqa: F401
+    IntegerVector,
+    Matrix,
+    Number,
+    Vector,
+)
+from bayeslcr.kernels.numerics.references import by_reference
 
 
+@by_reference
 class Rows(NamedTuple):
-    """The data."""
+    """The data. Tiled arrays hold sixteen rows side by side, and zeros after the last row."""
 
-    answers: NDArray[np.int8]  # (N, M)
-    design: Floats  # (N, P)
-    weights: Floats  # (N,) respondents that each row stands for
-    heads: Integers  # (M + 1,) each item's head cell, then C
-    nodes: NDArray[np.int32]  # (E, 2) a trie of joint answers: each node's parent and cell
-    leaves: NDArray[np.int32]  # (tile, group, 16) four times a row's node in each group of items
-    tiles: Floats  # (tile, P, 16) the design again, with the weights in place of the intercept
-    queue: Integers  # (N, 2) for collapsed chains: each row in turn, and if it equals the last
-    gram: Floats  # (P, P) the mean of x x'
+    answers: ByteMatrix  # (N, coded items)
+    design: Matrix  # (N, P)
+    counts: IntegerVector  # (N,) respondents in each row, each of whom has a label
+    weights: Vector  # (N,) the power to which each row's likelihood is raised
+    constants: Vector  # (N,) the part of the log likelihood that kernels leave out
+    heads: IntegerVector  # (M + 1,) each item's head cell, then C
+    families: IntegerVector  # (M,) each item's place among the registered families
+    totals: Matrix  # (C, 1) the weighted statistics of all rows, with those answering in the heads
+    nodes: IndexMatrix  # (E, 2) a trie of joint answers: each node's parent and cell
+    leaves: IndexCube  # (tile, group, 16) four times a row's node in each group of coded items
+    feature_cells: IntegerVector  # (F,) the cells of the measured items
+    features: Cube  # (tile, F, 16)
+    tiles: Cube  # (tile, P, 16) the design again, with the weights in place of the intercept
+    queue: IntegerMatrix  # (N, 2) for collapsed chains: each row in turn, and if it equals the last
+    gram: Matrix  # (P, P) the mean of x x'
 
 
-class Prior(NamedTuple):
+@by_reference
+class PriorArrays(NamedTuple):
     """The prior, on the scale of ``Rows.design``.
 
     In each column, the baseline class is Normal(0, 1 / pinning). Any other class is Normal with
@@ -58,73 +66,92 @@ class Prior(NamedTuple):
     Both precisions are for scale 1, and are divided by the square of ``State.prior_scales``.
     """
 
-    answers: Floats  # (C,) Dirichlet parameters, with each item's sum in its head cell
-    item_odds: Floats  # (M,) log prior odds of inclusion, less the log evidence when excluded
-    mean: Floats  # (P,)
-    precision: Floats  # (P,)
-    pinning: Floats  # (P,) the same as ``precision``, unless the baseline's value is a dummy
-    terms: Integers  # (T + 1,) each term's first column, then P
-    needs: Flags  # (T, T) whether the row's term needs the column's
-    kept: Flags  # (T,) whether a term is always in
-    mixed: Flags  # (T,) whether its scale is one of the choices, and not just 1
-    scale_choices: Floats  # equally likely, smallest first
-    opening: Floats  # (capacity + 1,) seating weight of a new class when k are occupied
+    cells: Vector  # (C,) the items' priors, as each family lays its own out
+    constants: Vector  # (M,) one more number for each item's family
+    strength: float  # the power of the items' priors in a climb: 1, or next to 0 for likelihood
+    item_odds: Vector  # (M,) log prior odds of inclusion, less the log evidence when excluded
+    mean: Vector  # (P,)
+    precision: Vector  # (P,)
+    pinning: Vector  # (P,) the same as ``precision``, unless the baseline's value is a dummy
+    terms: IntegerVector  # (T + 1,) each term's first column, then P
+    needs: FlagMatrix  # (T, T) whether the row's term needs the column's
+    kept: FlagVector  # (T,) whether a term is always in
+    mixed: FlagVector  # (T,) whether its scale is one of the choices, and not just 1
+    scale_choices: Vector  # equally likely, smallest first
+    opening: Vector  # (capacity + 1,) seating weight of a new class when k are occupied
     term_odds: float  # log prior odds of including a term
     anchor: float
     share: float  # 0 for the Dirichlet process
     max_classes: int
-    shape: float  # of the Gamma prior on the concentration; 0 if that is fixed
+    shape: float  # of the Gamma prior on the concentration
     rate: float
 
 
+@by_reference
 class State(NamedTuple):
-    """Where a chain is. Kernels update it in place."""
+    """Where a chain is. Kernels update it in place, and refill the table after any item moves."""
 
-    parameters: Floats  # (C + P, capacity) log answer probabilities (0 in heads), coefficients
-    statistics: Floats  # (C + P, capacity) answer counts (totals in heads), sums of x, by class
-    labels: NDArray[np.int8]  # (N,) meaningful where rows are single respondents
-    items: Flags  # (M,) included
-    columns: Flags  # (P,) included
-    prior_scales: Floats  # (P,) the scale of each column's term
-    counters: Integers
-    concentration: Floats  # (1,) multiplies Prior.opening
+    parameters: Matrix  # (C + P, capacity) the items' parameters, then the coefficients
+    table: Matrix  # (C, capacity) what the families make of the items' parameters
+    statistics: Matrix  # (C + P, capacity) given the labels: those of the cells, then sums of x
+    labels: ByteVector  # (N,) meaningful where rows are single respondents
+    items: FlagVector  # (M,) included
+    columns: FlagVector  # (P,) included
+    prior_scales: Vector  # (P,) the scale of each column's term
+    classes: Counter
+    baseline: Counter  # the class that an uneven prior singles out
+    sweep: Counter
+    concentration: Number  # multiplies PriorArrays.opening
 
 
+@by_reference
 class Tuning(NamedTuple):
-    """Which moves run, and their settings. Only warm-up changes them."""
+    """The moves' settings. Only warm-up changes them."""
 
-    every: Integers  # a move runs in every so many sweeps; 0 is never
-    steps: Floats  # leapfrog step for coefficients, and jointly; adaptation rate; joint duration
-    visits: Floats  # (2, T) chance that a sweep tries to flip a term; flips accepted so far
-    scales: Floats  # (C, capacity) sd of log answer probabilities if labels were known
-    sizes: Floats  # (capacity,) class sizes behind the joint move's metric
-    slow: Floats  # (k, C + P, capacity) directions of further spread; k is a multiple of 4
-    fence: Floats  # (sides, C, capacity) weights on the log answer probabilities
-    fence_limits: Floats  # (sides,) the most that each weighted sum may be
+    coefficient_step: Number  # the leapfrog step for the coefficients alone
+    joint_step: Number  # and for them with the items' parameters
+    joint_duration: Number  # the mean length of such a trajectory, in posterior sds
+    adaptation: Number  # how fast the steps adapt; 0 after warm-up
+    visits: Vector  # (T,) the chance that a sweep tries to flip a term
+    flips: Vector  # (T,) flips accepted so far
+    sizes: Vector  # (capacity,) class sizes behind the joint move's metric
+    # A sparse root of the item parameters' covariance, were the labels known.
+    spread: Vector  # its nonzero entries
+    spread_places: IntegerVector  # their offsets in State.parameters
+    spread_directions: IntegerVector  # their columns, of which the last entry's is the highest
+    slow: Cube  # (k, C + P, capacity) directions of further spread; k is a multiple of 4
 
 
+@by_reference
 class Work(NamedTuple):
-    """Buffers for passes over the rows. Those by row and class run over (tile, class, 16)."""
+    """A task's buffers, and the addresses of the code that it calls."""
 
-    table: Floats  # the likelihood of each trie node, in blocks of four classes; then coefficients
-    sums: Floats  # (slabs, ...) what each slab of rows adds up to
-    frozen: Floats  # the likelihood of each row's answers in each class
-    scales: Floats  # by row, the log of a factor taken out of that likelihood
-    expected: Floats  # class probabilities from predictors alone
-    posterior: Floats  # class probabilities from predictors and answers
-    values: Floats  # log likelihood of each row
-    sizes: Floats  # (2, capacity) respondents in each class by ``expected`` and by ``posterior``
-    active: Integers  # (P,) the included columns
-    board: Integers  # the pass in progress, for the threads that share it
-    stop: Integers  # (1,) nonzero to give up at once, leaving the state meaningless
+    row_pass: int
+    methods: (
+        IntegerMatrix  # (2 M, method) each item's as excluded, and then each item's as included
+    )
 
+    # The order of a pass, and the threads that share it.
+    node_table: Vector  # the likelihood of each trie node, in blocks of four classes
+    feature_table: Matrix  # (F, capacity)
+    log_odds: Matrix  # (included column, capacity) coefficients, less those of the first class
+    active: IntegerVector  # (P,) the included columns
+    board: IntegerVector
+    stop: Counter  # nonzero to give up at once, leaving the state meaningless
 
-class Trace(NamedTuple):
-    """Room for recorded draws. Unused classes are left at zero."""
+    # What it finds. Arrays by row and class run over (tile, class, 16).
+    node_sums: Matrix  # (slab, ...) the weight that reaches each node
+    sums: Matrix  # (slab, ...) all other sums over rows: see likelihood/slab.py
+    expected: Vector  # class probabilities from predictors alone
+    posterior: Vector  # class probabilities from predictors and answers
+    values: Vector  # each row's log likelihood
+    expected_sizes: Vector  # (capacity,) the weight in each class by ``expected``
+    posterior_sizes: Vector  # (capacity,) and by ``posterior``
+    statistics: Matrix  # (C, capacity) the mean of the cells' statistics over the labels
+    log_likelihood: Number  # NaN unless the last move left a pass kept at the present state
 
-    parameters: NDArray[np.float32]  # (draws, capacity, C + P)
-    shares: Floats  # (draws, capacity)
-    items: Flags  # (draws, M)
-    columns: Flags  # (draws, P)
-    labels: NDArray[np.int8]  # (draws, N), or (draws, 0) if the number of classes is fixed
-    scalars: Floats  # (draws, 4) occupied classes, all classes, log likelihood, concentration
+    # The items' likelihood, stored while only coefficients move.
+    frozen: Vector  # by row and class
+    scales: Vector  # by row, the log of a factor taken out of it
+    frozen_sizes: Vector  # (capacity,) class sizes that depend on it alone
+    is_frozen: Counter

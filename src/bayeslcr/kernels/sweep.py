@@ -1,64 +1,83 @@
-"""The order of the moves, and the one driver that loops over them and records."""
+"""The one driver, which runs the scheduled moves in turn and records the draws."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
-from bayeslcr.kernels.fence import mark, undo_if_outside
-from bayeslcr.kernels.likelihood.rows import freeze, pass_rows
-from bayeslcr.kernels.likelihood.slab import KEEP, VALUE
-from bayeslcr.kernels.moves.birth_death import birth_death, renew
-from bayeslcr.kernels.moves.coefficient_gibbs import polya_gamma_step
-from bayeslcr.kernels.moves.hamiltonian import hamiltonian_step
-from bayeslcr.kernels.moves.items import draw_answers, select_items
-from bayeslcr.kernels.moves.labels import draw_labels
-from bayeslcr.kernels.moves.membership import draw_weights, move_baseline
-from bayeslcr.kernels.moves.prior_scales import draw_scales, jump_scales
-from bayeslcr.kernels.moves.reseat import draw_concentration, reseat
-from bayeslcr.kernels.moves.split_merge import split_merge
-from bayeslcr.kernels.moves.term_selection import select_terms
+from bayeslcr.kernels.fence import Fence, copy_position, is_outside
+from bayeslcr.kernels.moves.outcome import make_move
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.kernels.numerics.atomics import read
-from bayeslcr.kernels.numerics.jit import entry, int64, kernel
-from bayeslcr.kernels.state import (
-    BIRTH_DEATH,
-    CLASSES,
-    DRAW_SCALES,
-    JUMP_SCALES,
-    MOVE_COEFFICIENTS,
-    MOVE_JOINTLY,
-    POLYA_GAMMA,
-    RENEW,
-    RESEAT,
-    SELECT_ITEMS,
-    SELECT_TERMS,
-    SPLIT_MERGE,
-    SWEEP,
-    Floats,
-    Integers,
-    Prior,
-    Rows,
-    State,
-    Trace,
-    Tuning,
-    Work,
-)
+from bayeslcr.kernels.numerics.jit import entry, kernel
+from bayeslcr.kernels.numerics.linear import copy
+from bayeslcr.kernels.state import PriorArrays, Rows, State, Tuning, Work
+
+
+class Schedule(NamedTuple):
+    """The moves of a sweep in order, and how they have fared. Each array has an entry for each."""
+
+    addresses: Integers
+    every: Integers  # it runs in every so many sweeps; if 0, in those that are recorded
+    moves_items: Flags  # whether it changes the table
+    proposed: Integers
+    accepted: Integers
+    divergent: Integers
+
+
+class Trace(NamedTuple):
+    """Room for recorded draws. Unused classes are left at zero."""
+
+    tables: NDArray[np.float32]  # (draws, capacity, C)
+    coefficients: NDArray[np.float32]  # (draws, capacity, P)
+    shares: Floats  # (draws, capacity)
+    items: Flags  # (draws, M)
+    columns: Flags  # (draws, P)
+    labels: NDArray[np.int8]  # (draws, N), or (draws, 0) if the number of classes is fixed
+    occupied: Integers  # classes with a member
+    total: Integers
+    log_likelihood: Floats
+    concentration: Floats
+    divergent: Flags  # whether any trajectory diverged since the draw before
+    parameter_sums: Floats  # (C + P, capacity) over all the draws
+
+
+class Replay(NamedTuple):
+    """Earlier draws, one of which is put in the state before the sweeps of each new one."""
+
+    draws: Floats  # (draws, C + P, capacity) the table, and then the coefficients; or none
+    columns: Flags  # (draws, P) included
 
 
 @kernel
-def _record(
-    rows: Rows, state: State, shares: Floats, likelihood: float, trace: Trace, draw: int
-) -> None:
+def _load(replay: Replay, draw: int, state: State) -> None:
+    cells = len(state.table)
+    copy(replay.draws[draw][:cells], state.table)
+    copy(replay.draws[draw][cells:], state.parameters[cells:])
+    for column in range(len(state.columns)):
+        state.columns[column] = replay.columns[draw, column]
+    state.sweep[0] = 0
+
+
+@kernel
+def _record(state: State, work: Work, trace: Trace, draw: int) -> None:
     """Write one draw. If the number of classes is unknown, empty ones are left out."""
-    occupied, kept, mass = 0, 0, 0.0
-    for group in range(state.counters[CLASSES]):
-        used = state.statistics[rows.heads[-1], group] > 0.0
-        occupied += used
-        if used or not trace.labels.shape[1]:
-            for place in range(len(state.parameters)):
-                trace.parameters[draw, kept, place] = state.parameters[place, group]
-            trace.shares[draw, kept] = shares[group]
-            mass += shares[group]
+    cells, is_fixed = len(state.table), trace.labels.shape[1] == 0
+    kept, mass = 0, 0.0
+    for group in range(state.classes[0]):
+        has_members = state.statistics[cells, group] > 0.0
+        trace.occupied[draw] += has_members
+        if has_members or is_fixed:
+            for cell in range(cells):
+                trace.tables[draw, kept, cell] = state.table[cell, group]
+            for column in range(len(state.columns)):
+                trace.coefficients[draw, kept, column] = state.parameters[cells + column, group]
+            for place in range(len(trace.parameter_sums)):
+                trace.parameter_sums[place, kept] += state.parameters[place, group]
+            trace.shares[draw, kept] = work.expected_sizes[group]
+            mass += work.expected_sizes[group]
             kept += 1
     for group in range(kept):
         trace.shares[draw, group] /= mass
@@ -68,108 +87,59 @@ def _record(
         trace.columns[draw, column] = state.columns[column]
     for row in range(trace.labels.shape[1]):
         trace.labels[draw, row] = state.labels[row]
-    trace.scalars[draw, 0], trace.scalars[draw, 1] = occupied, state.counters[CLASSES]
-    trace.scalars[draw, 2], trace.scalars[draw, 3] = likelihood, state.concentration[0]
+    trace.total[draw] = state.classes[0]
+    trace.log_likelihood[draw] = work.log_likelihood[0]
+    trace.concentration[draw] = state.concentration[0]
 
 
 @entry
 def advance(
     rng: Generator,
     rows: Rows,
-    prior: Prior,
+    prior: PriorArrays,
     tuning: Tuning,
     state: State,
+    work: Work,
+    schedule: Schedule,
+    fence: Fence,
     before: State,
+    replay: Replay,
     trace: Trace,
     thin: int,
-    stop: Integers,
-    work: Work | None,
-    collapsed: bool | None,
-    jumps: bool | None,
 ) -> None:
-    """Fill the trace with every ``thin``-th sweep.
-
-    ``before`` is room to note where a move began. The last three arguments choose the moves, and
-    Numba leaves out the code for any that is None:
-
-    - ``work`` alone: a fixed number of classes;
-    - ``collapsed`` alone: an unknown number, without predictors;
-    - ``work`` and ``jumps``: an unknown number, with predictors.
-    """
-    shares, due = np.zeros(state.parameters.shape[1]), np.zeros(len(tuning.every), np.int64)
-    no_exposure, cells, asymmetric = np.zeros(len(shares)), rows.heads[-1], prior.anchor > 0.0
-    for column in range(len(state.columns)):
-        asymmetric |= prior.mean[column] != 0.0
-
-    for sweep in range(1, len(trace.shares) * thin + 1):
-        if read(stop, 0):
+    """Fill the trace with every ``thin``-th sweep. ``before`` is room to undo a move."""
+    for sweep in range(len(trace.shares) * thin):
+        if read(work.stop, 0):
             return
-        state.counters[SWEEP] += 1
-        for move in range(len(due)):
-            due[move] = tuning.every[move] and state.counters[SWEEP] % tuning.every[move] == 0
-        likelihood = math.nan
+        draw, is_recorded = sweep // thin, (sweep + 1) % thin == 0
+        if len(replay.draws) and sweep % thin == 0:
+            _load(replay, draw, state)
+            work.is_frozen[0] = 0
+        state.sweep[0] += 1
+        work.log_likelihood[0] = math.nan
 
-        # Moves with the answer probabilities summed out.
-        if jumps is not None:
-            if due[SPLIT_MERGE]:
-                split_merge(rng, rows, prior, state, work)
-        if collapsed is not None:
-            if due[SPLIT_MERGE]:
-                split_merge(rng, rows, prior, state, None)
-            if due[RESEAT]:
-                reseat(rng, rows, prior, state)
-            if prior.shape:
-                draw_concentration(rng, prior, state)
-        mark(tuning, state, before)
-        if due[SELECT_ITEMS]:
-            select_items(rng, rows, prior, state)
+        for move in range(len(schedule.every)):
+            every = schedule.every[move]
+            is_due = state.sweep[0] % every == 0 if every else is_recorded
+            if not is_due:
+                continue
+            is_fenced = schedule.moves_items[move] and len(fence.limits) > 0
+            if is_fenced:
+                copy_position(state, before)
+            outcome = make_move(schedule.addresses[move], rng, rows, prior, tuning, state, work)
+            schedule.proposed[move] += outcome.proposed
+            if is_fenced and is_outside(fence, state):
+                copy_position(before, state)
+                work.log_likelihood[0] = math.nan
+            else:
+                schedule.accepted[move] += outcome.accepted
+                work.log_likelihood[0] = outcome.log_likelihood
+            if schedule.moves_items[move]:
+                work.is_frozen[0] = 0
+            if outcome.divergent:
+                schedule.divergent[move] += 1
+                trace.divergent[draw] = True
 
-        # Parameters given the labels. A collapsed chain needs them only for the record.
-        if work is not None or sweep % thin == 0:
-            draw_answers(rng, rows, prior, state)
-            undo_if_outside(tuning, state, before)
-            if len(state.columns) == 1:
-                draw_weights(rng, prior, state, no_exposure)
-                for group in range(state.counters[CLASSES]):
-                    shares[group] = math.exp(state.parameters[cells, group])
-        if work is not None:
-            if due[POLYA_GAMMA]:
-                polya_gamma_step(rng, rows, prior, state)
-            if asymmetric and state.counters[SWEEP] % 3 == 0:
-                move_baseline(rng, prior, state)
-            if due[DRAW_SCALES]:
-                draw_scales(rng, prior, state)
-
-            # Moves with the labels summed out, and then new labels.
-            if jumps is not None:
-                if due[BIRTH_DEATH]:
-                    birth_death(rng, rows, prior, state, work)
-            if due[RENEW]:
-                mark(tuning, state, before)
-                renew(rng, rows, prior, state, work)
-                undo_if_outside(tuning, state, before)
-            sizes = tuning.sizes
-            if due[MOVE_COEFFICIENTS] or due[SELECT_TERMS] or due[JUMP_SCALES]:
-                sizes = freeze(rows, state, work)
-            if due[JUMP_SCALES]:
-                jump_scales(rng, rows, prior, state, work)
-            if due[SELECT_TERMS]:
-                select_terms(rng, rows, prior, tuning, state, work)
-            for joint in range(2):
-                if due[MOVE_JOINTLY if joint else MOVE_COEFFICIENTS]:
-                    metric = tuning.sizes if joint else sizes
-                    mark(tuning, state, before)
-                    likelihood = hamiltonian_step(
-                        rng, rows, prior, tuning, state, work, metric, joint
-                    )
-                    if undo_if_outside(tuning, state, before):
-                        likelihood = math.nan
-            tuning.steps[2] /= 1.0 + 0.1 * tuning.steps[2]
-            if math.isnan(likelihood):
-                likelihood = pass_rows(rows, state, work, int64(VALUE | KEEP))
-            for group in range(state.counters[CLASSES]):
-                shares[group] = work.sizes[0, group]
-            draw_labels(rng, rows, state, work)
-
-        if sweep % thin == 0:
-            _record(rows, state, shares, likelihood, trace, sweep // thin - 1)
+        tuning.adaptation[0] /= 1.0 + 0.1 * tuning.adaptation[0]
+        if is_recorded:
+            _record(state, work, trace, draw)

@@ -5,6 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.sampling.cells import Cells
+from bayeslcr.sampling.draws import Draws
+from bayeslcr.sampling.search.landscape import Mode
 from bayeslcr.sampling.search.search import LONGEST_LADDER, Search
 from bayeslcr.sampling.search.solutions import Solutions
 
@@ -56,7 +60,7 @@ class Alternative:
 
 @dataclass(frozen=True)
 class Choice:
-    """``profiles`` are the best mode's, by which its classes are matched with the fit's."""
+    """``profiles`` is the best mode's `signature`, which matches its classes with the fit's."""
 
     route: Route
     steps: list[Step]
@@ -85,21 +89,39 @@ def record(search: Search, route: Route, solutions: Solutions | None) -> Choice:
     ladder = steps(search, min(last, max(search.most, route.classes)), solutions)
     if solutions is None:
         return Choice(route, ladder, [], [])
-    heads, alternatives = search.heads, []
-    cells = np.delete(np.arange(heads[-1]), heads[:-1])
-    best = np.exp(solutions.best.parameters[: heads[-1]])
+    cells, alternatives = search.cells, []
+    best = _signature_of(cells, solutions.best)
+    owners = np.append(cells.item_of[cells.answers], np.flatnonzero(cells.is_measured))
     for rival in solutions.rivals:
-        gaps = np.abs(np.exp(rival.mode.parameters[: heads[-1]]) - best) @ rival.overlap.sum(axis=0)
-        order = np.argsort(-np.add.reduceat(gaps, heads[:-1]), kind="stable")
+        gaps = rival.overlap.sum(axis=0) @ np.abs(_signature_of(cells, rival.mode) - best)
+        order = np.argsort(-np.bincount(owners, gaps), kind="stable")
         alternatives.append(
             Alternative(rival.weight, rival.agreement, rival.overlap.tolist(), order[:3].tolist())
         )
-    return Choice(route, ladder, best[cells].T.tolist(), alternatives)
+    return Choice(route, ladder, best.tolist(), alternatives)
+
+
+def signature(draws: Draws) -> Floats:
+    """(class, ...) numbers that tell the classes apart, from pooled draws of one count."""
+    return _signature(*(array.mean(axis=0) for array in (draws.profiles, draws.means, draws.sds)))
+
+
+def _signature_of(cells: Cells, mode: Mode) -> Floats:
+    return _signature(*cells.describe(mode.table.T))
+
+
+def _signature(profiles: np.ndarray, means: Floats, sds: Floats) -> Floats:
+    """The answer probabilities, then the means in sds from their mean. A withheld class is NaN."""
+    shown = ~np.isnan(means).any(axis=1)
+    if shown.any():
+        means = (means - means[shown].mean(axis=0)) / sds[shown].mean(axis=0)
+    return np.hstack([profiles, means])
 
 
 def steps(search: Search, last: int, solutions: Solutions | None = None) -> list[Step]:
     """From 1 class to ``last``. The flows pass through the best of the solutions, if given."""
-    ladder, before = [], None
+    ladder = []
+    before = None
     for classes in range(1, last + 1):
         maximum = search.answers[classes]
         mode = maximum.peaks[0]

@@ -144,7 +144,7 @@ def _span(low: int, high: int) -> str:
 def solutions(
     choice: Choice | None, profiles: Floats, shares: Floats, names: list[str], items: list[str]
 ) -> pd.DataFrame:
-    """The reported solution, whose classes have these mean ``profiles``, and then its rivals."""
+    """The reported solution, whose classes have the signature ``profiles``, and then its rivals."""
     columns = ["weight", "agreement", "moved", "smallest_class", "difference"]
     rows: list[tuple[float, float, float, float, str]] = []
     if choice:
@@ -161,7 +161,7 @@ def solutions(
 
 
 def mode_order(profiles: Floats, choice: Choice) -> Integers:
-    """For each class with these mean ``profiles``, its position in the search's best mode.
+    """For each class of this signature, its position in the search's best mode.
 
     Withheld classes, whose profiles are NaN, are matched with each other.
     """

@@ -1,48 +1,58 @@
 """Class probabilities of rows under each draw, a bounded block of draws at a time."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.evaluation import classify
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.kernels.state import Rows
+from bayeslcr.sampling.buffers import capacity_for, new_state, new_work
+from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.draws import Draws
-from bayeslcr.sampling.layout import (
-    answer_cells,
-    capacity_for,
-    lay_out,
-    merge_rows,
-    new_state,
-    new_work,
-)
+from bayeslcr.sampling.layout import lay_out, merge_rows
 
 _BLOCK = 2**17  # numbers in a block, which then stays in cache
 
 
+def distinct_rows(dataset: Dataset) -> tuple[Integers, Integers]:
+    """The first of each set of identical rows, and each row's set."""
+    design = dataset.codebook.design.matrix(dataset.predictors)
+    return merge_rows(dataset.answers, dataset.values, design)
+
+
+@dataclass(frozen=True, eq=False)
 class Classifier:
     """Works on distinct rows: ``sets`` gives each row's place among them."""
 
-    def __init__(
-        self,
-        answers: NDArray[np.int8],
-        levels: list[int],
-        design: Floats,
-        weights: NDArray[np.number],
-    ) -> None:
-        firsts, self.sets = merge_rows(answers, design)
-        if len(firsts) < len(answers):
-            answers, design = answers[firsts], design[firsts]
-        self.rows = lay_out(answers, levels, design, np.bincount(self.sets, weights))
+    cells: Cells
+    rows: Rows
+    sets: Integers
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Classifier":
-        codebook = dataset.codebook
-        levels = [len(item.answers) for item in codebook.items]
-        return cls(
-            dataset.answers, levels, codebook.design.matrix(dataset.predictors), dataset.counts
-        )
+    def of(
+        cls,
+        dataset: Dataset,
+        rows: Integers | None = None,
+        weights: NDArray[np.number] | None = None,
+        predictors: bool = True,
+    ) -> "Classifier":
+        """For all the rows used or some ``rows``, with their counts or other ``weights``."""
+        chosen = slice(None) if rows is None else rows
+        answers, values = dataset.answers[chosen], dataset.values[chosen]
+        design = np.ones((len(answers), 1))
+        if predictors:
+            design = dataset.codebook.design.matrix(dataset.predictors.iloc[chosen])
+        firsts, sets = merge_rows(answers, values, design)
+        if len(firsts) < len(answers):
+            answers, values, design = answers[firsts], values[firsts], design[firsts]
+        summed = np.bincount(sets, dataset.counts[chosen] if weights is None else weights)
+        cells = Cells.centred(dataset.codebook.items, values)
+        laid_out = lay_out(cells, answers, cells.in_units(values), design, summed, summed)
+        return cls(cells, laid_out, sets)
 
     def blocks(self, draws: Draws, likelihoods: bool = False) -> Iterator[tuple[Floats, Floats]]:
         """Probabilities (draw, class, distinct row) and log likelihoods (draw, distinct row).
@@ -51,19 +61,17 @@ class Classifier:
         they have no columns.
         """
         rows, classes = self.rows, draws.shares.shape[1]
-        capacity, count, cells = capacity_for(classes), len(rows.weights), answer_cells(rows.heads)
-        state, work = new_state(rows, classes, capacity), new_work(rows, capacity)
+        capacity, count = capacity_for(classes), len(rows.weights)
+        state, work = new_state(rows, classes, capacity), new_work(rows, capacity, families=False)
         step = max(1, _BLOCK // max(classes * count, state.parameters.size))
         for first in range(0, len(draws), step):
-            profiles = draws.profiles[first : first + step].transpose(0, 2, 1)
-            coefficients = draws.coefficients[first : first + step].transpose(0, 2, 1)
-            packed = np.zeros((len(profiles), *state.parameters.shape))
-            packed[:, cells, :classes] = np.log(np.maximum(profiles, np.float32(1e-37)))
-            packed[:, rows.heads[-1] :, :classes] = coefficients
-            out = np.empty((len(packed), classes, count))
-            values = np.empty((len(packed), count * likelihoods))
-            classify(rows, state, work, packed, out, values)
-            yield out, values
+            packed = self.cells.pack(draws[first : first + step], capacity)
+            chances = np.empty((len(packed), classes, count))
+            values = np.empty((len(packed), count if likelihoods else 0))
+            classify(rows, state, work, packed, chances, values)
+            if likelihoods:
+                values += rows.constants
+            yield chances, values
 
     def mean(self, draws: Draws) -> Floats:
         """(row, class) probabilities averaged over the draws."""
@@ -77,7 +85,8 @@ class Classifier:
     ) -> NDArray[np.int8]:
         """(draw, respondent) one draw of every class from each draw of the parameters."""
         sets = np.repeat(self.sets, repeats)
-        labels, filled = np.zeros((len(draws), len(sets)), np.int8), 0
+        labels = np.zeros((len(draws), len(sets)), np.int8)
+        filled = 0
         for block, _ in self.blocks(draws):
             for part in np.array_split(
                 block, min(len(block), 1 + len(block) * len(sets) // _BLOCK)

@@ -17,7 +17,7 @@ from bayeslcr.model.specification import Specification
 from bayeslcr.model.term_prior import prior_inclusion
 from bayeslcr.posterior import choice_tables, tables
 from bayeslcr.posterior.attachments import Attachments
-from bayeslcr.posterior.choice import Choice
+from bayeslcr.posterior.choice import Choice, signature
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.convergence.diagnostics import Diagnostics, diagnose
 from bayeslcr.posterior.convergence.evidence import ENOUGH
@@ -182,7 +182,7 @@ class Posterior:
         items = [item.name for item in self.codebook.items]
         names = [str(label) if self.names else f"class {label}" for label in self.classes]
         return choice_tables.solutions(
-            self.choice, draws.profiles.mean(axis=0), draws.shares.mean(axis=0), names, items
+            self.choice, signature(draws), draws.shares.mean(axis=0), names, items
         )
 
     @property

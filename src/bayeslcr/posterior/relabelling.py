@@ -10,6 +10,7 @@ from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.state import Floats, Integers
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.sampling.draws import BY_CLASS, Draws, evenly
+from bayeslcr.sampling.layout import some_rows
 from bayeslcr.sampling.threads import Controls, run_all
 
 _CANDIDATES = 20_000
@@ -22,13 +23,14 @@ _PART = 1000  # draws in a thread's task
 
 def relabel(dataset: Dataset, draws: Draws, held: Integers, counts: Iterable[int]) -> Draws:
     """The draws with classes aligned and ordered by size, among those that hold each count."""
-    pooled, held, everyone = draws.pooled(), held.ravel(), _candidates(dataset)
+    pooled, held = draws.pooled(), held.ravel()
+    everyone = Classifier.of(dataset, evenly(len(dataset.counts), _CANDIDATES))
     arrays = {name: getattr(pooled, name).copy() for name in BY_CLASS}
     for classes in set(counts) - {1}:
         which = np.flatnonzero(held == classes)
-        own = (pooled if len(which) == len(held) else pooled[which]).with_classes(classes)
-        orders = stephens(_telling_rows(everyone, own[-1:]), own)
-        sizes = np.take_along_axis(own.shares, orders, axis=1).mean(axis=0)
+        alike = (pooled if len(which) == len(held) else pooled[which]).with_classes(classes)
+        orders = stephens(_telling_rows(everyone, alike[-1:]), alike)
+        sizes = np.take_along_axis(alike.shares, orders, axis=1).mean(axis=0)
         orders = orders[:, np.argsort(-sizes, kind="stable")]
         for array in arrays.values():
             array[which, :classes] = array[which[:, None], orders]
@@ -40,7 +42,7 @@ def stephens(classifier: Classifier, draws: Draws) -> Integers:
     """(draw, place) the class that takes each place, to minimise KL divergence from the mean."""
     mean = next(classifier.blocks(draws[-1:]))[0][0]
     orders = np.zeros(0, np.int64)
-    for subset in (draws.spread(_PILOT), draws)[len(draws) <= _PILOT :]:
+    for subset in [draws.spread(_PILOT), draws] if len(draws) > _PILOT else [draws]:
         previous = None
         for _ in range(_MOST_ROUNDS):
             target = np.log(mean + 1e-12) * classifier.rows.weights
@@ -48,7 +50,7 @@ def stephens(classifier: Classifier, draws: Draws) -> Integers:
                 (classifier, subset[at : at + _PART], target) for at in range(0, len(subset), _PART)
             ]
             results = run_all(_assign, parts)
-            orders = np.concatenate([own for own, _ in results])
+            orders = np.concatenate([part for part, _ in results])
             mean = np.sum([summed for _, summed in results], axis=0) / len(subset)
             if previous is None:  # If labels hardly ever switch, a closer target changes nothing.
                 changed = np.any(orders[1:] != orders[:-1], axis=1)
@@ -63,7 +65,8 @@ def stephens(classifier: Classifier, draws: Draws) -> Integers:
 def _assign(
     classifier: Classifier, draws: Draws, target: Floats, controls: Controls
 ) -> tuple[Integers, Floats]:
-    classes, orders, summed = len(target), [], np.zeros_like(target)
+    classes, summed = len(target), np.zeros_like(target)
+    orders = []
     for block, _ in classifier.blocks(draws):
         controls.check()
         flat = block.reshape(-1, block.shape[2])
@@ -77,13 +80,6 @@ def _assign(
     return np.concatenate(orders), summed
 
 
-def _candidates(dataset: Dataset) -> Classifier:
-    chosen = evenly(len(dataset.answers), _CANDIDATES)
-    levels = [len(item.answers) for item in dataset.codebook.items]
-    design = dataset.codebook.design.matrix(dataset.predictors.iloc[chosen])
-    return Classifier(dataset.answers[chosen], levels, design, dataset.counts[chosen])
-
-
 def _telling_rows(everyone: Classifier, pivot: Draws) -> Classifier:
     """All distinct rows if they are few, or a weighted sample from each of a draw's classes."""
     rows = everyone.rows
@@ -95,5 +91,6 @@ def _telling_rows(everyone: Classifier, pivot: Draws) -> Classifier:
         members = np.flatnonzero(likeliest == group)
         sample = members[evenly(len(members), _MOST_ROWS // len(groups))]
         weights[sample] = rows.weights[sample] * len(members) / len(sample)
-    kept, levels = weights > 0, (np.diff(rows.heads) - 1).tolist()
-    return Classifier(rows.answers[kept], levels, rows.design[kept], weights[kept])
+    kept = np.flatnonzero(weights)
+    fewer = some_rows(everyone.cells, rows, kept, weights[kept])
+    return Classifier(everyone.cells, fewer, np.arange(len(kept)))

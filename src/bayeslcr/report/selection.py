@@ -146,11 +146,8 @@ class Sample:
     @cached_property
     def _classifier(self) -> Classifier:
         dataset = self.posterior.dataset
-        codebook = self.posterior.codebook
         rows = np.searchsorted(np.cumsum(dataset.counts), self._respondents, "right")
-        levels = [len(item.answers) for item in codebook.items]
-        design = codebook.design.matrix(dataset.predictors.iloc[rows])
-        return Classifier(dataset.answers[rows], levels, design, np.ones(len(rows)))
+        return Classifier.of(dataset, rows, np.ones(len(rows)))
 
     @cached_property
     def probabilities(self) -> Floats:

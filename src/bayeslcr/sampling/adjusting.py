@@ -1,23 +1,27 @@
 """The regression on every predictor, for the classes that a run with selection has found.
 
 A coefficient from draws that leave other predictors out is not adjusted for them. So for each of
-some draws of the answer probabilities, all the coefficients are drawn anew with every term in. The
+some draws of the items' parameters, all the coefficients are drawn anew with every term in. The
 classes are then the run's own, and the coefficients still carry the doubt about them (a cut
-posterior: Plummer 2015; Bakk and Kuha 2018).
+posterior: Plummer 2015; Bakk and Kuha 2018). An absent term starts from the normal approximation
+that proposes it in selection. Then come a few steps that each leave that posterior as it is.
 """
 
 from concurrent.futures import Executor
+from dataclasses import replace
 
 import numpy as np
 
-from bayeslcr.kernels.adjustment import complete
-from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.kernels.sweep import Replay
 from bayeslcr.sampling.budget import adjustment_plan
+from bayeslcr.sampling.buffers import capacity_for, new_state
+from bayeslcr.sampling.chain import move_on
 from bayeslcr.sampling.draws import Adjusted, Draws, evenly
-from bayeslcr.sampling.layout import answer_cells, capacity_for, new_state
+from bayeslcr.sampling.plan import adjustment_schedule
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.threads import Controls, run_all, serial_algebra
-from bayeslcr.sampling.warmup.starts import new_tuning
+from bayeslcr.sampling.warmup.starts import chain_at
 
 _TUNING_STEPS = 30
 
@@ -43,33 +47,22 @@ def adjust_chain(
 ) -> Floats:
     """(draw, class, column) coefficients. A draw that has every term is left as it is."""
     rng = np.random.default_rng([problem.specification.seed, chain, 3])
-    rows, prior, coefficients = problem.rows, problem.prior, draws.coefficients.copy()
+    coefficients = draws.coefficients.copy()
     lacking = ~draws.terms.all(axis=1) & (held > 1)
     for classes in np.unique(held[lacking]):
         which = np.flatnonzero(lacking & (held == classes))
-        own, capacity = draws[which].with_classes(classes), capacity_for(classes)
-        state = new_state(rows, classes, capacity)
-        tuning = new_tuning(problem, state)
-        columns = np.ones((len(own), len(state.columns)), bool)
-        columns[:, 1:] = np.repeat(own.terms, np.diff(prior.terms), axis=1)
-        with serial_algebra(), controls.work(rows, capacity) as work:
-            packed = _packed(problem, own, capacity)
-            model = (rng, rows, prior, tuning, state, work)
-            tuning.steps[2] = 0.3  # The leapfrog step is tuned on a copy of one draw.
-            complete(*model, packed[:1].copy(), columns, _TUNING_STEPS)
-            tuning.steps[2] = 0.0
-            complete(*model, packed, columns, steps)
-        controls.check()
-        standardised = packed[:, rows.heads[-1] :, :classes]
-        coefficients[which, :classes] = np.einsum("pq,dqg->dgp", problem.to_user, standardised)
+        given, capacity = draws[which].with_classes(classes), capacity_for(classes)
+        columns = np.ones((len(given), len(problem.to_user)), bool)
+        columns[:, 1:] = np.repeat(given.terms, np.diff(problem.prior.terms), axis=1)
+        fixed = replace(problem, specification=replace(problem.specification, chosen=int(classes)))
+        walker = chain_at(fixed, rng, new_state(problem.rows, classes, capacity))
+        walker = walker._replace(schedule=adjustment_schedule(fixed))
+        with serial_algebra():
+            replay = Replay(problem.pack(given, capacity), columns)
+            walker.tuning.adaptation[0] = 0.3  # The leapfrog step is tuned on the first draw.
+            walker = move_on(fixed, walker, 1, _TUNING_STEPS, controls, replay).chain
+            walker.tuning.adaptation[0] = 0.0
+            stretch = move_on(fixed, walker, len(given), steps, controls, replay)
+        rng = stretch.chain.rng
+        coefficients[which, :classes] = stretch.draws.coefficients
     return coefficients
-
-
-def _packed(problem: Problem, draws: Draws, capacity: int) -> Floats:
-    """(draw, C + P, capacity) as ``State.parameters``."""
-    heads, classes = problem.rows.heads, draws.shares.shape[1]
-    packed = np.zeros((len(draws), heads[-1] + len(problem.to_user), capacity))
-    profiles = np.maximum(draws.profiles, np.float32(1e-37)).transpose(0, 2, 1)
-    packed[:, answer_cells(heads), :classes] = np.log(profiles)
-    packed[:, heads[-1] :, :classes] = np.linalg.inv(problem.to_user) @ draws.coefficients.mT
-    return packed

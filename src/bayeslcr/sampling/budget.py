@@ -7,7 +7,7 @@ on a fast machine and a slow one.
 import numpy as np
 
 from bayeslcr.kernels.state import Rows
-from bayeslcr.sampling.layout import capacity_for
+from bayeslcr.sampling.buffers import capacity_for
 from bayeslcr.sampling.problem import Problem
 
 MOST_KEPT = 2000  # draws a chain keeps when it runs until converged; beyond that it thins
@@ -21,23 +21,33 @@ _LABEL_BYTES = 8e6
 
 def pass_seconds(rows: Rows, classes: int) -> float:
     """Roughly what one pass over the rows costs on a current core."""
-    (count, columns), blocks = rows.design.shape, capacity_for(classes) / 4
-    by_row = blocks * (1 + 1.5 * rows.leaves.shape[1]) + classes * (0.5 + 0.5 * columns)
+    count, columns = rows.design.shape
+    blocks, features = capacity_for(classes) / 4, len(rows.feature_cells)
+    by_class = 0.5 + 0.5 * columns + (0.5 + 0.4 * features if features else 0.0)
+    by_row = blocks * (1 + 1.5 * rows.leaves.shape[1]) + classes * by_class
     return 1e-9 * (1000 + count * by_row + 25 * int(rows.heads[-1]) * blocks)
 
 
 def sweep_seconds(problem: Problem, classes: int) -> float:
     """Roughly what one sweep costs."""
-    (rows, items), columns = problem.rows.answers.shape, problem.rows.design.shape[1]
+    specification, rows = problem.specification, problem.rows
+    count, columns = rows.design.shape
     if problem.collapsed:
-        blocks, cells = capacity_for(classes + 1) / 4, int(problem.rows.heads[-1])
-        return 1e-9 * (1000 + rows * (15 + items * (2 + blocks)) + 15 * cells * classes)
-    one_pass = pass_seconds(problem.rows, classes)
-    specification = problem.specification
-    passes = 10 + specification.selects_predictors * len(problem.prior.needs)
+        blocks, items = capacity_for(classes + 1) / 4, len(rows.families)
+        return 1e-9 * (1000 + count * (15 + items * (2 + blocks)) + 15 * rows.heads[-1] * classes)
+    one_pass = pass_seconds(rows, classes)
     if specification.sampler == "polya-gamma" and problem.has_predictors:
-        one_pass += 15e-9 * problem.rows.weights.sum() * classes
-    return passes * one_pass + 1e-9 * (classes * columns) ** 3 / 5
+        one_pass += 15e-9 * rows.counts.sum() * classes
+    passes = 10 + (len(problem.prior.needs) if specification.selects_predictors else 0)
+    return (
+        passes * one_pass + 1e-9 * (classes * columns) ** 3 / 5 + _laplace_seconds(problem, classes)
+    )
+
+
+def _laplace_seconds(problem: Problem, classes: int) -> float:
+    """An item that is not conjugate takes a dozen Newton steps in each sweep."""
+    orders = np.diff(problem.rows.heads)[problem.cells.not_conjugate] + classes
+    return 1e-9 * float(np.sum(80 * orders**2 + 2 * orders**3))
 
 
 def sweeps_in(seconds: float, problem: Problem, classes: int, least: int, most: int) -> int:

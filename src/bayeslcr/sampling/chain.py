@@ -1,19 +1,25 @@
 """One chain, and the task that moves it on."""
 
-from contextlib import nullcontext
+from collections.abc import Mapping
 from copy import deepcopy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bayeslcr.kernels.state import State, Trace, Tuning
-from bayeslcr.kernels.sweep import advance
+from bayeslcr.kernels.fence import Fence
+from bayeslcr.kernels.moves.outcome import make_move
+from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.kernels.numerics.calls import address
+from bayeslcr.kernels.state import State, Tuning
+from bayeslcr.kernels.sweep import Replay, Schedule, Trace, advance
 from bayeslcr.sampling.draws import Draws
-from bayeslcr.sampling.layout import answer_cells
+from bayeslcr.sampling.plan import PLAN, Rates
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.threads import Controls
+
+_NO_REPLAY = Replay(np.zeros((0, 0, 0)), np.zeros((0, 0), bool))
 
 
 class Chain(NamedTuple):
@@ -22,6 +28,26 @@ class Chain(NamedTuple):
     rng: Generator
     state: State
     tuning: Tuning
+    fence: Fence
+    schedule: Rates
+
+
+class SavedChain(NamedTuple):
+    """A chain as a file has it. Nothing looks inside until it is to go on."""
+
+    values: Mapping[str, Any]
+    arrays: Mapping[str, NDArray[Any]]
+
+
+class Tally(NamedTuple):
+    """How one move has fared in one chain."""
+
+    proposed: int = 0
+    accepted: int = 0
+    divergent: int = 0
+
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
 
 class Stretch(NamedTuple):
@@ -30,44 +56,74 @@ class Stretch(NamedTuple):
     chain: Chain
     draws: Draws
     labels: NDArray[np.int8]  # (draws, respondents); no columns if the count is fixed
+    tallies: dict[str, Tally]  # of the moves that made proposals
+    centre: Floats  # the mean of ``State.parameters`` over the draws, if the count is fixed
 
 
-def move_on(problem: Problem, chain: Chain, draws: int, thin: int, controls: Controls) -> Stretch:
+def move_on(
+    problem: Problem,
+    chain: Chain,
+    draws: int,
+    thin: int,
+    controls: Controls,
+    replay: Replay = _NO_REPLAY,
+) -> Stretch:
     """Run ``draws * thin`` sweeps. The chain given is left as it was, so a task can be retried."""
-    chain, rows, fixed = deepcopy(chain), problem.rows, problem.specification.fixed
-    places, capacity = chain.state.parameters.shape
-    trace = Trace(
-        parameters=np.zeros((draws, capacity, places), np.float32),
-        shares=np.zeros((draws, capacity)),
-        items=np.zeros((draws, len(chain.state.items)), bool),
-        columns=np.zeros((draws, len(chain.state.columns)), bool),
-        labels=np.zeros((draws, 0 if fixed else len(rows.weights)), np.int8),
-        scalars=np.zeros((draws, 4)),
+    chain = deepcopy(chain)
+    state, names = chain.state, [name for name in PLAN if name in chain.schedule]
+    schedule = Schedule(
+        addresses=np.array([address(make_move, PLAN[name].routine) for name in names], np.int64),
+        every=np.array([chain.schedule[name] for name in names], np.int64),
+        moves_items=np.array([PLAN[name].moves_items for name in names], bool),
+        proposed=np.zeros(len(names), np.int64),
+        accepted=np.zeros(len(names), np.int64),
+        divergent=np.zeros(len(names), np.int64),
     )
-    collapsed = True if problem.collapsed else None
-    jumps = None if fixed or collapsed else True
-    with nullcontext() if collapsed else controls.work(rows, capacity) as work:
-        model = (rows, problem.prior, chain.tuning, chain.state, deepcopy(chain.state))
-        advance(chain.rng, *model, trace, thin, controls.stop, work, collapsed, jumps)
+    trace = _new_trace(state, draws, problem.specification.fixed)
+    with controls.work(problem.rows, state.table.shape[1], not problem.collapsed) as work:
+        model = (chain.rng, problem.rows, problem.prior, chain.tuning, state, work)
+        advance(*model, schedule, chain.fence, deepcopy(state), replay, trace, thin)
     controls.check()
-    return Stretch(chain, _read(problem, trace), trace.labels)
+    counts = np.column_stack([schedule.proposed, schedule.accepted, schedule.divergent]).tolist()
+    tallies = {name: Tally(*count) for name, count in zip(names, counts, strict=True) if count[0]}
+    centre = trace.parameter_sums / max(draws, 1)
+    return Stretch(chain, _read(problem, trace), trace.labels, tallies, centre)
+
+
+def _new_trace(state: State, draws: int, fixed: bool) -> Trace:
+    cells, capacity = state.table.shape
+    return Trace(
+        tables=np.zeros((draws, capacity, cells), np.float32),
+        coefficients=np.zeros((draws, capacity, len(state.columns)), np.float32),
+        shares=np.zeros((draws, capacity)),
+        items=np.zeros((draws, len(state.items)), bool),
+        columns=np.zeros((draws, len(state.columns)), bool),
+        labels=np.zeros((draws, 0 if fixed else len(state.labels)), np.int8),
+        occupied=np.zeros(draws, np.int64),
+        total=np.zeros(draws, np.int64),
+        log_likelihood=np.zeros(draws),
+        concentration=np.zeros(draws),
+        divergent=np.zeros(draws, bool),
+        parameter_sums=np.zeros((len(state.parameters) if fixed else 0, capacity)),
+    )
 
 
 def _read(problem: Problem, trace: Trace) -> Draws:
-    occupied, total = trace.scalars[:, :2].T.astype(np.int64)
-    held = total if problem.specification.fixed else occupied
-    classes, heads = held.max(initial=1), problem.rows.heads
-    parameters = trace.parameters[:, :classes]
-    profiles = np.exp(parameters.take(answer_cells(heads), axis=2))
+    held = trace.total if problem.specification.fixed else trace.occupied
+    classes = held.max(initial=1)
+    profiles, means, sds = problem.cells.describe(trace.tables[:, :classes])
     profiles[np.arange(classes) >= held[:, None]] = 0.0
     return Draws(
         shares=trace.shares[:, :classes].copy(),
         profiles=profiles,
-        coefficients=np.einsum("dgq,pq->dgp", parameters[:, :, heads[-1] :], problem.to_user),
+        means=means,
+        sds=sds,
+        coefficients=np.einsum("dgq,pq->dgp", trace.coefficients[:, :classes], problem.to_user),
         items=trace.items,
         terms=trace.columns[:, problem.prior.terms[:-1]],
-        occupied=occupied,
-        total=total,
-        log_likelihood=trace.scalars[:, 2].copy(),
-        concentration=trace.scalars[:, 3].copy(),
+        occupied=trace.occupied,
+        total=trace.total,
+        log_likelihood=trace.log_likelihood + problem.rows.weights @ problem.rows.constants,
+        concentration=trace.concentration,
+        divergent=trace.divergent,
     )

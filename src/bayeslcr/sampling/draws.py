@@ -1,36 +1,40 @@
 """Recorded draws."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.kernels.state import Flags, Floats, Integers
-
-BY_CLASS = ("shares", "profiles", "coefficients")
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 
 
 @dataclass(frozen=True)
 class Draws:
-    """Arrays that share their leading axes: (draw,) or (chain, draw).
+    """Named arrays, each annotated with its axes after the leading (draw,) or (chain, draw).
 
     If the number of classes is unknown, a draw holds its occupied classes and then zeros.
     """
 
-    shares: Floats  # (..., class) mean class probability from predictors alone
-    profiles: NDArray[np.float32]  # (..., class, answer) every item's answers, end to end
-    coefficients: Floats  # (..., class, column) in the user's units; only differences mean anything
-    items: Flags  # (..., item) included
-    terms: Flags  # (..., term) included
+    shares: Annotated[Floats, "class"]  # the mean chance from predictors alone
+    profiles: Annotated[NDArray[np.float32], "class", "answer"]  # coded items, end to end
+    means: Annotated[Floats, "class", "measured"]  # in the user's units
+    sds: Annotated[Floats, "class", "measured"]
+    coefficients: Annotated[Floats, "class", "column"]  # only differences mean anything
+    items: Annotated[Flags, "item"]  # included
+    terms: Annotated[Flags, "term"]  # included
     occupied: Integers  # classes with a member
     total: Integers  # classes, empty ones too, where the chain holds those
     log_likelihood: Floats  # NaN for a collapsed chain
     concentration: Floats
+    divergent: Flags  # whether a trajectory diverged since the draw before
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {own.name: getattr(self, own.name) for own in fields(self)}
+        return {name: getattr(self, name) for name in AXES}
+
+    def changed(self, **arrays: NDArray[Any]) -> "Draws":
+        return replace(self, **arrays)
 
     def map(self, change: Callable[[NDArray[Any]], NDArray[Any]]) -> "Draws":
         return Draws(**{name: change(array) for name, array in self.arrays().items()})
@@ -62,6 +66,12 @@ class Draws:
         return Draws(**arrays)
 
 
+AXES: dict[str, tuple[str, ...]] = {
+    name: getattr(kind, "__metadata__", ()) for name, kind in Draws.__annotations__.items()
+}
+BY_CLASS = tuple(name for name, axes in AXES.items() if "class" in axes)
+
+
 @dataclass(frozen=True)
 class Adjusted:
     """Coefficients from the model with every term, for some of each chain's draws."""
@@ -84,5 +94,5 @@ def evenly(count: int, most: int) -> Integers:
 def combine(parts: Sequence[Draws], join: Callable[[list[NDArray[Any]]], NDArray[Any]]) -> Draws:
     """Join draws array by array, padded to the most classes among them."""
     classes = max(part.shares.shape[-1] for part in parts)
-    arrays = [part.with_classes(classes).arrays() for part in parts]
-    return Draws(**{name: join([own[name] for own in arrays]) for name in arrays[0]})
+    padded = [part.with_classes(classes) for part in parts]
+    return Draws(**{name: join([getattr(part, name) for part in padded]) for name in AXES})

@@ -5,16 +5,16 @@ neither solution. But where chains pass to and fro with ease there is really one
 and a fence would cut off part of it. A short run on the search's own stream tells the two apart.
 """
 
+import math
 from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from bayeslcr.kernels.state import Flags, Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.sampling.budget import sweeps_in
 from bayeslcr.sampling.chain import move_on
-from bayeslcr.sampling.layout import answer_cells
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.search.exploring import STREAM
 from bayeslcr.sampling.search.solutions import Rival, Solutions
@@ -45,24 +45,26 @@ def separate(problem: Problem, solutions: Solutions, executor: Executor | None) 
 
 def scout(problem: Problem, solutions: Solutions, number: int, controls: Controls) -> Integers:
     """How often an unfenced chain goes most of the way to each rival, or most of the way back."""
-    rng, unfenced = np.random.default_rng([STREAM, number]), replace(solutions, rivals=[])
-    chain = warm_up(problem, rng, unfenced, controls).chain
+    rng = np.random.default_rng([STREAM, number])
+    chain = warm_up(problem, rng, replace(solutions, rivals=[]), controls).chain
     sweeps = sweeps_in(_SCOUT_SECONDS, problem, solutions.best.classes, 100, 10 * _SCOUT_DRAWS)
-    thin, counts = -(-sweeps // _SCOUT_DRAWS), solutions.counts[answer_cells(problem.rows.heads)]
-    logs: list[Floats] = []
+    thin = math.ceil(sweeps / _SCOUT_DRAWS)
+    tables: list[Floats] = []
     for _ in range(_LEGS):
-        chain, draws, _ = move_on(problem, chain, sweeps // thin // _LEGS, thin, controls)
-        for own in np.log(np.maximum(draws.profiles, 1e-37)).mT:
+        stretch = move_on(problem, chain, sweeps // thin // _LEGS, thin, controls)
+        chain = stretch.chain
+        for table in problem.cells.tables(stretch.draws):
             # Classes that have only changed places have crossed nothing.
-            logs.append(own[:, linear_sum_assignment(counts.T @ own, maximize=True)[1]])
-        crossings = np.array([_crossings(problem, own, np.array(logs)) for own in solutions.rivals])
+            order = linear_sum_assignment(solutions.statistics.T @ table, maximize=True)[1]
+            tables.append(table[:, order])
+        crossings = np.array([_crossings(rival, np.array(tables)) for rival in solutions.rivals])
         if crossings.min() >= _EASY:
             break
     return crossings
 
 
-def _crossings(problem: Problem, rival: Rival, logs: Floats) -> int:
-    direction = rival.direction[answer_cells(problem.rows.heads)]
-    beyond = np.tensordot(logs, direction, 2) - rival.halfway  # -1/2 at the best, 1/2 at the rival
+def _crossings(rival: Rival, tables: Floats) -> int:
+    # This is -1/2 at the best solution, and 1/2 at the rival.
+    beyond = np.tensordot(tables, rival.direction, 2) - rival.halfway
     sides = np.sign(beyond[np.abs(beyond) > 1 / 6])
     return int(np.count_nonzero(np.diff(sides)))

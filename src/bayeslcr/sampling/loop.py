@@ -8,7 +8,7 @@ from itertools import cycle
 
 import numpy as np
 
-from bayeslcr.kernels.state import CLASSES, Flags
+from bayeslcr.kernels.numerics.arrays import Flags
 from bayeslcr.sampling.budget import MOST_KEPT, first_plan, label_draws, sweeps_in, warmup_sweeps
 from bayeslcr.sampling.chain import Chain, move_on
 from bayeslcr.sampling.draws import combine
@@ -16,7 +16,7 @@ from bayeslcr.sampling.problem import MANY_CLASSES, Problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.threads import run_all
-from bayeslcr.sampling.warmup.mode_mass import stragglers
+from bayeslcr.sampling.warmup.mode_mass import far_behind
 from bayeslcr.sampling.warmup.stages import warm_up
 
 _MOST_REPEATS = 2
@@ -36,7 +36,8 @@ class Sampler:
 
     def begin(self, solutions: Solutions | None) -> Run:
         """A warmed-up run with no draws yet. A fixed number of classes needs its ``solutions``."""
-        problem, specification = self.problem, self.problem.specification
+        problem = self.problem
+        specification = problem.specification
         self.progress("Warming up", 0, 0)
         seeds = np.random.SeedSequence(specification.seed).spawn(specification.chains)
         many = min(specification.most_classes, MANY_CLASSES, len(problem.rows.weights))
@@ -44,10 +45,12 @@ class Sampler:
         starts = cycle([solutions] if solutions else [many, 1])
         tasks = [(problem, np.random.default_rng(seed), next(starts)) for seed in seeds]
         warm = run_all(warm_up, tasks, self.executor)
-        chains, restarts = [stretch.chain for stretch in warm], 0
+        chains = [stretch.chain for stretch in warm]
+        restarts = 0
         if specification.fixed:
-            behind, best = stragglers(problem, [stretch.draws for stretch in warm])
-            chains, restarts = _follow(chains, behind, best), int(behind.sum())
+            behind, best = far_behind(problem, [stretch.draws for stretch in warm])
+            chains = _follow(chains, behind, best)
+            restarts = int(behind.sum())
         thin, goal, cap = first_plan(problem, _most_classes(chains))
         run = Run(
             chains=tuple(chains),
@@ -110,7 +113,7 @@ class Sampler:
         if not self.problem.specification.fixed or run.repeats == _MOST_REPEATS:
             return run
         recent = [run.draws[chain, run.kept // 2 :] for chain in range(len(run.chains))]
-        behind, best = stragglers(self.problem, recent)
+        behind, best = far_behind(self.problem, recent)
         if not behind.any():
             return run
         return replace(
@@ -118,13 +121,14 @@ class Sampler:
             chains=tuple(_follow(list(run.chains), behind, best)),
             warmup=run.warmup + run.sweeps,
             sweeps=0,
+            moves={},
             restarts=run.restarts + int(behind.sum()),
             repeats=run.repeats + 1,
         )
 
 
 def _most_classes(chains: list[Chain] | tuple[Chain, ...]) -> int:
-    return int(max(chain.state.counters[CLASSES] for chain in chains))
+    return int(max(chain.state.classes[0] for chain in chains))
 
 
 def _follow(chains: list[Chain], behind: Flags, best: int) -> list[Chain]:

@@ -4,7 +4,7 @@ import psutil
 
 from bayeslcr.errors import InputError
 from bayeslcr.sampling.budget import MOST_KEPT, label_draws
-from bayeslcr.sampling.layout import capacity_for
+from bayeslcr.sampling.buffers import capacity_for
 from bayeslcr.sampling.problem import MANY_CLASSES, Problem
 from bayeslcr.sampling.quotas import address_space_left, group_memory_left
 from bayeslcr.sampling.threads import THREAD_BYTES, cores
@@ -25,12 +25,14 @@ def free_memory() -> tuple[float, str]:
 
 def check_memory(problem: Problem) -> None:
     """Refuse a run whose draws and buffers would not fit in the memory that is free."""
-    specification, (rows, columns) = problem.specification, problem.rows.design.shape
+    specification = problem.specification
+    rows, columns = problem.rows.design.shape
     classes = specification.most_classes
     if not specification.fixed:
         classes = min(classes, MANY_CLASSES)
     draws = specification.chains * (specification.draws or MOST_KEPT)
-    stored = 3 * draws * classes * (4 * int(problem.rows.heads[-1]) + 8 * columns + 8)
+    cells = int(problem.rows.heads[-1]) + len(problem.rows.feature_cells)
+    stored = 3 * draws * classes * (4 * cells + 8 * columns + 8)
     lanes = 0 if problem.collapsed else 3 * capacity_for(classes)
     buffers = min(specification.chains, cores()) * rows * 8 * (lanes + 3)
     needed = stored + buffers + 2 * rows * label_draws(rows)

@@ -1,23 +1,20 @@
 """A run: its chains, what they have recorded, and how far they have come."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.kernels.state import Integers, State, Tuning
-from bayeslcr.sampling.chain import Chain, Stretch
+from bayeslcr.kernels.numerics.arrays import Integers
+from bayeslcr.sampling.chain import Chain, SavedChain, Stretch, Tally
 from bayeslcr.sampling.draws import Adjusted, Draws, combine
-
-Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
 class Run:
     """Sweeps are counted for each chain, from the end of warm-up."""
 
-    chains: tuple[Chain, ...]  # empty in a fit that was saved without its rows
+    chains: tuple[Chain, ...]  # empty in a run that was read from a file
     draws: Draws  # (chain, draw): every ``thin``-th sweep, up to the latest
     labels: NDArray[np.int8]  # (chain, draw, respondent), for an unknown number of classes
     label_sweeps: Integers
@@ -32,6 +29,8 @@ class Run:
     replicated: bool  # whether at least two of the search's starts came near the best mode
     evidence: float = 0.0  # that there are classes at all, once the run has been judged
     adjusted: Adjusted | None = None  # likewise, if there are predictors
+    moves: dict[str, list[Tally]] = field(default_factory=dict)  # by name and chain, since warm-up
+    saved: tuple[SavedChain, ...] = ()  # the chains of a file, unless it was saved without its rows
 
     @property
     def kept(self) -> int:
@@ -42,7 +41,8 @@ class Run:
         """The run with one more stretch of each chain, holding a bounded number of labels."""
         new = combine([stretch.draws for stretch in stretches], np.stack)
         when = self.sweeps + self.thin * np.arange(1, new.occupied.shape[1] + 1)
-        sweeps, gap = np.concatenate([self.label_sweeps, when]), self.label_gap
+        sweeps = np.concatenate([self.label_sweeps, when])
+        gap = self.label_gap
         while len(kept := np.unique((sweeps - 1) // gap, return_index=True)[1]) > most_labels:
             gap *= 2
         old = len(self.label_sweeps)
@@ -56,6 +56,22 @@ class Run:
             label_gap=gap,
             adjusted=None,
             sweeps=int(when[-1]),
+            moves=self._tallied(stretches),
+        )
+
+    def _tallied(self, stretches: list[Stretch]) -> dict[str, list[Tally]]:
+        moves = {name: list(tallies) for name, tallies in self.moves.items()}
+        for chain, stretch in enumerate(stretches):
+            for name, tally in stretch.tallies.items():
+                tallies = moves.setdefault(name, [Tally()] * len(stretches))
+                tallies[chain] = tallies[chain].plus(tally)
+        return moves
+
+    def without_chains(self) -> "Run":
+        """The run without its labels and its chains' states, which are about single respondents."""
+        no_labels = self.labels[:, :0, :0]
+        return replace(
+            self, chains=(), saved=(), labels=no_labels, label_sweeps=self.label_sweeps[:0]
         )
 
     def latest(self, draws: int, every: int = 1) -> "Run":
@@ -69,39 +85,4 @@ class Run:
             label_sweeps=self.label_sweeps[recent],
             thin=self.thin * every,
             adjusted=None,
-        )
-
-    def flatten(self) -> tuple[dict[str, Any], Arrays]:
-        """Plain JSON values, and arrays by path."""
-        values = {
-            own.name: getattr(self, own.name)
-            for own in fields(self)
-            if own.type in (int, bool, float)
-        }
-        values["generators"] = [chain.rng.bit_generator.state for chain in self.chains]
-        arrays = {f"draws/{name}": array for name, array in self.draws.arrays().items()}
-        arrays |= {"labels/classes": self.labels, "labels/sweeps": self.label_sweeps}
-        if self.adjusted:
-            arrays |= {f"adjusted/{name}": array for name, array in vars(self.adjusted).items()}
-        for number, chain in enumerate(self.chains):
-            own = chain.state._asdict() | chain.tuning._asdict()
-            arrays |= {f"chain_{number}/{name}": array for name, array in own.items()}
-        return values, arrays
-
-    @classmethod
-    def restore(cls, values: dict[str, Any], arrays: Arrays) -> "Run":
-        """The inverse of :meth:`flatten`."""
-        values, chains = dict(values), []
-        for number, saved in enumerate(values.pop("generators")):
-            rng = np.random.Generator(np.random.PCG64())
-            rng.bit_generator.state = saved
-            state = State(*(arrays[f"chain_{number}/{name}"] for name in State._fields))
-            tuning = Tuning(*(arrays[f"chain_{number}/{name}"] for name in Tuning._fields))
-            chains.append(Chain(rng, state, tuning))
-        draws = Draws(*(arrays[f"draws/{own.name}"] for own in fields(Draws)))
-        if "adjusted/positions" in arrays:
-            parts = (arrays[f"adjusted/{own.name}"] for own in fields(Adjusted))
-            values["adjusted"] = Adjusted(*parts)
-        return cls(
-            tuple(chains), draws, arrays["labels/classes"], arrays["labels/sweeps"], **values
         )

@@ -17,8 +17,9 @@ from threadpoolctl import ThreadpoolController
 
 from bayeslcr.kernels.likelihood.rows import assist
 from bayeslcr.kernels.likelihood.slab import CLOSED
-from bayeslcr.kernels.state import Integers, Rows, Work
-from bayeslcr.sampling.layout import new_work
+from bayeslcr.kernels.numerics.arrays import Integers
+from bayeslcr.kernels.state import Rows, Work
+from bayeslcr.sampling.buffers import new_work
 from bayeslcr.sampling.quotas import address_space_left, processor_quota
 
 T = TypeVar("T")
@@ -42,9 +43,9 @@ class Controls:
             raise StoppedError
 
     @contextmanager
-    def work(self, rows: Rows, capacity: int) -> Iterator[Work]:
+    def work(self, rows: Rows, capacity: int, passes: bool = True) -> Iterator[Work]:
         """Buffers for passes over the rows, with the spare threads attending to them."""
-        work = new_work(rows, capacity, self.stop)
+        work = new_work(rows, capacity, self.stop, passes=passes)
         count = min(self.helpers, len(work.sums) - 1)
         for _ in range(count):
             threading.Thread(target=assist, args=(rows, work), daemon=True).start()
@@ -74,7 +75,9 @@ def run_all(
     """
     arguments = list(arguments)
     spare = 0 if executor else max(0, cores() // max(len(arguments), 1) - 1)
-    controls, pool, futures = Controls(helpers=spare), executor or ThreadPoolExecutor(cores()), []
+    controls = Controls(helpers=spare)
+    pool = executor or ThreadPoolExecutor(cores())
+    futures = []
     try:
         futures = [pool.submit(task, *each, controls) for each in arguments]
         while (outcome := wait(futures, 0.2, FIRST_EXCEPTION)).not_done:

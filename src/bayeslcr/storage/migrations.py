@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayeslcr.data.codebook import Codebook
-from bayeslcr.sampling.run import Arrays
+from bayeslcr.storage.netcdf import Arrays
 
 
 def migrate(values: dict[str, Any], arrays: Arrays) -> None:
@@ -15,20 +15,34 @@ def migrate(values: dict[str, Any], arrays: Arrays) -> None:
 
 
 def _from_version_1(values: dict[str, Any], arrays: Arrays) -> None:
-    """Such a fit made no search, so "auto" was the exact posterior and no chain was fenced.
+    """Such a fit made no search, so "auto" was the exact posterior. Each term had one prior scale.
 
-    Each term's prior had one scale, and the two moves that change it did not exist.
+    It had no measured items, and kept no record of how its moves fared.
     """
-    specification, priors = values["specification"], values["specification"]["priors"]
+    specification = values["specification"]
+    priors = specification["priors"]
     values["choice"] = None
     if specification["classes"] == "auto":
         specification["min_gain"] = 0.0
     if isinstance(given := priors["coefficient_sd"], dict) and priors["kind"] == "default":
         terms = Codebook.from_json(values["codebook"]).design.terms
         priors["coefficient_sd"] = {term.name: 2.5 for term in terms} | given
-    for number in range(len(values["run"]["generators"])):
-        chain = f"chain_{number}"
-        arrays[f"{chain}/fence"] = np.zeros((0, *arrays[f"{chain}/scales"].shape))
-        arrays[f"{chain}/fence_limits"] = np.zeros(0)
-        arrays[f"{chain}/prior_scales"] = np.ones(len(arrays[f"{chain}/columns"]))
-        arrays[f"{chain}/every"] = np.pad(arrays[f"{chain}/every"], (0, 2))
+
+    shape = arrays["draws/shares"].shape
+    arrays["draws/means"] = arrays["draws/sds"] = np.zeros((*shape, 0))
+    arrays["draws/divergent"] = np.zeros(shape[:2], bool)
+    if "rows/counts" in arrays:
+        arrays["rows/values"] = np.zeros((len(arrays["rows/counts"]), 0))
+    values["run"]["moves"] = {}
+    values["resume"] = [{"generator": state} for state in values["run"].pop("generators")]
+    for number in range(len(values["resume"])):
+        _chain_from_version_1(arrays, f"chain_{number}", f"resume_{number}")
+
+
+def _chain_from_version_1(arrays: Arrays, old: str, new: str) -> None:
+    """Only where the chain stood is kept, so it is tuned afresh if it goes on."""
+    for name in ("parameters", "statistics", "labels", "items", "columns", "concentration"):
+        arrays[f"{new}/{name}"] = arrays[f"{old}/{name}"]
+    arrays[f"{new}/table"] = arrays[f"{old}/parameters"][: -len(arrays[f"{old}/columns"])]
+    counters = arrays[f"{old}/counters"].reshape(3, 1)
+    arrays[f"{new}/classes"], arrays[f"{new}/baseline"], arrays[f"{new}/sweep"] = counters

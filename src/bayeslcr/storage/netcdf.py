@@ -10,12 +10,14 @@ from typing import Any
 import h5netcdf
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from bayeslcr.errors import InputError
 from bayeslcr.files import FIT, replacing
-from bayeslcr.sampling.run import Arrays
 
 FORMAT_VERSION = 2
+
+Arrays = dict[str, NDArray[Any]]
 
 
 def write(

@@ -19,26 +19,17 @@ from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.view import without_rows
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.posterior.withheld import Withheld
-from bayeslcr.sampling.run import Arrays, Run
+from bayeslcr.sampling.draws import AXES
 from bayeslcr.storage import netcdf
 from bayeslcr.storage.migrations import migrate
+from bayeslcr.storage.netcdf import Arrays
+from bayeslcr.storage.run import RUN_AXES, flatten, restore
 
 P = TypeVar("P", bound=Posterior)
 
-_DRAW = ("chain", "draw")
-_AXES = {
-    "draws/shares": (*_DRAW, "class"),
-    "draws/profiles": (*_DRAW, "class", "answer"),
-    "draws/coefficients": (*_DRAW, "class", "column"),
-    "draws/items": (*_DRAW, "item"),
-    "draws/terms": (*_DRAW, "term"),
-    **{f"draws/{name}": _DRAW for name in ("occupied", "total", "log_likelihood", "concentration")},
-    "adjusted/positions": ("draw",),
-    "adjusted/coefficients": (*_DRAW, "class", "column"),
-    "adjusted/centres": ("column",),
-    "labels/classes": (*_DRAW, "respondent"),
-    "labels/sweeps": ("draw",),
-    "rows/answers": ("row", "item"),
+_AXES = RUN_AXES | {
+    "rows/answers": ("row", "coded"),
+    "rows/values": ("row", "measured"),
     "rows/predictors": ("row", "predictor"),
     "rows/counts": ("row",),
 }
@@ -47,12 +38,12 @@ _AXES = {
 def save(analysis: Analysis, path: Path, rows: bool) -> None:
     posterior = analysis if rows else without_rows(shareable(analysis))
     dataset, attachments = posterior.respondents, posterior.attachments
-    run_values, arrays = replace(posterior.run, adjusted=posterior.adjustment).flatten()
+    run_values, arrays = flatten(replace(posterior.run, adjusted=posterior.adjustment))
     values = {
         "specification": posterior.specification.to_json(),
         "codebook": posterior.codebook.to_json(),
         "provenance": asdict(posterior.provenance),
-        "run": run_values,
+        **run_values,
         "extras": _flatten_attachments(attachments, arrays),
         "choice": posterior.choice.to_json() if posterior.choice else None,
         "view": {name: getattr(posterior, name) for name in ("names", "reference", "condition")},
@@ -66,13 +57,14 @@ def load(kind: type[P], path: Path) -> P:
     values, arrays = netcdf.read(path)
     try:
         migrate(values, arrays)
-        codebook, view = Codebook.from_json(values["codebook"]), values["view"]
+        codebook = Codebook.from_json(values["codebook"])
+        view = values["view"]
         quantities = pd.Index(_from_bytes(arrays["convergence/quantities"]), name="quantity")
         posterior = kind(
             specification=Specification.from_json(values["specification"]),
             codebook=codebook,
             provenance=Provenance(**values["provenance"]),
-            run=Run.restore(values["run"], arrays),
+            run=restore(values, arrays),
             convergence=pd.DataFrame(
                 {name: arrays[f"convergence/{name}"] for name in COLUMNS}, quantities
             ),
@@ -89,21 +81,33 @@ def load(kind: type[P], path: Path) -> P:
 
 def _check(posterior: Posterior) -> None:
     """Kernels do not check bounds, so sizes and codes from a file are checked here."""
-    draws, levels = posterior.run.draws, [len(item.answers) for item in posterior.codebook.items]
-    lead, held = draws.shares.shape, held_classes(posterior.specification, draws)
-    fits = (
-        draws.profiles.shape == (*lead, sum(levels))
-        and draws.coefficients.shape == (*lead, len(posterior.codebook.design.columns))
-        and 1 <= held.min() <= held.max() <= lead[2]
-    )
+    codebook, draws = posterior.codebook, posterior.run.draws
+    levels = [len(item.answers) for item in codebook.coded]
+    chains, count, classes = draws.shares.shape
+    sizes = {
+        "class": classes,
+        "answer": sum(levels),
+        "measured": len(codebook.measured),
+        "column": len(codebook.design.columns),
+        "item": len(codebook.items),
+        "term": len(codebook.design.terms),
+    }
+    held = held_classes(posterior.specification, draws)
+    checks = [1 <= held.min() <= held.max() <= classes]
+    for name, array in draws.arrays().items():
+        checks.append(array.shape == (chains, count, *(sizes[axis] for axis in AXES[name])))
     if adjusted := posterior.run.adjusted:
-        fits = (
-            fits and adjusted.coefficients.shape == draws.coefficients[:, adjusted.positions].shape
-        )
+        wanted = draws.coefficients[:, adjusted.positions].shape
+        checks.append(adjusted.coefficients.shape == wanted)
     if (dataset := posterior.respondents) is not None:
-        fits = fits and np.all((dataset.answers >= -1) & (dataset.answers < levels))
-        fits = fits and len(dataset.answers) == dataset.used.sum() and dataset.counts.min() >= 1
-    if not fits:
+        rows = dataset.used.sum()
+        checks += [
+            dataset.answers.shape == (rows, len(levels)),
+            dataset.values.shape == (rows, sizes["measured"]),
+            np.all((dataset.answers >= -1) & (dataset.answers < levels)),
+            dataset.counts.min() >= 1,
+        ]
+    if not all(checks):
         raise ValueError("the arrays do not match the codebook")
 
 
@@ -114,8 +118,12 @@ def _flatten_attachments(attachments: Attachments, arrays: Arrays) -> dict[str, 
         "subscales": [asdict(subscale) for subscale in attachments.subscales],
         "tables": {name: table.to_json() for name, table in attachments.tables.items()},
         "summaries": {
-            name: [own.title, _flatten_frame(own.table, f"rows/{name}", arrays), own.note]
-            for name, own in attachments.summaries.items()
+            name: [
+                summary.title,
+                _flatten_frame(summary.table, f"rows/{name}", arrays),
+                summary.note,
+            ]
+            for name, summary in attachments.summaries.items()
         },
         "withheld": asdict(attachments.withheld),
         "two_valued": attachments.two_valued,
@@ -177,10 +185,12 @@ def _row_arrays(dataset: Dataset) -> Arrays:
     index = dataset.index
     levels = [index.get_level_values(at) for at in range(index.nlevels)]
     described = [
-        {"name": own.name, "dtype": str(own.dtype), "values": own.tolist()} for own in levels
+        {"name": level.name, "dtype": str(level.dtype), "values": level.tolist()}
+        for level in levels
     ]
     return {
         "rows/answers": dataset.answers,
+        "rows/values": dataset.values,
         "rows/predictors": predictors,
         "rows/counts": dataset.counts,
         "rows/used": dataset.used,
@@ -190,7 +200,8 @@ def _row_arrays(dataset: Dataset) -> Arrays:
 
 
 def _dataset(codebook: Codebook, arrays: Arrays) -> Dataset:
-    used, predictors = arrays["rows/used"], pd.DataFrame(index=range(len(arrays["rows/counts"])))
+    used = arrays["rows/used"]
+    predictors = pd.DataFrame(index=range(len(arrays["rows/counts"])))
     for variable, column in zip(
         codebook.design.variables, arrays["rows/predictors"].T, strict=True
     ):
@@ -202,8 +213,7 @@ def _dataset(codebook: Codebook, arrays: Arrays) -> Dataset:
     index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
     reasons = pd.array(_from_bytes(arrays["rows/reasons"]), dtype=str)
     excluded = pd.DataFrame({"row": np.flatnonzero(~used) + 1, "reason": reasons}, index[~used])
-    answers, counts = arrays["rows/answers"], arrays["rows/counts"]
-    values = np.zeros((len(counts), 0))
+    answers, values, counts = (arrays[f"rows/{name}"] for name in ("answers", "values", "counts"))
     return Dataset(codebook, answers, values, predictors, counts, used, index, excluded)
 
 

@@ -6,164 +6,211 @@ and the slabs' sums are added in order, so the result is the same on any number 
 
 import math
 
-import numpy as np
-
 from bayeslcr.kernels.likelihood.slab import (
-    ACTIVE,
+    CLASSES,
     CLOSED,
+    COLUMNS,
     COUNTS,
     DONE,
+    FIRST_COLUMN_SECTION,
     FREEZE,
     FROZEN,
-    GROUPS,
+    LIKELIHOOD_SECTION,
     LOGS,
+    SIZE_SECTION,
     TASK,
     TICKET,
-    padded,
     pass_slab,
 )
+from bayeslcr.kernels.numerics.arrays import Matrix
 from bayeslcr.kernels.numerics.atomics import read, reset, take
-from bayeslcr.kernels.numerics.jit import entry, int64, kernel
+from bayeslcr.kernels.numerics.calls import interface
+from bayeslcr.kernels.numerics.jit import entry, inlined, kernel, routine
 from bayeslcr.kernels.numerics.lanes import (
     EXP_FLOOR,
     LANES,
+    add_to,
     element,
     exp,
     load,
     maximum,
+    padded,
     splat,
     store,
     total,
 )
-from bayeslcr.kernels.state import CLASSES, Floats, Rows, State, Work
+from bayeslcr.kernels.state import Rows, State, Work
+
+
+@interface
+def pass_rows(address: int, rows: Rows, state: State, work: Work, task: int) -> float:
+    """Run one pass at the state's table and coefficients. The address is ``work.row_pass``.
+
+    It leaves the class sizes in ``work`` and, if ``task`` has COUNTS, the cells' statistics.
+    Returns the log likelihood, if it has VALUE.
+    """
+
+
+@routine
+def run_pass(rows: Rows, state: State, work: Work, task: int) -> float:
+    """The one routine behind `pass_rows`."""
+    board, classes, slabs = work.board, state.classes[0], len(work.sums)
+    if not task & FROZEN:
+        board[LOGS] = len(rows.feature_cells) > 0 or _could_underflow(rows, state, work)
+        _tabulate_items(rows, state, work)
+    columns = _tabulate_odds(state, work, task)
+
+    board[DONE], board[TASK], board[CLASSES], board[COLUMNS] = 0, task, classes, columns
+    reset(board, TICKET)
+    while read(board, DONE) < slabs:
+        _take_slab(rows, work)
+
+    sections = FIRST_COLUMN_SECTION + columns
+    if task & COUNTS:
+        sections += len(rows.feature_cells)
+    _add_lines(work.sums, sections * classes * LANES)
+    for group in range(classes):
+        work.expected_sizes[group] = _sum_of(work, SIZE_SECTION, group)
+        residual = _sum_of(work, FIRST_COLUMN_SECTION, group)
+        work.posterior_sizes[group] = work.expected_sizes[group] + residual
+
+    if task & COUNTS:
+        _add_lines(work.node_sums, len(rows.nodes) * padded(classes))
+        count_answers(rows, work.node_sums, classes, work.statistics)
+        for feature in range(len(rows.feature_cells)):
+            section, cell = FIRST_COLUMN_SECTION + columns + feature, rows.feature_cells[feature]
+            for group in range(classes):
+                work.statistics[cell, group] = _sum_of(work, section, group)
+    return _sum_of(work, LIKELIHOOD_SECTION, 0)
 
 
 @entry
 def assist(rows: Rows, work: Work) -> None:
     """Lend this thread to the passes of another, until the board is closed."""
     while not read(work.board, CLOSED):
-        if read(work.board, TICKET) < len(work.sums):
-            slab = take(work.board, TICKET)
-            if slab < len(work.sums):
-                pass_slab(rows, work, slab)
-                take(work.board, DONE)
+        _take_slab(rows, work)
 
 
 @kernel
-def pass_rows(rows: Rows, state: State, work: Work, task: int) -> float:
-    """Run one pass at the state's parameters, and leave the class sizes in ``work.sizes``.
+def _take_slab(rows: Rows, work: Work) -> None:
+    if read(work.board, TICKET) < len(work.sums):
+        slab = take(work.board, TICKET)
+        if slab < len(work.sums):
+            if not read(work.stop, 0):
+                pass_slab(rows, work, slab)
+            take(work.board, DONE)
 
-    Returns the log likelihood, if ``task`` has VALUE.
+
+@kernel
+def _could_underflow(rows: Rows, state: State, work: Work) -> bool:
+    """Whether the product of every item's rarest answer is too small for plain numbers."""
+    capacity, deepest = state.table.shape[1], splat(0.0)
+    for item in range(len(state.items)):
+        rarest = splat(0.0)
+        for offset in range(rows.heads[item] * capacity, rows.heads[item + 1] * capacity, capacity):
+            for lane in range(0, state.classes[0], LANES):
+                rarest = maximum(rarest, splat(0.0) - load(state.table, offset + lane))
+        deepest += rarest
+    lanes = work.node_table  # It is free until the pass begins.
+    store(lanes, 0, deepest)
+    return not max(max(lanes[0], lanes[1]), max(lanes[2], lanes[3])) < -EXP_FLOOR
+
+
+@kernel
+def _tabulate_items(rows: Rows, state: State, work: Work) -> None:
+    """Give each trie node the likelihood of the answers on the way to it, or its log."""
+    nodes, node_table, logs = rows.nodes, work.node_table, work.board[LOGS]
+    cells, capacity = state.table.shape
+    factors = work.node_sums  # They are free until the pass begins.
+    for lane in range(0, state.classes[0], LANES):
+        for cell in range(cells):
+            entries = load(state.table, cell * capacity + lane)
+            store(factors, cell * LANES, entries if logs else exp(entries))
+        block = lane * len(nodes)
+        store(node_table, block, splat(0.0 if logs else 1.0))
+        for node in range(1, len(nodes)):
+            parent = load(node_table, block + element(nodes, 2 * node) * LANES)
+            factor = load(factors, element(nodes, 2 * node + 1) * LANES)
+            store(node_table, block + node * LANES, parent + factor if logs else parent * factor)
+    for feature in range(len(rows.feature_cells)):
+        for group in range(state.classes[0]):
+            work.feature_table[feature, group] = state.table[rows.feature_cells[feature], group]
+
+
+@kernel
+def _tabulate_odds(state: State, work: Work, task: int) -> int:
+    """List the included columns and their log odds, and return their number.
+
+    With the intercept alone, all rows have the same odds, which take the place of their logs.
     """
-    parameters, table, nodes, heads = state.parameters, work.table, rows.nodes, rows.heads
-    classes, capacity, board, sums = (
-        state.counters[CLASSES],
-        parameters.shape[1],
-        work.board,
-        work.sums,
-    )
-    width, cells = padded(classes), heads[-1]
-    slopes, columns = len(nodes) * width, 0
-    if not task & FROZEN:
-        deepest = splat(0.0)  # A bound on minus the log likelihood of any row in any class.
-        for item in range(len(heads) - 1):
-            rarest = splat(0.0)
-            for offset in range(heads[item] * capacity, heads[item + 1] * capacity, capacity):
-                for lane in range(0, width, LANES):
-                    rarest = maximum(rarest, splat(0.0) - load(parameters, offset + lane))
-            deepest += rarest
-        store(sums, 0, deepest)
-        logs = not max(max(sums[0, 0], sums[0, 1]), max(sums[0, 2], sums[0, 3])) < -EXP_FLOOR
-        board[LOGS] = logs
-        for lane in range(0, width, LANES):
-            for cell in range(cells):  # The sums are free until the pass begins.
-                own = load(parameters, cell * capacity + lane)
-                store(sums, cell * LANES, own if logs else exp(own))
-            block = lane * len(nodes)
-            store(table, block, splat(0.0 if logs else 1.0))
-            for node in range(1, len(nodes)):
-                above = load(table, block + element(nodes, 2 * node) * LANES)
-                own = load(sums, element(nodes, 2 * node + 1) * LANES)
-                store(table, block + node * LANES, above + own if logs else above * own)
-    peak = -math.inf
+    classes, log_odds = state.classes[0], work.log_odds
+    if task & FREEZE:
+        for group in range(classes):
+            log_odds[0, group] = 1.0
+        return 1
+    columns, peak = 0, -math.inf
     for column in range(len(state.columns)):
         if state.columns[column]:
+            coefficients = state.parameters[len(state.table) + column]
             for group in range(classes):
-                own_odds = parameters[cells + column, group] - parameters[cells + column, 0]
-                table[slopes + columns * classes + group] = own_odds
-                peak = max(peak, own_odds)
+                log_odds[columns, group] = coefficients[group] - coefficients[0]
+                peak = max(peak, log_odds[columns, group])
             work.active[columns] = column
             columns += 1
-    for group in range(classes if columns == 1 else 0):
-        table[slopes + group] = math.exp(max(table[slopes + group] - peak, EXP_FLOOR))
+    if columns == 1:
+        for group in range(classes):
+            log_odds[0, group] = math.exp(max(log_odds[0, group] - peak, EXP_FLOOR))
+    return columns
 
-    board[DONE], board[TASK], board[GROUPS], board[ACTIVE] = 0, task, classes, columns
-    reset(board, TICKET)
-    while read(board, DONE) < len(sums):
-        if read(board, TICKET) < len(sums):
-            slab = take(board, TICKET)
-            if slab < len(sums):
-                if not read(work.stop, 0):
-                    pass_slab(rows, work, slab)
-                take(board, DONE)
-    sizes = slopes + columns * classes * LANES
+
+@kernel
+def _add_lines(sums: Matrix, length: int) -> None:
+    """Add the start of every slab's line to the first slab's."""
     for slab in range(1, len(sums)):
-        for offset in range(0 if task & COUNTS else slopes, sizes + (classes + 1) * LANES, LANES):
-            store(sums, offset, load(sums, offset) + load(sums, slab * sums.shape[1] + offset))
-    for group in range(classes):
-        work.sizes[0, group] = total(load(sums, sizes + group * LANES))
-        work.sizes[1, group] = work.sizes[0, group] + total(load(sums, slopes + group * LANES))
-    return total(load(sums, sizes + classes * LANES))
+        for offset in range(0, length, LANES):
+            add_to(sums, offset, load(sums, slab * sums.shape[1] + offset))
+
+
+@inlined
+def _sum_of(work: Work, section: int, group: int) -> float:
+    return total(load(work.sums, (section * work.board[CLASSES] + group) * LANES))
 
 
 @kernel
-def freeze(rows: Rows, state: State, work: Work) -> Floats:
-    """Store the answers' likelihood, and return class sizes that depend on it alone."""
-    classes, cells = state.counters[CLASSES], rows.heads[-1]
-    intercepts, columns = np.zeros(classes), np.zeros(len(state.columns), np.int64)
-    for column in range(len(columns)):
-        columns[column], state.columns[column] = state.columns[column], column == 0
-    for group in range(classes):
-        intercepts[group], state.parameters[cells, group] = state.parameters[cells, group], 0.0
-    pass_rows(rows, state, work, int64(FREEZE))
-    for column in range(len(columns)):
-        state.columns[column] = columns[column]
-    sizes = np.zeros(classes)
-    for group in range(classes):
-        state.parameters[cells, group] = intercepts[group]
-        sizes[group] = work.sizes[1, group] + 0.5
-    return sizes
-
-
-@kernel
-def collect_answers(rows: Rows, work: Work, out: Floats) -> None:
-    """Turn the trie's tallies into answer counts, laid out as in ``State.statistics``."""
-    nodes, heads, sums, capacity = rows.nodes, rows.heads, work.sums, out.shape[1]
-    for lane in range(0, work.board[GROUPS], LANES):
+def count_answers(rows: Rows, node_sums: Matrix, classes: int, statistics: Matrix) -> None:
+    """Turn the weight at the trie's leaves into that of each answer, with totals in the heads."""
+    nodes, heads, capacity = rows.nodes, rows.heads, statistics.shape[1]
+    for lane in range(0, classes, LANES):
         block = lane * len(nodes)
         for cell in range(heads[-1]):
-            store(out, cell * capacity + lane, splat(0.0))
+            store(statistics, cell * capacity + lane, splat(0.0))
         for node in range(len(nodes) - 1, 0, -1):
-            own = load(sums, block + node * LANES)
-            above = block + element(nodes, 2 * node) * LANES
-            cell = element(nodes, 2 * node + 1) * capacity + lane
-            store(sums, above, load(sums, above) + own)
-            store(out, cell, load(out, cell) + own)
+            weight = load(node_sums, block + node * LANES)
+            add_to(node_sums, block + element(nodes, 2 * node) * LANES, weight)
+            add_to(statistics, element(nodes, 2 * node + 1) * capacity + lane, weight)
         for item in range(len(heads) - 1):
             answered = splat(0.0)
             for cell in range(heads[item] + 1, heads[item + 1]):
-                answered += load(out, cell * capacity + lane)
-            store(out, heads[item] * capacity + lane, answered)
+                answered += load(statistics, cell * capacity + lane)
+            store(statistics, heads[item] * capacity + lane, answered)
 
 
 @kernel
-def collect_slopes(rows: Rows, work: Work, out: Floats) -> None:
-    """Write the log likelihood's gradient in the included coefficients."""
-    classes = work.board[GROUPS]
-    offset = len(rows.nodes) * padded(classes)
-    for index in range(work.board[ACTIVE]):
-        place = rows.heads[-1] + work.active[index]
-        out[place, 0] = 0.0  # Over the classes, the gradient sums to zero.
-        for group in range(1, classes):
-            out[place, group] = total(load(work.sums, offset + (index * classes + group) * LANES))
-            out[place, 0] -= out[place, group]
+def collect_slopes(state: State, work: Work, gradient: Matrix) -> None:
+    """Write the last pass's gradient of the log likelihood in the included coefficients."""
+    for index in range(work.board[COLUMNS]):
+        slopes = gradient[len(state.table) + work.active[index]]
+        slopes[0] = 0.0  # Over the classes, the gradient sums to zero.
+        for group in range(1, state.classes[0]):
+            slopes[group] = _sum_of(work, FIRST_COLUMN_SECTION + index, group)
+            slopes[0] -= slopes[group]
+
+
+@kernel
+def freeze(rows: Rows, state: State, work: Work) -> None:
+    """Store the items' likelihood, and class sizes that depend on it alone, unless that is done."""
+    if not work.is_frozen[0]:
+        pass_rows(work.row_pass, rows, state, work, FREEZE)
+        for group in range(state.classes[0]):
+            work.frozen_sizes[group] = work.posterior_sizes[group] + 0.5
+        work.is_frozen[0] = 1

@@ -2,13 +2,21 @@
 
 Look-ups in the trie have a class in each lane. All else has a row in each lane, so that sums over
 classes need no shuffling and no lane is wasted. A transpose takes one layout to the other.
+
+With L the likelihood of a row's items in a class, and pi the class's probability given the row's
+predictors, the row has likelihood sum(pi L) and is in the class with probability q = pi L / that.
+The coefficients' gradient is the weighted sum of x (q - pi), and a cell's mean statistic that of q
+times the row's own.
 """
 
-from bayeslcr.kernels.numerics.jit import kernel
+from bayeslcr.kernels.numerics.arrays import Cube, IndexCube, Matrix, Vector
+from bayeslcr.kernels.numerics.jit import inlined, kernel
 from bayeslcr.kernels.numerics.lanes import (
     EXP_FLOOR,
     LANES,
     TILE,
+    Lanes,
+    add_to,
     element,
     exp,
     fma,
@@ -17,6 +25,7 @@ from bayeslcr.kernels.numerics.lanes import (
     load_tile,
     log,
     maximum,
+    padded,
     splat,
     splat_tile,
     store,
@@ -27,143 +36,179 @@ from bayeslcr.kernels.state import Rows, Work
 
 # What a pass does besides the coefficients' gradient.
 VALUE = 1  # compute the log likelihood
-COUNTS = 2  # tally the expected answers by class
+COUNTS = 2  # find the cells' mean statistics
 KEEP = 4  # leave every row's probabilities in Work.posterior and Work.expected
-FREEZE = 8  # leave every row's answer likelihood in Work.frozen
-FROZEN = 16  # read it from there, as the answer probabilities have not changed
+FREEZE = 8  # leave L in Work.frozen, and take the classes to be equally likely
+FROZEN = 16  # read L from there, as the items' parameters have not changed
 
 # Positions in Work.board. With LOGS the trie holds logs, as products could underflow.
-TICKET, DONE, TASK, GROUPS, ACTIVE, LOGS, CLOSED = BOARD = range(7)
+TICKET, DONE, TASK, CLASSES, COLUMNS, LOGS, CLOSED = BOARD = range(7)
+
+# A line of Work.sums has four partial sums for each class, in each of these sections: the log
+# likelihood (as the first class's), the class sizes, each included column, and each feature.
+LIKELIHOOD_SECTION, SIZE_SECTION, FIRST_COLUMN_SECTION = range(3)
 
 
-@kernel
-def padded(classes: int) -> int:
-    """The number of lanes that so many classes take."""
-    return (classes + LANES - 1) // LANES * LANES
+@inlined
+def _look_up(
+    leaves: IndexCube, tile: int, table: Vector, block: int, logs: bool, out: Vector, at: int
+) -> None:
+    """Write the coded items' L, or its log, for the four classes of one ``block`` of the table."""
+    first, last = tile * leaves.shape[1] * TILE, (tile + 1) * leaves.shape[1] * TILE
+    for row in range(0, TILE, LANES):
+        a = b = c = d = splat(0.0 if logs else 1.0)  # four rows
+        for leaf in range(first + row, last, TILE):
+            e = load(table, block + element(leaves, leaf))
+            f = load(table, block + element(leaves, leaf + 1))
+            g = load(table, block + element(leaves, leaf + 2))
+            h = load(table, block + element(leaves, leaf + 3))
+            if logs:
+                a, b, c, d = a + e, b + f, c + g, d + h
+            else:
+                a, b, c, d = a * e, b * f, c * g, d * h
+        a, b, c, d = transpose(a, b, c, d)  # four classes
+        store(out, at + row, a)
+        store(out, at + TILE + row, b)
+        store(out, at + 2 * TILE + row, c)
+        store(out, at + 3 * TILE + row, d)
+
+
+@inlined
+def _from_logs(
+    features: Cube, tile: int, table: Matrix, classes: int, logs: Vector, start: int
+) -> Lanes:
+    """Add the measured items' log L, and exponentiate. Returns the peak that was taken out."""
+    count, peak = features.shape[1], splat_tile(-1e300)
+    for group in range(classes):
+        summed = load_tile(logs, start + group * TILE)
+        for feature in range(count):
+            slope = splat_tile(element(table, feature * table.shape[1] + group))
+            summed = fma(slope, load_tile(features, (tile * count + feature) * TILE), summed)
+        store(logs, start + group * TILE, summed)
+        peak = maximum(peak, summed)
+    for at in range(start, start + classes * TILE, TILE):
+        store(logs, at, exp(load_tile(logs, at) - peak))
+    for at in range(start + classes * TILE, start + padded(classes) * TILE, TILE):
+        store(logs, at, splat_tile(0.0))
+    return peak
+
+
+@inlined
+def _prior_odds(rows: Rows, work: Work, tile: int, classes: int, columns: int, here: int) -> None:
+    """Write numbers proportional to pi. With one column, ``work.log_odds`` has them already."""
+    odds, capacity = work.expected, work.log_odds.shape[1]
+    if columns == 1:
+        for group in range(classes):
+            store(odds, here + group * TILE, splat_tile(element(work.log_odds, group)))
+        return
+    design, peak = tile * rows.tiles.shape[1] * TILE, splat_tile(0.0)
+    for group in range(1, classes):  # The first class's log odds are 0.
+        linear = splat_tile(element(work.log_odds, group))
+        for column in range(1, columns):
+            slope = splat_tile(element(work.log_odds, column * capacity + group))
+            x = load_tile(rows.tiles, design + element(work.active, column) * TILE)
+            linear = fma(slope, x, linear)
+        store(odds, here + group * TILE, linear)
+        peak = maximum(peak, linear)
+    if total(peak) < -EXP_FLOOR:  # Nothing can overflow, so the first class needs no exponential.
+        peak = splat_tile(0.0)
+        store(odds, here, splat_tile(1.0))
+    else:
+        store(odds, here, exp(splat_tile(0.0) - peak))
+    for at in range(here + TILE, here + classes * TILE, TILE):
+        store(odds, at, exp(load_tile(odds, at) - peak))
+
+
+@inlined
+def _tally_answers(
+    rows: Rows, tile: int, chances: Vector, at: int, sums: Matrix, block: int
+) -> None:
+    """Add each row's weighted q, in four classes, to its nodes in one ``block`` of the sums."""
+    leaves = rows.leaves
+    first, last = tile * leaves.shape[1] * TILE, (tile + 1) * leaves.shape[1] * TILE
+    for row in range(0, TILE, LANES):
+        weights = load(rows.tiles, tile * rows.tiles.shape[1] * TILE + row)
+        a, b, c, d = transpose(  # from four classes to four rows
+            weights * load(chances, at + row),
+            weights * load(chances, at + TILE + row),
+            weights * load(chances, at + 2 * TILE + row),
+            weights * load(chances, at + 3 * TILE + row),
+        )
+        for leaf in range(first + row, last, TILE):
+            add_to(sums, block + element(leaves, leaf), a)
+            add_to(sums, block + element(leaves, leaf + 1), b)
+            add_to(sums, block + element(leaves, leaf + 2), c)
+            add_to(sums, block + element(leaves, leaf + 3), d)
 
 
 @kernel
 def pass_slab(rows: Rows, work: Work, slab: int) -> None:
-    """Fill the slab's line of ``work.sums``.
-
-    It holds the trie's tallies, then four partial sums for each class of each included column's
-    gradient, of the class sizes, and last of the log likelihood.
-    """
-    tiles, leaves, active, table, sums = rows.tiles, rows.leaves, work.active, work.table, work.sums
-    task, classes, columns = work.board[TASK], work.board[GROUPS], work.board[ACTIVE]
-    logs, width, nodes, groups = work.board[LOGS], padded(classes), len(rows.nodes), leaves.shape[1]
-    expected, posterior, slopes = work.expected, work.posterior, nodes * width
+    """Fill the slab's lines of ``work.sums`` and ``work.node_sums``."""
+    tiles, expected, posterior, sums = rows.tiles, work.expected, work.posterior, work.sums
+    task, classes, columns = work.board[TASK], work.board[CLASSES], work.board[COLUMNS]
+    logs = work.board[LOGS] != 0
+    width, nodes = padded(classes), len(rows.nodes)
+    features = rows.features.shape[1] if task & COUNTS else 0
     likelihood = work.frozen if task & (FREEZE | FROZEN) else posterior
-    tallies = slab * sums.shape[1]
-    gradient = tallies + slopes
-    sizes = gradient + columns * classes * LANES
-    value = sizes + classes * LANES
-    for offset in range(tallies if task & COUNTS else gradient, value + LANES, LANES):
+
+    line, node_line, section = slab * sums.shape[1], slab * work.node_sums.shape[1], classes * LANES
+    for offset in range(line, line + (FIRST_COLUMN_SECTION + columns + features) * section, LANES):
         store(sums, offset, splat(0.0))
+    if task & COUNTS:
+        for offset in range(node_line, node_line + nodes * width, LANES):
+            store(work.node_sums, offset, splat(0.0))
+
     begin = len(tiles) * slab // len(sums)
-
     for tile in range(begin, len(tiles) * (slab + 1) // len(sums)):
-        here = (tile if task & KEEP else begin) * width * TILE
+        here = (tile if task & KEEP else begin) * width * TILE  # Unless kept, it stays in cache.
         source = tile * width * TILE if task & (FREEZE | FROZEN) else here
-        design, leaf = tile * tiles.shape[1] * TILE, tile * groups * TILE
+        design = tile * tiles.shape[1] * TILE
+        weights = load_tile(tiles, design)
 
-        for lane in range(0, 0 if task & FROZEN else width, LANES):
-            for row in range(0, TILE, LANES):
-                a = b = c = d = splat(0.0 if logs else 1.0)
-                for at in range(leaf + row, leaf + groups * TILE, TILE):
-                    e = load(table, lane * nodes + element(leaves, at))
-                    f = load(table, lane * nodes + element(leaves, at + 1))
-                    g = load(table, lane * nodes + element(leaves, at + 2))
-                    h = load(table, lane * nodes + element(leaves, at + 3))
-                    if logs:
-                        a, b, c, d = a + e, b + f, c + g, d + h
-                    else:
-                        a, b, c, d = a * e, b * f, c * g, d * h
-                a, b, c, d = transpose(a, b, c, d)
-                store(likelihood, source + lane * TILE + row, a)
-                store(likelihood, source + (lane + 1) * TILE + row, b)
-                store(likelihood, source + (lane + 2) * TILE + row, c)
-                store(likelihood, source + (lane + 3) * TILE + row, d)
-        if logs and not task & FROZEN:
-            peak = load_tile(likelihood, source)
-            for at in range(source, source + classes * TILE, TILE):
-                peak = maximum(peak, load_tile(likelihood, at))
-            for at in range(source, source + width * TILE, TILE):
-                shifted = exp(load_tile(likelihood, at) - peak)
-                store(likelihood, at, shifted if at < source + classes * TILE else splat_tile(0.0))
-            store(work.scales, tile * TILE, peak)
+        if not task & FROZEN:
+            for lane in range(0, width, LANES):
+                at = source + lane * TILE
+                _look_up(rows.leaves, tile, work.node_table, lane * nodes, logs, likelihood, at)
+            if logs:
+                table = work.feature_table
+                peak = _from_logs(rows.features, tile, table, classes, likelihood, source)
+                store(work.scales, tile * TILE, peak)
 
-        # Without predictors the table holds the shares themselves, and not log odds.
-        # With them it holds log odds against the first class, which then needs no work.
-        first = 1 if columns > 1 else 0
-        peak = splat_tile(0.0)
-        for group in range(first, classes):
-            linear = splat_tile(element(table, slopes + group))
-            for column in range(1, columns):
-                slope = splat_tile(element(table, slopes + column * classes + group))
-                linear = fma(
-                    slope, load_tile(tiles, design + element(active, column) * TILE), linear
-                )
-            store(expected, here + group * TILE, linear)
-            peak = maximum(peak, linear)
-        if first and not total(peak) < -EXP_FLOOR:
-            store(expected, here, exp(splat_tile(0.0) - peak))
-        elif first:
-            peak = splat_tile(0.0)
-            store(expected, here, splat_tile(1.0))
-        before = after = splat_tile(0.0)
+        _prior_odds(rows, work, tile, classes, columns, here)
+        prior_total = joint_total = splat_tile(0.0)
         for at in range(0, classes * TILE, TILE):
             odds = load_tile(expected, here + at)
-            if first and at:
-                odds = exp(odds - peak)
-                store(expected, here + at, odds)
-            before += odds
-            odds *= load_tile(likelihood, source + at)
-            store(posterior, here + at, odds)
-            after += odds
-        weights, before = load_tile(tiles, design), splat_tile(1.0) / before
+            joint = odds * load_tile(likelihood, source + at)
+            store(posterior, here + at, joint)
+            prior_total += odds
+            joint_total += joint
+        to_prior, to_posterior = splat_tile(1.0) / prior_total, splat_tile(1.0) / joint_total
+
         if task & VALUE:
-            own = log(after * before)
+            value = log(joint_total * to_prior)
             if logs:
-                own += load_tile(work.scales, tile * TILE)
-            store(work.values, tile * TILE, own)
-            store(sums, value, load(sums, value) + fold(weights * own))
+                value += load_tile(work.scales, tile * TILE)
+            store(work.values, tile * TILE, value)
+            add_to(sums, line + LIKELIHOOD_SECTION * section, fold(weights * value))
 
-        after = splat_tile(1.0) / after
         for group in range(classes):
-            prior = load_tile(expected, here + group * TILE) * before
-            chance = load_tile(posterior, here + group * TILE) * after
-            store(expected, here + group * TILE, prior)
-            store(posterior, here + group * TILE, chance)
-            residual, at = weights * (chance - prior), gradient + group * LANES
-            store(sums, at, load(sums, at) + fold(residual))
-            store(
-                sums,
-                sizes + group * LANES,
-                load(sums, sizes + group * LANES) + fold(weights * prior),
-            )
-            for column in range(1, columns if group else 0):
-                x, at = (
-                    load_tile(tiles, design + element(active, column) * TILE),
-                    at + classes * LANES,
-                )
-                store(sums, at, load(sums, at) + fold(x * residual))
+            pi = load_tile(expected, here + group * TILE) * to_prior
+            q = load_tile(posterior, here + group * TILE) * to_posterior
+            store(expected, here + group * TILE, pi)
+            store(posterior, here + group * TILE, q)
+            add_to(sums, line + SIZE_SECTION * section + group * LANES, fold(weights * pi))
+            residual = weights * (q - pi)
+            slopes = line + FIRST_COLUMN_SECTION * section + group * LANES
+            add_to(sums, slopes, fold(residual))
+            if group > 0:  # The first class's gradient follows from the others'.
+                for column in range(1, columns):
+                    x = load_tile(tiles, design + element(work.active, column) * TILE)
+                    add_to(sums, slopes + column * section, fold(x * residual))
+            for feature in range(features):
+                y = load_tile(rows.features, (tile * features + feature) * TILE)
+                add_to(sums, slopes + (columns + feature) * section, fold(y * weights * q))
 
-        for lane in range(0, width if task & COUNTS else 0, LANES):
-            for row in range(0, TILE, LANES):
-                at, scale = here + lane * TILE + row, load(tiles, design + row)
-                a, b = scale * load(posterior, at), scale * load(posterior, at + TILE)
-                c, d = (
-                    scale * load(posterior, at + 2 * TILE),
-                    scale * load(posterior, at + 3 * TILE),
-                )
-                a, b, c, d = transpose(a, b, c, d)
-                for at in range(leaf + row, leaf + groups * TILE, TILE):
-                    node = tallies + lane * nodes + element(leaves, at)
-                    store(sums, node, load(sums, node) + a)
-                    node = tallies + lane * nodes + element(leaves, at + 1)
-                    store(sums, node, load(sums, node) + b)
-                    node = tallies + lane * nodes + element(leaves, at + 2)
-                    store(sums, node, load(sums, node) + c)
-                    node = tallies + lane * nodes + element(leaves, at + 3)
-                    store(sums, node, load(sums, node) + d)
+        if task & COUNTS:
+            for lane in range(0, width, LANES):
+                at = here + lane * TILE
+                _tally_answers(rows, tile, posterior, at, work.node_sums, node_line + lane * nodes)

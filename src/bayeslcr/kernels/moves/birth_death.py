@@ -10,14 +10,15 @@ import math
 import numpy as np
 from numpy.random import Generator
 
+from bayeslcr.kernels.items import DRAW_CLASS, block_of, draw_class, fill_table, method
 from bayeslcr.kernels.likelihood.rows import pass_rows
 from bayeslcr.kernels.likelihood.slab import VALUE
-from bayeslcr.kernels.moves.items import normalise
-from bayeslcr.kernels.moves.membership import prior_precision
-from bayeslcr.kernels.numerics.jit import int64, kernel
+from bayeslcr.kernels.membership import prior_precision
+from bayeslcr.kernels.moves.outcome import Outcome, tried
+from bayeslcr.kernels.numerics.jit import kernel, routine
 from bayeslcr.kernels.numerics.linear import copy
 from bayeslcr.kernels.numerics.variates import accept, log_gamma, uniform_index
-from bayeslcr.kernels.state import CLASSES, Prior, Rows, State, Work
+from bayeslcr.kernels.state import PriorArrays, Rows, State, Tuning, Work
 
 _ATTEMPTS = 3
 _RUNG = math.log(8.0)  # A new weight is its prior draw, shrunk by a random power of eight.
@@ -29,70 +30,101 @@ def _rungs(rows: Rows) -> int:
 
 
 @kernel
-def _log_favour(rows: Rows, prior: Prior, state: State, group: int) -> float:
-    """How much likelier a class is as a proposal than under the prior."""
-    favour, weight = 0.0, math.exp(state.parameters[rows.heads[-1], group])
+def _log_favour(rows: Rows, prior: PriorArrays, state: State, group: int) -> float:
+    """How much likelier a class is as a proposal than under the prior.
+
+    For a weight w, that is the mean over the shrinkages s of s^share exp(-(s - 1) w).
+    """
+    weight = math.exp(state.parameters[len(state.table), group])
+    favour = 0.0
     for rung in range(_rungs(rows)):
         favour += math.exp(prior.share * rung * _RUNG - weight * math.expm1(rung * _RUNG))
     return math.log(favour / _rungs(rows))
 
 
 @kernel
-def _draw_class(rng: Generator, rows: Rows, prior: Prior, state: State, group: int) -> None:
-    parameters, heads = state.parameters, rows.heads
+def _propose_class(
+    rng: Generator, rows: Rows, prior: PriorArrays, state: State, work: Work, group: int
+) -> None:
+    """Draw a class's own parameters. Those that the classes share come from the first."""
+    parameters, cells = state.parameters, len(state.table)
+    for cell in range(cells):
+        parameters[cell, group] = parameters[cell, 0]
     for item in range(len(state.items)):
-        for cell in range(heads[item] + 1, heads[item + 1]):
-            own = log_gamma(rng, prior.answers[cell]) if state.items[item] else parameters[cell, 0]
-            parameters[cell, group] = own
-    normalise(heads, parameters, group + 1)
-    parameters[heads[-1], group] = log_gamma(rng, prior.share) - _RUNG * uniform_index(
-        rng, _rungs(rows)
-    )
+        if state.items[item]:
+            block = block_of(rows, prior, state, item, state.classes[0])
+            draw_class(method(work, item, DRAW_CLASS), rng, block, group)
+    parameters[cells, group] = log_gamma(rng, prior.share)
+    parameters[cells, group] -= _RUNG * uniform_index(rng, _rungs(rows))
     for column in range(1, len(state.columns)):
         slope = rng.standard_normal() / math.sqrt(prior_precision(prior, state, column))
-        parameters[heads[-1] + column, group] = slope * state.columns[column]
+        parameters[cells + column, group] = slope if state.columns[column] else 0.0
 
 
 @kernel
-def birth_death(rng: Generator, rows: Rows, prior: Prior, state: State, work: Work) -> None:
-    """Try a few births and deaths. The labels must be drawn afresh before they are used."""
+def _log_likelihood(rows: Rows, prior: PriorArrays, state: State, work: Work) -> float:
+    fill_table(rows, prior, state, work)
+    return pass_rows(work.row_pass, rows, state, work, VALUE)
+
+
+@routine
+def birth_death(
+    rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
+) -> Outcome:
+    """Try a few births and deaths. The labels must be drawn afresh before they are used.
+
+    A birth that makes G classes is accepted by the likelihood ratio over G times its favour.
+    """
     parameters = state.parameters
-    current = pass_rows(rows, state, work, int64(VALUE))
+    current = pass_rows(work.row_pass, rows, state, work, VALUE)
+    accepted = 0
     for _ in range(_ATTEMPTS):
-        birth, classes = rng.random() < 0.5, state.counters[CLASSES]
-        if classes == (prior.max_classes if birth else 1):
+        is_birth, classes = rng.random() < 0.5, state.classes[0]
+        if classes == (prior.max_classes if is_birth else 1):
             continue
-        last = classes if birth else classes - 1
-        if birth:
-            _draw_class(rng, rows, prior, state, last)
+        last = classes if is_birth else classes - 1
+        if is_birth:
+            _propose_class(rng, rows, prior, state, work, last)
         else:
             group = uniform_index(rng, classes)
             for place in range(len(parameters)):
-                chosen = parameters[place, group]
-                parameters[place, group], parameters[place, last] = parameters[place, last], chosen
+                dying = parameters[place, group]
+                parameters[place, group] = parameters[place, last]
+                parameters[place, last] = dying
 
-        ratio = -_log_favour(rows, prior, state, last) - math.log(last + 1.0)
-        state.counters[CLASSES] = last + birth
-        proposed = pass_rows(rows, state, work, int64(VALUE))
-        if accept(rng, proposed - current + (ratio if birth else -ratio)):
+        for_birth = -_log_favour(rows, prior, state, last) - math.log(last + 1.0)
+        state.classes[0] = classes + 1 if is_birth else classes - 1
+        proposed = _log_likelihood(rows, prior, state, work)
+        if accept(rng, proposed - current + (for_birth if is_birth else -for_birth)):
             current = proposed
+            accepted += 1
         else:
-            state.counters[CLASSES] = classes
-        for place in range(len(parameters) if state.counters[CLASSES] == last else 0):
-            parameters[place, last] = 0.0
+            state.classes[0] = classes
+        if state.classes[0] == last:
+            for place in range(len(parameters)):
+                parameters[place, last] = 0.0
+    fill_table(rows, prior, state, work)
+    return tried(_ATTEMPTS, accepted)
 
 
-@kernel
-def renew(rng: Generator, rows: Rows, prior: Prior, state: State, work: Work) -> None:
+@routine
+def renew_class(
+    rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
+) -> Outcome:
     """A death and a birth in one, for a fixed count: a spare class can start again elsewhere."""
-    saved, current = np.zeros(state.parameters.shape), pass_rows(rows, state, work, int64(VALUE))
+    saved = np.zeros(state.parameters.shape)
+    current = pass_rows(work.row_pass, rows, state, work, VALUE)
+    accepted = 0
     for _ in range(_ATTEMPTS):
-        group = uniform_index(rng, state.counters[CLASSES])
+        group = uniform_index(rng, state.classes[0])
         copy(state.parameters, saved)
-        ratio = _log_favour(rows, prior, state, group) - current
-        _draw_class(rng, rows, prior, state, group)
-        proposed = pass_rows(rows, state, work, int64(VALUE))
-        if accept(rng, ratio + proposed - _log_favour(rows, prior, state, group)):
+        log_ratio = _log_favour(rows, prior, state, group) - current
+        _propose_class(rng, rows, prior, state, work, group)
+        proposed = _log_likelihood(rows, prior, state, work)
+        if accept(rng, log_ratio + proposed - _log_favour(rows, prior, state, group)):
             current = proposed
+            accepted += 1
         else:
             copy(saved, state.parameters)
+    fill_table(rows, prior, state, work)
+    return tried(_ATTEMPTS, accepted)

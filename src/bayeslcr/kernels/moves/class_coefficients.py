@@ -2,18 +2,26 @@
 
 The prior on the count is proportional to 1 / G!, which cancels the G! orders of the classes. So a
 set of classes has the product of their own priors as its density, and no other factor enters.
+
+Given the labels, the coefficients b of one or two classes have the log density
+
+    log prior(b) + sum over those classes of b'(their members' sum of x)
+                 - sum over rows of log(the other classes' odds + sum over those of exp(x'b)).
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.moves.membership import prior_precision
+from bayeslcr.kernels.membership import prior_precision
+from bayeslcr.kernels.numerics.arrays import IntegerVector, Matrix, Vector
 from bayeslcr.kernels.numerics.jit import kernel
 from bayeslcr.kernels.numerics.lanes import (
     LANES,
     TILE,
+    add_to,
     exp,
     fma,
     fold,
@@ -25,184 +33,228 @@ from bayeslcr.kernels.numerics.lanes import (
     store,
     total,
 )
-from bayeslcr.kernels.numerics.linear import cholesky, gaussian, solve_lower, solve_upper
-from bayeslcr.kernels.state import CLASSES, Floats, Integers, Prior, Rows, State
+from bayeslcr.kernels.numerics.linear import cholesky, copy, gaussian, solve
+from bayeslcr.kernels.state import PriorArrays, Rows, State
 
 _NEWTON_STEPS = 3
 _LONGEST_STEP = 2.0
 
 
+class _Given(NamedTuple):
+    """What the density of one or two classes' coefficients depends on."""
+
+    columns: IntegerVector  # those included
+    log_rest: Vector  # each row's log sum of the other classes' odds
+    sums: Vector  # of x over each class's members, by (class, included column)
+
+
 @kernel
-def _log_rest(rows: Rows, state: State, one: int, other: int) -> Floats:
-    """Each row's log sum of class odds, leaving out two classes."""
-    tiles, parameters, cells = rows.tiles, state.parameters, rows.heads[-1]
+def _log_rest(rows: Rows, state: State, one: int, other: int) -> Vector:
+    tiles, coefficients = rows.tiles, state.parameters[len(state.table) :]
     rest, columns = np.zeros(len(tiles) * TILE), tiles.shape[1]
     for tile in range(len(tiles)):
         peak, mass = splat_tile(-1e300), splat_tile(1.0)
-        for group in range(state.counters[CLASSES]):
+        for group in range(state.classes[0]):
             if group != one and group != other:
-                linear = splat_tile(parameters[cells, group])
+                linear = splat_tile(coefficients[0, group])
                 for column in range(1, columns):
                     x = load_tile(tiles, (tile * columns + column) * TILE)
-                    linear = fma(splat_tile(parameters[cells + column, group]), x, linear)
+                    linear = fma(splat_tile(coefficients[column, group]), x, linear)
                 higher = maximum(peak, linear)
-                peak, mass = higher, fma(mass, exp(peak - higher), exp(linear - higher))
+                mass = fma(mass, exp(peak - higher), exp(linear - higher))
+                peak = higher
         store(rest, tile * TILE, peak + log(mass))
     return rest
 
 
 @kernel
 def _expand(
-    rows: Rows,
-    prior: Prior,
-    state: State,
-    free: Integers,
-    rest: Floats,
-    sums: Floats,
-    value: Floats,
-) -> tuple[float, Floats, Floats]:
-    """Log density, gradient and curvature of one or two classes' coefficients, given the labels.
-
-    ``value`` and ``sums`` (of x over each class's members) run over (class, included column).
-    """
-    tiles, size, pair = rows.tiles, len(free), len(value) > len(free)
-    density, gradient = 0.0, np.zeros(len(value))
-    curvature = np.zeros((len(value), len(value)))
+    rows: Rows, prior: PriorArrays, state: State, given: _Given, value: Vector
+) -> tuple[float, Vector, Matrix]:
+    """That log density at ``value``, its gradient, and the lower triangle of its curvature."""
+    tiles, size = rows.tiles, len(given.columns)
+    is_pair = len(value) > size
+    density = 0.0
+    gradient, curvature = np.zeros(len(value)), np.zeros((len(value), len(value)))
     for index in range(len(value)):
-        own, precision = value[index], prior_precision(prior, state, free[index % size])
+        b = value[index]
         if index % size:
-            density += 0.5 * (math.log(precision / math.tau) - precision * own * own)
-            gradient[index], curvature[index, index] = -precision * own, precision
+            precision = prior_precision(prior, state, given.columns[index % size])
+            density += 0.5 * (math.log(precision / math.tau) - precision * b * b)
+            gradient[index] = -precision * b
+            curvature[index, index] = precision
         else:
-            density += prior.share * own - math.exp(own) - math.lgamma(prior.share)
-            gradient[index] = prior.share - math.exp(own)
-            curvature[index, index] = math.exp(own) + prior.share / 2
-        density += sums[index] * own
-        gradient[index] += sums[index]
+            density += prior.share * b - math.exp(b) - math.lgamma(prior.share)
+            gradient[index] = prior.share - math.exp(b)
+            curvature[index, index] = math.exp(b) + prior.share / 2
+        density += given.sums[index] * b
+        gradient[index] += given.sums[index]
 
-    # Sums over rows: of x x' (lower triangle) for each block of the curvature, and of x by class.
-    products, x = np.zeros((size * (size + 3) // 2, 3 * LANES)), np.zeros(size * TILE)
+    # With p and q the two classes' probabilities, the rows' sums of p x and q x, and then of
+    # p (1 - p) x x', q (1 - q) x x' and p q x x'.
+    means, products = np.zeros((size, 2, LANES)), np.zeros((size, size, 3, LANES))
+    x = np.zeros((size, TILE))
     store(x, 0, splat_tile(1.0))
     for tile in range(len(tiles)):
-        one, other = splat_tile(value[0]), splat_tile(value[size] if pair else -1e300)
+        design = tile * tiles.shape[1] * TILE
+        p, q = splat_tile(value[0]), splat_tile(value[size] if is_pair else -1e300)
         for index in range(1, size):
-            own_x = load_tile(tiles, (tile * tiles.shape[1] + free[index]) * TILE)
-            store(x, index * TILE, own_x)
-            one = fma(splat_tile(value[index]), own_x, one)
-            other = fma(splat_tile(value[size + index] if pair else 0.0), own_x, other)
-        weights, others = (
-            load_tile(tiles, tile * tiles.shape[1] * TILE),
-            load_tile(rest, tile * TILE),
-        )
-        peak = maximum(others, maximum(one, other))
-        one, other = exp(one - peak), exp(other - peak)
-        mass = exp(others - peak) + one + other
-        density -= total(weights * (peak + log(mass)))
-        one, other, at = weights * one / mass, weights * other / mass, 0
+            column = load_tile(tiles, design + given.columns[index] * TILE)
+            store(x, index * TILE, column)
+            p = fma(splat_tile(value[index]), column, p)
+            q = fma(splat_tile(value[size + index] if is_pair else 0.0), column, q)
+        present = load_tile(tiles, design)  # 1, or 0 after the last row
+        rest = load_tile(given.log_rest, tile * TILE)
+        peak = maximum(rest, maximum(p, q))
+        p, q = exp(p - peak), exp(q - peak)
+        mass = exp(rest - peak) + p + q
+        density -= total(present * (peak + log(mass)))
+        p, q = present * p / mass, present * q / mass
         for down in range(size):
-            first, second = one * load_tile(x, down * TILE), other * load_tile(x, down * TILE)
+            px, qx = p * load_tile(x, down * TILE), q * load_tile(x, down * TILE)
+            add_to(means, 2 * down * LANES, fold(px))
+            add_to(means, (2 * down + 1) * LANES, fold(qx))
             for across in range(down + 1):
-                own_x = load_tile(x, across * TILE)
-                store(products, at, load(products, at) + fold((first - first * one) * own_x))
-                if pair:
-                    store(
-                        products,
-                        at + LANES,
-                        load(products, at + LANES) + fold((second - second * other) * own_x),
-                    )
-                    store(
-                        products,
-                        at + 2 * LANES,
-                        load(products, at + 2 * LANES) + fold(first * other * own_x),
-                    )
-                at += 3 * LANES
-            store(products, at, load(products, at) + fold(first))
-            store(products, at + LANES, load(products, at + LANES) + fold(second))
-            at += 3 * LANES
-    at = 0
+                column, at = load_tile(x, across * TILE), (down * size + across) * 3 * LANES
+                add_to(products, at, fold((px - px * p) * column))
+                if is_pair:
+                    add_to(products, at + LANES, fold((qx - qx * q) * column))
+                    add_to(products, at + 2 * LANES, fold(px * q * column))
+
     for down in range(size):
+        gradient[down] -= total(load(means, 2 * down * LANES))
+        if is_pair:
+            gradient[size + down] -= total(load(means, (2 * down + 1) * LANES))
         for across in range(down + 1):
+            at = (down * size + across) * 3 * LANES
             curvature[down, across] += total(load(products, at))
-            if pair:
+            if is_pair:
                 curvature[size + down, size + across] += total(load(products, at + LANES))
                 cross = -total(load(products, at + 2 * LANES))
                 curvature[size + down, across] = curvature[size + across, down] = cross
-            at += 3 * LANES
-        for side in range(1 + pair):
-            gradient[side * size + down] -= total(load(products, at + side * LANES))
-        at += 3 * LANES
     return density, gradient, curvature
 
 
 @kernel
-def _laplace(
-    rows: Rows, prior: Prior, state: State, free: Integers, rest: Floats, sums: Floats, mode: Floats
-) -> Floats:
-    """Walk ``mode`` towards the peak, and return the curvature of the last step."""
-    curvature = np.zeros((len(mode), len(mode)))
+def _log_weight(
+    rng: Generator,
+    rows: Rows,
+    prior: PriorArrays,
+    state: State,
+    given: _Given,
+    mode: Vector,
+    value: Vector,
+    draw: bool,
+) -> float:
+    """The log density at ``value``, less that of a normal approximation begun at ``mode``.
+
+    With ``draw``, ``value`` is first drawn from the approximation.
+    """
+    size = len(mode)
+    curvature, factor, offset = np.zeros((size, size)), np.zeros((size, size)), np.zeros(size)
     for _ in range(_NEWTON_STEPS):
-        _, step, curvature = _expand(rows, prior, state, free, rest, sums, mode)
-        factor, longest = np.zeros(curvature.shape), _LONGEST_STEP
-        for down in range(len(mode)):
-            for across in range(down + 1):
-                factor[down, across] = curvature[down, across]
+        _, step, curvature = _expand(rows, prior, state, given, mode)
+        copy(curvature, factor)
         cholesky(factor)
-        solve_lower(factor, step)
-        solve_upper(factor, step)
-        for index in range(len(mode)):
+        solve(factor, step)
+        longest = _LONGEST_STEP
+        for index in range(size):
             longest = max(longest, abs(step[index]))
-        for index in range(len(mode)):
+        for index in range(size):
             mode[index] += step[index] * _LONGEST_STEP / longest
-    return curvature
+    for index in range(size):
+        offset[index] = value[index] - mode[index]
+    proposal = gaussian(rng, curvature, np.zeros(size), offset, draw)
+    if draw:
+        for index in range(size):
+            value[index] = mode[index] + offset[index]
+    return _expand(rows, prior, state, given, value)[0] - proposal
+
+
+@kernel
+def _weigh_pair(
+    rng: Generator,
+    rows: Rows,
+    prior: PriorArrays,
+    state: State,
+    given: _Given,
+    part: float,
+    whole: Vector,
+    pair: Vector,
+    draw: bool,
+) -> float:
+    """The approximation for the halves starts at the whole, with its weight divided."""
+    size, mode = len(whole), np.zeros(len(pair))
+    for index in range(size):
+        mode[index] = mode[size + index] = whole[index]
+    mode[0] += math.log(part)
+    mode[size] += math.log(1.0 - part)
+    return _log_weight(rng, rows, prior, state, given, mode, pair, draw)
+
+
+@kernel
+def _weigh_whole(
+    rng: Generator,
+    rows: Rows,
+    prior: PriorArrays,
+    state: State,
+    given: _Given,
+    part: float,
+    whole: Vector,
+    pair: Vector,
+    draw: bool,
+) -> float:
+    """That for the whole starts at the halves' mean, with their weights added."""
+    size, mode = len(whole), np.zeros(len(whole))
+    for index in range(size):
+        mode[index] = part * pair[index] + (1.0 - part) * pair[size + index]
+    mode[0] = math.log(math.exp(pair[0]) + math.exp(pair[size]))
+    return _log_weight(rng, rows, prior, state, given, mode, whole, draw)
 
 
 @kernel
 def propose_coefficients(
-    rng: Generator, rows: Rows, prior: Prior, state: State, counts: Floats, first: int, second: int
+    rng: Generator,
+    rows: Rows,
+    prior: PriorArrays,
+    state: State,
+    halves: Matrix,
+    first: int,
+    second: int,
 ) -> float:
     """Write Laplace proposals for a split (if ``second`` is a new class) or else a merge.
 
-    ``counts`` has the statistics of the two halves and of the whole. Returns the membership
-    model's share of the log acceptance ratio of the split.
+    ``halves`` has the statistics of the two. Returns the membership model's share of the log
+    acceptance ratio of the split.
     """
-    parameters, cells, split = state.parameters, rows.heads[-1], second == state.counters[CLASSES]
-    free, size = np.zeros(len(state.columns), np.int64), 0
+    cells, is_split = len(state.table), second == state.classes[0]
+    coefficients, sums = state.parameters[cells:], halves[cells:]
+    columns, size = np.zeros(len(state.columns), np.int64), 0
     for column in range(len(state.columns)):
-        free[size] = column
-        size += state.columns[column]
-    free, rest, ratio = free[:size], _log_rest(rows, state, first, second), 0.0
-    halves, whole = np.zeros(2 * size), np.zeros(size)
+        if state.columns[column]:
+            columns[size] = column
+            size += 1
+    log_rest = _log_rest(rows, state, first, second)
+    for_pair = _Given(columns[:size], log_rest, np.zeros(2 * size))
+    for_whole = _Given(columns[:size], log_rest, np.zeros(size))
+    pair, whole = np.zeros(2 * size), np.zeros(size)
     for index in range(size):
-        halves[index] = whole[index] = parameters[cells + free[index], first]
-        halves[size + index] = parameters[cells + free[index], second]
-    part = counts[cells, 0] / counts[cells, 2]
+        column = columns[index]
+        pair[index] = whole[index] = coefficients[column, first]
+        pair[size + index] = coefficients[column, second]
+        for_pair.sums[index], for_pair.sums[size + index] = sums[column, 0], sums[column, 1]
+        for_whole.sums[index] = sums[column, 0] + sums[column, 1]
+    part = sums[0, 0] / for_whole.sums[0]
 
-    for stage in range(2):  # Draw the new side from the old, then price the old from the new.
-        pair = split == (stage == 0)
-        value = halves if pair else whole
-        mode, sums, offset = np.zeros(len(value)), np.zeros(len(value)), np.zeros(len(value))
-        for index in range(len(value)):
-            column, side = index % size, index // size if pair else 2
-            sums[index] = counts[cells + free[column], side]
-            if pair:
-                mode[index] = whole[column]
-            else:
-                mode[index] = part * halves[index] + (1.0 - part) * halves[size + index]
-        if pair:
-            mode[0] += math.log(part)
-            mode[size] += math.log(1.0 - part)
-        else:
-            mode[0] = math.log(math.exp(halves[0]) + math.exp(halves[size]))
-        curvature = _laplace(rows, prior, state, free, rest, sums, mode)
-        for index in range(len(value)):
-            offset[index] = value[index] - mode[index]
-        proposal = gaussian(rng, curvature, np.zeros(len(value)), offset, stage == 0)
-        for index in range(len(value) if stage == 0 else 0):
-            value[index] = mode[index] + offset[index]
-        weight = _expand(rows, prior, state, free, rest, sums, value)[0] - proposal
-        ratio += weight if pair else -weight
+    # The new side is drawn from the old, and then the old is priced from the new.
+    if is_split:
+        ratio = _weigh_pair(rng, rows, prior, state, for_pair, part, whole, pair, is_split)
+        ratio -= _weigh_whole(rng, rows, prior, state, for_whole, part, whole, pair, not is_split)
+    else:
+        ratio = -_weigh_whole(rng, rows, prior, state, for_whole, part, whole, pair, not is_split)
+        ratio += _weigh_pair(rng, rows, prior, state, for_pair, part, whole, pair, is_split)
 
     for index in range(size):
-        parameters[cells + free[index], first] = halves[index] if split else whole[index]
-        parameters[cells + free[index], second] = halves[size + index]
+        coefficients[columns[index], first] = pair[index] if is_split else whole[index]
+        coefficients[columns[index], second] = pair[size + index]
     return ratio

@@ -9,57 +9,60 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.likelihood.rows import pass_rows
+from bayeslcr.kernels.likelihood.rows import freeze, pass_rows
 from bayeslcr.kernels.likelihood.slab import FROZEN, VALUE
-from bayeslcr.kernels.moves.membership import coefficient_prior, prior_precision
-from bayeslcr.kernels.moves.term_selection import flip
-from bayeslcr.kernels.numerics.jit import int64, kernel
+from bayeslcr.kernels.membership import coefficient_prior, prior_precision
+from bayeslcr.kernels.moves.outcome import DRAWN, Outcome, tried
+from bayeslcr.kernels.moves.term_jumps import flip
+from bayeslcr.kernels.numerics.jit import kernel, routine
 from bayeslcr.kernels.numerics.linear import copy
 from bayeslcr.kernels.numerics.variates import accept, uniform_index
-from bayeslcr.kernels.state import BASELINE, CLASSES, Prior, Rows, State, Work
+from bayeslcr.kernels.state import PriorArrays, Rows, State, Tuning, Work
 
-_FEW_CONTRASTS = 6  # up to which the Gibbs step passes between scales with ease
+FEW_CONTRASTS = 6  # up to which the Gibbs step passes between scales with ease
 
 
 @kernel
-def set_scale(prior: Prior, state: State, term: int, scale: float) -> None:
+def set_scale(prior: PriorArrays, state: State, term: int, scale: float) -> None:
     for column in range(prior.terms[term], prior.terms[term + 1]):
         state.prior_scales[column] = scale
 
 
 @kernel
-def _centre(prior: Prior, state: State, column: int) -> float:
+def _centre(prior: PriorArrays, state: State, column: int) -> float:
     """Shift a column so that its classes' gaps from the prior mean sum to zero.
 
     The likelihood cannot see the shift. Returns the gaps' sum of squares.
     """
-    classes, coefficients = state.counters[CLASSES], state.parameters[len(prior.answers) + column]
+    classes, coefficients = state.classes[0], state.parameters[len(state.table) + column]
     shift = -prior.mean[column] * (classes - 1) / classes
     for group in range(classes):
         shift += coefficients[group] / classes
     squares = 0.0
     for group in range(classes):
         coefficients[group] -= shift
-        gap = coefficients[group] - prior.mean[column] * (group != state.counters[BASELINE])
+        gap = coefficients[group] - (0.0 if group == state.baseline[0] else prior.mean[column])
         squares += gap * gap
     return squares
 
 
-@kernel
-def draw_scales(rng: Generator, prior: Prior, state: State) -> None:
+@routine
+def draw_scales(
+    rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
+) -> Outcome:
     """Draw each scale given the contrasts between classes, and then each column's mean over them.
 
     With d contrasts whose squares sum to S in units of the prior's variance at scale 1, scale s
     has probability proportional to s^-d exp(-S / 2 s^2). An excluded term has d = 0.
     """
-    classes = state.counters[CLASSES]
+    classes = state.classes[0]
     for term in range(len(prior.needs)):
         if not prior.mixed[term]:
             continue
-        first, last = prior.terms[term], prior.terms[term + 1]
-        if not state.columns[first]:
-            last = first
-        contrasts, squares = (last - first) * (classes - 1), 0.0
+        first = prior.terms[term]
+        last = prior.terms[term + 1] if state.columns[first] else first
+        contrasts = (last - first) * (classes - 1)
+        squares = 0.0
         for column in range(first, last):
             squares += prior.precision[column] * _centre(prior, state, column)
         highest = -math.inf
@@ -70,37 +73,45 @@ def draw_scales(rng: Generator, prior: Prior, state: State) -> None:
                 highest = height
                 set_scale(prior, state, term, scale)
         for column in range(first, last):
-            shift = rng.standard_normal() / math.sqrt(
-                classes * prior_precision(prior, state, column)
-            )
+            precision_of_mean = classes * prior_precision(prior, state, column)
+            shift = rng.standard_normal() / math.sqrt(precision_of_mean)
             for group in range(classes):
-                state.parameters[len(prior.answers) + column, group] += shift
+                state.parameters[len(state.table) + column, group] += shift
+    return DRAWN
 
 
-@kernel
-def jump_scales(rng: Generator, rows: Rows, prior: Prior, state: State, work: Work) -> None:
-    """Offer each large term another scale, with new coefficients. ``work.frozen`` must be current.
+@routine
+def jump_scales(
+    rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
+) -> Outcome:
+    """Offer each large term another scale, with new coefficients.
 
     Many coefficients that were drawn under one scale pin it down, so the Gibbs step would never
     leave it. This drops the term and adds it again, as two reversible jumps in one.
     """
     saved, unused = np.zeros(state.parameters.shape), np.zeros(state.parameters.shape)
+    proposals = accepted = 0
     for term in range(len(prior.needs)):
         first = prior.terms[term]
-        contrasts = (prior.terms[term + 1] - first) * (state.counters[CLASSES] - 1)
-        if not (prior.mixed[term] and state.columns[first] and contrasts > _FEW_CONTRASTS):
+        contrasts = (prior.terms[term + 1] - first) * (state.classes[0] - 1)
+        if not (prior.mixed[term] and state.columns[first] and contrasts > FEW_CONTRASTS):
             continue
         old = state.prior_scales[first]
         new = prior.scale_choices[uniform_index(rng, len(prior.scale_choices))]
         if new == old:
             continue
+        freeze(rows, state, work)
         copy(state.parameters, saved)
-        ratio = -pass_rows(rows, state, work, int64(FROZEN | VALUE))
-        ratio -= coefficient_prior(prior, state, unused)
-        ratio += flip(rng, rows, prior, state, work, term)[1]
+        log_ratio = -pass_rows(work.row_pass, rows, state, work, FROZEN | VALUE)
+        log_ratio -= coefficient_prior(prior, state, unused)
+        log_ratio += flip(rng, rows, prior, state, work, term)[1]
         set_scale(prior, state, term, new)
         likelihood, correction = flip(rng, rows, prior, state, work, term)
-        ratio += likelihood + correction + coefficient_prior(prior, state, unused)
-        if not accept(rng, ratio):
+        log_ratio += likelihood + correction + coefficient_prior(prior, state, unused)
+        proposals += 1
+        if accept(rng, log_ratio):
+            accepted += 1
+        else:
             copy(saved, state.parameters)
             set_scale(prior, state, term, old)
+    return tried(proposals, accepted)

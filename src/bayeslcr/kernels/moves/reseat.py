@@ -2,18 +2,17 @@
 
 Shares and answer probabilities are summed out. A respondent joins a class with weight
 ``size + prior.share``, or opens one with weight ``concentration * prior.opening[k]``. That covers
-both the Dirichlet process and the mixture of finite mixtures (Miller and Harrison 2018).
+both the Dirichlet process and the mixture of finite mixtures (Miller and Harrison 2018). The weight
+is multiplied by the probability of the respondent's answers there: see ``seating.py``.
 """
-
-import math
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.likelihood.slab import padded
-from bayeslcr.kernels.moves.classes import remove_class
-from bayeslcr.kernels.moves.items import tally
-from bayeslcr.kernels.numerics.jit import inlined, int64, kernel
+from bayeslcr.kernels.moves.outcome import DRAWN, Outcome
+from bayeslcr.kernels.moves.seating import fold_logs, included_items, remove_class, safe_run, tally
+from bayeslcr.kernels.numerics.arrays import Cube, IntegerVector
+from bayeslcr.kernels.numerics.jit import inlined, int64, routine
 from bayeslcr.kernels.numerics.lanes import (
     LANES,
     element,
@@ -21,109 +20,93 @@ from bayeslcr.kernels.numerics.lanes import (
     load,
     maximum,
     one_hot,
+    padded,
     splat,
     store,
     total,
 )
-from bayeslcr.kernels.numerics.variates import log_gamma
-from bayeslcr.kernels.state import CLASSES, Floats, Integers, Prior, Rows, State
-
-
-@kernel
-def included_items(rows: Rows, prior: Prior, state: State) -> tuple[Integers, int, int]:
-    """The included items, their number, and how many predictive ratios multiply safely."""
-    items, count, smallest, largest = np.zeros(len(state.items), np.int64), 0, 1.0, 1.0
-    for item in range(len(state.items)):
-        items[count] = item
-        count += state.items[item]
-    for cell in range(len(prior.answers)):
-        smallest, largest = min(smallest, prior.answers[cell]), max(largest, prior.answers[cell])
-    return items, count, int(600.0 / math.log((len(rows.weights) + largest) / smallest))
-
-
-@kernel
-def fold_logs(odds: Floats, logs: Floats, count: int, finish: bool) -> None:
-    """Move a running product into logs before it underflows; to ``finish``, bring it back."""
-    peak = -math.inf
-    for group in range(count):
-        logs[group] += math.log(odds[group])
-        odds[group], peak = 1.0, max(peak, logs[group])
-    for group in range(count if finish else 0):
-        odds[group], logs[group] = math.exp(logs[group] - peak), 0.0
+from bayeslcr.kernels.state import PriorArrays, Rows, State, Tuning, Work
 
 
 @inlined
-def _seats(prior: Prior, state: State, heads: Integers, run: int, lane: int, seats: Floats) -> None:
-    """For four classes, all that a row's odds owe to the class alone, in runs of items.
+def _seats(
+    prior: PriorArrays, state: State, heads: IntegerVector, run: int, lane: int, seats: Cube
+) -> None:
+    """For four classes, the seating weight over the answers' denominators, in runs of items.
 
-    ``seats[run, 0]`` is for a row from outside the class, and ``seats[run, 1]`` for a member.
+    ``seats[run, 0]`` is for a row from outside the class, and ``seats[run, 1]`` for a member. The
+    class beyond the last stands for a new one. So does a row's own, if it is alone there.
     """
-    counts, capacity, zero, one = state.statistics, seats.shape[2], splat(0.0), splat(1.0)
-    classes, sizes = state.counters[CLASSES], load(counts, len(prior.answers) * capacity + lane)
-    empty, company = (
-        maximum(one - sizes, zero),
-        one - maximum(one - maximum(sizes - one, zero), zero),
-    )
-    # The class beyond the last stands for a new one. So does a row's own, if it is alone there.
-    opening = splat(state.concentration[0] * prior.opening[classes]) * one_hot(classes - lane)
-    joining = (one - empty) * (sizes + splat(prior.share)) + opening
-    opening = splat(state.concentration[0] * prior.opening[classes - 1]) * (one - company)
-    staying = company * (sizes + splat(prior.share - 1.0)) + opening
+    counts, capacity, classes = state.statistics, seats.shape[2], state.classes[0]
+    zero, one = splat(0.0), splat(1.0)
+    sizes = load(counts, len(prior.cells) * capacity + lane)
+    has_members = one - maximum(one - sizes, zero)
+    has_several = one - maximum(one - maximum(sizes - one, zero), zero)
+    opening = splat(state.concentration[0] * prior.opening[classes])
+    reopening = splat(state.concentration[0] * prior.opening[classes - 1])
+    joining = has_members * (sizes + splat(prior.share)) + opening * one_hot(classes - lane)
+    staying = has_several * (sizes + splat(prior.share - 1.0)) + reopening * (one - has_several)
     for part in range(len(seats)):
         outside = inside = one
         for index in range(part * run, min((part + 1) * run, len(heads))):
             head = element(heads, index)
-            answered, asked = (
-                load(counts, head * capacity + lane),
-                splat(element(prior.answers, head)),
-            )
-            outside *= answered + asked
-            inside *= maximum(answered - one, zero) + asked
+            answered = load(counts, head * capacity + lane)
+            alpha_sum = splat(element(prior.cells, head))
+            outside *= answered + alpha_sum
+            inside *= maximum(answered - one, zero) + alpha_sum
         store(seats, 2 * part * capacity + lane, joining / outside)
         store(seats, (2 * part + 1) * capacity + lane, staying / inside)
         joining = staying = one
 
 
-@kernel
-def reseat(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
+@routine
+def reseat(
+    rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
+) -> Outcome:
     """Draw each respondent's class in turn, given all the others'."""
-    answers, labels, counts, alpha = rows.answers, state.labels, state.statistics, prior.answers
-    capacity, stride, sizes = counts.shape[1], answers.shape[1], len(alpha) * counts.shape[1]
-    items, included, run = included_items(rows, prior, state)
-    heads, parts = np.zeros(included, np.int64), max(1, (included + run - 1) // run)
-    for index in range(included):
+    answers, labels, counts = rows.answers, state.labels, state.statistics
+    capacity = counts.shape[1]
+    items, run = included_items(state), safe_run(rows, prior)
+    heads = np.zeros(len(items), np.int64)
+    for index in range(len(items)):
         heads[index] = rows.heads[items[index]]
+    parts = max(1, (len(items) + run - 1) // run)
     odds, logs, seats = np.zeros(capacity), np.zeros(capacity), np.zeros((parts, 2, capacity))
-    classes, left, joined, mass, alone = 0, 0, 0, 0.0, False
+
+    # What the last turn leaves to the next. With no classes, the first computes all seats.
+    classes = 0
+    home = joined = 0  # the class that the row was in, and the one that it went to
+    mass = 0.0
+    is_alone = False
 
     for turn in range(len(labels)):
-        row, stale = element(rows.queue, 2 * turn), not element(rows.queue, 2 * turn + 1)
-        if classes != state.counters[CLASSES] or left != joined:
-            changed, classes, stale = (
-                classes != state.counters[CLASSES],
-                state.counters[CLASSES],
-                True,
-            )
+        row = element(rows.queue, 2 * turn)
+        same_odds = element(rows.queue, 2 * turn + 1) != 0 and element(labels, row) == home
+        recounted = classes != state.classes[0]
+        if recounted or home != joined:
+            classes = state.classes[0]
+            same_odds = False
             for lane in range(0, classes + 1, LANES):
-                if changed or lane == left // LANES * LANES or lane == joined // LANES * LANES:
+                if recounted or lane == home // LANES * LANES or lane == joined // LANES * LANES:
                     _seats(prior, state, heads, run, lane, seats)
-        if stale or element(labels, row) != left:  # Otherwise it has the last row's odds.
-            left = joined = int64(element(labels, row))
-            alone = element(counts, sizes + left) == 1.0
+
+        if not same_odds:
+            home = joined = int64(element(labels, row))
+            is_alone = element(counts, len(prior.cells) * capacity + home) == 1.0
             for part in range(parts):
                 for lane in range(0, classes + 1, LANES):
-                    itself = one_hot(left - lane)
+                    itself = one_hot(home - lane)
                     others = splat(1.0) - itself
-                    if alone and not part:
+                    if is_alone and part == 0:  # Its own class is the new one.
                         others -= one_hot(classes - lane)
                     weight = others * load(seats, 2 * part * capacity + lane)
                     weight = fma(itself, load(seats, (2 * part + 1) * capacity + lane), weight)
-                    for index in range(part * run, min((part + 1) * run, included)):
+                    for index in range(part * run, min((part + 1) * run, len(items))):
                         # A missing answer picks the head cell, which cancels its own denominator.
-                        answer = element(answers, row * stride + element(items, index))
+                        answer = element(answers, row * answers.shape[1] + element(items, index))
                         cell = element(heads, index) + 1 + answer
                         seen = maximum(load(counts, cell * capacity + lane) - itself, splat(0.0))
-                        weight *= seen + splat(element(alpha, cell))
+                        weight *= seen + splat(element(prior.cells, cell))
                     store(odds, lane, weight)
                 if parts > 1:
                     fold_logs(odds, logs, padded(classes + 1), part == parts - 1)
@@ -132,31 +115,22 @@ def reseat(rng: Generator, rows: Rows, prior: Prior, state: State) -> None:
                 summed += load(odds, lane)
             mass = total(summed)
 
-        # Staying is the usual outcome, so it is tried first.
-        point, chosen = rng.random() * mass - element(odds, left), 0
-        if point < 0.0:
+        point = rng.random() * mass - element(odds, home)
+        if point < 0.0:  # Staying is the usual outcome, so it is tried first.
             continue
-        odds[left] = 0.0
-        for group in range(classes - alone):
+        odds[home] = 0.0
+        chosen = 0
+        for group in range(classes - 1 if is_alone else classes):
             point -= element(odds, group)
             chosen += point >= 0.0
         if not odds[chosen] > 0.0:  # Only rounding can lead here.
             classes = 0
             continue
-        tally(rows, counts, row, left, -1.0)
+        tally(rows, counts, row, home, -1.0)
         tally(rows, counts, row, chosen, 1.0)
         labels[row] = joined = chosen
         if chosen == classes:
-            state.counters[CLASSES] += 1
-        elif alone:
-            remove_class(state, left)
-
-
-@kernel
-def draw_concentration(rng: Generator, prior: Prior, state: State) -> None:
-    """Draw the Dirichlet process's concentration (Escobar and West 1995)."""
-    respondents, shape = float(len(state.labels)), prior.shape + state.counters[CLASSES] - 1
-    ratio = rng.standard_gamma(respondents) / rng.standard_gamma(state.concentration[0] + 1.0)
-    rate = prior.rate + math.log1p(ratio)
-    shape += rng.random() * (shape + respondents * rate) < shape
-    state.concentration[0] = math.exp(log_gamma(rng, shape)) / rate
+            state.classes[0] += 1
+        elif is_alone:
+            remove_class(state, home)
+    return DRAWN

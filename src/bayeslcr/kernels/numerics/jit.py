@@ -1,78 +1,111 @@
-"""The ways in which a kernel is compiled."""
+"""The ways in which a kernel is compiled.
+
+With ``NUMBA_BOUNDSCHECK=1`` every index is checked, those of ``lanes.py`` too.
+"""
 
 import contextlib
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args, get_origin
 
 import numba
 import numba.extending
+import numpy as np
+from numba.core import config
 from numba.core.caching import FunctionCache
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import register_pass
-from numba.core.lowering import Lower
-from numba.core.typed_passes import NativeLowering
+from numba.core.dispatcher import Dispatcher
+
+from bayeslcr.kernels.numerics.compiler import InnerCompiler, OuterCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Untyped, as Numba's own hints describe neither its private options nor calls from compiled code.
 _njit: Any = numba.njit
 intrinsic: Any = numba.extending.intrinsic
-int64: Any = numba.int64  # Cast constants with it, or a callee is compiled anew for each value.
+# Cast constants with these, or a callee is compiled anew for each value.
+int64: Any = numba.int64
+boolean: Any = numba.boolean
+
+_KERNELS = Path(__file__).parents[1]
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
-class _CompactLower(Lower):
-    def setup_function(self, description: Any) -> None:
-        super().setup_function(description)
-        self.function.attributes.add("optsize")
+@cache
+def fingerprint(folder: Path) -> str:
+    """A hash of the kernels' sources, of those in ``folder``, and of whether bounds are checked."""
+    paths = sorted({*_KERNELS.rglob("*.py"), *folder.rglob("*.py")})
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths))
+    digest.update(str(config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
+    return digest.hexdigest()[:12]
 
 
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _CompactLowering(NativeLowering):
-    _name = "bayeslcr_compact_lowering"
-    lowering_class = _CompactLower
+def _unwrapped(function: Callable[..., Any], compiler: type, **options: Any) -> Any:
+    """With no Python wrapper, which is most of the compile time of a small function."""
+    options |= {"no_cpython_wrapper": True, "pipeline_class": compiler}
+    options["_nrt"] = _owns_memory(function)
+    return _njit(**_OPTIONS, **options)(function)
 
 
-class _CompactCompiler(CompilerBase):
-    """Numba's usual pipeline, with LLVM told not to unroll and duplicate loops.
+def _owns_memory(function: Callable[..., Any]) -> bool:
+    """Whether it allocates, which kernels do with ``np.zeros`` alone, or is handed an array.
 
-    Ours are short and vectorised by hand, so that gains nothing and adds a third to the compile.
+    Only then must it count references, at two atomic operations for each array that it handles.
     """
-
-    def define_pipelines(self) -> list[Any]:
-        manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        manager.passes = [
-            (_CompactLowering if own is NativeLowering else own, text)
-            for own, text in manager.passes
-        ]
-        manager.finalize()
-        return [manager]
+    callees = (function.__globals__.get(name) for name in function.__code__.co_names)
+    return "zeros" in function.__code__.co_names or any(
+        callee.targetoptions.get("_nrt") and _has_arrays(callee.py_func.__annotations__["return"])
+        for callee in callees
+        if isinstance(callee, Dispatcher)
+    )
 
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": _CompactCompiler}
-
-SOURCES = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-).hexdigest()[:12]
+def _has_arrays(annotation: Any) -> bool:
+    members = [*get_args(annotation), *getattr(annotation, "__annotations__", {}).values()]
+    return get_origin(annotation) is np.ndarray or any(map(_has_arrays, members))
 
 
 def kernel(function: F) -> F:
-    """Compile a function that only other kernels call.
-
-    It gets no Python wrapper, which is most of the compile time of a small function. Unless it
-    allocates, which kernels do with ``np.zeros`` alone, it also counts no references: that would
-    be two atomic operations for each array of each tuple, in every call.
-    """
-    allocates = "zeros" in function.__code__.co_names
-    return cast(F, _njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=allocates)(function))
+    """Compile a function that only other kernels call. If it returns an array, define it first."""
+    return cast(F, _unwrapped(function, InnerCompiler))
 
 
 def inlined(function: F) -> F:
-    """A kernel that is called for every row, where passing its tuples would cost more than it."""
-    return cast(
-        F, _njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=False, forceinline=True)(function)
-    )
+    """A kernel that is called for every row or tile, where the call would cost more than it."""
+    return cast(F, _unwrapped(function, InnerCompiler, forceinline=True))
+
+
+def macro(function: F) -> F:
+    """A few lines that are pasted into their caller, so that they may return views of arrays."""
+    return cast(F, _njit(inline="always")(function))
+
+
+def entry(function: F) -> F:
+    """Compile a function that Python calls, without the GIL, and cache it on disk."""
+    _mark(function)
+    compiled = _njit(**_OPTIONS, nogil=True, pipeline_class=OuterCompiler)(function)
+    return cast(F, _cached(compiled))
+
+
+def routine(function: F) -> F:
+    """Compile a function that kernels call by its address, and cache it: see ``calls.py``."""
+    _mark(function)
+    return cast(F, _cached(_unwrapped(function, OuterCompiler)))
+
+
+def _mark(function: Callable[..., Any]) -> None:
+    """Put the sources' hash in the function's name, after which Numba names its cache files.
+
+    It notices a change to the function's own file only, and would run stale callees.
+    """
+    function.__qualname__ += f"_{fingerprint(Path(function.__code__.co_filename).parent)}"
+
+
+def _cached(compiled: Any) -> Any:
+    with contextlib.suppress(RuntimeError):  # Nowhere to write: compile in each process.
+        compiled._cache = _OptionalCache(compiled.py_func)
+    return compiled
 
 
 class _OptionalCache(FunctionCache):
@@ -81,16 +114,3 @@ class _OptionalCache(FunctionCache):
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):
             super().save_overload(signature, compiled)
-
-
-def entry(function: F) -> F:
-    """Compile a function that Python calls, without the GIL, and cache it on disk.
-
-    Numba notices a change to the function's own file only, and would run stale callees. It names
-    cache files after the function, so the name carries a hash of every kernel source.
-    """
-    function.__qualname__ += f"_{SOURCES}"
-    compiled = _njit(**_OPTIONS, nogil=True)(function)
-    with contextlib.suppress(RuntimeError):  # Nowhere to write: compile in each process.
-        compiled._cache = _OptionalCache(function)
-    return cast(F, compiled)

@@ -2,7 +2,7 @@
 
 Numba's vectoriser gives up on table look-ups, ``exp`` and ``log``, which is most of our work. These
 operations emit portable LLVM vector instructions directly. Offsets count elements from the start
-of a C-ordered array of any shape, and are not checked.
+of a C-ordered array of any shape, and are checked only with ``NUMBA_BOUNDSCHECK=1``.
 """
 
 import math
@@ -15,11 +15,19 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from bayeslcr.kernels.numerics.jit import intrinsic
+from bayeslcr.kernels.numerics.jit import inlined, intrinsic
 
 LANES = 4
 TILE = 16
 EXP_FLOOR = -300.0
+
+Lanes = Any  # a vector of either length, which exists only in compiled code
+
+
+@inlined
+def padded(classes: int) -> int:
+    """The number of lanes that so many classes take."""
+    return (classes + LANES - 1) // LANES * LANES
 
 
 class _Vector(types.Type):
@@ -97,8 +105,13 @@ def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
 
 
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    offset = arguments[1]
+    if context.enable_boundscheck:
+        last = builder.add(offset, offset.type(getattr(kind, "count", 1) - 1))
+        for index in (offset, last):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [offset]), kind.as_pointer())
 
 
 def _loader(result: Callable[[Any], Any]) -> Any:
@@ -115,7 +128,7 @@ def _loader(result: Callable[[Any], Any]) -> Any:
 
 def _splatter(size: int) -> Any:
     def splat(typing: Any, value: Any) -> Any:
-        return _inline(_Vector(size)(types.float64), lambda b, own: _broadcast(b, own, size))
+        return _inline(_Vector(size)(types.float64), lambda b, x: _broadcast(b, x, size))
 
     return intrinsic(splat)
 
@@ -137,6 +150,19 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer = _pointer(context, builder, signature, arguments, arguments[2].type)
         builder.store(arguments[2], pointer, align=8)
+
+    return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def add_to(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Add a vector to the one that starts at ``offset``."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        added = arguments[2]
+        pointer = _pointer(context, builder, signature, arguments, added.type)
+        held = builder.load(pointer, align=8, typ=added.type)
+        builder.store(builder.fadd(held, added), pointer, align=8)
 
     return types.void(array, types.intp, vector), emit
 
@@ -168,15 +194,15 @@ def maximum(typing: Any, left: Any, right: Any) -> Any:
 @intrinsic
 def fold(typing: Any, vector: Any) -> Any:
     """Four lanes with the same sum as a tile."""
-    return _inline(_Vector(LANES)(vector), lambda builder, own: _halved(builder, own, LANES))
+    return _inline(_Vector(LANES)(vector), lambda builder, x: _halved(builder, x, LANES))
 
 
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 
-    def emit(builder: Any, own: Any) -> Any:
-        return builder.extract_element(_halved(builder, own, 1), ir.IntType(32)(0))
+    def emit(builder: Any, x: Any) -> Any:
+        return builder.extract_element(_halved(builder, x, 1), ir.IntType(32)(0))
 
     return _inline(types.float64(vector), emit)
 
@@ -188,7 +214,8 @@ def transpose(typing: Any, first: Any, second: Any, third: Any, fourth: Any) -> 
     def emit(context: Any, builder: Any, signature: Any, rows: Any) -> Any:
         even, odd = [0, 4, 2, 6], [1, 5, 3, 7]
         mixed = [
-            [_shuffle(builder, rows[at], rows[at + 1], own) for at in (0, 2)] for own in (even, odd)
+            [_shuffle(builder, rows[at], rows[at + 1], lanes) for at in (0, 2)]
+            for lanes in (even, odd)
         ]
         columns = [
             _shuffle(builder, front, back, half)
@@ -210,10 +237,8 @@ def exp(typing: Any, vector: Any) -> Any:
 
     def emit(builder: Any, x: Any) -> Any:
         size = vector.size
-        x, rounder = (
-            _larger(builder, _filled(size, EXP_FLOOR), x),
-            _filled(size, 1.5 * 2**52 + 1023),
-        )
+        x = _larger(builder, _filled(size, EXP_FLOOR), x)
+        rounder = _filled(size, 1.5 * 2**52 + 1023)
         shifted = _fused(builder, x, _filled(size, 1 / math.log(2)), rounder)
         r = _fused(builder, builder.fsub(shifted, rounder), _filled(size, -math.log(2)), x)
         series = _polynomial(builder, r, [1 / math.factorial(power) for power in range(12)])

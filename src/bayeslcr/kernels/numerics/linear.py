@@ -4,8 +4,8 @@ import math
 
 from numpy.random import Generator
 
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.kernels.numerics.jit import kernel
-from bayeslcr.kernels.state import Floats
 
 
 @kernel
@@ -40,6 +40,13 @@ def solve_upper(factor: Floats, vector: Floats) -> None:
         vector[row] = value
         for column in range(row):
             vector[column] -= factor[row, column] * value
+
+
+@kernel
+def solve(factor: Floats, vector: Floats) -> None:
+    """Multiply ``vector`` by the inverse of the matrix that has this Cholesky factor."""
+    solve_lower(factor, vector)
+    solve_upper(factor, vector)
 
 
 @kernel

@@ -16,6 +16,35 @@ def log_gamma(rng: Generator, shape: float) -> float:
 
 
 @kernel
+def gamma_below(rng: Generator, shape: float, limit: float) -> float:
+    """A Gamma(shape, 1) draw, given that it is below ``limit``.
+
+    Far in the tail, its log is proposed from the tangent to its log density at the limit.
+    """
+    while shape - limit < math.sqrt(shape) / 2:
+        value = rng.standard_gamma(shape)
+        if value < limit:
+            return value
+    while True:
+        drop = -math.log(1.0 - rng.random()) / (shape - limit)
+        if accept(rng, -limit * (math.expm1(-drop) + drop)):
+            return limit * math.exp(-drop)
+
+
+@kernel
+def log_gamma_below(shape: float, limit: float) -> float:
+    """The log probability that a Gamma(shape, 1) draw is below ``limit``, by its power series."""
+    if limit > shape + 9.0 * math.sqrt(shape) + 40.0:
+        return 0.0
+    series, term, power = 0.0, 1.0, shape
+    while term > 1e-16 * series:
+        series += term
+        power += 1.0
+        term *= limit / power
+    return shape * math.log(limit) - limit - math.lgamma(shape + 1.0) + math.log(series)
+
+
+@kernel
 def binomial(rng: Generator, trials: int, chance: float) -> int:
     """Count the uniforms below ``chance``, halving the job at their median while it is large."""
     successes = 0

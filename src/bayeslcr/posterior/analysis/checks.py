@@ -77,11 +77,10 @@ def check(posterior: Posterior) -> Checks:
         )
     kept = np.flatnonzero(counts)
     counts = counts[kept]
-    design = posterior.codebook.design.matrix(dataset.predictors.iloc[kept])
     draws = posterior.draws.spread(
         int(np.clip(_WORK // (counts.sum() * levels.sum()), _FEWEST_DRAWS, 400))
     )
-    classifier = Classifier(dataset.answers[kept], levels.tolist(), design, counts)
+    classifier = Classifier.of(dataset, kept, counts)
     answers = np.repeat(dataset.answers[kept].T, counts, axis=1).copy()
 
     # Items that the classes rest on come first, if not all can be paired.

@@ -105,13 +105,12 @@ class _Correction:
 
     def __init__(self, posterior: Posterior) -> None:
         dataset = posterior.dataset
-        levels = [len(item.answers) for item in posterior.codebook.items]
         rows = len(dataset.counts)
         self._posterior = posterior
         self._counts = dataset.counts
         self._draws = posterior.draws.spread(int(np.clip(_WORK // rows, 200, 2000)))
         # For someone whose predictors are unknown, the shares are the only prior.
-        self._classifier = Classifier(dataset.answers, levels, np.ones((rows, 1)), dataset.counts)
+        self._classifier = Classifier.of(dataset, predictors=False)
         intercepts = np.log(self._draws.shares + 1e-300)[..., None]
         self._plain_draws = replace(self._draws, coefficients=intercepts)
         self._weights = self._classifier.mean(self._plain_draws.spread(100))

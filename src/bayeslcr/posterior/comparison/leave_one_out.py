@@ -9,9 +9,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bayeslcr.kernels.state import Floats
-from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.classifier import Classifier, distinct_rows
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.sampling.layout import merge_rows
 
 _BLOCK = 2**22  # rows by draws
 _FEWEST_DRAWS = 100
@@ -41,17 +40,14 @@ class LeaveOneOut:
 
 def leave_one_out(posterior: Posterior) -> LeaveOneOut:
     dataset = posterior.dataset
-    codebook = posterior.codebook
-    design = codebook.design.matrix(dataset.predictors)
-    firsts, sets = merge_rows(dataset.answers, design)
+    firsts, sets = distinct_rows(dataset)
     counts = np.bincount(sets, dataset.counts).astype(float)
-    levels = [len(item.answers) for item in codebook.items]
     draws = posterior.draws.spread(2000 if len(firsts) < 20_000 else 400)
     if len(draws) < _FEWEST_DRAWS:
         return LeaveOneOut(np.full(len(counts), np.nan), counts, 0)
     parts = []
     for rows in np.array_split(firsts, 1 + len(firsts) * len(draws) // _BLOCK):
-        classifier = Classifier(dataset.answers[rows], levels, design[rows], np.ones(len(rows)))
+        classifier = Classifier.of(dataset, rows)
         blocks = [values for _, values in classifier.blocks(draws, likelihoods=True)]
         parts.append(_smoothed(np.concatenate(blocks).T.copy())[:, classifier.sets])
     densities, shapes = np.hstack(parts)

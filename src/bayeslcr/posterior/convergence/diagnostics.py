@@ -5,10 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayeslcr.data.text import printable
+from bayeslcr.data.text import counted, printable
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.convergence.rule import LEAST_ESS, MOST_ERROR, MOST_RHAT
 from bayeslcr.sampling.run import Run
+
+_HAMILTONIAN = ["move_coefficients", "move_jointly"]
+_FEWEST_TRAJECTORIES = 50
+_LOW_ACCEPTANCE = 0.3  # warm-up aims at over 0.8
+_MANY_DIVERGENT = 0.05
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -20,11 +25,16 @@ class Diagnostics:
     table
         By quantity: ``rhat`` and ``ess`` (rank-normalised, bulk) for an estimate, or ``mcse`` for
         a probability, and whether that is ``ok``. Classes go by their numbers.
+    moves
+        By kind of Metropolis-Hastings move, since warm-up: the number ``proposed``, their
+        ``acceptance`` rate, that of the ``lowest_chain``, and the trajectories that were
+        ``divergent``. It is empty for a fit saved in format 1.
     """
 
     converged: bool
     verdict: str
     table: pd.DataFrame
+    moves: pd.DataFrame
 
     def __repr__(self) -> str:
         return self.verdict
@@ -35,8 +45,8 @@ def diagnose(
 ) -> Diagnostics:
     """Put the rule's table into words, with what to do next if it was not met."""
     chains = len(run.draws)
-    faults = _faults(table, chains)
-    effort = f"{chains} chain{'s' * (chains > 1)} of {run.sweeps:,} sweeps"
+    faults, moves = _faults(table, chains), _move_table(run)
+    effort = f"{counted(chains, 'chain')} of {run.sweeps:,} sweeps"
     if not run.replicated:
         faults.append(
             "only one start of the search reached the best solution, so a better one may exist"
@@ -50,13 +60,13 @@ def diagnose(
         verdict = (
             f"NOT CONVERGED: do not report these results. After {stop}, {'; '.join(faults)}. "
             + _remedy(table, run, specification)
+            + _troubled_steps(moves)
         )
-        return Diagnostics(False, verdict, table)
+        return Diagnostics(False, verdict, table, moves)
     verdict = f"Converged after {effort}{_margins(table)}"
     if run.restarts:
         verdict += (
-            f" A chain was moved out of a far worse solution {run.restarts} "
-            f"time{'s' * (run.restarts > 1)}."
+            f" A chain was moved out of a far worse solution {counted(run.restarts, 'time')}."
         )
     if (
         given
@@ -68,7 +78,37 @@ def diagnose(
             "classes "
             f"rest on {np.sum(run.draws.occupied == given):,} draws, and were not checked."
         )
-    return Diagnostics(True, verdict, table)
+    return Diagnostics(True, verdict + _troubled_steps(moves), table, moves)
+
+
+def _move_table(run: Run) -> pd.DataFrame:
+    rows = []
+    for tallies in run.moves.values():
+        proposed, accepted, divergent = np.transpose([tally for tally in tallies if tally.proposed])
+        rate, lowest = accepted.sum() / proposed.sum(), np.min(accepted / proposed)
+        rows.append((proposed.sum(), rate, lowest, divergent.sum()))
+    columns = ["proposed", "acceptance", "lowest_chain", "divergent"]
+    return pd.DataFrame(rows, pd.Index(list(run.moves), name="move"), columns)
+
+
+def _troubled_steps(moves: pd.DataFrame) -> str:
+    """A refused trajectory leaves the posterior as it is, but can leave part of it unvisited."""
+    steps = moves[moves.index.isin(_HAMILTONIAN) & (moves["proposed"] >= _FEWEST_TRAJECTORIES)]
+    if steps.empty:
+        return ""
+    divergent = (steps["divergent"] / steps["proposed"]).max()
+    if divergent >= _MANY_DIVERGENT:
+        trouble = f"{divergent:.0%} of Hamiltonian steps diverged"
+    elif steps["lowest_chain"].min() < _LOW_ACCEPTANCE:
+        trouble = (
+            f"A chain accepted only {steps['lowest_chain'].min():.0%} of its Hamiltonian steps"
+        )
+    else:
+        return ""
+    return (
+        f" {trouble}, as happens with a nearly empty class or too short a warm-up, so the tails "
+        "may be poorly sampled. Try a longer warmup= (--warmup), or fewer classes."
+    )
 
 
 def sampled_probabilities(table: pd.DataFrame) -> str:
@@ -101,7 +141,8 @@ def _margins(table: pd.DataFrame) -> str:
 
 
 def _faults(table: pd.DataFrame, chains: int) -> list[str]:
-    failed, faults = table[~table["ok"]], []
+    failed = table[~table["ok"]]
+    faults = []
     if (failed["rhat"] > MOST_RHAT).any():
         name, worst = printable(failed["rhat"].idxmax()), rounded_up(failed["rhat"].max())
         parts = "the chains" if chains > 1 else "the chain's halves"
@@ -112,7 +153,9 @@ def _faults(table: pd.DataFrame, chains: int) -> list[str]:
     if (failed["mcse"] >= MOST_ERROR).any():
         name, worst = printable(failed["mcse"].idxmax()), rounded_up(failed["mcse"].max())
         faults.append(f"{name} has a Monte Carlo error of {worst} (against {MOST_ERROR})")
-    return faults or ["there are too few draws to judge"] * bool(len(failed))
+    if len(failed) and not faults:
+        faults.append("there are too few draws to judge")
+    return faults
 
 
 def _remedy(table: pd.DataFrame, run: Run, specification: Specification) -> str:

@@ -10,12 +10,19 @@ not, and spare classes fit noise. They are then charged the optimism of their fi
 their effective parameters beyond the one class's, counted as for WAIC (Watanabe 2010).
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.sampling.buffers import capacity_for, new_state
+from bayeslcr.sampling.chain import move_on
 from bayeslcr.sampling.draws import Draws, evenly
+from bayeslcr.sampling.problem import Problem
+from bayeslcr.sampling.threads import Controls, run_all
+from bayeslcr.sampling.warmup.starts import chain_at
 
 ENOUGH = 0.95  # the evidence from which a fit speaks of classes
 
@@ -23,33 +30,31 @@ _WORK = 1e7  # rows by draws, where each row's likelihood has to be computed
 _MOST_DRAWS = 1000
 
 
-def class_evidence(
-    dataset: Dataset, draws: Draws, held: Integers, concentration: Floats, weighed: bool
-) -> float:
+def class_evidence(dataset: Dataset, problem: Problem, draws: Draws, held: Integers) -> float:
     """The posterior probability that the classes fit the answers better than a single class.
 
-    Parameters
-    ----------
-    held : the number of classes in each draw.
-    concentration : the Dirichlet prior of every answer.
-    weighed : whether the posterior has weighed one class against more.
+    ``held`` is the number of classes in each draw.
     """
     chosen = evenly(held.size, int(np.clip(_WORK / len(dataset.counts), 50, _MOST_DRAWS)))
     draws, held = draws.pooled()[chosen], held.ravel()[chosen]
-    single, single_parameters = _single(dataset, draws, concentration)
+    (single,) = run_all(_single_class, [(problem, draws)])
     has_classes = (held > 1) & draws.items.any(axis=1)
-    beyond_any_charge = draws.profiles[0].size + draws.coefficients[0].size
-    if np.all(draws.log_likelihood - single > beyond_any_charge):
+    beyond_any_charge = problem.rows.heads[-1] * draws.shares.shape[1] + draws.coefficients[0].size
+    if np.all(draws.log_likelihood - single.log_likelihood > beyond_any_charge):
         return float(has_classes.mean())
-    likelihoods, parameters = _with_classes(dataset, draws, held)
-    optimism = 0.0 if weighed else max(parameters - single_parameters, 0.0) / 2
-    return float(np.mean(has_classes & (likelihoods - optimism > single)))
+
+    classifier = Classifier.of(dataset)
+    likelihoods, parameters = _scored(classifier, draws, held)
+    optimism = 0.0
+    if problem.specification.fixed or problem.specification.classes == "dp":
+        single_parameters = _scored(classifier, single, np.ones_like(held))[1]
+        optimism = max(parameters - single_parameters, 0.0) / 2
+    return float(np.mean(has_classes & (likelihoods - optimism > single.log_likelihood)))
 
 
-def _with_classes(dataset: Dataset, draws: Draws, held: Integers) -> tuple[Floats, float]:
+def _scored(classifier: Classifier, draws: Draws, held: Integers) -> tuple[Floats, float]:
     """Each draw's log likelihood, and the sum over respondents of its variance among the draws."""
-    classifier, likelihoods = Classifier.of(dataset), np.zeros(len(draws))
-    weights = classifier.rows.weights
+    weights, likelihoods = classifier.rows.weights, np.zeros(len(draws))
     sums, squares = np.zeros((2, len(weights)))
     for count in np.unique(held):
         totals = []
@@ -61,16 +66,22 @@ def _with_classes(dataset: Dataset, draws: Draws, held: Integers) -> tuple[Float
     return likelihoods, float(weights @ (squares / len(draws) - (sums / len(draws)) ** 2))
 
 
-def _single(dataset: Dataset, draws: Draws, concentration: Floats) -> tuple[Floats, float]:
-    """The same for one-class draws, each of which shares its partner's excluded items."""
-    rng, likelihoods, variance, first = np.random.default_rng(0), np.zeros(len(draws)), 0.0, 0
-    for at, item in enumerate(dataset.codebook.items):
-        cells = slice(first, first := first + len(item.answers))
-        counts = np.bincount(dataset.answers[:, at] + 1, dataset.counts, len(item.answers) + 1)[1:]
-        fresh = rng.dirichlet(concentration[cells] + counts, len(draws))
-        shared = draws.profiles[:, 0, cells].astype(float)
-        chances = np.where(draws.items[:, [at]], fresh, shared / shared.sum(axis=1, keepdims=True))
-        logs = np.log(np.maximum(chances, 1e-37))
-        likelihoods += logs @ counts
-        variance += logs.var(axis=0) @ counts
-    return likelihoods, variance
+def _single_class(problem: Problem, draws: Draws, controls: Controls) -> Draws:
+    """Draws of the one-class posterior, each of which shares its partner's excluded items."""
+    rows, cells = problem.rows, problem.cells
+    problem = replace(problem, specification=replace(problem.specification, chosen=1))
+    state = new_state(rows, 1, capacity_for(1))
+    state.items[:] = False
+    chain = chain_at(problem, np.random.default_rng(0), state)
+    chain = chain._replace(schedule={"draw_excluded_items": 1})
+    fresh, partners = move_on(problem, chain, len(draws), 1, controls).draws, draws.with_classes(1)
+
+    by_answer = draws.items[:, None, cells.item_of[cells.answers]]
+    by_measure = draws.items[:, None, cells.is_measured]
+    single = fresh.changed(
+        profiles=np.where(by_answer, fresh.profiles, partners.profiles),
+        means=np.where(by_measure, fresh.means, partners.means),
+        sds=np.where(by_measure, fresh.sds, partners.sds),
+    )
+    likelihoods = cells.tables(single)[:, :, 0] @ rows.totals[:, 0] + rows.weights @ rows.constants
+    return single.changed(log_likelihood=likelihoods)

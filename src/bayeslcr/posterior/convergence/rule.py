@@ -15,8 +15,7 @@ from bayeslcr.posterior.convergence.evidence import ENOUGH, class_evidence
 from bayeslcr.posterior.convergence.rhat_ess import mean_error, rhat_and_ess
 from bayeslcr.posterior.relabelling import relabel
 from bayeslcr.sampling.adjusting import adjust
-from bayeslcr.sampling.draws import Draws, evenly
-from bayeslcr.sampling.layout import answer_cells
+from bayeslcr.sampling.draws import AXES, Draws, evenly
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.threads import run_all
@@ -51,7 +50,8 @@ class Judge:
 
     def __call__(self, run: Run, last: bool) -> tuple[Run, bool]:
         """Unless this is the ``last`` look, the first failure ends it: cheap checks come first."""
-        draws, parts, problem = run.draws, list(self._label_free(run.draws)), self._problem
+        draws, problem = run.draws, self._problem
+        parts = list(self._label_free(draws))
 
         def passes(more: Iterable[pd.DataFrame]) -> bool:
             for part in more:
@@ -64,9 +64,7 @@ class Judge:
             return run, False
         held = held_classes(self._specification, draws)
         likeliest = int(np.bincount(held.ravel()).argmax())
-        concentration = problem.prior.answers[answer_cells(problem.rows.heads)]
-        weighed = self._specification.classes == "auto" and not self._specification.fixed
-        evidence = class_evidence(self._dataset, draws, held, concentration, weighed)
+        evidence = class_evidence(self._dataset, problem, draws, held)
         described = self._specification.fixed or likeliest == 1 or evidence >= ENOUGH
         draws = relabel(self._dataset, draws, held, [likeliest])
         if described and not passes(self._by_class(_at_count(draws, held, likeliest))):
@@ -103,18 +101,26 @@ class Judge:
             yield _probabilities(names, draws.terms)
 
     def _by_class(self, draws: Draws) -> Iterator[pd.DataFrame]:
-        codebook, classes = self._dataset.codebook, range(1, draws.shares.shape[-1] + 1)
+        codebook = self._dataset.codebook
+        classes = range(1, draws.shares.shape[-1] + 1)
         if len(classes) > 1:
             yield _continuous([f"share[{group}]" for group in classes], draws.shares)
         if len(classes) > 1 and codebook.design.terms:
             yield self._coefficients("coefficient", draws)
-        answers = [f"{item.name}, {answer}" for item in codebook.items for answer in item.answers]
-        names = [f"profile[{answer}, {group}]" for group in classes for answer in answers]
-        yield _continuous(names, draws.profiles)
+        labels = {
+            "answer": [f"{item.name}, {text}" for item in codebook.items for text in item.answers],
+            "measured": [item.name for item in codebook.measured],
+        }
+        for name, axes in AXES.items():
+            if axes[:1] == ("class",) and labels.get(axes[-1]):
+                kind = name.removesuffix("s")
+                names = [f"{kind}[{label}, {at}]" for at in classes for label in labels[axes[-1]]]
+                yield _continuous(names, getattr(draws, name))
 
     def _coefficients(self, kind: str, draws: Draws) -> pd.DataFrame:
         """The contrasts with the first class, but for terms that are hardly ever in."""
-        design, others = self._dataset.codebook.design, range(2, draws.shares.shape[-1] + 1)
+        design = self._dataset.codebook.design
+        others = range(2, draws.shares.shape[-1] + 1)
         usual = draws.terms.sum(axis=(0, 1)) >= _RARE * draws.occupied.size
         shown = np.append(True, np.repeat(usual, [len(term.columns) for term in design.terms]))
         columns = np.array(design.columns)[shown]
@@ -127,9 +133,10 @@ def _at_count(draws: Draws, held: Integers, classes: int) -> Draws:
     """Equally many draws of each chain at one count; none, if a chain never came there."""
     if np.all(held == classes):
         return draws.with_classes(classes)
-    own = [np.flatnonzero(chain == classes) for chain in held]
-    positions = np.array([which[evenly(len(which), min(map(len, own)))] for which in own])
-    return draws[np.arange(len(own))[:, None], positions].with_classes(classes)
+    by_chain = [np.flatnonzero(chain == classes) for chain in held]
+    fewest = min(map(len, by_chain))
+    positions = np.array([which[evenly(len(which), fewest)] for which in by_chain])
+    return draws[np.arange(len(held))[:, None], positions].with_classes(classes)
 
 
 def _by_quantity(values: NDArray[np.generic], count: int) -> NDArray[np.generic]:

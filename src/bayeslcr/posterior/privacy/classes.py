@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.kernels.state import Flags, Floats, Integers
-from bayeslcr.posterior.choice import Choice
+from bayeslcr.posterior.choice import Choice, signature
 from bayeslcr.posterior.choice_tables import mode_order
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.convergence.rule import held_classes
@@ -72,10 +72,10 @@ def blanked_coefficients(values: Floats, held: Integers, small: list[list[int]])
 
 
 def without_mode(posterior: Posterior, shown: Floats) -> Choice | None:
-    """The search's record, in which the ``shown`` mean profiles stand in for those of its mode."""
+    """The search's record, in which the ``shown`` signature stands in for that of its mode."""
     choice = posterior.choice
     if not choice or not choice.profiles:
         return choice
     profiles = np.empty_like(shown)
-    profiles[mode_order(posterior.draws.profiles.mean(axis=0), choice)] = shown
+    profiles[mode_order(signature(posterior.draws), choice)] = shown
     return replace(choice, profiles=profiles.tolist())

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayeslcr.data.text import listed, quoted
 from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior.choice import signature
 from bayeslcr.posterior.convergence.rule import held_classes
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy import classes, labels, predictors
@@ -204,12 +205,10 @@ def without_rows(view: P) -> P:
         coefficients = safe(adjusted.coefficients, held[:, adjusted.positions])
         centres = _centres(view, adjusted.centres)
         adjusted = replace(adjusted, coefficients=coefficients, centres=centres)
-    shown = draws.profiles[view.at_count][:, : len(view.classes)].mean(axis=0)
-    # Labels and the chains' states are about single respondents too.
-    run = replace(run, chains=(), labels=run.labels[:, :0, :0], label_sweeps=run.label_sweeps[:0])
+    shown = signature(draws[view.at_count].with_classes(len(view.classes)))
     return replace(
         view,
-        run=replace(run, draws=draws, adjusted=adjusted),
+        run=replace(run.without_chains(), draws=draws, adjusted=adjusted),
         respondents=None,
         attachments=view.attachments.without_rows(),
         choice=classes.without_mode(view, shown),

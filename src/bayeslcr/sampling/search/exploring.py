@@ -11,8 +11,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import softmax
 
-from bayeslcr.kernels.state import Rows
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.sampling.budget import pass_seconds
+from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.search import mass
 from bayeslcr.sampling.search.landscape import Landscape, Mode
 from bayeslcr.sampling.search.starts import at_random
@@ -68,7 +69,9 @@ class Explorer:
         found = self._climb(self.sample, starts[:most], thinned=len(starts) > count)
         for _ in range(_ROUNDS):
             fresh = at_random(rng, rows, classes, count)
-            found = _distinct(found + self._climb(self.sample, fresh, thinned=True), rows)
+            found = _distinct(
+                found + self._climb(self.sample, fresh, thinned=True), self.whole.cells
+            )
             if found[0].hits >= _ENOUGH_HITS:
                 break
         if self.sample is self.whole:
@@ -79,7 +82,7 @@ class Explorer:
     def _climb(self, landscape: Landscape, starts: list[Mode], thinned: bool) -> list[Mode]:
         tasks = [(landscape, starts[at::_TASKS], thinned) for at in range(min(_TASKS, len(starts)))]
         parts = run_all(climb_from, tasks, self.executor)
-        return _distinct([mode for part in parts for mode in part], landscape.rows)
+        return _distinct([mode for part in parts for mode in part], landscape.cells)
 
 
 def climb_from(
@@ -89,14 +92,14 @@ def climb_from(
     with landscape.surface(starts[0].classes, controls) as surface:
         climbers = [(start.state(landscape.rows), start.hits) for start in starts]
         if thinned:
-            climbers.sort(key=lambda own: -surface.climb(own[0], _TRIAL_CYCLES, 0.0))
-            climbers = climbers[: -(-len(climbers) // 2)]
+            climbers.sort(key=lambda climber: -surface.climb(climber[0], _TRIAL_CYCLES, 0.0))
+            climbers = climbers[: (len(climbers) + 1) // 2]
         tolerance = max(1e-4, 2e-7 * landscape.rows.weights.sum())
         reached = []
         for state, hits in climbers:
             height = surface.climb(state, _MOST_CYCLES, tolerance)
             reached.append(replace(Mode.at(state, height), hits=hits))
-        peaks = _distinct(reached, landscape.rows)
+        peaks = _distinct(reached, landscape.cells)
         return [_scored(landscape, surface, peak, tolerance) for peak in peaks]
 
 
@@ -113,12 +116,12 @@ def _scored(landscape: Landscape, surface: Surface, mode: Mode, tolerance: float
     return replace(Mode.at(state, score), hits=mode.hits)
 
 
-def _distinct(modes: list[Mode], rows: Rows) -> list[Mode]:
+def _distinct(modes: list[Mode], cells: Cells) -> list[Mode]:
     """Best first, with the hits of those that are one peak added up."""
     kept: list[Mode] = []
     for mode in sorted(modes, key=lambda mode: -mode.score):
         level = (at for at, other in enumerate(kept) if other.score - mode.score < SAME)
-        twin = next((at for at in level if _look_alike(kept[at], mode, rows)), None)
+        twin = next((at for at in level if _look_alike(kept[at], mode, cells)), None)
         if twin is None:
             kept.append(mode)
         else:
@@ -126,11 +129,12 @@ def _distinct(modes: list[Mode], rows: Rows) -> list[Mode]:
     return kept
 
 
-def _look_alike(one: Mode, other: Mode, rows: Rows) -> bool:
-    """Whether each answer's mean square probability is the same, which ignores the labels."""
-    intercept = rows.heads[-1]
-    first, second = (
-        np.exp(2 * mode.parameters[:intercept]) @ softmax(mode.parameters[intercept])
-        for mode in (one, other)
-    )
-    return bool(np.abs(first - second).max() < _ALIKE)
+def _look_alike(one: Mode, other: Mode, cells: Cells) -> bool:
+    return bool(np.abs(_mean_squares(one, cells) - _mean_squares(other, cells)).max() < _ALIKE)
+
+
+def _mean_squares(mode: Mode, cells: Cells) -> Floats:
+    """Over the classes, whatever their labels: of each answer's probability, and each mean."""
+    means = [np.arcsinh(family.moments(mode.table[span])[0]) for family, span, _ in cells.measures]
+    by_class = np.vstack([np.exp(mode.table[cells.answers]), *means])
+    return by_class**2 @ softmax(mode.parameters[len(mode.table)])

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bayeslcr.kernels.state import CLASSES, Flags, Floats, Prior, Rows, State
+from bayeslcr.kernels.numerics.arrays import Flags, Floats
+from bayeslcr.kernels.state import PriorArrays, Rows, State
+from bayeslcr.sampling.buffers import capacity_for, new_state
+from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.draws import evenly
-from bayeslcr.sampling.layout import capacity_for, lay_out, new_state
+from bayeslcr.sampling.layout import some_rows
 from bayeslcr.sampling.search.surface import Surface
 from bayeslcr.sampling.threads import Controls, serial_algebra
 
@@ -23,6 +26,7 @@ class Mode:
     items: Flags  # included
     score: float = -np.inf  # the log likelihood at a maximum; roughly the log mass of a mode
     hits: int = 1  # the starts that reached it
+    table: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # (C, class), once climbed
 
     @property
     def classes(self) -> int:
@@ -30,7 +34,12 @@ class Mode:
 
     @classmethod
     def at(cls, state: State, score: float) -> "Mode":
-        return cls(state.parameters[:, : state.counters[CLASSES]].copy(), state.items.copy(), score)
+        held = slice(state.classes[0])
+        parameters, table = state.parameters[:, held].copy(), state.table[:, held].copy()
+        return cls(parameters, state.items.copy(), score, table=table)
+
+    def reordered(self, order: np.ndarray) -> "Mode":
+        return replace(self, parameters=self.parameters[:, order], table=self.table[:, order])
 
     def state(self, rows: Rows) -> State:
         state = new_state(rows, self.classes, capacity_for(self.classes))
@@ -43,8 +52,9 @@ class Mode:
 class Landscape:
     """A model of some rows, for any fixed number of classes."""
 
+    cells: Cells
     rows: Rows
-    prior: Prior
+    prior: PriorArrays
     selects_items: bool
     flat: bool = False  # whether the prior has been taken away, leaving the likelihood
 
@@ -52,14 +62,14 @@ class Landscape:
         """The same rows with every item included, under a prior too weak to move a maximum."""
         precision = np.full_like(self.prior.precision, 1e-7)
         prior = self.prior._replace(
-            answers=self.prior.answers * 1e-8,
+            strength=1e-8,
             mean=np.zeros_like(self.prior.mean),
             precision=precision,
             pinning=precision,
             mixed=np.zeros_like(self.prior.mixed),
             anchor=1.0,
         )
-        return Landscape(self.rows, prior, selects_items=False, flat=True)
+        return replace(self, prior=prior, selects_items=False, flat=True)
 
     def sample(self) -> "Landscape":
         """A smaller landscape of the same shape, or this one if it is small already."""
@@ -69,11 +79,9 @@ class Landscape:
         order = np.random.default_rng(0).permutation(len(rows.weights))
         bounds = np.cumsum(rows.weights[order])
         chosen = order[np.searchsorted(bounds, evenly(int(bounds[-1]), _SAMPLE), "right")]
-        levels = (np.diff(rows.heads) - 1).tolist()
-        fewer = lay_out(rows.answers[chosen], levels, rows.design[chosen], np.ones(len(chosen)))
-        return replace(self, rows=fewer)
+        return replace(self, rows=some_rows(self.cells, rows, chosen, np.ones(len(chosen))))
 
     @contextmanager
     def surface(self, classes: int, controls: Controls) -> Iterator[Surface]:
         with serial_algebra(), controls.work(self.rows, capacity_for(classes)) as work:
-            yield Surface(self.rows, self.prior, work)
+            yield Surface(self.cells, self.rows, self.prior, work)

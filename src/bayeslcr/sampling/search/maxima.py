@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.sampling.search import starts
 from bayeslcr.sampling.search.exploring import SAME, Explorer
 from bayeslcr.sampling.search.landscape import Landscape, Mode
@@ -68,7 +68,8 @@ class Maxima:
         return self._gains[classes]
 
     def _gain(self, fewer: Maximum, more: Maximum) -> Gain:
-        weights, rises = self._explorer.whole.rows.weights, more.by_row - fewer.by_row
+        weights = self._explorer.whole.rows.weights
+        rises = more.by_row - fewer.by_row
         spread = weights @ (rises - np.average(rises, weights=weights)) ** 2
         value = float(weights @ rises) - (more.parameters - fewer.parameters)
         from_pairs = 0.0
@@ -78,11 +79,12 @@ class Maxima:
 
     @cached_property
     def _pairs(self) -> Pairs:
-        return Pairs(self._explorer.sample.rows, self._explorer.whole.rows.weights.sum())
+        return Pairs(self._explorer.sample, self._explorer.whole.rows.weights.sum())
 
     def _maximise(self, classes: int) -> Maximum:
-        explorer, rows = self._explorer, self._explorer.whole.rows
-        rng, given = explorer.stream(classes), []
+        explorer = self._explorer
+        rows, rng = explorer.whole.rows, explorer.stream(classes)
+        given = []
         if self._guide:
             given = starts.nearby(rows, self._guide[classes].peaks)
         elif classes > 1:
@@ -90,15 +92,23 @@ class Maxima:
         peaks = explorer.explore(rng, classes, given, _SECONDS)
         near = [peak for peak in peaks[:_FINISHED] if peak.score > peaks[0].score - 1]
         finished = run_all(finish, [(explorer.whole, peak) for peak in near], explorer.executor)
-        best, by_row = max(finished, key=lambda own: own[0].score)
+        best, by_row = max(finished, key=lambda top: top[0].score)
         replicated = sum(
             before.hits
             for before, (after, _) in zip(near, finished, strict=True)
             if after.score > best.score - SAME
         )
-        free = sum(np.count_nonzero(np.bincount(own + 1)[1:]) - 1 for own in rows.answers.T)
-        parameters = int(classes * free + (classes - 1) * rows.design.shape[1])
+        parameters = _free_parameters(explorer.whole, classes)
         return Maximum(best.score, replicated, parameters, [best, *peaks[len(near) :]], by_row)
+
+
+def _free_parameters(landscape: Landscape, classes: int) -> int:
+    rows = landscape.rows
+    count = (classes - 1) * rows.design.shape[1]
+    by_item = np.split(rows.totals, rows.heads[1:-1])
+    for family, totals in zip(landscape.cells.families, by_item, strict=True):
+        count += family.free_parameters(int(np.count_nonzero(totals[1:])), classes)
+    return count
 
 
 def finish(landscape: Landscape, peak: Mode, controls: Controls) -> tuple[Mode, Floats]:

@@ -8,36 +8,44 @@ misfit is the log likelihood that its own table would gain over the table that t
 
 A missing class that shows in three items or more raises R for all the pairs among them. So a pair
 stands alone if its R is several times that of any other pair with either of its items, and then a
-fall in its R is put down to the pair and not to the class.
+fall in its R is put down to the pair and not to the class. A measured item's answers are bands
+of its values.
 """
 
 import numpy as np
 from scipy.special import softmax, xlogy
 
-from bayeslcr.kernels.state import Floats, Rows
-from bayeslcr.sampling.layout import answer_cells
-from bayeslcr.sampling.search.landscape import Mode
+from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.sampling.layout import values_of
+from bayeslcr.sampling.search.landscape import Landscape, Mode
 
 _MOST_ANSWERS = 1500  # among more, no one pair can matter
 _ALONE = 5.0  # times any neighbouring pair's R
 _LEAST_MISFIT = 10.0  # an R that chance alone hardly gives
+_BANDS = 5
 
 
 class Pairs:
     """The tables of all pairs of items in some rows, scaled up to so many ``respondents``."""
 
-    def __init__(self, rows: Rows, respondents: float) -> None:
-        self._cells, self._intercept = answer_cells(rows.heads), rows.heads[-1]
-        levels = np.diff(rows.heads) - 1
+    def __init__(self, landscape: Landscape, respondents: float) -> None:
+        rows, self._cells = landscape.rows, landscape.cells
         self._scale = respondents / rows.weights.sum()
+        values = values_of(self._cells, rows).T
+        self._cuts = list(map(_cuts, values))
+        bands = [
+            np.where(np.isnan(column), -1, np.searchsorted(cuts, column))
+            for cuts, column in zip(self._cuts, values, strict=True)
+        ]
+        coded = [len(item.answers) for item in self._cells.items if not item.measured]
+        levels = np.array(coded + [len(cuts) + 1 for cuts in self._cuts])
         self._observed: Floats | None = None
-        if len(levels) > 1 and len(self._cells) <= _MOST_ANSWERS:
-            self._starts, self._items = (
-                levels.cumsum() - levels,
-                np.repeat(range(len(levels)), levels),
-            )
-            codes = np.arange(len(self._cells)) - self._starts[self._items]
-            chosen = (rows.answers[:, self._items] == codes) * np.sqrt(rows.weights)[:, None]
+        if len(levels) > 1 and levels.sum() <= _MOST_ANSWERS:
+            self._starts = levels.cumsum() - levels
+            self._items = np.repeat(range(len(levels)), levels)
+            codes = np.arange(levels.sum()) - self._starts[self._items]
+            answers = np.column_stack([rows.answers, *bands])
+            chosen = (answers[:, self._items] == codes) * np.sqrt(rows.weights)[:, None]
             self._observed = chosen.T @ chosen
             self._by_chance = np.outer(levels - 1, levels - 1) / 2
 
@@ -54,12 +62,29 @@ class Pairs:
 
     def _misfit(self, observed: Floats, mode: Mode) -> Floats:
         """(item, item) R, less what chance would give."""
-        chances = np.exp(mode.parameters[self._cells])
-        joint = chances * softmax(mode.parameters[self._intercept]) @ chances.T
+        chances = self._chances(mode)
+        joint = chances * softmax(mode.parameters[len(mode.table)]) @ chances.T
         expected = joint * self._by_pair(observed)[np.ix_(self._items, self._items)]
         misfit = self._by_pair(xlogy(observed, observed / np.maximum(expected, 1e-9)))
         above = self._scale * np.triu(misfit - self._by_chance, 1)
         return above + above.T
 
+    def _chances(self, mode: Mode) -> Floats:
+        """(answer, class) probabilities."""
+        chances = [np.exp(mode.table[self._cells.answers])]
+        for (family, span, _), cuts in zip(self._cells.measures, self._cuts, strict=True):
+            below = family.distribution(*family.moments(mode.table[span])).cdf(cuts[:, None])
+            chances.append(np.diff(below, axis=0, prepend=0.0, append=1.0))
+        return np.vstack(chances)
+
     def _by_pair(self, cells: Floats) -> Floats:
         return np.add.reduceat(np.add.reduceat(cells, self._starts, axis=0), self._starts, axis=1)
+
+
+def _cuts(values: Floats) -> Floats:
+    """Between bands of about equal size, each midway between two values that occur."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    wanted = np.arange(1, _BANDS) / _BANDS * counts.sum()
+    last = np.unique(np.searchsorted(counts.cumsum(), wanted))
+    last = last[last < len(distinct) - 1]
+    return (distinct[last] + distinct[last + 1]) / 2

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.predictors.design import Design
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.specification import Specification
 from bayeslcr.sampling.problem import MAX_COEFFICIENTS, build_problem
 from bayeslcr.sampling.search import starts
@@ -27,24 +27,29 @@ class Search:
     ----------
     answers, model
         The maxima of the likelihood of the answers alone, and with any predictors too.
-    heads
-        As in ``Rows``.
+    cells
+        What the modes' tables stand for.
     most
         The most classes that these data and options allow.
     """
 
     def __init__(
-        self, dataset: Dataset, specification: Specification, executor: Executor | None
+        self,
+        dataset: Dataset,
+        specification: Specification,
+        executor: Executor | None,
+        earlier: "Search | None" = None,
     ) -> None:
+        """An ``earlier`` search under another prior lends its maxima, which no prior changes."""
         one_class = replace(specification, classes=1, chosen=None)
         whole = alone = _landscape(dataset, one_class)
         if dataset.codebook.design.terms:
             alone = _landscape(without_predictors(dataset), replace(one_class, keep=()))
-        self.answers = Maxima(alone, executor)
+        self.answers: Maxima = earlier.answers if earlier else Maxima(alone, executor)
         self.model = self.answers if whole is alone else Maxima(whole, executor, self.answers)
         self._explorer = Explorer.of(whole, executor)
         self._alone = alone.sample()
-        self.heads = whole.rows.heads
+        self.cells = whole.cells
         self._solutions: dict[int, Solutions] = {}
         self.most = min(
             specification.priors.max_classes,
@@ -55,7 +60,8 @@ class Search:
     def solutions(self, classes: int) -> Solutions:
         """The posterior's solutions, from the maxima with this and the neighbouring numbers."""
         if classes not in self._solutions:
-            rows, given = self._explorer.whole.rows, []
+            rows = self._explorer.whole.rows
+            given = []
             if 1 < classes <= LONGEST_LADDER:
                 rng = np.random.default_rng(classes)
                 given = starts.nearby(rows, self.answers[classes].peaks)
@@ -70,12 +76,13 @@ class Search:
         with landscape.surface(mode.classes, Controls()) as surface:
             sizes = landscape.rows.weights @ surface.by_row(mode.state(landscape.rows))[1]
         return Mode(
-            np.vstack([mode.parameters[: self.heads[-1]], np.log(sizes + 1e-9)]), mode.items
+            np.vstack([mode.parameters[: len(mode.table)], np.log(sizes + 1e-9)]), mode.items
         )
 
     def flow(self, fewer: Mode, more: Mode) -> Floats:
         """The share of respondents in each class of one mode and each of another, by answers."""
-        landscape, memberships = self._alone, []
+        landscape = self._alone
+        memberships = []
         for mode in (fewer, more):
             with landscape.surface(mode.classes, Controls()) as surface:
                 memberships.append(surface.by_row(mode.state(landscape.rows))[1])
@@ -91,4 +98,4 @@ def without_predictors(dataset: Dataset) -> Dataset:
 
 def _landscape(dataset: Dataset, specification: Specification) -> Landscape:
     problem = build_problem(dataset, specification)
-    return Landscape(problem.rows, problem.prior, specification.selects_items)
+    return Landscape(problem.cells, problem.rows, problem.prior, specification.selects_items)

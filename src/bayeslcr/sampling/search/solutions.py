@@ -1,12 +1,12 @@
 """The distinct solutions with one number of classes, and the posterior weight of each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.sampling.search import mass
 from bayeslcr.sampling.search.exploring import Explorer
 from bayeslcr.sampling.search.landscape import Landscape, Mode
@@ -27,8 +27,8 @@ _SAME_PLACE = 50.0  # the squared distance within which two modes are no more th
 class Rival:
     """Another mode, with its classes in the order that best matches the best one's.
 
-    With n the expected answer counts at a mode and theta any answer probabilities, the sum of
-    (n at the rival - n at the best) log theta grows on the way from the best to the rival.
+    With n the items' expected statistics at a mode, the sum of (n at the rival - n at the best)
+    times any table grows as the table goes from the best's to the rival's.
     ``direction`` is that difference, scaled so that the sum grows by 1. ``halfway`` is the sum
     midway, and is where a fence stands.
     """
@@ -47,14 +47,14 @@ class Solutions:
     """The mode with the most posterior mass, and its rivals, heaviest first."""
 
     best: Mode
-    counts: Floats  # (cell, class) the answers that it expects
+    statistics: Floats  # (cell, class) those that it expects
     rivals: list[Rival]
     replicated: bool  # whether at least two starts came near the best
 
     @property
     def contested(self) -> bool:
         """Whether solutions that describe other classes have serious weight."""
-        return sum(own.weight for own in self.rivals if own.agreement < ALIKE) >= SERIOUS
+        return sum(rival.weight for rival in self.rivals if rival.agreement < ALIKE) >= SERIOUS
 
 
 def find_solutions(explorer: Explorer, classes: int, starts: list[Mode]) -> Solutions:
@@ -71,12 +71,12 @@ def find_solutions(explorer: Explorer, classes: int, starts: list[Mode]) -> Solu
                 views.append(view)
         views = views[:_MOST_CONTENDERS]
         if len(views) == 1:
-            return Solutions(views[0].mode, views[0].counts, [], replicated)
+            return Solutions(views[0].mode, views[0].statistics, [], replicated)
         tasks = [(landscape, view.mode) for view in views]
         weights = softmax(run_all(log_mass, tasks, explorer.executor))
         first, *others = np.argsort(-weights, kind="stable")
         rivals = [_rival(surface, views[first], views[at], weights[at]) for at in others]
-    return Solutions(views[first].mode, views[first].counts, rivals, replicated)
+    return Solutions(views[first].mode, views[first].statistics, rivals, replicated)
 
 
 def log_mass(landscape: Landscape, mode: Mode, controls: Controls) -> float:
@@ -91,34 +91,30 @@ class _View:
 
     mode: Mode
     membership: Floats  # (row, class)
-    counts: Floats  # (cell, class) expected answers
+    statistics: Floats  # (cell, class) expected
 
     @classmethod
     def of(cls, surface: Surface, mode: Mode) -> "_View":
         state = mode.state(surface.rows)
-        return cls(mode, surface.by_row(state)[1], mass.expected_counts(surface, state))
-
-    @property
-    def logs(self) -> Floats:
-        """(cell, class) log answer probabilities, which are 0 in head cells."""
-        return self.mode.parameters[: len(self.counts)]
+        return cls(mode, surface.by_row(state)[1], surface.statistics(state))
 
     def matched(self, surface: Surface, other: "_View") -> "_View":
         """With its classes in the order that overlaps most with the other's."""
         overlap = other.membership.T @ (self.membership * surface.rows.weights[:, None])
         order = linear_sum_assignment(overlap, maximize=True)[1]
-        mode = replace(self.mode, parameters=self.mode.parameters[:, order])
-        return _View(mode, self.membership[:, order], self.counts[:, order])
+        return _View(
+            self.mode.reordered(order), self.membership[:, order], self.statistics[:, order]
+        )
 
 
 def _distance(one: _View, other: _View) -> float:
     """The squared distance in the standard deviations that known labels would give."""
-    return float(np.sum((other.counts - one.counts) * (other.logs - one.logs)))
+    return float(np.sum((other.statistics - one.statistics) * (other.mode.table - one.mode.table)))
 
 
 def _rival(surface: Surface, best: _View, view: _View, weight: float) -> Rival:
     view = view.matched(surface, best)
-    direction = (view.counts - best.counts) / _distance(best, view)
+    direction = (view.statistics - best.statistics) / _distance(best, view)
     middle = Mode((best.mode.parameters + view.mode.parameters) / 2, best.mode.items)
     heights = [
         surface.by_row(mode.state(surface.rows))[0] @ surface.rows.weights
@@ -134,7 +130,7 @@ def _rival(surface: Surface, best: _View, view: _View, weight: float) -> Rival:
         overlap=table / table.sum(),
         dip=float(min(heights[1:]) - heights[0]),
         direction=direction,
-        halfway=float(np.sum(direction * (best.logs + view.logs)) / 2),
+        halfway=float(np.sum(direction * (best.mode.table + view.mode.table)) / 2),
     )
 
 

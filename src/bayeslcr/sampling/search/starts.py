@@ -3,27 +3,28 @@
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.state import Floats, Rows
-from bayeslcr.sampling.layout import answer_cells
+from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.kernels.state import Rows
 from bayeslcr.sampling.search.landscape import Mode
 
 _FLOOR = np.log(0.003)  # EM is slow to raise a probability from near zero, so none starts there
-_SPLIT_NUDGE = 0.3  # the sd of the gap that a split opens in each log probability
+_SPLIT_NUDGE = 0.3  # the sd of the gap that a split opens in each parameter
 
 
 def _start(rows: Rows, parameters: Floats) -> Mode:
-    """Answer probabilities and intercepts from ``parameters``, with no slopes and every item."""
-    cells, intercept = answer_cells(rows.heads), rows.heads[-1]
+    """The items' parameters and intercepts from ``parameters``, with no slopes and every item."""
+    intercept = rows.heads[-1]
     start = np.zeros((intercept + rows.design.shape[1], parameters.shape[1]))
-    start[cells] = np.maximum(parameters[cells], _FLOOR)
+    start[:intercept] = np.maximum(parameters[:intercept], _FLOOR)
     start[intercept] = parameters[intercept] - parameters[intercept].max()
-    return Mode(start, np.ones(len(rows.heads) - 1, bool))
+    return Mode(start, np.ones(len(rows.families), bool))
 
 
 def at_random(rng: Generator, rows: Rows, classes: int, count: int) -> list[Mode]:
-    """Equal classes with random answer probabilities."""
+    """Equal classes with random parameters. A measured item's classes lie around its middle."""
     logs = np.log(rng.gamma(2.0, size=(count, rows.heads[-1] + 1, classes)))
     logs[:, -1] = 0.0
+    logs[:, rows.feature_cells] -= logs[:, rows.feature_cells].mean(axis=2, keepdims=True)
     return [_start(rows, parameters) for parameters in logs]
 
 
@@ -34,7 +35,8 @@ def nearby(rows: Rows, modes: list[Mode]) -> list[Mode]:
 
 def splits(rng: Generator, rows: Rows, modes: list[Mode]) -> list[Mode]:
     """For each class of each mode, that class cut into two halves that differ a little."""
-    starts, intercept = [], rows.heads[-1]
+    intercept = rows.heads[-1]
+    starts = []
     for mode in modes:
         for group in range(mode.classes):
             parameters = np.column_stack([mode.parameters, mode.parameters[:, group]])

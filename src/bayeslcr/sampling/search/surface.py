@@ -1,74 +1,77 @@
 """The log posterior of a fixed number of classes, as a surface to climb and to measure."""
 
 from copy import deepcopy
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
 from bayeslcr.kernels.ascent import climb
-from bayeslcr.kernels.evaluation import evaluate, known_label_precision
+from bayeslcr.kernels.evaluation import evaluate, item_evidence, known_label_precision
+from bayeslcr.kernels.items import Block
 from bayeslcr.kernels.likelihood.slab import COUNTS, KEEP, VALUE
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.numerics.lanes import TILE
-from bayeslcr.kernels.state import CLASSES, Floats, Prior, Rows, State, Work
-from bayeslcr.sampling.layout import answer_cells, capacity_for
+from bayeslcr.kernels.state import PriorArrays, Rows, State, Work
+from bayeslcr.sampling.buffers import capacity_for
+from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.threads import StoppedError
 
 
 class Surface:
-    """The log posterior of a fixed number of classes, with the labels summed out."""
+    """The labels are summed out. Heights leave out ``Rows.constants``, except in `by_row`."""
 
-    def __init__(self, rows: Rows, prior: Prior, work: Work) -> None:
-        self.rows, self.prior, self.work = rows, prior, work
-        self.cells = answer_cells(rows.heads)
-        self.item_of = np.repeat(np.arange(len(rows.heads) - 1), np.diff(rows.heads) - 1)
-        self.first_column = int(rows.heads[-1])
+    def __init__(self, cells: Cells, rows: Rows, prior: PriorArrays, work: Work) -> None:
+        self.cells, self.rows, self.prior, self.work = cells, rows, prior, work
 
-    def evaluate(self, state: State) -> tuple[float, Floats]:
-        """The log posterior and its gradient, laid out as the parameters."""
+    def run(self, state: State, task: int, refill: bool = True) -> tuple[float, Floats]:
+        """One pass: the log posterior, if ``task`` asks for it, and its gradient."""
         gradient = np.zeros_like(state.parameters)
-        terms = evaluate(self.rows, self.prior, state, self.work, VALUE | COUNTS, gradient)
+        terms = evaluate(self.rows, self.prior, state, self.work, task, gradient, refill)
         if self.work.stop[0]:
             raise StoppedError
         return sum(terms), gradient
 
-    def sizes(self, state: State) -> Floats:
-        """(2, class) sizes in the last evaluation: from predictors alone, and with answers too."""
-        return np.maximum(self.work.sizes[:, : state.counters[CLASSES]], 0.0)
+    def evaluate(self, state: State) -> tuple[float, Floats]:
+        """The log posterior and its gradient, laid out as the parameters."""
+        return self.run(state, VALUE | COUNTS)
 
-    def answer_counts(self, state: State, gradient: Floats) -> Floats:
-        """(answer, class) expected counts plus the prior's, from the gradient at this state."""
-        classes = state.counters[CLASSES]
-        answered = gradient[self.rows.heads[self.item_of], :classes]
-        fitted = answered * np.exp(state.parameters[self.cells, :classes])
-        return np.maximum(fitted + gradient[self.cells, :classes], 0.0)
+    def statistics(self, state: State, refill: bool = True) -> Floats:
+        """(cell, class) the mean over the labels of the items' statistics."""
+        self.run(state, COUNTS, refill)
+        return self.work.statistics[:, : state.classes[0]].copy()
 
-    def expected_statistics(self, state: State) -> Floats:
-        """The mean of ``State.statistics`` over the labels."""
-        classes, gradient = state.counters[CLASSES], np.zeros_like(state.statistics)
-        state = state._replace(items=np.ones_like(state.items))  # An excluded item has no gradient.
-        evaluate(self.rows, self.prior, state, self.work, COUNTS | KEEP, gradient)
-        counts = np.maximum(
-            self.answer_counts(state, gradient) - self.prior.answers[self.cells, None], 0.0
-        )
-        statistics, tiles = np.zeros_like(gradient), self.rows.tiles
-        statistics[self.cells, :classes] = counts
-        np.add.at(statistics[:, :classes], self.rows.heads[self.item_of], counts)
-        members = self.work.posterior.reshape(len(tiles), -1, TILE)[:, :classes] * tiles[:, :1]
-        statistics[self.first_column, :classes] = members.sum(axis=(0, 2))
-        statistics[self.first_column + 1 :, :classes] = np.einsum(
-            "tpr,tgr->pg", tiles[:, 1:], members
-        )
-        return statistics
+    def statistics_with_sums(self, state: State) -> Floats:
+        """The same for all of ``State.statistics``."""
+        members = self.by_row(state)[1] * self.rows.weights[:, None]
+        return np.vstack([self.statistics(state), self.rows.design.T @ members])
+
+    def evidence(self, state: State) -> Floats:
+        """Each item's log evidence as included, given the last statistics."""
+        evidence = np.zeros(len(state.items))
+        item_evidence(self.rows, self.prior, state, self.work, False, evidence)
+        return evidence
 
     def by_row(self, state: State) -> tuple[Floats, Floats]:
         """Each row's log likelihood, and its (row, class) probabilities."""
-        classes, count, tiles = state.counters[CLASSES], len(self.rows.weights), self.rows.tiles
-        evaluate(
-            self.rows, self.prior, state, self.work, VALUE | KEEP, np.zeros_like(state.parameters)
-        )
-        kept = self.work.posterior[: len(tiles) * capacity_for(classes) * TILE]
-        by_tile = kept.reshape(len(tiles), -1, TILE)[:, :classes].transpose(0, 2, 1)
-        return self.work.values[:count].copy(), by_tile.reshape(-1, classes)[:count].copy()
+        classes, count, tiles = state.classes[0], len(self.rows.weights), len(self.rows.tiles)
+        self.run(state, VALUE | KEEP)
+        kept = self.work.posterior[: tiles * capacity_for(classes) * TILE]
+        chances = kept.reshape(tiles, -1, TILE)[:, :classes].mT.reshape(-1, classes)
+        return self.work.values[:count] + self.rows.constants, chances[:count].copy()
+
+    def coefficient_root(self, state: State) -> tuple[Floats, Floats]:
+        """The last pass's class sizes, and a root of the coefficients' covariance given labels."""
+        sizes = np.maximum(self.work.posterior_sizes[: state.classes[0]], 0.0) + 0.5
+        precision = known_label_precision(self.rows, self.prior, state, sizes)
+        return sizes, np.linalg.inv(np.linalg.cholesky(precision)).T
+
+    def maximise_items(self, state: State, items: np.ndarray | None = None) -> None:
+        """Take one EM step in the items' parameters, with these ``items`` included afterwards."""
+        self.run(state, COUNTS)
+        if items is not None:
+            state.items[:] = items
+        self.climb(state, 0, 0.0)
 
     def climb(self, state: State, cycles: int, tolerance: float) -> float:
         """Move the state uphill by accelerated EM, and return its height."""
@@ -94,51 +97,86 @@ class Surface:
         return self.evaluate(state)[0]
 
 
+class Entries(NamedTuple):
+    """All the families' spreads, as one sparse matrix: see ``Tuning.spread``."""
+
+    values: Floats
+    places: Integers
+    directions: Integers
+    items: Integers
+    shift_groups: Integers  # an item and class whose parameters may shift together; else -1
+
+    @classmethod
+    def at(cls, surface: Surface, state: State, statistics: Floats) -> "Entries":
+        prior, heads, classes = surface.prior, surface.rows.heads, int(state.classes[0])
+        parts, used = [], 0
+        for item, family in enumerate(surface.cells.families):
+            cells = slice(heads[item], heads[item + 1])
+            block = Block(
+                state.parameters[cells, :classes],
+                state.table[cells, :classes],
+                prior.cells[cells],
+                prior.constants[item],
+                prior.strength,
+                classes,
+                state.items[item],
+            )
+            spread = family.spread(block, statistics[cells])
+            places = (heads[item] + spread.cells) * state.table.shape[1] + spread.classes
+            groups = item * classes + spread.classes if spread.shifts else np.full(places.shape, -1)
+            owners = np.full(places.shape, item)
+            parts.append((spread.entries, places, used + spread.directions, owners, groups))
+            used += spread.directions.max() + 1
+        return cls(*(np.concatenate(column, axis=None) for column in zip(*parts, strict=True)))
+
+
 class Frame:
-    """Coordinates around a state in which its posterior would be a unit ball, given the labels."""
+    """Coordinates around a state in which its posterior would be a unit ball, given the labels.
+
+    They run over the included items' directions, and then over the included coefficients.
+    """
 
     def __init__(self, surface: Surface, state: State) -> None:
-        gradient = surface.evaluate(state)[1]
+        self.spread = Entries.at(surface, state, surface.statistics(state))
+        self.sizes, self._root = surface.coefficient_root(state)
         self._surface, self._state = surface, deepcopy(state)
-        self.origin, self.classes = state.parameters.copy(), int(state.counters[CLASSES])
-        self.sizes = surface.sizes(state)[1] + 0.5
-        self.scales = 1 / np.sqrt(np.maximum(surface.answer_counts(state, gradient), 1e-2))
-        self._included = state.items[surface.item_of]
-        self._cells = surface.cells[self._included]
-        self._scales = self.scales[self._included]
-        items = surface.item_of[self._included]
-        _, self._starts, self._items = np.unique(items, return_index=True, return_inverse=True)
-        lengths = np.array([np.bincount(self._items, own**-2) for own in self._scales.T]).T
-        self._shifts = 1 / self._scales / np.sqrt(lengths[self._items])
-        self._columns = surface.first_column + np.flatnonzero(state.columns)
-        precision = known_label_precision(surface.rows, surface.prior, state, self.sizes)
-        self._root = np.linalg.inv(np.linalg.cholesky(precision)).T
-        self.size = self._scales.size + len(self._root)
-        self.log_coefficient_volume = float(np.log(np.diag(self._root)).sum())
+        self.origin = state.parameters.copy()
+        self._classes = int(state.classes[0])
+        self._columns = len(state.table) + np.flatnonzero(state.columns)
+
+        included = state.items[self.spread.items]
+        entries = Entries._make(column[included] for column in self.spread)
+        self._values, self._places = entries.values, entries.places
+        distinct, self._directions = np.unique(entries.directions, return_inverse=True)
+        self._split = len(distinct)
+        self.size = self._split + len(self._root)
+
+        # A group's shift is the unit vector along which each of its parameters moves alike.
+        shifting = entries.shift_groups >= 0
+        self._shifted, self._groups = self._directions[shifting], entries.shift_groups[shifting]
+        lengths = np.sqrt(np.bincount(self._groups, entries.values[shifting] ** -2))
+        self._shifts = 1 / entries.values[shifting] / lengths[self._groups]
 
     def displacement(self, position: Floats) -> Floats:
         """The change of parameters that a position stands for."""
-        change, split = np.zeros_like(self.origin), self._scales.size
-        change[self._cells, : self.classes] = self._scales * position[:split].reshape(
-            -1, self.classes
-        )
-        change[self._columns, : self.classes] = (self._root @ position[split:]).reshape(
-            -1, self.classes
-        )
+        moves = self._values * position[self._directions]
+        change = np.bincount(self._places, moves, self.origin.size).astype(float)
+        change = change.reshape(self.origin.shape)
+        coefficients = self._root @ position[self._split :]
+        change[self._columns, : self._classes] = coefficients.reshape(-1, self._classes)
         return change
 
     def evaluate(self, position: Floats) -> tuple[float, Floats]:
         """The log posterior and its gradient in these coordinates."""
         self._state.parameters[:] = self.origin + self.displacement(position)
         value, gradient = self._surface.evaluate(self._state)
-        answers = self._scales * gradient[self._cells, : self.classes]
-        coefficients = gradient[self._columns, : self.classes].ravel() @ self._root
-        return value, np.concatenate([answers.ravel(), coefficients])
+        items = np.bincount(self._directions, self._values * gradient.take(self._places))
+        coefficients = gradient[self._columns, : self._classes].ravel() @ self._root
+        return value, np.concatenate([items, coefficients])
 
     def without_shifts(self, position: Floats) -> Floats:
         """Remove what only shifts all of an item's log probabilities, and so changes nothing."""
-        if not (split := self._scales.size):
-            return position
-        answers = position[:split].reshape(-1, self.classes)
-        along = np.add.reduceat(answers * self._shifts, self._starts)[self._items]
-        return np.concatenate([(answers - along * self._shifts).ravel(), position[split:]])
+        along = np.bincount(self._groups, position[self._shifted] * self._shifts)
+        free = position.copy()
+        free[self._shifted] -= along[self._groups] * self._shifts
+        return free

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.state import Floats, State, Tuning
-from bayeslcr.sampling.layout import capacity_for
+from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.kernels.state import State, Tuning
+from bayeslcr.sampling.buffers import capacity_for
 from bayeslcr.sampling.search.surface import Frame, Surface
 
 _PROBES = 48  # gradients spent on the search
@@ -23,15 +24,20 @@ def with_metric(rng: Generator, surface: Surface, centre: State, tuning: Tuning)
     slow = np.zeros((capacity_for(len(chosen)), *centre.parameters.shape))
     for place, index in enumerate(chosen):
         slow[place] = extra[index] * frame.displacement(directions[index])
-    scales = np.zeros_like(tuning.scales)
-    scales[surface.cells, : frame.classes] = frame.scales
-    return tuning._replace(scales=scales, sizes=frame.sizes, slow=slow)
+    return tuning._replace(
+        sizes=frame.sizes,
+        spread=frame.spread.values,
+        spread_places=frame.spread.places,
+        spread_directions=frame.spread.directions,
+        slow=slow,
+    )
 
 
 def _flattest(rng: Generator, frame: Frame) -> tuple[Floats, Floats]:
     """Curvatures in rising order and their directions, by Lanczos on differences of gradients."""
     slope = frame.evaluate(np.zeros(frame.size))[1]
-    basis, images = np.zeros((0, frame.size)), []
+    basis = np.zeros((0, frame.size))
+    images = []
     vector = rng.standard_normal(frame.size)
     for _ in range(min(_PROBES, frame.size)):
         for _ in range(2):  # Once is not enough to stay orthogonal in floating point.

@@ -1,58 +1,65 @@
 """Finding the chains that sit in a far worse mode than the others."""
 
 import numpy as np
-from scipy.special import digamma, gammaln
 
-from bayeslcr.kernels.state import Flags, Floats
+from bayeslcr.kernels.numerics.arrays import Flags, Floats
+from bayeslcr.sampling.buffers import new_state
 from bayeslcr.sampling.draws import Draws
-from bayeslcr.sampling.layout import answer_cells
 from bayeslcr.sampling.problem import Problem
+from bayeslcr.sampling.search.surface import Surface
+from bayeslcr.sampling.threads import Controls
 
 _FAR = 10.0  # in log posterior mass: such a mode holds under 1/20,000 of the best one's
 _BATCHES = 5
+_DRAWS_A_BATCH = 4
 
 
-def stragglers(problem: Problem, chains: list[Draws]) -> tuple[Flags, int]:
+def far_behind(problem: Problem, chains: list[Draws]) -> tuple[Flags, int]:
     """Which chains are far behind the best one, allowing for Monte Carlo error; and the best."""
-    if len(chains[0]) < 4 * _BATCHES:
+    if len(chains[0]) < _DRAWS_A_BATCH * _BATCHES:
         return np.zeros(len(chains), bool), 0
-    means, variances = np.transpose([_log_mass(problem, draws) for draws in chains])
+    with Controls().work(problem.rows, problem.capacity) as work:
+        surface = Surface(problem.cells, problem.rows, problem.prior, work)
+        batches = np.array([_log_masses(problem, surface, draws) for draws in chains])
+    means, variances = batches.mean(axis=1), batches.var(axis=1, ddof=1) / _BATCHES
     best = int(np.argmax(means))
     return means[best] - means > _FAR + 3 * np.sqrt(variances + variances[best]), best
 
 
-def _log_mass(problem: Problem, draws: Draws) -> tuple[float, float]:
-    """An estimate of the log posterior mass around a chain, up to a constant, and its variance.
+def _log_masses(problem: Problem, surface: Surface, draws: Draws) -> Floats:
+    """By batch, an estimate of the log posterior mass around a chain, up to a constant.
 
     It is the mean log likelihood less the information that the parameters gained. Likelihood alone
     would prefer a spare class that fits noise to one that is rightly empty.
     """
-    batches = [
-        draws.log_likelihood[part].mean() - _information(problem, draws[part].spread(4)).mean()
-        for part in np.array_split(np.arange(len(draws)), _BATCHES)
-    ]
-    return float(np.mean(batches)), float(np.var(batches, ddof=1) / _BATCHES)
+    some = draws.spread(_DRAWS_A_BATCH * _BATCHES)
+    information = _item_information(problem, surface, some) + _coefficient_information(
+        problem, some
+    )
+    return (some.log_likelihood - information).reshape(_BATCHES, -1).mean(axis=1)
 
 
-def _information(problem: Problem, draws: Draws) -> Floats:
-    """By draw, roughly the KL divergence of the posterior given the labels from the prior."""
+def _item_information(problem: Problem, surface: Surface, draws: Draws) -> Floats:
+    """By draw, the items' log likelihood given the labels, less their log evidence.
+
+    Its mean is the KL divergence of their posterior from their prior.
+    """
+    classes = draws.shares.shape[1]
+    state = new_state(problem.rows, classes, problem.capacity)
+    information = []
+    for packed, included in zip(problem.pack(draws, problem.capacity), draws.items, strict=True):
+        state.table[:], state.parameters[len(state.table) :] = np.split(packed, [len(state.table)])
+        statistics = surface.statistics(state, refill=False)
+        evidence = surface.evidence(state) + problem.prior.item_odds  # against that if excluded
+        information.append(np.sum(statistics * state.table[:, :classes]) - evidence[included].sum())
+    return np.array(information)
+
+
+def _coefficient_information(problem: Problem, draws: Draws) -> Floats:
+    """By draw, roughly the same for the coefficients: half the log of each precision's growth."""
     rows, prior = problem.rows, problem.prior
     sizes = draws.shares * rows.weights.sum()
-    alpha, starts = (
-        prior.answers[answer_cells(rows.heads)],
-        rows.heads[:-1] - np.arange(len(rows.heads) - 1),
-    )
-    counts = sizes[:, :, None] * draws.profiles
-
-    def dirichlet(counts: Floats) -> Floats:
-        after = alpha + counts
-        cells = gammaln(alpha) - gammaln(after) + counts * digamma(after)
-        seen, before = np.add.reduceat(counts, starts, axis=-1), prior.answers[rows.heads[:-1]]
-        totals = gammaln(before + seen) - gammaln(before) - seen * digamma(before + seen)
-        return np.add.reduceat(cells, starts, axis=-1) + totals
-
-    items = np.where(draws.items, dirichlet(counts).sum(axis=1), dirichlet(counts.sum(axis=1)))
+    growth = np.log1p(sizes[:, :, None] * np.diag(rows.gram) / prior.precision) / 2
+    by_column = growth.sum(axis=1) - growth.max(axis=1)
     included = np.repeat(draws.terms, np.diff(prior.terms), axis=1)
-    ratios = np.log1p(sizes[:, :, None] * np.diag(rows.gram) / prior.precision) / 2
-    columns = ratios.sum(axis=1) - ratios.max(axis=1)
-    return items.sum(axis=1) + columns[:, 0] + (columns[:, 1:] * included).sum(axis=1)
+    return by_column[:, 0] + (by_column[:, 1:] * included).sum(axis=1)

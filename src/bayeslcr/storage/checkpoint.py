@@ -10,12 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
+from bayeslcr import families
 from bayeslcr.errors import InputError
 from bayeslcr.files import check_writable, replacing
 from bayeslcr.files.authorship import is_checkpoint
-from bayeslcr.kernels.numerics.jit import SOURCES
+from bayeslcr.kernels.numerics.jit import fingerprint
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
+from bayeslcr.storage.run import flatten, restore
 
 _INTERVAL = 5.0  # seconds between writes, so a short run writes nothing
 
@@ -25,15 +27,12 @@ class Checkpoint:
 
     def __init__(self, path: Path, problem: Problem) -> None:
         check_place(path)
-        digest = hashlib.sha256(json.dumps([problem.specification.to_json(), SOURCES]).encode())
-        for array in (
-            problem.rows.answers,
-            problem.rows.design,
-            problem.rows.weights,
-            problem.rows.heads,
-        ):
-            digest.update(array.data)
-        self.path, self._key = path, digest.hexdigest()
+        sampler = fingerprint(Path(families.__file__).parent)
+        digest = hashlib.sha256(json.dumps([problem.specification.to_json(), sampler]).encode())
+        for part in (*problem.rows, *problem.prior):
+            digest.update(np.ascontiguousarray(part).ravel().view(np.uint8).data)
+        self.path = path
+        self._key = digest.hexdigest()
         self._unwritten: Run | None = None
         self._due = time.monotonic() + _INTERVAL
         self._warned = False
@@ -49,7 +48,7 @@ class Checkpoint:
         """Write the latest state, unless that is on disk already. A failure stops no run."""
         if self._unwritten is None:
             return
-        values, arrays = self._unwritten.flatten()
+        values, arrays = flatten(self._unwritten)
         header = np.array(json.dumps({"key": self._key, "run": values}))
         try:
             with replacing(self.path) as temporary, temporary.open("wb") as file:
@@ -66,7 +65,8 @@ class Checkpoint:
             with self.path.open("rb") as file, np.load(file, allow_pickle=False) as content:
                 arrays = dict(content)
             header = json.loads(arrays.pop("header").item())
-            key, run = header["key"], Run.restore(header["run"], arrays)
+            key = header["key"]
+            run = restore(header["run"], arrays)
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise _damaged(self.path) from error
         if key != self._key:

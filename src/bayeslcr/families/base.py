@@ -1,0 +1,157 @@
+"""What a family provides. ``kernels/items.py`` describes its compiled `Routines`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from bayeslcr.kernels.items import Block
+from bayeslcr.kernels.numerics.arrays import Floats, Matrix
+from bayeslcr.kernels.numerics.jit import routine
+
+
+@routine
+def always_release(rng: Generator, block: Block, statistics: Matrix) -> bool:
+    return True
+
+
+class Routines(NamedTuple):
+    """One for each interface of the same name."""
+
+    fill: Callable[..., None]
+    log_prior: Callable[..., float]
+    gradient: Callable[..., None]
+    maximise: Callable[..., None]
+    evidence: Callable[..., float]
+    redraw: Callable[..., bool]
+    draw_class: Callable[..., None]
+    release: Callable[..., bool] = always_release
+
+
+class Observed(NamedTuple):
+    """What one item's prior may depend on."""
+
+    concentration: Floats  # (answer,) the user's Dirichlet parameters, if it is coded
+    values: Floats  # its numbers with none missing, if it is measured
+    counts: Floats  # the respondents who have each
+
+
+class ItemPrior(NamedTuple):
+    """``Block.prior``, whose length is the item's number of cells, and ``Block.constant``."""
+
+    cells: Floats
+    constant: float = 0.0
+
+
+class Spread(NamedTuple):
+    """A sparse root R of the covariance of an item's parameters, were the labels known."""
+
+    cells: Any  # of each entry of R; all four arrays have one shape
+    classes: Any
+    directions: Any  # its column
+    entries: Floats
+    shifts: bool = False  # whether adding one number to all of a class's parameters does nothing
+
+    @classmethod
+    def independent(cls, sds: Floats, shifts: bool = False) -> "Spread":
+        """From (cell, class) sds of the cells after the head."""
+        cells, classes = np.indices(sds.shape)
+        return cls(1 + cells, classes, np.arange(sds.size).reshape(sds.shape), sds, shifts)
+
+
+class Unit(NamedTuple):
+    """A measured item's values are taken as (value - centre) / scale."""
+
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def of(cls, values: Floats, counts: NDArray[np.number]) -> "Unit":
+        """The respondents' mean and sd."""
+        centre = np.average(values, weights=counts)
+        variance = np.average((values - centre) ** 2, weights=counts)
+        return cls(float(centre), float(np.sqrt(variance)))
+
+
+class Family(ABC):
+    """The distribution of one item in each class, and its prior.
+
+    Its parameters are on a scale where 0 is typical, and 1 is a clear difference between classes.
+
+    Attributes
+    ----------
+    description, prior_description
+        For the methods paragraph: a phrase on the model, and a sentence on its prior.
+    conjugate
+        Whether `evidence` is exact, and `redraw` a Gibbs step.
+    collapses
+        Whether it is Dirichlet-multinomial, as the moves that reseat respondents need.
+    """
+
+    routines: Routines
+    description: str
+    prior_description: str
+    conjugate = True
+    collapses = False
+
+    @property
+    def pooled(self) -> "Family":
+        """The family of an excluded item. It must be conjugate, with parameters that suit both."""
+        return self
+
+    @abstractmethod
+    def prior(self, observed: Observed) -> ItemPrior:
+        """The prior of one item."""
+
+    @abstractmethod
+    def spread(self, block: Block, statistics: Floats) -> Spread:
+        """Roughly the posterior's, given these statistics. Both have just the block's classes."""
+
+    @abstractmethod
+    def free_parameters(self, answers: int, classes: int) -> int:
+        """Their number at a maximum of the likelihood, if so many different answers were given."""
+
+
+class Measured(Family):
+    """A family of numbers, each class of which is known by its mean and sd.
+
+    Attributes
+    ----------
+    cells
+        The number of features. The first is 1, and the second the value itself, in its unit.
+    free_sd
+        Whether the sd says anything that the mean does not.
+    standardised
+        Whether it is the same in any `Unit`, and so is given values of mean 0 and sd 1.
+    """
+
+    cells: int
+    free_sd = True
+    standardised = False
+
+    def least_sd(self, values: Floats, counts: Floats) -> float:
+        """The floor on a class's sd, in the values' own units."""
+        return 0.0
+
+    @abstractmethod
+    def features(self, values: Floats) -> Floats:
+        """(cell, value) the statistics of values in their unit."""
+
+    @abstractmethod
+    def log_constant(self, values: Floats) -> Floats:
+        """The part of each value's log density that the table leaves out."""
+
+    @abstractmethod
+    def table(self, mean: Floats, sd: Floats) -> Floats:
+        """(cell, ...) the table of a class with these moments."""
+
+    @abstractmethod
+    def moments(self, table: Floats) -> tuple[Floats, Floats]:
+        """The inverse of :meth:`table`."""
+
+    @abstractmethod
+    def distribution(self, mean: Floats, sd: Floats) -> Any:
+        """The frozen SciPy distribution with these moments."""

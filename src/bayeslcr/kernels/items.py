@@ -1,0 +1,160 @@
+"""What the kernels ask of an item's family, and the loops that ask it of every item.
+
+A family sees one item's `Block`, and statistics by cell and class. It never sees rows. An excluded
+item is one class with everyone's statistics, whose parameters are copied to the other classes.
+"""
+
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from bayeslcr.kernels.numerics.arrays import Matrix, Vector
+from bayeslcr.kernels.numerics.calls import interface
+from bayeslcr.kernels.numerics.jit import inlined, int64, kernel, macro
+from bayeslcr.kernels.state import PriorArrays, Rows, State, Work
+
+
+class Block(NamedTuple):
+    """One item's share of the state and of the prior."""
+
+    parameters: Matrix  # (cell, capacity)
+    table: Matrix  # (cell, capacity)
+    prior: Vector  # (cell,)
+    constant: float
+    strength: float  # multiplies the log prior, in `log_prior`, `gradient` and `maximise`
+    classes: int
+    included: bool  # whether the present parameters are those of an included item
+
+
+@interface
+def fill(address: int, block: Block) -> None:
+    """Compute the table from the parameters, which may first be put in a standard form."""
+
+
+@interface
+def log_prior(address: int, block: Block) -> float:
+    """The log prior density of the parameters, up to a constant."""
+
+
+@interface
+def gradient(address: int, block: Block, statistics: Matrix, slopes: Matrix) -> None:
+    """Write the gradient of sum(statistics * table) + log prior, in the parameters."""
+
+
+@interface
+def maximise(address: int, block: Block, statistics: Matrix) -> None:
+    """Move the parameters to the maximum of that same function, or some way towards it."""
+
+
+@interface
+def evidence(address: int, block: Block, statistics: Matrix) -> float:
+    """The log of the prior mean of exp(sum(statistics * table)). Exact, if conjugate."""
+
+
+@interface
+def redraw(address: int, rng: Generator, block: Block, statistics: Matrix) -> bool:
+    """Draw the parameters given the statistics, or propose them. Returns whether that was done."""
+
+
+@interface
+def release(address: int, rng: Generator, block: Block, statistics: Matrix) -> bool:
+    """Whether an included item may go, after `evidence` said so. If conjugate, it always may."""
+
+
+@interface
+def draw_class(address: int, rng: Generator, block: Block, group: int) -> None:
+    """Draw one class's own parameters from the prior."""
+
+
+# The columns of Work.methods.
+METHODS = {
+    "fill": fill,
+    "log_prior": log_prior,
+    "gradient": gradient,
+    "maximise": maximise,
+    "evidence": evidence,
+    "redraw": redraw,
+    "release": release,
+    "draw_class": draw_class,
+}
+FILL, LOG_PRIOR, GRADIENT, MAXIMISE, EVIDENCE, REDRAW, RELEASE, DRAW_CLASS = range(len(METHODS))
+
+
+@macro
+def block_of(rows: Rows, prior: PriorArrays, state: State, item: int, classes: int) -> Block:
+    first, last = rows.heads[item], rows.heads[item + 1]
+    return Block(
+        state.parameters[first:last],
+        state.table[first:last],
+        prior.cells[first:last],
+        prior.constants[item],
+        prior.strength,
+        classes,
+        state.items[item],
+    )
+
+
+@macro
+def cells_of(rows: Rows, matrix: Matrix, item: int) -> Matrix:
+    return matrix[rows.heads[item] : rows.heads[item + 1]]
+
+
+@inlined
+def method(work: Work, item: int, which: int) -> int:
+    """The address of a method of the item's family."""
+    return work.methods[len(work.methods) // 2 + item, which]
+
+
+@inlined
+def pooled_method(work: Work, item: int, which: int) -> int:
+    """The same for the family that the item has while it is excluded."""
+    return work.methods[item, which]
+
+
+@kernel
+def copy_first_class(parameters: Matrix, classes: int) -> None:
+    for cell in range(len(parameters)):
+        for group in range(1, classes):
+            parameters[cell, group] = parameters[cell, 0]
+
+
+@kernel
+def fill_table(rows: Rows, prior: PriorArrays, state: State, work: Work) -> None:
+    """Bring the table up to date with the items' parameters."""
+    for item in range(len(state.items)):
+        fill(method(work, item, FILL), block_of(rows, prior, state, item, state.classes[0]))
+
+
+@kernel
+def item_gradient(
+    rows: Rows, prior: PriorArrays, state: State, work: Work, slopes: Matrix, valued: bool
+) -> float:
+    """Write the log posterior's gradient from ``work.statistics``; 0 for an excluded item.
+
+    If ``valued``, returns the included items' log prior.
+    """
+    value = 0.0
+    for item in range(len(state.items)):
+        if not state.items[item]:
+            continue
+        block = block_of(rows, prior, state, item, state.classes[0])
+        statistics = cells_of(rows, work.statistics, item)
+        gradient(method(work, item, GRADIENT), block, statistics, cells_of(rows, slopes, item))
+        if valued:
+            value += log_prior(method(work, item, LOG_PRIOR), block)
+    return value
+
+
+@kernel
+def maximise_items(rows: Rows, prior: PriorArrays, state: State, work: Work) -> None:
+    """The M step for the items' parameters, from ``work.statistics``."""
+    classes = state.classes[0]
+    for item in range(len(state.items)):
+        if state.items[item]:
+            block = block_of(rows, prior, state, item, classes)
+            maximise(method(work, item, MAXIMISE), block, cells_of(rows, work.statistics, item))
+        else:
+            block = block_of(rows, prior, state, item, int64(1))
+            maximise(pooled_method(work, item, MAXIMISE), block, cells_of(rows, rows.totals, item))
+            copy_first_class(block.parameters, classes)
+    fill_table(rows, prior, state, work)

@@ -1,0 +1,87 @@
+"""Named tuples that compiled code passes by reference.
+
+Numba passes a tuple by value, with seven words or more for each array. For the model's tuples that
+is hundreds of words in every call, which took a third of the compile time.
+"""
+
+from typing import Any, TypeVar
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import impl_ret_untracked
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    lower_getattr_generic,
+    models,
+    register_model,
+    typeof_impl,
+    unbox,
+)
+
+T = TypeVar("T", bound=type)
+
+REFERENCED: set[type] = set()
+
+
+class Reference(types.Type):
+    """A pointer to a tuple that the entry point's caller keeps alive. Its fields can be read."""
+
+    def __init__(self, target: Any) -> None:
+        self.target = target
+        super().__init__(name=f"&{target}")
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[()]]:
+        return self.target.instance_class.__name__, ()
+
+
+def by_reference(kind: T) -> T:
+    """Have kernels take this named tuple by reference."""
+
+    def type_of(value: Any, context: Any) -> Reference:
+        members = [typeof_impl(member, context) for member in value]
+        return Reference(types.BaseTuple.from_types(members, kind))
+
+    typeof_impl.register(kind)(type_of)
+    REFERENCED.add(kind)
+    return kind
+
+
+@register_model(Reference)
+class _ReferenceModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Reference) -> None:
+        super().__init__(manager, kind, manager.lookup(kind.target).get_value_type().as_pointer())
+
+
+@unbox(Reference)
+def _unbox(kind: Reference, value: Any, c: Any) -> NativeValue:
+    native = c.unbox(kind.target, value)
+
+    def cleanup() -> None:
+        c.context.nrt.decref(c.builder, kind.target, native.value)
+        if native.cleanup:
+            native.cleanup()
+
+    return NativeValue(cgutils.alloca_once_value(c.builder, native.value), native.is_error, cleanup)
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = Reference
+
+    def generic_resolve(self, kind: Reference, name: str) -> Any:  # type: ignore[override]
+        return dict(zip(kind.target.fields, kind.target.types, strict=True)).get(name)
+
+
+@lower_getattr_generic(Reference)
+def _read_field(context: Any, builder: Any, kind: Reference, pointer: Any, name: str) -> Any:
+    index = kind.target.fields.index(name)
+    field = kind.target.types[index]
+    value = builder.load(cgutils.gep_inbounds(builder, pointer, 0, index))
+    if isinstance(field, types.Array):  # With no owner, it has no references to count.
+        owner = context.data_model_manager[field].get_field_position("meminfo")
+        value = builder.insert_value(value, ir.Constant(value.type.elements[owner], None), owner)
+    return impl_ret_untracked(context, builder, field, value)

@@ -1,0 +1,157 @@
+"""Which cells each item owns, and the way between the kernels' tables and the user's numbers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data.codebook import Item
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.families import FAMILIES
+from bayeslcr.families.base import Family, Measured, Unit
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
+from bayeslcr.sampling.draws import Draws
+
+_DIGITS = 6  # of a standardised value
+
+
+class Measure(NamedTuple):
+    """A measured item's place among the cells."""
+
+    family: Measured
+    cells: slice
+    unit: Unit
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """``units`` has one for each measured item."""
+
+    items: tuple[Item, ...]
+    units: tuple[Unit, ...] = ()
+
+    @classmethod
+    def standardised(cls, dataset: Dataset) -> "Cells":
+        """With the units in which the families state their priors."""
+        items = dataset.codebook.items
+        units = [
+            Unit.of(column[present], dataset.counts[present]) if family.standardised else Unit()
+            for family, (column, present) in zip(
+                _measured_families(items), _columns(dataset.values), strict=True
+            )
+        ]
+        return cls(items, tuple(units))
+
+    @classmethod
+    def centred(cls, items: tuple[Item, ...], values: Floats) -> "Cells":
+        """With units that keep the digits of any rows, however few. They suit no prior."""
+        units = []
+        for family, (column, present) in zip(
+            _measured_families(items), _columns(values), strict=True
+        ):
+            is_shifted = family.standardised and present.any()
+            units.append(Unit(float(np.median(column[present])) if is_shifted else 0.0))
+        return cls(items, tuple(units))
+
+    @cached_property
+    def families(self) -> list[Family]:
+        return [FAMILIES[item.type] for item in self.items]
+
+    @cached_property
+    def heads(self) -> Integers:
+        """Each item's first cell, and then the number of cells."""
+        sizes = [
+            family.cells if isinstance(family, Measured) else 1 + len(item.answers)
+            for family, item in zip(self.families, self.items, strict=True)
+        ]
+        return np.cumsum([0, *sizes], dtype=np.int64)
+
+    @cached_property
+    def item_of(self) -> Integers:
+        """By cell."""
+        return np.repeat(np.arange(len(self.items)), np.diff(self.heads))
+
+    @cached_property
+    def is_measured(self) -> Flags:
+        """By item."""
+        return np.array([item.measured for item in self.items])
+
+    @cached_property
+    def not_conjugate(self) -> Flags:
+        """By item."""
+        return np.array([not family.conjugate for family in self.families])
+
+    @cached_property
+    def answers(self) -> Integers:
+        """The cells that stand for answers, in the order of ``Draws.profiles``."""
+        return np.setdiff1d(np.flatnonzero(~self.is_measured[self.item_of]), self.heads)
+
+    @cached_property
+    def features(self) -> Integers:
+        """The measured items' cells."""
+        return np.flatnonzero(self.is_measured[self.item_of])
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        """In the order of ``Draws.means``."""
+        spans = [slice(*self.heads[item : item + 2]) for item in np.flatnonzero(self.is_measured)]
+        return list(map(Measure, _measured_families(self.items), spans, self.units))
+
+    def in_units(self, values: Floats) -> Floats:
+        """(row, measured item) values, from the user's units to the kernels'."""
+        centres, scales = np.reshape(self.units, (-1, 2)).T
+        return (values - centres) / scales
+
+    def rounded(self, values: Floats) -> Floats:
+        """The same, with rounding error taken off, so that other units give the very same draws."""
+        return np.round(self.in_units(values), _DIGITS)
+
+    def statistics(self, values: Floats) -> tuple[list[Floats], Floats]:
+        """From values in the kernels' units: each feature's column, and ``Rows.constants``."""
+        features, constants = [], np.zeros(len(values))
+        for measure, (column, present) in zip(self.measures, _columns(values), strict=True):
+            family, given = measure.family, column[present]
+            block = np.zeros((family.cells, len(values)))
+            block[:, present] = family.features(given)
+            features += list(block)
+            constants[present] += family.log_constant(given) - np.log(measure.unit.scale)
+        return features, constants
+
+    def describe(self, tables: NDArray[np.floating]) -> tuple[NDArray[np.float32], Floats, Floats]:
+        """From (..., cell) tables: the ``profiles``, ``means`` and ``sds`` of `Draws`."""
+        means, sds = np.zeros((2, *tables.shape[:-1], len(self.measures)))
+        for at, (family, cells, unit) in enumerate(self.measures):
+            mean, sd = family.moments(np.moveaxis(tables[..., cells], -1, 0).astype(float))
+            means[..., at] = unit.centre + unit.scale * mean
+            sds[..., at] = unit.scale * sd
+        return np.exp(tables.take(self.answers, axis=-1), dtype=np.float32), means, sds
+
+    def tables(self, draws: Draws) -> Floats:
+        """(draw, cell, class) the way back, for draws with one number of classes."""
+        return self.pack(draws, draws.shares.shape[1])[:, : self.heads[-1]]
+
+    def pack(self, draws: Draws, capacity: int) -> Floats:
+        """(draw, C + P, capacity) those tables, and then the draws' coefficients."""
+        count, classes, columns = draws.coefficients.shape
+        packed = np.zeros((count, self.heads[-1] + columns, capacity))
+        profiles = np.maximum(draws.profiles, np.float32(1e-37))
+        packed[:, self.answers, :classes] = np.log(profiles).mT
+        for at, (family, cells, unit) in enumerate(self.measures):
+            mean = (draws.means[..., at] - unit.centre) / unit.scale
+            table = family.table(mean, draws.sds[..., at] / unit.scale)
+            packed[:, cells, :classes] = table.swapaxes(0, 1)
+        packed[:, self.heads[-1] :, :classes] = draws.coefficients.mT
+        return packed
+
+
+def _measured_families(items: tuple[Item, ...]) -> list[Measured]:
+    families = (FAMILIES[item.type] for item in items)
+    return [family for family in families if isinstance(family, Measured)]
+
+
+def _columns(values: Floats) -> Iterator[tuple[Floats, Flags]]:
+    """Each item's values, and which rows have one."""
+    return ((column, ~np.isnan(column)) for column in values.T)

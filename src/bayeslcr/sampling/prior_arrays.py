@@ -1,0 +1,132 @@
+"""The user's priors, as the arrays that kernels take."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.errors import InputError
+from bayeslcr.families import FAMILIES
+from bayeslcr.families.base import ItemPrior, Observed
+from bayeslcr.kernels.evaluation import item_evidence
+from bayeslcr.kernels.numerics.arrays import Flags, Floats
+from bayeslcr.kernels.numerics.lanes import LANES
+from bayeslcr.kernels.state import PriorArrays, Rows
+from bayeslcr.model.count_prior import opening_weights
+from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
+from bayeslcr.model.specification import Specification
+from bayeslcr.model.term_prior import kept_terms, needs
+from bayeslcr.sampling.buffers import new_state, new_work
+from bayeslcr.sampling.threads import run_all
+
+
+def prior_arrays(
+    dataset: Dataset, specification: Specification, rows: Rows, to_user: Floats
+) -> PriorArrays:
+    priors, design = specification.priors, dataset.codebook.design
+    is_process = specification.classes == "dp"
+    is_anchored = priors.kind == "paper" and bool(design.terms)
+    items = list(_item_priors(dataset, priors))
+    mean, precision, mixed = _coefficient_prior(dataset.codebook, priors, to_user)
+    if is_process:
+        opening = np.append(np.ones(specification.most_classes), 0.0)
+    else:
+        opening = opening_weights(priors, int(rows.counts.sum()))
+    prior = PriorArrays(
+        cells=np.concatenate([item.cells for item in items]),
+        constants=np.array([item.constant for item in items], float),
+        strength=1.0,
+        item_odds=np.zeros(len(items)),
+        mean=mean,
+        precision=precision,
+        # A dummy is kept to its column's scale. Far above it, it would swamp the contrasts' digits.
+        pinning=np.maximum(precision, np.diag(rows.gram)) if is_anchored else precision,
+        terms=np.cumsum([1] + [len(term.columns) for term in design.terms], dtype=np.int64),
+        needs=needs(design),
+        kept=kept_terms(design, specification.keep),
+        mixed=mixed,
+        scale_choices=np.array(SCALES),
+        opening=opening,
+        term_odds=float(logit(priors.predictor_inclusion)),
+        anchor=float(is_anchored),
+        share=0.0 if is_process else priors.share_concentration,
+        max_classes=specification.most_classes,
+        shape=priors.concentration_shape,
+        rate=priors.concentration_rate,
+    )
+    # On a thread, so that Ctrl-C gets through if this is what compiles the families.
+    (pooled,) = run_all(lambda _: pooled_evidence(rows, prior), [()])
+    return prior._replace(item_odds=logit(priors.item_inclusion) - pooled)
+
+
+def pooled_evidence(rows: Rows, prior: PriorArrays) -> Floats:
+    """Each item's log evidence while it is excluded."""
+    evidence = np.zeros(len(rows.families))
+    state, work = new_state(rows, 1, LANES), new_work(rows, LANES, passes=False)
+    item_evidence(rows, prior, state, work, True, evidence)
+    return evidence
+
+
+def _by_name(setting: Any, names: list[str], default: float | None, what: str) -> list[Any]:
+    if not isinstance(setting, Mapping):
+        return [setting] * len(names)
+    for name in setting:
+        if name not in names:
+            raise InputError(f"The prior's {what} names {name!r}. It can name: {', '.join(names)}.")
+    return [setting.get(name, default) for name in names]
+
+
+def _item_priors(dataset: Dataset, priors: Priors) -> Iterator[ItemPrior]:
+    codebook, nothing = dataset.codebook, np.zeros(0)
+    names = [item.name for item in codebook.coded]
+    settings = iter(_by_name(priors.answer_concentration, names, 1.0, "answer_concentration"))
+    columns = iter(dataset.values.T)
+    for item in codebook.items:
+        if item.measured:
+            values = next(columns)
+            present = ~np.isnan(values)
+            observed = Observed(nothing, values[present], dataset.counts[present].astype(float))
+        else:
+            setting = next(settings)
+            if np.ndim(setting) and len(setting) != len(item.answers):
+                raise InputError(
+                    f"The prior's answer_concentration has {len(setting)} numbers for "
+                    f"{item.name!r}, which has {len(item.answers)} answers. Give them by item name."
+                )
+            observed = Observed(np.full(len(item.answers), setting, float), nothing, nothing)
+        yield FAMILIES[item.type].prior(observed)
+
+
+def _coefficient_prior(
+    codebook: Codebook, priors: Priors, to_user: Floats
+) -> tuple[Floats, Floats, Flags]:
+    """The means and precisions by column, and which terms have a mixture of scales."""
+    terms = codebook.design.terms
+    names, widths = [term.name for term in terms], [len(term.columns) for term in terms]
+    if not terms:
+        return np.zeros(1), np.array([priors.share_concentration]), np.zeros(0, bool)
+    if priors.kind == "paper":
+        names, widths = ["Intercept", *names], [1, *widths]
+    given = _by_name(priors.coefficient_sd, names, None, "coefficient_sd")
+    means = np.repeat(_by_name(priors.coefficient_mean, names, 0.0, "coefficient_mean"), widths)
+    if priors.kind == "paper":
+        sds = np.repeat([sd or PAPER_SD for sd in given], widths)
+        return means, 1 / sds**2, np.zeros(len(terms), bool)
+
+    means = np.concatenate([[0.0], means])
+    for term, columns in zip(terms, codebook.design.slices, strict=True):
+        if len(term.columns) == 1:
+            means[columns] *= np.sign(to_user[columns, columns].item())
+        elif term.parents and means[columns].any():
+            raise InputError(
+                f"The interaction {term.name!r} has several columns, so its prior mean has no one "
+                "scale. Leave its coefficient_mean at zero."
+            )
+        else:
+            means[columns] = np.linalg.solve(to_user[columns, columns], means[columns])
+    sds = np.repeat([sd or 1.0 for sd in given], widths)
+    precisions = np.concatenate([[priors.share_concentration], 2 / sds**2])
+    return means, precisions, np.array([sd is None for sd in given])

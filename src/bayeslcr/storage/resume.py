@@ -1,0 +1,125 @@
+"""The chains' states in a file, and how they go on in a version whose sampler has changed.
+
+Everything is saved by name, and no result depends on it. A part of the state that a file lacks
+starts as in a new chain. A move that it lacks runs as the plan says, and one that is gone is
+dropped. If its tuning is not all that this version has, the chain is tuned afresh where it stands.
+"""
+
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bayeslcr.errors import InputError
+from bayeslcr.kernels.fence import Fence
+from bayeslcr.kernels.state import State, Tuning
+from bayeslcr.sampling.buffers import new_state
+from bayeslcr.sampling.chain import Chain, SavedChain
+from bayeslcr.sampling.plan import schedule
+from bayeslcr.sampling.problem import Problem
+from bayeslcr.sampling.run import Run
+from bayeslcr.sampling.threads import Controls, run_all
+from bayeslcr.sampling.warmup.stages import tune
+from bayeslcr.sampling.warmup.starts import chain_at
+from bayeslcr.storage.netcdf import Arrays
+
+T = TypeVar("T", State, Tuning, Fence)
+
+# Arrays whose length is not set by the problem.
+_ANY_LENGTH = {"sizes", "spread", "spread_places", "spread_directions", "slow", "weights", "limits"}
+
+
+def flatten(run: Run) -> tuple[list[Any], Arrays]:
+    """Each chain's plain values, and its arrays in a group of its own."""
+    saved = run.saved or tuple(map(_saved, run.chains))
+    arrays = {
+        f"resume_{number}/{name}": array
+        for number, chain in enumerate(saved)
+        for name, array in chain.arrays.items()
+    }
+    return [chain.values for chain in saved], arrays
+
+
+def _saved(chain: Chain) -> SavedChain:
+    values = {"generator": chain.rng.bit_generator.state, "schedule": chain.schedule}
+    return SavedChain(
+        values, chain.state._asdict() | chain.tuning._asdict() | chain.fence._asdict()
+    )
+
+
+def saved_chains(values: list[Any], arrays: Arrays) -> tuple[SavedChain, ...]:
+    """The inverse of :func:`flatten`."""
+    groups: dict[str, Arrays] = {}
+    for key, array in arrays.items():
+        group, name = key.split("/")
+        groups.setdefault(group, {})[name] = array
+    return tuple(SavedChain(chain, groups[f"resume_{at}"]) for at, chain in enumerate(values))
+
+
+def resumed(problem: Problem, run: Run, executor: Executor | None) -> Run:
+    """The run, with any saved chains made ready to go on."""
+    if not run.saved:
+        return run
+    chains = run_all(revive, [(problem, saved) for saved in run.saved], executor)
+    return replace(run, chains=tuple(chains), saved=())
+
+
+def revive(problem: Problem, saved: SavedChain, controls: Controls) -> Chain:
+    """Kernels check no bounds, so all that comes from the file is checked here."""
+    rng = np.random.Generator(np.random.PCG64())
+    rng.bit_generator.state = saved.values["generator"]
+    state = _filled(new_state(problem.rows, 1, problem.capacity), saved)
+    if state is None or not _is_possible(problem, state):
+        raise _mismatch()
+    chain = chain_at(problem, rng, state)
+    fence = _filled(chain.fence, saved)
+    if fence is None or len(fence.weights) != len(fence.limits):
+        raise _mismatch()
+    chain = chain._replace(fence=fence)
+
+    planned, kept = schedule(problem), saved.values.get("schedule", {})
+    rates = {name: kept.get(name, every) for name, every in planned.items()}
+    tuning = _filled(chain.tuning, saved) if saved.arrays.keys() >= set(Tuning._fields) else None
+    if tuning is None or ("move_jointly" in rates and not _has_metric(tuning, state)):
+        return tune(problem, chain, controls).chain
+    return chain._replace(tuning=tuning, schedule=rates)
+
+
+def _filled(model: T, saved: SavedChain) -> T | None:
+    """The model with the saved arrays in place of its own, or None if any does not fit."""
+    arrays = {}
+    for name, default in model._asdict().items():
+        array = arrays[name] = np.array(saved.arrays.get(name, default), order="C")
+        axes = slice(1 if name in _ANY_LENGTH else 0, None)
+        same_kind = array.dtype == default.dtype and array.ndim == default.ndim
+        if not same_kind or array.shape[axes] != default.shape[axes]:
+            return None
+    return type(model)(**arrays)
+
+
+def _is_possible(problem: Problem, state: State) -> bool:
+    classes = state.classes[0]
+    return bool(
+        0 <= state.baseline[0] < classes <= problem.prior.max_classes
+        and 0 <= state.labels.min() <= state.labels.max() < classes
+        and (classes == problem.prior.max_classes or not problem.specification.fixed)
+        and state.columns[0]
+    )
+
+
+def _has_metric(tuning: Tuning, state: State) -> bool:
+    places, directions = tuning.spread_places, tuning.spread_directions
+    return bool(
+        0 < len(tuning.spread) == len(places) == len(directions)
+        and 0 <= places.min() <= places.max() < state.table.size
+        and 0 <= directions.min() <= directions.max() == directions[-1] < len(directions)
+        and len(tuning.sizes) == state.classes[0]
+        and len(tuning.slow) % 4 == 0
+    )
+
+
+def _mismatch() -> InputError:
+    return InputError(
+        "The saved chains do not match the saved data, so they cannot go on. Fit again."
+    )
