@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import digamma
 
+from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.errors import InputError
 from bayeslcr.model.simulation import (
     SCENARIOS,
@@ -26,6 +27,51 @@ def test_draws_follow_the_scenario(number):
     truth = pd.get_dummies(frame["true_class"]).to_numpy(float)
     residuals = truth - odds / odds.sum(axis=1, keepdims=True)
     assert (np.abs(design.T @ residuals) < 4.5 * np.sqrt(design.T**2 @ residuals**2)).all()
+
+
+def test_the_papers_scenarios_give_the_data_that_they_always_did():
+    frame = simulate(2, 50, seed=5, missing=0.1)
+    assert frame.filter(like="y").sum().tolist() == [
+        70,
+        64,
+        73,
+        85,
+        87,
+        81,
+        98,
+        112,
+        88,
+        71,
+        132,
+        172,
+        113,
+    ]
+
+
+def test_the_third_scenario_has_every_type_and_follows_its_parameters():
+    scenario = SCENARIOS[3]
+    frame = simulate(3, 30_000, missing=0.1)
+    assert set(frame.attrs["types"].values()) == set(ITEM_TYPES)
+    for name, item in scenario.true_items.items():
+        found = frame[name].astype(float).groupby(frame["true_class"]).agg(["mean", "std", "count"])
+        if ITEM_TYPES[item.type].measured:
+            means = np.array(item.means)
+            np.testing.assert_allclose(found["std"], item.sds, rtol=0.05)
+        else:
+            means = item.probabilities @ np.arange(1, len(item.probabilities[0]) + 1)
+        assert (abs(found["mean"] - means) < 4.5 * found["std"] / np.sqrt(found["count"])).all()
+    # True class probabilities are calibrated.
+    chances = scenario.membership(frame).to_numpy()
+    residuals = pd.get_dummies(frame["true_class"]).to_numpy(float) - chances
+    scores = residuals * chances
+    assert (abs(scores.sum(axis=0)) < 4.5 * np.sqrt((scores**2).sum(axis=0))).all()
+
+
+def test_membership_with_ordinal_and_measured_items():
+    ordinal = Scenario.ordinal((0.5, 0.25, 0.25), (0, np.log(2)))  # Class 2 has 1/4, 1/4, 1/2.
+    scenario = Scenario([ordinal, Scenario.measured("normal", (0, 1), (1, 2))], [(0,), (0,)])
+    found = scenario.membership(pd.DataFrame({"y1": [3, None], "y2": [None, 1.0]}))
+    np.testing.assert_allclose(found[2] / found[1], [2, 0.5 / np.exp(-0.5)])
 
 
 def test_membership_is_bayes_rule():
@@ -65,7 +111,7 @@ def test_the_restaurant_matches_its_law():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: simulate(3), "1 or 2"),
+        (lambda: simulate(4), "1, 2 or 3"),
         (lambda: simulate(rows=0), "1 or more"),
         (lambda: simulate(rows=10**9), "limit"),
         (lambda: simulate(seed=-1), "seed"),
@@ -73,6 +119,12 @@ def test_the_restaurant_matches_its_law():
         (lambda: Scenario([[(0.5, 0.6)]], [(0,)]), "sum to 1"),
         (lambda: Scenario([[(0.5, 0.5)]], [(0,), (1,)]), "every class"),
         (lambda: Scenario([[(0.5, 0.5), (1,)]], [(0,), (1,)]), "equal lengths"),
+        (lambda: Scenario.ordinal((0.5, 0.6), (0, 1)), "sum to 1"),
+        (lambda: Scenario.ordinal((0.5, 0.5), "steep"), "list of numbers"),
+        (lambda: Scenario([Scenario.ordinal((0.5, 0.5), (0, 1))], [(0,)]), "every class"),
+        (lambda: Scenario.measured("ordinal", (0, 1)), "not a measured type"),
+        (lambda: Scenario.measured("normal", (0, 1)), "needs a standard deviation"),
+        (lambda: Scenario.measured("normal", (0, 1), (1, 0)), "above 0"),
         (lambda: chinese_restaurant(5, 0), "positive"),
     ],
 )

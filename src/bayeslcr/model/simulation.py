@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,16 @@ from numpy.typing import NDArray
 
 from bayeslcr.data.limits import check_respondents
 from bayeslcr.errors import InputError
+from bayeslcr.model.true_items import (
+    CodedItem,
+    MeasuredItem,
+    OrdinalItem,
+    draw_category,
+    measured_types,
+    softmax,
+)
+
+TrueItem = Sequence[Sequence[float]] | CodedItem | MeasuredItem
 
 
 @dataclass(frozen=True)
@@ -19,33 +30,66 @@ class Scenario:
     Attributes
     ----------
     answer_probabilities
-        For each item, for each class, the probability of each answer.
+        For each item, for each class, the probability of each answer. An item of another type is
+        instead what :meth:`ordinal` or :meth:`measured` returns.
     coefficients
         For each class, the intercept and then a slope for each predictor. With intercepts
         alone there are no predictors, and the shares are proportional to their exponentials.
     """
 
-    answer_probabilities: Sequence[Sequence[Sequence[float]]]
+    answer_probabilities: Sequence[TrueItem]
     coefficients: Sequence[Sequence[float]]
 
     def __post_init__(self) -> None:
         coefficients = _table(self.coefficients, "coefficients")
-        items = [_table(item, "answer probabilities") for item in self.answer_probabilities]
+        items = [_checked(item, at + 1) for at, item in enumerate(self.answer_probabilities)]
         if not items:
             raise InputError("A scenario needs the answer probabilities of at least one item.")
-        for number, item in enumerate(items, start=1):
-            if len(item) != len(coefficients):
+        object.__setattr__(self, "answer_probabilities", tuple(items))
+        object.__setattr__(self, "coefficients", coefficients)
+        for number, item in enumerate(self.true_items.values(), start=1):
+            if item.classes != len(coefficients):
                 raise InputError(
-                    f"Item {number} has probabilities for {len(item)} classes, but there are "
+                    f"Item {number} has parameters for {item.classes} classes, but there are "
                     f"coefficients for {len(coefficients)}. Give both a row for every class, "
                     "with zero coefficients for the reference class."
                 )
-            if np.min(item) < 0 or np.abs(np.sum(item, axis=1) - 1).max() > 1e-6:
-                raise InputError(
-                    f"Item {number}'s probabilities must be 0 or more and sum to 1 in each class."
-                )
-        object.__setattr__(self, "answer_probabilities", tuple(items))
-        object.__setattr__(self, "coefficients", coefficients)
+
+    @staticmethod
+    def ordinal(baseline: Sequence[float], slopes: Sequence[float]) -> OrdinalItem:
+        """An item whose answer k has, in class g, a chance proportional to a_k exp(k b_g).
+
+        Parameters
+        ----------
+        baseline
+            The probabilities a of the answers, in a class whose slope is 0.
+        slopes
+            For each class, b: what it adds to the log odds of every step up the scale.
+        """
+        return OrdinalItem.of(baseline, slopes)
+
+    @staticmethod
+    def measured(
+        type: str, means: Sequence[float], sds: Sequence[float] | None = None
+    ) -> MeasuredItem:
+        """An item of a measured type, with a mean and a standard deviation for each class.
+
+        A type whose mean fixes its standard deviation needs no ``sds``, and makes no use of them.
+        """
+        return MeasuredItem.of(type, means, sds)
+
+    @property
+    def true_items(self) -> dict[str, CodedItem | MeasuredItem]:
+        """Each item's model, by name."""
+        return {
+            name: item if isinstance(item, CodedItem | MeasuredItem) else CodedItem(item)
+            for name, item in zip(self.items, self.answer_probabilities, strict=True)
+        }
+
+    @property
+    def types(self) -> dict[str, str]:
+        """Each item's type by name, as the option ``types`` of :func:`bayeslcr.fit` takes it."""
+        return {name: item.type for name, item in self.true_items.items()}
 
     @property
     def classes(self) -> int:
@@ -65,13 +109,22 @@ class Scenario:
     def membership(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Each simulated row's class probabilities under the true parameters."""
         scores = _log_odds(self, frame[self.predictors].to_numpy(np.float64))
-        for name, item in zip(self.items, self.answer_probabilities, strict=True):
-            # Row 0 stands for a missing answer, which is as likely in every class.
-            with np.errstate(divide="ignore"):
-                table = np.log(np.vstack([np.ones(self.classes), np.transpose(item)]))
-            scores += table[frame[name].fillna(0).to_numpy(np.intp)]
+        for name, item in self.true_items.items():
+            given = frame[name].notna().to_numpy()  # A missing answer is as likely in every class.
+            scores[given] += item.log_likelihood(frame[name][given].to_numpy(np.float64))
         classes = pd.RangeIndex(1, self.classes + 1, name="class")
-        return pd.DataFrame(_softmax(scores), index=frame.index, columns=classes)
+        return pd.DataFrame(softmax(scores), index=frame.index, columns=classes)
+
+
+def _checked(item: TrueItem, number: int) -> TrueItem:
+    if isinstance(item, CodedItem | MeasuredItem):
+        return item
+    table = _table(item, "answer probabilities")
+    if np.min(table) < 0 or np.abs(np.sum(table, axis=1) - 1).max() > 1e-6:
+        raise InputError(
+            f"Item {number}'s probabilities must be 0 or more and sum to 1 in each class."
+        )
+    return table
 
 
 def _table(rows: Sequence[Sequence[float]], what: str) -> tuple[tuple[float, ...], ...]:
@@ -89,13 +142,25 @@ def _log_odds(scenario: Scenario, predictors: NDArray[np.float64]) -> NDArray[np
     return coefficients[:, 0] + predictors @ coefficients[:, 1:].T
 
 
-def _softmax(scores: NDArray[np.float64]) -> NDArray[np.float64]:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+def _every_type() -> Scenario:
+    """Three classes. Of each type, two items tell them apart, and a third is noise."""
+    items: list[TrueItem] = [
+        [(0.2, 0.8), (0.7, 0.3), (0.75, 0.25)],
+        [(0.6, 0.25, 0.15), (0.15, 0.65, 0.2), (0.2, 0.2, 0.6)],
+        [(0.4, 0.5, 0.1)] * 3,
+        Scenario.ordinal((0.2, 0.3, 0.3, 0.2), (1.0, 0.0, -1.0)),
+        Scenario.ordinal((0.1, 0.2, 0.4, 0.2, 0.1), (0.0, -1.0, 0.8)),
+        Scenario.ordinal((0.4, 0.3, 0.2, 0.1), (0.0, 0.0, 0.0)),
+    ]
+    for kind in measured_types():
+        for means in [(2.0, 4.5, 7.0), (6.0, 3.0, 3.0), (4.0, 4.0, 4.0)]:
+            sds = np.sqrt(means).tolist()  # which suits a count too
+            items.append(MeasuredItem(kind, means, tuple(sds)))
+    return Scenario(items, [(0.3, 1, -0.5, 0), (0, -1, 0.5, 0), (0,) * 4])
 
 
-# The two simulation studies of "Bayesian Latent Class Regression and Variable Selection with
-# Applications to Sleep Patterns Data". The last class is the reference.
+# 1 and 2 are the simulation studies of "Bayesian Latent Class Regression and Variable Selection
+# with Applications to Sleep Patterns Data". The last class is the reference.
 SCENARIOS = {
     1: Scenario(
         [
@@ -128,6 +193,7 @@ SCENARIOS = {
         ],
         [(0, 1, -1, 0.5, -0.4, 0, 0), (0, -1, 1, -0.5, 0.4, 0, 0), (0,) * 7],
     ),
+    3: _every_type(),
 }
 
 
@@ -139,7 +205,8 @@ def simulate(
     Parameters
     ----------
     scenario
-        1 or 2 for the paper's simulations, with two and three classes, or your own.
+        1 or 2 for the paper's simulations, with two and three classes; 3 for three classes with
+        items of every type; or your own.
     missing
         The chance that each answer is missing. It changes nothing else in the data.
 
@@ -147,31 +214,34 @@ def simulate(
     -------
     DataFrame
         Items ``y1``..., predictors ``x1``... and ``true_class``. Answers and classes are
-        numbered from 1.
+        numbered from 1. ``attrs["types"]`` is the value of ``types`` that fits the true model.
     """
     if not isinstance(scenario, Scenario):
         if not isinstance(scenario, Integral) or scenario not in SCENARIOS:
-            raise InputError(f"There is no scenario {scenario!r}. Choose 1 or 2.")
+            raise InputError(f"There is no scenario {scenario!r}. Choose 1, 2 or 3.")
         scenario = SCENARIOS[scenario]
     _check_rows(rows)
     if not isinstance(missing, Real) or not 0 <= missing < 1:
         raise InputError(f"missing= (--missing) is a rate from 0 to below 1, not {missing!r}.")
     random = _generator(seed)
     predictors = random.standard_normal((rows, len(scenario.predictors)))
-    classes = _draw(random, _softmax(_log_odds(scenario, predictors)).cumsum(axis=1))
-    columns = {
-        name: _draw(random, np.cumsum(item, axis=1)[classes]) + 1
-        for name, item in zip(scenario.items, scenario.answer_probabilities, strict=True)
+    classes = draw_category(random, softmax(_log_odds(scenario, predictors)).cumsum(axis=1))
+    columns: dict[str, Any] = {
+        name: item.draw(random, classes) for name, item in scenario.true_items.items()
     }
     if missing:
         for name, answers in columns.items():
-            columns[name] = pd.arrays.IntegerArray(answers, random.random(rows) < missing)
+            columns[name] = _with_blanks(answers, random.random(rows) < missing)
     columns |= dict(zip(scenario.predictors, predictors.T, strict=True))
-    return pd.DataFrame(columns | {"true_class": classes + 1})
+    frame = pd.DataFrame(columns | {"true_class": classes + 1})
+    frame.attrs["types"] = scenario.types
+    return frame
 
 
-def _draw(random: np.random.Generator, cumulative: NDArray[np.float64]) -> NDArray[np.int64]:
-    return (random.random((len(cumulative), 1)) >= cumulative[:, :-1]).sum(axis=1)
+def _with_blanks(answers: NDArray[Any], blank: NDArray[np.bool_]) -> Any:
+    if answers.dtype.kind == "f":
+        return np.where(blank, np.nan, answers)
+    return pd.arrays.IntegerArray(answers, blank)
 
 
 def chinese_restaurant(rows: int, concentration: float, seed: int | None = 1) -> NDArray[np.int64]:
