@@ -1,6 +1,9 @@
 """Small fits for the tests of the report, and a reader for its pages."""
 
+import json
+import re
 import warnings
+import zipfile
 from dataclasses import replace
 from functools import cache
 from html.parser import HTMLParser
@@ -11,6 +14,8 @@ import pandas as pd
 import bayeslcr
 from bayeslcr.posterior.analysis.analysis import shareable
 from bayeslcr.posterior.choice import Route
+from bayeslcr.report.results import summary_json
+from bayeslcr.storage import netcdf
 
 HOSTILE = "<b>pay</b> $5 & $\\frac{"
 
@@ -38,6 +43,38 @@ class Page(HTMLParser):
 def page_of(fit, folder):
     fit.report(folder / "report.html")
     return Page((folder / "report.html").read_text("utf-8"))
+
+
+def without_rows(fit, folder):
+    fit.save(folder / "shared.nc", rows=False)
+    return bayeslcr.load(folder / "shared.nc")
+
+
+def shared_outputs(fit, folder):
+    """By output, all its text and bytes. Then every number in the saved file and the workbook."""
+    loaded = without_rows(fit, folder)
+    fit.to_excel(folder / "shared.xlsx", rows=False)
+    texts = {}
+    for kind, own in (("whole", fit), ("loaded", loaded)):
+        own.report(folder / f"{kind}.html")
+        page = (folder / f"{kind}.html").read_text("utf-8")
+        texts[f"{kind} report"] = re.sub(r'data:image[^"]*| d="[^"]*', "", page)
+        texts[f"{kind} json"] = summary_json(own.posterior)
+        texts[f"{kind} notebook"] = own._repr_html_() + repr(own)
+    values, arrays = netcdf.read(folder / "shared.nc")
+    texts["file"] = (folder / "shared.nc").read_bytes().decode("latin-1")
+    texts["arrays"] = json.dumps(values) + "".join(
+        own.tobytes().decode("latin-1") for own in arrays.values() if own.itemsize == 1
+    )
+    with zipfile.ZipFile(folder / "shared.xlsx") as book:
+        texts["workbook"] = "".join(book.read(name).decode() for name in book.namelist())
+    numbers = [own.ravel() for own in arrays.values()]
+    numbers.append(np.array(re.findall(r"<v>([^<]*)</v>", texts["workbook"]), float))
+    return texts, np.concatenate(numbers)
+
+
+def leaks(texts, pattern):
+    return {name: found[0] for name, text in texts.items() if (found := re.search(pattern, text))}
 
 
 def words_of(figure):

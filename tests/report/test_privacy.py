@@ -3,7 +3,6 @@
 import json
 import re
 import warnings
-import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,18 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reported import Page, changed, quick, regression, shared_view, survey, words_of
+from reported import (
+    Page,
+    changed,
+    leaks,
+    quick,
+    regression,
+    shared_outputs,
+    shared_view,
+    survey,
+    without_rows,
+    words_of,
+)
 
 import bayeslcr
 from bayeslcr import cshq
@@ -23,38 +33,6 @@ from bayeslcr.storage import netcdf
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
 
 INCOME, AGE, WILD = 7342137.0, 91.375, 198537.0
-
-
-def without_rows(fit, folder):
-    fit.save(folder / "shared.nc", rows=False)
-    return bayeslcr.load(folder / "shared.nc")
-
-
-def shared_outputs(fit, folder):
-    """By output, all its text and bytes. Then every number in the saved file and the workbook."""
-    loaded = without_rows(fit, folder)
-    fit.to_excel(folder / "shared.xlsx", rows=False)
-    texts = {}
-    for kind, own in (("whole", fit), ("loaded", loaded)):
-        own.report(folder / f"{kind}.html")
-        page = (folder / f"{kind}.html").read_text("utf-8")
-        texts[f"{kind} report"] = re.sub(r'data:image[^"]*| d="[^"]*', "", page)
-        texts[f"{kind} json"] = summary_json(own.posterior)
-        texts[f"{kind} notebook"] = own._repr_html_() + repr(own)
-    values, arrays = netcdf.read(folder / "shared.nc")
-    texts["file"] = (folder / "shared.nc").read_bytes().decode("latin-1")
-    texts["arrays"] = json.dumps(values) + "".join(
-        own.tobytes().decode("latin-1") for own in arrays.values() if own.itemsize == 1
-    )
-    with zipfile.ZipFile(folder / "shared.xlsx") as book:
-        texts["workbook"] = "".join(book.read(name).decode() for name in book.namelist())
-    numbers = [own.ravel() for own in arrays.values()]
-    numbers.append(np.array(re.findall(r"<v>([^<]*)</v>", texts["workbook"]), float))
-    return texts, np.concatenate(numbers)
-
-
-def leaks(texts, pattern):
-    return {name: found[0] for name, text in texts.items() if (found := re.search(pattern, text))}
 
 
 @pytest.fixture(scope="module")

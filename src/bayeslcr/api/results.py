@@ -78,8 +78,25 @@ class Fit:
 
     @property
     def profiles(self) -> pd.DataFrame:
-        """Answer probabilities by item, answer and class."""
+        """Answer probabilities by item, answer and class. Measured items have :attr:`means`."""
         return self.posterior.profiles
+
+    @property
+    def means(self) -> pd.DataFrame:
+        """Means by item and class, of every item that is measured or has answers in a known order.
+
+        A measured item is in its own units. Answers that are numbers score as themselves, and
+        words score 1, 2, 3 in order.
+        """
+        return self.posterior.means
+
+    @property
+    def sds(self) -> pd.DataFrame:
+        """Standard deviations within the classes, by measured item and class.
+
+        The column ``mean`` is the estimate of that standard deviation, and ``sd`` its uncertainty.
+        """
+        return self.posterior.sds
 
     def relabel(
         self,
@@ -284,7 +301,7 @@ class Fit:
 
     @property
     def checks(self) -> Checks:
-        """Posterior predictive checks: item ``pairs``, the ``total_score``, and a ``verdict``."""
+        """Predictive checks of ``pairs``, ``items`` and the ``total_score``, and a ``verdict``."""
         return self.posterior.checks
 
     def class_probabilities(self, at: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:

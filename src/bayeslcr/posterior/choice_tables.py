@@ -26,7 +26,10 @@ _WHY_NOT_EXACT = {
         "number towards one class, so it was not used. There may be more classes than these."
     ),
     "too large": "The data are too large for the posterior of the number to settle in good time.",
-    "unavailable": "With this prior, or so many predictors, the number cannot be sampled.",
+    "unavailable": (
+        "The posterior of the number cannot be sampled for this model. That needs every item to "
+        "be categorical, the default kind of prior, and not too many predictors."
+    ),
 }
 
 
@@ -163,10 +166,12 @@ def solutions(
 def mode_order(profiles: Floats, choice: Choice) -> Integers:
     """For each class of this signature, its position in the search's best mode.
 
-    Withheld classes, whose profiles are NaN, are matched with each other.
+    What is withheld is NaN in both, so it is matched with its like.
     """
-    gaps = np.abs(profiles[:, None] - np.array(choice.profiles)).sum(axis=2)
-    return linear_sum_assignment(np.nan_to_num(gaps, nan=profiles.shape[1]))[1]
+    mode = np.array(choice.profiles)
+    gaps = np.nansum(np.abs(profiles[:, None] - mode), axis=2)
+    gaps += np.sum(np.isnan(profiles)[:, None] != np.isnan(mode), axis=2)
+    return linear_sum_assignment(gaps)[1]
 
 
 def _difference(rival: Alternative, overlap: Floats, names: list[str], items: list[str]) -> str:
@@ -183,7 +188,7 @@ def _difference(rival: Alternative, overlap: Floats, names: list[str], items: li
     if not effects:
         effects.append(f"has like classes, with the bounds of {names[staying.argmin()]} moved most")
     return (
-        f"It {', and '.join(effects)}. Its answer probabilities differ most on "
+        f"It {', and '.join(effects)}. Its profiles differ most on "
         f"{_and([items[at] for at in rival.items])}."
     )
 

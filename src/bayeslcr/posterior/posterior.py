@@ -15,7 +15,7 @@ from bayeslcr.kernels.state import Flags, Floats
 from bayeslcr.model.count_prior import log_mixture_terms, occupied_prior
 from bayeslcr.model.specification import Specification
 from bayeslcr.model.term_prior import prior_inclusion
-from bayeslcr.posterior import choice_tables, tables
+from bayeslcr.posterior import choice_tables, scores, tables
 from bayeslcr.posterior.attachments import Attachments
 from bayeslcr.posterior.choice import Choice, signature
 from bayeslcr.posterior.classifier import Classifier
@@ -103,6 +103,23 @@ class Posterior:
     @cached_property
     def _profiles(self) -> pd.DataFrame:
         return tables.profile_table(self.draws, self.codebook, self.classes)
+
+    @property
+    def means(self) -> pd.DataFrame:
+        return self.blank(self._means)
+
+    @cached_property
+    def _means(self) -> pd.DataFrame:
+        values = scores.mean_draws(self.draws, self.codebook)
+        return tables.item_table(values, scores.scored_items(self.codebook), self.classes)
+
+    @property
+    def sds(self) -> pd.DataFrame:
+        return self.blank(self._sds)
+
+    @cached_property
+    def _sds(self) -> pd.DataFrame:
+        return tables.item_table(self.draws.sds, self.codebook.measured, self.classes)
 
     @cached_property
     def adjustment(self) -> Adjusted | None:

@@ -1,6 +1,7 @@
 """Class probabilities of new rows."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.measured import with_moments_as, withheld_cells
 from bayeslcr.posterior.privacy.view import prediction_caveats
 
 _DRAWS = 2000
@@ -27,7 +29,11 @@ def _among_described(posterior: Posterior, dataset: Dataset) -> Floats:
     small = withheld.small(len(posterior.classes))
     probabilities = np.full((len(dataset.counts), len(small)), np.nan if small.all() else 0.0)
     if len(probabilities) and not small.all():
-        draws = withheld.described(posterior.draws.spread(_DRAWS))
-        probabilities[:, ~small] = Classifier.of(dataset).mean(draws)
+        # An item with any withheld mean counts as skipped, so any valid moments will do for it.
+        cells = withheld_cells(posterior)
+        skipped = np.broadcast_to(cells.any(axis=0), cells.shape)
+        draws = withheld.described(with_moments_as(posterior.draws.spread(_DRAWS), skipped, 1.0))
+        known = replace(dataset, values=np.where(skipped[0], np.nan, dataset.values))
+        probabilities[:, ~small] = Classifier.of(known).mean(draws)
     probabilities[withheld.reaches(posterior.codebook.design.matrix(dataset.predictors))] = np.nan
     return probabilities

@@ -1,9 +1,11 @@
 """The class-wise tables, with the user's names on them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.codebook import Codebook, Item
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.estimates import FEWEST, estimates
@@ -28,6 +30,12 @@ def profile_table(draws: Draws, codebook: Codebook, classes: pd.Index) -> pd.Dat
     entries = [(*pair, group) for pair in answer_index(codebook) for group in classes]
     index = ordered_index(entries, ["item", "answer", "class"])
     return estimates(draws.profiles.transpose(0, 2, 1), index)
+
+
+def item_table(values: Floats, items: Sequence[Item], classes: pd.Index) -> pd.DataFrame:
+    """Estimates by item and class, from (draw, class, item) values."""
+    entries = [(item.name, group) for item in items for group in classes]
+    return estimates(values.transpose(0, 2, 1), ordered_index(entries, ["item", "class"]))
 
 
 def contrasts(draws: Draws, reference: int) -> Floats:

@@ -1,6 +1,7 @@
 """The record of what a shareable view leaves out. A fit saved without its rows carries it."""
 
-from dataclasses import dataclass, field, replace
+import re
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 
 from bayeslcr.kernels.state import Flags, Floats
 from bayeslcr.sampling.draws import BY_CLASS, Draws
+
+STAND_IN = re.compile(r"\(rare \d+\)")  # for a wording that few gave
 
 _NOT_ESTIMATES = ("inclusion", "respondents", "assigned", "share", "share_sd")
 _ROUNDING = 1e-7
@@ -23,6 +26,8 @@ class Withheld:
         Whether the fit was searched for things to withhold.
     classes
         Each small class, as the number of classes in the draws and its position among them.
+    moments
+        By measured item, the positions of the other classes whose mean and sd of it are withheld.
     inclusion
         Whether under two classes are left, so that inclusion too would describe a small one.
     columns
@@ -37,10 +42,14 @@ class Withheld:
         Whether values were taken out of the options that read the data.
     notes
         What else was changed or left out, in sentences.
+    at_floor
+        By measured item, the positions of the classes whose sd is shown only with a caution, as it
+        sits at its floor. Finding them takes the rows.
     """
 
     screened: bool = False
     classes: list[list[int]] = field(default_factory=list)
+    moments: dict[str, list[int]] = field(default_factory=dict)
     inclusion: bool = False
     columns: list[str] = field(default_factory=list)
     directions: list[list[float]] = field(default_factory=list)
@@ -48,6 +57,7 @@ class Withheld:
     variables: list[str] = field(default_factory=list)
     options: bool = False
     notes: list[str] = field(default_factory=list)
+    at_floor: dict[str, list[int]] = field(default_factory=dict)
 
     def small(self, count: int) -> Flags:
         """Which classes are withheld, in the draws that have so many."""
@@ -58,6 +68,9 @@ class Withheld:
         rows = table.index.get_level_values("class").isin(classes[self.small(len(classes))])
         if "term" in table.index.names:
             rows |= table.index.get_level_values("term").isin(self.columns)
+        if self.moments and table.index.names == ["item", "class"]:
+            cells = [(name, classes[at]) for name, places in self.moments.items() for at in places]
+            rows |= table.index.isin(cells)
         if isinstance(table, pd.Series):
             return table.mask(rows)
         table = table.copy()
@@ -70,7 +83,7 @@ class Withheld:
         small = self.small(draws.shares.shape[1])
         if not small.any():
             return draws
-        return replace(draws, **{name: getattr(draws, name)[:, ~small] for name in BY_CLASS})
+        return draws.changed(**{name: getattr(draws, name)[:, ~small] for name in BY_CLASS})
 
     def reaches(self, matrix: Floats) -> Flags:
         """Which rows of a design matrix belong to a group whose coefficients are withheld."""

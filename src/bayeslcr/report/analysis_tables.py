@@ -8,10 +8,18 @@ import pandas as pd
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.text import listed
 from bayeslcr.posterior.analysis.analysis import Analysis
+from bayeslcr.posterior.analysis.shapes import LEAST_MISPLACED
 from bayeslcr.posterior.attachments import ExtraTable
 from bayeslcr.report.blocks import Cell, Table, class_cells
 from bayeslcr.report.selection import classes_left_out, left_out, shown_classes, variables_in
-from bayeslcr.report.wording import class_names, decimals_for, interval, number, probability
+from bayeslcr.report.wording import (
+    class_names,
+    decimals_for,
+    interval,
+    number,
+    percent,
+    probability,
+)
 
 _MOST_ROWS = 60
 _MOST_PAIRS = 10
@@ -164,12 +172,38 @@ def pairs(analysis: Analysis) -> Table:
             " A correlation needs the order of both items' answers, and is blank where that is not "
             "certain. Declare it with answers= (--answers)."
         )
+    measured = {item.name for item in analysis.codebook.measured}
+    if any(measured.intersection(pair) for pair in table.index[:_MOST_PAIRS]):
+        note += " A measured item is cut at its quartiles for this."
     return Table(
         "The item pairs that are most related within classes",
         ["Items", "Correlation", "Excess", "Adjusted p"],
         rows,
         note,
     )
+
+
+def shapes(analysis: Analysis) -> Table:
+    table = analysis.checks.items
+    rows = [
+        [
+            Cell(item.Index),
+            Cell(item.type),
+            Cell(percent(item.misplaced, 1), strong=item.flagged),
+            Cell(number(item.excess, 1)),
+            Cell(number(item.p_value, 3), strong=item.flagged),
+        ]
+        for item in table.head(_MOST_PAIRS).itertuples()
+    ]
+    note = (
+        f"{left_out(len(rows), len(table), 'items')}Misplaced is the share of respondents who "
+        "would have to change their answer, or their band of values, for each class to have the "
+        "distribution that the model gives it. Chance alone misplaces some. The p-value allows for "
+        f"the number of items. Bold marks one under 0.01 with {LEAST_MISPLACED:.0%} or more "
+        "misplaced."
+    )
+    head = ["Item", "Type", "Misplaced", "Excess", "Adjusted p"]
+    return Table("How well each item's type fits it within classes", head, rows, note, words=2)
 
 
 def _heading(name: object) -> str:

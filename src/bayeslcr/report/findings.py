@@ -1,5 +1,6 @@
 """The findings, in plain words."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,14 +8,17 @@ import numpy as np
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.predictors.design import Term
 from bayeslcr.data.text import counted, text_of
+from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.analysis.analysis import Analysis
+from bayeslcr.posterior.analysis.shapes import shape_finding
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report.blocks import Cell, Table, class_cells
+from bayeslcr.report.cautions import measured_cautions
+from bayeslcr.report.distributions import Moments, item_estimates, moments
 from bayeslcr.report.evidence import item_evidence, predictor_bands, predictor_evidence
 from bayeslcr.report.selection import (
     classes_left_out,
-    item_estimates,
     shown_classes,
     variables_in,
 )
@@ -25,6 +29,7 @@ from bayeslcr.report.wording import (
     has_classes,
     has_contrasts,
     item_labels,
+    number,
     odds_ratio,
     percent,
     series,
@@ -63,9 +68,13 @@ def findings(posterior: Posterior) -> list[str]:
         if has_contrasts(posterior):
             lines += [item_evidence(posterior), *_predictors(posterior)]
     elif not posterior.lacks_evidence:
-        lines.append("With one class, the model only describes how often each answer is given.")
+        what = "how often each answer is given"
+        if posterior.codebook.measured:
+            what = "each item's distribution among all the respondents"
+        lines.append(f"With one class, the model only describes {what}.")
     else:
         lines.append("So no classes are described. More respondents or other items may show some.")
+    lines += measured_cautions(posterior)
     lines += [taken_as_numbers(posterior), accounting(posterior), " ".join(notes(posterior))]
     return list(filter(None, lines))
 
@@ -89,9 +98,13 @@ def quality(analysis: Analysis) -> list[str]:
         misfits.append(f"the dependence in {flagged:,} of {pairs}")
     if checks.total_flagged:
         misfits.append("the distribution of the total score")
+    if not misfits and not checks.items["flagged"].any():
+        return [*lines, checks.verdict]
+    if checks.items["flagged"].any():
+        lines.append(shape_finding(checks.items, analysis.provenance.reading.get("types")))
     if misfits:
-        return [*lines, f"The model does not fully explain {' or '.join(misfits)}; see Checks."]
-    return [*lines, checks.verdict]
+        lines.append(f"The model does not fully explain {' or '.join(misfits)}; see Checks.")
+    return lines
 
 
 def _predictors(posterior: Posterior) -> list[str]:
@@ -163,31 +176,60 @@ def _change(posterior: Posterior, term: Term, column: str) -> str:
 @dataclass(frozen=True)
 class TypicalAnswer:
     item: str
-    answer: str
-    inside: float  # its probability in the class
+    answer: str | None  # None for the mean of a measured item
+    inside: float  # its probability, or that mean, in the class
     outside: float  # and in all the others together
+    gap: float  # as a difference in probability
+
+    @property
+    def means(self) -> tuple[str, str]:
+        """Both as text, with two digits of their difference."""
+        decimals = max(1 - math.floor(math.log10(abs(self.inside - self.outside))), 0)
+        return number(self.inside, decimals), number(self.outside, decimals)
 
 
 def typical_answers(posterior: Posterior, group: int) -> list[TypicalAnswer]:
-    """The answers that the class at this position gives most often, relative to everyone else.
+    """The answers and means that most set the class at this position apart from everyone else.
 
-    One that only a few respondents gave at all is typical of no class.
+    An answer that only a few respondents gave at all is typical of no class.
     """
     small = small_classes(posterior)
     others = ~small & (np.arange(len(small)) != group)
     if small[group] or not others.any():
         return []
     shares = posterior.shares["mean"].to_numpy()
-    marks = []
     weights = shares[others]
+    marks = [_typical_mean(item, group, shares) for item in moments(posterior).values()]
     for item, estimates in zip(posterior.codebook.items, item_estimates(posterior), strict=True):
+        if item.measured:
+            continue
         inside, outside = estimates[:, group, 0], estimates[:, others, 0] @ weights / weights.sum()
         givers = posterior.provenance.respondents * estimates[:, ~small, 0] @ shares[~small]
         gaps = np.where(givers >= SMALLEST_GROUP, inside - outside, 0.0)
         at = np.argmax(gaps)
-        if gaps[at] >= _LEAST_GAP:
-            marks.append(TypicalAnswer(item.name, item.answers[at], inside[at], outside[at]))
-    return sorted(marks, key=lambda mark: mark.outside - mark.inside)[:_MARKS]
+        marks.append(TypicalAnswer(item.name, item.answers[at], inside[at], outside[at], gaps[at]))
+    clear = [mark for mark in marks if mark.gap >= _LEAST_GAP]
+    return sorted(clear, key=lambda mark: -mark.gap)[:_MARKS]
+
+
+def _typical_mean(estimates: Moments, group: int, shares: Floats) -> TypicalAnswer:
+    """Its gap is 2 Phi(d / 2) - 1 for Cohen's d: that in the chance of passing their midpoint."""
+    name = estimates.item.name
+    means = estimates.means[:, 0]
+    variances = estimates.sds[:, 0] ** 2
+    others = ~np.isnan(means) & (np.arange(len(means)) != group)
+    if not others.any():
+        return TypicalAnswer(name, None, means[group], np.nan, np.nan)
+    outside = np.average(means[others], weights=shares[others])
+    spread = np.average((variances + (means - outside) ** 2)[others], weights=shares[others])
+    d = abs(means[group] - outside) / math.sqrt((variances[group] + spread) / 2)
+    return TypicalAnswer(name, None, means[group], outside, math.erf(d / math.sqrt(8)))
+
+
+def _described(mark: TypicalAnswer, label: str) -> str:
+    if mark.answer is None:
+        return f"{label}: mean {' against '.join(mark.means)}"
+    return f"{label} “{mark.answer}”: {percent(mark.inside)} against {percent(mark.outside)}"
 
 
 def overview(posterior: Posterior) -> list[Table]:
@@ -201,19 +243,22 @@ def overview(posterior: Posterior) -> list[Table]:
         share = shares.iloc[group]
         span = f"{percent(share['lower'], 1)} to {percent(share['upper'], 1)}"
         typical = "\n".join(
-            f"{labels[mark.item]} “{mark.answer}”: {percent(mark.inside)} against "
-            f"{percent(mark.outside)}"
-            for mark in typical_answers(posterior, group)
+            _described(mark, labels[mark.item]) for mark in typical_answers(posterior, group)
         )
         if small_classes(posterior)[group]:
             typical = WITHHELD
         elif not has_contrasts(posterior):
             typical = "No other class to compare it with"
         rows.append([name, typical or "None stands out", Cell(percent(share["mean"], 1), span)])
+    what = "Typical answers are those that the class gives most often"
+    if not posterior.codebook.coded:
+        what = "Typical answers are the means that stand out most"
+    elif posterior.codebook.measured:
+        what += ", or the means that stand out most,"
+    others = "described classes" if small_classes(posterior).any() else "classes"
     note = (
-        f"{classes_left_out(posterior)}Typical answers are those that the class gives most often "
-        f"compared with all other {'described ' if small_classes(posterior).any() else ''}classes "
-        "together. Shares have 95% intervals."
+        f"{classes_left_out(posterior)}{what} compared with all other {others} together. Shares "
+        "have 95% intervals."
     )
     return [
         Table("The classes at a glance", ["Class", "Typical answers", "Share"], rows, note, words=2)

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bayeslcr.data.item_types import DEFAULT_TYPE
 from bayeslcr.data.predictors.design import Term
 from bayeslcr.data.text import counted
+from bayeslcr.families import FAMILIES
 from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
 from bayeslcr.posterior.analysis.analysis import Analysis
+from bayeslcr.posterior.analysis.shapes import has_shape
 from bayeslcr.posterior.choice_tables import changes
 from bayeslcr.posterior.convergence.diagnostics import sampled_probabilities
 from bayeslcr.posterior.convergence.rule import LEAST_ESS, MOST_ERROR, MOST_RHAT
@@ -80,8 +83,7 @@ def _model(posterior: Posterior) -> list[str]:
         f"{count.get(classes, f'{classes} classes')} to the answers of "
         f"{counted(source.respondents, 'respondent')} to {counted(len(codebook.items), 'item')}, "
         f"using bayeslcr {source.versions['bayeslcr']}.",
-        "Items were categorical and independent within a class, and missing answers were taken to "
-        "be missing at random.",
+        *_item_models(posterior),
     ]
     if terms:
         sentences.append(
@@ -92,6 +94,30 @@ def _model(posterior: Posterior) -> list[str]:
         sentences.append("With one class, the predictors only decided which rows were complete.")
     if excluded := source.rows - source.rows_used:
         sentences.append(f"We excluded {excluded:,} of {counted(source.rows, 'row')}.")
+    return sentences
+
+
+def _items_by_type(posterior: Posterior) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for item in posterior.codebook.items:
+        names.setdefault(item.type, []).append(item.name)
+    return names
+
+
+def _item_models(posterior: Posterior) -> list[str]:
+    by_type = _items_by_type(posterior)
+    rest = "independent within a class, and missing answers were taken to be missing at random."
+    if by_type.keys() == {DEFAULT_TYPE}:
+        return [f"Items were {DEFAULT_TYPE} and {rest}"]
+    sentences = [f"Items were {rest}"]
+    for kind, names in by_type.items():
+        if len(names) == 1:
+            subject = f"The item {names[0]}"
+        elif len(by_type) == 1:
+            subject = "Each item"
+        else:
+            subject = f"Each of {len(names):,} items ({series(names, 12)})"
+        sentences.append(f"{subject} had {FAMILIES[kind].description}.")
     return sentences
 
 
@@ -122,10 +148,11 @@ def _count(posterior: Posterior) -> list[str]:
         f"gave {route.by_gains}.",
         *changes(route),
     ]
-    return [
-        *sentences,
-        f"We did not use the posterior of the number, as {_WHY[route.reason or 'unsettled']}.",
-    ]
+    why = _WHY[route.reason or "unsettled"]
+    kinds = [kind for kind in _items_by_type(posterior) if not FAMILIES[kind].collapses]
+    if route.reason == "unavailable" and kinds:
+        why = f"the software cannot sample it with {series(kinds)} items"
+    return [*sentences, f"We did not use the posterior of the number, as {why}."]
 
 
 def _priors(posterior: Posterior) -> list[str]:
@@ -133,14 +160,21 @@ def _priors(posterior: Posterior) -> list[str]:
     terms = _regression_terms(posterior)
     priors = specification.priors
     paper = priors.kind == "paper" and bool(terms)
-    text = (
-        "Answer probabilities had Dirichlet priors with concentration "
-        f"{_with_default(priors.answer_concentration, 1)}"
-    )
+    shares = ""
     if specification.classes != "dp" and specification.most_classes > 1 and not paper:
-        place = ", at the predictors' means," if terms else ""
-        text += f", and class shares{place} one with concentration {priors.share_concentration:g}"
-    sentences = [f"{text}."]
+        shares = "class shares, at the predictors' means," if terms else "class shares"
+    concentration = f"with concentration {priors.share_concentration:g}"
+    sentences = []
+    if posterior.codebook.coded:
+        text = (
+            "Answer probabilities had Dirichlet priors with concentration "
+            f"{_with_default(priors.answer_concentration, 1)}"
+        )
+        sentences.append(f"{text}, and {shares} one {concentration}." if shares else f"{text}.")
+    elif shares:
+        sentences.append(f"The {shares} had a Dirichlet prior {concentration}.")
+    descriptions = (FAMILIES[kind].prior_description for kind in _items_by_type(posterior))
+    sentences += filter(None, descriptions)
     if terms:
         normal = (
             f"a normal prior with mean {_with_default(priors.coefficient_mean, 0)} and standard "
@@ -204,13 +238,29 @@ def _term_priors(posterior: Posterior) -> list[str]:
 def _sampler(posterior: Posterior) -> list[str]:
     specification = posterior.specification
     terms = _regression_terms(posterior)
-    if specification.most_classes == 1:
+    kinds = list(_items_by_type(posterior))
+    conjugate = [kind for kind in kinds if FAMILIES[kind].conjugate]
+    others = [kind for kind in kinds if kind not in conjugate]
+    parameters = "answer probabilities" if kinds == [DEFAULT_TYPE] else "the items' parameters"
+    if specification.most_classes == 1 and kinds == [DEFAULT_TYPE]:
         return ["The answer probabilities were drawn from their Dirichlet posteriors."]
+    if specification.most_classes == 1 and not others:
+        return ["The items' parameters were drawn directly from their posteriors."]
     gibbs = specification.sampler == "polya-gamma"
-    if specification.fixed or terms:
-        steps = ["Gibbs steps for class labels and answer probabilities"]
-    else:
-        steps = ["collapsed Gibbs steps for class labels (Neal 2000)"]
+    selects_items = specification.selects_items and specification.most_classes > 1
+    drawn = ["class labels"] if specification.most_classes > 1 else []
+    if conjugate:
+        drawn.append(f"the parameters of {series(conjugate)} items" if others else parameters)
+    steps = []
+    if not specification.fixed and not terms:
+        steps.append("collapsed Gibbs steps for class labels (Neal 2000)")
+    elif drawn:
+        steps.append(f"Gibbs steps for {series(drawn)}")
+    if others:
+        steps.append(
+            "Metropolis-Hastings steps from a Laplace approximation for the parameters "
+            f"{'and inclusion ' if selects_items else ''}of {series(others)} items"
+        )
     if not specification.fixed:
         steps.append("split-merge moves by sequential allocation")
         if terms:
@@ -221,12 +271,13 @@ def _sampler(posterior: Posterior) -> list[str]:
     if not gibbs and (terms or jointly):
         moved = ["coefficients" if terms else "class shares"]
         if jointly:
-            moved.append("answer probabilities")
+            moved.append(parameters)
         steps.append(f"Hamiltonian Monte Carlo for {series(moved)} with the labels summed out")
     if jointly and not gibbs and (specification.priors.symmetric or not terms):
         steps.append("Metropolis steps that redraw a class from the prior")
-    if specification.selects_items:
-        steps.append("collapsed Gibbs steps for item inclusion")
+    if selects_items and conjugate:
+        which = f"the inclusion of {series(conjugate)} items" if others else "item inclusion"
+        steps.append(f"collapsed Gibbs steps for {which}")
     if terms and specification.selects_predictors:
         steps.append("reversible jumps for predictor inclusion")
     if _mixes_scales(specification.priors, terms):
@@ -285,9 +336,13 @@ def _further(posterior: Analysis) -> list[str]:
         "Outcomes by class were corrected for misclassification by the method of Bolck, Croon and "
         "Hagenaars (2004), applied to each draw with a Bayesian bootstrap of the respondents."
     )
-    checked = (
-        "Fit was assessed by posterior predictive checks of item pairs and of the total score."
-    )
+    codebook = posterior.codebook
+    subjects = ["of item pairs"] if len(codebook.items) > 1 else []
+    if kinds := dict.fromkeys(item.type for item in codebook.items if has_shape(item)):
+        subjects.append(f"of each {' or '.join(kinds)} item's distribution within the classes")
+    if codebook.coded:
+        subjects.append("of the total score")
+    checked = f"Fit was assessed by posterior predictive checks {series(subjects)}."
     if has_classes(posterior) and posterior.outcomes["mean"].notna().any():
         return [checked, corrected]
     return [checked]
@@ -319,8 +374,11 @@ def _adjustment(posterior: Posterior) -> str:
         return "A coefficient is summarised over the draws that include it."
     if posterior.adjustment is None:
         return f"Coefficients are from the {len(posterior.adjusted):,} draws that had every term."
+    parameters = "the answer probabilities"
+    if posterior.codebook.measured:
+        parameters = "the items' parameters"
     return (
         "Odds ratios and effects are adjusted for every predictor: for each of "
-        f"{len(posterior.adjusted):,} draws of the answer probabilities, the coefficients were "
+        f"{len(posterior.adjusted):,} draws of {parameters}, the coefficients were "
         "drawn again with all terms in the model (a cut posterior; Plummer 2015)."
     )

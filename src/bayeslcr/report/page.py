@@ -10,6 +10,7 @@ from bayeslcr.files import REPORT, check_writable, replacing
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.report import findings, sections
 from bayeslcr.report.blocks import Cell, Picture
+from bayeslcr.report.cautions import ordinal_hint
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -74,12 +75,13 @@ def write_report(analysis: Analysis, path: Path) -> None:
     check_writable(path, REPORT)
     analysis = shareable(analysis)
     kind = "regression" if analysis.codebook.design.terms else "analysis"
+    found = [*findings.findings(analysis), *findings.quality(analysis), ordinal_hint(analysis)]
     html = _render(
         "report.html",
         analysis,
         title=f"Latent class {kind}",
         subtitle=findings.subtitle(analysis),
-        findings=findings.findings(analysis) + findings.quality(analysis),
+        findings=list(filter(None, found)),
         sections=sections.sections(analysis),
     )
     with replacing(path) as temporary:

@@ -11,8 +11,10 @@ import pandas as pd
 
 from bayeslcr.data.export import write_workbook
 from bayeslcr.files import WORKBOOK, replacing
+from bayeslcr.model.measured import measured_family
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.privacy.view import notes
+from bayeslcr.report.cautions import measured_cautions
 from bayeslcr.report.methods import methods
 from bayeslcr.report.statements import accounting, count_finding, rival_finding
 
@@ -23,6 +25,10 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
     """Every table, under the name that it has on a fit. ``rows`` adds those of single rows."""
     specification = posterior.specification
     names = ["shares", "profiles", "coefficients", "item_inclusion", "predictor_inclusion"]
+    if len(posterior.means):
+        names.insert(2, "means")
+    if any(measured_family(item.type).free_sd for item in posterior.codebook.measured):
+        names.insert(3, "sds")
     if specification.selects_predictors and posterior.codebook.design.terms:
         names += ["predictor_inclusion_prior", "selected_coefficients"]
     if not specification.chosen:
@@ -52,8 +58,11 @@ def _from_respondents(analysis: Analysis) -> dict[str, pd.DataFrame]:
         "classification": quality.mean_probability.to_frame().assign(entropy=quality.entropy),
         "misclassification": quality.misclassification.add_prefix("assigned "),
         "item_pairs": checks.pairs,
-        "total_score": checks.total_score,
     }
+    if len(checks.items):
+        tables["item_fit"] = checks.items
+    if analysis.codebook.coded:
+        tables["total_score"] = checks.total_score
     if analysis.codebook.design.terms and len(analysis.adjusted):
         tables["marginal_effects"] = analysis.marginal_effects
     if len(analysis.attachments.outcomes.columns):
@@ -69,6 +78,9 @@ def write_tables(posterior: Analysis, tables: Mapping[str, pd.DataFrame], path: 
         "note": posterior.provenance.note,
         "classes": count_finding(posterior),
         "solutions": rival_finding(posterior),
+        "items": " ".join(measured_cautions(shareable(posterior)))
+        if posterior.codebook.measured
+        else "",
         "rows": accounting(posterior),
         "left out": "" if "membership" in tables else "This workbook has no tables of single rows.",
         "sharing": _sharing(posterior),
@@ -118,6 +130,10 @@ def summary_json(analysis: Analysis) -> str:
         "class_evidence": posterior.class_evidence,
         "class_count": posterior.class_count.to_dict(),
         "shares": _records(posterior.shares),
+        "types": {item.name: item.type for item in posterior.codebook.items},
+        "means": _records(posterior.means),
+        "sds": _records(posterior.sds),
+        "cautions": measured_cautions(posterior),
         "item_inclusion": posterior.item_inclusion.dropna().to_dict(),
         "predictor_inclusion": posterior.predictor_inclusion.dropna().to_dict(),
         "predictor_inclusion_prior": posterior.predictor_inclusion_prior.to_dict(),

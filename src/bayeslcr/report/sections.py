@@ -1,7 +1,9 @@
 """The report's sections, after the findings."""
 
+import math
 from functools import partial
 
+from bayeslcr.data.codebook import Item
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.privacy.options import WITHHELD
 from bayeslcr.report import analysis_tables, choice, repeating, tables
@@ -40,7 +42,7 @@ def sections(analysis: Analysis) -> dict[str, list[Block]]:
         "Checks": _checks(analysis),
         "Methods": [methods(analysis)],
         "Repeating this run": _repeating(analysis),
-        "Appendix": [] if analysis.lacks_evidence else [tables.profiles(analysis)],
+        "Appendix": [] if analysis.lacks_evidence else [*tables.item_tables(analysis)],
     }
     return {name: blocks for name, blocks in content.items() if blocks}
 
@@ -49,7 +51,7 @@ def notebook_tables(analysis: Analysis) -> list[Table]:
     if analysis.lacks_evidence:
         return []
     regressed = has_contrasts(analysis) and analysis.codebook.design.terms
-    return [*([tables.odds_ratios(analysis)] if regressed else []), tables.profiles(analysis)]
+    return [*([tables.odds_ratios(analysis)] if regressed else []), *tables.item_tables(analysis)]
 
 
 def _respondents(analysis: Analysis) -> list[Block]:
@@ -103,17 +105,25 @@ def _classes(analysis: Analysis) -> list[Block]:
     if analysis.lacks_evidence or small_classes(analysis).all():
         return blocks
     chosen, omitted = chosen_items(analysis, None)
-    names = [analysis.codebook.items[at].name for at in chosen]
-    binary = all(len(analysis.codebook.items[at].answers) == 2 for at in chosen)
-    pages = -(-len(names) // (_ITEMS_A_PAGE + 2 if binary else _ITEMS_A_PAGE))
-    size = -(-len(names) // pages)
+    items = [analysis.codebook.items[at] for at in chosen]
+    coded = [item for item in items if not item.measured]
+    binary = all(len(item.answers) == 2 for item in coded)
+    pages = _pages(coded, _ITEMS_A_PAGE + 2 if binary else _ITEMS_A_PAGE)
+    measured_a_page = 10 if len(analysis.classes) <= 6 else 6
+    pages += _pages([item for item in items if item.measured], measured_a_page)
     blocks.append(omitted)
-    blocks += [
-        Picture(partial(plot.profiles, names[at : at + size])) for at in range(0, len(names), size)
-    ]
+    blocks += [Picture(partial(plot.profiles, names)) for names in pages]
     if has_contrasts(analysis) and analysis.respondents is not None:
         blocks += [Heading("How distinct the classes are"), *_distinctness(analysis)]
     return blocks
+
+
+def _pages(items: list[Item], most: int) -> list[list[str]]:
+    """The items' names, in even parts of at ``most`` so many."""
+    if not items:
+        return []
+    size = math.ceil(len(items) / math.ceil(len(items) / most))
+    return [[item.name for item in items[at : at + size]] for at in range(0, len(items), size)]
 
 
 def _distinctness(analysis: Analysis) -> list[Block]:
@@ -199,8 +209,12 @@ def _checks(analysis: Analysis) -> list[Block]:
     blocks = list[Block]()
     if analysis.respondents is not None:
         blocks += [Heading("Does the model fit?"), analysis.checks.verdict]
-        blocks += [analysis_tables.pairs(analysis)] if len(analysis.checks.pairs) else []
-        blocks.append(Picture(plot.total_score))
+        if len(analysis.checks.items):
+            blocks.append(analysis_tables.shapes(analysis))
+        if len(analysis.checks.pairs):
+            blocks.append(analysis_tables.pairs(analysis))
+        if analysis.codebook.coded:
+            blocks.append(Picture(plot.total_score))
     return [
         *blocks,
         Heading("Convergence"),

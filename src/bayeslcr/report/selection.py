@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from bayeslcr.data.codebook import Item
 from bayeslcr.data.options.names import Names, Selection
 from bayeslcr.data.predictors.design import Term
 from bayeslcr.data.predictors.expression import columns_in
@@ -18,6 +19,7 @@ from bayeslcr.posterior.partitions import summaries
 from bayeslcr.posterior.partitions.clustering import Clustering
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import column_terms
+from bayeslcr.report.distributions import distributions
 from bayeslcr.report.wording import class_names, has_contrasts, series, small_classes
 from bayeslcr.sampling.draws import evenly
 
@@ -47,19 +49,16 @@ def classes_left_out(posterior: Posterior) -> str:
     return text
 
 
-def item_estimates(posterior: Posterior) -> list[Floats]:
-    """For each item, (answer, class, [mean, lower, upper])."""
-    values = posterior.profiles[["mean", "lower", "upper"]].to_numpy()
-    ends = np.cumsum([len(item.answers) for item in posterior.codebook.items])
-    return np.split(values.reshape(ends[-1], -1, 3), ends[:-1])
-
-
 def separation(posterior: Posterior) -> Floats:
     """For each item, the total variation between a class's answers and everyone's, on average."""
-    shares = posterior.draws.shares.mean(axis=0) * ~small_classes(posterior)
-    shares /= shares.sum() or 1
-    means = [np.nan_to_num(estimates[..., 0]) for estimates in item_estimates(posterior)]
-    return np.array([np.abs(mean - (mean @ shares)[:, None]).sum(0) @ shares / 2 for mean in means])
+    shares = posterior.draws.shares.mean(axis=0)
+    distances = []
+    for chances in distributions(posterior):
+        known = ~np.isnan(chances[0]) & ~small_classes(posterior)
+        weights = shares[known] / shares[known].sum()
+        gaps = chances[:, known] - (chances[:, known] @ weights)[:, None]
+        distances.append(np.abs(gaps).sum(axis=0) @ weights / 2)
+    return np.array(distances)
 
 
 def strongest(scores: Floats, most: int) -> list[int]:
@@ -78,12 +77,18 @@ def chosen_items(
     posterior: Posterior, items: Selection, most: int = MOST_ITEMS
 ) -> tuple[list[int], str]:
     """The items asked for, or else the most telling ones, with a sentence on any left out."""
-    names = [item.name for item in posterior.codebook.items]
     if items:
-        return named(names, items), ""
-    chosen = strongest(separation(posterior), most)
+        return named([item.name for item in posterior.codebook.items], items), ""
+    return most_telling(posterior, posterior.codebook.items, most)
+
+
+def most_telling(posterior: Posterior, among: Sequence[Item], most: int) -> tuple[list[int], str]:
+    """Positions in the codebook of at ``most`` so many of these, and a sentence on the rest."""
+    names = {item.name for item in among}
+    places = np.flatnonzero([item.name in names for item in posterior.codebook.items])
+    chosen = places[strongest(separation(posterior)[places], most)].tolist()
     which = "those that differ most between classes" if has_contrasts(posterior) else "the first"
-    return chosen, left_out(most, len(names), f"items ({which})")
+    return chosen, left_out(most, len(places), f"items ({which})")
 
 
 def chosen_columns(posterior: Posterior, terms: Selection, most: int) -> tuple[list[int], str]:

@@ -10,8 +10,9 @@ from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report import statements
+from bayeslcr.report.cautions import measured_cautions
 from bayeslcr.report.evidence import item_evidence, predictor_evidence
-from bayeslcr.report.findings import RATIO, typical_answers
+from bayeslcr.report.findings import RATIO, TypicalAnswer, typical_answers
 from bayeslcr.report.selection import chosen_columns, left_out
 from bayeslcr.report.wording import (
     WITHHELD,
@@ -73,7 +74,9 @@ def _summary(posterior: Posterior, room: _Room) -> str:
     count = f"{statements.count_finding(posterior)} {_probable_counts(posterior)}"
     parts = [
         f"{_filled(posterior.diagnostics.verdict, max(room.lines, 5))}\n{lead}",
-        paragraph(count, statements.rival_finding(posterior)),
+        paragraph(
+            count, statements.rival_finding(posterior), *measured_cautions(posterior, _short)
+        ),
     ]
     if not has_classes(posterior) or posterior.shares["mean"].isna().any():
         return "\n\n".join(parts)
@@ -116,19 +119,27 @@ def _probable_counts(posterior: Posterior) -> str:
 def _classes(posterior: Posterior, most: int) -> str:
     """A line for each class: its share, and as many of its typical answers as fit."""
     names = [_short(name) for name in class_names(posterior)]
-    lines = ["Class shares with 95% intervals, and answers that are typical of each class"]
+    typical = "answers that are typical of each class"
+    if posterior.codebook.measured:
+        typical = "means against those of the other classes"
+        if posterior.codebook.coded:
+            typical = f"typical answers, or {typical}"
+    lines = [f"Class shares with 95% intervals, and {typical}"]
     for group, (_, share) in enumerate(posterior.shares.iloc[:most].iterrows()):
         span = f"({percent(share['lower'])} to {percent(share['upper'])})"
         line = f"{names[group]:<{max(map(len, names))}} {percent(share['mean']):>4} {span:<13} "
-        marks = [
-            f"{_short(mark.item)}={_short(mark.answer, 20)} {percent(mark.inside)}"
-            for mark in typical_answers(posterior, group)
-        ]
+        marks = list(map(_mark, typical_answers(posterior, group)))
         while len(line + ", ".join(marks)) > _WIDTH and marks:
             marks.pop()
         lines.append(line + (WITHHELD if small_classes(posterior)[group] else ", ".join(marks)))
     lines.append(left_out(most, len(names), "classes (the largest)"))
     return "\n".join(line.rstrip() for line in lines if line)
+
+
+def _mark(mark: TypicalAnswer) -> str:
+    if mark.answer is None:
+        return f"{_short(mark.item)} {' vs '.join(mark.means)}"
+    return f"{_short(mark.item)}={_short(mark.answer, 20)} {percent(mark.inside)}"
 
 
 def _odds_ratios(posterior: Posterior, room: _Room) -> str:

@@ -3,25 +3,31 @@
 import numpy as np
 import pandas as pd
 
+from bayeslcr.data.codebook import Item
 from bayeslcr.data.text import text_of
+from bayeslcr.model.measured import measured_family
 from bayeslcr.posterior.convergence.diagnostics import rounded_up, sampled_probabilities
 from bayeslcr.posterior.convergence.rule import LEAST_ESS, MOST_ERROR, MOST_RHAT
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.scores import answer_numbers, scored_items
 from bayeslcr.report.blocks import Cell, Table, class_cells
+from bayeslcr.report.cautions import floor_caution
+from bayeslcr.report.distributions import by_item, item_estimates
 from bayeslcr.report.findings import RATIO
 from bayeslcr.report.selection import (
     chosen_columns,
-    chosen_items,
     classes_left_out,
     column_priors,
-    item_estimates,
     left_out,
+    most_telling,
     shown_classes,
 )
 from bayeslcr.report.wording import (
     BLANK,
     class_names,
+    decimals_for,
     inclusion_text,
+    interval,
     item_labels,
     number,
     odds_ratio,
@@ -29,6 +35,7 @@ from bayeslcr.report.wording import (
 )
 
 _MOST_ANSWERS = 400
+_MOST_MEANS = 100
 _MOST_COLUMNS = 60
 _MOST_REASONS = 15
 _KINDS = {
@@ -41,6 +48,8 @@ _KINDS = {
     "coefficient": "Coefficients",
     "adjusted_coefficient": "Coefficients with every predictor in",
     "profile": "Answer probabilities",
+    "mean": "Means of measured items",
+    "sd": "Their standard deviations",
 }
 
 
@@ -60,11 +69,11 @@ def profiles(posterior: Posterior) -> Table:
     items = posterior.codebook.items
     classes = shown_classes(posterior)
     fitting = np.searchsorted(
-        np.cumsum(sorted((len(item.answers) for item in items), reverse=True)),
+        np.cumsum(sorted((len(item.answers) for item in posterior.codebook.coded), reverse=True)),
         _MOST_ANSWERS,
         "right",
     )
-    chosen, note = chosen_items(posterior, None, int(fitting))
+    chosen, note = most_telling(posterior, posterior.codebook.coded, int(fitting))
     values = item_estimates(posterior)
     labels = item_labels(posterior)
     rows = list[list[Cell]]()
@@ -87,6 +96,52 @@ def profiles(posterior: Posterior) -> Table:
         note + classes_left_out(posterior),
         folded=True,
     )
+
+
+def item_tables(posterior: Posterior) -> list[Table]:
+    """The answer probabilities, means and sds, of the items that have them."""
+    codebook = posterior.codebook
+    found = [profiles(posterior)] if codebook.coded else []
+    if scored := scored_items(codebook):
+        caption = "Means by class, with 95% intervals"
+        found.append(_by_item(posterior, caption, posterior.means, scored, _units(scored)))
+    if free := [item for item in codebook.measured if measured_family(item.type).free_sd]:
+        caption = "Standard deviations within the classes, with 95% intervals"
+        found.append(_by_item(posterior, caption, posterior.sds, free, floor_caution(posterior)))
+    return found
+
+
+def _units(items: list[Item]) -> str:
+    sentences = []
+    if any(item.measured for item in items):
+        sentences.append("A measured item is in its own units.")
+    is_numbered = {answer_numbers(item) is not None for item in items if not item.measured}
+    if True in is_numbered:
+        sentences.append("Answers that have numbers score as those.")
+    if False in is_numbered:
+        sentences.append("Answers in words score 1, 2, 3 and so on, in order.")
+    return " ".join(sentences)
+
+
+def _by_item(
+    posterior: Posterior, caption: str, table: pd.DataFrame, items: list[Item], note: str
+) -> Table:
+    classes = shown_classes(posterior)
+    chosen, omitted = most_telling(posterior, items, _MOST_MEANS)
+    estimates = by_item(table, len(posterior.classes))
+    labels = item_labels(posterior)
+    rows = []
+    for at in chosen:
+        name = posterior.codebook.items[at].name
+        by_class = estimates[name][:classes]
+        decimals = decimals_for(by_class)
+        cells = [Cell(*interval(mean, lower, upper, decimals)) for mean, lower, upper in by_class]
+        rows.append([Cell(labels[name]), *cells])
+    note = omitted + classes_left_out(posterior) + note
+    if posterior.attachments.withheld.moments:
+        note += " Estimates that would rest on a few respondents are withheld."
+    head: list[Cell | str] = ["Item", *class_cells(posterior)[:classes]]
+    return Table(caption, head, rows, note, folded=not posterior.codebook.measured)
 
 
 def odds_ratios(posterior: Posterior) -> Table:

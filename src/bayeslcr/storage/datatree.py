@@ -11,10 +11,14 @@ from bayeslcr.kernels.state import Flags, Floats, Integers
 from bayeslcr.posterior import tables
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.sampling.draws import Draws, evenly
+from bayeslcr.posterior.scores import mean_draws, scored_items
+from bayeslcr.sampling.draws import AXES, BY_CLASS, Draws, evenly
 
 _MOST_LIKELIHOODS = 40_000_000  # draws by respondents, which take 320 MB
 _FEWEST_DRAWS = 400  # to which the pointwise log likelihood may be thinned
+
+_NAMES = {"shares": "share", "profiles": "profile", "means": "item_mean", "sds": "item_sd"}
+_AXIS_NAMES = {"answer": "response", "measured": "measured_item"}
 
 Variables = dict[str, tuple[list[str], np.ndarray]]
 
@@ -52,9 +56,10 @@ def _groups(posterior: Posterior) -> dict[str, xr.Dataset]:
     if not posterior.specification.fixed:
         whole = _count(posterior, everything) | _inclusion(posterior, everything)
         groups["all_draws"] = _labelled(posterior, whole, np.arange(len(everything)))
+    statistics: Variables = {"diverging": ([], draws.divergent)}
     if not np.isnan(draws.log_likelihood).all():
-        statistics: Variables = {"total_log_likelihood": ([], draws.log_likelihood)}
-        groups["sample_stats"] = _labelled(posterior, statistics, chains)
+        statistics["total_log_likelihood"] = [], draws.log_likelihood
+    groups["sample_stats"] = _labelled(posterior, statistics, chains)
     if (likelihoods := _log_likelihood(posterior, draws, chains)) is not None:
         groups["log_likelihood"] = likelihoods
     return groups
@@ -85,10 +90,14 @@ def _adjusted(posterior: Posterior) -> xr.Dataset | None:
 
 
 def _by_class(posterior: Posterior, draws: Draws) -> Variables:
-    variables: Variables = {
-        "share": (["class"], draws.shares),
-        "profile": (["class", "response"], draws.profiles),
-    }
+    """Every array that has a class axis. The means are of all the items in ``fit.means``."""
+    variables: Variables = {}
+    for name in BY_CLASS:
+        axes = [_AXIS_NAMES.get(axis, axis) for axis in AXES[name]]
+        if name != "coefficients" and draws.arrays()[name].size:
+            variables[_NAMES.get(name, name)] = axes, draws.arrays()[name]
+    if scored_items(posterior.codebook):
+        variables[_NAMES["means"]] = ["class", "scored_item"], mean_draws(draws, posterior.codebook)
     if posterior.codebook.design.terms:
         variables["coefficient"] = ["class", "term"], _contrasts(posterior, draws)
     return variables
@@ -129,9 +138,11 @@ def _labelled(posterior: Posterior, variables: Variables, chains: Integers) -> x
         "response": [f"{item}: {answer}" for item, answer in tables.answer_index(codebook)],
         "term": list(codebook.design.columns),
         "item": [item.name for item in codebook.items],
+        "scored_item": [item.name for item in scored_items(codebook)],
+        "measured_item": [item.name for item in codebook.measured],
         "predictor": [term.name for term in codebook.design.terms],
     }
-    return dataset.assign_coords({axis: labels[axis] for axis in dataset.dims})
+    return dataset.assign_coords({axis: labels[axis] for axis in dataset.dims if axis in labels})
 
 
 def _log_likelihood(posterior: Posterior, draws: Draws, chains: Integers) -> xr.Dataset | None:

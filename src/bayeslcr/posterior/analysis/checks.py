@@ -1,8 +1,9 @@
-"""Posterior predictive checks of local independence and of the total score.
+"""Posterior predictive checks of local independence, of single items and of the total score.
 
 Each replicate takes one draw of the parameters and of every respondent's class, and gives new
 answers (Gelman, Meng and Stern 1996). Pairs are checked on those who answered both items. For the
 total, the replicate fills in what is missing, so skipping items after some answers is no alarm.
+A measured item is cut into bands, which stand in for answers.
 """
 
 from dataclasses import dataclass
@@ -14,8 +15,12 @@ from numpy.typing import NDArray
 from bayeslcr.data.text import counted
 from bayeslcr.kernels.state import Integers
 from bayeslcr.model.specification import Specification
-from bayeslcr.posterior.analysis.dependence import Dependence, standardised
+from bayeslcr.posterior.analysis.banded import Banded
+from bayeslcr.posterior.analysis.dependence import Dependence
+from bayeslcr.posterior.analysis.discrepancy import standardised
+from bayeslcr.posterior.analysis.shapes import check_shapes, shape_finding
 from bayeslcr.posterior.analysis.totals import Total
+from bayeslcr.posterior.bands import QUARTILES
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.groups import band_starts
@@ -27,6 +32,8 @@ _MOST_PAIRED_ANSWERS = 400
 _WORK = 60_000_000  # cells in all replicates
 _FEWEST_DRAWS = 100
 _TOTAL_ALARM = 0.05
+_NO_TOTAL = "Measured items have no common unit, so there is no total score to check."
+_COMPARED = ["observed", "expected", "lower", "upper"]
 _IMPUTED = "For the total, missing answers are drawn from the model."
 
 
@@ -41,9 +48,16 @@ class Checks:
         ``excess`` dependence in standard deviations of the replicates, a ``p_value`` adjusted for
         the number of pairs, and whether that is under 0.01 (``flagged``). The correlation is
         blank unless the order of both items' answers is certain; the rest needs no order.
+        A measured item enters by its quartile.
+    items
+        By item that is not categorical, worst first: its ``type``, and the share of respondents
+        who are ``misplaced``, as they would have to change answer or band for each class to have
+        the model's distribution. ``excess`` and ``p_value`` are as for pairs. It is ``flagged``
+        if that is under 0.01 and at least 3% are misplaced.
     total_score
         Respondents ``observed`` and ``expected`` at each total, with the central 95%
         of the replicates. Missing answers are drawn from the model, so ``observed`` is a mean.
+        The total leaves out measured items, and with no others the table is empty.
     total_flagged
         Whether the totals differ from the replicates' by more than chance.
     verdict
@@ -56,6 +70,7 @@ class Checks:
     """
 
     pairs: pd.DataFrame
+    items: pd.DataFrame
     total_score: pd.DataFrame
     total_flagged: bool
     verdict: str
@@ -67,60 +82,71 @@ def check(posterior: Posterior) -> Checks:
     dataset = posterior.dataset
     items = posterior.codebook.items
     rng = np.random.default_rng([posterior.specification.seed, 1])
-    levels = np.array([len(item.answers) for item in items])
-    counts = dataset.counts
-    most = max(_FEWEST_RESPONDENTS, _MOST_CELLS // levels.sum())
-    if counts.sum() > most:
-        counts = np.bincount(
-            np.searchsorted(counts.cumsum(), rng.choice(counts.sum(), most, False), "right"),
-            minlength=len(counts),
-        )
+    banded = Banded.of(dataset, QUARTILES)
+    levels = banded.levels
+    counts = _sampled(rng, dataset.counts, max(_FEWEST_RESPONDENTS, _MOST_CELLS // levels.sum()))
     kept = np.flatnonzero(counts)
-    counts = counts[kept]
+    rows = np.repeat(kept, counts[kept])
     draws = posterior.draws.spread(
-        int(np.clip(_WORK // (counts.sum() * levels.sum()), _FEWEST_DRAWS, 400))
+        int(np.clip(_WORK // (len(rows) * levels.sum()), _FEWEST_DRAWS, 400))
     )
-    classifier = Classifier.of(dataset, kept, counts)
-    answers = np.repeat(dataset.answers[kept].T, counts, axis=1).copy()
+    answers = banded.answers(rows)
 
     # Items that the classes rest on come first, if not all can be paired.
     order = np.lexsort([rng.random(len(items)), posterior.item_inclusion.to_numpy() < 0.5])
     paired = np.sort(order[levels[order].cumsum() <= _MOST_PAIRED_ANSWERS])
     dependence = Dependence(answers, levels, paired)
     total = Total.of(dataset)
+    coded = np.array([not item.measured for item in items])
     absent = answers < 0
     totals = []
     with serial_algebra():
-        for profiles, labels in zip(
-            draws.profiles, classifier.labels(rng, draws, counts), strict=True
-        ):
-            replicate = _replicate(rng, profiles, labels, levels)
-            totals.append([total(np.where(absent, replicate, answers)), total(replicate)])
+        labels = Classifier.of(dataset, kept, counts[kept]).labels(rng, draws, counts[kept])
+        for profiles, classes in zip(banded.profiles(draws), labels, strict=True):
+            replicate = _replicate(rng, profiles, classes, levels)
+            if coded.any():
+                completed = np.where(absent, replicate, answers)
+                totals.append([total(completed[coded]), total(replicate[coded])])
             replicate[absent] = -1
-            dependence.add(profiles, labels, replicate)
+            dependence.add(profiles, classes, replicate)
+        shapes = check_shapes(rng, dataset, rows, draws, labels)
     pairs = dependence.table([items[at] for at in paired])
-    table, bands, p_value = _total_score(np.array(totals))
+    table, bands, p_value = _total_score(np.array(totals)) if totals else _no_total()
 
     flagged = bool(p_value < _TOTAL_ALARM and len(draws) >= _FEWEST_DRAWS)
-    lines = [_pair_finding(pairs, posterior.specification), _total_finding(flagged)]
-    if not all(item.ordered for item in items):
-        lines.append(total.meaning)
-    meaning = total.meaning
-    if absent.any():
+    lines = [
+        shape_finding(shapes, posterior.provenance.reading.get("types")),
+        _pair_finding(pairs, posterior.specification),
+    ]
+    meaning = _NO_TOTAL
+    if coded.any():
+        lines.append(_total_finding(flagged))
+        meaning = total.meaning
+    if not all(item.ordered and not item.measured for item in items):
+        lines.append(meaning)
+    if absent[coded].any():
         lines.append(_IMPUTED)
         meaning += f" {_IMPUTED}"
     if len(draws) < _FEWEST_DRAWS:
         lines = [f"With only {counted(len(draws), 'draw')}, the checks can tell nothing."]
-    if counts.sum() < dataset.counts.sum():
+    if len(rows) < dataset.counts.sum():
         lines.append(
-            f"The checks use a random {counts.sum():,} of the {dataset.counts.sum():,} respondents."
+            f"The checks use a random {len(rows):,} of the {dataset.counts.sum():,} respondents."
         )
     if len(paired) < len(items):
         lines.append(
             f"Pairs were checked among a random {len(paired):,} of the {len(items):,} items, "
             "included items first."
         )
-    return Checks(pairs, table, flagged, " ".join(lines), meaning, bands)
+    return Checks(pairs, shapes, table, flagged, " ".join(filter(None, lines)), meaning, bands)
+
+
+def _sampled(rng: np.random.Generator, counts: Integers, most: int) -> Integers:
+    """How many of each row's respondents are among a random ``most``."""
+    if counts.sum() <= most:
+        return counts
+    rows = np.searchsorted(counts.cumsum(), rng.choice(counts.sum(), most, False), "right")
+    return np.bincount(rows, minlength=len(counts))
 
 
 def _replicate(
@@ -158,10 +184,15 @@ def _total_score(totals: Integers) -> tuple[pd.DataFrame, pd.DataFrame, float]:
     return table, _bands(counts, int(low)), (beyond + 1) / (len(totals) + 1)
 
 
+def _no_total() -> tuple[pd.DataFrame, pd.DataFrame, float]:
+    table = pd.DataFrame(np.zeros((0, len(_COMPARED))), pd.RangeIndex(0, name="score"), _COMPARED)
+    return table, table.assign(first=0.0, last=0.0), 1.0
+
+
 def _compared(counts: Integers, index: pd.Index) -> pd.DataFrame:
     """``counts`` is (draw, real or replicated, score)."""
     columns = [*counts.mean(axis=0), *np.quantile(counts[:, 1], [0.025, 0.975], axis=0)]
-    return pd.DataFrame(np.transpose(columns), index, ["observed", "expected", "lower", "upper"])
+    return pd.DataFrame(np.transpose(columns), index, _COMPARED)
 
 
 def _bands(counts: Integers, lowest: int) -> pd.DataFrame:

@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 
 from bayeslcr.data.codebook import Item
 from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.posterior.analysis.discrepancy import ALARM, Discrepancies
 from bayeslcr.posterior.tables import ordered_index
-
-_ALARM = 0.01
-_MOST_ABSORBED = 0.5  # beyond this, what is left is too poorly estimated to divide by
 
 Singles = NDArray[np.float32]
 
@@ -39,8 +37,7 @@ class Dependence:
         self._observed = self._indicators(answers)
         self._answered = (answers[self._items] >= 0).astype(np.float32)
         self._together = self._answered @ self._answered.T / answers.shape[1]
-        self._sums = np.zeros((4, *self._together.shape))
-        self._replicated: list[Singles] = []
+        self._discrepancies = Discrepancies(self._by_pair, self._together.shape)
 
     def add(self, profiles: Singles, labels: NDArray[np.int8], replicate: NDArray[np.int8]) -> None:
         members = (labels == np.arange(len(profiles))[:, None]).astype(np.float32)
@@ -48,11 +45,9 @@ class Dependence:
         expected = (profiles.T * members.sum(axis=1)) @ profiles * self._together
         chances = profiles.T @ members
         chances *= self._answered
-        real = _products(self._observed - chances).astype(float)
+        real = _products(self._observed - chances)
         replicated = _products(self._indicators(replicate) - chances)
-        for total, term in zip(self._sums, (real, real**2, replicated**2, expected), strict=True):
-            total += term
-        self._replicated.append(self._discrepancy(replicated, expected))
+        self._discrepancies.add(real, replicated, expected)
 
     def _indicators(self, answers: NDArray[np.int8]) -> Singles:
         return (answers[self._items] == self._codes[:, None]).astype(np.float32)
@@ -60,28 +55,9 @@ class Dependence:
     def _by_pair(self, cells: NDArray[np.floating]) -> Singles:
         return (self._owner @ cells @ self._owner.T)[self._pairs]
 
-    def _discrepancy(self, products: Singles, expected: Singles) -> Singles:
-        """Near normal. With Bernstein's denominator, two rare answers that meet count little."""
-        return np.cbrt(self._by_pair(products**2 / (expected + np.abs(products) / 3 + 0.5)))
-
     def table(self, items: list[Item]) -> pd.DataFrame:
-        """Each pair is held against the worst pair of each replicate (Westfall and Young 1993).
-
-        The real sums are averaged over the draws. Their variance is then a replicate's less their
-        variance among the draws, which is the part that fitting has absorbed. Without allowing for
-        that, the check would be blind among the items that define the classes.
-        """
-        replicated = np.array(self._replicated, float)
-        real, squares, variance, expected = self._sums / len(replicated)
-        absorbed, whole = (
-            self._by_pair(spread / (expected + 0.5)) for spread in (squares - real**2, variance)
-        )
-        left = 1 - np.minimum(absorbed / np.maximum(whole, 1e-12), _MOST_ABSORBED)
-        excess, replicated = standardised(
-            self._discrepancy(real, expected) / np.cbrt(left), replicated, 0.05
-        )
-        worst = np.sort(replicated.max(axis=1, initial=0.0))
-        p_value = (len(worst) - np.searchsorted(worst, excess) + 1) / (len(worst) + 1)
+        """By pair of the paired ``items``, worst first."""
+        excess, p_value = self._discrepancies.judged()
         names = [item.name for item in items]
         ordered = np.array([item.ordered for item in items], bool)
         both_ordered = np.outer(ordered, ordered)[self._pairs]
@@ -89,7 +65,7 @@ class Dependence:
             "correlation": np.where(both_ordered, self._correlations(), np.nan),
             "excess": excess,
             "p_value": p_value,
-            "flagged": p_value < _ALARM,
+            "flagged": p_value < ALARM,
         }
         table = pd.DataFrame(
             columns, ordered_index(list(combinations(names, 2)), ["item", "other"])
@@ -102,21 +78,9 @@ class Dependence:
         first = self._owner.argmax(axis=1)
         together = self._together[np.ix_(first, first)]
         with np.errstate(divide="ignore", invalid="ignore"):
-            covariance = scores @ self._sums[0] @ scores.T / together
+            covariance = scores @ self._discrepancies.residuals @ scores.T / together
             spread = np.sqrt(np.diag(covariance))
             return np.clip((covariance / np.outer(spread, spread))[self._pairs], -1, 1)
-
-
-def standardised(real: Floats, replicated: Floats, least: float) -> tuple[Floats, Floats]:
-    """Both in sds from the replicates' mean, with ``least`` added to the sd in quadrature.
-
-    Each replicate is left out of its own mean and sd, as the real data is, or it would look tamer.
-    """
-    centre, variance = replicated.mean(axis=0), replicated.var(axis=0)
-    stretch = len(replicated) / max(len(replicated) - 1, 1)
-    gaps = (replicated - centre) * stretch
-    others = np.maximum(variance * stretch - gaps**2 / len(replicated), 0.0)
-    return (real - centre) / np.sqrt(variance + least**2), gaps / np.sqrt(others + least**2)
 
 
 def _products(residuals: Singles) -> Singles:

@@ -13,20 +13,15 @@ from bayeslcr.data.options.doubts import Doubtful
 from bayeslcr.data.options.names import Names
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.scoring import order_doubts
-from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
+from bayeslcr.data.text import key, listed, quoted, tidy
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.analysis.description import Groups
 from bayeslcr.posterior.attachments import Subscale
 from bayeslcr.posterior.estimates import estimates
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.scores import answer_scores, answer_slices
 from bayeslcr.posterior.tables import ordered_index
-
-
-def answer_numbers(item: Item) -> Floats | None:
-    """The number behind each answer, if they all have one."""
-    codes = item.codes or item.answers
-    return np.array(codes, float) if all(map(NUMBER.fullmatch, codes)) else None
 
 
 def declare(codebook: Codebook, subscales: Any, answers: Codes) -> tuple[Subscale, ...]:
@@ -41,16 +36,15 @@ def declare(codebook: Codebook, subscales: Any, answers: Codes) -> tuple[Subscal
     names = Names([*items, *set_aside])
     declared = _declared(names, answers)
     members = {title: _members(names, title, selection) for title, selection in subscales.items()}
-    _check_orders(
-        [
-            [items[name] for name in member_names if name in items]
-            for member_names in members.values()
-        ],
-        answers,
-    )
+    in_model = {
+        title: [items[name] for name in reverse if name in items]
+        for title, reverse in members.items()
+    }
+    _check_coded(in_model)
+    _check_orders(list(in_model.values()), answers)
     found = []
     for title, reverse in members.items():
-        modelled = [items[name] for name in reverse if name in items]
+        modelled = in_model[title]
         for item in modelled:
             if item.name not in declared:
                 _check_steps(item, modelled)
@@ -61,8 +55,7 @@ def declare(codebook: Codebook, subscales: Any, answers: Codes) -> tuple[Subscal
                 item = items[name]
             else:
                 item, given[name] = _scale_of_constant(title, set_aside[name], modelled)
-            numbers = answer_numbers(item)
-            steps = np.arange(1.0, len(item.answers) + 1) if numbers is None else numbers
+            steps = answer_scores(item)
             scores[name] = (steps.min() + steps.max() - steps if reverse[name] else steps).tolist()
         found.append(Subscale.of(tidy(title), scores, given))
     return tuple(found)
@@ -95,6 +88,16 @@ def _declared(names: Names, answers: Codes) -> set[str]:
         for part in names.parts(list(keys))
         for name in ([names.names[names.position(part)]] if part in names else names.glob(part))
     }
+
+
+def _check_coded(subscales: Mapping[str, Sequence[Item]]) -> None:
+    for title, items in subscales.items():
+        if measured := [item.name for item in items if item.measured]:
+            raise InputError(
+                f"The subscale {quoted(title)} holds {listed(measured)}, and a measured item has "
+                "no lowest and highest score. Leave such items out of it, or make them ordinal in "
+                "types= (--types). Their means by class are in fit.means."
+            )
 
 
 def _check_orders(subscales: Sequence[Sequence[Item]], answers: Codes) -> None:
@@ -143,7 +146,7 @@ def row_scores(dataset: Dataset, subscales: Sequence[Subscale]) -> Floats:
 
     Who skipped a constant item is not kept, so it counts as the answer that everyone else gave.
     """
-    place = {item.name: at for at, item in enumerate(dataset.codebook.items)}
+    place = {item.name: at for at, item in enumerate(dataset.codebook.coded)}
     sums = np.zeros((len(subscales), len(dataset.answers)))
     for total, subscale in zip(sums, subscales, strict=True):
         total += subscale.offset
@@ -159,15 +162,9 @@ def profiles(posterior: Posterior, groups: Groups | None) -> pd.DataFrame:
     """
     subscales = posterior.attachments.subscales
     classes = posterior.classes
-    items = posterior.codebook.items
-    ends = np.cumsum([len(item.answers) for item in items])
-    cells = {
-        item.name: slice(end - len(item.answers), end)
-        for item, end in zip(items, ends, strict=True)
-    }
-    lowest, highest = (
-        np.array([(subscale.lowest, subscale.highest) for subscale in subscales]).reshape(-1, 2).T
-    )
+    cells = answer_slices(posterior.codebook)
+    lowest = np.array([subscale.lowest for subscale in subscales], float)
+    highest = np.array([subscale.highest for subscale in subscales], float)
     means = np.zeros((len(posterior.draws), len(subscales), len(classes)))
     for at, subscale in enumerate(subscales):
         means[:, at] = subscale.offset

@@ -10,20 +10,26 @@ from bayeslcr.data.codebook import Item
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.text import counted
 from bayeslcr.kernels.state import Integers
-from bayeslcr.posterior.analysis.subscales import answer_numbers
+from bayeslcr.posterior.scores import answer_numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Total:
-    """``scores`` has the score of each answer to each item, and ``meaning`` says it in words."""
+    """``scores`` has the score of each answer to each coded item. ``meaning`` is in words."""
 
     scores: Sequence[Integers]
     meaning: str
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Total":
-        """A sum of the items whose order is certain, or if few have one, of unusual answers."""
-        items = dataset.codebook.items
+        """A sum of the items whose order is certain, or if few have one, of unusual answers.
+
+        It is of the coded items alone, since measured ones have no common unit.
+        """
+        items = dataset.codebook.coded
+        without = ""
+        if measured := dataset.codebook.measured:
+            without = f" It leaves out {counted(len(measured), 'measured item')}."
         unordered = sum(not item.ordered for item in items)
         if 2 * unordered > len(items):
             scores = [
@@ -33,12 +39,12 @@ class Total:
             return cls(
                 scores,
                 "Most items' answers have no known order, so the total is the number of items on "
-                "which a respondent did not give the most common answer.",
+                f"which a respondent did not give the most common answer.{without}",
             )
         meaning = "The total adds up the items' answers in steps of one, with none reversed."
         if unordered:
             meaning += f" It leaves out {counted(unordered, 'item')} with no known order."
-        return cls([_steps(item) for item in items], meaning)
+        return cls([_steps(item) for item in items], meaning + without)
 
     def __call__(self, answers: NDArray[np.int8]) -> Integers:
         """Each respondent's total, from (item, respondent) answers with none missing."""

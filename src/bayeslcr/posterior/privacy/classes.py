@@ -31,7 +31,6 @@ def small_classes(posterior: Posterior) -> list[list[int]]:
 
 
 def _is_small(posterior: Posterior, draws: Draws) -> Flags:
-    """Whether few are expected in each class, or much of it is a few who are assigned to it."""
     shares = draws.shares.mean(axis=0)
     respondents = posterior.provenance.respondents
     doubtful = shares * respondents < _PLENTY
@@ -46,10 +45,16 @@ def _is_small(posterior: Posterior, draws: Draws) -> Flags:
         probabilities = posterior.probabilities
     else:
         probabilities = Classifier.of(posterior.dataset).mean(draws)
+    return too_few(probabilities, counts)
+
+
+def too_few(probabilities: Floats, counts: Integers) -> Flags:
+    """By class, whether few of these rows are expected in it, or a few are much of it."""
+    classes = probabilities.shape[1]
     expected = counts @ probabilities
     likeliest = probabilities.argmax(axis=1)
-    assigned = np.bincount(likeliest, counts, len(shares))
-    held = np.bincount(likeliest, counts * probabilities.max(axis=1), len(shares))
+    assigned = np.bincount(likeliest, counts, classes)
+    held = np.bincount(likeliest, counts * probabilities.max(axis=1), classes)
     dominated = (assigned < SMALLEST_GROUP) & (held >= _DOMINANT * expected)
     return (np.round(expected) < SMALLEST_GROUP) | dominated
 

@@ -38,10 +38,10 @@ def is_stock(text: str, largest: int = 10) -> bool:
 
 
 def answer_sizes(dataset: Dataset) -> list[np.ndarray]:
-    """For each item, how many respondents gave each answer."""
+    """For each coded item, how many respondents gave each answer."""
     return [
         np.bincount(given + 1, dataset.counts, len(item.answers) + 1)[1:]
-        for item, given in zip(dataset.codebook.items, dataset.answers.T, strict=True)
+        for item, given in zip(dataset.codebook.coded, dataset.answers.T, strict=True)
     ]
 
 
@@ -50,7 +50,7 @@ def rare_wordings(dataset: Dataset, outcomes: pd.DataFrame) -> tuple[Renaming, R
 
     An answer was on offer if it is a step of its item's scale, or common among all the items.
     """
-    items = dataset.codebook.items
+    items = dataset.codebook.coded
     sizes = answer_sizes(dataset)
     given: Counter[str] = Counter()
     for item, tallies in zip(items, sizes, strict=True):

@@ -65,7 +65,9 @@ def _known_values(posterior: Posterior) -> set[str]:
     dataset = posterior.respondents
     reading = posterior.provenance.reading
     if dataset and reading.keys() & {"missing", "real", "answers"}:
-        for _, column in (*dataset.predictors.items(), *posterior.attachments.outcomes.items()):
+        frames = dataset.predictors, posterior.attachments.outcomes
+        columns = [column for frame in frames for _, column in frame.items()]
+        for column in (*columns, *dataset.values.T):
             sizes = tally(column, dataset.counts)
             texts += entries(sizes.index[sizes >= SMALLEST_GROUP].tolist())
     return set(map(key, texts))
@@ -92,7 +94,10 @@ def _without_codes(codebook: Codebook, hidden: Collection[str]) -> Codebook:
 
     if not hidden:
         return codebook
-    items = tuple(replace(item, missing=screened(item.missing)) for item in codebook.items)
+    items = tuple(
+        replace(item, missing=screened(item.missing), real=screened(item.real))
+        for item in codebook.items
+    )
     variables = [
         replace(variable, missing=screened(variable.missing), real=screened(variable.real))
         for variable in codebook.design.variables

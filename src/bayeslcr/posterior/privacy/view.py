@@ -10,11 +10,13 @@ from bayeslcr.data.text import listed, quoted
 from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.choice import signature
 from bayeslcr.posterior.convergence.rule import held_classes
+from bayeslcr.posterior.floors import at_floor
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.privacy import classes, labels, predictors
+from bayeslcr.posterior.privacy import classes, labels, measured, predictors
 from bayeslcr.posterior.privacy.groups import FEW, pooled_outcome, pooled_reasons, rare, tally
 from bayeslcr.posterior.privacy.options import WITHHELD, without_private_values
 from bayeslcr.posterior.withheld import Withheld
+from bayeslcr.sampling.draws import BY_CLASS
 
 P = TypeVar("P", bound=Posterior)
 
@@ -44,6 +46,7 @@ def screened(posterior: P) -> P:
     if view.respondents is None:
         view = _noting(view, _UNSCREENED)
     else:
+        view = _with_safe_moments(view, posterior)
         view, rare_labels = _with_safe_labels(_with_common_references(view))
         view = _with_safe_outcomes(_with_safe_predictors(view))
     view = _with_safe_accounts(_with_safe_options(view, rare_labels))
@@ -74,6 +77,8 @@ def prediction_caveats(posterior: Posterior) -> str:
     effects = []
     if record.small(len(posterior.classes)).any():
         effects.append("A withheld class gets probability 0, and the others add up to 1.")
+    if record.moments:
+        effects.append("An item with a withheld mean counts as skipped.")
     if record.columns:
         effects.append("A row in a group whose coefficients are withheld is left blank.")
     if record.options:
@@ -91,6 +96,31 @@ def _noting(view: P, note: str, **found: object) -> P:
 def _with_described_reference(view: P) -> P:
     small = view.attachments.withheld.small(len(view.classes))
     return replace(view, reference=int(small.argmin())) if small[view.reference] else view
+
+
+def _with_safe_moments(view: P, whole: Posterior) -> P:
+    """``whole`` is the fit behind the view, which may have its probabilities already."""
+    if not view.codebook.measured:
+        return view
+    dominated = measured.dominated_items(whole)
+    small = view.attachments.withheld.small(len(view.classes))
+    seldom = measured.seldom_answered(whole, ~small)
+    seldom = {name: places for name, places in seldom.items() if name not in dominated}
+    if dominated:
+        note = (
+            f"The means and standard deviations of {listed(dominated)} are withheld, as nearly "
+            f"all of the spread is due to {FEW}."
+        )
+        view = _noting(measured.without_ranges(view, dominated), note)
+    if seldom:
+        note = (
+            f"Where {FEW} in a class have a value of {listed(seldom)}, its mean and standard "
+            "deviation there are withheld."
+        )
+        view = _noting(view, note)
+    everywhere = list(range(len(small)))
+    view = _noting(view, "", moments=seldom | dict.fromkeys(dominated, everywhere))
+    return _noting(view, "", at_floor=at_floor(view))
 
 
 def _with_common_references(view: P) -> P:
@@ -194,13 +224,16 @@ def without_rows(view: P) -> P:
         coefficients = predictors.without_directions(coefficients, record.directions)
         return classes.blanked_coefficients(coefficients, held, record.classes)
 
-    draws = replace(
-        run.draws,
-        profiles=classes.blanked(run.draws.profiles, held, record.classes),
-        coefficients=safe(run.draws.coefficients, held),
-    )
+    arrays = {
+        name: classes.blanked(array, held, record.classes)
+        for name, array in run.draws.arrays().items()
+        if name in BY_CLASS and name != "shares"
+    }
+    arrays["coefficients"] = safe(run.draws.coefficients, held)
+    draws = run.draws.changed(**arrays)
+    draws = measured.with_moments_as(draws, measured.withheld_cells(view), np.nan)
     if record.inclusion:
-        draws = replace(draws, items=np.ones_like(draws.items), terms=np.ones_like(draws.terms))
+        draws = draws.changed(items=np.ones_like(draws.items), terms=np.ones_like(draws.terms))
     if adjusted := run.adjusted:
         coefficients = safe(adjusted.coefficients, held[:, adjusted.positions])
         centres = _centres(view, adjusted.centres)

@@ -31,7 +31,7 @@ class Plots:
         return f"Plots: {', '.join(name for name in vars(Plots) if not name.startswith('_'))}"
 
     def profiles(self, items: Selection = None, *, path: File = None) -> "Figure":
-        """Each class's answer probabilities, with 95% intervals."""
+        """Each class's answer probabilities and means of measured items, with 95% intervals."""
         from bayeslcr.report.plots.answers import profiles
 
         return self._draw(profiles, path, items)
@@ -39,7 +39,10 @@ class Plots:
     def mosaic(
         self, items: Selection = None, *, most: int = MOST_ITEMS, path: File = None
     ) -> "Figure":
-        """For each item, tiles whose areas are the joint probabilities of class and answer."""
+        """For each item, tiles whose areas are the joint probabilities of class and answer.
+
+        A measured item is cut into a few bands.
+        """
         from bayeslcr.report.plots.answers import mosaic
 
         return self._draw(mosaic, path, items, most)

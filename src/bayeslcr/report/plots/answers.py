@@ -11,10 +11,12 @@ from bayeslcr.data.options.names import Selection
 from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.colours import COLOURS, INK, MUTED
+from bayeslcr.report.distributions import item_estimates, moments, named_bands
 from bayeslcr.report.plots.dots import dot_plot
 from bayeslcr.report.plots.lettering import column, height_of, width_of, wrapped
+from bayeslcr.report.plots.measures import NOTE, Measures
 from bayeslcr.report.plots.sheet import SMALL, TEXT, WIDTH, Sheet
-from bayeslcr.report.selection import chosen_items, classes_left_out, item_estimates, shown_classes
+from bayeslcr.report.selection import chosen_items, classes_left_out, shown_classes
 from bayeslcr.report.wording import class_names, item_labels, percent
 
 _TITLE = "How each class answers"
@@ -27,21 +29,37 @@ def _box(x: float, y: float, width: float, height: float) -> list[tuple[float, f
 
 
 def profiles(posterior: Posterior, items: Selection) -> Figure:
+    """The coded items, and then the measured ones."""
     chosen, notes = chosen_items(posterior, items)
+    every = posterior.codebook.items
+    coded = [at for at in chosen if not every[at].measured]
+    measures = Measures.of(posterior, [every[at].name for at in chosen if every[at].measured])
+    if coded:
+        sheet = _answers(posterior, coded, notes, measures)
+    else:
+        notes = f"{notes}{classes_left_out(posterior)}{NOTE.strip()}"
+        key = range(measures.classes)
+        sheet = Sheet(posterior, "Each class's values", measures.width, measures.height, notes, key)
+    measures.draw(sheet)
+    return sheet.figure
+
+
+def _answers(posterior: Posterior, chosen: list[int], notes: str, measures: Measures) -> Sheet:
     every = item_estimates(posterior)
     names = list(item_labels(posterior).values())
     values = [every[at] for at in chosen]
     labels = [names[at] for at in chosen]
     answers = [posterior.codebook.items[at].answers for at in chosen]
     if max(map(len, answers)) > 2:
-        return _bars(posterior, labels, answers, values, notes)
+        return _bars(posterior, labels, answers, values, notes, measures)
     unit = f"Probability of the answer “{wrapped(answers[0][1], 2.0, TEXT, 1)}”"
     if len({pair[1] for pair in answers}) > 1:
         labels = [f"{label} = {pair[1]}" for label, pair in zip(labels, answers, strict=True)]
         unit = "Probability of that answer"
-    sheet, axes = dot_plot(posterior, _TITLE, labels, np.array(values)[:, 1], unit, notes)
+    seconds = np.array(values)[:, 1]
+    sheet, axes = dot_plot(posterior, _TITLE, labels, seconds, unit, notes, measures=measures)
     axes.set_xlim(0, 1)
-    return sheet.figure
+    return sheet
 
 
 def _bars(
@@ -50,7 +68,8 @@ def _bars(
     answers: list[tuple[str, ...]],
     values: list[Floats],
     notes: str,
-) -> Figure:
+    measures: Measures,
+) -> Sheet:
     """Items down, classes across, and in each cell a bar for every answer."""
     classes = shown_classes(posterior)
     labels, left = column(labels, 2.1, SMALL, 3)
@@ -58,7 +77,7 @@ def _bars(
     word = max(width_of(word, SMALL) for word in re.split(r"[-\s]", " ".join(names))) + 0.08
     cell = float(np.clip((WIDTH - left - 0.2) / classes, np.clip(word, 0.58, 0.9), 1.35))
     right = left + cell * classes
-    width = max(right + 0.2, 4.0)
+    width = max(right + 0.2, 4.0, measures.width)
     names = [wrapped(name, cell - 0.06, SMALL, 4) for name in names]
     head = max(height_of(name, SMALL) for name in names) + 0.22
     keys = []
@@ -71,7 +90,11 @@ def _bars(
             y += height_of(text, SMALL) + 0.11
         floors.append(y := y + _ROW)
     notes += f"{classes_left_out(posterior)}Bars are probabilities, with 95% intervals."
-    sheet = Sheet(posterior, _TITLE, width, y + 0.1, notes)
+    if measures.labels:
+        height = y + 0.25 + measures.height
+        sheet = Sheet(posterior, _TITLE, width, height, notes + NOTE, range(classes))
+    else:
+        sheet = Sheet(posterior, _TITLE, width, y + 0.1, notes)
     axes = sheet.canvas(width, y + 0.1)
 
     for top, text in keys:
@@ -102,7 +125,7 @@ def _bars(
     axes.plot(
         *np.transpose(whiskers), color="black", linewidth=0.8, solid_capstyle="butt", zorder=3
     )
-    return sheet.figure
+    return sheet
 
 
 def _shades(colour: str, count: int) -> Floats:
@@ -110,32 +133,48 @@ def _shades(colour: str, count: int) -> Floats:
     return 1 - np.linspace(0.18, 1, count)[:, None] * (1 - np.array(to_rgb(colour)))
 
 
+def _tiles(posterior: Posterior, chosen: list[int]) -> tuple[list[tuple[str, ...]], list[Floats]]:
+    """For each of these items, the names of its answers or bands, and (answer, class) chances."""
+    estimates = item_estimates(posterior)
+    measured = moments(posterior)
+    shares = posterior.draws.shares.mean(axis=0)
+    tiles = []
+    for at in chosen:
+        item = posterior.codebook.items[at]
+        if item.measured:
+            tiles.append(named_bands(measured[item.name], shares))
+        else:
+            tiles.append((item.answers, estimates[at][..., 0]))
+    return [names for names, _ in tiles], [chances for _, chances in tiles]
+
+
 def mosaic(posterior: Posterior, items: Selection, most: int) -> Figure:
     chosen, notes = chosen_items(posterior, items, most)
-    values = item_estimates(posterior)
+    answers, values = _tiles(posterior, chosen)
     labels = list(item_labels(posterior).values())
     classes = shown_classes(posterior)
     across = 1 if len(chosen) == 1 else 2 if len(chosen) <= 12 else 3
     cell, side = (WIDTH / 2, 1.25) if across > 1 else (5.0, 2.2)
     titles = [wrapped(labels[at], cell - 0.2, TEXT) for at in chosen]
     head = max(height_of(title, TEXT) for title in titles) + 0.05
-    answers = [posterior.codebook.items[at].answers for at in chosen]
     key = column([text for scale in answers for text in scale], 1.3, SMALL)[1] + 0.2
     width, height = cell * across, (head + side + 0.2) * -(-len(chosen) // across)
     notes += (
         f"{classes_left_out(posterior)}A column's width is the class's share, and a tile's height "
         "is the probability of that answer in the class. Later answers are darker."
     )
+    if any(posterior.codebook.items[at].measured for at in chosen):
+        notes += " A measured item is cut into bands, whose probabilities are those of its model."
     sheet = Sheet(posterior, "Answers by class", width, height, notes, range(classes))
     axes = sheet.canvas(width, height)
     widths = np.nan_to_num(posterior.shares["mean"].to_numpy()[:classes]) * (cell - key - 0.15)
     tiles = []
     colours = list[Floats]()
-    for place, (at, title, scale) in enumerate(zip(chosen, titles, answers, strict=True)):
+    for place, (title, scale) in enumerate(zip(titles, answers, strict=True)):
         x, y = place % across * cell, place // across * (head + side + 0.2) + head
         sheet.text(x, y - 0.04, title, va="bottom")
         for group, wide in enumerate(widths):
-            heights = np.nan_to_num(values[at][:, group, 0]) * side
+            heights = np.nan_to_num(values[place][:, group]) * side
             tops = y + side - np.cumsum(heights)
             tiles += [_box(x, top, wide, tall) for top, tall in zip(tops, heights, strict=True)]
             colours += list(_shades(COLOURS[group], len(scale)))

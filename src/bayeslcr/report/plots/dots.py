@@ -7,6 +7,7 @@ from bayeslcr.kernels.state import Floats
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.colours import COLOURS, MARKERS
 from bayeslcr.report.plots.lettering import column
+from bayeslcr.report.plots.measures import NOTE, Measures
 from bayeslcr.report.plots.sheet import TEXT, WIDTH, Sheet
 from bayeslcr.report.selection import classes_left_out, shown_classes
 
@@ -23,8 +24,12 @@ def dot_plot(
     unit: str,
     notes: str,
     joined: bool = False,
+    measures: Measures | None = None,
 ) -> tuple[Sheet, Axes]:
-    """``values`` are (row, class, [mean, lower, upper]). The limits may all be NaN."""
+    """``values`` are (row, class, [mean, lower, upper]). The limits may all be NaN.
+
+    The sheet has room below for any ``measures``.
+    """
     classes = shown_classes(posterior)
     texts, left = column(labels, 2.8, TEXT)
     step = row_height(classes)
@@ -32,7 +37,12 @@ def dot_plot(
     notes = f"{notes}{classes_left_out(posterior)}"
     if not np.isnan(values[..., 1:]).all():
         notes += "Lines are 95% intervals."
-    sheet = Sheet(posterior, title, width, step * len(texts) + 0.5, notes, range(classes))
+    height = step * len(texts) + 0.5
+    if measures and measures.labels:
+        width = max(width, measures.width)
+        height += measures.height + 0.1
+        notes += NOTE
+    sheet = Sheet(posterior, title, width, height, notes, range(classes))
     axes = sheet.rows(left, 0, width - left - 0.1, step, texts)
     for row in range(0, len(texts), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#f3f5f7", linewidth=0, zorder=0)

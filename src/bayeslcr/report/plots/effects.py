@@ -92,6 +92,8 @@ def subscales(analysis: Analysis, assigned: bool | None) -> Figure:
 
 
 def total_score(analysis: Analysis) -> Figure:
+    if not analysis.codebook.coded:
+        raise InputError("This fit has only measured items, so it has no total score.")
     table = analysis.checks.total_score
     notes = analysis.checks.total_meaning
     if "first" not in table:

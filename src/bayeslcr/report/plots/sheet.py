@@ -120,6 +120,7 @@ class Sheet:
         key_height = entries[-1][3] + 0.26 if entries else 0.0
         above = sum(height_of(text, size) + 0.08 for text, size, _ in heading) + key_height
         below = sum(height_of(text, SMALL) + 0.04 for text in feet)
+        self.height = height
         self._top = MARGIN + above
         self._size = width + 2 * MARGIN, self._top + height + below + MARGIN
         self.figure = Plot(figsize=self._size)

@@ -1,0 +1,36 @@
+"""Cutting measured items into bands, so that they can be handled like answers in order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayeslcr.kernels.state import Floats
+from bayeslcr.model.measured import measured_family
+
+QUARTILES = (0.25, 0.5, 0.75)
+
+
+def cut_points(values: Floats, weights: Floats, levels: Sequence[float]) -> Floats:
+    """Points near these quantiles, each midway between two values that occur. NaN is left out.
+
+    No one value counts for more than an even band, so that the rest are still told apart where
+    most respondents have a zero.
+    """
+    given = ~np.isnan(values)
+    distinct, places = np.unique(values[given], return_inverse=True)
+    if len(distinct) < 2:
+        return np.zeros(0)
+    sizes = np.bincount(places, weights[given])
+    sizes = np.minimum(sizes, sizes.sum() / (len(levels) + 1))
+    below = np.searchsorted(sizes.cumsum(), np.multiply(levels, sizes.sum()))
+    below = np.unique(np.minimum(below, len(distinct) - 2))
+    return (distinct[below] + distinct[below + 1]) / 2
+
+
+def band_probabilities(kind: str, means: Floats, sds: Floats, cuts: Floats) -> Floats:
+    """(..., band) the chance of a value up to the first cut, between each two, and past the last.
+
+    ``kind`` is a measured type. ``cuts`` (..., cut) rise, and broadcast against the moments (...).
+    """
+    distribution = measured_family(kind).distribution(means[..., None], sds[..., None])
+    return np.diff(distribution.cdf(cuts), prepend=0.0, append=1.0)

@@ -1,0 +1,27 @@
+"""Which classes' standard deviations are held up by the floor that their family sets."""
+
+import numpy as np
+
+from bayeslcr.model.measured import measured_family
+from bayeslcr.posterior.posterior import Posterior
+
+# A posterior that the floor cuts at or above its peak has its mean within 1.33 sds of the floor.
+_NEAR_IN_SDS = 1.5
+_NEAR_AS_RATIO = 1.25  # which leaves out a class that only has a wide posterior
+
+
+def at_floor(posterior: Posterior) -> dict[str, list[int]]:
+    """By measured item, the positions of those classes. A withheld sd is not among them."""
+    dataset = posterior.dataset
+    shape = len(posterior.codebook.measured), len(posterior.classes), 2
+    estimates = posterior.sds[["mean", "sd"]].to_numpy().reshape(shape)
+    found = {}
+    for at, item in enumerate(posterior.codebook.measured):
+        given = ~np.isnan(dataset.values[:, at])
+        counts = dataset.counts[given].astype(float)
+        floor = measured_family(item.type).least_sd(dataset.values[given, at], counts)
+        sd, error = estimates[at].T
+        near = (sd < floor + _NEAR_IN_SDS * error) & (sd < _NEAR_AS_RATIO * floor)
+        if near.any():
+            found[item.name] = np.flatnonzero(near).tolist()
+    return found

@@ -1,0 +1,77 @@
+"""Means and sds of measured items that would rest on too few respondents."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.kernels.state import Flags, Floats, Integers
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.privacy.classes import too_few
+from bayeslcr.sampling.draws import AXES, BY_CLASS, Draws
+
+P = TypeVar("P", bound=Posterior)
+
+_LEAST_LEFT = 0.02  # of an item's sum of squares, without its few most extreme respondents
+
+
+def dominated_items(posterior: Posterior) -> list[str]:
+    """Those whose spread is nearly all due to a few respondents, or that only a few answered.
+
+    Every class's estimates would tell of those few, as the prior and the floor scale with the item.
+    """
+    dataset = posterior.dataset
+    columns = zip(posterior.codebook.measured, dataset.values.T, strict=True)
+    return [item.name for item, values in columns if _is_dominated(values, dataset.counts)]
+
+
+def _is_dominated(values: Floats, counts: Integers) -> bool:
+    given = ~np.isnan(values)
+    values = np.repeat(values[given], counts[given])
+    if len(values) <= SMALLEST_GROUP:
+        return True
+    others = len(values) - (SMALLEST_GROUP - 1)
+    rest = values[np.argpartition(np.abs(values - np.median(values)), others)[:others]]
+    return bool(others * rest.var() < _LEAST_LEFT * len(values) * values.var())
+
+
+def seldom_answered(posterior: Posterior, described: Flags) -> dict[str, list[int]]:
+    """By item, the positions of the ``described`` classes in which too few have a value."""
+    dataset = posterior.dataset
+    found = {}
+    for item, values in zip(posterior.codebook.measured, dataset.values.T, strict=True):
+        if (missing := np.isnan(values)).any():
+            few = too_few(posterior.probabilities[~missing], dataset.counts[~missing])
+            if places := np.flatnonzero(few & described).tolist():
+                found[item.name] = places
+    return found
+
+
+def without_ranges(posterior: P, names: list[str]) -> P:
+    """The fit without these items' plausible ranges, which a few respondents have set."""
+    items = tuple(
+        replace(item, plausible=(-np.inf, np.inf)) if item.name in names else item
+        for item in posterior.codebook.items
+    )
+    codebook = replace(posterior.codebook, items=items)
+    dataset = replace(posterior.dataset, codebook=codebook)
+    return replace(posterior, codebook=codebook, respondents=dataset)
+
+
+def withheld_cells(posterior: Posterior) -> Flags:
+    """(class, measured item) whether its mean and sd are withheld, although the class is not."""
+    items = posterior.codebook.measured
+    cells = np.zeros((len(posterior.classes), len(items)), bool)
+    for at, item in enumerate(items):
+        cells[posterior.attachments.withheld.moments.get(item.name, []), at] = True
+    return cells
+
+
+def with_moments_as(draws: Draws, cells: Flags, value: float) -> Draws:
+    """The draws with this value in those (class, measured item) cells of every such array."""
+    if not cells.any():
+        return draws
+    arrays = draws.arrays()
+    names = [name for name in BY_CLASS if AXES[name] == ("class", "measured")]
+    return draws.changed(**{name: np.where(cells, value, arrays[name]) for name in names})

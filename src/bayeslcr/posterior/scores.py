@@ -1,0 +1,53 @@
+"""The numbers that ordered answers stand for, and each class's mean of an item."""
+
+import numpy as np
+
+from bayeslcr.data.codebook import Codebook, Item
+from bayeslcr.data.text import NUMBER
+from bayeslcr.kernels.state import Floats
+from bayeslcr.posterior.withheld import STAND_IN
+from bayeslcr.sampling.draws import Draws
+
+
+def answer_numbers(item: Item) -> Floats | None:
+    """The number behind each answer, if they all have one."""
+    codes = item.codes or item.answers
+    return np.array(codes, float) if all(map(NUMBER.fullmatch, codes)) else None
+
+
+def answer_scores(item: Item) -> Floats:
+    """Numbers score as themselves, and words 1, 2, 3 in order."""
+    numbers = answer_numbers(item)
+    return np.arange(1.0, len(item.answers) + 1) if numbers is None else numbers
+
+
+def answer_slices(codebook: Codebook) -> dict[str, slice]:
+    """By item, its answers' place in ``Draws.profiles``. A measured item's is empty."""
+    ends = np.cumsum([len(item.answers) for item in codebook.items]).tolist()
+    return {
+        item.name: slice(end - len(item.answers), end)
+        for item, end in zip(codebook.items, ends, strict=True)
+    }
+
+
+def scored_items(codebook: Codebook) -> list[Item]:
+    """The items that have a mean. One with a withheld number has none, as it would give that."""
+    return [
+        item
+        for item in codebook.items
+        if item.ordered and not any(map(STAND_IN.fullmatch, item.answers))
+    ]
+
+
+def mean_draws(draws: Draws, codebook: Codebook) -> Floats:
+    """(..., class, scored item) means. That of a coded item is sum_k score_k P(k | class)."""
+    items = scored_items(codebook)
+    slices = answer_slices(codebook)
+    measured = {item.name: at for at, item in enumerate(codebook.measured)}
+    means = np.empty((*draws.shares.shape, len(items)))
+    for at, item in enumerate(items):
+        if item.measured:
+            means[..., at] = draws.means[..., measured[item.name]]
+        else:
+            means[..., at] = draws.profiles[..., slices[item.name]] @ answer_scores(item)
+    return means
