@@ -1,5 +1,6 @@
 """The commands that do no sampling: ``inspect``, ``predict`` and ``simulate``."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,8 @@ from bayeslcr.cli.options import Boxes, Data, File
 from bayeslcr.cli.output import Force, claim_file
 from bayeslcr.cli.terminal import say
 from bayeslcr.cli.verdicts import conclude, fit_failure
+from bayeslcr.data.item_types import DEFAULT_TYPE
+from bayeslcr.data.options.declaring import TYPES
 from bayeslcr.files import replacing
 
 if TYPE_CHECKING:
@@ -65,12 +68,12 @@ def simulate(
     out: Path = Path("simulated.csv"),
     force: Force = False,
 ) -> None:
-    """Write data from one of the paper's simulations, with each row's true class.
+    """Write simulated data, with each row's true class.
 
     Parameters
     ----------
     scenario
-        1 for two classes, or 2 for three.
+        1 or 2 for the paper's, with two and three classes, or 3 for items of every type.
     rows
         The number of respondents.
     missing
@@ -83,6 +86,13 @@ def simulate(
     claim_file(out, force)
     table = bayeslcr.simulate(scenario, rows, seed, missing=missing)
     _write(table.set_axis(range(1, rows + 1)).rename_axis("id"), out)
+    by_type = defaultdict(list)
+    for item, kind in table.attrs["types"].items():
+        if kind != DEFAULT_TYPE:
+            by_type[kind].append(item)
+    if by_type:
+        types = {",".join(items): kind for kind, items in by_type.items()}
+        say(f"For the true model, fit it with {' '.join(TYPES.words('types', types))}")
 
 
 def _write(table: "pd.DataFrame", path: Path) -> None:

@@ -6,7 +6,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from bayeslcr.cshq.instrument import ITEMS, words
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.simulation import Scenario
 from bayeslcr.model.simulation import simulate as draw
 

@@ -14,8 +14,8 @@ from bayeslcr.kernels.numerics.jit import routine
 
 
 @routine
-def always_release(rng: Generator, block: Block, statistics: Matrix) -> bool:
-    return True
+def no_weight(rng: Generator, block: Block, statistics: Matrix) -> float:
+    return 0.0
 
 
 class Routines(NamedTuple):
@@ -28,7 +28,7 @@ class Routines(NamedTuple):
     evidence: Callable[..., float]
     redraw: Callable[..., bool]
     draw_class: Callable[..., None]
-    release: Callable[..., bool] = always_release
+    weigh: Callable[..., float] = no_weight
 
 
 class Observed(NamedTuple):
@@ -96,11 +96,6 @@ class Family(ABC):
     prior_description: str
     conjugate = True
     collapses = False
-
-    @property
-    def pooled(self) -> "Family":
-        """The family of an excluded item. It must be conjugate, with parameters that suit both."""
-        return self
 
     @abstractmethod
     def prior(self, observed: Observed) -> ItemPrior:

@@ -88,7 +88,7 @@ def evidence(block: Block, counts: Matrix) -> float:
 
 
 @routine
-def redraw(rng: Generator, block: Block, counts: Matrix) -> bool:
+def redraw(rng: Generator, block: Block, counts: Matrix, held: float) -> bool:
     """Gamma draws, which `fill` normalises."""
     for cell in range(1, len(counts)):
         for group in range(block.classes):

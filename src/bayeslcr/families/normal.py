@@ -129,7 +129,7 @@ def evidence(block: Block, statistics: Matrix) -> float:
 
 
 @routine
-def redraw(rng: Generator, block: Block, statistics: Matrix) -> bool:
+def redraw(rng: Generator, block: Block, statistics: Matrix, held: float) -> bool:
     for group in range(block.classes):
         _draw(rng, block, group, _posterior(statistics, group, 1.0))
     return True

@@ -1,15 +1,7 @@
 """The posterior density as Python sees it, for searches, tuning and predictions."""
 
 from bayeslcr.kernels.density import log_posterior
-from bayeslcr.kernels.items import (
-    EVIDENCE,
-    block_of,
-    cells_of,
-    evidence,
-    fill_table,
-    method,
-    pooled_method,
-)
+from bayeslcr.kernels.items import EVIDENCE, evidence, fill_table, model_of
 from bayeslcr.kernels.likelihood.rows import pass_rows
 from bayeslcr.kernels.likelihood.slab import KEEP, VALUE
 from bayeslcr.kernels.membership import coefficient_precision
@@ -41,13 +33,8 @@ def item_evidence(
 ) -> None:
     """Each item's log evidence, given ``work.statistics`` or, if ``pooled``, as excluded."""
     for item in range(len(state.items)):
-        if pooled:
-            address, statistics, classes = pooled_method(work, item, EVIDENCE), rows.totals, 1
-        else:
-            address, statistics = method(work, item, EVIDENCE), work.statistics
-            classes = state.classes[0]
-        block = block_of(rows, prior, state, item, classes)
-        out[item] = evidence(address, block, cells_of(rows, statistics, item))
+        block, statistics = model_of(rows, prior, state, work.statistics, item, not pooled)
+        out[item] = evidence(work.methods[item, EVIDENCE], block, statistics)
 
 
 @entry

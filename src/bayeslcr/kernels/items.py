@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from bayeslcr.kernels.numerics.arrays import Matrix, Vector
 from bayeslcr.kernels.numerics.calls import interface
-from bayeslcr.kernels.numerics.jit import inlined, int64, kernel, macro
+from bayeslcr.kernels.numerics.jit import kernel, macro
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Work
 
 
@@ -23,7 +23,6 @@ class Block(NamedTuple):
     constant: float
     strength: float  # multiplies the log prior, in `log_prior`, `gradient` and `maximise`
     classes: int
-    included: bool  # whether the present parameters are those of an included item
 
 
 @interface
@@ -52,18 +51,25 @@ def evidence(address: int, block: Block, statistics: Matrix) -> float:
 
 
 @interface
-def redraw(address: int, rng: Generator, block: Block, statistics: Matrix) -> bool:
-    """Draw the parameters given the statistics, or propose them. Returns whether that was done."""
+def weigh(address: int, rng: Generator, block: Block, statistics: Matrix) -> float:
+    """The parameters' log weight: their density over `evidence` and over that of `redraw`.
+
+    That is 0 if conjugate.
+    """
 
 
 @interface
-def release(address: int, rng: Generator, block: Block, statistics: Matrix) -> bool:
-    """Whether an included item may go, after `evidence` said so. If conjugate, it always may."""
+def redraw(address: int, rng: Generator, block: Block, statistics: Matrix, held: float) -> bool:
+    """Draw the parameters given the statistics; or propose them, and accept by the weights' ratio.
+
+    ``held`` is the log weight of the state that would be left, or NaN if that is the block's own.
+    Returns whether the parameters were replaced.
+    """
 
 
 @interface
 def draw_class(address: int, rng: Generator, block: Block, group: int) -> None:
-    """Draw one class's own parameters from the prior."""
+    """Draw one class's own parameters from the prior, given the other classes'."""
 
 
 # The columns of Work.methods.
@@ -73,11 +79,11 @@ METHODS = {
     "gradient": gradient,
     "maximise": maximise,
     "evidence": evidence,
+    "weigh": weigh,
     "redraw": redraw,
-    "release": release,
     "draw_class": draw_class,
 }
-FILL, LOG_PRIOR, GRADIENT, MAXIMISE, EVIDENCE, REDRAW, RELEASE, DRAW_CLASS = range(len(METHODS))
+FILL, LOG_PRIOR, GRADIENT, MAXIMISE, EVIDENCE, WEIGH, REDRAW, DRAW_CLASS = range(len(METHODS))
 
 
 @macro
@@ -90,7 +96,6 @@ def block_of(rows: Rows, prior: PriorArrays, state: State, item: int, classes: i
         prior.constants[item],
         prior.strength,
         classes,
-        state.items[item],
     )
 
 
@@ -99,16 +104,13 @@ def cells_of(rows: Rows, matrix: Matrix, item: int) -> Matrix:
     return matrix[rows.heads[item] : rows.heads[item + 1]]
 
 
-@inlined
-def method(work: Work, item: int, which: int) -> int:
-    """The address of a method of the item's family."""
-    return work.methods[len(work.methods) // 2 + item, which]
-
-
-@inlined
-def pooled_method(work: Work, item: int, which: int) -> int:
-    """The same for the family that the item has while it is excluded."""
-    return work.methods[item, which]
+@macro
+def model_of(
+    rows: Rows, prior: PriorArrays, state: State, statistics: Matrix, item: int, included: bool
+) -> tuple[Block, Matrix]:
+    """An item's block and statistics, as included or as excluded."""
+    block = block_of(rows, prior, state, item, state.classes[0] if included else 1)
+    return block, cells_of(rows, statistics if included else rows.totals, item)
 
 
 @kernel
@@ -122,7 +124,7 @@ def copy_first_class(parameters: Matrix, classes: int) -> None:
 def fill_table(rows: Rows, prior: PriorArrays, state: State, work: Work) -> None:
     """Bring the table up to date with the items' parameters."""
     for item in range(len(state.items)):
-        fill(method(work, item, FILL), block_of(rows, prior, state, item, state.classes[0]))
+        fill(work.methods[item, FILL], block_of(rows, prior, state, item, state.classes[0]))
 
 
 @kernel
@@ -139,22 +141,18 @@ def item_gradient(
             continue
         block = block_of(rows, prior, state, item, state.classes[0])
         statistics = cells_of(rows, work.statistics, item)
-        gradient(method(work, item, GRADIENT), block, statistics, cells_of(rows, slopes, item))
+        gradient(work.methods[item, GRADIENT], block, statistics, cells_of(rows, slopes, item))
         if valued:
-            value += log_prior(method(work, item, LOG_PRIOR), block)
+            value += log_prior(work.methods[item, LOG_PRIOR], block)
     return value
 
 
 @kernel
 def maximise_items(rows: Rows, prior: PriorArrays, state: State, work: Work) -> None:
     """The M step for the items' parameters, from ``work.statistics``."""
-    classes = state.classes[0]
     for item in range(len(state.items)):
-        if state.items[item]:
-            block = block_of(rows, prior, state, item, classes)
-            maximise(method(work, item, MAXIMISE), block, cells_of(rows, work.statistics, item))
-        else:
-            block = block_of(rows, prior, state, item, int64(1))
-            maximise(pooled_method(work, item, MAXIMISE), block, cells_of(rows, rows.totals, item))
-            copy_first_class(block.parameters, classes)
+        block, statistics = model_of(rows, prior, state, work.statistics, item, state.items[item])
+        maximise(work.methods[item, MAXIMISE], block, statistics)
+        if not state.items[item]:
+            copy_first_class(block.parameters, state.classes[0])
     fill_table(rows, prior, state, work)

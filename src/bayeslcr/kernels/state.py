@@ -19,13 +19,10 @@ from bayeslcr.kernels.numerics.arrays import (
     Counter,
     Cube,
     FlagMatrix,
-    Flags,  # noqa: F401
     FlagVector,
-    Floats,  # noqa: F401
     IndexCube,
     IndexMatrix,
     IntegerMatrix,
-    Integers,  # noqa: F401
     IntegerVector,
     Matrix,
     Number,
@@ -127,9 +124,7 @@ class Work(NamedTuple):
     """A task's buffers, and the addresses of the code that it calls."""
 
     row_pass: int
-    methods: (
-        IntegerMatrix  # (2 M, method) each item's as excluded, and then each item's as included
-    )
+    methods: IntegerMatrix  # (M, method) those of each item's family
 
     # The order of a pass, and the threads that share it.
     node_table: Vector  # the likelihood of each trie node, in blocks of four classes

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.choice import Alternative, Choice, Route, Step
 

@@ -11,7 +11,7 @@ import pandas as pd
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
-from bayeslcr.kernels.state import Flags, Floats
+from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.model.count_prior import log_mixture_terms, occupied_prior
 from bayeslcr.model.specification import Specification
 from bayeslcr.model.term_prior import prior_inclusion

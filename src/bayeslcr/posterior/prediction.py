@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.measured import with_moments_as, withheld_cells

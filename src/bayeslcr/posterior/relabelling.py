@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.sampling.draws import BY_CLASS, Draws, evenly
 from bayeslcr.sampling.layout import some_rows

@@ -4,7 +4,7 @@ import numpy as np
 
 from bayeslcr.data.codebook import Codebook, Item
 from bayeslcr.data.text import NUMBER
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.withheld import STAND_IN
 from bayeslcr.sampling.draws import Draws
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Codebook, Item
 from bayeslcr.data.predictors.design import Design
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.estimates import FEWEST, estimates
 from bayeslcr.sampling.draws import Draws
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslcr.kernels.state import Flags, Floats
+from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.sampling.draws import BY_CLASS, Draws
 
 STAND_IN = re.compile(r"\(rare \d+\)")  # for a wording that few gave

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.item_types import ITEM_TYPES
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.measured import measured_family
 from bayeslcr.posterior.bands import QUARTILES, band_probabilities, cut_points
 from bayeslcr.posterior.posterior import Posterior

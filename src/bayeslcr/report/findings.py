@@ -8,7 +8,7 @@ import numpy as np
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.predictors.design import Term
 from bayeslcr.data.text import counted, text_of
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.shapes import shape_finding
 from bayeslcr.posterior.posterior import Posterior

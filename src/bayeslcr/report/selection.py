@@ -12,7 +12,7 @@ from bayeslcr.data.options.names import Names, Selection
 from bayeslcr.data.predictors.design import Term
 from bayeslcr.data.predictors.expression import columns_in
 from bayeslcr.errors import InputError
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.analysis.effects import curve_points
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.partitions import summaries

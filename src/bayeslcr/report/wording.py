@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayeslcr.data.text import printable
-from bayeslcr.kernels.state import Flags
+from bayeslcr.kernels.numerics.arrays import Flags
 from bayeslcr.posterior.posterior import Posterior
 
 BLANK = "\N{EN DASH}"

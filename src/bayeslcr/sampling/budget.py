@@ -46,8 +46,8 @@ def sweep_seconds(problem: Problem, classes: int) -> float:
 
 def _laplace_seconds(problem: Problem, classes: int) -> float:
     """An item that is not conjugate takes a dozen Newton steps in each sweep."""
-    orders = np.diff(problem.rows.heads)[problem.cells.not_conjugate] + classes
-    return 1e-9 * float(np.sum(80 * orders**2 + 2 * orders**3))
+    cells = np.diff(problem.rows.heads)[problem.cells.not_conjugate]
+    return 1e-9 * float(np.sum(cells * classes * (100 + 20 * classes) + 20 * classes**3))
 
 
 def sweeps_in(seconds: float, problem: Problem, classes: int, least: int, most: int) -> int:

@@ -88,12 +88,11 @@ def new_work(
 
 
 def _methods(codes: Integers) -> Integers:
-    table = np.zeros((2, len(codes), len(METHODS)), np.int64)
+    table = np.zeros((len(codes), len(METHODS)), np.int64)
     for code, family in enumerate(FAMILIES.values()):
         if code in codes:
-            table[0, codes == code] = _addresses(family.pooled)
-            table[1, codes == code] = _addresses(family)
-    return table.reshape(-1, len(METHODS))
+            table[codes == code] = _addresses(family)
+    return table
 
 
 @cache

@@ -138,8 +138,6 @@ PLAN = {
         _LABELS,
         moves_items=True,
     ),
-    # This only draws the single class against which the evidence of classes is measured.
-    "draw_excluded_items": Move(items.draw_excluded_items, lambda problem: None, moves_items=True),
     "draw_shares": Move(
         shares.draw_shares,
         lambda problem: WHEN_RECORDED if problem.collapsed else _when(not problem.has_predictors),
@@ -158,6 +156,7 @@ PLAN = {
     "birth_death": Move(
         birth_death.birth_death,
         lambda problem: _when(_infers(problem) and problem.has_predictors),
+        (Need.COLLAPSING,),
         moves_items=True,
     ),
     "renew_class": Move(

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.items import DRAW_CLASS, block_of, draw_class, fill_table, method
+from bayeslcr.kernels.items import DRAW_CLASS, block_of, draw_class, fill_table
 from bayeslcr.kernels.likelihood.rows import pass_rows
 from bayeslcr.kernels.likelihood.slab import VALUE
 from bayeslcr.kernels.membership import prior_precision
@@ -46,14 +46,15 @@ def _log_favour(rows: Rows, prior: PriorArrays, state: State, group: int) -> flo
 def _propose_class(
     rng: Generator, rows: Rows, prior: PriorArrays, state: State, work: Work, group: int
 ) -> None:
-    """Draw a class's own parameters. Those that the classes share come from the first."""
+    """Draw a class's own parameters. An excluded item's come from the first class."""
     parameters, cells = state.parameters, len(state.table)
-    for cell in range(cells):
-        parameters[cell, group] = parameters[cell, 0]
     for item in range(len(state.items)):
+        block = block_of(rows, prior, state, item, state.classes[0])
         if state.items[item]:
-            block = block_of(rows, prior, state, item, state.classes[0])
-            draw_class(method(work, item, DRAW_CLASS), rng, block, group)
+            draw_class(work.methods[item, DRAW_CLASS], rng, block, group)
+        else:
+            for cell in range(len(block.prior)):
+                block.parameters[cell, group] = block.parameters[cell, 0]
     parameters[cells, group] = log_gamma(rng, prior.share)
     parameters[cells, group] -= _RUNG * uniform_index(rng, _rungs(rows))
     for column in range(1, len(state.columns)):
@@ -73,7 +74,8 @@ def birth_death(
 ) -> Outcome:
     """Try a few births and deaths. The labels must be drawn afresh before they are used.
 
-    A birth that makes G classes is accepted by the likelihood ratio over G times its favour.
+    A birth that makes G classes is accepted by the likelihood ratio over G times its favour. The
+    classes' parameters must be independent under the prior.
     """
     parameters = state.parameters
     current = pass_rows(work.row_pass, rows, state, work, VALUE)

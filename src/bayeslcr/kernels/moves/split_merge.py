@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.items import EVIDENCE, block_of, cells_of, evidence, method
+from bayeslcr.kernels.items import EVIDENCE, block_of, cells_of, evidence
 from bayeslcr.kernels.moves.class_coefficients import propose_coefficients
 from bayeslcr.kernels.moves.outcome import Outcome, tried
 from bayeslcr.kernels.moves.seating import fold_logs, included_items, remove_class, safe_run, tally
@@ -115,7 +115,7 @@ def _evidence(
     for item in range(len(state.items)):
         if state.items[item]:
             block = block_of(rows, prior, state, item, classes)
-            value += evidence(method(work, item, EVIDENCE), block, cells_of(rows, statistics, item))
+            value += evidence(work.methods[item, EVIDENCE], block, cells_of(rows, statistics, item))
     return value
 
 

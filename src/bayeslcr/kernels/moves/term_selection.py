@@ -31,11 +31,11 @@ def _allowed(prior: PriorArrays, state: State, one: int, other: int) -> bool:
     if prior.kept[one] or (other != _NO_TERM and prior.kept[other]):
         return False
     for term in range(len(prior.needs)):
-        would_be_in = _is_in(prior, state, term) != (term == one or term == other)
+        would_be_in = _is_in(prior, state, term) != (term in (one, other))
         for part in range(len(prior.needs)):
-            if would_be_in and prior.needs[term, part]:
-                if _is_in(prior, state, part) == (part == one or part == other):
-                    return False
+            would_be_out = _is_in(prior, state, part) == (part in (one, other))
+            if would_be_in and prior.needs[term, part] and would_be_out:
+                return False
     return True
 
 

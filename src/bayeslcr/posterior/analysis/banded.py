@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.bands import band_probabilities, cut_points
 from bayeslcr.posterior.scores import answer_slices
 from bayeslcr.sampling.draws import Draws

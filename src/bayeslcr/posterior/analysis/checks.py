@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayeslcr.data.text import counted
-from bayeslcr.kernels.state import Integers
+from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.analysis.banded import Banded
 from bayeslcr.posterior.analysis.dependence import Dependence

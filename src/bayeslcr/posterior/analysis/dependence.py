@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayeslcr.data.codebook import Item
-from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.analysis.discrepancy import ALARM, Discrepancies
 from bayeslcr.posterior.tables import ordered_index
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.text import counted
-from bayeslcr.kernels.state import Flags, Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.attachments import ExtraTable
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import ordered_index

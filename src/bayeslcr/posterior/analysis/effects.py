@@ -15,7 +15,7 @@ from bayeslcr.data.predictors.design import Design, Factor, Term, Variable
 from bayeslcr.data.predictors.expression import Expression, columns_in
 from bayeslcr.data.text import listed, quoted, text_of
 from bayeslcr.errors import InputError
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.analysis.predictor_grid import find_variable, read_points
 from bayeslcr.posterior.estimates import COLUMNS, estimates
 from bayeslcr.posterior.posterior import Posterior

@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.scores import answer_scores
 from bayeslcr.sampling.draws import evenly
 

@@ -30,7 +30,7 @@ from scipy import sparse
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.text import listed
-from bayeslcr.kernels.state import Flags, Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.analysis.classification import relative_entropy
 from bayeslcr.posterior.analysis.description import MEAN
 from bayeslcr.posterior.analysis.item_sums import sums_items

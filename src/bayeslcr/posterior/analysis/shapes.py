@@ -14,7 +14,7 @@ from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, ORDERED_TYPE
 from bayeslcr.data.options import shell
 from bayeslcr.data.options.types import type_values, types_by_item
 from bayeslcr.data.text import counted, printable
-from bayeslcr.kernels.state import Integers
+from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.posterior.analysis.banded import Banded
 from bayeslcr.posterior.analysis.discrepancy import ALARM, Cells, Discrepancies
 from bayeslcr.sampling.draws import Draws

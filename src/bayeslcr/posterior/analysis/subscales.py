@@ -15,7 +15,7 @@ from bayeslcr.data.options.request import Request
 from bayeslcr.data.scoring import order_doubts
 from bayeslcr.data.text import key, listed, quoted, tidy
 from bayeslcr.errors import InputError
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.analysis.description import Groups
 from bayeslcr.posterior.attachments import Subscale
 from bayeslcr.posterior.estimates import estimates

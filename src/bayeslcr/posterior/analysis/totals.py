@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.text import counted
-from bayeslcr.kernels.state import Integers
+from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.posterior.scores import answer_numbers
 
 

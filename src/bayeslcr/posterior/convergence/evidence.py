@@ -28,6 +28,7 @@ ENOUGH = 0.95  # the evidence from which a fit speaks of classes
 
 _WORK = 1e7  # rows by draws, where each row's likelihood has to be computed
 _MOST_DRAWS = 1000
+_SETTLING = 20  # sweeps, for items that are not conjugate
 
 
 def class_evidence(dataset: Dataset, problem: Problem, draws: Draws, held: Integers) -> float:
@@ -73,8 +74,9 @@ def _single_class(problem: Problem, draws: Draws, controls: Controls) -> Draws:
     state = new_state(rows, 1, capacity_for(1))
     state.items[:] = False
     chain = chain_at(problem, np.random.default_rng(0), state)
-    chain = chain._replace(schedule={"draw_excluded_items": 1})
-    fresh, partners = move_on(problem, chain, len(draws), 1, controls).draws, draws.with_classes(1)
+    chain = chain._replace(schedule={"draw_items": 1})
+    fresh = move_on(problem, chain, _SETTLING + len(draws), 1, controls).draws[_SETTLING:]
+    partners = draws.with_classes(1)
 
     by_answer = draws.items[:, None, cells.item_of[cells.answers]]
     by_measure = draws.items[:, None, cells.is_measured]

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.kernels.state import Integers
+from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.convergence.evidence import ENOUGH, class_evidence
 from bayeslcr.posterior.convergence.rhat_ess import mean_error, rhat_and_ess

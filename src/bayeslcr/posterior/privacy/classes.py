@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
-from bayeslcr.kernels.state import Flags, Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.choice import Choice, signature
 from bayeslcr.posterior.choice_tables import mode_order
 from bayeslcr.posterior.classifier import Classifier

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
-from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 
 FEW = f"fewer than {SMALLEST_GROUP} respondents"
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
-from bayeslcr.kernels.state import Flags, Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.classes import too_few
 from bayeslcr.sampling.draws import AXES, BY_CLASS, Draws

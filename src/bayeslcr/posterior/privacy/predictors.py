@@ -10,7 +10,7 @@ from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.predictors.design import Factor, build_design
 from bayeslcr.data.predictors.expression import columns_in
-from bayeslcr.kernels.state import Flags, Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.groups import few_differ, rare, tally
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.text import listed, quoted
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.choice import signature
 from bayeslcr.posterior.convergence.rule import held_classes
 from bayeslcr.posterior.floors import at_floor

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayeslcr.errors import InputError
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.colours import INK, MUTED
 from bayeslcr.report.plots.sheet import SMALL, WIDTH, Sheet

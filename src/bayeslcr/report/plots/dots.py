@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.colours import COLOURS, MARKERS
 from bayeslcr.report.plots.lettering import column

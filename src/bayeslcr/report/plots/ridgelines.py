@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bayeslcr.data.options.names import Selection
 from bayeslcr.errors import InputError
-from bayeslcr.kernels.state import Floats
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import coefficient_draws
 from bayeslcr.report.colours import COLOURS, INK, MUTED

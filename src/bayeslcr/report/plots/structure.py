@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.errors import InputError
-from bayeslcr.kernels.state import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.partitions import summaries
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.groups import band_starts

@@ -26,7 +26,7 @@ class Maximum:
     replicated: int  # the starts that reached it
     parameters: int  # free ones; an answer that nobody gave adds none
     peaks: list[Mode]  # the maximum, and then the other local ones
-    by_row: Floats  # each distinct row's log likelihood
+    by_row: Floats  # each distinct row's log likelihood, less its constant
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,8 @@ class Maxima:
             if after.score > best.score - SAME
         )
         parameters = _free_parameters(explorer.whole, classes)
-        return Maximum(best.score, replicated, parameters, [best, *peaks[len(near) :]], by_row)
+        log_likelihood = best.score + float(rows.weights @ rows.constants)
+        return Maximum(log_likelihood, replicated, parameters, [best, *peaks[len(near) :]], by_row)
 
 
 def _free_parameters(landscape: Landscape, classes: int) -> int:

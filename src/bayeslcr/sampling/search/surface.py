@@ -19,7 +19,10 @@ from bayeslcr.sampling.threads import StoppedError
 
 
 class Surface:
-    """The labels are summed out. Heights leave out ``Rows.constants``, except in `by_row`."""
+    """The labels are summed out.
+
+    Heights leave out ``Rows.constants``, whose rounding would let an item's units break ties.
+    """
 
     def __init__(self, cells: Cells, rows: Rows, prior: PriorArrays, work: Work) -> None:
         self.cells, self.rows, self.prior, self.work = cells, rows, prior, work
@@ -58,7 +61,7 @@ class Surface:
         self.run(state, VALUE | KEEP)
         kept = self.work.posterior[: tiles * capacity_for(classes) * TILE]
         chances = kept.reshape(tiles, -1, TILE)[:, :classes].mT.reshape(-1, classes)
-        return self.work.values[:count] + self.rows.constants, chances[:count].copy()
+        return self.work.values[:count].copy(), chances[:count].copy()
 
     def coefficient_root(self, state: State) -> tuple[Floats, Floats]:
         """The last pass's class sizes, and a root of the coefficients' covariance given labels."""
@@ -119,7 +122,6 @@ class Entries(NamedTuple):
                 prior.constants[item],
                 prior.strength,
                 classes,
-                state.items[item],
             )
             spread = family.spread(block, statistics[cells])
             places = (heads[item] + spread.cells) * state.table.shape[1] + spread.classes
