@@ -19,7 +19,8 @@ ELECTION = [
     for trait in ("MORAL", "CARES", "KNOW", "LEAD", "DISHON", "INTEL")
 ]
 ELECTION_PREDICTORS = ["PARTY", "AGE", "EDUC", "GENDER"]
-NHANES = [*(f"DPQ0{number}0" for number in range(1, 10)), "SLQ030", "SLQ050", "SLQ120"]
+PHQ = [f"DPQ0{number}0" for number in range(1, 10)]
+NHANES = [*PHQ, "SLQ030", "SLQ050", "SLQ120"]
 BFI = [f"{trait}{number}" for trait in "ACENO" for number in range(1, 6)]
 ALZHEIMER = ["Hallucination", "Activity", "Aggression", "Agitation", "Diurnal", "Affective"]
 SIMULATION_ITEMS = [f"y{number}" for number in range(1, 14)]
@@ -28,7 +29,7 @@ SIMULATION_PREDICTORS = [f"x{number}" for number in range(1, 7)]
 warnings.simplefilter("ignore", bayeslcr.ConvergenceWarning)
 
 
-def options(description, cases, seeds=3):
+def parser(description, cases, seeds=3):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(cases)}; by default, all")
     parser.add_argument("--data", type=Path, default=HERE.parents[1] / "shared" / "data")
@@ -37,7 +38,11 @@ def options(description, cases, seeds=3):
     )
     parser.add_argument("--rscript", help="the Rscript of an R that has poLCA")
     parser.add_argument("--seeds", type=int, default=seeds)
-    parsed = parser.parse_args()
+    return parser
+
+
+def options(description, cases, seeds=3):
+    parsed = parser(description, cases, seeds).parse_args()
     parsed.cases = parsed.cases or list(cases)
     return parsed
 
@@ -48,7 +53,9 @@ def read(path):
 
 def timed_fit(data, items, predictors=None, warmed=False, **settings):
     """A fit, with its CPU and wall seconds. Tiny runs first take imports and compiling aside."""
-    tiny = settings | {"draws": 5, "warmup": 5, "chains": 1, "min_gain": 0}
+    tiny = settings | {"draws": 5, "warmup": 5, "chains": 1}
+    if "types" not in settings:
+        tiny["min_gain"] = 0
     for classes in () if warmed else {settings.get("classes", "auto"), 2}:
         tiny["classes"] = classes
         bayeslcr.fit(data.head(2000), items, predictors, progress=False, **tiny)

@@ -31,6 +31,8 @@ SCORED = {
 PAPER = {"classes": 3, "select": "none", "priors": Priors.paper()}
 SIMULATION = ("sim2.csv", cases.SIMULATION_ITEMS, cases.SIMULATION_PREDICTORS)
 NHANES, BFI = ("nhanes_phq9_sleep.csv", cases.NHANES, None), ("bfi.csv", cases.BFI, None)
+PHQ = ("nhanes_2017_design.csv", cases.PHQ, None)
+ORDINAL = {"classes": 4, "select": "none", "types": "ordinal", "missing": ["7", "9"]}
 
 # The data, the model, what is scored, draws and thinning, and the peer's script.
 CASES = {
@@ -45,6 +47,7 @@ CASES = {
     ),
     "nhanes": (*NHANES, {"classes": 4, "select": "none"}, "share", 1000, 1, "run_nutpie.py"),
     "nhanes-select": (*NHANES, {"classes": 4}, "share", 1000, 1, None),
+    "phq-ordinal": (*PHQ, ORDINAL, "share", 1000, 1, "run_nutpie.py"),
     "bfi": (*BFI, {"classes": 5, "select": "none"}, "share", 1000, 1, "run_nutpie.py"),
     "bfi-select": (*BFI, {"classes": 5}, "share", 1000, 1, None),
     "alzheimer": ("alzheimer.csv", cases.ALZHEIMER, None, {}, "class_count", 4000, 10, None),
@@ -102,6 +105,7 @@ def main():
                 arguments = {"items": items, "draws": draws, "seed": seed, "chains": 4}
                 if script == "run_nutpie.py":
                     arguments |= {"predictors": predictors, "classes": model["classes"]}
+                    arguments |= {name: model.get(name) for name in ("types", "missing")}
                 result = cases.peer(options.python, script, options.data / file, **arguments)
                 print(
                     f"  peer, seed {seed}: "

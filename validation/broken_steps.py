@@ -12,115 +12,136 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-FIXED, UNKNOWN = "test_fixed_count.py", "test_unknown_count.py"
-MOMENTS = "test_coefficient_moments.py"
+FIXED, UNKNOWN = "kernels/test_fixed_count.py", "kernels/test_unknown_count.py"
+MOMENTS, CONTRACT = "kernels/test_coefficient_moments.py", "families/test_contract.py"
 
-# The fault: the kernel's file, the text to replace and its replacement, and the tests to run.
+# The fault: its file, the text to replace and its replacement, and the tests to run.
 FAULTS = {
     "Item inclusion ignores the first class": (
-        "answers.py",
-        "range(state.counters[CLASSES]):\n            odds",
-        "range(1, state.counters[CLASSES]):\n            odds",
+        "families/categorical.py",
+        "range(block.classes):\n        value += math.lgamma",
+        "range(block.classes > 1, block.classes):\n        value += math.lgamma",
         FIXED,
         "without_predictors and items",
     ),
-    "Hamiltonian moves take a whole kick at the ends": (
-        "hamiltonian.py",
-        "time / 2 if at_end else time",
-        "time if step else time / 2",
+    "Hamiltonian moves take a whole kick at the end": (
+        "kernels/moves/hamiltonian.py",
+        "time / 2 if step == steps else time",
+        "time",
         MOMENTS,
         "moments",
     ),
     "Polya-Gamma offsets are not recomputed between classes": (
-        "coefficient_gibbs.py",
-        "= value[index]\n        _predict(rows, state, linear, group)",
-        "= value[index]",
+        "kernels/moves/coefficient_gibbs.py",
+        "linear, group)\n            _predict(rows, state, linear, group)",
+        "linear, group)",
         FIXED,
         "polya-gamma and 3",
     ),
-    "Predictor jumps leave out the proposal's density": (
-        "term_selection.py",
-        "(prior.term_odds - density)",
+    "A predictor enters without its proposal's density": (
+        "kernels/moves/term_jumps.py",
+        "prior.term_odds - density",
         "prior.term_odds",
         FIXED,
         "correlated",
     ),
     "The prior's baseline class changes without a test": (
-        "membership.py",
-        "if not accept(rng, ratio + ",
-        "if not accept(rng, 1e9 + ",
+        "kernels/moves/baseline.py",
+        "if accept(rng, log_ratio + ",
+        "if accept(rng, 1e9 + ",
         FIXED,
         "each_coefficient_move",
     ),
     "A reseated row still counts its own answers": (
-        "reseat.py",
+        "kernels/moves/reseat.py",
         "lane) - itself, splat(0.0))",
         "lane), splat(0.0))",
         UNKNOWN,
         "collapsed_moves",
     ),
     "The concentration's shape is one too large": (
-        "reseat.py",
-        "state.counters[CLASSES] - 1\n",
-        "state.counters[CLASSES]\n",
+        "kernels/moves/concentration.py",
+        "state.classes[0] - 1\n",
+        "state.classes[0]\n",
         UNKNOWN,
         "learned",
     ),
     "A merge does not price the way back": (
-        "split_merge.py",
-        "if not split and threshold < -ratio:",
-        "if split and threshold > 0.0:",
+        "kernels/moves/split_merge.py",
+        "if not is_split and threshold < -for_split:",
+        "if is_split and threshold > 0.0:",
         UNKNOWN,
         "collapsed_moves",
     ),
     "A split's coefficients leave out the proposal's density": (
-        "class_coefficients.py",
+        "kernels/moves/class_coefficients.py",
         "value)[0] - proposal",
         "value)[0]",
         UNKNOWN,
         "moves_with_predictors",
     ),
     "A birth forgets how many classes could die": (
-        "birth_death.py",
+        "kernels/moves/birth_death.py",
         " - math.log(last + 1.0)",
         "",
         UNKNOWN,
         "moves_with_predictors",
     ),
     "A renewed class ignores how it was proposed": (
-        "birth_death.py",
+        "kernels/moves/birth_death.py",
         "proposed - _log_favour(rows, prior, state, group))",
         "proposed)",
         FIXED,
         "renewing",
     ),
     "A scale's step counts one contrast too many in each column": (
-        "prior_scales.py",
+        "kernels/moves/prior_scales.py",
         "(last - first) * (classes - 1)",
         "(last - first) * classes",
         MOMENTS,
         "moments",
     ),
     "A jump between scales leaves out the way back": (
-        "prior_scales.py",
-        "ratio += flip(rng, rows, prior, state, work, term)[1]",
+        "kernels/moves/prior_scales.py",
+        "log_ratio += flip(rng, rows, prior, state, work, term)[1]",
         "flip(rng, rows, prior, state, work, term)",
         MOMENTS,
         "moments",
     ),
     "A move across the fence is undone, but not its items' inclusion": (
-        "fence.py",
+        "kernels/fence.py",
         "target.items[item] = source.items[item]",
         "target.items[item] = target.items[item]",
-        "test_fence.py",
+        "kernels/test_fence.py",
         "restricted",
     ),
     "Adjusted coefficients stay at their normal approximation": (
-        "adjustment.py",
-        "for step in range(steps):",
-        "for step in range(0 * steps):",
-        "test_adjustment.py",
+        "sampling/plan.py",
+        ', "move_coefficients": 1}',
+        "}",
+        "kernels/test_adjustment.py",
         "given_the_answer",
+    ),
+    "An ordinal item takes its Laplace proposal untested": (
+        "families/ordinal.py",
+        "_log_weight(block, counts, laplace, x) - held",
+        "0.0",
+        CONTRACT,
+        "ordinal and (enumeration or recovers)",
+    ),
+    "An ordinal item's evidence leaves out its common slope's prior": (
+        "families/ordinal.py",
+        "value -= math.log1p(block.classes * COMMON) / 2",
+        "pass",
+        CONTRACT,
+        "ordinal and enumeration",
+    ),
+    "A normal item's evidence ignores the floor on its variance": (
+        "families/normal.py",
+        " + log_gamma_below(law.shape, law.rate / floor)",
+        "",
+        CONTRACT,
+        "normal and enumeration",
     ),
 }
 
@@ -131,7 +152,7 @@ def caught(file, old, new, module, selection):
         shutil.copytree(
             ROOT / "src", folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__")
         )
-        path = Path(folder) / "bayeslcr" / "kernels" / file
+        path = Path(folder) / "bayeslcr" / file
         assert path.read_text().count(old) == 1, f"{file} has changed; update the fault"
         path.write_text(path.read_text().replace(old, new))
         command = [
@@ -140,7 +161,7 @@ def caught(file, old, new, module, selection):
             "pytest",
             "-x",
             "--tb=short",
-            f"tests/kernels/{module}",
+            f"tests/{module}",
             "-k",
             selection,
         ]

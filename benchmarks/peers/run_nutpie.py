@@ -2,6 +2,7 @@
 
 With predictors the model has the paper's prior, and the coefficients are scored. Without, the
 class shares have a Dirichlet(1) prior and are scored. Answer probabilities are Dirichlet(1).
+With ``--types ordinal`` those are an item's baseline, and each class adds k times a normal slope.
 """
 
 import argparse
@@ -21,7 +22,15 @@ from threadpoolctl import threadpool_limits
 MODE_GAP = 2.0  # Posterior sds between two chains' answer probabilities that mean another mode.
 
 
-def build_model(data, items, predictors, classes):
+def ordinal_block(classes, items, count):
+    baseline = pm.Dirichlet(f"baseline_{count}", np.ones((items, count)))
+    covariance = 4 / (count - 1) * (np.eye(classes) + 9)
+    slopes = pm.MvNormal(f"slopes_{count}", np.zeros(classes), covariance, shape=(items, classes))
+    slopes = slopes.T[:, :, None]
+    return pt.special.softmax(pt.log(baseline) + slopes * np.arange(count), axis=2)
+
+
+def build_model(data, items, predictors, classes, types):
     """Identical rows are merged, and all items enter through one matrix product."""
     merged = data.value_counts(dropna=False).reset_index(name="_count")
     levels = data[items].nunique()
@@ -29,7 +38,10 @@ def build_model(data, items, predictors, classes):
         indicators, blocks = [], []
         for count, group in levels.groupby(levels):
             indicators += [pd.get_dummies(merged[item]) for item in group.index]
-            block = pm.Dirichlet(f"answers_{count}", np.ones((classes, len(group), count)))
+            if types == "ordinal":
+                block = ordinal_block(classes, len(group), count)
+            else:
+                block = pm.Dirichlet(f"answers_{count}", np.ones((classes, len(group), count)))
             blocks.append(block.reshape((classes, -1)))
         profiles = pm.Deterministic("profiles", pt.concatenate(blocks, axis=1))
         joint = pt.log(profiles) @ np.hstack(indicators).T.astype(float, order="C")
@@ -84,6 +96,10 @@ def main():
     parser.add_argument("--items", required=True, type=lambda text: text.split(","))
     parser.add_argument("--predictors", default=[], type=lambda text: text.split(","))
     parser.add_argument("--classes", required=True, type=int)
+    parser.add_argument("--types", default="categorical", choices=["categorical", "ordinal"])
+    parser.add_argument(
+        "--missing", default=[], type=lambda text: list(map(float, text.split(",")))
+    )
     parser.add_argument("--chains", default=4, type=int)
     parser.add_argument("--tune", default=400, type=int)
     parser.add_argument("--draws", default=1000, type=int)
@@ -93,8 +109,11 @@ def main():
     items, predictors = options.items, options.predictors
 
     data = pd.read_csv(options.csv, keep_default_na=False, na_values=[""])[items + predictors]
+    data[items] = data[items].mask(data[items].isin(options.missing))
     data = data.dropna(subset=predictors).dropna(subset=items, how="all")
-    compiled = nutpie.compile_pymc_model(build_model(data, items, predictors, options.classes))
+    compiled = nutpie.compile_pymc_model(
+        build_model(data, items, predictors, options.classes, options.types)
+    )
     threadpool_limits(1)  # Idle BLAS threads spin, which would count as the peer's CPU time.
     run_chain(compiled, 0, tune=10, draws=4, maxdepth=2)  # Finishes lazy imports and compiling.
     settings = {name: getattr(options, name) for name in ("tune", "draws", "adaptation")}

@@ -168,10 +168,12 @@ def test_compare_recommends_the_same_number_and_samples_no_count(chosen):
     np.testing.assert_allclose(table["gain"].iloc[1:], -table["aic"].diff().iloc[1:] / 2)
 
 
-@pytest.mark.parametrize("classes", [2, "auto"])
-def test_useless_items_do_not_hide_classes(classes):
+@pytest.mark.parametrize(("classes", "inclusion"), [(2, 0.1), ("auto", 0.5)])
+def test_useless_items_do_not_hide_classes(classes, inclusion):
+    """At even odds for 108 items, two classes would have a real rival with one of them empty."""
     data = bayeslcr.simulate(1, 300).reset_index(drop=True).join(noise(300, 100, 0))
-    fit = bayeslcr.fit(data, "y*", classes=classes, draws=300, progress=False)
+    priors = bayeslcr.Priors(item_inclusion=inclusion)
+    fit = bayeslcr.fit(data, "y*", classes=classes, priors=priors, draws=300, progress=False)
     counts = [data[name].value_counts().astype(float) for name in data.filter(like="y")]
     one_class = sum(own @ np.log(own / 300) for own in counts)
     _, likelihoods = next(

@@ -1,6 +1,7 @@
 """The command as a user runs it."""
 
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -167,3 +168,11 @@ def test_a_stopped_command_resumes_to_the_unbroken_result(folder, stop, status):
     assert main([*options, "--resume"]) == (0 if unbroken.diagnostics.converged else 3)
     pd.testing.assert_frame_equal(bayeslcr.load("results/fit.nc").profiles, unbroken.profiles)
     assert not (folder / "results/checkpoint.npz").exists()
+
+
+def test_simulate_says_how_to_fit_items_of_every_type(folder, capsys):
+    assert main(["simulate", "3", "--rows", "300", "--out", "mixed.csv"]) == 0
+    options = shlex.split(capsys.readouterr().out.split("fit it with")[1])
+    main(["fit", "mixed.csv", "--items", "y*", "--classes", "2", "--draws", "20", *options])
+    summary = json.loads((folder / "results/summary.json").read_text())
+    assert summary["types"] == bayeslcr.simulate(3).attrs["types"]

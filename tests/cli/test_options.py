@@ -30,7 +30,7 @@ def test_python_shows_every_option():
 def test_the_commands_show_every_option(command, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "400")
     assert main([command, "--help"]) == 0
-    shown = capsys.readouterr().out
+    shown = " ".join(capsys.readouterr().out.replace("│", " ").split())
     for name, option in declared(Reading, Modelling, Sampling).items():
         if command != "compare" or name not in ("classes", "select"):
             assert "--" + name.replace("_", "-") in shown and option.metadata["help"] in shown

@@ -20,7 +20,7 @@ from bayeslcr import InputError
 from bayeslcr.files import check_writable, replacing, swap
 from bayeslcr.files.manifest import MANIFEST, files_under
 from bayeslcr.files.scratch import sweep
-from bayeslcr.sampling import checkpoint
+from bayeslcr.storage import checkpoint
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions and files")
 

@@ -120,3 +120,14 @@ def test_binomial_draws(trials, chance):
     points = law.ppf(np.linspace(0.02, 0.98, 25))
     gaps = np.mean(draws[:, None] <= points, axis=0) - law.cdf(points)
     assert np.abs(gaps).max() < 4.5 * 0.5 / np.sqrt(len(draws))
+
+
+@pytest.mark.parametrize("offset", [-1, 5])
+def test_vectors_can_be_checked_against_their_bounds(offset):
+    @numba.njit(boundscheck=True)
+    def summed(values, offset):
+        return lanes.total(lanes.load(values, offset))
+
+    assert summed(np.ones(8), 4) == 4
+    with pytest.raises(IndexError):
+        summed(np.ones(8), offset)
