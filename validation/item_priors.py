@@ -44,6 +44,18 @@ class Normal(NamedTuple):
         return rng.normal(self.mean[0, labels], self.sd[0, labels])
 
 
+class Poisson(NamedTuple):
+    mean: np.ndarray  # (draw, class)
+    sd: np.ndarray
+
+    def log_density(self, values):
+        logs = stats.poisson.logpmf(np.nan_to_num(values), self.mean[..., None])
+        return np.where(np.isnan(values), 0.0, logs)
+
+    def simulate(self, rng, labels):
+        return rng.poisson(self.mean[0, labels]).astype(float)
+
+
 def categorical(rng, pilot, draws, classes):
     return Coded(rng.dirichlet(np.ones(int(np.nanmax(pilot)) + 1), (draws, classes)))
 
@@ -65,14 +77,20 @@ def normal(rng, pilot, draws, classes):
     return Normal(rng.normal(pilot.mean(), sd / np.sqrt(0.05)), sd)
 
 
-PRIORS = {"categorical": categorical, "ordinal": ordinal, "normal": normal}
-LAWS = {"normal": Normal}  # of the measured types, from a mean and an sd
+def poisson(rng, pilot, draws, classes):
+    rates = rng.exponential(np.sqrt(np.nanmean(pilot**2)), (draws, classes))
+    return Poisson(rates, np.sqrt(rates))
+
+
+PRIORS = {"categorical": categorical, "ordinal": ordinal, "normal": normal, "poisson": poisson}
+LAWS = {"normal": Normal, "poisson": Poisson}  # of the measured types, from a mean and an sd
 
 # For each type, values that a few respondents might give.
 PILOTS = {
     "categorical": [0, 0, 1, 2, 2, 2, np.nan, 1],
     "ordinal": [0, 1, 0, 2, 3, 3, np.nan, 2],
     "normal": [17.5, 21.0, 21.0, 26.3, 30.2, 33.1, np.nan, 28.4],
+    "poisson": [0, 1, 0, 2, 4, 3, np.nan, 6],
 }
 
 

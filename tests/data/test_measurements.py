@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import prepare
-from bayeslcr.data.item_types import ITEM_TYPES, ItemType
 from bayeslcr.data.outcomes import check_same_rows
 from bayeslcr.data.recoding import recode
 from bayeslcr.errors import InputError
@@ -17,11 +16,6 @@ from bayeslcr.errors import InputError
 ROWS = 80
 HEIGHTS = np.random.default_rng(1).normal(170, 9, ROWS).round(1)
 VISITS = np.resize([0, 0, 1, 0, 2, 1, 3, 5, 4, 0], ROWS)
-
-
-@pytest.fixture(autouse=True)
-def tally(monkeypatch):
-    monkeypatch.setitem(ITEM_TYPES, "tally", ItemType(measured=True, whole=True, lowest=0))
 
 
 def frame(cells, *first):
@@ -89,8 +83,8 @@ def test_a_doubtful_value_stops_until_it_is_declared(code):
 @pytest.mark.parametrize("code", [77, 99, -9])
 def test_codes_among_counts(code):
     data = frame(VISITS, code, code)
-    assert f"--missing x={code}" in stop(data, "tally")
-    assert np.isnan(read(data, "tally", missing=[code]).values[:2]).all()
+    assert f"--missing x={code}" in stop(data, "poisson")
+    assert np.isnan(read(data, "poisson", missing=[code]).values[:2]).all()
     assert read(data, real={"x": code}).values[0] == code
 
 
@@ -107,7 +101,7 @@ def test_long_tailed_counts_seldom_stop():
     random, stops = np.random.default_rng(1), 0
     for mean in np.resize([1, 3, 8, 20], 40):
         try:
-            read(frame(random.negative_binomial(0.7, 0.7 / (0.7 + mean), 300)), "tally")
+            read(frame(random.negative_binomial(0.7, 0.7 / (0.7 + mean), 300)), "poisson")
         except InputError:
             stops += 1
     assert stops <= 2
@@ -141,13 +135,17 @@ def test_labelled_codes_and_declared_missing_values(tmp_path):
     [
         (frame(np.resize(["Never", "Often", "Always"], ROWS)), "normal", "--types x=ordinal"),
         (frame(np.resize(["red", "green"], ROWS)), "normal", "--types x=categorical"),
-        (frame(np.resize([True, False], ROWS)), "tally", "holds whole numbers from 0 up"),
+        (frame(np.resize([True, False], ROWS)), "poisson", "holds whole numbers from 0 up"),
         (frame(pd.date_range("2020", periods=ROWS)), "normal", "dates, times"),
         (frame([f"{height} cm" for height in HEIGHTS]), "normal", "plain numbers"),
-        (frame(VISITS, 1, 2.5), "tally", "'2.5' in row 2, but a tally item holds whole numbers"),
-        (frame(VISITS - 2), "tally", "--types x=normal"),
+        (
+            frame(VISITS, 1, 2.5),
+            "poisson",
+            "'2.5' in row 2, but a poisson item holds whole numbers",
+        ),
+        (frame(VISITS - 2), "poisson", "--types x=normal"),
         (frame(HEIGHTS * 1e200), "normal", "the limit for a normal item is 1e+50"),
-        (frame(VISITS * 10**10), "tally", "the limit for a tally item is 1e+09"),
+        (frame(VISITS * 10**10), "poisson", "the limit for a poisson item is 1e+09"),
         (frame(HEIGHTS * 1e-200), "normal", "too little to compute with"),
         (frame(np.resize([0.3, 0.1 + 0.2], ROWS)), "normal", "too little to compute with"),
         (frame(VISITS % 2), "normal", "types={'x': 'categorical'}"),
@@ -158,11 +156,11 @@ def test_what_cannot_be_measured_is_named(data, type, message):
 
 
 def test_a_count_may_have_two_values():
-    assert read(frame(VISITS % 2), "tally").values.max() == 1
+    assert read(frame(VISITS % 2), "poisson").values.max() == 1
 
 
 def test_new_rows_are_held_to_the_type():
-    codebook = read(frame(VISITS), "tally").codebook
+    codebook = read(frame(VISITS), "poisson").codebook
     assert recode(codebook, frame([6, None])).values[0] == 6
     for cell, message in ((1.5, "whole numbers"), (999, "--missing x=999"), ("two", "'two'")):
         with pytest.raises(InputError, match=message):

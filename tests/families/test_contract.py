@@ -97,7 +97,7 @@ def test_normalisation(kind):
     density = np.exp(logs + family.log_constant(values))
     total = np.sum if is_whole else lambda heights, axis: integrate.trapezoid(heights, values)
     assert total(density, axis=1) == pytest.approx(1)
-    assert total(np.exp(logs), axis=1) != pytest.approx(1)
+    assert total(np.exp(np.minimum(logs, 9)), axis=1) != pytest.approx(1)
 
     mean, sd = family.moments(table)
     assert total(density * values, axis=1) == pytest.approx(mean)

@@ -39,6 +39,7 @@ ITEM_TYPES = {
     "categorical": ItemType(),
     "ordinal": ItemType(needs_order=True),
     "normal": ItemType(measured=True),
+    "poisson": ItemType(measured=True, whole=True, lowest=0),
 }
 
 
