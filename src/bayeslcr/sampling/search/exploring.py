@@ -29,6 +29,7 @@ _TRIAL_CYCLES = 7  # after which the lower half of a task's starts are dropped
 _MOST_CYCLES = 300
 _PASSES_A_START = 70  # roughly
 _FEWEST_STARTS, _MOST_STARTS = 8, 96
+_UNANIMOUS = 24  # random starts that are enough, if there is only one peak among all so far
 _ROUNDS = 3
 _ENOUGH_HITS = 3
 _SELECTION_ROUNDS = 3
@@ -69,9 +70,11 @@ class Explorer:
         found = self._climb(self.sample, starts[:most], thinned=len(starts) > count)
         for _ in range(_ROUNDS):
             fresh = at_random(rng, rows, classes, count)
-            found = _distinct(
-                found + self._climb(self.sample, fresh, thinned=True), self.whole.cells
-            )
+            for some in (fresh[:_UNANIMOUS], fresh[_UNANIMOUS:]):
+                reached = self._climb(self.sample, some, thinned=True)
+                found = _distinct(found + reached, self.whole.cells)
+                if len(found) == 1:
+                    break
             if found[0].hits >= _ENOUGH_HITS:
                 break
         if self.sample is self.whole:

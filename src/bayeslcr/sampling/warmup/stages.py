@@ -5,6 +5,7 @@ from copy import deepcopy
 import numpy as np
 from numpy.random import Generator
 
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.kernels.state import State
 from bayeslcr.sampling.budget import sweeps_in, warmup_sweeps
 from bayeslcr.sampling.chain import Chain, Stretch, move_on
@@ -20,6 +21,10 @@ _WATCHED = 100  # draws recorded at the end of warm-up
 _MOST_EXTRA_ROUNDS = 10
 _RARE_VISIT = 0.1
 _SPARE_SHARE = 0.05
+_STEADY = 0.6  # of its median share, above which a small class stays if the data need it
+_FEW_MEMBERS = 50
+_STICKY = 0.25  # a correlation that lasts for two draws
+_MOST_LENGTHENING = 2.0
 _MOST_USEFUL_STEPS = 10  # in a joint trajectory
 
 
@@ -124,15 +129,37 @@ def _economise(problem: Problem, stretch: Stretch) -> None:
     if "move_jointly" not in rates:
         return
     # A class that the data does not need wanders, so no one metric fits. Other moves do better.
-    has_spare_class = stretch.draws.shares.min() <= _SPARE_SHARE
+    shares = np.sort(stretch.draws.shares, axis=1)
+    steady = max(_STEADY * np.median(shares[:, 0]), _FEW_MEMBERS / problem.rows.weights.sum())
+    has_spare_class = shares.min() <= min(_SPARE_SHARE, steady)
     duration = tuning.joint_duration[0]
     is_laboured = duration > _MOST_USEFUL_STEPS * tuning.joint_step[0] and duration > np.pi / 2
     if not has_spare_class:
         if "renew_class" in rates:
             rates["renew_class"] = 20
+        if "draw_items" in rates and problem.cells.not_conjugate.any():
+            rates["draw_items"] = 5
+        tuning.joint_duration[0] *= _lengthening(shares)
     elif is_laboured and problem.labelled:
         rates["move_jointly"] = 4
         if problem.has_predictors:
             rates["move_coefficients"] = 1
     elif problem.has_predictors:
         rates["move_coefficients"] = 2
+
+
+def _lengthening(shares: Floats) -> float:
+    """How much longer a trajectory must be for a fresh draw of the (draw, class) shares.
+
+    A ridge that curves is longer than the metric knows. A trajectory that turns through an angle
+    along it leaves a correlation of that angle's cosine, and a quarter turn leaves none.
+    """
+    if len(shares) < _WATCHED // 2:
+        return 1.0
+    gaps = shares - shares.mean(axis=0)
+    variances = (gaps**2).sum(axis=0) + 1e-20
+    first, second = ((gaps[lag:] * gaps[:-lag]).sum(axis=0) / variances for lag in (1, 2))
+    lasting = np.minimum(first, second).max()  # It is about the square of that cosine.
+    if lasting < _STICKY:
+        return 1.0
+    return min(np.pi / 2 / np.arccos(np.sqrt(lasting)), _MOST_LENGTHENING)
