@@ -1,12 +1,15 @@
-"""Fill the compile cache with the samplers that the demo does not use."""
+"""Fill the compile cache with the moves and item types that the demo does not use."""
 
 import warnings
 
 import bayeslcr
 
 warnings.simplefilter("ignore", bayeslcr.ConvergenceWarning)
-data = bayeslcr.simulate(1, 50)
+SHORT = {"draws": 20, "warmup": 20, "progress": False}
+
+mixed = bayeslcr.simulate(3, 60, missing=0.1).assign(group=["a", "b"] * 30)
+linked = {"types": mixed.attrs["types"], "trait": True, "direct": "group"}
+fit = bayeslcr.fit(mixed, "y*", classes=2, **linked, **SHORT)
+_ = fit.checks, fit.trait_scores
 for predictors in (None, "x1"):
-    bayeslcr.fit(data, "y*", predictors, min_gain=0, draws=20, warmup=20, progress=False)
-mixed = bayeslcr.simulate(3, 50)
-bayeslcr.fit(mixed, "y*", classes=2, types=mixed.attrs["types"], draws=20, progress=False)
+    bayeslcr.fit(bayeslcr.simulate(1, 50), "y*", predictors, min_gain=0, **SHORT)

@@ -97,7 +97,8 @@ def decide(
     dataset: Dataset, specification: Specification, runner: Runner, search: Search
 ) -> Decision:
     """Apply the rule and, unless the model misfits, try the exact sampler on a short budget."""
-    ruling = rule(search.answers.gain, specification.min_gain, search.most)
+    gain = search.answers.gain
+    ruling = rule(gain, specification.min_gain, search.most, gain(1).value)
     if ruling.misfit:
         return Decision(ruling.classes, "misfit")
     decision = _try_exact(dataset, _with_default_run(specification), runner, ruling.classes)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, ParamSpec, Self, TypeVar
 
 from bayeslcr.data.options.declaring import check_names, declared, form_of, option
+from bayeslcr.data.options.linking import Linking
 from bayeslcr.data.options.reading import Columns, Reading
 from bayeslcr.model.options import Modelling, Sampling
 from bayeslcr.model.priors import Priors
@@ -20,7 +21,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(Sampling, Reading, Modelling, Columns):
+class Options(Sampling, Reading, Linking, Modelling, Columns):
     """All that decides a result."""
 
     priors: Priors | None = option(None, "A :class:`Priors`.")
@@ -31,9 +32,12 @@ class Options(Sampling, Reading, Modelling, Columns):
         return cls(*columns, **options)
 
     def given(self, *groups: type) -> dict[str, Any]:
-        """Those of the groups' options that are not None."""
-        values = {name: getattr(self, name) for name in declared(*groups)}
-        return {name: value for name, value in values.items() if value is not None}
+        """Those of the groups' options that are neither None nor left at their default."""
+        return {
+            name: value
+            for name, declaration in declared(*groups).items()
+            if (value := getattr(self, name)) is not None and value is not declaration.default
+        }
 
 
 @dataclass(frozen=True, kw_only=True)

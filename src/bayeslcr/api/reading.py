@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from bayeslcr.data.dataset import Dataset, read_all
+from bayeslcr.data.linking import linked
 from bayeslcr.data.options.names import Names, Selection, entries
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.outcomes import in_rows_used
@@ -18,7 +19,9 @@ def read_study(data: Any, given: dict[str, Any]) -> tuple[Dataset, Provenance, A
     """``given`` has the options of :func:`bayeslcr.fit` that choose and read columns."""
     reading = dict(given)
     subscales = reading.pop("subscales", {})
-    dataset, outcomes = read_all(data, Request.of(**reading))
+    request = Request.of(**reading)
+    dataset, outcomes = read_all(data, request)
+    dataset = linked(dataset, request)
     attachments = Attachments(
         subscales=declare(dataset.codebook, subscales, reading.get("answers"))
     )

@@ -20,7 +20,7 @@ from bayeslcr.posterior.analysis import effects
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.analysis.checks import Checks
 from bayeslcr.posterior.analysis.classification import Classification
-from bayeslcr.posterior.attachments import ExtraTable
+from bayeslcr.posterior.attachments import Continuum, ExtraTable
 from bayeslcr.posterior.comparison.verdict import titled
 from bayeslcr.posterior.convergence.diagnostics import Diagnostics
 from bayeslcr.posterior.partitions.summaries import CredibleBall
@@ -173,7 +173,8 @@ class Fit:
     def class_count(self) -> pd.Series:
         """The probability of each number of occupied classes. :meth:`given` leaves it as it is.
 
-        It is empty if the number was chosen by its gains, which gives it no probability.
+        It is empty if the number was chosen by its gains, which gives it no probability, and in
+        a model that never draws each respondent's class, such as one with a trait.
         """
         return self.posterior.class_count
 
@@ -211,6 +212,63 @@ class Fit:
         shown = titled(table, self.provenance.respondents)
         attachments = self.posterior.attachments.with_table("compare", shown)
         return Fit(replace(self.posterior, attachments=attachments))
+
+    # What else links the answers
+
+    @property
+    def continuum(self) -> Continuum:
+        """Whether the classes are more than bands of one scale.
+
+        It has a ``finding``, the share of the classes' gain that one trait has ``explained``, and a
+        ``verdict`` in plain words.
+        """
+        return self.posterior.continuum
+
+    @property
+    def loadings(self) -> pd.DataFrame:
+        """With ``trait=True``: by item, what one sd of the trait adds to the log odds of each step.
+
+        For a normal item it adds to the mean, and for a Poisson one to the log of the rate.
+        """
+        return self.posterior.links.loadings
+
+    @property
+    def trait_scores(self) -> pd.DataFrame:
+        """Each input row's ``mean`` and ``sd`` of the trait, against others of its class."""
+        return self.posterior.links.trait_scores
+
+    @property
+    def trait_means(self) -> pd.DataFrame:
+        """With a trait and ``direct``: each group's mean of the trait, less the first group's."""
+        return self.posterior.links.trait_means
+
+    @property
+    def pair_effects(self) -> pd.DataFrame:
+        """With ``pairs``: their log odds ratios within a class, by pair and contrast of answers."""
+        return self.posterior.links.pair_effects
+
+    @property
+    def direct_inclusion(self) -> pd.Series:
+        """With ``direct``: the probability that each item works differently in the groups."""
+        return self.posterior.links.direct_inclusion
+
+    @property
+    def direct_effects(self) -> pd.DataFrame:
+        """What a group adds to an item's log odds within a class, against the first group.
+
+        Each is over the draws that include it, and is blank if under ten do.
+        """
+        return self.posterior.links.direct_effects
+
+    @property
+    def outlier_share(self) -> pd.Series:
+        """With ``outliers=True``: the estimate of the share who answer at random."""
+        return self.posterior.links.outlier_share
+
+    @property
+    def outlier_probability(self) -> pd.Series:
+        """Each input row's probability of having answered at random."""
+        return self.posterior.links.outlier_probability
 
     # Respondents
 
@@ -262,6 +320,7 @@ class Fit:
         self,
         new: Any,
         *,
+        scores: bool = False,
         id: str | None = None,
         where: str | None = None,
         missing: Codes = None,
@@ -274,6 +333,8 @@ class Fit:
         """Class probabilities for the rows of a frame or file, whose columns are matched by name.
 
         A row is blank if it lacks a predictor, or if it has no answers and there are no predictors.
+        With ``scores``, a fit that has a trait or outliers adds the columns ``trait`` and
+        ``trait_sd``, or ``outlier_probability``.
 
         The rows are read as the fit's were, and its ``where`` applies if they have its columns.
         Give another to choose other rows, or ``where=""`` for all. Codes add to the fit's.
@@ -290,7 +351,7 @@ class Fit:
             sheet=sheet,
             encoding=encoding,
         )
-        return predict(self.posterior, dataset)
+        return predict(self.posterior, dataset, scores)
 
     # Checks, effects, outcomes and subscales
 
@@ -301,7 +362,7 @@ class Fit:
 
     @property
     def checks(self) -> Checks:
-        """Predictive checks of ``pairs``, ``items`` and the ``total_score``, and a ``verdict``."""
+        """Predictive checks of ``pairs``, ``items``, ``direct`` effects and the ``total_score``."""
         return self.posterior.checks
 
     def class_probabilities(self, at: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:

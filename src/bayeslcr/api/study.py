@@ -13,6 +13,7 @@ from bayeslcr.api.reading import read_study
 from bayeslcr.api.results import Fit
 from bayeslcr.api.running import Runner, running
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.options.linking import Linking
 from bayeslcr.data.options.reading import Columns, Reading
 from bayeslcr.model.options import Modelling, Sampling
 from bayeslcr.model.specification import Specification
@@ -44,8 +45,10 @@ class Study:
         if options.priors is not None:
             settings["priors"] = options.priors
         specification = Specification(**settings)
-        reading = options.given(Columns, Reading)
+        reading = options.given(Columns, Reading, Linking)
         dataset, provenance, attachments = read_study(reading.pop("data", None), reading)
+        if dataset.codebook.links and specification.select == "both":
+            specification = replace(specification, select="predictors")  # Items cannot drop out.
         return cls(dataset, specification, provenance, attachments)
 
     def with_model(self, **changes: Any) -> "Study":

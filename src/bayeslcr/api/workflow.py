@@ -97,6 +97,11 @@ def two_stage_study(study: Study, executor: Executor | None, progress: bool) -> 
         raise InputError(
             "The two-stage workflow finds the number of classes. Leave out classes= (--classes)."
         )
+    if links := study.dataset.codebook.links:
+        raise InputError(
+            f"The two-stage workflow selects items, so it cannot be used with {links.spelled}. "
+            "Leave out one of the two."
+        )
     # A bad prior is refused before the first fit.
     build_problem(study.dataset, study.with_model(classes=1).specification)
     fits = {"count": study.without_predictors().fit(executor, progress)}

@@ -12,10 +12,11 @@ from cyclopts import Group, Parameter
 from bayeslcr.data.options import reading
 from bayeslcr.data.options.codes import ALL_ITEMS, by_column
 from bayeslcr.data.options.declaring import CODES, CONDITION, declared, form_of
+from bayeslcr.data.options.linking import Linking
 from bayeslcr.errors import InputError
 from bayeslcr.model import options as model
 
-_DECLARED = declared(reading.Columns, reading.Reading, model.Modelling, model.Sampling)
+_DECLARED = declared(reading.Columns, reading.Reading, Linking, model.Modelling, model.Sampling)
 _FILE = ("where", "missing", "real", "header", "decimal", "sheet", "encoding")
 _READING = Group("Reading the file", sort_key=1)
 _MODEL = Group("Choosing the model", sort_key=0.5)
@@ -78,13 +79,14 @@ class Reading(Given):
     """How a file is read for a fit."""
 
 
-@_offering(declared(model.Modelling), _MODEL)
+@_offering(declared(model.Modelling, Linking), _MODEL)
 class Modelling(Given):
     """The model of one fit."""
 
 
 @_offering(
-    [name for name in declared(model.Modelling) if name not in ("classes", "select")], _MODEL
+    [name for name in declared(model.Modelling, Linking) if name not in ("classes", "select")],
+    _MODEL,
 )
 class Comparing(Given):
     """The model of a comparison, which sets the classes and selects nothing."""

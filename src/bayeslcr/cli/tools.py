@@ -10,7 +10,7 @@ from bayeslcr.cli.output import Force, claim_file
 from bayeslcr.cli.terminal import say
 from bayeslcr.cli.verdicts import conclude, fit_failure
 from bayeslcr.data.item_types import DEFAULT_TYPE
-from bayeslcr.data.options.declaring import TYPES
+from bayeslcr.data.options.request import Request
 from bayeslcr.files import replacing
 
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ def predict(
 ) -> None:
     """Give class probabilities for new respondents, from a saved fit.
 
+    A fit with a trait or outliers also gives each row's score, or its chance of being an outlier.
+
     Parameters
     ----------
     saved
@@ -49,7 +51,7 @@ def predict(
     claim_file(out, force, saved, data)
     fit = bayeslcr.load(saved)
     options = reading.arguments()
-    table = fit.predict(data, id=id, **options)
+    table = fit.predict(data, id=id, scores=True, **options)
     _write(table, out)
     if blank := int(table.iloc[:, 0].isna().sum()):
         cause = "lack a predictor" if fit.posterior.codebook.design.terms else "have no answers"
@@ -73,7 +75,8 @@ def simulate(
     Parameters
     ----------
     scenario
-        1 or 2 for the paper's, with two and three classes, or 3 for items of every type.
+        1 or 2 for the paper's, with two and three classes, 3 for items of every type, or 4 for a
+        trait, a pair, a direct effect and outliers.
     rows
         The number of respondents.
     missing
@@ -90,9 +93,9 @@ def simulate(
     for item, kind in table.attrs["types"].items():
         if kind != DEFAULT_TYPE:
             by_type[kind].append(item)
-    if by_type:
-        types = {",".join(items): kind for kind, items in by_type.items()}
-        say(f"For the true model, fit it with {' '.join(TYPES.words('types', types))}")
+    types = {",".join(items): kind for kind, items in by_type.items()}
+    if words := Request.of(types=types, **table.attrs["links"]).command_words():
+        say(f"For the true model, fit it with {' '.join(words)}")
 
 
 def _write(table: "pd.DataFrame", path: Path) -> None:

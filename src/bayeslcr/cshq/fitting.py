@@ -187,6 +187,7 @@ def _other_columns(
     names = sheet.table.names
     counts = options.get("counts")
     wanted = predictor_columns(names, options.get("predictors"), [reading["id"], counts])
+    wanted += entries(options.get("direct"))
     wanted += [*names.select(options.get("outcomes")), *([age] if age else [])]
     chosen = {name: names.position(name) for name in wanted}
     given = {name: reading[name] for name in ("missing", "real", "answers")}

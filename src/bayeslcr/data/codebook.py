@@ -1,13 +1,15 @@
 """How a fit read its data, so that new data can be read the same way."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bayeslcr.data.columns.ordering import is_scale
 from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, ORDERED_TYPE
 from bayeslcr.data.layout import Layout
-from bayeslcr.data.limits import MAX_ANSWERS, MAX_ITEMS
+from bayeslcr.data.limits import MAX_ANSWERS, MAX_GROUPS, MAX_ITEMS, MAX_JOINT_ANSWERS
+from bayeslcr.data.links import Links, joint_answers
 from bayeslcr.data.options.codes import ALL_ITEMS
 from bayeslcr.data.predictors.design import Design, Factor, Variable, build_design
 from bayeslcr.data.predictors.expression import columns_in, validated
@@ -51,6 +53,11 @@ class Item:
     def measured(self) -> bool:
         return ITEM_TYPES[self.type].measured
 
+    @property
+    def has_order(self) -> bool:
+        """Whether it can stand on a scale. Two answers can, whichever comes first."""
+        return self.ordered or len(self.answers) == 2
+
 
 @dataclass(frozen=True)
 class SetAside:
@@ -89,6 +96,7 @@ class Codebook:
     id: str | None = None
     counts: str | None = None
     layout: Layout = field(default_factory=Layout)
+    links: Links = field(default_factory=Links)
 
     @property
     def coded(self) -> tuple[Item, ...]:
@@ -99,6 +107,11 @@ class Codebook:
     def measured(self) -> tuple[Item, ...]:
         """The items that have numbers, in the order of ``Dataset.values``."""
         return tuple(item for item in self.items if item.measured)
+
+    @property
+    def labelled(self) -> bool:
+        """Whether a sampler can give each respondent a class. With links it sums them all out."""
+        return not self.links
 
     @property
     def look_ordinal(self) -> tuple[Item, ...]:
@@ -153,6 +166,7 @@ class Codebook:
             "id": self.id,
             "counts": self.counts,
             "layout": asdict(self.layout),
+            "links": asdict(self.links),
         }
         return json.loads(json.dumps(content))
 
@@ -173,6 +187,7 @@ class Codebook:
                 _optional(content["id"]),
                 _optional(content["counts"]),
                 _layout(content["layout"]) if "layout" in content else Layout(),
+                _links(content["links"], items, variables) if "links" in content else Links(),
             )
         except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(
@@ -265,6 +280,28 @@ def _layout(content: Any) -> Layout:
     where = _optional(content["where"])
     ticks = _texts(content["ticks"])
     return Layout(header, decimal, where, ticks, *map(by_column, ("split", "missing", "real")))
+
+
+def _links(content: Any, items: Sequence[Item], variables: Sequence[Variable]) -> Links:
+    links = Links(
+        trait=bool(content["trait"]),
+        pairs=tuple((int(first), int(second)) for first, second in content["pairs"]),
+        direct=_optional(content["direct"]),
+        outliers=bool(content["outliers"]),
+        groups=_texts(content["groups"]),
+        group_shares=tuple(map(float, content["group_shares"])),
+        margins=tuple(tuple(map(float, shares)) for shares in content["margins"]),
+    )
+    levels = [len(item.answers) for item in items]
+    coded = [at for at, count in enumerate(levels) if count]
+    _require(all(at in coded for pair in links.pairs for at in pair), "its pairs")
+    sizes = (joint_answers(levels, cluster) for cluster in links.clusters(coded))
+    _require(max(sizes, default=0) <= MAX_JOINT_ANSWERS, "its pairs")
+    _require(links.direct in (None, *(variable.name for variable in variables)), "its groups")
+    _require(len(links.group_shares) == max(len(links.groups), 1) <= MAX_GROUPS, "its groups")
+    margins = list(map(len, links.margins))
+    _require(not links or margins == [levels[at] for at in coded], "its margins")
+    return links
 
 
 def _factor(content: Any) -> Factor:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from bayeslcr.data.predictors.design import Variable, build_design
 from bayeslcr.data.predictors.rank import check_finite, check_rank, constant_predictor
 from bayeslcr.data.selection import choose_columns
 from bayeslcr.data.survey import Source, Survey, open_survey
-from bayeslcr.data.text import quoted
+from bayeslcr.data.text import listed, quoted, text_of
 from bayeslcr.errors import InputError
 
 
@@ -57,6 +57,21 @@ class Dataset:
     used: NDArray[np.bool_]
     index: pd.Index
     excluded: pd.DataFrame
+
+    @cached_property
+    def groups(self) -> NDArray[np.int8]:
+        """Each row's place in ``Links.groups``, or 0 if there are none."""
+        links = self.codebook.links
+        if not links.direct:
+            return np.zeros(len(self.counts), np.int8)
+        places, values = pd.factorize(self.predictors[links.direct])
+        texts = list(map(text_of, values))
+        if strange := [text for text in texts if text not in links.groups]:
+            raise InputError(
+                f"The column {quoted(links.direct)} has {listed(strange)}, and the fit's direct "
+                f"effects are for {listed(links.groups)}. Correct it, or declare it missing."
+            )
+        return np.array(list(map(links.groups.index, texts)), np.int8)[places]
 
 
 def prepare(data: Any, items: Selection, predictors: Selection = None, **options: Any) -> Dataset:

@@ -52,6 +52,10 @@ def choose_columns(table: Table, request: Request) -> Parts:
     check_types_name_items(request.types, names, items)
     types = assign_types(request.types, names, set(items.values()))
     terms, wrapped = parse_terms(request.predictors, names, set(special.values()))
+    if request.direct and names.position(request.direct) not in map(
+        names.position, columns_of(terms)
+    ):  # The groups must be free to differ in their classes, or the items would make up for it.
+        terms.append((Factor(request.direct, request.direct),))
     predictors = {name: names.position(name) for name in columns_of(terms)}
     outcomes = names.select(request.outcomes)
     _check_roles(table, items, predictors, special)

@@ -31,6 +31,13 @@ class Routines(NamedTuple):
     weigh: Callable[..., float] = no_weight
 
 
+class Shifting(NamedTuple):
+    """A measured family's routines for a trait and for direct effects."""
+
+    shift: Callable[..., None]
+    unshift: Callable[..., None]
+
+
 class Observed(NamedTuple):
     """What one item's prior may depend on."""
 
@@ -76,10 +83,21 @@ class Unit(NamedTuple):
         return cls(float(centre), float(np.sqrt(variance)))
 
 
-class Family(ABC):
-    """The distribution of one item in each class, and its prior.
+class Parameters(ABC):
+    """A run of cells as the moves and the search see it.
 
     Its parameters are on a scale where 0 is typical, and 1 is a clear difference between classes.
+    """
+
+    routines: Routines
+
+    @abstractmethod
+    def spread(self, block: Block, statistics: Floats) -> Spread:
+        """Roughly the posterior's, given these statistics. Both have just the block's classes."""
+
+
+class Family(Parameters):
+    """The distribution of one item in each class, and its prior.
 
     Attributes
     ----------
@@ -91,7 +109,6 @@ class Family(ABC):
         Whether it is Dirichlet-multinomial, as the moves that reseat respondents need.
     """
 
-    routines: Routines
     description: str
     prior_description: str
     conjugate = True
@@ -100,10 +117,6 @@ class Family(ABC):
     @abstractmethod
     def prior(self, observed: Observed) -> ItemPrior:
         """The prior of one item."""
-
-    @abstractmethod
-    def spread(self, block: Block, statistics: Floats) -> Spread:
-        """Roughly the posterior's, given these statistics. Both have just the block's classes."""
 
     @abstractmethod
     def free_parameters(self, answers: int, classes: int) -> int:
@@ -121,11 +134,15 @@ class Measured(Family):
         Whether the sd says anything that the mean does not.
     standardised
         Whether it is the same in any `Unit`, and so is given values of mean 0 and sd 1.
+    shift_description
+        What a loading or a direct effect changes, in words.
     """
 
     cells: int
     free_sd = True
     standardised = False
+    shifting: Shifting
+    shift_description: str
 
     def least_sd(self, values: Floats, counts: Floats) -> float:
         """The floor on a class's sd, in the values' own units."""
@@ -146,6 +163,10 @@ class Measured(Family):
     @abstractmethod
     def moments(self, table: Floats) -> tuple[Floats, Floats]:
         """The inverse of :meth:`table`."""
+
+    @abstractmethod
+    def shifted(self, mean: Floats, sd: Floats, shifts: Floats) -> tuple[Floats, Floats]:
+        """The moments once a trait or a direct effect has moved them."""
 
     @abstractmethod
     def distribution(self, mean: Floats, sd: Floats) -> Any:

@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.families.base import ItemPrior, Measured, Observed, Routines, Spread, Unit
+from bayeslcr.families.base import ItemPrior, Measured, Observed, Routines, Shifting, Spread, Unit
 from bayeslcr.kernels.items import Block
-from bayeslcr.kernels.numerics.arrays import Floats, Matrix
+from bayeslcr.kernels.numerics.arrays import Floats, Matrix, Vector
 from bayeslcr.kernels.numerics.jit import inlined, kernel, routine
 from bayeslcr.kernels.numerics.variates import gamma_below, log_gamma_below
 
@@ -140,6 +140,33 @@ def draw_class(rng: Generator, block: Block, group: int) -> None:
     _draw(rng, block, group, _PRIOR)
 
 
+@routine
+def shift(table: Matrix, classes: int, shifts: Vector, lines: Matrix) -> None:
+    """The mean moves from m to m + s."""
+    for group in range(classes):
+        constant, linear, square = table[0, group], table[1, group], table[2, group]
+        for node in range(len(shifts)):
+            s, at = shifts[node], group * len(shifts) + node
+            lines[0, at] = constant - s * (linear - square * s)
+            lines[1, at] = linear - 2 * square * s
+            lines[2, at] = square
+
+
+@routine
+def unshift(table: Matrix, classes: int, shifts: Vector, sums: Matrix, statistics: Matrix) -> None:
+    """The statistics are those of y - s."""
+    for node in range(len(shifts)):
+        s, slope = shifts[node], 0.0
+        for group in range(classes):
+            at = group * len(shifts) + node
+            count, total = sums[0, at], sums[1, at] - s * sums[0, at]
+            statistics[0, group] += count
+            statistics[1, group] += total
+            statistics[2, group] += sums[2, at] - s * (total + sums[1, at])
+            slope -= table[1, group] * count + 2 * table[2, group] * total
+        shifts[node] = slope
+
+
 def _least_share(values: Floats, counts: Floats) -> float:
     """The floor on a class's sd, as a share of the item's."""
     ties = np.bincount(np.unique(values, return_inverse=True)[1], counts)
@@ -158,6 +185,8 @@ class Normal(Measured):
     )
     cells = 3
     standardised = True
+    shifting = Shifting(shift, unshift)
+    shift_description = "its mean, in its own units"
 
     def least_sd(self, values: Floats, counts: Floats) -> float:
         return _least_share(values, counts) * Unit.of(values, counts).scale
@@ -188,6 +217,9 @@ class Normal(Measured):
     def moments(self, table: Floats) -> tuple[Floats, Floats]:
         variance = -0.5 / table[2]
         return table[1] * variance, np.sqrt(variance)
+
+    def shifted(self, mean: Floats, sd: Floats, shifts: Floats) -> tuple[Floats, Floats]:
+        return mean + shifts, sd + 0 * shifts
 
     def distribution(self, mean: Floats, sd: Floats) -> Any:
         from scipy import stats

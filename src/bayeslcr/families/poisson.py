@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.families.base import ItemPrior, Measured, Observed, Routines, Spread
+from bayeslcr.families.base import ItemPrior, Measured, Observed, Routines, Shifting, Spread
 from bayeslcr.kernels.items import Block
-from bayeslcr.kernels.numerics.arrays import Floats, Matrix
+from bayeslcr.kernels.numerics.arrays import Floats, Matrix, Vector
 from bayeslcr.kernels.numerics.jit import kernel, routine
 from bayeslcr.kernels.numerics.variates import log_gamma
 
@@ -93,6 +93,29 @@ def draw_class(rng: Generator, block: Block, group: int) -> None:
     block.parameters[LOG_RATIO, group] = log_gamma(rng, SHAPE) - math.log(SHAPE)
 
 
+@routine
+def shift(table: Matrix, classes: int, shifts: Vector, lines: Matrix) -> None:
+    """The rate moves from r to r exp(s)."""
+    for node in range(len(shifts)):
+        factor = math.exp(shifts[node])
+        for group in range(classes):
+            lines[0, group * len(shifts) + node] = table[0, group] * factor
+            lines[1, group * len(shifts) + node] = table[1, group] + shifts[node]
+
+
+@routine
+def unshift(table: Matrix, classes: int, shifts: Vector, sums: Matrix, statistics: Matrix) -> None:
+    """Each respondent counts as exp(s)."""
+    for node in range(len(shifts)):
+        factor, slope = math.exp(shifts[node]), 0.0
+        for group in range(classes):
+            at = group * len(shifts) + node
+            statistics[0, group] += factor * sums[0, at]
+            statistics[1, group] += sums[1, at]
+            slope += table[0, group] * factor * sums[0, at] + sums[1, at]
+        shifts[node] = slope
+
+
 class Poisson(Measured):
     routines = Routines(fill, log_prior, gradient, maximise, evidence, redraw, draw_class)
     description = "a Poisson distribution, with a rate for each class"
@@ -102,6 +125,8 @@ class Poisson(Measured):
     )
     cells = 2
     free_sd = False
+    shifting = Shifting(shift, unshift)
+    shift_description = "the log of its rate"
 
     def prior(self, observed: Observed) -> ItemPrior:
         mean_square = np.average(observed.values**2, weights=observed.counts)
@@ -126,6 +151,9 @@ class Poisson(Measured):
 
     def moments(self, table: Floats) -> tuple[Floats, Floats]:
         return -table[0], np.sqrt(-table[0])
+
+    def shifted(self, mean: Floats, sd: Floats, shifts: Floats) -> tuple[Floats, Floats]:
+        return mean * np.exp(shifts), sd * np.exp(shifts / 2)
 
     def distribution(self, mean: Floats, sd: Floats) -> Any:
         from scipy import stats

@@ -18,6 +18,7 @@ _HEADINGS = re.compile(
     r"|id(,y\d+)+(,x\d+)*,true_class"  # simulate
     r"|.*,items_missing,total,above_cutoff"  # cshq --score-only
 )
+_SCORES = {"trait", "trait_sd", "outlier_probability"}  # which may end a table of predictions
 
 
 def is_ours(folder: Path, name: str, entries: Entries) -> bool:
@@ -76,7 +77,8 @@ def _is_table(path: Path) -> bool:
         headings, *rows = islice(csv.reader(file), 1000)
     if _HEADINGS.fullmatch(",".join(headings)):
         return True
-    sums = [sum(map(float, row[1:])) for row in rows if any(row[1:])]
+    end = len(headings) - len(_SCORES.intersection(headings))
+    sums = [sum(map(float, row[1:end])) for row in rows if any(row[1:])]
     return bool(sums) and all(abs(total - 1) < 1e-6 for total in sums)
 
 

@@ -72,6 +72,21 @@ def draw_class(address: int, rng: Generator, block: Block, group: int) -> None:
     """Draw one class's own parameters from the prior, given the other classes'."""
 
 
+@interface
+def shift(address: int, table: Matrix, classes: int, shifts: Vector, lines: Matrix) -> None:
+    """For a measured item: write each cell's entry for each class, moved by each of the shifts."""
+
+
+@interface
+def unshift(
+    address: int, table: Matrix, classes: int, shifts: Vector, sums: Matrix, statistics: Matrix
+) -> None:
+    """From the statistics of the same lines, add to each class's those that its table multiplies.
+
+    The log likelihood's slope in each shift then takes that shift's place.
+    """
+
+
 # The columns of Work.methods.
 METHODS = {
     "fill": fill,
@@ -131,7 +146,7 @@ def fill_table(rows: Rows, prior: PriorArrays, state: State, work: Work) -> None
 def item_gradient(
     rows: Rows, prior: PriorArrays, state: State, work: Work, slopes: Matrix, valued: bool
 ) -> float:
-    """Write the log posterior's gradient from ``work.statistics``; 0 for an excluded item.
+    """Write the log posterior's gradient from ``work.table_slopes``; 0 for an excluded item.
 
     If ``valued``, returns the included items' log prior.
     """
@@ -140,7 +155,7 @@ def item_gradient(
         if not state.items[item]:
             continue
         block = block_of(rows, prior, state, item, state.classes[0])
-        statistics = cells_of(rows, work.statistics, item)
+        statistics = cells_of(rows, work.table_slopes, item)
         gradient(work.methods[item, GRADIENT], block, statistics, cells_of(rows, slopes, item))
         if valued:
             value += log_prior(work.methods[item, LOG_PRIOR], block)

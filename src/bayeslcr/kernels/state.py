@@ -8,6 +8,9 @@ sum over cells of the class's ``table`` entry times the row's statistic:
   answer is coded -1, so it lands on the head, where the table is 0.
 - A measured item has a cell for each feature of its value, such as (1, y, y^2), all 0 if missing.
 
+A trait, pairs and direct effects add cells after the items', for their effects. Those come in
+runs, as if they were further items: see ``likelihood/links.py``.
+
 Classes run along the last axis, padded to a capacity that is a multiple of the vector width.
 """
 
@@ -32,6 +35,30 @@ from bayeslcr.kernels.numerics.references import by_reference
 
 
 @by_reference
+class LinkedRows(NamedTuple):
+    """The data and the design of a model with links. Without them its arrays are empty.
+
+    A cluster is a coded item, or those that pairs join. Its states are all its joint answers, and
+    its patterns are those that occur, with any of its items missing. A unit is a state or, after
+    those, a measured item.
+    """
+
+    groups: ByteVector  # (N,)
+    lines: IndexMatrix  # (N, cluster) the line of the row's pattern and group
+    random_logs: Vector  # (N,) the log likelihood of an outlier; empty if there are none
+    nodes: Matrix  # (2, Q) values of the trait, and their log weights; one zero without a trait
+    clusters: IntegerMatrix  # (cluster + 1, 2) each one's first state and first pattern
+    state_cells: IntegerMatrix  # (state, item) its answers' cells, and then -1
+    pattern_starts: IntegerVector  # (pattern + 1,) places in ``pattern_states``
+    pattern_states: IntegerVector  # the states that agree with each pattern
+    measured: IntegerVector  # the positions of those items
+    entries: IntegerMatrix  # (entry, 4) of a sparse map to the terms: kind, unit, cell, if eased
+    multipliers: Vector  # (entry,)
+    group_count: int
+    first_direct: int  # the first run of cells that holds one item's direct effects
+
+
+@by_reference
 class Rows(NamedTuple):
     """The data. Tiled arrays hold sixteen rows side by side, and zeros after the last row."""
 
@@ -50,6 +77,7 @@ class Rows(NamedTuple):
     tiles: Cube  # (tile, P, 16) the design again, with the weights in place of the intercept
     queue: IntegerMatrix  # (N, 2) for collapsed chains: each row in turn, and if it equals the last
     gram: Matrix  # (P, P) the mean of x x'
+    links: LinkedRows
 
 
 @by_reference
@@ -117,6 +145,22 @@ class Tuning(NamedTuple):
     spread_places: IntegerVector  # their offsets in State.parameters
     spread_directions: IntegerVector  # their columns, of which the last entry's is the highest
     slow: Cube  # (k, C + P, capacity) directions of further spread; k is a multiple of 4
+    effect_spread: Vector  # (C,) the sd of each effect's cell, were the labels known
+
+
+@by_reference
+class LinkedWork(NamedTuple):
+    """The buffers of a pass with links. A line has a number for each class and node, in turn."""
+
+    shifts: IntegerMatrix  # (measured item, 2) the addresses of its family's shift and unshift
+    terms: Matrix  # (kind, unit + 1) what the effects add to the log odds
+    term_slopes: Matrix  # the log likelihood's gradient in those
+    chances: Matrix  # a line for each group and state: its probability
+    table: Matrix  # lines of log likelihoods, which a row adds up
+    sums: Cube  # (slab, ...) the weight that reaches each of those lines
+    components: Cube  # (slab, 16, ...) a line of likelihoods for each row of a tile
+    inverses: Cube  # (slab, 16, capacity + 1) one over each class's L, and then the outliers' part
+    scratch: Matrix  # (state + 2, ...) lines
 
 
 @by_reference
@@ -124,6 +168,8 @@ class Work(NamedTuple):
     """A task's buffers, and the addresses of the code that it calls."""
 
     row_pass: int
+    slab_pass: int
+    links: LinkedWork
     methods: IntegerMatrix  # (M, method) those of each item's family
 
     # The order of a pass, and the threads that share it.
@@ -143,6 +189,7 @@ class Work(NamedTuple):
     expected_sizes: Vector  # (capacity,) the weight in each class by ``expected``
     posterior_sizes: Vector  # (capacity,) and by ``posterior``
     statistics: Matrix  # (C, capacity) the mean of the cells' statistics over the labels
+    table_slopes: Matrix  # the log likelihood's gradient in the table: without links, the same
     log_likelihood: Number  # NaN unless the last move left a pass kept at the present state
 
     # The items' likelihood, stored while only coefficients move.

@@ -19,12 +19,13 @@ from bayeslcr.model.true_items import (
     measured_types,
     softmax,
 )
+from bayeslcr.model.true_links import TrueLinks, check_links, draw_linked, linked_log_likelihood
 
 TrueItem = Sequence[Sequence[float]] | CodedItem | MeasuredItem
 
 
 @dataclass(frozen=True)
-class Scenario:
+class Scenario(TrueLinks):
     """The true parameters of a latent class regression with standard normal predictors.
 
     Attributes
@@ -35,6 +36,13 @@ class Scenario:
     coefficients
         For each class, the intercept and then a slope for each predictor. With intercepts
         alone there are no predictors, and the shares are proportional to their exponentials.
+    loadings, direct
+        By item, what one sd of a trait within the classes adds to the log odds of each step; and
+        what ``x1`` adds directly, which is then 0 or 1.
+    pairs
+        By pair of items, the log odds ratio between a step in each.
+    outliers
+        The share of respondents who answer at random.
     """
 
     answer_probabilities: Sequence[TrueItem]
@@ -54,6 +62,7 @@ class Scenario:
                     f"coefficients for {len(coefficients)}. Give both a row for every class, "
                     "with zero coefficients for the reference class."
                 )
+        check_links(self, self.true_items, bool(self.predictors))
 
     @staticmethod
     def ordinal(baseline: Sequence[float], slopes: Sequence[float]) -> OrdinalItem:
@@ -108,12 +117,22 @@ class Scenario:
 
     def membership(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Each simulated row's class probabilities under the true parameters."""
-        scores = _log_odds(self, frame[self.predictors].to_numpy(np.float64))
-        for name, item in self.true_items.items():
-            given = frame[name].notna().to_numpy()  # A missing answer is as likely in every class.
-            scores[given] += item.log_likelihood(frame[name][given].to_numpy(np.float64))
         classes = pd.RangeIndex(1, self.classes + 1, name="class")
-        return pd.DataFrame(softmax(scores), index=frame.index, columns=classes)
+        return pd.DataFrame(softmax(np.logaddexp(*self._log_joint(frame))), frame.index, classes)
+
+    def outlier_probability(self, frame: pd.DataFrame) -> pd.Series:
+        """Each simulated row's chance of being an outlier, under the true parameters."""
+        others, outliers = (np.logaddexp.reduce(part, axis=1) for part in self._log_joint(frame))
+        return pd.Series(np.exp(outliers - np.logaddexp(others, outliers)), frame.index)
+
+    def _log_joint(self, frame: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """(row, class) of its class and its answers: as no outlier, and as one."""
+        scores = _log_odds(self, frame[self.predictors].to_numpy(np.float64))
+        scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
+        usual, at_random = linked_log_likelihood(self, self.true_items, frame, self.classes)
+        with np.errstate(divide="ignore"):
+            outliers = scores + at_random[:, None] + np.log(self.outliers)
+        return scores + usual + np.log1p(-self.outliers), outliers
 
 
 def _checked(item: TrueItem, number: int) -> TrueItem:
@@ -159,6 +178,19 @@ def _every_type() -> Scenario:
     return Scenario(items, [(0.3, 1, -0.5, 0), (0, -1, 0.5, 0), (0,) * 4])
 
 
+def _every_link() -> Scenario:
+    """Three classes, each high on four of twelve ordinal items, with all that can link answers."""
+    slopes = np.repeat(1.6 * np.eye(3) - 0.8, 4, axis=0).tolist()
+    return Scenario(
+        [Scenario.ordinal((0.25, 0.25, 0.25, 0.25), by_class) for by_class in slopes],
+        [(0.4, 0.7), (0.2, -0.7), (0, 0)],
+        loadings={f"y{number}": 0.6 for number in range(1, 13)},
+        pairs={("y1", "y2"): 0.4},
+        direct={"y5": 1.0},
+        outliers=0.03,
+    )
+
+
 # 1 and 2 are the simulation studies of "Bayesian Latent Class Regression and Variable Selection
 # with Applications to Sleep Patterns Data". The last class is the reference.
 SCENARIOS = {
@@ -194,6 +226,7 @@ SCENARIOS = {
         [(0, 1, -1, 0.5, -0.4, 0, 0), (0, -1, 1, -0.5, 0.4, 0, 0), (0,) * 7],
     ),
     3: _every_type(),
+    4: _every_link(),
 }
 
 
@@ -206,7 +239,8 @@ def simulate(
     ----------
     scenario
         1 or 2 for the paper's simulations, with two and three classes; 3 for three classes with
-        items of every type; or your own.
+        items of every type; 4 for three with a trait, a pair, a direct effect and outliers; or your
+        own.
     missing
         The chance that each answer is missing. It changes nothing else in the data.
 
@@ -214,27 +248,34 @@ def simulate(
     -------
     DataFrame
         Items ``y1``..., predictors ``x1``... and ``true_class``. Answers and classes are
-        numbered from 1. ``attrs["types"]`` is the value of ``types`` that fits the true model.
+        numbered from 1. ``attrs["types"]`` is the value of ``types`` that fits the true model,
+        and ``attrs["links"]`` has any further options. Those come with a ``true_trait`` or a
+        ``true_outlier``.
     """
     if not isinstance(scenario, Scenario):
         if not isinstance(scenario, Integral) or scenario not in SCENARIOS:
-            raise InputError(f"There is no scenario {scenario!r}. Choose 1, 2 or 3.")
+            raise InputError(f"There is no scenario {scenario!r}. Choose 1, 2, 3 or 4.")
         scenario = SCENARIOS[scenario]
     _check_rows(rows)
     if not isinstance(missing, Real) or not 0 <= missing < 1:
         raise InputError(f"missing= (--missing) is a rate from 0 to below 1, not {missing!r}.")
     random = _generator(seed)
     predictors = random.standard_normal((rows, len(scenario.predictors)))
+    if scenario.direct:
+        predictors[:, 0] = predictors[:, 0] > 0
     classes = draw_category(random, softmax(_log_odds(scenario, predictors)).cumsum(axis=1))
-    columns: dict[str, Any] = {
-        name: item.draw(random, classes) for name, item in scenario.true_items.items()
-    }
+    items, truth = scenario.true_items, dict[str, Any]()
+    if scenario.link_options:
+        groups = predictors[:, 0] if scenario.direct else np.zeros(rows)
+        columns, truth = draw_linked(random, scenario, items, classes, groups)
+    else:
+        columns = {name: item.draw(random, classes) for name, item in items.items()}
     if missing:
         for name, answers in columns.items():
             columns[name] = _with_blanks(answers, random.random(rows) < missing)
     columns |= dict(zip(scenario.predictors, predictors.T, strict=True))
-    frame = pd.DataFrame(columns | {"true_class": classes + 1})
-    frame.attrs["types"] = scenario.types
+    frame = pd.DataFrame(columns | {"true_class": classes + 1} | truth)
+    frame.attrs |= {"types": scenario.types, "links": scenario.link_options}
     return frame
 
 

@@ -25,6 +25,10 @@ class CodedItem:
     def classes(self) -> int:
         return len(self.probabilities)
 
+    @property
+    def levels(self) -> int:
+        return len(self.probabilities[0])
+
     def draw(self, random: np.random.Generator, classes: NDArray[np.int64]) -> NDArray[Any]:
         return draw_category(random, np.cumsum(self.probabilities, axis=1)[classes]) + 1
 
@@ -68,7 +72,7 @@ class MeasuredItem:
         centres = numbers(means, "A measured item's means")
         if centres.min() <= (lowest := ITEM_TYPES[kind].lowest):
             raise InputError(f"The means of a {kind} item must be above {lowest:g}.")
-        if sds is None and _family(kind).free_sd:
+        if sds is None and family_of(kind).free_sd:
             raise InputError(f"A {kind} item needs a standard deviation for each class.")
         spreads = np.ones_like(centres) if sds is None else numbers(sds, "A measured item's sds")
         if len(spreads) != len(centres) or spreads.min() <= 0:
@@ -81,17 +85,11 @@ class MeasuredItem:
 
     def draw(self, random: np.random.Generator, classes: NDArray[np.int64]) -> NDArray[Any]:
         means, sds = np.take(self.means, classes), np.take(self.sds, classes)
-        distribution = _family(self.type).distribution(means, sds)
+        distribution = family_of(self.type).distribution(means, sds)
         return distribution.rvs(len(classes), random_state=random)
 
-    def log_likelihood(self, values: Floats) -> Floats:
-        """(row, class) of values with none missing."""
-        distribution = _family(self.type).distribution(np.array(self.means), np.array(self.sds))
-        density = distribution.logpmf if ITEM_TYPES[self.type].whole else distribution.logpdf
-        return density(values[:, None])
 
-
-def _family(kind: str) -> Any:
+def family_of(kind: str) -> Any:
     """Imported late, as the families bring Numba, which other simulations have no use for."""
     from bayeslcr.model.measured import measured_family
 

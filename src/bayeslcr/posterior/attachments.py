@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -99,6 +99,30 @@ class ExtraTable:
         return cls(values["title"], table, values["note"], values.get("methods", ""))
 
 
+@dataclass(frozen=True, repr=False)
+class Continuum:
+    """How the classes compare with one continuous trait.
+
+    Attributes
+    ----------
+    finding
+        ``"continuum"`` if there is no sign of types, ``"ordered"`` if the classes are mostly steps
+        along one scale, and ``"types"`` if one scale is not enough. None if under three items have
+        a known order.
+    explained
+        The trait's gain over independent answers, as a share of the classes'. NaN without classes.
+    verdict
+        The finding in plain words.
+    """
+
+    finding: Literal["continuum", "ordered", "types"] | None
+    explained: float
+    verdict: str
+
+    def __repr__(self) -> str:
+        return self.verdict
+
+
 @dataclass(frozen=True, eq=False)
 class Attachments:
     """Outcomes, subscales and further tables.
@@ -115,6 +139,8 @@ class Attachments:
         What a shareable view leaves out.
     two_valued
         In such a view, the lower and the higher value of each numeric term that has only two.
+    continuum
+        In a fit without its rows, what they showed.
     """
 
     outcomes: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -123,6 +149,7 @@ class Attachments:
     summaries: Mapping[str, ExtraTable] = field(default_factory=dict)
     withheld: Withheld = field(default_factory=Withheld)
     two_valued: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    continuum: Continuum | None = None
 
     def methods(self) -> list[str]:
         """Sentences for the methods paragraph, on the steps that came before this fit."""

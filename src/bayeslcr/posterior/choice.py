@@ -42,7 +42,7 @@ class Step:
 
     log_likelihood: float
     parameters: int
-    gain: float  # NaN for one class
+    gain: float  # for one class, that of the trait; NaN if there is none
     gain_se: float
     from_pairs: float
     flow: Matrix  # the share of respondents in each class of the step before, and in each of these
@@ -107,7 +107,7 @@ def signature(draws: Draws) -> Floats:
 
 
 def _signature_of(cells: Cells, mode: Mode) -> Floats:
-    return _signature(*cells.describe(mode.table.T))
+    return _signature(*(array[0] for array in cells.describe(mode.table.T[None])))
 
 
 def _signature(profiles: np.ndarray, means: Floats, sds: Floats) -> Floats:
@@ -127,7 +127,7 @@ def steps(search: Search, last: int, solutions: Solutions | None = None) -> list
         mode = maximum.peaks[0]
         if solutions and solutions.best.classes == classes:
             mode = search.without_predictors(solutions.best)
-        gain = search.answers.gain(classes) if classes > 1 else None
+        gain = search.answers.gain(classes) if classes > 1 or search.cells.links.trait else None
         ladder.append(
             Step(
                 log_likelihood=maximum.log_likelihood,

@@ -28,7 +28,8 @@ _WHY_NOT_EXACT = {
     "too large": "The data are too large for the posterior of the number to settle in good time.",
     "unavailable": (
         "The posterior of the number cannot be sampled for this model. That needs every item to "
-        "be categorical, the default kind of prior, and not too many predictors."
+        "be categorical and independent within a class, the default kind of prior, and not too "
+        "many predictors."
     ),
 }
 
@@ -98,20 +99,23 @@ def _by_gains(route: Route, steps: Sequence[Step], min_gain: float) -> str:
     if classes >= len(steps):
         return f"{classes} is the most that the options and the data allow."
     left_out = steps[classes]
-    earlier = sum(step.gain for step in steps[1:classes])
+    earlier = float(np.nansum([step.gain for step in steps[:classes]]))
     net = left_out.gain - left_out.from_pairs
     if left_out.from_pairs > max(net, 0.0):
         return f"class {classes + 1} would mostly make up for items that overlap."
-    last = steps[classes - 1]
-    if classes > 2 and last.gain - last.from_pairs < min_gain * (earlier - last.gain):
+    last, has_trait = steps[classes - 1], not math.isnan(steps[0].gain)
+    if classes > (1 if has_trait else 2) and last.gain - last.from_pairs < min_gain * (
+        earlier - last.gain
+    ):
         return (
             f"class {classes} adds little, but clearly more than chance, and the gains end there."
         )
     if 0 < net < min_gain * earlier:
         share = math.floor(1000 * net / earlier) / 10  # so that it never reads as enough
         amount = f"{share:.1f}%" if share else "under 0.1%"
+        before = "the trait and any earlier ones" if has_trait else "the earlier ones"
         return (
-            f"class {classes + 1} would add {amount} to what the earlier ones added, and "
+            f"class {classes + 1} would add {amount} to what {before} added, and "
             f"{100 * min_gain:g}% is needed."
         )
     overlap = ", apart from making up for items that overlap" if left_out.from_pairs > 0 else ""

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.evaluation import classify
+from bayeslcr.kernels.likelihood.latent import MOMENTS, add_moments, draw_nodes
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
-from bayeslcr.kernels.state import Rows
+from bayeslcr.kernels.state import Rows, Work
 from bayeslcr.sampling.buffers import capacity_for, new_state, new_work
 from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.draws import Draws
@@ -21,7 +22,7 @@ _BLOCK = 2**17  # numbers in a block, which then stays in cache
 def distinct_rows(dataset: Dataset) -> tuple[Integers, Integers]:
     """The first of each set of identical rows, and each row's set."""
     design = dataset.codebook.design.matrix(dataset.predictors)
-    return merge_rows(dataset.answers, dataset.values, design)
+    return merge_rows(dataset.answers, dataset.values, design, dataset.groups[:, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +47,14 @@ class Classifier:
         design = np.ones((len(answers), 1))
         if predictors:
             design = dataset.codebook.design.matrix(dataset.predictors.iloc[chosen])
-        firsts, sets = merge_rows(answers, values, design)
+        groups = dataset.groups[chosen]
+        firsts, sets = merge_rows(answers, values, design, groups[:, None])
         if len(firsts) < len(answers):
             answers, values, design = answers[firsts], values[firsts], design[firsts]
         summed = np.bincount(sets, dataset.counts[chosen] if weights is None else weights)
-        cells = Cells.centred(dataset.codebook.items, values)
-        laid_out = lay_out(cells, answers, cells.in_units(values), design, summed, summed)
+        cells = Cells.centred(dataset.codebook, values)
+        values = cells.in_units(values)
+        laid_out = lay_out(cells, answers, values, design, summed, summed, groups[firsts])
         return cls(cells, laid_out, sets)
 
     def blocks(self, draws: Draws, likelihoods: bool = False) -> Iterator[tuple[Floats, Floats]]:
@@ -97,3 +100,29 @@ class Classifier:
                     labels[filled : filled + len(part)] += points >= 0
                 filled += len(part)
         return labels
+
+    def _kept_passes(self, draws: Draws) -> Iterator[Work]:
+        """The buffers, after a pass at each draw in turn."""
+        rows, classes = self.rows, draws.shares.shape[1]
+        capacity = capacity_for(classes)
+        state, work = new_state(rows, classes, capacity), new_work(rows, capacity, families=False)
+        chances = np.empty((1, classes, len(rows.weights)))
+        for packed in self.cells.pack(draws, capacity):
+            classify(rows, state, work, packed[None], chances, np.empty((1, 0)))
+            yield work
+
+    def latent_moments(self, draws: Draws) -> Floats:
+        """With links: (moment, row) the chance of being an outlier, and the trait's moments."""
+        moments = np.zeros((len(MOMENTS), len(self.rows.weights)))
+        for work in self._kept_passes(draws):
+            add_moments(self.rows, work, moments)
+        return moments[:, self.sets] / len(draws)
+
+    def nodes(
+        self, rng: np.random.Generator, draws: Draws, repeats: Integers, labels: NDArray[np.int8]
+    ) -> Integers:
+        """With links: (draw, respondent) the trait's node given those labels; -1 for an outlier."""
+        sets, nodes = np.repeat(self.sets, repeats), np.zeros(labels.shape, np.int64)
+        for work, classes, out in zip(self._kept_passes(draws), labels, nodes, strict=True):
+            draw_nodes(rng, self.rows, work, sets, classes, out)
+        return nodes

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayeslcr.model.measured import measured_family
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.tables import item_table
 
 # A posterior that the floor cuts at or above its peak has its mean within 1.33 sds of the floor.
 _NEAR_IN_SDS = 1.5
@@ -14,7 +15,8 @@ def at_floor(posterior: Posterior) -> dict[str, list[int]]:
     """By measured item, the positions of those classes. A withheld sd is not among them."""
     dataset = posterior.dataset
     shape = len(posterior.codebook.measured), len(posterior.classes), 2
-    estimates = posterior.sds[["mean", "sd"]].to_numpy().reshape(shape)
+    table = item_table(posterior.draws.base.sds, posterior.codebook.measured, posterior.classes)
+    estimates = posterior.blank(table)[["mean", "sd"]].to_numpy().reshape(shape)
     found = {}
     for at, item in enumerate(posterior.codebook.measured):
         given = ~np.isnan(dataset.values[:, at])

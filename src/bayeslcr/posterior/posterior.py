@@ -204,7 +204,7 @@ class Posterior:
 
     @property
     def class_count(self) -> pd.Series:
-        if self.specification.chosen:
+        if self.specification.chosen or not self.codebook.labelled:
             return _by_count(np.zeros(0))
         occupied = self.run.draws.occupied.ravel()
         least = len(self.classes) + 1

@@ -9,31 +9,45 @@ import pandas as pd
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.link_tables import latent_scores
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.measured import with_moments_as, withheld_cells
 from bayeslcr.posterior.privacy.view import prediction_caveats
+from bayeslcr.sampling.draws import Draws
 
 _DRAWS = 2000
 
 
-def predict(posterior: Posterior, dataset: Dataset) -> pd.DataFrame:
+def predict(posterior: Posterior, dataset: Dataset, scores: bool) -> pd.DataFrame:
     """Without its rows, a fit has only what it did not withhold to go by, and warns of that."""
+    draws = posterior.draws
     if posterior.respondents is None and (caveats := prediction_caveats(posterior)):
         warnings.warn(caveats, stacklevel=3)
-        return posterior.by_row(dataset, _among_described(posterior, dataset))
-    return posterior.by_row(dataset, posterior.classify(dataset))
+        dataset, draws = _described(posterior, dataset)
+        table = posterior.by_row(dataset, _among_described(posterior, dataset, draws))
+    else:
+        table = posterior.by_row(dataset, posterior.classify(dataset))
+    if scores:
+        is_blank = table.isna().all(axis=1).to_numpy()
+        for name, column in latent_scores(dataset, draws).items():
+            table[name] = np.where(is_blank, np.nan, column)
+    return table
 
 
-def _among_described(posterior: Posterior, dataset: Dataset) -> Floats:
+def _described(posterior: Posterior, dataset: Dataset) -> tuple[Dataset, Draws]:
+    """An item with any withheld mean counts as skipped, so any valid moments will do for it."""
+    cells = withheld_cells(posterior)
+    skipped = np.broadcast_to(cells.any(axis=0), cells.shape)
+    draws = with_moments_as(posterior.draws.spread(_DRAWS), skipped, 1.0)
+    known = replace(dataset, values=np.where(skipped[0], np.nan, dataset.values))
+    return known, posterior.attachments.withheld.described(draws)
+
+
+def _among_described(posterior: Posterior, dataset: Dataset, draws: Draws) -> Floats:
     withheld = posterior.attachments.withheld
     small = withheld.small(len(posterior.classes))
     probabilities = np.full((len(dataset.counts), len(small)), np.nan if small.all() else 0.0)
     if len(probabilities) and not small.all():
-        # An item with any withheld mean counts as skipped, so any valid moments will do for it.
-        cells = withheld_cells(posterior)
-        skipped = np.broadcast_to(cells.any(axis=0), cells.shape)
-        draws = withheld.described(with_moments_as(posterior.draws.spread(_DRAWS), skipped, 1.0))
-        known = replace(dataset, values=np.where(skipped[0], np.nan, dataset.values))
-        probabilities[:, ~small] = Classifier.of(known).mean(draws)
+        probabilities[:, ~small] = Classifier.of(dataset).mean(draws)
     probabilities[withheld.reaches(posterior.codebook.design.matrix(dataset.predictors))] = np.nan
     return probabilities

@@ -63,6 +63,10 @@ class Withheld:
         """Which classes are withheld, in the draws that have so many."""
         return np.array([[count, at] in self.classes for at in range(count)])
 
+    def wholly(self, count: int) -> list[str]:
+        """The measured items whose moments are withheld in all of so many classes."""
+        return [name for name, places in self.moments.items() if len(places) == count]
+
     def blank(self, table: Any, classes: pd.Index) -> Any:
         """A table or series by class, without the estimates of small classes. Sizes stay."""
         rows = table.index.get_level_values("class").isin(classes[self.small(len(classes))])

@@ -206,6 +206,27 @@ def shapes(analysis: Analysis) -> Table:
     return Table("How well each item's type fits it within classes", head, rows, note, words=2)
 
 
+def direct(analysis: Analysis) -> Table:
+    table = analysis.checks.direct
+    rows = [
+        [
+            *map(Cell, case.Index),
+            Cell(percent(case.misplaced, 1)),
+            Cell(number(case.excess, 1)),
+            Cell(number(case.p_value, 3), strong=case.flagged),
+        ]
+        for case in table.head(_MOST_PAIRS).itertuples()
+    ]
+    note = (
+        f"{left_out(len(rows), len(table), 'cases')}Misplaced is the share of respondents who "
+        "would have to change their answer for the predictor's levels, or its quartiles, to answer "
+        "alike within each class. The p-value allows for the number of cases, and is bold if under "
+        "0.01."
+    )
+    head = ["Predictor", "Item", "Misplaced", "Excess", "Adjusted p"]
+    return Table("Where a predictor most acts on an item directly", head, rows, note, words=2)
+
+
 def _heading(name: object) -> str:
     text = " ".join(_HEADINGS.get(word, word) for word in str(name).split("_"))
     return text[:1].upper() + text[1:]

@@ -10,6 +10,8 @@ from bayeslcr.data.predictors.design import Term
 from bayeslcr.data.text import counted, text_of
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.analysis.analysis import Analysis
+from bayeslcr.posterior.analysis.invariance import direct_finding
+from bayeslcr.posterior.analysis.remedies import pair_remedy, total_finding
 from bayeslcr.posterior.analysis.shapes import shape_finding
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.view import notes
@@ -17,6 +19,7 @@ from bayeslcr.report.blocks import Cell, Table, class_cells
 from bayeslcr.report.cautions import measured_cautions
 from bayeslcr.report.distributions import Moments, item_estimates, moments
 from bayeslcr.report.evidence import item_evidence, predictor_bands, predictor_evidence
+from bayeslcr.report.links import link_findings
 from bayeslcr.report.selection import (
     classes_left_out,
     shown_classes,
@@ -53,7 +56,7 @@ def subtitle(posterior: Posterior) -> str:
     return " · ".join(filter(None, parts))
 
 
-def findings(posterior: Posterior) -> list[str]:
+def findings(posterior: Analysis) -> list[str]:
     """The headline, and then the rest."""
     lines = [count_finding(posterior)]
     shares = posterior.shares["mean"]
@@ -64,19 +67,30 @@ def findings(posterior: Posterior) -> list[str]:
         if len(shares) > 8:
             sizes = f"each holding from {percent(shares.min())} to {percent(shares.max())}"
         lines.insert(0, f"The model describes {len(shares)} classes, {sizes} of respondents.")
+        lines.insert(1, posterior.continuum.verdict)
         lines.append(rival_finding(posterior))
         if has_contrasts(posterior):
             lines += [item_evidence(posterior), *_predictors(posterior)]
+    elif posterior.codebook.links:
+        lines.append(scale_finding(posterior))
     elif not posterior.lacks_evidence:
         what = "how often each answer is given"
         if posterior.codebook.measured:
             what = "each item's distribution among all the respondents"
         lines.append(f"With one class, the model only describes {what}.")
+        lines.append(scale_finding(posterior))
     else:
         lines.append("So no classes are described. More respondents or other items may show some.")
+        lines.append(scale_finding(posterior))
+    lines += link_findings(posterior)
     lines += measured_cautions(posterior)
     lines += [taken_as_numbers(posterior), accounting(posterior), " ".join(notes(posterior))]
     return list(filter(None, lines))
+
+
+def scale_finding(analysis: Analysis) -> str:
+    """Without classes to compare, it is worth saying only if it could be looked for."""
+    return analysis.continuum.verdict if analysis.continuum.finding else ""
 
 
 def quality(analysis: Analysis) -> list[str]:
@@ -91,20 +105,23 @@ def quality(analysis: Analysis) -> list[str]:
             f"The classes are {word} separated: relative entropy is {entropy:.2f}, where 1 means "
             "that everyone's class is certain."
         )
+        if entropy >= 0.6 and analysis.continuum.finding in ("continuum", "ordered"):
+            lines[-1] += " Bands of one scale can be separated too, so that is no sign of types."
     checks = analysis.checks
-    misfits = []
-    if flagged := int(checks.pairs["flagged"].sum()):
-        pairs = counted(len(checks.pairs), "item pair")
-        misfits.append(f"the dependence in {flagged:,} of {pairs}")
-    if checks.total_flagged:
-        misfits.append("the distribution of the total score")
-    if not misfits and not checks.items["flagged"].any():
-        return [*lines, checks.verdict]
+    flags = []
+    if checks.direct["flagged"].any():
+        flags.append(direct_finding(checks.direct, analysis.dataset))
     if checks.items["flagged"].any():
-        lines.append(shape_finding(checks.items, analysis.provenance.reading.get("types")))
-    if misfits:
-        lines.append(f"The model does not fully explain {' or '.join(misfits)}; see Checks.")
-    return lines
+        flags.append(shape_finding(checks.items, analysis.provenance.reading.get("types")))
+    if flagged := int(checks.pairs["flagged"].sum()):
+        flags.append(
+            f"The model does not fully explain the dependence in {flagged:,} of "
+            f"{counted(len(checks.pairs), 'item pair')}; see Checks. "
+            f"{pair_remedy(checks.pairs, analysis)}"
+        )
+    if checks.total_flagged:
+        flags.append(total_finding(True, analysis))
+    return lines + (flags or [checks.verdict])
 
 
 def _predictors(posterior: Posterior) -> list[str]:

@@ -14,6 +14,7 @@ from bayeslcr.posterior.choice_tables import changes
 from bayeslcr.posterior.convergence.diagnostics import sampled_probabilities
 from bayeslcr.posterior.convergence.rule import LEAST_ESS, MOST_ERROR, MOST_RHAT
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.links import continuum_methods, link_methods
 from bayeslcr.report.wording import has_classes, probability, series
 
 _WHY = {
@@ -84,13 +85,14 @@ def _model(posterior: Posterior) -> list[str]:
         f"{counted(source.respondents, 'respondent')} to {counted(len(codebook.items), 'item')}, "
         f"using bayeslcr {source.versions['bayeslcr']}.",
         *_item_models(posterior),
+        *link_methods(posterior),
     ]
     if terms:
         sentences.append(
             "Class membership followed a multinomial logistic regression on "
             f"{series((term.name for term in terms), 20)}, estimated together with the classes."
         )
-    elif codebook.design.terms:
+    elif codebook.design.terms and not codebook.links.direct:
         sentences.append("With one class, the predictors only decided which rows were complete.")
     if excluded := source.rows - source.rows_used:
         sentences.append(f"We excluded {excluded:,} of {counted(source.rows, 'row')}.")
@@ -107,6 +109,8 @@ def _items_by_type(posterior: Posterior) -> dict[str, list[str]]:
 def _item_models(posterior: Posterior) -> list[str]:
     by_type = _items_by_type(posterior)
     rest = "independent within a class, and missing answers were taken to be missing at random."
+    if posterior.codebook.links:
+        rest = rest.replace("a class,", "a class but for what follows,")
     if by_type.keys() == {DEFAULT_TYPE}:
         return [f"Items were {DEFAULT_TYPE} and {rest}"]
     sentences = [f"Items were {rest}"]
@@ -146,6 +150,11 @@ def _count(posterior: Posterior) -> list[str]:
         f"We kept classes while the gain passed two standard errors and {100 * min_gain:g}% of the "
         "earlier gains' sum, and up to three smaller ones if the gains then ended abruptly; that "
         f"gave {route.by_gains}.",
+        *(
+            ["The trait's own gain counted as an earlier one."]
+            if posterior.codebook.links.trait
+            else []
+        ),
         *changes(route),
     ]
     why = _WHY[route.reason or "unsettled"]
@@ -242,6 +251,10 @@ def _sampler(posterior: Posterior) -> list[str]:
     conjugate = [kind for kind in kinds if FAMILIES[kind].conjugate]
     others = [kind for kind in kinds if kind not in conjugate]
     parameters = "answer probabilities" if kinds == [DEFAULT_TYPE] else "the items' parameters"
+    if posterior.codebook.links:
+        return [
+            _sampled_by(["Hamiltonian Monte Carlo with the labels summed out", *_jumps(posterior)])
+        ]
     if specification.most_classes == 1 and kinds == [DEFAULT_TYPE]:
         return ["The answer probabilities were drawn from their Dirichlet posteriors."]
     if specification.most_classes == 1 and not others:
@@ -278,12 +291,22 @@ def _sampler(posterior: Posterior) -> list[str]:
     if selects_items and conjugate:
         which = f"the inclusion of {series(conjugate)} items" if others else "item inclusion"
         steps.append(f"collapsed Gibbs steps for {which}")
+    return [_sampled_by([*steps, *_jumps(posterior)])]
+
+
+def _jumps(posterior: Posterior) -> list[str]:
+    specification, terms = posterior.specification, _regression_terms(posterior)
+    steps = ["reversible jumps for direct effects"] if posterior.codebook.links.direct else []
     if terms and specification.selects_predictors:
         steps.append("reversible jumps for predictor inclusion")
     if _mixes_scales(specification.priors, terms):
         steps.append("Gibbs and Metropolis steps for the scales of the coefficients' priors")
+    return steps
+
+
+def _sampled_by(steps: list[str]) -> str:
     listed = "; and ".join(filter(None, ["; ".join(steps[:-1]), steps[-1]]))
-    return [f"The posterior was sampled by Markov chain Monte Carlo, using {listed}."]
+    return f"The posterior was sampled by Markov chain Monte Carlo, using {listed}."
 
 
 def _run(posterior: Posterior) -> list[str]:
@@ -340,12 +363,14 @@ def _further(posterior: Analysis) -> list[str]:
     subjects = ["of item pairs"] if len(codebook.items) > 1 else []
     if kinds := dict.fromkeys(item.type for item in codebook.items if has_shape(item)):
         subjects.append(f"of each {' or '.join(kinds)} item's distribution within the classes")
+    if len(posterior.checks.direct):
+        subjects.append("of the predictors' direct effects on items")
     if codebook.coded:
         subjects.append("of the total score")
     checked = f"Fit was assessed by posterior predictive checks {series(subjects)}."
     if has_classes(posterior) and posterior.outcomes["mean"].notna().any():
-        return [checked, corrected]
-    return [checked]
+        return [checked, *continuum_methods(posterior), corrected]
+    return [checked, *continuum_methods(posterior)]
 
 
 def _summaries(posterior: Posterior) -> list[str]:

@@ -15,10 +15,18 @@ from bayeslcr.model.measured import measured_family
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report.cautions import measured_cautions
+from bayeslcr.report.links import link_findings
 from bayeslcr.report.methods import methods
 from bayeslcr.report.statements import accounting, count_finding, rival_finding
 
-BY_ROW = ("membership", "assigned", "excluded", "subscale_scores")
+BY_ROW = (
+    "membership",
+    "assigned",
+    "excluded",
+    "subscale_scores",
+    "trait_scores",
+    "outlier_probability",
+)
 
 
 def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFrame]:
@@ -31,7 +39,7 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         names.insert(3, "sds")
     if specification.selects_predictors and posterior.codebook.design.terms:
         names += ["predictor_inclusion_prior", "selected_coefficients"]
-    if not specification.chosen:
+    if len(posterior.class_count):
         names.append("class_count")
     if specification.classes == "auto" and not specification.chosen:
         names.append("total_class_count")
@@ -44,10 +52,21 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         if "membership" in names:
             names.append("subscale_scores")
     tables = {name: pd.DataFrame(getattr(posterior, name)) for name in names}
+    tables |= _link_tables(posterior, rows="membership" in names)
     if posterior.respondents is not None:
         tables |= _from_respondents(posterior)
     tables |= {name: extra.table for name, extra in posterior.extra_tables.items()}
     return tables | {"diagnostics": posterior.diagnostics.table}
+
+
+def _link_tables(analysis: Analysis, rows: bool) -> dict[str, pd.DataFrame]:
+    links = analysis.links
+    names = ["loadings", "trait_means", "pair_effects", "direct_inclusion", "direct_effects"]
+    if rows:
+        names += ["trait_scores", "outlier_probability"]
+    tables = {name: pd.DataFrame(getattr(links, name)) for name in names}
+    tables["outlier_share"] = links.outlier_share.to_frame().T
+    return {name: table for name, table in tables.items() if not table.empty}
 
 
 def _from_respondents(analysis: Analysis) -> dict[str, pd.DataFrame]:
@@ -61,6 +80,8 @@ def _from_respondents(analysis: Analysis) -> dict[str, pd.DataFrame]:
     }
     if len(checks.items):
         tables["item_fit"] = checks.items
+    if len(checks.direct):
+        tables["direct_checks"] = checks.direct
     if analysis.codebook.coded:
         tables["total_score"] = checks.total_score
     if analysis.codebook.design.terms and len(analysis.adjusted):
@@ -77,7 +98,9 @@ def write_tables(posterior: Analysis, tables: Mapping[str, pd.DataFrame], path: 
         "convergence": posterior.diagnostics.verdict,
         "note": posterior.provenance.note,
         "classes": count_finding(posterior),
+        "continuum": posterior.continuum.verdict,
         "solutions": rival_finding(posterior),
+        "links": " ".join(link_findings(posterior)),
         "items": " ".join(measured_cautions(shareable(posterior)))
         if posterior.codebook.measured
         else "",
@@ -126,6 +149,7 @@ def summary_json(analysis: Analysis) -> str:
         "set_aside": [asdict(item) for item in posterior.codebook.set_aside],
         "classes": len(posterior.classes),
         "class_choice": posterior.class_choice.attrs["verdict"],
+        "continuum": json.loads(pd.Series(asdict(posterior.continuum)).to_json()),
         "solutions": _records(posterior.solutions),
         "class_evidence": posterior.class_evidence,
         "class_count": posterior.class_count.to_dict(),
@@ -138,6 +162,7 @@ def summary_json(analysis: Analysis) -> str:
         "predictor_inclusion": posterior.predictor_inclusion.dropna().to_dict(),
         "predictor_inclusion_prior": posterior.predictor_inclusion_prior.to_dict(),
         "coefficients": _records(posterior.coefficients),
+        **{name: _records(table) for name, table in _link_tables(posterior, rows=False).items()},
         "settings": source.reading | posterior.specification.options(),
         "versions": source.versions,
     }

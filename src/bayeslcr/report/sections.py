@@ -8,6 +8,7 @@ from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.privacy.options import WITHHELD
 from bayeslcr.report import analysis_tables, choice, repeating, tables
 from bayeslcr.report.blocks import Block, Code, Heading, Picture, Table
+from bayeslcr.report.links import link_section
 from bayeslcr.report.methods import methods
 from bayeslcr.report.plots import Plots
 from bayeslcr.report.selection import (
@@ -35,6 +36,7 @@ def sections(analysis: Analysis) -> dict[str, list[Block]]:
         "Respondents": _respondents(analysis),
         "Classes": _classes(analysis),
         "Number of classes": _number(analysis),
+        "Types or a continuum": link_section(analysis),
         "Items": _items(analysis),
         "Predictors": _predictors(analysis),
         "Subscales": _subscales(analysis),
@@ -213,6 +215,8 @@ def _checks(analysis: Analysis) -> list[Block]:
             blocks.append(analysis_tables.shapes(analysis))
         if len(analysis.checks.pairs):
             blocks.append(analysis_tables.pairs(analysis))
+        if len(analysis.checks.direct):
+            blocks.append(analysis_tables.direct(analysis))
         if analysis.codebook.coded:
             blocks.append(Picture(plot.total_score))
     return [

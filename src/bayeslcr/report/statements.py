@@ -56,7 +56,7 @@ def count_finding(posterior: Posterior) -> str:
                 f"The number of classes, {count}, was chosen from the data by the two-stage "
                 "workflow, and the intervals take it as known."
             )
-        if (full := probabilities[count]) < 0.95:
+        if (full := probabilities.get(count, 1.0)) < 0.95:
             text += (
                 f" At least one of them is empty with probability {probability(1 - full)}, "
                 "so fewer may do."

@@ -12,7 +12,8 @@ from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report import statements
 from bayeslcr.report.cautions import measured_cautions
 from bayeslcr.report.evidence import item_evidence, predictor_evidence
-from bayeslcr.report.findings import RATIO, TypicalAnswer, typical_answers
+from bayeslcr.report.findings import RATIO, TypicalAnswer, scale_finding, typical_answers
+from bayeslcr.report.links import link_findings
 from bayeslcr.report.selection import chosen_columns, left_out
 from bayeslcr.report.wording import (
     WITHHELD,
@@ -48,6 +49,7 @@ _ROOMS = (
     _Room(6, 0, 6),
     _Room(3, 0, 4),
     _Room(3, 0, 3),
+    _Room(3, 0, 2),
 )
 
 
@@ -60,7 +62,7 @@ def summary_text(analysis: Analysis) -> str:
     return text
 
 
-def _summary(posterior: Posterior, room: _Room) -> str:
+def _summary(posterior: Analysis, room: _Room) -> str:
     def paragraph(*texts: str) -> str:
         return "\n".join(_filled(text, room.lines) for text in texts if text)
 
@@ -75,7 +77,11 @@ def _summary(posterior: Posterior, room: _Room) -> str:
     parts = [
         f"{_filled(posterior.diagnostics.verdict, max(room.lines, 5))}\n{lead}",
         paragraph(
-            count, statements.rival_finding(posterior), *measured_cautions(posterior, _short)
+            count,
+            scale_finding(posterior),
+            statements.rival_finding(posterior),
+            " ".join(link_findings(posterior, _short)),
+            *measured_cautions(posterior, _short),
         ),
     ]
     if not has_classes(posterior) or posterior.shares["mean"].isna().any():

@@ -49,6 +49,12 @@ _KINDS = {
     "adjusted_coefficient": "Coefficients with every predictor in",
     "profile": "Answer probabilities",
     "mean": "Means of measured items",
+    "loading": "Loadings",
+    "pair_effect": "Pairs' effects",
+    "trait_mean": "Groups' means of the trait",
+    "direct_inclusion": "Inclusion of direct effects",
+    "direct_effect": "Direct effects",
+    "outlier_share": "Share of outliers",
     "sd": "Their standard deviations",
 }
 

@@ -4,8 +4,11 @@ Lengths come from the size of the problem and never from a clock, so a seed give
 on a fast machine and a slow one.
 """
 
+import math
+
 import numpy as np
 
+from bayeslcr.kernels.numerics.lanes import TILE
 from bayeslcr.kernels.state import Rows
 from bayeslcr.sampling.buffers import capacity_for
 from bayeslcr.sampling.problem import Problem
@@ -22,6 +25,13 @@ _LABEL_BYTES = 8e6
 def pass_seconds(rows: Rows, classes: int) -> float:
     """Roughly what one pass over the rows costs on a current core."""
     count, columns = rows.design.shape
+    if (links := rows.links).group_count:
+        tiles = math.ceil(classes * links.nodes.shape[1] / TILE)
+        lines = links.lines.shape[1] + len(rows.feature_cells)
+        by_row = 15 + classes * (3 + 0.5 * columns) + tiles * (8 + 1.2 * lines)
+        return 1e-9 * (
+            5000 + count * by_row + 100 * links.group_count * len(links.state_cells) * tiles
+        )
     blocks, features = capacity_for(classes) / 4, len(rows.feature_cells)
     by_class = 0.5 + 0.5 * columns + (0.5 + 0.4 * features if features else 0.0)
     by_row = blocks * (1 + 1.5 * rows.leaves.shape[1]) + classes * by_class
@@ -46,6 +56,8 @@ def sweep_seconds(problem: Problem, classes: int) -> float:
 
 def _laplace_seconds(problem: Problem, classes: int) -> float:
     """An item that is not conjugate takes a dozen Newton steps in each sweep."""
+    if not problem.labelled:
+        return 0.0
     cells = np.diff(problem.rows.heads)[problem.cells.not_conjugate]
     return 1e-9 * float(np.sum(cells * classes * (100 + 20 * classes) + 20 * classes**3))
 

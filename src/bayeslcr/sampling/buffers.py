@@ -2,22 +2,40 @@
 
 import math
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.families import FAMILIES
-from bayeslcr.families.base import Family
-from bayeslcr.kernels.items import METHODS
+from bayeslcr.families.base import Measured, Parameters
+from bayeslcr.families.effects import EFFECTS
+from bayeslcr.kernels.items import METHODS, shift, unshift
+from bayeslcr.kernels.likelihood.linked_rows import linked_slab, run_linked_pass
+from bayeslcr.kernels.likelihood.links import FIRST_GROUP, FIRST_LINE
 from bayeslcr.kernels.likelihood.rows import pass_rows, run_pass
-from bayeslcr.kernels.likelihood.slab import BOARD, FIRST_COLUMN_SECTION, TICKET
+from bayeslcr.kernels.likelihood.slab import (
+    BOARD,
+    FIRST_COLUMN_SECTION,
+    TICKET,
+    pass_slab,
+    plain_slab,
+)
 from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.kernels.numerics.calls import address
 from bayeslcr.kernels.numerics.lanes import LANES, TILE
-from bayeslcr.kernels.state import Rows, State, Work
+from bayeslcr.kernels.state import LinkedWork, Rows, State, Work
+from bayeslcr.sampling.cells import Cells
+
+ALL_FAMILIES = [*FAMILIES.values(), EFFECTS]  # as ``Rows.families`` numbers them
 
 _ROWS_A_SLAB = 16384
+
+
+def family_codes(cells: Cells) -> Integers:
+    """By run of cells, its place in ``ALL_FAMILIES``."""
+    items = [list(FAMILIES).index(item.type) for item in cells.items]
+    return np.array(items + [len(FAMILIES)] * len(cells.design.runs))
 
 
 def capacity_for(classes: int) -> int:
@@ -57,12 +75,17 @@ def new_work(
     """
     count = len(rows.tiles) * TILE if passes else 0
     cells, columns, features = int(rows.heads[-1]), rows.design.shape[1], len(rows.feature_cells)
-    slabs = int(np.clip(count // _ROWS_A_SLAB, 1, 32))
+    slabs = _slabs(count)
     board = np.zeros(len(BOARD), np.int64)
     board[TICKET] = slabs
     sections = FIRST_COLUMN_SECTION + columns + features
+    is_linked = rows.links.group_count > 0
+    whole, part = (run_linked_pass, linked_slab) if is_linked else (run_pass, plain_slab)
+    statistics = aligned((cells, capacity))
     return Work(
-        row_pass=address(pass_rows, run_pass) if passes else 0,
+        row_pass=address(pass_rows, whole) if passes else 0,
+        slab_pass=address(pass_slab, part) if passes else 0,
+        links=_linked_work(rows, capacity, slabs) if is_linked and passes else _NO_LINKED_WORK,
         methods=_methods(rows.families if families else rows.families[:0]),
         node_table=aligned((len(rows.nodes) * capacity,)),
         feature_table=np.zeros((features, capacity)),
@@ -78,7 +101,8 @@ def new_work(
         values=np.zeros(count),
         expected_sizes=np.zeros(capacity),
         posterior_sizes=np.zeros(capacity),
-        statistics=aligned((cells, capacity)),
+        statistics=statistics,
+        table_slopes=aligned((cells, capacity)) if is_linked else statistics,
         log_likelihood=np.full(1, np.nan),
         frozen=aligned((count * capacity,)),
         scales=np.zeros(count),
@@ -87,16 +111,70 @@ def new_work(
     )
 
 
+def _slabs(rows: int) -> int:
+    return int(np.clip(rows // _ROWS_A_SLAB, 1, 32))
+
+
+def _table_shape(rows: Rows, capacity: int) -> tuple[int, int]:
+    """That of ``LinkedWork.table``."""
+    links = rows.links
+    by_group = len(links.pattern_starts) - 1 + len(rows.feature_cells)
+    width = math.ceil(capacity * links.nodes.shape[1] / TILE) * TILE
+    return FIRST_LINE + links.group_count * by_group, width
+
+
+def linked_bytes(rows: Rows, classes: int) -> int:
+    """Roughly what the buffers of one pass with links take."""
+    lines, width = _table_shape(rows, capacity_for(classes))
+    states = rows.links.group_count * len(rows.links.state_cells)
+    return 8 * width * (states + lines * (1 + _slabs(len(rows.weights))))
+
+
+def _linked_work(rows: Rows, capacity: int, slabs: int) -> LinkedWork:
+    links = rows.links
+    lines, width = _table_shape(rows, capacity)
+    states, groups = len(links.state_cells), links.group_count
+    terms = (FIRST_GROUP + groups, states + len(links.measured) + 1)
+    shifts = np.zeros((len(links.measured), 2), np.int64)
+    for at, code in enumerate(rows.families[links.measured]):
+        routines = cast(Measured, ALL_FAMILIES[code]).shifting
+        shifts[at] = address(shift, routines.shift), address(unshift, routines.unshift)
+    return LinkedWork(
+        shifts=shifts,
+        terms=np.zeros(terms),
+        term_slopes=np.zeros(terms),
+        chances=aligned((groups * states, width)),
+        table=aligned((lines, width)),
+        sums=aligned((slabs, lines, width)),
+        components=aligned((slabs, TILE, width)),
+        inverses=aligned((slabs, TILE, capacity + 1)),
+        scratch=aligned((np.diff(links.clusters[:, 0]).max(initial=0) + 2, width)),
+    )
+
+
+_NO_LINKED_WORK = LinkedWork(
+    shifts=np.zeros((0, 2), np.int64),
+    terms=np.zeros((0, 0)),
+    term_slopes=np.zeros((0, 0)),
+    chances=np.zeros((0, 0)),
+    table=np.zeros((0, 0)),
+    sums=np.zeros((0, 0, 0)),
+    components=np.zeros((0, 0, 0)),
+    inverses=np.zeros((0, 0, 0)),
+    scratch=np.zeros((0, 0)),
+)
+
+
 def _methods(codes: Integers) -> Integers:
     table = np.zeros((len(codes), len(METHODS)), np.int64)
-    for code, family in enumerate(FAMILIES.values()):
+    for code, family in enumerate(ALL_FAMILIES):
         if code in codes:
             table[codes == code] = _addresses(family)
     return table
 
 
 @cache
-def _addresses(family: Family) -> list[int]:
+def _addresses(family: Parameters) -> list[int]:
     return [address(caller, getattr(family.routines, name)) for name, caller in METHODS.items()]
 
 

@@ -1,18 +1,22 @@
 """Which cells each item owns, and the way between the kernels' tables and the user's numbers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.data.codebook import Item
+from bayeslcr.data.codebook import Codebook, Item
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.links import Links
 from bayeslcr.families import FAMILIES
-from bayeslcr.families.base import Family, Measured, Unit
+from bayeslcr.families.base import Family, Measured, Parameters, Unit
+from bayeslcr.families.effects import EFFECTS
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
+from bayeslcr.model.links.components import Distributions, averaged
+from bayeslcr.model.links.design import LinkDesign
 from bayeslcr.sampling.draws import Draws
 
 _DIGITS = 6  # of a standardised value
@@ -28,10 +32,11 @@ class Measure(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """``units`` has one for each measured item."""
+    """``units`` has one for each measured item. With links, runs of effects follow the items."""
 
     items: tuple[Item, ...]
     units: tuple[Unit, ...] = ()
+    links: Links = field(default_factory=Links)
 
     @classmethod
     def standardised(cls, dataset: Dataset) -> "Cells":
@@ -43,22 +48,36 @@ class Cells:
                 _measured_families(items), _columns(dataset.values), strict=True
             )
         ]
-        return cls(items, tuple(units))
+        return cls(items, tuple(units), dataset.codebook.links)
 
     @classmethod
-    def centred(cls, items: tuple[Item, ...], values: Floats) -> "Cells":
+    def centred(cls, codebook: Codebook, values: Floats) -> "Cells":
         """With units that keep the digits of any rows, however few. They suit no prior."""
-        units = []
+        items, units = codebook.items, []
         for family, (column, present) in zip(
             _measured_families(items), _columns(values), strict=True
         ):
             is_shifted = family.standardised and present.any()
             units.append(Unit(float(np.median(column[present])) if is_shifted else 0.0))
-        return cls(items, tuple(units))
+        return cls(items, tuple(units), codebook.links)
+
+    @cached_property
+    def design(self) -> LinkDesign:
+        return LinkDesign(self.items, self.links)
 
     @cached_property
     def families(self) -> list[Family]:
         return [FAMILIES[item.type] for item in self.items]
+
+    @cached_property
+    def runs(self) -> list[Parameters]:
+        """What each run of cells holds: the items' families, and then effects."""
+        return [*self.families, *[EFFECTS] * len(self.design.runs)]
+
+    @property
+    def first_direct(self) -> int:
+        """The first run that holds one item's direct effects."""
+        return len(self.runs) - len(self.design.of_kind("direct"))
 
     @cached_property
     def heads(self) -> Integers:
@@ -67,12 +86,16 @@ class Cells:
             family.cells if isinstance(family, Measured) else 1 + len(item.answers)
             for family, item in zip(self.families, self.items, strict=True)
         ]
-        return np.cumsum([0, *sizes], dtype=np.int64)
+        return np.cumsum([0, *sizes, *self.design.runs], dtype=np.int64)
+
+    @property
+    def first_effect(self) -> int:
+        return int(self.heads[len(self.items)])
 
     @cached_property
     def item_of(self) -> Integers:
         """By cell."""
-        return np.repeat(np.arange(len(self.items)), np.diff(self.heads))
+        return np.repeat(np.arange(len(self.runs)), np.diff(self.heads))
 
     @cached_property
     def is_measured(self) -> Flags:
@@ -87,12 +110,26 @@ class Cells:
     @cached_property
     def answers(self) -> Integers:
         """The cells that stand for answers, in the order of ``Draws.profiles``."""
-        return np.setdiff1d(np.flatnonzero(~self.is_measured[self.item_of]), self.heads)
+        return np.setdiff1d(np.flatnonzero(~self._is_feature), self.heads)
 
     @cached_property
     def features(self) -> Integers:
         """The measured items' cells."""
-        return np.flatnonzero(self.is_measured[self.item_of])
+        return np.flatnonzero(self._is_feature)
+
+    @property
+    def _is_feature(self) -> Flags:
+        return self.is_measured[self.item_of[: self.first_effect]]
+
+    @cached_property
+    def effect_units(self) -> Floats:
+        """By effect, the user's units in one of the kernels'."""
+        scales = dict(zip(self.design.measured, (unit.scale for unit in self.units), strict=True))
+        units = np.ones(self.design.size)
+        for effect in self.design.effects:
+            if effect.bases:
+                units[effect.span] = scales.get(effect.bases[0].item, 1.0)
+        return units
 
     @cached_property
     def measures(self) -> list[Measure]:
@@ -120,29 +157,45 @@ class Cells:
             constants[present] += family.log_constant(given) - np.log(measure.unit.scale)
         return features, constants
 
-    def describe(self, tables: NDArray[np.floating]) -> tuple[NDArray[np.float32], Floats, Floats]:
-        """From (..., cell) tables: the ``profiles``, ``means`` and ``sds`` of `Draws`."""
+    def describe(self, tables: NDArray[np.floating]) -> Distributions:
+        """From (draw, class, cell) tables: the ``profiles``, ``means`` and ``sds`` of `Draws`."""
+        base = self.base(tables)
+        return averaged(self.design, base, self.effects(tables[:, 0])) if self.links else base
+
+    def effects(self, tables: NDArray[np.floating]) -> Floats:
+        """From (..., cell) tables, in the user's units."""
+        return tables[..., self.first_effect :] * self.effect_units
+
+    def base(self, tables: NDArray[np.floating]) -> Distributions:
+        """What (..., cell) tables say by themselves, before any effects."""
         means, sds = np.zeros((2, *tables.shape[:-1], len(self.measures)))
         for at, (family, cells, unit) in enumerate(self.measures):
             mean, sd = family.moments(np.moveaxis(tables[..., cells], -1, 0).astype(float))
             means[..., at] = unit.centre + unit.scale * mean
             sds[..., at] = unit.scale * sd
-        return np.exp(tables.take(self.answers, axis=-1), dtype=np.float32), means, sds
+        return Distributions(
+            np.exp(tables.take(self.answers, axis=-1), dtype=np.float32), means, sds
+        )
 
     def tables(self, draws: Draws) -> Floats:
         """(draw, cell, class) the way back, for draws with one number of classes."""
-        return self.pack(draws, draws.shares.shape[1])[:, : self.heads[-1]]
+        return self.tables_of(draws.base, draws.effects)
+
+    def tables_of(self, base: Distributions, effects: Floats) -> Floats:
+        count, classes, _ = base.profiles.shape
+        tables = np.zeros((count, self.heads[-1], classes))
+        tables[:, self.answers] = np.log(np.maximum(base.profiles, np.float32(1e-37))).mT
+        for at, (family, cells, unit) in enumerate(self.measures):
+            mean = (base.means[..., at] - unit.centre) / unit.scale
+            tables[:, cells] = family.table(mean, base.sds[..., at] / unit.scale).swapaxes(0, 1)
+        tables[:, self.first_effect :] = (effects / self.effect_units)[..., None]
+        return tables
 
     def pack(self, draws: Draws, capacity: int) -> Floats:
         """(draw, C + P, capacity) those tables, and then the draws' coefficients."""
         count, classes, columns = draws.coefficients.shape
         packed = np.zeros((count, self.heads[-1] + columns, capacity))
-        profiles = np.maximum(draws.profiles, np.float32(1e-37))
-        packed[:, self.answers, :classes] = np.log(profiles).mT
-        for at, (family, cells, unit) in enumerate(self.measures):
-            mean = (draws.means[..., at] - unit.centre) / unit.scale
-            table = family.table(mean, draws.sds[..., at] / unit.scale)
-            packed[:, cells, :classes] = table.swapaxes(0, 1)
+        packed[:, : self.heads[-1], :classes] = self.tables(draws)
         packed[:, self.heads[-1] :, :classes] = draws.coefficients.mT
         return packed
 

@@ -111,15 +111,24 @@ def _new_trace(state: State, draws: int, fixed: bool) -> Trace:
 def _read(problem: Problem, trace: Trace) -> Draws:
     held = trace.total if problem.specification.fixed else trace.occupied
     classes = held.max(initial=1)
-    profiles, means, sds = problem.cells.describe(trace.tables[:, :classes])
+    cells, tables = problem.cells, trace.tables[:, :classes]
+    profiles, means, sds = cells.describe(tables)
+    base = (
+        cells.base(tables) if cells.links else [array[..., :0] for array in (profiles, means, sds)]
+    )
     profiles[np.arange(classes) >= held[:, None]] = 0.0
     return Draws(
         shares=trace.shares[:, :classes].copy(),
-        profiles=profiles,
+        profiles=profiles.astype(np.float32, copy=False),
         means=means,
         sds=sds,
+        base_profiles=base[0].astype(np.float32),
+        base_means=base[1],
+        base_sds=base[2],
+        effects=cells.effects(tables[:, 0]),
+        direct=trace.items[:, cells.first_direct :],
         coefficients=np.einsum("dgq,pq->dgp", trace.coefficients[:, :classes], problem.to_user),
-        items=trace.items,
+        items=trace.items[:, : len(cells.items)],
         terms=trace.columns[:, problem.prior.terms[:-1]],
         occupied=trace.occupied,
         total=trace.total,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
+from bayeslcr.model.links.components import Distributions
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,13 @@ class Draws:
     profiles: Annotated[NDArray[np.float32], "class", "answer"]  # coded items, end to end
     means: Annotated[Floats, "class", "measured"]  # in the user's units
     sds: Annotated[Floats, "class", "measured"]
+    # With links, those three are averages over the trait and the groups, and these are the tables
+    # before any effects. Without links, these and the effects are empty.
+    base_profiles: Annotated[NDArray[np.float32], "class", "base_answer"]
+    base_means: Annotated[Floats, "class", "base_measured"]
+    base_sds: Annotated[Floats, "class", "base_measured"]
+    effects: Annotated[Floats, "effect"]  # as ``model/links/effects.py`` lists them
+    direct: Annotated[Flags, "direct_item"]  # whether an item has direct effects
     coefficients: Annotated[Floats, "class", "column"]  # only differences mean anything
     items: Annotated[Flags, "item"]  # included
     terms: Annotated[Flags, "term"]  # included
@@ -29,6 +37,13 @@ class Draws:
     log_likelihood: Floats  # NaN for a collapsed chain
     concentration: Floats
     divergent: Flags  # whether a trajectory diverged since the draw before
+
+    @property
+    def base(self) -> Distributions:
+        """The classes' own tables."""
+        if self.effects.shape[-1]:
+            return Distributions(self.base_profiles, self.base_means, self.base_sds)
+        return Distributions(self.profiles, self.means, self.sds)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: getattr(self, name) for name in AXES}

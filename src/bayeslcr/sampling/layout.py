@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeslcr.families import FAMILIES
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.numerics.lanes import LANES, TILE
 from bayeslcr.kernels.state import Rows
-from bayeslcr.sampling.buffers import aligned
+from bayeslcr.sampling.buffers import aligned, family_codes
 from bayeslcr.sampling.cells import Cells
+from bayeslcr.sampling.linked_layout import NO_LINKS, lay_out_links
 
 _MOST_NODES = 256  # of one group of items, so that the tables stay in cache
 _ROWS_A_NODE = 6  # a node costs about as much as this many rows save by it
@@ -39,12 +39,18 @@ def lay_out(
     design: Floats,
     counts: NDArray[np.number],
     weights: NDArray[np.number],
+    groups: NDArray[np.int8] | None = None,
 ) -> Rows:
-    """Rows for the kernels. The ``values`` are in the units of ``cells``."""
+    """Rows for the kernels. The ``values`` are in the units of ``cells``. Links need ``groups``."""
     design = np.array(design, float, order="C")
     coded = np.flatnonzero(~cells.is_measured)
     heads, sizes = cells.heads[coded], np.diff(cells.heads)[coded]
-    nodes, leaves = _trie(answers, heads, sizes)
+    links = NO_LINKS
+    nodes, leaves = np.zeros((1, 2), np.int32), list[NDArray[np.int32]]()
+    if cells.links and groups is not None:
+        links = lay_out_links(cells, answers, groups)
+    else:
+        nodes, leaves = _trie(answers, heads, sizes)
     features, constants = cells.statistics(values)
     totals = np.zeros((cells.heads[-1], 1))
     totals[cells.features, 0] = [weights @ feature for feature in features]
@@ -58,7 +64,7 @@ def lay_out(
         weights=np.array(weights, float),
         constants=constants,
         heads=cells.heads,
-        families=np.array([list(FAMILIES).index(item.type) for item in cells.items]),
+        families=family_codes(cells),
         totals=totals,
         nodes=nodes,
         leaves=_tiled(leaves, len(design), np.int32),
@@ -67,12 +73,13 @@ def lay_out(
         tiles=_tiled([weights, *design.T[1:]], len(design), np.float64),
         queue=np.zeros((0, 2), np.int64),
         gram=np.ascontiguousarray(design.T @ (design * weights[:, None]) / weights.sum()),
+        links=links,
     )
 
 
 def values_of(cells: Cells, rows: Rows) -> Floats:
     """(row, measured item) the values that were laid out, from their first two features."""
-    firsts = np.searchsorted(cells.features, cells.heads[:-1][cells.is_measured])
+    firsts = np.searchsorted(cells.features, cells.heads[np.flatnonzero(cells.is_measured)])
     present, values = (_untiled(rows.features[:, at], rows) for at in (firsts, firsts + 1))
     return np.where(present > 0, values, np.nan)
 
@@ -84,7 +91,8 @@ def some_rows(cells: Cells, rows: Rows, chosen: Integers, weights: Floats) -> Ro
         values_of(cells, rows)[chosen],
         rows.design[chosen],
     )
-    return lay_out(cells, answers, values, design, np.ones(len(chosen)), weights)
+    groups = rows.links.groups[chosen] if cells.links else None
+    return lay_out(cells, answers, values, design, np.ones(len(chosen)), weights, groups)
 
 
 def with_queue(rows: Rows) -> Rows:

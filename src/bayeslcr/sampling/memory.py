@@ -4,7 +4,7 @@ import psutil
 
 from bayeslcr.errors import InputError
 from bayeslcr.sampling.budget import MOST_KEPT, label_draws
-from bayeslcr.sampling.buffers import capacity_for
+from bayeslcr.sampling.buffers import capacity_for, linked_bytes
 from bayeslcr.sampling.problem import MANY_CLASSES, Problem
 from bayeslcr.sampling.quotas import address_space_left, group_memory_left
 from bayeslcr.sampling.threads import THREAD_BYTES, cores
@@ -35,6 +35,9 @@ def check_memory(problem: Problem) -> None:
     stored = 3 * draws * classes * (4 * cells + 8 * columns + 8)
     lanes = 0 if problem.collapsed else 3 * capacity_for(classes)
     buffers = min(specification.chains, cores()) * rows * 8 * (lanes + 3)
+    if problem.cells.links:
+        stored *= 2
+        buffers += min(specification.chains, cores()) * linked_bytes(problem.rows, classes)
     needed = stored + buffers + 2 * rows * label_draws(rows)
     free, limit = free_memory()
     if needed <= free:

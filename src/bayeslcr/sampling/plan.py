@@ -19,6 +19,7 @@ from bayeslcr.kernels.moves import (
     birth_death,
     coefficient_gibbs,
     concentration,
+    direct,
     hamiltonian,
     items,
     labels,
@@ -159,6 +160,9 @@ PLAN = {
         (Need.COLLAPSING,),
         moves_items=True,
     ),
+    "select_direct": Move(
+        direct.select_direct, lambda problem: _when(problem.cells.links.direct), moves_items=True
+    ),
     "renew_class": Move(
         birth_death.renew_class,
         lambda problem: _when(_moves_jointly(problem) and not _is_uneven(problem)),
@@ -206,10 +210,15 @@ def schedule(problem: Problem) -> Rates:
 def _obstacles(problem: Problem) -> dict[Need, str]:
     """For each need that the problem does not meet, the end of a sentence that says why."""
     obstacles = {}
-    if not problem.labelled:
+    if links := problem.cells.links:
+        obstacles[Need.COLLAPSING] = obstacles[Need.LABELS] = (
+            f"needs each respondent's class, so it cannot be used with {links.spelled}. Leave out "
+            "one of the two."
+        )
+    elif not problem.labelled:
         obstacles[Need.LABELS] = "needs each respondent's class, so it cannot be used with weights."
     pairs = zip(problem.cells.items, problem.cells.families, strict=True)
-    if others := [item for item, family in pairs if not family.collapses]:
+    if others := [item for item, family in pairs if not family.collapses and not links]:
         obstacles[Need.COLLAPSING] = (
             f"needs categorical items, and {listed([others[0].name])} is {others[0].type}. Leave "
             "out min_gain= and classes= (--min-gain, --classes) to have the number chosen by what "

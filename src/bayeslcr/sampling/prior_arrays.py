@@ -16,6 +16,7 @@ from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.kernels.numerics.lanes import LANES
 from bayeslcr.kernels.state import PriorArrays, Rows
 from bayeslcr.model.count_prior import opening_weights
+from bayeslcr.model.links.design import LinkDesign
 from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.model.term_prior import kept_terms, needs
@@ -29,7 +30,7 @@ def prior_arrays(
     priors, design = specification.priors, dataset.codebook.design
     is_process = specification.classes == "dp"
     is_anchored = priors.kind == "paper" and bool(design.terms)
-    items = list(_item_priors(dataset, priors))
+    items = [*_item_priors(dataset, priors), *_effect_priors(dataset.codebook)]
     mean, precision, mixed = _coefficient_prior(dataset.codebook, priors, to_user)
     if is_process:
         opening = np.append(np.ones(specification.most_classes), 0.0)
@@ -98,6 +99,14 @@ def _item_priors(dataset: Dataset, priors: Priors) -> Iterator[ItemPrior]:
                 )
             observed = Observed(np.full(len(item.answers), setting, float), nothing, nothing)
         yield FAMILIES[item.type].prior(observed)
+
+
+def _effect_priors(codebook: Codebook) -> list[ItemPrior]:
+    design = LinkDesign(codebook.items, codebook.links)
+    sds = np.zeros(design.size)
+    for effect in design.effects:
+        sds[effect.span] = effect.sd
+    return [ItemPrior(run) for run in np.split(sds, np.cumsum(design.runs, dtype=int))[:-1]]
 
 
 def _coefficient_prior(

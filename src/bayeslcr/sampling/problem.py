@@ -29,7 +29,9 @@ class Problem:
     rows: Rows
     prior: PriorArrays
     to_user: Floats  # (P, P) from the prior's scale to coefficients in the user's units
-    labelled: bool  # whether each row's weight is its count, so that its respondents have labels
+    labelled: (
+        bool  # whether a sweep draws each respondent's class: not with weights, nor with links
+    )
 
     @property
     def has_predictors(self) -> bool:
@@ -64,21 +66,22 @@ def build_problem(
     else:
         matrix, to_user = standardise(design, dataset.predictors, counts)
     cells = Cells.standardised(dataset)
-    answers, values = dataset.answers, cells.rounded(dataset.values)
+    answers, values, groups = dataset.answers, cells.rounded(dataset.values), dataset.groups
     powers = counts if weights is None else weights
     if specification.fixed:
-        kept, sets = merge_rows(answers, values, matrix)
+        kept, sets = merge_rows(answers, values, matrix, groups[:, None])
         counts, powers = np.bincount(sets, counts), np.bincount(sets, powers)
     else:
         kept = np.repeat(np.arange(len(counts)), counts)
         counts, powers = np.ones_like(kept), (powers / counts)[kept]
     if not np.array_equal(kept, np.arange(len(answers))):
         answers, values, matrix = answers[kept], values[kept], matrix[kept]
-    rows = lay_out(cells, answers, values, matrix, counts, powers)
+    rows = lay_out(cells, answers, values, matrix, counts, powers, groups[kept])
     if not specification.fixed and not design.terms:
         rows = with_queue(rows)
     prior = prior_arrays(dataset, specification, rows, to_user)
-    return Problem(specification, cells, rows, prior, to_user, labelled=weights is None)
+    labelled = weights is None and dataset.codebook.labelled
+    return Problem(specification, cells, rows, prior, to_user, labelled)
 
 
 def _check(dataset: Dataset, specification: Specification) -> None:

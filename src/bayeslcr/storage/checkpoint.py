@@ -29,7 +29,7 @@ class Checkpoint:
         check_place(path)
         sampler = fingerprint(Path(families.__file__).parent)
         digest = hashlib.sha256(json.dumps([problem.specification.to_json(), sampler]).encode())
-        for part in (*problem.rows, *problem.prior):
+        for part in (*problem.rows[:-1], *problem.rows.links, *problem.prior):
             digest.update(np.ascontiguousarray(part).ravel().view(np.uint8).data)
         self.path = path
         self._key = digest.hexdigest()

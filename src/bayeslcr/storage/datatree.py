@@ -8,8 +8,10 @@ import numpy as np
 import xarray as xr
 
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
+from bayeslcr.model.links.design import LinkDesign
 from bayeslcr.posterior import tables
 from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.links import EFFECT_NAMES, contrasts
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.scores import mean_draws, scored_items
 from bayeslcr.sampling.draws import AXES, BY_CLASS, Draws, evenly
@@ -46,7 +48,9 @@ def _groups(posterior: Posterior) -> dict[str, xr.Dataset]:
     everything = posterior.run.draws
     chains, draws = _at_count(posterior, everything, posterior.at_count)
     spread = evenly(everything.occupied.shape[1], draws.occupied.shape[1])
-    variables = _by_class(posterior, draws) | _inclusion(posterior, draws)
+    variables = (
+        _by_class(posterior, draws) | _inclusion(posterior, draws) | _links(posterior, draws)
+    )
     for name, (axes, values) in _count(posterior, everything).items():
         variables[name] = axes, values[chains[:, None], spread]
     groups = {"posterior": _labelled(posterior, variables, chains)}
@@ -94,7 +98,7 @@ def _by_class(posterior: Posterior, draws: Draws) -> Variables:
     variables: Variables = {}
     for name in BY_CLASS:
         axes = [_AXIS_NAMES.get(axis, axis) for axis in AXES[name]]
-        if name != "coefficients" and draws.arrays()[name].size:
+        if name != "coefficients" and not name.startswith("base_") and draws.arrays()[name].size:
             variables[_NAMES.get(name, name)] = axes, draws.arrays()[name]
     if scored_items(posterior.codebook):
         variables[_NAMES["means"]] = ["class", "scored_item"], mean_draws(draws, posterior.codebook)
@@ -114,6 +118,19 @@ def _inclusion(posterior: Posterior, draws: Draws) -> Variables:
         variables["item_included"] = ["item"], draws.items.astype(np.int8)
     if posterior.codebook.design.terms and posterior.specification.selects_predictors:
         variables["predictor_included"] = ["predictor"], draws.terms.astype(np.int8)
+    return variables
+
+
+def _links(posterior: Posterior, draws: Draws) -> Variables:
+    codebook, variables = posterior.codebook, Variables()
+    for kind, name in EFFECT_NAMES.items():
+        if (values := contrasts(codebook, draws.effects, kind).values).size:
+            variables[name] = [f"{name}_of"], values
+    if codebook.links.direct:
+        variables["direct_included"] = ["item"], draws.direct.astype(np.int8)
+    if codebook.links.outliers:
+        design = LinkDesign(codebook.items, codebook.links)
+        variables["outlier_share"] = [], design.outlier_share(draws.effects)
     return variables
 
 
@@ -142,6 +159,8 @@ def _labelled(posterior: Posterior, variables: Variables, chains: Integers) -> x
         "measured_item": [item.name for item in codebook.measured],
         "predictor": [term.name for term in codebook.design.terms],
     }
+    for kind, name in EFFECT_NAMES.items():
+        labels[f"{name}_of"] = contrasts(codebook, posterior.draws.effects[:1], kind).labels
     return dataset.assign_coords({axis: labels[axis] for axis in dataset.dims if axis in labels})
 
 

@@ -17,7 +17,7 @@ def migrate(values: dict[str, Any], arrays: Arrays) -> None:
 def _from_version_1(values: dict[str, Any], arrays: Arrays) -> None:
     """Such a fit made no search, so "auto" was the exact posterior. Each term had one prior scale.
 
-    It had no measured items, and kept no record of how its moves fared.
+    It had no measured items and no links, and kept no record of how its moves fared.
     """
     specification = values["specification"]
     priors = specification["priors"]
@@ -30,6 +30,10 @@ def _from_version_1(values: dict[str, Any], arrays: Arrays) -> None:
 
     shape = arrays["draws/shares"].shape
     arrays["draws/means"] = arrays["draws/sds"] = np.zeros((*shape, 0))
+    arrays["draws/base_means"] = arrays["draws/base_sds"] = np.zeros((*shape, 0))
+    arrays["draws/base_profiles"] = np.zeros((*shape, 0), np.float32)
+    arrays["draws/effects"] = np.zeros((*shape[:2], 0))
+    arrays["draws/direct"] = np.zeros((*shape[:2], 0), bool)
     arrays["draws/divergent"] = np.zeros(shape[:2], bool)
     if "rows/counts" in arrays:
         arrays["rows/values"] = np.zeros((len(arrays["rows/counts"]), 0))

@@ -10,9 +10,10 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.model.links.design import LinkDesign
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
-from bayeslcr.posterior.attachments import Attachments, ExtraTable, Subscale
+from bayeslcr.posterior.attachments import Attachments, Continuum, ExtraTable, Subscale
 from bayeslcr.posterior.choice import Choice
 from bayeslcr.posterior.convergence.rule import COLUMNS, held_classes
 from bayeslcr.posterior.posterior import Posterior
@@ -38,6 +39,8 @@ _AXES = RUN_AXES | {
 def save(analysis: Analysis, path: Path, rows: bool) -> None:
     posterior = analysis if rows else without_rows(shareable(analysis))
     dataset, attachments = posterior.respondents, posterior.attachments
+    if not rows:
+        attachments = replace(attachments, continuum=analysis.continuum)
     run_values, arrays = flatten(replace(posterior.run, adjusted=posterior.adjustment))
     values = {
         "specification": posterior.specification.to_json(),
@@ -83,11 +86,16 @@ def _check(posterior: Posterior) -> None:
     """Kernels do not check bounds, so sizes and codes from a file are checked here."""
     codebook, draws = posterior.codebook, posterior.run.draws
     levels = [len(item.answers) for item in codebook.coded]
+    links = codebook.links
     chains, count, classes = draws.shares.shape
     sizes = {
         "class": classes,
         "answer": sum(levels),
         "measured": len(codebook.measured),
+        "base_answer": sum(levels) if links else 0,
+        "base_measured": len(codebook.measured) if links else 0,
+        "effect": LinkDesign(codebook.items, links).size,
+        "direct_item": len(codebook.items) if links.direct else 0,
         "column": len(codebook.design.columns),
         "item": len(codebook.items),
         "term": len(codebook.design.terms),
@@ -127,6 +135,7 @@ def _flatten_attachments(attachments: Attachments, arrays: Arrays) -> dict[str, 
         },
         "withheld": asdict(attachments.withheld),
         "two_valued": attachments.two_valued,
+        "continuum": attachments.continuum and asdict(attachments.continuum),
     }
 
 
@@ -141,6 +150,7 @@ def _attachments(values: dict[str, Any], arrays: Arrays) -> Attachments:
         },
         Withheld(**values.get("withheld", {})),
         values.get("two_valued", {}),
+        Continuum(**values["continuum"]) if values.get("continuum") else None,
     )
 
 

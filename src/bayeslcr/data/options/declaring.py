@@ -104,7 +104,15 @@ def _can_write_subscales(subscales: Mapping[str, list[str]]) -> bool:
     )
 
 
+def _switch(given: object) -> bool | None:
+    """True, or None so that no command names it."""
+    if given not in (True, False, None):
+        raise InputError(f"trait and outliers are True or False, not {given!r}.")
+    return True if given else None
+
+
 PLAIN = Form()
+SWITCH = Form(read=_switch)
 TEXT = Form(command_type=str | None, parse=shell.unescaped)
 COLUMN = Form(read=lambda name: None if name is None else tidy(name), parse=shell.unescaped)
 COLUMNS = Form(read=entries, command_type=list[str] | None, write=joined)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bayeslcr.data.options.declaring import all_of, check_names, declared, form_of
+from bayeslcr.data.options.linking import Linking
 from bayeslcr.data.options.reading import Columns, Reading
 from bayeslcr.errors import InputError
 
@@ -27,7 +28,7 @@ class Remedy:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request(Reading):
+class Request(Reading, Linking):
     """What the user asked to have read. An option is listed here only if `of` narrows its type."""
 
     items: list[str] = field(default_factory=list)
@@ -40,6 +41,9 @@ class Request(Reading):
     real: dict[str, list[str]] = field(default_factory=dict)
     ticks: list[str] = field(default_factory=list)
     split: list[str] = field(default_factory=list)
+    pairs: list[tuple[str, str]] = field(default_factory=list)
+    trait: bool | None = None  # type: ignore[assignment]
+    outliers: bool | None = None  # type: ignore[assignment]
 
     @classmethod
     def of(cls, **options: Any) -> "Request":
@@ -54,6 +58,8 @@ class Request(Reading):
             )
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal is '.' or ',', not {self.decimal!r}.")
+        if self.direct and self.direct.startswith(("[", "(")):
+            raise InputError("direct is one column. To cross two, combine them in a new column.")
         if not isinstance(self.where, str | None):
             raise InputError('Give where as text, such as where="visit == 1".')
 
@@ -81,6 +87,6 @@ class Request(Reading):
 
 _FORMS = {
     name: form_of(option)
-    for name, option in declared(Columns, Reading).items()
+    for name, option in declared(Columns, Reading, Linking).items()
     if name in declared(Request)
 }

@@ -53,34 +53,38 @@ def pass_rows(address: int, rows: Rows, state: State, work: Work, task: int) -> 
 
 @routine
 def run_pass(rows: Rows, state: State, work: Work, task: int) -> float:
-    """The one routine behind `pass_rows`."""
-    board, classes, slabs = work.board, state.classes[0], len(work.sums)
+    """The routine behind `pass_rows` for a model without links."""
+    classes = state.classes[0]
     if not task & FROZEN:
-        board[LOGS] = len(rows.feature_cells) > 0 or _could_underflow(rows, state, work)
+        work.board[LOGS] = len(rows.feature_cells) > 0 or _could_underflow(rows, state, work)
         _tabulate_items(rows, state, work)
-    columns = _tabulate_odds(state, work, task)
+    features = len(rows.feature_cells) if task & COUNTS else 0
+    likelihood = pass_slabs(rows, state, work, task, features)
+    if task & COUNTS:
+        _add_lines(work.node_sums, len(rows.nodes) * padded(classes))
+        count_answers(rows, work.node_sums, classes, work.statistics)
+        for feature in range(features):
+            section = FIRST_COLUMN_SECTION + work.board[COLUMNS] + feature
+            for group in range(classes):
+                work.statistics[rows.feature_cells[feature], group] = _sum_of(work, section, group)
+    return likelihood
 
+
+@kernel
+def pass_slabs(rows: Rows, state: State, work: Work, task: int, features: int) -> float:
+    """Have every slab done, add up their sums, and return the log likelihood."""
+    board, classes = work.board, state.classes[0]
+    columns = _tabulate_odds(state, work, task)
     board[DONE], board[TASK], board[CLASSES], board[COLUMNS] = 0, task, classes, columns
     reset(board, TICKET)
-    while read(board, DONE) < slabs:
+    while read(board, DONE) < len(work.sums):
         _take_slab(rows, work)
 
-    sections = FIRST_COLUMN_SECTION + columns
-    if task & COUNTS:
-        sections += len(rows.feature_cells)
-    _add_lines(work.sums, sections * classes * LANES)
+    _add_lines(work.sums, (FIRST_COLUMN_SECTION + columns + features) * classes * LANES)
     for group in range(classes):
         work.expected_sizes[group] = _sum_of(work, SIZE_SECTION, group)
         residual = _sum_of(work, FIRST_COLUMN_SECTION, group)
         work.posterior_sizes[group] = work.expected_sizes[group] + residual
-
-    if task & COUNTS:
-        _add_lines(work.node_sums, len(rows.nodes) * padded(classes))
-        count_answers(rows, work.node_sums, classes, work.statistics)
-        for feature in range(len(rows.feature_cells)):
-            section, cell = FIRST_COLUMN_SECTION + columns + feature, rows.feature_cells[feature]
-            for group in range(classes):
-                work.statistics[cell, group] = _sum_of(work, section, group)
     return _sum_of(work, LIKELIHOOD_SECTION, 0)
 
 
@@ -97,7 +101,7 @@ def _take_slab(rows: Rows, work: Work) -> None:
         slab = take(work.board, TICKET)
         if slab < len(work.sums):
             if not read(work.stop, 0):
-                pass_slab(rows, work, slab)
+                pass_slab(work.slab_pass, rows, work, slab)
             take(work.board, DONE)
 
 

@@ -10,7 +10,8 @@ times the row's own.
 """
 
 from bayeslcr.kernels.numerics.arrays import Cube, IndexCube, Matrix, Vector
-from bayeslcr.kernels.numerics.jit import inlined, kernel
+from bayeslcr.kernels.numerics.calls import interface
+from bayeslcr.kernels.numerics.jit import inlined, routine
 from bayeslcr.kernels.numerics.lanes import (
     EXP_FLOOR,
     LANES,
@@ -141,19 +142,85 @@ def _tally_answers(
             add_to(sums, block + element(leaves, leaf + 3), d)
 
 
-@kernel
-def pass_slab(rows: Rows, work: Work, slab: int) -> None:
-    """Fill the slab's lines of ``work.sums`` and ``work.node_sums``."""
+@inlined
+def clear_sums(work: Work, slab: int, features: int) -> None:
+    line, section = slab * work.sums.shape[1], work.board[CLASSES] * LANES
+    sections = FIRST_COLUMN_SECTION + work.board[COLUMNS] + features
+    for offset in range(line, line + sections * section, LANES):
+        store(work.sums, offset, splat(0.0))
+
+
+@inlined
+def mix_classes(
+    rows: Rows,
+    work: Work,
+    tile: int,
+    likelihood: Vector,
+    source: int,
+    here: int,
+    line: int,
+    task: int,
+    classes: int,
+    columns: int,
+    features: int,
+    logs: bool,
+) -> None:
+    """From a tile's L at ``source``, write pi and q ``here``, and add to the ``line`` of sums."""
     tiles, expected, posterior, sums = rows.tiles, work.expected, work.posterior, work.sums
+    design, section = tile * tiles.shape[1] * TILE, classes * LANES
+    weights = load_tile(tiles, design)
+    _prior_odds(rows, work, tile, classes, columns, here)
+    prior_total = joint_total = splat_tile(0.0)
+    for at in range(0, classes * TILE, TILE):
+        odds = load_tile(expected, here + at)
+        joint = odds * load_tile(likelihood, source + at)
+        store(posterior, here + at, joint)
+        prior_total += odds
+        joint_total += joint
+    to_prior, to_posterior = splat_tile(1.0) / prior_total, splat_tile(1.0) / joint_total
+
+    if task & VALUE:
+        value = log(joint_total * to_prior)
+        if logs:
+            value += load_tile(work.scales, tile * TILE)
+        store(work.values, tile * TILE, value)
+        add_to(sums, line + LIKELIHOOD_SECTION * section, fold(weights * value))
+
+    for group in range(classes):
+        pi = load_tile(expected, here + group * TILE) * to_prior
+        q = load_tile(posterior, here + group * TILE) * to_posterior
+        store(expected, here + group * TILE, pi)
+        store(posterior, here + group * TILE, q)
+        add_to(sums, line + SIZE_SECTION * section + group * LANES, fold(weights * pi))
+        residual = weights * (q - pi)
+        slopes = line + FIRST_COLUMN_SECTION * section + group * LANES
+        add_to(sums, slopes, fold(residual))
+        if group > 0:  # The first class's gradient follows from the others'.
+            for column in range(1, columns):
+                x = load_tile(tiles, design + element(work.active, column) * TILE)
+                add_to(sums, slopes + column * section, fold(x * residual))
+        for feature in range(features):
+            y = load_tile(rows.features, (tile * features + feature) * TILE)
+            add_to(sums, slopes + (columns + feature) * section, fold(y * weights * q))
+
+
+@interface
+def pass_slab(address: int, rows: Rows, work: Work, slab: int) -> None:
+    """Fill one slab's sums. The address is ``work.slab_pass``."""
+
+
+@routine
+def plain_slab(rows: Rows, work: Work, slab: int) -> None:
+    """Fill the slab's lines of ``work.sums`` and ``work.node_sums``."""
+    tiles, posterior, sums = rows.tiles, work.posterior, work.sums
     task, classes, columns = work.board[TASK], work.board[CLASSES], work.board[COLUMNS]
     logs = work.board[LOGS] != 0
     width, nodes = padded(classes), len(rows.nodes)
     features = rows.features.shape[1] if task & COUNTS else 0
     likelihood = work.frozen if task & (FREEZE | FROZEN) else posterior
 
-    line, node_line, section = slab * sums.shape[1], slab * work.node_sums.shape[1], classes * LANES
-    for offset in range(line, line + (FIRST_COLUMN_SECTION + columns + features) * section, LANES):
-        store(sums, offset, splat(0.0))
+    line, node_line = slab * sums.shape[1], slab * work.node_sums.shape[1]
+    clear_sums(work, slab, features)
     if task & COUNTS:
         for offset in range(node_line, node_line + nodes * width, LANES):
             store(work.node_sums, offset, splat(0.0))
@@ -162,9 +229,6 @@ def pass_slab(rows: Rows, work: Work, slab: int) -> None:
     for tile in range(begin, len(tiles) * (slab + 1) // len(sums)):
         here = (tile if task & KEEP else begin) * width * TILE  # Unless kept, it stays in cache.
         source = tile * width * TILE if task & (FREEZE | FROZEN) else here
-        design = tile * tiles.shape[1] * TILE
-        weights = load_tile(tiles, design)
-
         if not task & FROZEN:
             for lane in range(0, width, LANES):
                 at = source + lane * TILE
@@ -174,40 +238,9 @@ def pass_slab(rows: Rows, work: Work, slab: int) -> None:
                 peak = _from_logs(rows.features, tile, table, classes, likelihood, source)
                 store(work.scales, tile * TILE, peak)
 
-        _prior_odds(rows, work, tile, classes, columns, here)
-        prior_total = joint_total = splat_tile(0.0)
-        for at in range(0, classes * TILE, TILE):
-            odds = load_tile(expected, here + at)
-            joint = odds * load_tile(likelihood, source + at)
-            store(posterior, here + at, joint)
-            prior_total += odds
-            joint_total += joint
-        to_prior, to_posterior = splat_tile(1.0) / prior_total, splat_tile(1.0) / joint_total
-
-        if task & VALUE:
-            value = log(joint_total * to_prior)
-            if logs:
-                value += load_tile(work.scales, tile * TILE)
-            store(work.values, tile * TILE, value)
-            add_to(sums, line + LIKELIHOOD_SECTION * section, fold(weights * value))
-
-        for group in range(classes):
-            pi = load_tile(expected, here + group * TILE) * to_prior
-            q = load_tile(posterior, here + group * TILE) * to_posterior
-            store(expected, here + group * TILE, pi)
-            store(posterior, here + group * TILE, q)
-            add_to(sums, line + SIZE_SECTION * section + group * LANES, fold(weights * pi))
-            residual = weights * (q - pi)
-            slopes = line + FIRST_COLUMN_SECTION * section + group * LANES
-            add_to(sums, slopes, fold(residual))
-            if group > 0:  # The first class's gradient follows from the others'.
-                for column in range(1, columns):
-                    x = load_tile(tiles, design + element(work.active, column) * TILE)
-                    add_to(sums, slopes + column * section, fold(x * residual))
-            for feature in range(features):
-                y = load_tile(rows.features, (tile * features + feature) * TILE)
-                add_to(sums, slopes + (columns + feature) * section, fold(y * weights * q))
-
+        mix_classes(
+            rows, work, tile, likelihood, source, here, line, task, classes, columns, features, logs
+        )
         if task & COUNTS:
             for lane in range(0, width, LANES):
                 at = here + lane * TILE

@@ -208,6 +208,20 @@ def total(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def largest(typing: Any, vector: Any) -> Any:
+    """The largest of the lanes."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        while half := x.type.count // 2:
+            x = _larger(
+                builder, *(_shuffle(builder, x, x, range(at, at + half)) for at in (0, half))
+            )
+        return builder.extract_element(x, ir.IntType(32)(0))
+
+    return _inline(types.float64(vector), emit)
+
+
+@intrinsic
 def transpose(typing: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
     """Four vectors of four lanes, turned so that lanes become vectors."""
 

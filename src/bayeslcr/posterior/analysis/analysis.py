@@ -10,8 +10,10 @@ import pandas as pd
 from bayeslcr.posterior.analysis import description, effects, subscales
 from bayeslcr.posterior.analysis.checks import Checks, check
 from bayeslcr.posterior.analysis.classification import Classification, classification
+from bayeslcr.posterior.analysis.continuum import continuum
 from bayeslcr.posterior.analysis.outcomes import Corrected, correct
-from bayeslcr.posterior.attachments import ExtraTable
+from bayeslcr.posterior.attachments import Continuum, ExtraTable
+from bayeslcr.posterior.link_tables import LinkTables
 from bayeslcr.posterior.partitions.clustering import Clustering
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.view import screened
@@ -61,6 +63,14 @@ class Analysis(Posterior):
         if self.attachments.withheld.screened:
             return replace(checks, total_score=checks.total_bands)
         return checks
+
+    @cached_property
+    def continuum(self) -> Continuum:
+        return self._owner.continuum if self._owner else continuum(self)
+
+    @cached_property
+    def links(self) -> LinkTables:
+        return LinkTables(self)
 
     @property
     def marginal_effects(self) -> pd.DataFrame:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.model.links.components import Distributions
 from bayeslcr.posterior.bands import band_probabilities, cut_points
 from bayeslcr.posterior.scores import answer_slices
-from bayeslcr.sampling.draws import Draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +48,8 @@ class Banded:
             answers[at] = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
         return answers
 
-    def profiles(self, draws: Draws) -> NDArray[np.float32]:
-        """(draw, class, cell) the probabilities of every item's answers or bands, end to end."""
+    def profiles(self, draws: Distributions) -> NDArray[np.float32]:
+        """(..., cell) the probabilities of every item's answers or bands, end to end."""
         codebook = self.dataset.codebook
         parts: dict[str, NDArray[np.floating]] = {
             name: draws.profiles[..., cells] for name, cells in answer_slices(codebook).items()

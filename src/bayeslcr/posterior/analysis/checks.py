@@ -1,4 +1,4 @@
-"""Posterior predictive checks of local independence, of single items and of the total score.
+"""Posterior predictive checks of pairs, single items, direct effects and the total score.
 
 Each replicate takes one draw of the parameters and of every respondent's class, and gives new
 answers (Gelman, Meng and Stern 1996). Pairs are checked on those who answered both items. For the
@@ -10,20 +10,21 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bayeslcr.data.text import counted
 from bayeslcr.kernels.numerics.arrays import Integers
-from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.analysis.banded import Banded
 from bayeslcr.posterior.analysis.dependence import Dependence
 from bayeslcr.posterior.analysis.discrepancy import standardised
+from bayeslcr.posterior.analysis.invariance import Invariance, direct_finding
+from bayeslcr.posterior.analysis.remedies import pair_finding, total_finding
 from bayeslcr.posterior.analysis.shapes import check_shapes, shape_finding
+from bayeslcr.posterior.analysis.situations import Situations
 from bayeslcr.posterior.analysis.totals import Total
 from bayeslcr.posterior.bands import QUARTILES
-from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.groups import band_starts
+from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.threads import serial_algebra
 
 _MOST_CELLS = 1_000_000  # respondents by answers, in one replicate
@@ -54,6 +55,10 @@ class Checks:
         who are ``misplaced``, as they would have to change answer or band for each class to have
         the model's distribution. ``excess`` and ``p_value`` are as for pairs. It is ``flagged``
         if that is under 0.01 and at least 3% are misplaced.
+    direct
+        By predictor and item, worst first: the share of respondents who are ``misplaced``, as they
+        would have to change answer for the predictor's levels to answer alike within each class.
+        The rest is as for pairs. A numeric predictor enters by its quartile.
     total_score
         Respondents ``observed`` and ``expected`` at each total, with the central 95%
         of the replicates. Missing answers are drawn from the model, so ``observed`` is a mean.
@@ -71,6 +76,7 @@ class Checks:
 
     pairs: pd.DataFrame
     items: pd.DataFrame
+    direct: pd.DataFrame
     total_score: pd.DataFrame
     total_flagged: bool
     verdict: str
@@ -90,37 +96,44 @@ def check(posterior: Posterior) -> Checks:
     draws = posterior.draws.spread(
         int(np.clip(_WORK // (len(rows) * levels.sum()), _FEWEST_DRAWS, 400))
     )
+    if posterior.lacks_evidence and not posterior.codebook.links:
+        draws = _merged(draws)
     answers = banded.answers(rows)
 
     # Items that the classes rest on come first, if not all can be paired.
     order = np.lexsort([rng.random(len(items)), posterior.item_inclusion.to_numpy() < 0.5])
     paired = np.sort(order[levels[order].cumsum() <= _MOST_PAIRED_ANSWERS])
-    dependence = Dependence(answers, levels, paired)
+    dependence = Dependence(answers, levels, paired, posterior.codebook.links.joined(len(items)))
+    invariance = Invariance(dataset, rows, answers, levels)
     total = Total.of(dataset)
     coded = np.array([not item.measured for item in items])
     absent = answers < 0
     totals = []
     with serial_algebra():
-        labels = Classifier.of(dataset, kept, counts[kept]).labels(rng, draws, counts[kept])
-        for profiles, classes in zip(banded.profiles(draws), labels, strict=True):
-            replicate = _replicate(rng, profiles, classes, levels)
+        situations = Situations.drawn(rng, dataset, kept, counts[kept], draws)
+        for at, profiles in enumerate(situations.profiles(banded)):
+            labels = situations.labels[at]
+            replicate = situations.replicate(rng, at, profiles, levels)
             if coded.any():
                 completed = np.where(absent, replicate, answers)
                 totals.append([total(completed[coded]), total(replicate[coded])])
             replicate[absent] = -1
-            dependence.add(profiles, classes, replicate)
-        shapes = check_shapes(rng, dataset, rows, draws, labels)
+            dependence.add(profiles, labels, replicate)
+            invariance.add(profiles, labels, situations.classes[labels], replicate)
+        shapes = check_shapes(rng, dataset, rows, situations)
+    direct = invariance.table()
     pairs = dependence.table([items[at] for at in paired])
     table, bands, p_value = _total_score(np.array(totals)) if totals else _no_total()
 
     flagged = bool(p_value < _TOTAL_ALARM and len(draws) >= _FEWEST_DRAWS)
     lines = [
         shape_finding(shapes, posterior.provenance.reading.get("types")),
-        _pair_finding(pairs, posterior.specification),
+        pair_finding(pairs, posterior),
+        direct_finding(direct, dataset),
     ]
     meaning = _NO_TOTAL
     if coded.any():
-        lines.append(_total_finding(flagged))
+        lines.append(total_finding(flagged, posterior))
         meaning = total.meaning
     if not all(item.ordered and not item.measured for item in items):
         lines.append(meaning)
@@ -138,7 +151,9 @@ def check(posterior: Posterior) -> Checks:
             f"Pairs were checked among a random {len(paired):,} of the {len(items):,} items, "
             "included items first."
         )
-    return Checks(pairs, shapes, table, flagged, " ".join(filter(None, lines)), meaning, bands)
+    return Checks(
+        pairs, shapes, direct, table, flagged, " ".join(filter(None, lines)), meaning, bands
+    )
 
 
 def _sampled(rng: np.random.Generator, counts: Integers, most: int) -> Integers:
@@ -149,22 +164,16 @@ def _sampled(rng: np.random.Generator, counts: Integers, most: int) -> Integers:
     return np.bincount(rows, minlength=len(counts))
 
 
-def _replicate(
-    rng: np.random.Generator,
-    profiles: NDArray[np.float32],
-    labels: NDArray[np.int8],
-    levels: Integers,
-) -> NDArray[np.int8]:
-    """(item, respondent) new answers."""
-    points = rng.random((len(levels), len(labels)), np.float32)
-    answers = np.zeros(points.shape, np.int8)
-    starts = levels.cumsum() - levels
-    members = (labels == np.arange(len(profiles))[:, None]).astype(np.float32)
-    for step in range(levels.max() - 1):
-        chances = np.where(step < levels - 1, profiles[:, starts + np.minimum(step, levels - 1)], 2)
-        points -= chances.T @ members
-        answers += points >= 0
-    return answers
+def _merged(draws: Draws) -> Draws:
+    """All the classes as one. Those without evidence could hide what really links the answers."""
+    profiles, means = (
+        np.einsum("dg,dgk->dk", draws.shares, array)[:, None]
+        for array in (draws.profiles, draws.means)
+    )
+    variances = np.einsum("dg,dgk->dk", draws.shares, draws.sds**2 + (draws.means - means) ** 2)
+    return draws.with_classes(1).changed(
+        profiles=profiles, means=means, sds=np.sqrt(variances)[:, None]
+    )
 
 
 def _total_score(totals: Integers) -> tuple[pd.DataFrame, pd.DataFrame, float]:
@@ -214,39 +223,3 @@ def _band_name(first: float, last: float) -> str:
     if np.isnan(last):
         return f"{first:.0f} or more"
     return f"{first:.0f}" if first == last else f"{first:.0f} to {last:.0f}"
-
-
-def _pair_finding(pairs: pd.DataFrame, specification: Specification) -> str:
-    flagged = pairs.index[pairs["flagged"]]
-    explained = "chance explains" if specification.most_classes == 1 else "the classes explain"
-    if not len(pairs):
-        return "There is no pair of items to check."
-    if not len(flagged):
-        return f"No pair of items is clearly more related than {explained}."
-    worst = "; ".join(f"{item} and {other}" for item, other in flagged[:3])
-    if len(flagged) > 3:
-        worst = f"most of all {worst}"
-    return (
-        f"{len(flagged):,} of {counted(len(pairs), 'item pair')} "
-        f"{'is' if len(flagged) == 1 else 'are'} more closely related than {explained} "
-        f"({worst}). {_pair_advice(specification)}"
-    )
-
-
-def _pair_advice(specification: Specification) -> str:
-    """More classes are worth a try only if nothing has yet weighed their number."""
-    remedy = "merging or dropping items that overlap."
-    if specification.chosen:
-        return (
-            "That is common when the number of classes is chosen by what each adds, and it can "
-            f"overstate certainty. Consider {remedy}"
-        )
-    if specification.fixed:
-        return f"Such dependence can overstate certainty. Consider more classes, or {remedy}"
-    return f"Such dependence can add classes and overstate certainty. Consider {remedy}"
-
-
-def _total_finding(flagged: bool) -> str:
-    if flagged:
-        return "The model does not reproduce the distribution of the total score."
-    return "The total score shows no clear departure from what the model expects."

@@ -1,13 +1,11 @@
 """Dependence between pairs of items within classes, in real and replicated answers."""
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from bayeslcr.data.codebook import Item
-from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.analysis.discrepancy import ALARM, Discrepancies
 from bayeslcr.posterior.tables import ordered_index
 
@@ -17,8 +15,8 @@ Singles = NDArray[np.float32]
 class Dependence:
     """Collects each pair's discrepancy, draw by draw.
 
-    A residual is an answer's indicator less its probability in the respondent's class, and is zero
-    where the item was not answered. Under local independence, the products of two items'
+    A residual is an answer's indicator less its probability in the respondent's situation, and is
+    zero where the item was not answered. Under local independence, the products of two items'
     residuals have mean zero. The discrepancy is the chi-square of their sums.
 
     Parameters
@@ -26,24 +24,27 @@ class Dependence:
     answers : (item, respondent)
     levels : (item,) the numbers of answers.
     paired : the positions of the items to check.
+    joined : (item, item) whether the model joins the two, which are then not checked.
     """
 
-    def __init__(self, answers: NDArray[np.int8], levels: Integers, paired: Integers) -> None:
+    def __init__(
+        self, answers: NDArray[np.int8], levels: Integers, paired: Integers, joined: Flags
+    ) -> None:
         self._cells = np.flatnonzero(np.isin(np.repeat(np.arange(len(levels)), levels), paired))
         self._items = np.repeat(paired, levels[paired])
         self._codes = (self._cells - (levels.cumsum() - levels)[self._items]).astype(np.int8)
         self._owner = (self._items == paired[:, None]).astype(np.float32)
-        self._pairs = np.triu_indices(len(paired), 1)
+        self._pairs = np.nonzero(np.triu(~joined[np.ix_(paired, paired)]))
         self._observed = self._indicators(answers)
         self._answered = (answers[self._items] >= 0).astype(np.float32)
         self._together = self._answered @ self._answered.T / answers.shape[1]
         self._discrepancies = Discrepancies(self._by_pair, self._together.shape)
 
-    def add(self, profiles: Singles, labels: NDArray[np.int8], replicate: NDArray[np.int8]) -> None:
-        members = (labels == np.arange(len(profiles))[:, None]).astype(np.float32)
+    def add(self, profiles: Singles, labels: np.ndarray, replicate: NDArray[np.int8]) -> None:
         profiles = profiles[:, self._cells]
-        expected = (profiles.T * members.sum(axis=1)) @ profiles * self._together
-        chances = profiles.T @ members
+        sizes = np.bincount(labels, minlength=len(profiles)).astype(np.float32)
+        expected = (profiles.T * sizes) @ profiles * self._together
+        chances = profiles.T.take(labels, axis=1)
         chances *= self._answered
         real = _products(self._observed - chances)
         replicated = _products(self._indicators(replicate) - chances)
@@ -68,7 +69,11 @@ class Dependence:
             "flagged": p_value < ALARM,
         }
         table = pd.DataFrame(
-            columns, ordered_index(list(combinations(names, 2)), ["item", "other"])
+            columns,
+            ordered_index(
+                [(names[one], names[other]) for one, other in zip(*self._pairs, strict=True)],
+                ["item", "other"],
+            ),
         )
         return table.sort_values("excess", ascending=False)
 

@@ -6,7 +6,6 @@ shape, and classes can then form only to make up for that.
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.dataset import Dataset
@@ -17,7 +16,7 @@ from bayeslcr.data.text import counted, printable
 from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.posterior.analysis.banded import Banded
 from bayeslcr.posterior.analysis.discrepancy import ALARM, Cells, Discrepancies
-from bayeslcr.sampling.draws import Draws
+from bayeslcr.posterior.analysis.situations import Situations
 
 LEAST_MISPLACED = 0.03  # In large data, misfit that is too slight to matter is still significant.
 
@@ -33,10 +32,9 @@ def check_shapes(
     rng: np.random.Generator,
     dataset: Dataset,
     rows: Integers,
-    draws: Draws,
-    labels: NDArray[np.int8],
+    situations: Situations,
 ) -> pd.DataFrame:
-    """By item, worst first. ``labels`` (draw, respondent) are the classes of those in ``rows``.
+    """By item, worst first. The ``situations`` are of the respondents in ``rows``.
 
     A residual is the number of a class's members in a band or at an answer, less the number that
     the draw expects of those who answered the item. A replicate's members are multinomial.
@@ -52,24 +50,23 @@ def check_shapes(
     checked = np.array(list(map(has_shape, dataset.codebook.items)))
     answers = banded.answers(rows)[checked]
     levels = banded.levels[checked]
-    profiles = banded.profiles(draws)[..., np.repeat(checked, banded.levels)]
+    by_class = situations.classes == np.arange(situations.classes[-1] + 1)[:, None]
 
-    shape = (profiles.shape[1], len(items), int(levels.max()))  # class, item, band
+    shape = (len(situations.classes), len(items), int(levels.max()))  # situation, item, band
     exists = np.arange(shape[2]) < levels[:, None]
     item_of, respondent_of = np.nonzero(answers >= 0)
     cell_of = item_of * shape[2] + answers[item_of, respondent_of]
-    discrepancies = Discrepancies(_by_item, shape)
-    for profile, classes in zip(profiles, labels, strict=True):
+    discrepancies = Discrepancies(_by_item, (len(by_class), *shape[1:]))
+    for profile, labels in zip(situations.profiles(banded), situations.labels, strict=True):
         chances = np.zeros(shape)
-        chances[:, exists] = profile
+        chances[:, exists] = profile[:, np.repeat(checked, banded.levels)]
         chances /= chances.sum(axis=2, keepdims=True)
-        cells = classes.astype(np.intp)[respondent_of] * exists.size + cell_of
-        observed = np.bincount(cells, minlength=chances.size).reshape(shape)
+        places = labels.astype(np.intp)[respondent_of] * exists.size + cell_of
+        observed = np.bincount(places, minlength=chances.size).reshape(shape)
         members = observed.sum(axis=2)
         expected = members[..., None] * chances
-        discrepancies.add(
-            observed - expected, rng.multinomial(members, chances) - expected, expected
-        )
+        cells = observed - expected, rng.multinomial(members, chances) - expected, expected
+        discrepancies.add(*(np.tensordot(by_class, array, 1) for array in cells))
 
     answered = np.maximum(np.bincount(item_of, minlength=len(items)), 1)
     table["misplaced"] = _by_item(np.abs(discrepancies.residuals)) / (2 * answered)

@@ -8,49 +8,82 @@ count against the classes, since a draw falls short of its maximum by half its p
 With ``classes="auto"`` the posterior has already weighed one class against more. Otherwise it has
 not, and spare classes fit noise. They are then charged the optimism of their fit, which is half
 their effective parameters beyond the one class's, counted as for WAIC (Watanabe 2010).
+
+The single class has any links that the fit has. With predictors it is also credited with what one
+item's direct link with them would give: see ``lone_item.py``.
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.convergence.lone_item import lone_item_gain
 from bayeslcr.sampling.buffers import capacity_for, new_state
 from bayeslcr.sampling.chain import move_on
 from bayeslcr.sampling.draws import Draws, evenly
-from bayeslcr.sampling.problem import Problem
+from bayeslcr.sampling.problem import Problem, build_problem
+from bayeslcr.sampling.search.search import Search
 from bayeslcr.sampling.threads import Controls, run_all
+from bayeslcr.sampling.warmup.stages import warm_up
 from bayeslcr.sampling.warmup.starts import chain_at
 
 ENOUGH = 0.95  # the evidence from which a fit speaks of classes
 
 _WORK = 1e7  # rows by draws, where each row's likelihood has to be computed
 _MOST_DRAWS = 1000
+_LINKED_DRAWS = 200
 _SETTLING = 20  # sweeps, for items that are not conjugate
 
 
-def class_evidence(dataset: Dataset, problem: Problem, draws: Draws, held: Integers) -> float:
-    """The posterior probability that the classes fit the answers better than a single class.
+class Evidence:
+    """The posterior probability that the classes fit the answers better than a single class."""
 
-    ``held`` is the number of classes in each draw.
-    """
-    chosen = evenly(held.size, int(np.clip(_WORK / len(dataset.counts), 50, _MOST_DRAWS)))
-    draws, held = draws.pooled()[chosen], held.ravel()[chosen]
-    (single,) = run_all(_single_class, [(problem, draws)])
-    has_classes = (held > 1) & draws.items.any(axis=1)
-    beyond_any_charge = problem.rows.heads[-1] * draws.shares.shape[1] + draws.coefficients[0].size
-    if np.all(draws.log_likelihood - single.log_likelihood > beyond_any_charge):
-        return float(has_classes.mean())
+    def __init__(self, dataset: Dataset, problem: Problem) -> None:
+        self._dataset, self._problem = dataset, problem
 
-    classifier = Classifier.of(dataset)
-    likelihoods, parameters = _scored(classifier, draws, held)
-    optimism = 0.0
-    if problem.specification.fixed or problem.specification.classes == "dp":
-        single_parameters = _scored(classifier, single, np.ones_like(held))[1]
-        optimism = max(parameters - single_parameters, 0.0) / 2
-    return float(np.mean(has_classes & (likelihoods - optimism > single.log_likelihood)))
+    def __call__(self, draws: Draws, held: Integers) -> float:
+        """``held`` is the number of classes in each draw."""
+        dataset, problem = self._dataset, self._problem
+        chosen = evenly(held.size, int(np.clip(_WORK / len(dataset.counts), 50, _MOST_DRAWS)))
+        draws, held = draws.pooled()[chosen], held.ravel()[chosen]
+        has_classes = (held > 1) & draws.items.any(axis=1)
+        if not has_classes.any():
+            return 0.0
+        if problem.cells.links:
+            single = self._linked_single[np.arange(len(draws)) % _LINKED_DRAWS]
+        else:
+            (single,) = run_all(_single_class, [(problem, draws)])
+        to_beat = single.log_likelihood + lone_item_gain(dataset, draws, held)
+        beyond_any_charge = (
+            problem.rows.heads[-1] * draws.shares.shape[1] + draws.coefficients[0].size
+        )
+        if np.all(draws.log_likelihood - to_beat > beyond_any_charge):
+            return float(has_classes.mean())
+
+        classifier = Classifier.of(dataset)
+        likelihoods, parameters = _scored(classifier, draws, held)
+        optimism = 0.0
+        if problem.specification.fixed or problem.specification.classes == "dp":
+            single_parameters = _scored(classifier, single, np.ones_like(held))[1]
+            optimism = max(parameters - single_parameters, 0.0) / 2
+        return float(np.mean(has_classes & (likelihoods - optimism > to_beat)))
+
+    @cached_property
+    def _linked_single(self) -> Draws:
+        """Draws of the one-class posterior with the same links, from a short chain."""
+        specification = replace(self._problem.specification, classes=1, chosen=None, warmup=100)
+        problem = build_problem(self._dataset, specification)
+        start = Search(self._dataset, specification, None).solutions(1)
+
+        def sample(controls: Controls) -> Draws:
+            chain = warm_up(problem, np.random.default_rng(0), start, controls).chain
+            return move_on(problem, chain, _LINKED_DRAWS, 1, controls).draws
+
+        return run_all(sample, [()])[0]
 
 
 def _scored(classifier: Classifier, draws: Draws, held: Integers) -> tuple[Floats, float]:

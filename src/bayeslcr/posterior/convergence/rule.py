@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.numerics.arrays import Integers
+from bayeslcr.model.links.design import LinkDesign
 from bayeslcr.model.specification import Specification
-from bayeslcr.posterior.convergence.evidence import ENOUGH, class_evidence
+from bayeslcr.posterior import links
+from bayeslcr.posterior.convergence.evidence import ENOUGH, Evidence
 from bayeslcr.posterior.convergence.rhat_ess import mean_error, rhat_and_ess
 from bayeslcr.posterior.relabelling import relabel
 from bayeslcr.sampling.adjusting import adjust
@@ -46,11 +48,12 @@ class Judge:
     def __init__(self, dataset: Dataset, problem: Problem, executor: Executor | None) -> None:
         self._dataset, self._problem, self._executor = dataset, problem, executor
         self._specification = problem.specification
+        self._evidence = Evidence(dataset, problem)
         self.table = pd.DataFrame(columns=COLUMNS)
 
     def __call__(self, run: Run, last: bool) -> tuple[Run, bool]:
         """Unless this is the ``last`` look, the first failure ends it: cheap checks come first."""
-        draws, problem = run.draws, self._problem
+        draws, problem = links.oriented(self._dataset.codebook, run.draws), self._problem
         parts = list(self._label_free(draws))
 
         def passes(more: Iterable[pd.DataFrame]) -> bool:
@@ -64,7 +67,7 @@ class Judge:
             return run, False
         held = held_classes(self._specification, draws)
         likeliest = int(np.bincount(held.ravel()).argmax())
-        evidence = class_evidence(self._dataset, problem, draws, held)
+        evidence = self._evidence(draws, held)
         described = self._specification.fixed or likeliest == 1 or evidence >= ENOUGH
         draws = relabel(self._dataset, draws, held, [likeliest])
         if described and not passes(self._by_class(_at_count(draws, held, likeliest))):
@@ -99,6 +102,28 @@ class Judge:
         if specification.selects_predictors and codebook.design.terms:
             names = [f"predictor_inclusion[{term.name}]" for term in codebook.design.terms]
             yield _probabilities(names, draws.terms)
+        if codebook.links:
+            yield from self._links(draws)
+
+    def _links(self, draws: Draws) -> Iterator[pd.DataFrame]:
+        """All the effects, but for the direct ones of items that are hardly ever in."""
+        codebook = self._dataset.codebook
+        names = np.array([item.name for item in codebook.items])
+        if codebook.links.direct:
+            yield _probabilities([f"direct_inclusion[{name}]" for name in names], draws.direct)
+        for kind, title in links.EFFECT_NAMES.items():
+            found = links.contrasts(codebook, draws.effects, kind)
+            shown = np.ones(len(found.index), bool)
+            if kind == "direct" and len(shown):
+                shown = found.index.isin(
+                    names[draws.direct.mean(axis=(0, 1)) >= _RARE], level="item"
+                )
+            if shown.any():
+                labels = [f"{title}[{label}]" for label in np.array(found.labels)[shown]]
+                yield _continuous(labels, found.values[..., shown])
+        if codebook.links.outliers:
+            shares = LinkDesign(codebook.items, codebook.links).outlier_share(draws.effects)
+            yield _continuous(["outlier_share"], shares)
 
     def _by_class(self, draws: Draws) -> Iterator[pd.DataFrame]:
         codebook = self._dataset.codebook

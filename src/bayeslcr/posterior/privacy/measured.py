@@ -7,6 +7,7 @@ import numpy as np
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
+from bayeslcr.model.links.effects import list_effects
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.classes import too_few
 from bayeslcr.sampling.draws import AXES, BY_CLASS, Draws
@@ -73,5 +74,15 @@ def with_moments_as(draws: Draws, cells: Flags, value: float) -> Draws:
     if not cells.any():
         return draws
     arrays = draws.arrays()
-    names = [name for name in BY_CLASS if AXES[name] == ("class", "measured")]
+    names = [name for name in BY_CLASS if AXES[name][-1].endswith("measured") and arrays[name].size]
     return draws.changed(**{name: np.where(cells, value, arrays[name]) for name in names})
+
+
+def without_effects(posterior: Posterior, draws: Draws) -> Draws:
+    """The draws with no loading or direct effect for an item that is withheld in every class."""
+    codebook, effects = posterior.codebook, draws.effects.copy()
+    names = posterior.attachments.withheld.wholly(len(posterior.classes))
+    for effect in list_effects(codebook.items, codebook.links):
+        if any(codebook.items[basis.item].name in names for basis in effect.bases):
+            effects[..., effect.span] = 0.0
+    return draws.changed(effects=effects)

@@ -232,6 +232,7 @@ def without_rows(view: P) -> P:
     arrays["coefficients"] = safe(run.draws.coefficients, held)
     draws = run.draws.changed(**arrays)
     draws = measured.with_moments_as(draws, measured.withheld_cells(view), np.nan)
+    draws = measured.without_effects(view, draws)
     if record.inclusion:
         draws = draws.changed(items=np.ones_like(draws.items), terms=np.ones_like(draws.terms))
     if adjusted := run.adjusted:

@@ -77,11 +77,11 @@ class Plots:
     def class_count(self, *, path: File = None) -> "Figure":
         """The number of occupied classes, against its prior if it was inferred.
 
-        A number that was chosen has no probabilities, so this is then :meth:`class_choice`.
+        Where the number has no probabilities, this is :meth:`class_choice`.
         """
         from bayeslcr.report.plots.structure import class_count
 
-        if self._analysis.specification.chosen:
+        if self._analysis.class_count.empty:
             return self.class_choice(path=path)
         return self._draw(class_count, path)
 

@@ -33,6 +33,8 @@ def class_choice(posterior: Posterior) -> Figure:
         "A percentage is the rest, as a share of the earlier gains. Bands follow respondents "
         "from one number of classes to the next."
     )
+    if posterior.codebook.links.trait:
+        notes += " The first gain is that of the trait."
     if table["reported"].any():
         notes += (
             " The shaded row has the fit's number of classes; its shares are those of a mode, and "
@@ -49,7 +51,8 @@ def class_choice(posterior: Posterior) -> Figure:
         sheet.text(0.25, y, str(classes), ha="center", weight="bold" if row["reported"] else None)
         if row["reported"]:
             canvas.fill_between([0, WIDTH], y - _ROW / 2, y + _ROW / 2, color=_BAND, linewidth=0)
-    _gains(sheet, canvas, table.iloc[1:], middles[1:])
+    has_gain = table["gain"].notna().to_numpy()
+    _gains(sheet, canvas, table[has_gain], middles[has_gain])
     _tree(sheet, canvas, [np.array(step.flow) for step in posterior.choice.steps], middles)
     return sheet.figure
 

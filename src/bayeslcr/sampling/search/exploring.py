@@ -14,7 +14,7 @@ from scipy.special import softmax
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.sampling.budget import pass_seconds
 from bayeslcr.sampling.cells import Cells
-from bayeslcr.sampling.search import mass
+from bayeslcr.sampling.search import linked, mass
 from bayeslcr.sampling.search.landscape import Landscape, Mode
 from bayeslcr.sampling.search.starts import at_random
 from bayeslcr.sampling.search.surface import Surface
@@ -112,7 +112,11 @@ def _scored(landscape: Landscape, surface: Surface, mode: Mode, tolerance: float
     if landscape.flat:
         return replace(mode, score=float(surface.by_row(state)[0] @ landscape.rows.weights))
     for _ in range(_SELECTION_ROUNDS):
-        if not (landscape.selects_items and mass.select_items(surface, state)):
+        if landscape.cells.links:
+            has_changed = linked.select_direct(surface, state)
+        else:
+            has_changed = landscape.selects_items and mass.select_items(surface, state)
+        if not has_changed:
             break
         surface.climb(state, _MOST_CYCLES, tolerance)
     score = mass.rough_log_mass(surface, state, landscape.selects_items)

@@ -16,6 +16,7 @@ import numpy as np
 
 from bayeslcr.kernels.likelihood.slab import VALUE
 from bayeslcr.kernels.state import State
+from bayeslcr.sampling.search import linked
 from bayeslcr.sampling.search.surface import Frame, Surface
 
 _NUDGE = 1e-4
@@ -36,11 +37,14 @@ def select_items(surface: Surface, state: State) -> bool:
 def rough_log_mass(surface: Surface, state: State, selects_items: bool) -> float:
     """The first two lines of the formula, up to a constant."""
     likelihood_and_coefficient_prior = surface.run(state, VALUE)[0]
-    given_labels = np.sum(surface.statistics(state) * state.table[:, : state.classes[0]])
-    evidence = surface.evidence(state)
+    plain, statistics = surface.without_links(state)
+    given_labels = np.sum(statistics * plain.table[:, : state.classes[0]])
+    evidence = surface.evidence(plain)
     if selects_items:
         evidence = np.logaddexp(evidence + surface.prior.item_odds, 0.0)
     log_volume = np.log(np.diag(surface.coefficient_root(state)[1])).sum()
+    if surface.cells.links:
+        log_volume += linked.extra_log_mass(surface, state, plain)
     return float(likelihood_and_coefficient_prior + evidence.sum() - given_labels + log_volume)
 
 

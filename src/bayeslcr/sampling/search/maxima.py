@@ -1,7 +1,7 @@
 """The maximum of the likelihood for each number of classes, and what each class adds to it."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,17 +42,31 @@ class Gain:
         return self.value - self.from_pairs
 
 
+def rise(weights: Floats, fewer: Maximum, more: Maximum) -> Gain:
+    """The gain from one model of the rows with these weights to another."""
+    rises = more.by_row - fewer.by_row
+    spread = weights @ (rises - np.average(rises, weights=weights)) ** 2
+    value = float(weights @ rises) - (more.parameters - fewer.parameters)
+    return Gain(value, float(np.sqrt(spread)), 0.0)
+
+
 class Maxima:
     """Finds each number's maximum when it is first asked for, from the splits of the one before.
 
     With predictors, ``guide`` has the maxima of the answers alone, which are the starts instead.
+    With a trait, ``traitless`` has those of the same model without it.
     """
 
     def __init__(
-        self, landscape: Landscape, executor: Executor | None, guide: "Maxima | None" = None
+        self,
+        landscape: Landscape,
+        executor: Executor | None,
+        guide: "Maxima | None" = None,
+        traitless: "Maxima | None" = None,
     ) -> None:
         self._explorer = Explorer.of(landscape.likelihood(), executor)
         self._guide = guide
+        self._traitless = traitless
         self._found: dict[int, Maximum] = {}
         self._gains: dict[int, Gain] = {}
 
@@ -62,20 +76,26 @@ class Maxima:
         return self._found[classes]
 
     def gain(self, classes: int) -> Gain:
-        """What the last of so many classes adds, in a model without predictors."""
+        """What the last of so many classes adds, in a model without predictors.
+
+        The first adds nothing, unless it has a trait.
+        """
         if classes not in self._gains:
-            self._gains[classes] = self._gain(self[classes - 1], self[classes])
+            fewer = (
+                self._traitless[1]
+                if classes == 1 and self._traitless
+                else self[max(classes - 1, 1)]
+            )
+            self._gains[classes] = self._gain(fewer, self[classes])
         return self._gains[classes]
 
     def _gain(self, fewer: Maximum, more: Maximum) -> Gain:
-        weights = self._explorer.whole.rows.weights
-        rises = more.by_row - fewer.by_row
-        spread = weights @ (rises - np.average(rises, weights=weights)) ** 2
-        value = float(weights @ rises) - (more.parameters - fewer.parameters)
-        from_pairs = 0.0
-        if value > 0 and fewer.peaks[0].classes > 1:  # One class would deny any dependence at all.
-            from_pairs = min(self._pairs.mended(fewer.peaks[0], more.peaks[0]), value)
-        return Gain(value, float(np.sqrt(spread)), from_pairs)
+        gain = rise(self._explorer.whole.rows.weights, fewer, more)
+        # One class would deny any dependence at all.
+        if gain.value <= 0 or fewer.peaks[0].classes == 1:
+            return gain
+        mended = self._pairs.mended(fewer.peaks[0], more.peaks[0])
+        return replace(gain, from_pairs=min(mended, gain.value))
 
     @cached_property
     def _pairs(self) -> Pairs:
@@ -91,33 +111,34 @@ class Maxima:
             given = starts.splits(rng, rows, self[classes - 1].peaks[:_SPLIT])
         peaks = explorer.explore(rng, classes, given, _SECONDS)
         near = [peak for peak in peaks[:_FINISHED] if peak.score > peaks[0].score - 1]
-        finished = run_all(finish, [(explorer.whole, peak) for peak in near], explorer.executor)
-        best, by_row = max(finished, key=lambda top: top[0].score)
+        tops = run_all(finished, [(explorer.whole, peak) for peak in near], explorer.executor)
+        best = max(tops, key=lambda top: top.peaks[0].score)
         replicated = sum(
-            before.hits
-            for before, (after, _) in zip(near, finished, strict=True)
-            if after.score > best.score - SAME
+            peak.hits
+            for peak, top in zip(near, tops, strict=True)
+            if top.peaks[0].score > best.peaks[0].score - SAME
         )
-        parameters = _free_parameters(explorer.whole, classes)
-        log_likelihood = best.score + float(rows.weights @ rows.constants)
-        return Maximum(log_likelihood, replicated, parameters, [best, *peaks[len(near) :]], by_row)
+        return replace(best, replicated=replicated, peaks=[*best.peaks, *peaks[len(near) :]])
 
 
 def _free_parameters(landscape: Landscape, classes: int) -> int:
     rows = landscape.rows
-    count = (classes - 1) * rows.design.shape[1]
+    count = (classes - 1) * rows.design.shape[1] + landscape.cells.design.size
     by_item = np.split(rows.totals, rows.heads[1:-1])
-    for family, totals in zip(landscape.cells.families, by_item, strict=True):
+    for family, totals in zip(landscape.cells.families, by_item, strict=False):
         count += family.free_parameters(int(np.count_nonzero(totals[1:])), classes)
     return count
 
 
-def finish(landscape: Landscape, peak: Mode, controls: Controls) -> tuple[Mode, Floats]:
-    """The top of a peak, and each row's log likelihood there."""
+def finished(landscape: Landscape, peak: Mode, controls: Controls) -> Maximum:
+    """The top of one peak of the likelihood."""
     state = peak.state(landscape.rows)
     with landscape.surface(peak.classes, controls) as surface:
         if landscape.rows.design.shape[1] > 1:
             surface.polish(state, 200, 1e-2)
         surface.climb(state, 300, 1e-4)
         by_row = surface.by_row(state)[0]
-    return Mode.at(state, float(by_row @ landscape.rows.weights)), by_row
+    weights = landscape.rows.weights
+    top = Mode.at(state, float(by_row @ weights))
+    log_likelihood = top.score + float(weights @ landscape.rows.constants)
+    return Maximum(log_likelihood, 1, _free_parameters(landscape, peak.classes), [top], by_row)

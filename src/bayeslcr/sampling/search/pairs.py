@@ -15,7 +15,10 @@ of its values.
 import numpy as np
 from scipy.special import softmax, xlogy
 
+from bayeslcr.families.base import Unit
 from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.model.links.components import Distributions, component_weights, components
+from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.layout import values_of
 from bayeslcr.sampling.search.landscape import Landscape, Mode
 
@@ -47,6 +50,8 @@ class Pairs:
             answers = np.column_stack([rows.answers, *bands])
             chosen = (answers[:, self._items] == codes) * np.sqrt(rows.weights)[:, None]
             self._observed = chosen.T @ chosen
+            order = np.argsort(self._cells.is_measured, kind="stable")
+            self._unpaired = ~self._cells.links.joined(len(order))[np.ix_(order, order)]
             self._by_chance = np.outer(levels - 1, levels - 1) / 2
 
     def mended(self, fewer: Mode, more: Mode) -> float:
@@ -60,22 +65,42 @@ class Pairs:
         alone &= before > _ALONE * np.maximum(second[:, None], second)
         return float(np.maximum(before - after, 0.0)[np.triu(alone)].sum())
 
+    def dependence(self, mode: Mode) -> float:
+        """The sum of all the pairs' R; 0 if they are too many to look at."""
+        return (
+            0.0 if self._observed is None else float(self._misfit(self._observed, mode).sum() / 2)
+        )
+
     def _misfit(self, observed: Floats, mode: Mode) -> Floats:
         """(item, item) R, less what chance would give."""
-        chances = self._chances(mode)
-        joint = chances * softmax(mode.parameters[len(mode.table)]) @ chances.T
+        chances, weights = self._chances(mode)
+        joint = chances * weights @ chances.T
         expected = joint * self._by_pair(observed)[np.ix_(self._items, self._items)]
         misfit = self._by_pair(xlogy(observed, observed / np.maximum(expected, 1e-9)))
-        above = self._scale * np.triu(misfit - self._by_chance, 1)
+        above = self._scale * np.triu((misfit - self._by_chance) * self._unpaired, 1)
         return above + above.T
 
-    def _chances(self, mode: Mode) -> Floats:
-        """(answer, class) probabilities."""
-        chances = [np.exp(mode.table[self._cells.answers])]
-        for (family, span, _), cuts in zip(self._cells.measures, self._cuts, strict=True):
-            below = family.distribution(*family.moments(mode.table[span])).cdf(cuts[:, None])
+    def _chances(self, mode: Mode) -> tuple[Floats, Floats]:
+        """(answer, component) probabilities, and the components' shares."""
+        cells, table = self._cells, mode.table.T
+        weights = softmax(mode.parameters[len(mode.table)])
+        found = Cells(cells.items, (Unit(),) * len(cells.units)).base(table)
+        if cells.links:
+            effects = table[:1, cells.first_effect :]
+            weights = np.outer(weights, component_weights(cells.design)).ravel()
+            parts = components(cells.design, found, effects)
+            found = Distributions(*(array.reshape(len(weights), -1) for array in parts))
+        chances = [found.profiles.T.astype(float)]
+        for at, (measure, cuts) in enumerate(zip(cells.measures, self._cuts, strict=True)):
+            below = measure.family.distribution(found.means[:, at], found.sds[:, at]).cdf(
+                cuts[:, None]
+            )
             chances.append(np.diff(below, axis=0, prepend=0.0, append=1.0))
-        return np.vstack(chances)
+        if not cells.links.outliers:
+            return np.vstack(chances), weights
+        share = cells.design.outlier_share(effects[0])
+        uniform = 1 / np.bincount(self._items)[self._items]
+        return np.column_stack([chances[0], uniform]), np.append((1 - share) * weights, share)
 
     def _by_pair(self, cells: Floats) -> Floats:
         return np.add.reduceat(np.add.reduceat(cells, self._starts, axis=0), self._starts, axis=1)

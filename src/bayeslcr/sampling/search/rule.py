@@ -23,8 +23,10 @@ class Ruling:
     misfit: bool  # whether further classes add more than chance, and yet do not matter
 
 
-def rule(gain: Callable[[int], Gain], min_gain: float, most: int) -> Ruling:
+def rule(gain: Callable[[int], Gain], min_gain: float, most: int, trait: float = 0.0) -> Ruling:
     """Keep each class that adds more than chance, and ``min_gain`` of the earlier gains' sum.
+
+    The gain of a ``trait`` counts among the earlier ones, or any skew in it would be a class.
 
     A class that only mends a pair of items is kept just if one that matters comes after it.
 
@@ -33,18 +35,20 @@ def rule(gain: Callable[[int], Gain], min_gain: float, most: int) -> Ruling:
     """
 
     def added(classes: int) -> Gain:
+        if classes == 1:
+            return Gain(max(trait, 0.0), 0.0, 0.0)
         return gain(classes) if classes <= most else Gain(0.0, 0.0, 0.0)
 
     kept, trying = 1, 2
     while True:
-        earlier = sum(added(classes).value for classes in range(2, trying))
+        earlier = sum(added(classes).value for classes in range(1, trying))
         if _is_supported(added(trying)) and added(trying).net >= min_gain * earlier:
             kept = trying
         elif trying - kept > _SMALL_CLASSES or not _only_mends(added(trying)):
             break
         trying += 1
     following = added(kept + 1)
-    earlier = sum(added(classes).value for classes in range(2, kept + 1))
+    earlier = sum(added(classes).value for classes in range(1, kept + 1))
     if following.net > 0 and following.net >= min_gain * earlier:  # It might matter, if it is real.
         return Ruling(kept, misfit=_only_mends(following))
 

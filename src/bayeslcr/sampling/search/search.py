@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.linking import with_links
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.specification import Specification
@@ -42,10 +43,16 @@ class Search:
     ) -> None:
         """An ``earlier`` search under another prior lends its maxima, which no prior changes."""
         one_class = replace(specification, classes=1, chosen=None)
-        whole = alone = _landscape(dataset, one_class)
+        whole = alone = landscape_of(dataset, one_class)
         if dataset.codebook.design.terms:
-            alone = _landscape(without_predictors(dataset), replace(one_class, keep=()))
-        self.answers: Maxima = earlier.answers if earlier else Maxima(alone, executor)
+            alone = landscape_of(without_predictors(dataset), replace(one_class, keep=()))
+        traitless = None
+        if (links := dataset.codebook.links).trait:
+            plain = with_links(without_predictors(dataset), replace(links, trait=False))
+            traitless = Maxima(landscape_of(plain, replace(one_class, keep=())), executor)
+        self.answers: Maxima = (
+            earlier.answers if earlier else Maxima(alone, executor, None, traitless)
+        )
         self.model = self.answers if whole is alone else Maxima(whole, executor, self.answers)
         self._explorer = Explorer.of(whole, executor)
         self._alone = alone.sample()
@@ -91,11 +98,12 @@ class Search:
 
 
 def without_predictors(dataset: Dataset) -> Dataset:
-    """The same respondents: one who lacks a predictor stays excluded."""
+    """The same respondents: one who lacks a predictor stays excluded. Any groups stay too."""
     codebook = replace(dataset.codebook, design=Design())
-    return replace(dataset, codebook=codebook, predictors=dataset.predictors[[]])
+    grouping = [codebook.links.direct] if codebook.links.direct else []
+    return replace(dataset, codebook=codebook, predictors=dataset.predictors[grouping])
 
 
-def _landscape(dataset: Dataset, specification: Specification) -> Landscape:
+def landscape_of(dataset: Dataset, specification: Specification) -> Landscape:
     problem = build_problem(dataset, specification)
     return Landscape(problem.cells, problem.rows, problem.prior, specification.selects_items)

@@ -3,12 +3,17 @@
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.state import Rows
 from bayeslcr.sampling.search.landscape import Mode
 
 _FLOOR = np.log(0.003)  # EM is slow to raise a probability from near zero, so none starts there
 _SPLIT_NUDGE = 0.3  # the sd of the gap that a split opens in each parameter
+_EFFECT_SCALE = 0.4  # of a random start's effects, which lean to the positive side
+
+
+def _effect_cells(rows: Rows) -> Integers:
+    return np.unique(rows.links.entries[:, 2])
 
 
 def _start(rows: Rows, parameters: Floats) -> Mode:
@@ -25,6 +30,7 @@ def at_random(rng: Generator, rows: Rows, classes: int, count: int) -> list[Mode
     logs = np.log(rng.gamma(2.0, size=(count, rows.heads[-1] + 1, classes)))
     logs[:, -1] = 0.0
     logs[:, rows.feature_cells] -= logs[:, rows.feature_cells].mean(axis=2, keepdims=True)
+    logs[:, _effect_cells(rows)] *= _EFFECT_SCALE
     return [_start(rows, parameters) for parameters in logs]
 
 
@@ -41,6 +47,7 @@ def splits(rng: Generator, rows: Rows, modes: list[Mode]) -> list[Mode]:
         for group in range(mode.classes):
             parameters = np.column_stack([mode.parameters, mode.parameters[:, group]])
             nudge = _SPLIT_NUDGE * rng.standard_normal(intercept)
+            nudge[_effect_cells(rows)] = 0.0
             parameters[:intercept, group] += nudge
             parameters[:intercept, -1] -= nudge
             parameters[intercept, [group, -1]] -= np.log(2)

@@ -1,6 +1,7 @@
 """The log posterior of a fixed number of classes, as a surface to climb and to measure."""
 
 from copy import deepcopy
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from bayeslcr.kernels.state import PriorArrays, Rows, State, Work
 from bayeslcr.sampling.buffers import capacity_for
 from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.threads import StoppedError
+
+_FIRST_STEPS = 10
 
 
 class Surface:
@@ -78,10 +81,53 @@ class Surface:
 
     def climb(self, state: State, cycles: int, tolerance: float) -> float:
         """Move the state uphill by accelerated EM, and return its height."""
+        if self.cells.links and cycles:
+            return self._climb_with_links(state, 3 * cycles, tolerance)
         height = climb(self.rows, self.prior, state, self.work, cycles, tolerance)
         if self.work.stop[0]:
             raise StoppedError
         return height
+
+    def _climb_with_links(self, state: State, passes: int, tolerance: float) -> float:
+        """Effects have no M step. So it is L-BFGS, in a frame renewed less and less often."""
+        height, steps = -np.inf, _FIRST_STEPS
+        while passes > 0:
+            before, height = height, self.polish(state, min(steps, passes), np.sqrt(tolerance) / 2)
+            if height - before < tolerance:
+                break
+            passes, steps = passes - steps, 2 * steps
+        return height
+
+    def without_links(self, state: State) -> tuple[State, Floats]:
+        """The state whose tables fit its expected statistics by themselves, and those statistics.
+
+        The families know their curvature and their evidence only at such a state.
+        """
+        statistics = self.statistics(state)
+        if self.cells.links:
+            state = deepcopy(state)
+            for _ in range(3):
+                self.climb(state, 0, 0.0)
+        return state, statistics
+
+    def effect_information(self, state: State, statistics: Floats) -> Floats:
+        """By effect, roughly its Fisher information if the labels were known."""
+        cells, table = self.cells, state.table[:, : state.classes[0]]
+        by_item = [statistics[head + 1 : end] for head, end in pairwise(cells.heads)]
+        for at, (family, span, _) in zip(cells.design.measured, cells.measures, strict=True):
+            mean, sd = family.moments(table[span])
+            speed = (family.shifted(mean, sd, np.array(1e-4))[0] - mean) / 1e-4
+            by_item[at] = np.array(statistics[span.start] @ (speed / sd) ** 2)
+        share = float(cells.design.outlier_share(table[cells.first_effect :, 0]))
+        return cells.design.information(by_item, self.rows.weights.sum(), share)
+
+    def effect_spread(self, state: State) -> Floats:
+        """By cell, the sd that goes with that. It is 0 for the items' cells."""
+        spread, first = np.zeros(len(state.table)), self.cells.first_effect
+        if self.cells.links:
+            information = self.effect_information(state, self.statistics(state))
+            spread[first:] = 1 / np.sqrt(information + self.prior.cells[first:] ** -2.0)
+        return spread
 
     def polish(self, state: State, steps: int, tolerance: float = 0.02) -> float:
         """Climb the rest of the way by L-BFGS, which is quicker where coefficients are slow."""
@@ -110,10 +156,14 @@ class Entries(NamedTuple):
     shift_groups: Integers  # an item and class whose parameters may shift together; else -1
 
     @classmethod
-    def at(cls, surface: Surface, state: State, statistics: Floats) -> "Entries":
+    def at(cls, surface: Surface, state: State) -> "Entries":
+        state, statistics = surface.without_links(state)
+        if surface.cells.links:
+            information = surface.effect_information(state, statistics)
+            statistics[surface.cells.first_effect :, 0] = information
         prior, heads, classes = surface.prior, surface.rows.heads, int(state.classes[0])
         parts, used = [], 0
-        for item, family in enumerate(surface.cells.families):
+        for item, family in enumerate(surface.cells.runs):
             cells = slice(heads[item], heads[item + 1])
             block = Block(
                 state.parameters[cells, :classes],
@@ -139,7 +189,7 @@ class Frame:
     """
 
     def __init__(self, surface: Surface, state: State) -> None:
-        self.spread = Entries.at(surface, state, surface.statistics(state))
+        self.spread = Entries.at(surface, state)
         self.sizes, self._root = surface.coefficient_root(state)
         self._surface, self._state = surface, deepcopy(state)
         self.origin = state.parameters.copy()

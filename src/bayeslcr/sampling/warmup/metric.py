@@ -10,6 +10,7 @@ from bayeslcr.sampling.search.surface import Frame, Surface
 
 _PROBES = 48  # gradients spent on the search
 _MOST_DIRECTIONS = 32
+_WITH_LINKS = 4  # times as many of both, as each effect adds one, and a pass costs far more
 _WORTH_KEEPING = 0.55  # curvature, as a fraction of what it would be with known labels
 _FLATTEST = 1e-3
 _NUDGE = 1e-4
@@ -18,8 +19,9 @@ _NUDGE = 1e-4
 def with_metric(rng: Generator, surface: Surface, centre: State, tuning: Tuning) -> Tuning:
     """The tuning, with the joint move's metric measured at a central state."""
     frame = Frame(surface, centre)
-    curvatures, directions = _flattest(rng, frame)
-    chosen = np.flatnonzero(curvatures < _WORTH_KEEPING)[:_MOST_DIRECTIONS]
+    effort = _WITH_LINKS if surface.cells.links else 1
+    curvatures, directions = _flattest(rng, frame, effort * _PROBES)
+    chosen = np.flatnonzero(curvatures < _WORTH_KEEPING)[: effort * _MOST_DIRECTIONS]
     extra = np.sqrt(np.maximum(1 / np.maximum(np.abs(curvatures), _FLATTEST) - 1, 0.0))
     slow = np.zeros((capacity_for(len(chosen)), *centre.parameters.shape))
     for place, index in enumerate(chosen):
@@ -30,16 +32,17 @@ def with_metric(rng: Generator, surface: Surface, centre: State, tuning: Tuning)
         spread_places=frame.spread.places,
         spread_directions=frame.spread.directions,
         slow=slow,
+        effect_spread=surface.effect_spread(centre),
     )
 
 
-def _flattest(rng: Generator, frame: Frame) -> tuple[Floats, Floats]:
+def _flattest(rng: Generator, frame: Frame, probes: int) -> tuple[Floats, Floats]:
     """Curvatures in rising order and their directions, by Lanczos on differences of gradients."""
     slope = frame.evaluate(np.zeros(frame.size))[1]
     basis = np.zeros((0, frame.size))
     images = []
     vector = rng.standard_normal(frame.size)
-    for _ in range(min(_PROBES, frame.size)):
+    for _ in range(min(probes, frame.size)):
         for _ in range(2):  # Once is not enough to stay orthogonal in floating point.
             vector = vector - (basis @ vector) @ basis
         vector = frame.without_shifts(vector)

@@ -15,8 +15,11 @@ _DRAWS_A_BATCH = 4
 
 
 def far_behind(problem: Problem, chains: list[Draws]) -> tuple[Flags, int]:
-    """Which chains are far behind the best one, allowing for Monte Carlo error; and the best."""
-    if len(chains[0]) < _DRAWS_A_BATCH * _BATCHES:
+    """Which chains are far behind the best one, allowing for Monte Carlo error; and the best.
+
+    With links there is no such estimate, so none is: a chain that strays fails the rule instead.
+    """
+    if problem.cells.links or len(chains[0]) < _DRAWS_A_BATCH * _BATCHES:
         return np.zeros(len(chains), bool), 0
     with Controls().work(problem.rows, problem.capacity) as work:
         surface = Surface(problem.cells, problem.rows, problem.prior, work)

@@ -17,6 +17,7 @@ from bayeslcr.sampling.threads import Controls, serial_algebra
 from bayeslcr.sampling.warmup.metric import with_metric
 from bayeslcr.sampling.warmup.starts import at_mode, at_random_labels, chain_at
 
+_NEED_METRIC = ("move_jointly", "select_direct")
 _WATCHED = 100  # draws recorded at the end of warm-up
 _MOST_EXTRA_ROUNDS = 10
 _RARE_VISIT = 0.1
@@ -91,7 +92,7 @@ def _form_classes(problem: Problem, chain: Chain, controls: Controls) -> Chain:
 def _measure_metric(problem: Problem, chain: Chain, rates: Rates, controls: Controls) -> Chain:
     """Measure the joint move's metric at a mode, and again at the mean of the next draws."""
     sweeps = warmup_sweeps(problem)
-    early = {name: every for name, every in rates.items() if name != "move_jointly"}
+    early = {name: every for name, every in rates.items() if name not in _NEED_METRIC}
     if problem.has_predictors:
         early["move_coefficients"] = 1
     chain = _adapt(problem, chain, early, sweeps // 10, controls).chain
@@ -117,7 +118,10 @@ def _central_state(surface: Surface, stretch: Stretch) -> State:
     state = deepcopy(stretch.chain.state)
     state.parameters[:] = stretch.centre
     state.parameters[len(state.table) :][~state.columns] = 0.0
-    surface.maximise_items(state)
+    if surface.cells.links:
+        state.parameters[: len(state.table)][~state.items[surface.cells.item_of]] = 0.0
+    else:
+        surface.maximise_items(state)
     return state
 
 

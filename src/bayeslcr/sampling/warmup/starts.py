@@ -22,7 +22,7 @@ def at_mode(problem: Problem, mode: Mode, controls: Controls) -> State:
     with controls.work(problem.rows, problem.capacity) as work:
         surface = Surface(problem.cells, problem.rows, problem.prior, work)
         state.statistics[:, : mode.classes] = surface.statistics_with_sums(state)
-    state.items[:] = True
+    state.items[: problem.cells.first_direct] = True
     return state
 
 
@@ -61,6 +61,7 @@ def chain_at(problem: Problem, rng: Generator, state: State, rivals: Sequence[Ri
         spread_places=np.zeros(0, np.int64),
         spread_directions=np.zeros(0, np.int64),
         slow=np.zeros((0, *state.parameters.shape)),
+        effect_spread=np.zeros(len(state.table)),
     )
     fence = Fence(weights, np.array([rival.halfway for rival in rivals], float))
     return Chain(rng, state, tuning, fence, {})

@@ -1,0 +1,76 @@
+"""What the checks of pairs and of the total found, each with the option that deals with it."""
+
+import pandas as pd
+
+from bayeslcr.data.linking import FEWEST_ORDERED
+from bayeslcr.data.options.linking import spelled_pairs
+from bayeslcr.data.text import counted
+from bayeslcr.posterior.posterior import Posterior
+
+_TRAIT = "trait=True (--trait)"
+_FEW_PAIRS = 3
+
+
+def pair_finding(pairs: pd.DataFrame, posterior: Posterior) -> str:
+    flagged = pairs.index[pairs["flagged"]]
+    explained = "the classes explain"
+    if posterior.codebook.links:
+        explained = "the model explains"
+    elif len(posterior.classes) == 1 or posterior.lacks_evidence:
+        explained = "chance explains"
+    if not len(pairs):
+        return "There is no pair of items to check."
+    if not len(flagged):
+        return f"No pair of items is clearly more related than {explained}."
+    worst = "; ".join(f"{item} and {other}" for item, other in flagged[:_FEW_PAIRS])
+    if len(flagged) > _FEW_PAIRS:
+        worst = f"most of all {worst}"
+    return (
+        f"{len(flagged):,} of {counted(len(pairs), 'item pair')} "
+        f"{'is' if len(flagged) == 1 else 'are'} more closely related than {explained} "
+        f"({worst}). Such dependence can add classes and overstate certainty. "
+        f"{pair_remedy(pairs, posterior)}"
+    )
+
+
+def pair_remedy(pairs: pd.DataFrame, posterior: Posterior) -> str:
+    """More classes are worth a try only if nothing has yet weighed their number."""
+    codebook, specification = posterior.codebook, posterior.specification
+    flagged = list(pairs.index[pairs["flagged"]])
+    names, measured = (
+        [item.name for item in codebook.items],
+        {item.name for item in codebook.measured},
+    )
+    modelled = [(names[first], names[second]) for first, second in codebook.links.pairs]
+    worst = [pair for pair in flagged[:_FEW_PAIRS] if not measured.intersection(pair)]
+    remedies = []
+    if (len(flagged) > _FEW_PAIRS or not worst) and _could_add_trait(posterior):
+        remedies.append(f"add {_TRAIT}")
+    if worst:
+        remedies.append(f"model the worst with {spelled_pairs(modelled + worst)}")
+    if specification.fixed and not specification.chosen:
+        remedies.append("try more classes")
+    return f"To allow for it, {', or '.join(remedies or ['merge or drop items that overlap'])}."
+
+
+def total_finding(flagged: bool, posterior: Posterior) -> str:
+    if not flagged:
+        return "The total score shows no clear departure from what the model expects."
+    return (
+        "The model does not reproduce the distribution of the total score. "
+        f"{total_remedy(posterior)}"
+    )
+
+
+def total_remedy(posterior: Posterior) -> str:
+    if _could_add_trait(posterior):
+        return f"If severity varies within the classes, {_TRAIT} allows for that."
+    if not posterior.codebook.links.outliers and not posterior.codebook.measured:
+        return "Try more classes (classes=), or outliers=True (--outliers) for random answers."
+    return "Try more classes, with classes= (--classes)."
+
+
+def _could_add_trait(posterior: Posterior) -> bool:
+    codebook = posterior.codebook
+    ordered = sum(item.has_order for item in codebook.items)
+    return not codebook.links.trait and ordered >= FEWEST_ORDERED
