@@ -1,7 +1,8 @@
 """Effective draws per CPU second and the first compile, beside another checkout of the project.
 
-Each side runs its own ``efficiency.py``, in turn, case by case. The compile is the CPU time that
-an empty cache adds to a fit of simulation 2.
+Each side runs its own ``efficiency.py``, case by case. The two run at the same time, so that
+whatever else slows the machine slows both. The compile is the CPU time that an empty cache adds
+to a fit of simulation 2.
 """
 
 import os
@@ -10,6 +11,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cases
@@ -47,20 +49,22 @@ def rates(checkout, cache, name, options):
     return [float(found.replace(",", "")) for found in re.findall(r"([\d,]+) \(", printed)]
 
 
+def on_both(task, sides, *arguments):
+    with ProcessPoolExecutor(2) as pool:
+        return [run.result() for run in [pool.submit(task, side, *arguments) for side in sides]]
+
+
 def main():
-    parser = cases.parser(__doc__, CASES)
+    parser = cases.parser(__doc__, CASES, seeds=7)
     parser.add_argument("--checkout", type=Path, required=True, help="the other one")
     options = parser.parse_args()
     sides = (options.checkout.resolve(), cases.HERE.parent)
     with tempfile.TemporaryDirectory() as cache:
         for name in options.cases or CASES:
             if name == "compile":
-                found = {
-                    fit: [compile_seconds(side, call) for side in sides]
-                    for fit, call in FITS.items()
-                }
+                found = {fit: on_both(compile_seconds, sides, call) for fit, call in FITS.items()}
             else:
-                theirs, ours = (rates(side, cache, name, options) for side in sides)
+                theirs, ours = on_both(rates, sides, cache, name, options)
                 found = dict(
                     zip(("sampling", "default fit"), zip(theirs, ours, strict=True), strict=True)
                 )

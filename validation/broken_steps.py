@@ -17,6 +17,13 @@ MOMENTS, CONTRACT = "kernels/test_coefficient_moments.py", "families/test_contra
 
 # The fault: its file, the text to replace and its replacement, and the tests to run.
 FAULTS = {
+    "A direct effect's way out skips the rough test": (
+        "kernels/moves/direct.py",
+        "accept(rng, -rough) and ",
+        "",
+        "links/test_exactness.py",
+        "enumeration",
+    ),
     "Item inclusion ignores the first class": (
         "families/categorical.py",
         "range(block.classes):\n        value += math.lgamma",

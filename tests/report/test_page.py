@@ -25,8 +25,9 @@ def page(tmp_path_factory):
 def test_findings_and_verdict_come_before_the_sections(page):
     sections = [own["id"] for tag, own in page.elements if tag == "section"]
     assert sections == [
-        *("findings", "respondents", "classes", "number-of-classes", "items", "predictors"),
-        *("subscales", "outcomes", "checks", "methods", "repeating-this-run", "appendix"),
+        *("findings", "respondents", "classes", "number-of-classes", "types-or-a-continuum"),
+        *("items", "predictors", "subscales", "outcomes", "checks", "methods"),
+        *("repeating-this-run", "appendix"),
     ]
     opening = page.text.split("Respondents")[0]
     assert regression().diagnostics.verdict in opening

@@ -23,7 +23,7 @@ from reported import (
 
 import bayeslcr
 from bayeslcr.posterior import choice_tables
-from bayeslcr.posterior.analysis import checks
+from bayeslcr.posterior.analysis import remedies
 from bayeslcr.posterior.attachments import ExtraTable
 from bayeslcr.posterior.choice import Alternative, Choice, Route, Step
 from bayeslcr.posterior.comparison import verdict as comparison
@@ -222,7 +222,7 @@ def test_methods_name_only_what_was_done():
 def test_more_classes_are_advised_only_where_the_number_was_given():
     pairs = pd.DataFrame({"flagged": [True]}, [("a", "b")])
     for fit, advised in ((regression(), True), (chosen(regression()), False), (noise(), False)):
-        assert ("more classes" in checks._pair_finding(pairs, fit.specification)) == advised
+        assert ("more classes" in remedies.pair_finding(pairs, fit.posterior)) == advised
 
 
 def verdict(rows, fit=None, **changes):
