@@ -21,6 +21,7 @@ nav:
   - Guide:
       - input.md
       - classes.md
+      - dependence.md
       - results.md
       - analysis.md
       - Report and plots: report.md
