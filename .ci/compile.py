@@ -11,5 +11,6 @@ mixed = bayeslcr.simulate(3, 60, missing=0.1).assign(group=["a", "b"] * 30)
 linked = {"types": mixed.attrs["types"], "trait": True, "direct": "group"}
 fit = bayeslcr.fit(mixed, "y*", classes=2, **linked, **SHORT)
 _ = fit.checks, fit.trait_scores
+gaps = bayeslcr.simulate(1, 50).assign(x1=lambda data: data["x1"].where(data.index > 5))
 for predictors in (None, "x1"):
-    bayeslcr.fit(bayeslcr.simulate(1, 50), "y*", predictors, min_gain=0, **SHORT)
+    bayeslcr.fit(gaps, "y*", predictors, min_gain=0, **SHORT)

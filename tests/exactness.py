@@ -1,12 +1,15 @@
 """One harness that holds any set of moves against the enumerated posterior of a tiny data set."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from oracle import default_design, exact
+from scipy import special
 
 from bayeslcr.data.dataset import prepare
+from bayeslcr.data.population.design import SurveyDesign, Units
 from bayeslcr.model.priors import Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.classifier import Classifier
@@ -43,10 +46,19 @@ def unfenced(problem):
     return Solutions(mode, None, [], True)
 
 
+def weighted(dataset, powers):
+    """The data with each row's likelihood raised to its power, which need not average one."""
+    rows = np.arange(len(powers))
+    units = Units(np.asarray(powers, float), rows, 0 * rows, dataset.counts)
+    design = SurveyDesign(weights="w", degrees_of_freedom=len(rows) - 1)
+    return replace(dataset, codebook=replace(dataset.codebook, survey=design), units=units)
+
+
 def alone(problem, moves):
     """A schedule of these moves, and of just the Gibbs steps without which nothing would move."""
     planned = schedule(problem)
     needed = {"draw_shares", "draw_concentration", "move_baseline", "score_rows", "draw_labels"}
+    needed |= {"draw_completions", "draw_predictor_shares"}
     if "jump_scales" not in moves:
         needed.add("draw_scales")
     rates = {name: planned[name] for name in needed & planned.keys()}
@@ -73,7 +85,8 @@ class Case:
         )
         self.dataset = prepare(data, "q*", predictors or None)
         self.problem = build_problem(self.dataset, self.specification)
-        self.exact = _enumerate(self.dataset, data, self.specification)
+        whole = self.dataset.predictors.notna().all(axis=None)
+        self.exact = (_enumerate if whole else _with_gaps)(self.dataset, data, self.specification)
 
     def sample(self, only=None, sweeps=24_000, thin=4, fence=None, **wrong_prior):
         """Draws of two chains. ``only`` limits the moves; ``wrong_prior`` feeds them bad input."""
@@ -133,10 +146,35 @@ class Case:
         )
 
 
-def _enumerate(dataset, data, specification):
+def _with_gaps(dataset, data, specification):
+    """The mixture over every way of filling in the one predictor, which is text with two values.
+
+    Its shares are Dirichlet, with the weight of two rows that are like the known ones.
+    """
+    (name,) = dataset.predictors
+    second = (data[name] == data[name].dropna().max()).where(data[name].notna()).to_numpy(float)
+    share, gaps = np.nanmean(second), np.isnan(second)
+    parts, weights = [], []
+    for values in itertools.product([0.0, 1.0], repeat=gaps.sum()):
+        second[gaps] = values
+        parts.append(_enumerate(dataset, data, specification, (second - share)[:, None]))
+        counts = second.sum(), len(second) - second.sum()
+        weights.append(
+            parts[-1].evidence * special.beta(*(counts + 2 * np.array([share, 1 - share])))
+        )
+    mixed = {
+        field: np.average([getattr(part, field) for part in parts], axis=0, weights=weights)
+        for field in ("class_count", "item_inclusion", "predictor_inclusion", "coclustering")
+    }
+    return replace(parts[0], **mixed, error=2 * max(part.error for part in parts))
+
+
+def _enumerate(dataset, data, specification, design=None):
     priors, terms = specification.priors, dataset.codebook.design.terms
-    design, which = None, None
-    if terms and priors.kind == "paper":
+    which = None
+    if design is not None:
+        which = [0]
+    elif terms and priors.kind == "paper":
         design = dataset.codebook.design.matrix(dataset.predictors)[:, 1:]
         which = np.repeat(range(len(terms)), [len(term.columns) for term in terms])
     elif terms:

@@ -24,6 +24,7 @@ class Exact:
     coclustering: np.ndarray
     concentration: float | None  # The posterior mean; "dp" only.
     error: float  # Three standard errors of the least certain number above.
+    evidence: float  # Up to a factor that depends on the answers alone.
 
 
 def default_design(*predictors):
@@ -161,7 +162,7 @@ def exact(
         )
         mean_concentration = float(class_count @ (first / total))
     components = components if classes == "auto" else None
-    return Exact(class_count, components, *rest, mean_concentration, float(error))
+    return Exact(class_count, components, *rest, mean_concentration, float(error), joint.sum())
 
 
 @cache

@@ -145,6 +145,7 @@ def regression():
         "age + group",
         classes=2,
         id="person",
+        missing_predictors="drop",
         outcomes="score",
         subscales={"early": "q2,q3", "late": "q4,q5,q6"},
         draws=None,

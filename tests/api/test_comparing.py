@@ -52,7 +52,7 @@ def test_every_reference_maximum(shared):
     for name, case in json.loads((shared / "reference" / "polca.json").read_text()).items():
         data = pd.read_csv(shared / "data" / case["file"])
         data = data.dropna(subset=case["items"]) if case["na.rm"] else data
-        study = Study.of(data, items=case["items"], predictors=case["covariates"])
+        study = Study.of(data, case["items"], case["covariates"], missing_predictors="drop")
         best = Search(study.dataset, study.specification, None).model[case["n_classes"]]
         assert best.log_likelihood == pytest.approx(case["loglik"], abs=0.02), name
         assert best.parameters == case["n_parameters"], name
@@ -76,7 +76,7 @@ def test_the_executor_is_used_and_changes_nothing_and_failure_comes_first():
             return super().submit(task, *arguments)
 
     data, tables, tasks = bayeslcr.simulate(1, 200), [], set()
-    data.loc[0, "x1"] = None
+    data.loc[0, "x1"], data.loc[1, data.columns.str.startswith("y")] = None, None
     with Counting(1) as pool:
         for executor in (None, pool):
             with pytest.warns(ConvergenceWarning, match="^NOT CONVERGED"):

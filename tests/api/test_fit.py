@@ -60,13 +60,14 @@ def test_items_with_unequal_numbers_of_answers(fit, data):
 
 def test_every_input_row_is_accounted_for(fit, data):
     assert list(fit.membership.index) == list(data["person"])
-    assert list(fit.excluded.index) == ["005", "009"]
+    assert list(fit.excluded.index) == ["009"]
     blank = fit.membership.isna().all(axis=1)
-    assert list(fit.membership.index[blank]) == ["005", "009"]
+    assert list(fit.membership.index[blank]) == ["009"]
     np.testing.assert_allclose(fit.membership[~blank].sum(axis=1), 1)
     assert fit.partition().isna().equals(blank) and fit.assigned.isna().equals(blank)
-    assert fit.coclustering().loc["005"].isna().all()
-    assert "2 excluded" in str(fit).split("\n\n")[0]
+    assert fit.coclustering().loc["009"].isna().all()
+    assert "1 excluded" in str(fit).split("\n\n")[0]
+    assert fit.missing.loc["x1", "missing"] == 1
 
 
 def test_predictions_are_the_formula_averaged_over_draws(fit, data):

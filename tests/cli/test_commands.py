@@ -37,7 +37,7 @@ def test_fit_predict_and_extend(folder, capsys):
     data.to_csv("data.csv", index=False)
     options = ["--predictors", "x1", "--predictors", "x2", "--id", "id", "--missing", "-9"]
     assert main(["fit", "data.csv", "--items", "y*", "--classes", "2", *options]) == 0
-    assert "1 excluded" in capsys.readouterr().out
+    assert "it is imputed: x1" in " ".join(capsys.readouterr().out.split())
 
     same = bayeslcr.fit("data.csv", "y*", ["x1", "x2"], classes=2, id="id", missing=[-9])
     table = pd.read_csv("results/tables/coefficients.csv", index_col=["class", "term"])

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import prepare
 from bayeslcr.data.outcomes import read_outcomes
+from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.data.recoding import recode
 from bayeslcr.errors import InputError
 
@@ -69,12 +71,15 @@ def test_the_fits_own_data_codes_the_same():
 
 def test_a_few_new_rows():
     new = pd.DataFrame(
-        {"b": ["OFTEN", None, "?"], "a": [3.0, 9, 1], "age": [9, 9, None], "sex": "m"}
+        {"b": ["OFTEN", None, None], "a": [3.0, 9, 1], "age": [9, 9, None], "sex": "m"}
     )
     coded = recode(CODEBOOK, new)
-    assert coded.answers.tolist() == [[2, 1], [-1, -1]]
-    assert coded.excluded["reason"].tolist() == ["missing age"]
-    np.testing.assert_allclose(CODEBOOK.design.matrix(coded.predictors)[0], [1, 0, np.log(10), 0])
+    assert coded.answers.tolist() == [[2, 1], [-1, -1], [0, -1]]
+    dropping = replace(CODEBOOK, distribution=Distribution())
+    assert recode(dropping, new).excluded["reason"].tolist() == ["missing age"]
+    np.testing.assert_allclose(
+        CODEBOOK.design.matrix(coded.predictors[:1])[0], [1, 0, np.log(10), 0]
+    )
     assert recode(prepare(FRAME, "a,b", missing=9).codebook, new[:2]).used.tolist() == [True, False]
 
 
@@ -111,6 +116,6 @@ def test_outcomes_follow_the_fits_rows_and_counts():
     frame.loc[frame["n"] == 0, "b"] = "Always"
     dataset = prepare(frame, "b", counts="n", where="sex == 'F'")
     frame.loc[frame["sex"] == "M", "age"] = 999
-    found = read_outcomes(dataset, frame, "age,box", ticks="box")
+    found, _ = read_outcomes(dataset, frame, "age,box", ticks="box")
     assert found["age"].tolist() == frame["age"][dataset.used].tolist()
     assert (found["box"] == "Yes").tolist() == frame["box"][dataset.used].notna().tolist()

@@ -44,7 +44,7 @@ def test_every_row_is_accounted_for():
         },
         index=list("pqrstuv"),
     )
-    dataset = prepare(frame, "a,b", "age", counts="n")
+    dataset = prepare(frame, "a,b", "age", counts="n", missing_predictors="drop")
     assert dataset.answers.tolist() == [[0, 0], [1, -1], [0, 1]]
     assert (dataset.answers.dtype, dataset.answers.flags.c_contiguous) == (np.int8, True)
     assert dataset.counts.tolist() == [2, 3, 1]
@@ -129,7 +129,7 @@ def test_a_suspect_code_stops_and_shows_both_remedies(survey):
         prepare(frame, "q*", "age", missing=[9, 999])
     dataset = prepare(frame, "q*", "age", missing=by_column(["age=999"]), real=by_column(["q1=9"]))
     assert dataset.codebook.items[0].answers[-1] == "9"
-    assert dataset.excluded["row"].tolist() == [4]
+    assert np.flatnonzero(dataset.predictors["age"].isna()).tolist() == [3]
 
 
 def test_the_more_specific_of_missing_and_real_wins(survey):
@@ -189,13 +189,15 @@ def test_amounts_and_dates_are_not_taken_for_categories(survey):
             prepare(survey.assign(x=cells), "q*", "x")
 
 
-def test_weights_are_refused_with_the_reason(survey):
-    with pytest.raises(InputError, match=r"Survey weights .* sample size"):
+def test_weights_given_as_counts_are_sent_to_their_option(survey):
+    with pytest.raises(InputError, match=r"survey weights, give it in weights="):
         prepare(survey.assign(w=1.5), "q*", counts="w")
 
 
 def test_nothing_left_names_the_cause(survey):
     with pytest.raises(InputError, match="'missing age' in 120"):
+        prepare(survey.assign(age=np.nan), "q*", "age", missing_predictors="drop")
+    with pytest.raises(InputError, match="'age' has no value in any row"):
         prepare(survey.assign(age=np.nan), "q*", "age")
 
 
@@ -234,9 +236,9 @@ def test_blank_respondents_change_nothing(shared):
 @pytest.mark.parametrize(
     ("file", "items", "predictors", "shape"),
     [
-        ("election", "*G,*B", "PARTY,AGE,EDUC,GENDER", (1747, 12)),
-        ("bfi", "A*,C*,E*,N*,O*", "gender,education,age", (2577, 25)),
-        ("nhanes_phq9_sleep", "DPQ*,SLQ*", "SLD012,RI*,INDFMPIR", (4772, 13)),
+        ("election", "*G,*B", "PARTY,AGE,EDUC,GENDER", (1785, 12)),
+        ("bfi", "A*,C*,E*,N*,O*", "gender,education,age", (2800, 25)),
+        ("nhanes_phq9_sleep", "DPQ*,SLQ*", "SLD012,RI*,INDFMPIR", (5533, 13)),
     ],
 )
 def test_real_surveys_need_no_options(shared, file, items, predictors, shape):

@@ -355,7 +355,7 @@ def test_repeated_ids_with_no_occasion():
 def test_a_split_column_as_a_predictor_and_with_blanks():
     pets = np.resize(["1", "2,4", "", "1,2", "4", "-9", "2", "1,4"], SIZE)
     frame = pd.DataFrame({"q": STEPS[:, 0], "age": AGES, "pets": pets})
-    options = {"split": "pets", "missing": {"pets": -9}}
+    options = {"split": "pets", "missing": {"pets": -9}, "missing_predictors": "drop"}
     dataset = prepare(frame, "q", "age + pets", **options)
     assert [term.name for term in dataset.codebook.design.terms][1:] == [
         "pets_1",

@@ -308,7 +308,8 @@ def test_decimal_and_thousands_marks(saved, separator, cells, numbers):
         firsts = {prepare(path, "q", "x", decimal=mark).predictors["x"][0] for mark in ".,"}
         assert firsts == {1.234, 1234}
     else:
-        assert prepare(path, "q", "x", real={"x": 999}).predictors["x"].tolist() == numbers
+        found = prepare(path, "q", "x", real={"x": 999}).predictors["x"]
+        assert found.dropna().tolist() == numbers
 
 
 def test_a_file_of_many_blocks(tmp_path):

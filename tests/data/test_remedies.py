@@ -49,7 +49,8 @@ def messy(tmp_path, monkeypatch):
 
 
 def check(dataset):
-    assert dataset.answers.shape == (58, 11)
+    assert dataset.answers.shape == (60, 11)
+    assert dataset.predictors["age"].isna().sum() == 2
     assert dataset.predictors["age"].max() < 70
 
 

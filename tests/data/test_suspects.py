@@ -263,7 +263,7 @@ def test_marks_for_a_blank_can_be_real():
     cells = ["EU", "NA", "APAC", None] * 10
     dataset = read(cells, "predictors", real={"x": "NA"})[0]
     assert dataset.codebook.design.variables[0].levels == ("APAC", "EU", "NA")
-    assert dataset.used.sum() == 30
+    assert dataset.predictors["x"].notna().sum() == 30
 
 
 # In the reference data, the columns that do hold codes for no answer.

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from calibration import summary
-from exactness import BOUND, COARSEST
+from exactness import BOUND, COARSEST, weighted
 from scipy import integrate, special
 
 from bayeslcr import InputError
@@ -210,13 +210,17 @@ def test_the_sweep_without_labels_takes_any_weights(kind):
     wanted = pairs @ weights
     error = np.sqrt((pairs - wanted[:, None]) ** 2 @ weights**2)
 
-    problem = build_problem(tiny.dataset, tiny.specification, powers)
+    problem = build_problem(weighted(tiny.dataset, powers), tiny.specification)
     assert not schedule(problem).keys() & {"draw_labels", "draw_items", "draw_shares"}
     assert worst_error(sampled(problem, tiny.dataset), wanted, error) < 1
-    whole = build_problem(tiny.dataset, tiny.specification, np.ceil(powers))
+    whole = build_problem(weighted(tiny.dataset, np.ceil(powers)), tiny.specification)
     assert worst_error(sampled(whole, tiny.dataset), wanted, error) > 1
     with pytest.raises(InputError, match=r"Item selection .* weights"):
-        schedule(build_problem(tiny.dataset, replace(tiny.specification, select="items"), powers))
+        schedule(
+            build_problem(
+                weighted(tiny.dataset, powers), replace(tiny.specification, select="items")
+            )
+        )
 
 
 def test_calibration(kind):

@@ -84,9 +84,14 @@ def compare_study(
 ) -> pd.DataFrame:
     numbers = class_numbers(study, classes)
     study = study.with_model(select="none", keep=())
+    if study.specification.steps == 2:
+        study = study.without_predictors()
     with running(executor, progress) as runner:
         search = Search(study.dataset, study.specification, executor)
-        scored = [_score(study.with_model(classes=number), search, runner) for number in numbers]
+        discount = search.model[numbers[-1]].design_effect
+        scored = [
+            _score(study.with_model(classes=number), search, runner, discount) for number in numbers
+        ]
         recommended, inferred, why = _recommend(study.with_model(classes="auto"), search, runner)
         gains = gain_table(steps(search, min(numbers[-1], LONGEST_LADDER)))
     table = pd.DataFrame([row for row, _ in scored], pd.Index(numbers, name="classes"))
@@ -104,26 +109,34 @@ def compare_study(
         table["probability_converged"] = inferred.diagnostics.converged
     table = table[COLUMNS]
     table.attrs["recommendation"] = f"The recommended number is {recommended}. {why}"
+    if study.dataset.codebook.survey:
+        table.attrs["recommendation"] += (
+            " Log likelihoods are weighted. AIC and BIC divide them, and the sample's size, by the "
+            f"mean design effect of the largest model, {discount:.2f}. LOO takes no account of a "
+            "design, so it is left blank."
+        )
     table.attrs["verdict"] = f"{verdict(table)} {study.provenance.note}".strip()
     return table
 
 
-def _score(study: Study, search: Search, runner: Runner) -> tuple[dict[str, Any], LeaveOneOut]:
-    """One number's row of the table."""
+def _score(
+    study: Study, search: Search, runner: Runner, discount: float
+) -> tuple[dict[str, Any], LeaveOneOut]:
+    """One number's row of the table. The criteria ``discount`` the data by a design effect."""
     number = study.specification.most_classes
     size = study.provenance.respondents
-    fit = study.answered(answer(study.dataset, study.specification, runner, search), runner)
+    fit = study.answered(answer(study.dataset, study.specification, runner, search))
     runner.progress(f"Scoring the fit with {number} classes", 0, 0)
     best = search.model[number]
     score = leave_one_out(fit.posterior)
-    deviance = -2 * best.log_likelihood
+    deviance, effective = -2 * best.log_likelihood / discount, size / discount
     row = {
         "log_likelihood": best.log_likelihood,
         "replicated": best.replicated,
         "parameters": best.parameters,
         "aic": deviance + 2 * best.parameters,
-        "bic": deviance + np.log(size) * best.parameters,
-        "adjusted_bic": deviance + np.log((size + 2) / 24) * best.parameters,
+        "bic": deviance + np.log(effective) * best.parameters,
+        "adjusted_bic": deviance + np.log((effective + 2) / 24) * best.parameters,
         "loo": score.loo,
         "loo_se": score.loo_se,
         "bad_pareto_k": score.bad_pareto_k,
@@ -148,7 +161,7 @@ def _recommend(study: Study, search: Search, runner: Runner) -> tuple[int, Fit |
         found = answer_by(decision, dataset, specification, runner, search)
     else:
         found = answer(dataset, specification, runner)
-    fit = study.answered(found, runner)
+    fit = study.answered(found)
     if fit.specification.chosen:
         return len(fit.classes), None, fit.class_choice.attrs["verdict"]
     return len(fit.classes), fit, f"It is the most probable ({fit.class_count.max():.2f})."

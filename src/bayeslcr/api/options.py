@@ -36,8 +36,13 @@ class Options(Sampling, Reading, Linking, Modelling, Columns):
         return {
             name: value
             for name, declaration in declared(*groups).items()
-            if (value := getattr(self, name)) is not None and value is not declaration.default
+            if (value := getattr(self, name)) is not None
+            and not _is_default(value, declaration.default)
         }
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    return value is default or (isinstance(value, str) and value == default)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,12 @@
 """From the data and the options that read it, to all that a study holds about its rows."""
 
-from dataclasses import replace
 from typing import Any
 
 from bayeslcr.data.dataset import Dataset, read_all
 from bayeslcr.data.linking import linked
 from bayeslcr.data.options.names import Names, Selection, entries
 from bayeslcr.data.options.request import Request
-from bayeslcr.data.outcomes import in_rows_used
+from bayeslcr.data.outcomes import Outcomes
 from bayeslcr.data.predictors.design import columns_of
 from bayeslcr.data.predictors.formula import parse_terms
 from bayeslcr.posterior.analysis.subscales import declare
@@ -20,13 +19,14 @@ def read_study(data: Any, given: dict[str, Any]) -> tuple[Dataset, Provenance, A
     reading = dict(given)
     subscales = reading.pop("subscales", {})
     request = Request.of(**reading)
-    dataset, outcomes = read_all(data, request)
+    dataset, values, covariates = read_all(data, request)
     dataset = linked(dataset, request)
+    outcomes = Outcomes.of(dataset, values, covariates)
     attachments = Attachments(
-        subscales=declare(dataset.codebook, subscales, reading.get("answers"))
+        outcomes=outcomes.values,
+        covariates=outcomes.covariates,
+        subscales=declare(dataset.codebook, subscales, reading.get("answers")),
     )
-    if len(outcomes.columns):
-        attachments = replace(attachments, outcomes=in_rows_used(dataset, outcomes))
     return dataset, Provenance.of(dataset, data, given), attachments
 
 

@@ -11,8 +11,11 @@ from typing import Any
 import pandas as pd
 
 from bayeslcr.api.running import running
+from bayeslcr.api.stages import Stages
 from bayeslcr.data.options.codes import Codes
+from bayeslcr.data.options.names import entries
 from bayeslcr.data.outcomes import read_outcomes
+from bayeslcr.data.population.design import SurveyDesign
 from bayeslcr.data.recoding import recode
 from bayeslcr.errors import ConvergenceWarning
 from bayeslcr.model.specification import Specification
@@ -39,7 +42,8 @@ class Fit:
     """The result of :func:`bayeslcr.fit`. It never changes; methods that alter it return a new one.
 
     Classes are numbered from 1, largest first, and class 1 is the reference. Estimates have the
-    columns ``mean``, ``sd``, ``lower`` and ``upper``, a 95% highest-density interval. If the
+    columns ``mean``, ``sd``, ``lower`` and ``upper``, a 95% highest-density interval. Under a
+    survey's design they describe its population, and the last three allow for it. If the
     number of classes was inferred, class-wise results are at its most probable value. Tables that
     have nothing to show, such as ``outcomes`` when none were named, are empty.
 
@@ -174,7 +178,7 @@ class Fit:
         """The probability of each number of occupied classes. :meth:`given` leaves it as it is.
 
         It is empty if the number was chosen by its gains, which gives it no probability, and in
-        a model that never draws each respondent's class, such as one with a trait.
+        a model that never draws each respondent's class: one with links or a survey's design.
         """
         return self.posterior.class_count
 
@@ -270,6 +274,26 @@ class Fit:
         """Each input row's probability of having answered at random."""
         return self.posterior.links.outlier_probability
 
+    # The sample
+
+    @property
+    def survey_design(self) -> SurveyDesign:
+        """Its columns, its numbers of strata and units, and its ``degrees_of_freedom``."""
+        return self.posterior.codebook.survey
+
+    @property
+    def design_effects(self) -> pd.DataFrame:
+        """Under a survey's design, how many times larger each variance is for it.
+
+        By term and class, for the coefficients and, as the term ``"(share)"``, for the shares.
+        """
+        return self.posterior.design_effects
+
+    @property
+    def missing(self) -> pd.DataFrame:
+        """By item and predictor, the number and ``share`` of the respondents used who lack it."""
+        return self.posterior.missing
+
     # Respondents
 
     @property
@@ -332,7 +356,8 @@ class Fit:
     ) -> pd.DataFrame:
         """Class probabilities for the rows of a frame or file, whose columns are matched by name.
 
-        A row is blank if it lacks a predictor, or if it has no answers and there are no predictors.
+        A predictor that a row lacks is averaged over, unless the fit left such rows out, when it is
+        blank. So is a row with neither answers nor predictors.
         With ``scores``, a fit that has a trait or outliers adds the columns ``trait`` and
         ``trait_sd``, or ``outlier_probability``.
 
@@ -396,6 +421,7 @@ class Fit:
         data: Any,
         columns: str | Sequence[str],
         *,
+        adjust_for: str | Sequence[str] | None = None,
         missing: Codes = None,
         real: Codes = None,
         categorical: str | Sequence[str] | None = None,
@@ -413,9 +439,15 @@ class Fit:
         codes = {"missing": missing, "real": real}
         kinds = {"categorical": categorical, "ticks": ticks, "split": split}
         file = {"decimal": decimal, "sheet": sheet, "encoding": encoding}
-        frame = read_outcomes(self.posterior.dataset, data, columns, **codes, **kinds, **file)
-        provenance = self.provenance.with_outcomes(list(frame), codes, decimal=decimal, **kinds)
-        attachments = replace(self.posterior.attachments, outcomes=frame)
+        dataset = self.posterior.dataset
+        values, covariates = read_outcomes(
+            dataset, data, columns, adjust_for, **codes, **kinds, **file
+        )
+        adjusting = entries(adjust_for)
+        provenance = self.provenance.with_outcomes(
+            list(values), adjusting, codes, decimal=decimal, **kinds
+        )
+        attachments = replace(self.posterior.attachments, outcomes=values, covariates=covariates)
         return Fit(replace(self.posterior, provenance=provenance, attachments=attachments))
 
     @property
@@ -426,6 +458,14 @@ class Fit:
         ``difference`` columns are against the reference class. See :attr:`outcomes_verdict`.
         """
         return self.posterior.outcomes
+
+    @property
+    def outcome_tests(self) -> pd.DataFrame:
+        """By outcome, the test that it is the same in all the ``classes`` that have an estimate.
+
+        It has Wald's ``f``, its ``numerator_df`` and ``denominator_df``, and the ``p_value``.
+        """
+        return self.posterior.outcome_tests
 
     @property
     def outcomes_verdict(self) -> str:
@@ -524,7 +564,8 @@ class Fit:
 def _extended(
     posterior: Analysis, draws: int | None, executor: Executor | None, progress: bool
 ) -> Analysis:
-    run, specification, dataset = posterior.run, posterior.specification, posterior.dataset
+    stages = Stages(posterior.dataset, posterior.specification)
+    run, (dataset, specification) = stages.undone(posterior.run), stages.sampled()
     if draws is None:
         cap = sweep_cap(build_problem(dataset, specification), int(run.draws.total.max()))
         run = replace(run, goal=run.kept + max(1, run.kept // 2), cap=run.sweeps + cap)
@@ -535,6 +576,7 @@ def _extended(
         specification = replace(specification, draws=run.goal)
     with running(executor, progress) as runner:
         finished = runner.sample(dataset, build_problem(dataset, specification), run)
+        finished = stages.completed(finished, runner)
     extensions = (*posterior.provenance.extensions, draws)
     return replace(
         posterior,

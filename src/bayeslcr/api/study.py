@@ -11,7 +11,8 @@ from bayeslcr.api.answering import Answer, answer
 from bayeslcr.api.options import Options, taking
 from bayeslcr.api.reading import read_study
 from bayeslcr.api.results import Fit
-from bayeslcr.api.running import Runner, running
+from bayeslcr.api.running import running
+from bayeslcr.api.stages import Stages
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.options.linking import Linking
 from bayeslcr.data.options.reading import Columns, Reading
@@ -47,7 +48,7 @@ class Study:
         specification = Specification(**settings)
         reading = options.given(Columns, Reading, Linking)
         dataset, provenance, attachments = read_study(reading.pop("data", None), reading)
-        if dataset.codebook.links and specification.select == "both":
+        if not dataset.codebook.labelled and specification.select == "both":
             specification = replace(specification, select="predictors")  # Items cannot drop out.
         return cls(dataset, specification, provenance, attachments)
 
@@ -55,9 +56,12 @@ class Study:
         return replace(self, specification=replace(self.specification, **changes))
 
     def without_predictors(self) -> "Study":
-        """The same respondents: one who lacks a predictor stays excluded."""
+        """The same respondents, even if some were excluded for a predictor."""
         specification = replace(self.specification, keep=())
-        return replace(self, dataset=without_predictors(self.dataset), specification=specification)
+        items = len(self.dataset.codebook.items)
+        provenance = replace(self.provenance, missing=(self.provenance.missing or [])[:items])
+        dataset = without_predictors(self.dataset)
+        return replace(self, dataset=dataset, specification=specification, provenance=provenance)
 
     def fit(
         self,
@@ -66,10 +70,15 @@ class Study:
         checkpoint: Path | None = None,
         resume: bool = False,
     ) -> Fit:
+        stages = Stages(self.dataset, self.specification)
+        stages.check()
         with running(executor, progress, checkpoint, resume) as runner:
-            return self.answered(answer(self.dataset, self.specification, runner), runner)
+            found = answer(*stages.sampled(), runner)
+            stages = replace(stages, specification=stages.asked(found.specification))
+            finished = stages.completed(found.finished, runner)
+        return self.answered(Answer(stages.specification, finished, found.choice))
 
-    def answered(self, found: Answer, runner: Runner) -> Fit:
+    def answered(self, found: Answer) -> Fit:
         posterior = Analysis(
             found.specification,
             self.dataset.codebook,

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 import bayeslcr
 from bayeslcr.cli.comparing import comparison_text, parse_numbers
 from bayeslcr.cli.options import (
+    AdjustFor,
     Data,
     Items,
     Modelling,
@@ -42,6 +43,7 @@ def fit(
     items: Items,
     predictors: Predictors = None,
     outcomes: Outcomes = None,
+    adjust_for: AdjustFor = None,
     subscales: Subscales = None,
     compare: list[str] | None = None,
     two_stage: Switch = False,
@@ -76,7 +78,7 @@ def fit(
     options = arguments(modelling, reading, prior, sampling)
     if subscales:
         options["subscales"] = SUBSCALES.parse(subscales)
-    study = Study.of(data, items, predictors, outcomes=outcomes, **options)
+    study = Study.of(data, items, predictors, outcomes=outcomes, adjust_for=adjust_for, **options)
     if not two_stage:
         publish_study(study, folder, running, compare, force, resume)
         return

@@ -34,6 +34,7 @@ Data = Annotated[Path, _parameter(_DECLARED["data"])]
 Items = Annotated[list[str], _parameter(_DECLARED["items"])]
 Predictors = Annotated[list[str] | None, _parameter(_DECLARED["predictors"])]
 Outcomes = Annotated[list[str] | None, _parameter(_DECLARED["outcomes"])]
+AdjustFor = Annotated[list[str] | None, _parameter(_DECLARED["adjust_for"])]
 Subscales = Annotated[list[str] | None, _parameter(_DECLARED["subscales"])]
 Codes = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)]
 

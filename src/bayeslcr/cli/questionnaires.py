@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from bayeslcr.cli.fitting import Switch, publish_study
 from bayeslcr.cli.options import (
+    AdjustFor,
     Data,
     Modelling,
     Outcomes,
@@ -39,6 +40,7 @@ def cshq(
     describe_by: Literal["assigned", "partition"] = "assigned",
     predictors: Predictors = None,
     outcomes: Outcomes = None,
+    adjust_for: AdjustFor = None,
     compare: list[str] | None = None,
     out: Path = Path("results"),
     force: Force = False,
@@ -95,7 +97,9 @@ def cshq(
     folder = Folder.claim(out, force, RESULTS, data)
     options |= arguments(modelling, prior, sampling)
     options |= {"age": age, "describe_by": describe_by}
-    study, scores = scored_study(data, predictors=predictors, outcomes=outcomes, **options)
+    study, scores = scored_study(
+        data, predictors=predictors, outcomes=outcomes, adjust_for=adjust_for, **options
+    )
     publish_study(study, folder, running, compare, force, resume, {"cshq_scores": scores})
 
 

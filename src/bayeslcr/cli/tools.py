@@ -54,8 +54,11 @@ def predict(
     table = fit.predict(data, id=id, scores=True, **options)
     _write(table, out)
     if blank := int(table.iloc[:, 0].isna().sum()):
-        cause = "lack a predictor" if fit.posterior.codebook.design.terms else "have no answers"
-        if options.get("where") or fit.posterior.codebook.layout.where:
+        codebook, cause = fit.posterior.codebook, "have no answers"
+        if codebook.design.terms:
+            imputes = codebook.distribution and not codebook.links.direct
+            cause = "have neither answers nor predictors" if imputes else "lack a predictor"
+        if options.get("where") or codebook.layout.where:
             cause += " or are outside the rows chosen"
         say(f"Rows left blank because they {cause}: {blank:,}")
     conclude(fit_failure(fit))

@@ -28,13 +28,14 @@ from bayeslcr.data.options.declaring import check_names, declared
 from bayeslcr.data.options.names import entries
 from bayeslcr.data.options.reading import Reading
 from bayeslcr.data.options.types import Types, types_by_item
+from bayeslcr.data.population.design import OPTIONS
 from bayeslcr.data.text import fold, quoted
 from bayeslcr.errors import InputError
 from bayeslcr.posterior.attachments import Subscale
 from bayeslcr.posterior.provenance import Provenance
 
 # The file is read once for the scores. These options are left for reading the scores as a study.
-_FOR_THE_STUDY = ("counts", "types")
+_FOR_THE_STUDY = ("counts", "types", "missing_predictors")
 
 
 def fit(
@@ -108,7 +109,11 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
         columns,
         to_fit=True,
         predictors=options.get("predictors"),
-        outcomes=[*entries(options.get("outcomes")), *entries(age)],
+        outcomes=[
+            *entries(options.get("outcomes")),
+            *entries(options.get("adjust_for")),
+            *entries(age),
+        ],
         counts=options.get("counts"),
         **reading,
     )
@@ -116,8 +121,10 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     if age is None and "age" in sheet.table.names:
         age = "age"
     others, vetted = _other_columns(sheet, age, reading, options)
+    design = {option: reading[option] for option in OPTIONS if reading[option]}
+    others = _design_columns(sheet, design) | others
     frame = answers(scores).assign(**others).rename_axis(index=reading["id"] or scores.index.names)
-    study = Study.of(frame, items=ITEMS, id=reading["id"], **vetted, **options)
+    study = Study.of(frame, items=ITEMS, id=reading["id"], **vetted, **design, **options)
 
     dataset = sheet.accounted(study.dataset)
     codebook = dataset.codebook
@@ -136,12 +143,13 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
             )
         described.insert(1, "age", others[age])
     described = described[dataset.used].reset_index(drop=True)
+    weights = sheet.survey.weights[chosen] if "weights" in design else None
     subscales, unscored = _subscales(codebook, scoring)
     attachments = replace(
         study.attachments,
         subscales=subscales,
         summaries={"cshq_classes": table_four(described, scoring, describe_by, unscored)},
-        tables=cutoff_tables(scores[chosen], scoring, sheet.survey.counts[chosen]),
+        tables=cutoff_tables(scores[chosen], scoring, sheet.survey.counts[chosen], weights),
     )
     settings = study.specification.to_json()
     recorded = {
@@ -179,6 +187,16 @@ def _subscales(
     return tuple(subscales), unscored
 
 
+def _design_columns(sheet: Sheet, design: dict[str, str]) -> dict[str, Any]:
+    """Rows that are not chosen keep their units, so those are taken from the whole file."""
+    survey, columns = sheet.survey, {}
+    for option, name in design.items():
+        column = survey.whole.column(name)
+        cells = survey.weights if option == "weights" else column.values[column.index].tolist()
+        columns[name] = pd.Series(cells).where(survey.sampled).to_numpy()
+    return columns
+
+
 def _other_columns(
     sheet: Sheet, age: str | None, reading: dict[str, Any], options: dict[str, Any]
 ) -> tuple[dict[Any, Any], dict[str, Any]]:
@@ -188,7 +206,8 @@ def _other_columns(
     counts = options.get("counts")
     wanted = predictor_columns(names, options.get("predictors"), [reading["id"], counts])
     wanted += entries(options.get("direct"))
-    wanted += [*names.select(options.get("outcomes")), *([age] if age else [])]
+    wanted += [*names.select(options.get("outcomes")), *names.select(options.get("adjust_for"))]
+    wanted += [age] if age else []
     chosen = {name: names.position(name) for name in wanted}
     given = {name: reading[name] for name in ("missing", "real", "answers")}
     declarations = Declarations(names, sheet.columns, chosen, **given)

@@ -171,7 +171,7 @@ def prevalence(scores: pd.DataFrame, counts: Any = None) -> pd.DataFrame:
         for cutoff, rule in RULES.items():
             scoring = Scoring(sleepiness_scores, cutoff)
             past = scoring.passes(raised + scoring.lowest_total)
-            sizes[f"DS7 and DS8 score {scored}", rule] = int(weights[past].sum())
+            sizes[f"DS7 and DS8 score {scored}", rule] = weights[past].sum()
     table = pd.Series(sizes).rename_axis(["scoring", "cutoff"]).to_frame("respondents")
     return table.assign(percent=100 * table["respondents"] / (with_total or np.nan))
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayeslcr.cshq.instrument import CUTOFF, MOST_PRORATED
@@ -31,9 +32,14 @@ def table_four(
 
 
 def cutoff_tables(
-    scores: pd.DataFrame, scoring: Scoring, counts: Any = None
+    scores: pd.DataFrame, scoring: Scoring, counts: Any = None, weights: Any = None
 ) -> dict[str, ExtraTable]:
+    """Survey ``weights`` enter the percentages, and not the counts."""
     sizes = cutoff_counts(scores, counts)
+    rates, weighted = prevalence(scores, counts), ""
+    if weights is not None:
+        rates["percent"] = prevalence(scores, counts * np.nan_to_num(weights))["percent"]
+        weighted = ", and are weighted"
     note = (
         f"The cut-off used is {RULES[scoring.cutoff]}, and DS7 and DS8 score "
         f"{SLEEPINESS_SCORES[scoring.sleepiness_scores]}. Sources differ over a total of exactly "
@@ -46,9 +52,9 @@ def cutoff_tables(
         ),
         "cshq_prevalence": ExtraTable(
             "CSHQ prevalence under each published rule",
-            prevalence(scores, counts),
+            rates,
             "Compare another study with the row that has its rule. Percentages are of the "
-            f"{counted(sizes.iloc[:3].sum(), 'respondent')} with a total.",
+            f"{counted(sizes.iloc[:3].sum(), 'respondent')} with a total{weighted}.",
         ),
     }
 

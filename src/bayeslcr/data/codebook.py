@@ -11,10 +11,14 @@ from bayeslcr.data.layout import Layout
 from bayeslcr.data.limits import MAX_ANSWERS, MAX_GROUPS, MAX_ITEMS, MAX_JOINT_ANSWERS
 from bayeslcr.data.links import Links, joint_answers
 from bayeslcr.data.options.codes import ALL_ITEMS
+from bayeslcr.data.population.design import OPTIONS, SurveyDesign
 from bayeslcr.data.predictors.design import Design, Factor, Variable, build_design
+from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.data.predictors.expression import columns_in, validated
 from bayeslcr.data.text import key, printable
 from bayeslcr.errors import InputError
+
+_NO_DISTRIBUTION = asdict(Distribution())
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,8 @@ class Codebook:
         The names of those columns, if the fit had them.
     layout
         How the file was laid out, and which of its rows were chosen.
+    distribution
+        That of the predictors, from which missing ones are imputed.
     """
 
     items: tuple[Item, ...]
@@ -97,6 +103,8 @@ class Codebook:
     counts: str | None = None
     layout: Layout = field(default_factory=Layout)
     links: Links = field(default_factory=Links)
+    survey: SurveyDesign = field(default_factory=SurveyDesign)
+    distribution: Distribution = field(default_factory=Distribution)
 
     @property
     def coded(self) -> tuple[Item, ...]:
@@ -110,8 +118,8 @@ class Codebook:
 
     @property
     def labelled(self) -> bool:
-        """Whether a sampler can give each respondent a class. With links it sums them all out."""
-        return not self.links
+        """Whether a sampler can give each respondent a class, or must sum them all out."""
+        return not (self.links or self.survey)
 
     @property
     def look_ordinal(self) -> tuple[Item, ...]:
@@ -167,6 +175,8 @@ class Codebook:
             "counts": self.counts,
             "layout": asdict(self.layout),
             "links": asdict(self.links),
+            "survey": asdict(self.survey),
+            "distribution": asdict(self.distribution),
         }
         return json.loads(json.dumps(content))
 
@@ -188,8 +198,10 @@ class Codebook:
                 _optional(content["counts"]),
                 _layout(content["layout"]) if "layout" in content else Layout(),
                 _links(content["links"], items, variables) if "links" in content else Links(),
+                _survey(content["survey"]) if "survey" in content else SurveyDesign(),
+                Distribution.from_json(content.get("distribution", _NO_DISTRIBUTION), variables),
             )
-        except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
+        except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
             raise InputError(
                 f"The saved description of the items and predictors is damaged "
                 f"({printable(error)}). Use another copy of the file, or fit again."
@@ -302,6 +314,14 @@ def _links(content: Any, items: Sequence[Item], variables: Sequence[Variable]) -
     margins = list(map(len, links.margins))
     _require(not links or margins == [levels[at] for at in coded], "its margins")
     return links
+
+
+def _survey(content: Any) -> SurveyDesign:
+    weights, strata, clusters = (_optional(content[option]) for option in OPTIONS)
+    sizes = ("stratum_count", "unit_count", "degrees_of_freedom")
+    stratum_count, unit_count, freedom = (int(content[name]) for name in sizes)
+    effect = float(content["weighting_effect"])
+    return SurveyDesign(weights, strata, clusters, stratum_count, unit_count, freedom, effect)
 
 
 def _factor(content: Any) -> Factor:

@@ -1,9 +1,9 @@
 """From a file or a frame to coded answers, predictors and exclusions."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,12 @@ from bayeslcr.data.columns.wild import plausible_range
 from bayeslcr.data.options.doubts import Doubts, settled
 from bayeslcr.data.options.names import Selection
 from bayeslcr.data.options.request import Request
+from bayeslcr.data.population.contrasts import Contrasts
+from bayeslcr.data.population.design import Units
+from bayeslcr.data.population.reading import read_design
+from bayeslcr.data.predictors.completions import Completions
 from bayeslcr.data.predictors.design import Variable, build_design
+from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.data.predictors.rank import check_finite, check_rank, constant_predictor
 from bayeslcr.data.selection import choose_columns
 from bayeslcr.data.survey import Source, Survey, open_survey
@@ -39,7 +44,8 @@ class Dataset:
     values : (rows used, measured items) float64
         Numbers in the user's units, or NaN where missing.
     predictors
-        The source columns of the design in the rows used, as float64 or Categorical.
+        The source columns of the design in the rows used, as float64 or Categorical. Any
+        may be missing, if the codebook has their distribution.
     counts : (rows used,) int64
         How many respondents each row stands for.
     used : (input rows,) bool
@@ -47,6 +53,8 @@ class Dataset:
         The ids, a pandas frame's own index, or row numbers from 1.
     excluded
         The `row` number and the `reason` of each row that is not used.
+    units
+        The rows' places in a survey's design, if there is one.
     """
 
     codebook: Codebook
@@ -57,6 +65,21 @@ class Dataset:
     used: NDArray[np.bool_]
     index: pd.Index
     excluded: pd.DataFrame
+    units: Units | None = None
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        """How much of the population each row stands for. They add up to the respondents."""
+        return self.counts * self.units.weights if self.units else self.counts.astype(float)
+
+    @cached_property
+    def contrasts(self) -> Contrasts | None:
+        """What gives the design's variance, if there is a design."""
+        return Contrasts.of(self.units, self.counts) if self.units else None
+
+    @cached_property
+    def completions(self) -> Completions:
+        return Completions.of(self.codebook.design, self.codebook.distribution, self.predictors)
 
     @cached_property
     def groups(self) -> NDArray[np.int8]:
@@ -87,14 +110,22 @@ def prepare(data: Any, items: Selection, predictors: Selection = None, **options
     return read_all(data, Request.of(items=items, predictors=predictors, **options))[0]
 
 
-def read_all(data: Any, request: Request) -> tuple[Dataset, pd.DataFrame]:
-    """The coded data, and the outcomes of every input row. All their doubts stop it at once."""
+class Read(NamedTuple):
+    """The coded data. The outcomes, and what they are adjusted for, are of every input row."""
+
+    dataset: Dataset
+    outcomes: pd.DataFrame
+    covariates: pd.DataFrame
+
+
+def read_all(data: Any, request: Request) -> Read:
+    """Read all that was asked for. All its doubts stop it at once."""
     if not any(request.items):
         raise InputError("No items are named. Give the columns of answers in items= (--items).")
     return settled(partial(read_once, Source(data)), request)
 
 
-def read_once(source: Source, request: Request) -> tuple[Dataset, pd.DataFrame]:
+def read_once(source: Source, request: Request) -> Read:
     """As `read_all`, but stopping at the first step that has doubts."""
     survey = open_survey(source.table(request), request)
     parts = choose_columns(survey.table, request)
@@ -102,9 +133,16 @@ def read_once(source: Source, request: Request) -> tuple[Dataset, pd.DataFrame]:
     items = read_items(survey, parts, doubts)
     values = read_variables(survey, parts.predictors, parts.categorical, doubts)
     outcomes = read_variables(survey, parts.outcomes, parts.outcome_categories, doubts)
+    covariates = read_variables(survey, parts.covariates, parts.categorical, doubts)
     doubts.stop()
 
-    causes = {f"missing {name}": rows.is_missing(column) for name, column in values.items()}
+    imputes = request.missing_predictors != "drop"
+    grouping = survey.table.names.position(request.direct) if request.direct else None
+    causes = {
+        f"missing {name}": rows.is_missing(column)
+        for name, column in values.items()
+        if not imputes or parts.predictors[name] == grouping
+    }
     eligible = survey.chosen
     for applies in causes.values():
         eligible &= ~applies
@@ -117,21 +155,41 @@ def read_once(source: Source, request: Request) -> tuple[Dataset, pd.DataFrame]:
     used = eligible & answered
 
     for name, found in values.items():
+        if rows.is_missing(found)[used].all():
+            raise InputError(
+                f"The predictor {quoted(name)} has no value in any row that has answers. Take it "
+                "out of the predictors, and check the missing-value codes."
+            )
         if isinstance(found, Categories):
             values[name] = found.keeping(found.seen(used))
     variables = [_variable(survey, name, found, used) for name, found in values.items()]
     design = build_design(parts.terms, variables)
     frame = rows.predictor_frame(values, used)
     check_finite(design, frame, np.flatnonzero(used) + 1)
-    check_rank(design, frame)
 
-    codebook = Codebook(tuple(kept), set_aside, design, request.id, request.counts, survey.layout)
+    sample, units = read_design(
+        survey.whole,
+        request,
+        survey.declarations,
+        survey.weights,
+        survey.counts,
+        survey.sampled,
+        used,
+    )
+    codebook = Codebook(
+        tuple(kept), set_aside, design, request.id, request.counts, survey.layout, survey=sample
+    )
     answers, numbers = rows.item_matrices(kept.values(), used)
     index = rows.row_index(survey.whole, request.id)
     causes = {rows.NO_ANSWERS: ~answered, **causes}
     excluded = rows.exclusions(index, used, causes, survey.left_out)
-    dataset = Dataset(codebook, answers, numbers, frame, survey.counts[used], used, index, excluded)
-    return dataset, rows.outcome_frame(outcomes, index)
+    counts = survey.counts[used]
+    dataset = Dataset(codebook, answers, numbers, frame, counts, used, index, excluded, units)
+    if imputes:
+        distribution = Distribution.of(variables, frame, counts, dataset.weights)
+        dataset = replace(dataset, codebook=replace(codebook, distribution=distribution))
+    check_rank(design, frame, dataset.completions.likeliest)
+    return Read(dataset, rows.outcome_frame(outcomes, index), rows.outcome_frame(covariates, index))
 
 
 def read_variables(
@@ -153,7 +211,7 @@ def _variable(survey: Survey, name: str, found: Values, used: NDArray[np.bool_])
     label = column.label or name
     missing = missing_codes(column, declared)
     if not isinstance(found, Categories):
-        numbers = found[used]
+        numbers = found[used & ~np.isnan(found)]
         real = tuple(declared.real)
         return Variable(
             name, None, label, (), missing, real, plausible_range(numbers), few_codes(numbers)

@@ -115,7 +115,8 @@ def _suggestion(
 
 def _likely_counts(found: Guess, dataset: Dataset) -> str | None:
     """A column that is called a count, where no two rows have the same answers."""
-    rows = np.column_stack([dataset.answers, dataset.codebook.design.matrix(dataset.predictors)])
+    filled = dataset.completions.likeliest
+    rows = np.column_stack([dataset.answers, dataset.codebook.design.matrix(filled)])
     if not found.counts or found.id or len(np.unique(rows, axis=0)) < len(rows):
         return None
     return found.counts[0]
@@ -140,7 +141,10 @@ def _notes(
             "Leave out of --categorical any whose codes are amounts."
         )
     if found.design:
-        notes.append(f"Not used, as they may be a survey's design: {listed(found.design)}.")
+        notes.append(
+            f"Not used, as they may be a survey's design: {listed(found.design)}. If so, name them "
+            "in --weights, --strata and --clusters, or the results will describe only the sample."
+        )
     used = {*request.items, *request.predictors, request.id, *found.design}
     unused = [
         column.name

@@ -24,6 +24,12 @@ def linked(dataset: Dataset, request: Request) -> Dataset:
     """The data, with the links that were asked for in its codebook."""
     codebook = dataset.codebook
     links = Links(bool(request.trait), _pairs(dataset, request), outliers=bool(request.outliers))
+    if request.direct and codebook.survey:
+        raise InputError(
+            "direct= (--direct) selects items by evidence that makes no allowance for a survey's "
+            f"design, so it cannot be used with {codebook.survey.spelled}. Leave out one of the "
+            "two. The check of direct effects does allow for the design."
+        )
     if request.direct:
         names = Names([variable.name for variable in codebook.design.variables])
         links = _with_groups(links, dataset, names.names[names.position(request.direct)])
@@ -46,7 +52,7 @@ def with_links(dataset: Dataset, links: Links) -> Dataset:
     """The data under these links, whose margins are taken from it."""
     if links:
         margins = (
-            _rough_shares(np.bincount(given + 1, dataset.counts, len(item.answers) + 1)[1:])
+            _rough_shares(np.bincount(given + 1, dataset.weights, len(item.answers) + 1)[1:])
             for item, given in zip(dataset.codebook.coded, dataset.answers.T, strict=True)
         )
         links = replace(links, margins=tuple(margins))

@@ -1,12 +1,13 @@
 """Matching outcomes to the rows of a fit."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.options.names import Selection
+from bayeslcr.data.predictors.distribution import as_numbers
 from bayeslcr.data.recoding import recode, recode_outcomes
 from bayeslcr.data.text import fold, quoted, tidy
 from bayeslcr.errors import InputError
@@ -14,8 +15,29 @@ from bayeslcr.errors import InputError
 _SAME_ROWS = "Give the data that was fitted, in the same order, with the outcomes as more columns."
 
 
-def in_rows_used(dataset: Dataset, frame: pd.DataFrame) -> pd.DataFrame:
-    """From outcomes for every input row, those of the rows used."""
+class Outcomes(NamedTuple):
+    """Each has a row for each row used, unless it has no columns."""
+
+    values: pd.DataFrame
+    covariates: pd.DataFrame  # that they are adjusted for
+
+    @classmethod
+    def of(cls, dataset: Dataset, values: pd.DataFrame, covariates: pd.DataFrame) -> "Outcomes":
+        """From those of every input row."""
+        if both := [name for name in covariates if fold(name) in set(map(fold, values))]:
+            raise InputError(
+                f"The outcome {quoted(both[0])} cannot be adjusted for itself. Take it out of "
+                "adjust_for= (--adjust-for) or of the outcomes."
+            )
+        return cls(
+            _in_rows_used(dataset, values, "an outcome"),
+            _in_rows_used(dataset, covariates, "a covariate"),
+        )
+
+
+def _in_rows_used(dataset: Dataset, frame: pd.DataFrame, role: str) -> pd.DataFrame:
+    if not len(frame.columns):
+        return pd.DataFrame()
     if len(frame) != len(dataset.used):
         raise _other_length(len(frame), dataset)
     frame = frame[dataset.used].reset_index(drop=True)
@@ -24,31 +46,40 @@ def in_rows_used(dataset: Dataset, frame: pd.DataFrame) -> pd.DataFrame:
     for name, column in frame.items():
         if fold(name) in items:
             raise InputError(
-                f"The column {quoted(name)} is used as both an item and an outcome. Take it out of "
+                f"The column {quoted(name)} is used as both an item and {role}. Take it out of "
                 "one. The profiles already give each item by class."
             )
         if column.isna().all():
-            raise InputError(f"The outcome {quoted(name)} has no value in any row that was used.")
+            raise InputError(
+                f"The {role.split()[1]} {quoted(name)} has no value in any row that was used."
+            )
     return frame
 
 
-def read_outcomes(dataset: Dataset, data: Any, columns: Selection, **options: Any) -> pd.DataFrame:
-    """Outcomes for the rows used, from the fit's data with more columns, laid out as it was.
+def read_outcomes(
+    dataset: Dataset, data: Any, columns: Selection, adjust_for: Selection = None, **options: Any
+) -> Outcomes:
+    """From the fit's data with more columns, laid out as it was.
 
     The `options` are those of ``with_outcomes``.
     """
     check_same_rows(dataset, data, options.get("sheet"), options.get("encoding"))
     codebook = dataset.codebook
-    found = recode_outcomes(codebook, data, columns, counts=codebook.counts, **options)
-    return in_rows_used(dataset, found)
+    options |= {"counts": codebook.counts, "weights": codebook.survey.weights}
+    values = recode_outcomes(codebook, data, columns, **options)
+    covariates = pd.DataFrame()
+    if adjust_for:
+        covariates = recode_outcomes(codebook, data, adjust_for, **options)
+    return Outcomes.of(dataset, values, covariates)
 
 
 def check_same_rows(
     dataset: Dataset, data: Any, sheet: str | int | None, encoding: str | None
 ) -> None:
     """Refuse data whose answers, predictors or ids are not the fit's, row by row."""
-    counts = dataset.codebook.counts
-    new = recode(dataset.codebook, data, counts=counts, sheet=sheet, encoding=encoding)
+    codebook = dataset.codebook
+    weighing = {"counts": codebook.counts, "weights": codebook.survey.weights}
+    new = recode(codebook, data, sheet=sheet, encoding=encoding, **weighing)
     if len(new.used) != len(dataset.used):
         raise _other_length(len(new.used), dataset)
     same = new.used[dataset.used]
@@ -57,9 +88,8 @@ def check_same_rows(
         same = (new.answers[kept] == dataset.answers).all(axis=1)
         same &= np.isclose(new.values[kept], dataset.values, 1e-6, 0, equal_nan=True).all(axis=1)
         for name, column in dataset.predictors.items():
-            old = column.to_numpy()
-            again = new.predictors[name].to_numpy()[kept]
-            same &= np.isclose(old, again, 1e-6, 0) if old.dtype.kind == "f" else old == again
+            again = as_numbers(new.predictors[name])[kept]
+            same &= np.isclose(as_numbers(column), again, 1e-6, 0, equal_nan=True)
         if dataset.codebook.id is not None and new.index.name == dataset.index.name:
             ids = [reading.index[dataset.used].map(tidy) for reading in (dataset, new)]
             same &= ids[0] == ids[1]

@@ -30,9 +30,9 @@ T = TypeVar("T")
 def recode(codebook: Codebook, data: Any, **options: Any) -> Dataset:
     """Read new rows as the fit's were read, matching columns by name.
 
-    A row with no answers is used if the model has predictors. The fit's id column is used if the
-    data has it and ``id`` names no other. The fit's ``where`` applies if the data has any of its
-    columns and no other is given; ``where=""`` takes every row.
+    A row with no answers is used if it has any of the model's predictors. The fit's id column is
+    used if the data has it and ``id`` names no other. The fit's ``where`` applies if the data has
+    any of its columns and no other is given; ``where=""`` takes every row.
 
     The `options` are those of `Request` that say how a file is read. Codes add to the fit's.
     """
@@ -124,6 +124,7 @@ def _as_fitted(request: Request, codebook: Codebook, names: Names) -> Request:
         types={name: types[name] for name in present(types)},
         id=request.id or next(iter(present([codebook.id or ""])), None),
         counts=request.counts if request.counts and request.counts in names else None,
+        weights=request.weights if request.weights and request.weights in names else None,
         ticks=[*request.ticks, *present(layout.ticks)],
         split=[*request.split, *present(layout.split)],
         missing=merged(request.missing, missing | layout.missing),
@@ -148,9 +149,14 @@ def _coded(codebook: Codebook, survey: Survey, id: str | None) -> Dataset:
                 values[variable.name] = match_categories(
                     column, declared.missing, variable.levels, variable.codes
                 )
-    causes = {
-        f"missing {name}": found.index == -1 if isinstance(found, Categories) else np.isnan(found)
+    gaps = {
+        name: found.index == -1 if isinstance(found, Categories) else np.isnan(found)
         for name, found in values.items()
+    }
+    causes = {
+        f"missing {name}": lacking
+        for name, lacking in gaps.items()
+        if not codebook.distribution or name == codebook.links.direct
     }
     used = survey.chosen
     for applies in causes.values():
@@ -179,8 +185,7 @@ def _coded(codebook: Codebook, survey: Survey, id: str | None) -> Dataset:
     doubts.stop()
     for applies in causes.values():
         used &= ~applies
-    if not design.terms:
-        used &= ~blank
+    used &= ~np.all([blank, *gaps.values()], axis=0)
 
     frame = rows.predictor_frame(values, used)
     check_finite(design, frame, np.flatnonzero(used) + 1)

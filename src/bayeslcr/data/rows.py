@@ -13,6 +13,7 @@ from bayeslcr.data.text import fold, text_of, tidy
 
 NO_ANSWERS = "no answers"
 ZERO_COUNT = "count is 0"
+ZERO_WEIGHT = "weight is 0"
 NOT_CHOSEN = "outside the rows chosen"
 TRIAL = "marked as a preview, a test or spam"
 

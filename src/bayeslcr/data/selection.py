@@ -7,11 +7,14 @@ from bayeslcr.data import rows
 from bayeslcr.data.options.names import Selection
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.options.types import assign_types, check_types_name_items
+from bayeslcr.data.population.design import OPTIONS
 from bayeslcr.data.predictors.design import Factor, columns_of
 from bayeslcr.data.predictors.formula import parse_terms
 from bayeslcr.data.sources.table import Table
 from bayeslcr.data.text import quoted
 from bayeslcr.errors import InputError
+
+_WEIGHING = ("the counts", "the weights")
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Parts:
     terms: list[tuple[Factor, ...]]
     predictors: dict[str, int]
     outcomes: dict[str, int]
+    covariates: dict[str, int]
     categorical: set[int]
     outcome_categories: set[int]
 
@@ -47,21 +51,33 @@ def choose_columns(table: Table, request: Request) -> Parts:
         "the id": None if id and rows.is_index_name(table, id) else id,
     }
     special = {role: names.position(name) for role, name in roles.items() if name is not None}
-    items = names.select(request.items, skip=special.values())
+    design = {
+        f"the {option}": names.position(name)
+        for option in OPTIONS
+        if (name := getattr(request, option)) is not None
+    }
+    skipped = {*special.values(), *design.values()}
+    items = names.select(request.items, skip=skipped)
     named = {names.position(part) for part in names.parts(request.items) if part in names}
     check_types_name_items(request.types, names, items)
     types = assign_types(request.types, names, set(items.values()))
-    terms, wrapped = parse_terms(request.predictors, names, set(special.values()))
+    terms, wrapped = parse_terms(request.predictors, names, skipped)
     if request.direct and names.position(request.direct) not in map(
         names.position, columns_of(terms)
     ):  # The groups must be free to differ in their classes, or the items would make up for it.
         terms.append((Factor(request.direct, request.direct),))
     predictors = {name: names.position(name) for name in columns_of(terms)}
     outcomes = names.select(request.outcomes)
+    covariates = names.select(request.adjust_for)
     _check_roles(table, items, predictors, special)
-    forced = _categorical(table, request.categorical, {*predictors.values(), *outcomes.values()})
+    for role, at in design.items():  # Clusters may be the ids, and strata may be a predictor.
+        _check_roles(table, items, {}, {role: at})
+    weighted = {role: at for role, at in (special | design).items() if role in _WEIGHING}
+    _check_roles(table, {}, {}, weighted)
+    variables = {*predictors.values(), *outcomes.values(), *covariates.values()}
+    forced = _categorical(table, request.categorical, variables)
     categorical = forced | {predictors[name] for name in wrapped}
-    return Parts(items, named, types, terms, predictors, outcomes, categorical, forced)
+    return Parts(items, named, types, terms, predictors, outcomes, covariates, categorical, forced)
 
 
 def _check_roles(

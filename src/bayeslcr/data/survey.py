@@ -19,6 +19,7 @@ from bayeslcr.data.options.doubts import Doubts
 from bayeslcr.data.options.names import Names, Selection
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.options.types import assign_types
+from bayeslcr.data.population.reading import design_names, read_weights
 from bayeslcr.data.predictors.formula import name_hints
 from bayeslcr.data.respondents import platforms
 from bayeslcr.data.respondents.condition import comparisons, parse
@@ -48,6 +49,8 @@ class Source:
                 request.items,
                 name_hints(request.predictors),
                 request.outcomes,
+                request.adjust_for,
+                design_names(request),
             ]
             named += [request.id, request.counts, request.split, *self.hints]
             self._tables[parsing] = read_table(
@@ -74,12 +77,15 @@ class Survey:
         For each reason, the rows that it leaves out. No row has two.
     counts
         How many respondents each row stands for.
+    weights
+        The survey weight of each of them, which is 1 if there are none.
     """
 
     table: Table
     whole: Table
     left_out: dict[str, Mask]
     counts: NDArray[np.int64]
+    weights: NDArray[np.float64]
     declarations: Declarations
     layout: Layout
 
@@ -87,6 +93,12 @@ class Survey:
     def chosen(self) -> Mask:
         """The rows that are not left out."""
         return ~_any_of(self.left_out, self.table.rows)
+
+    @property
+    def sampled(self) -> Mask:
+        """The rows that are part of the survey's sample, whether or not they are chosen."""
+        nobody = self.left_out.keys() & {rows.TRIAL, rows.ZERO_COUNT}
+        return ~_any_of({reason: self.left_out[reason] for reason in nobody}, self.table.rows)
 
     def column(self, name: str) -> tuple[Column, Declared]:
         """A column, and what was declared about it. A yes/no column has used that up."""
@@ -112,7 +124,11 @@ def open_survey(
     """
     names = table.names
     special = names.matching(
-        [name for name in (request.id, request.counts) if name and name in names]
+        [
+            name
+            for name in (request.id, request.counts, *design_names(request))
+            if name and name in names
+        ]
     )
     items = {n: at for n, at in names.matching(request.items).items() if at not in special.values()}
     check_limit(len(items), MAX_ITEMS, "items", "Choose fewer.")
@@ -133,6 +149,11 @@ def open_survey(
 
     named = _named_in(request.where, names)
     left_out = _left_out(whole, request, declared, named.values())
+    weights = np.ones(whole.rows)
+    if request.weights is not None:
+        kept = ~_any_of(left_out, whole.rows)
+        weights = read_weights(whole, request.weights, declared, kept, items.values())
+        left_out[rows.ZERO_WEIGHT] = weights == 0
     chosen = _blanked(whole, _any_of(left_out, whole.rows))
     types = assign_types(request.types, names, set(items.values()))
     measured = {at for at, name in types.items() if ITEM_TYPES[name].measured}
@@ -146,7 +167,7 @@ def open_survey(
         chosen = chosen.changed(lambda _, column: replace(column, weights=counts))
     used = {*items.values(), *names.matching(name_hints(request.predictors)).values()}
     platforms.check_forms_opened(chosen, used, named.values())
-    if to_fit and request.counts is None:
+    if to_fit and request.counts is None and request.clusters is None:
         id = names.position(request.id) if request.id and request.id in names else None
         check_one_row_each(chosen, id, items.values(), named.values())
 
@@ -165,7 +186,7 @@ def open_survey(
     )
     absent = _any_of(left_out, whole.rows)
     ready = ready.changed(lambda _, column: column.blanked(absent) if column.is_tick else column)
-    return Survey(ready, whole, left_out, counts, declared, layout)
+    return Survey(ready, whole, left_out, counts, weights, declared, layout)
 
 
 def _any_of(masks: Mapping[str, Mask], size: int) -> Mask:

@@ -59,11 +59,33 @@ class LinkedRows(NamedTuple):
 
 
 @by_reference
+class IncompleteRows(NamedTuple):
+    """The completions of the rows that lack a predictor: see ``data/predictors/completions.py``.
+
+    A layer has one completion for each row of a tile, or a blank with base 0 where a row has no
+    more. Completions run over (layer, 16). A cell is one line of a learned predictor's table.
+    """
+
+    layers: IntegerVector  # (tile + 1,) each one's first; a tile of complete rows has none
+    design: Cube  # (layer, P, 16)
+    base: Vector  # (completion,)
+    chances: Vector  # (completion,) under the ``start``
+    places: IndexMatrix  # (completion, learned predictor) its bin, among all the cells' bins
+    lacking: FlagMatrix  # (N, learned predictor)
+    start: Vector  # (bin,) the logs of the shares that the known values suggest
+    shapes: Vector  # (bin,) the shares' Dirichlet parameters, given the complete rows
+    bounds: IntegerVector  # (cell + 1,) each one's first bin
+    cell_predictors: IntegerVector  # (cell,)
+    member_starts: IntegerVector  # (cell + 1,) places in ``members``
+    members: IntegerVector  # the incomplete rows that each cell bears on
+
+
+@by_reference
 class Rows(NamedTuple):
     """The data. Tiled arrays hold sixteen rows side by side, and zeros after the last row."""
 
     answers: ByteMatrix  # (N, coded items)
-    design: Matrix  # (N, P)
+    design: Matrix  # (N, P); the mean over its completions, for a row that lacks a predictor
     counts: IntegerVector  # (N,) respondents in each row, each of whom has a label
     weights: Vector  # (N,) the power to which each row's likelihood is raised
     constants: Vector  # (N,) the part of the log likelihood that kernels leave out
@@ -78,6 +100,7 @@ class Rows(NamedTuple):
     queue: IntegerMatrix  # (N, 2) for collapsed chains: each row in turn, and if it equals the last
     gram: Matrix  # (P, P) the mean of x x'
     links: LinkedRows
+    incomplete: IncompleteRows
 
 
 @by_reference
@@ -123,6 +146,7 @@ class State(NamedTuple):
     items: FlagVector  # (M,) included
     columns: FlagVector  # (P,) included
     prior_scales: Vector  # (P,) the scale of each column's term
+    predictor_shares: Vector  # (bin,) the logs of those in the tables of missing predictors
     classes: Counter
     baseline: Counter  # the class that an uneven prior singles out
     sweep: Counter
@@ -169,6 +193,7 @@ class Work(NamedTuple):
 
     row_pass: int
     slab_pass: int
+    odds_pass: int  # 0 unless some rows lack a predictor
     links: LinkedWork
     methods: IntegerMatrix  # (M, method) those of each item's family
 
@@ -191,6 +216,11 @@ class Work(NamedTuple):
     statistics: Matrix  # (C, capacity) the mean of the cells' statistics over the labels
     table_slopes: Matrix  # the log likelihood's gradient in the table: without links, the same
     log_likelihood: Number  # NaN unless the last move left a pass kept at the present state
+
+    # For the rows that lack a predictor.
+    completion_chances: Vector  # given the known predictors
+    completion_likelihoods: Vector  # of the answers in the last pass, up to a factor for each row
+    completion_scratch: Cube  # (slab, (P + 1) capacity, 16)
 
     # The items' likelihood, stored while only coefficients move.
     frozen: Vector  # by row and class

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from bayeslcr.kernels.chances import weigh_completions
 from bayeslcr.kernels.fence import Fence, copy_position, is_outside
 from bayeslcr.kernels.moves.outcome import make_move
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
@@ -22,6 +23,7 @@ class Schedule(NamedTuple):
     addresses: Integers
     every: Integers  # it runs in every so many sweeps; if 0, in those that are recorded
     moves_items: Flags  # whether it changes the table
+    imputed: Flags  # whether it takes the rows with their missing predictors drawn
     proposed: Integers
     accepted: Integers
     divergent: Integers
@@ -35,6 +37,7 @@ class Trace(NamedTuple):
     shares: Floats  # (draws, capacity)
     items: Flags  # (draws, M)
     columns: Flags  # (draws, P)
+    predictor_shares: NDArray[np.float32]  # (draws, bin)
     labels: NDArray[np.int8]  # (draws, N), or (draws, 0) if the number of classes is fixed
     occupied: Integers  # classes with a member
     total: Integers
@@ -45,7 +48,10 @@ class Trace(NamedTuple):
 
 
 class Replay(NamedTuple):
-    """Earlier draws, one of which is put in the state before the sweeps of each new one."""
+    """Earlier draws, one of which is put in the state before the sweeps of each new one.
+
+    Without ``columns``, the state keeps its own, and a draw's coefficients are added to its own.
+    """
 
     draws: Floats  # (draws, C + P, capacity) the table, and then the coefficients; or none
     columns: Flags  # (draws, P) included
@@ -55,9 +61,13 @@ class Replay(NamedTuple):
 def _load(replay: Replay, draw: int, state: State) -> None:
     cells = len(state.table)
     copy(replay.draws[draw][:cells], state.table)
-    copy(replay.draws[draw][cells:], state.parameters[cells:])
     for column in range(len(state.columns)):
-        state.columns[column] = replay.columns[draw, column]
+        coefficients = state.parameters[cells + column]
+        if len(replay.columns):
+            state.columns[column] = replay.columns[draw, column]
+        for group in range(len(coefficients)):
+            before = 0.0 if len(replay.columns) else coefficients[group]
+            coefficients[group] = before + replay.draws[draw, cells + column, group]
     state.sweep[0] = 0
 
 
@@ -85,6 +95,8 @@ def _record(state: State, work: Work, trace: Trace, draw: int) -> None:
         trace.items[draw, item] = state.items[item]
     for column in range(len(state.columns)):
         trace.columns[draw, column] = state.columns[column]
+    for bin in range(len(state.predictor_shares)):
+        trace.predictor_shares[draw, bin] = state.predictor_shares[bin]
     for row in range(trace.labels.shape[1]):
         trace.labels[draw, row] = state.labels[row]
     trace.total[draw] = state.classes[0]
@@ -100,6 +112,7 @@ def advance(
     tuning: Tuning,
     state: State,
     work: Work,
+    imputed: Rows,
     schedule: Schedule,
     fence: Fence,
     before: State,
@@ -107,7 +120,11 @@ def advance(
     trace: Trace,
     thin: int,
 ) -> None:
-    """Fill the trace with every ``thin``-th sweep. ``before`` is room to undo a move."""
+    """Fill the trace with every ``thin``-th sweep.
+
+    ``before`` is room to undo a move, and ``imputed`` is room to fill in missing predictors.
+    """
+    weigh_completions(rows, work, state.predictor_shares)
     for sweep in range(len(trace.shares) * thin):
         if read(work.stop, 0):
             return
@@ -126,7 +143,8 @@ def advance(
             is_fenced = schedule.moves_items[move] and len(fence.limits) > 0
             if is_fenced:
                 copy_position(state, before)
-            outcome = make_move(schedule.addresses[move], rng, rows, prior, tuning, state, work)
+            seen = imputed if schedule.imputed[move] else rows
+            outcome = make_move(schedule.addresses[move], rng, seen, prior, tuning, state, work)
             schedule.proposed[move] += outcome.proposed
             if is_fenced and is_outside(fence, state):
                 copy_position(before, state)

@@ -12,7 +12,7 @@ Array = NDArray[np.float64]
 
 
 def standardise(
-    design: Design, frame: pd.DataFrame, counts: NDArray[np.int64]
+    design: Design, frame: pd.DataFrame, counts: NDArray[np.number]
 ) -> tuple[Array, Array]:
     """Centre and scale the design matrix, so that no result depends on units or reference levels.
 
@@ -69,7 +69,7 @@ def standardise(
 
 
 def _main_effect(
-    factor: Factor, frame: pd.DataFrame, counts: NDArray[np.int64]
+    factor: Factor, frame: pd.DataFrame, counts: NDArray[np.number]
 ) -> tuple[Array, Array]:
     """A factor's standardised columns, and the map to them from ones and the user's columns."""
     total = counts.sum()

@@ -31,6 +31,11 @@ class Modelling:
     keep: ColumnNames | None = option(
         None, "Predictors that are never selected out, such as confounders.", forms.COLUMNS
     )
+    steps: int = option(
+        1,
+        "With 2, the classes come from the answers alone, and are then regressed on the "
+        "predictors. With 1 the predictors help to shape them.",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,6 +47,7 @@ class Specification(Sampling, Modelling):
         object.__setattr__(self, "keep", tuple(entries(self.keep)))
         if not isinstance(self.priors, Priors):
             raise InputError(f"priors is a bayeslcr.Priors, not {self.priors!r}.")
+        self._whole("steps", 1, 2)
         self._whole("chains", 1, MAX_CHAINS)
         self._whole("thin", 1, 10**6)
         self._whole("seed", 0, 2**128)

@@ -129,8 +129,8 @@ class Attachments:
 
     Attributes
     ----------
-    outcomes
-        Numbers or categories, with one row for each row used.
+    outcomes, covariates
+        Numbers or categories, by row used. Outcomes are adjusted for covariates.
     tables
         Tables that do not depend on how the classes are numbered.
     summaries
@@ -150,6 +150,7 @@ class Attachments:
     withheld: Withheld = field(default_factory=Withheld)
     two_valued: Mapping[str, Sequence[float]] = field(default_factory=dict)
     continuum: Continuum | None = None
+    covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def methods(self) -> list[str]:
         """Sentences for the methods paragraph, on the steps that came before this fit."""
@@ -160,7 +161,7 @@ class Attachments:
 
     def without_rows(self) -> "Attachments":
         """With nothing about single respondents."""
-        return replace(self, outcomes=pd.DataFrame(), summaries={})
+        return replace(self, outcomes=pd.DataFrame(), covariates=pd.DataFrame(), summaries={})
 
     def with_table(self, name: str, table: ExtraTable) -> "Attachments":
         return replace(self, tables={**self.tables, name: table})

@@ -28,8 +28,8 @@ _WHY_NOT_EXACT = {
     "too large": "The data are too large for the posterior of the number to settle in good time.",
     "unavailable": (
         "The posterior of the number cannot be sampled for this model. That needs every item to "
-        "be categorical and independent within a class, the default kind of prior, and not too "
-        "many predictors."
+        "be categorical and independent within a class, no survey design, the default kind of "
+        "prior, and not too many predictors."
     ),
 }
 

@@ -7,6 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.predictors.completions import Completions
+from bayeslcr.data.predictors.design import Design
+from bayeslcr.data.predictors.distribution import Distribution, as_numbers
 from bayeslcr.kernels.evaluation import classify
 from bayeslcr.kernels.likelihood.latent import MOMENTS, add_moments, draw_nodes
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
@@ -14,6 +17,7 @@ from bayeslcr.kernels.state import Rows, Work
 from bayeslcr.sampling.buffers import capacity_for, new_state, new_work
 from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.draws import Draws
+from bayeslcr.sampling.incomplete_layout import in_tile_order, lay_out_incomplete
 from bayeslcr.sampling.layout import lay_out, merge_rows
 
 _BLOCK = 2**17  # numbers in a block, which then stays in cache
@@ -21,8 +25,8 @@ _BLOCK = 2**17  # numbers in a block, which then stays in cache
 
 def distinct_rows(dataset: Dataset) -> tuple[Integers, Integers]:
     """The first of each set of identical rows, and each row's set."""
-    design = dataset.codebook.design.matrix(dataset.predictors)
-    return merge_rows(dataset.answers, dataset.values, design, dataset.groups[:, None])
+    numbers = [as_numbers(column)[:, None] for _, column in dataset.predictors.items()]
+    return merge_rows(dataset.answers, dataset.values, *numbers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,20 +45,25 @@ class Classifier:
         weights: NDArray[np.number] | None = None,
         predictors: bool = True,
     ) -> "Classifier":
-        """For all the rows used or some ``rows``, with their counts or other ``weights``."""
+        """For all the rows used or some ``rows``, with their own weights or others."""
         chosen = slice(None) if rows is None else rows
         answers, values = dataset.answers[chosen], dataset.values[chosen]
-        design = np.ones((len(answers), 1))
-        if predictors:
-            design = dataset.codebook.design.matrix(dataset.predictors.iloc[chosen])
         groups = dataset.groups[chosen]
-        firsts, sets = merge_rows(answers, values, design, groups[:, None])
-        if len(firsts) < len(answers):
-            answers, values, design = answers[firsts], values[firsts], design[firsts]
-        summed = np.bincount(sets, dataset.counts[chosen] if weights is None else weights)
+        weights = dataset.weights[chosen] if weights is None else weights.astype(float)
+        design, completions = _completed(dataset, rows, predictors)
+        completed = design.matrix(completions.frame)
+        matrix = completions.averaging() @ completed if completions.incomplete.any() else completed
+        firsts, sets = merge_rows(answers, values, matrix, groups[:, None], completions.key())
+        firsts, sets = in_tile_order(completions, firsts, sets)
+        if not np.array_equal(firsts, np.arange(len(answers))):
+            answers, values, matrix = answers[firsts], values[firsts], matrix[firsts]
+        summed = np.bincount(sets, weights)
         cells = Cells.centred(dataset.codebook, values)
+        incomplete = lay_out_incomplete(completions, completed, firsts, weights)
         values = cells.in_units(values)
-        laid_out = lay_out(cells, answers, values, design, summed, summed, groups[firsts])
+        laid_out = lay_out(
+            cells, answers, values, matrix, summed, summed, groups[firsts], incomplete
+        )
         return cls(cells, laid_out, sets)
 
     def blocks(self, draws: Draws, likelihoods: bool = False) -> Iterator[tuple[Floats, Floats]]:
@@ -68,10 +77,11 @@ class Classifier:
         state, work = new_state(rows, classes, capacity), new_work(rows, capacity, families=False)
         step = max(1, _BLOCK // max(classes * count, state.parameters.size))
         for first in range(0, len(draws), step):
-            packed = self.cells.pack(draws[first : first + step], capacity)
+            some = draws[first : first + step]
+            packed = self.cells.pack(some, capacity)
             chances = np.empty((len(packed), classes, count))
             values = np.empty((len(packed), count if likelihoods else 0))
-            classify(rows, state, work, packed, chances, values)
+            classify(rows, state, work, packed, _predictor_shares(some), chances, values)
             if likelihoods:
                 values += rows.constants
             yield chances, values
@@ -107,8 +117,10 @@ class Classifier:
         capacity = capacity_for(classes)
         state, work = new_state(rows, classes, capacity), new_work(rows, capacity, families=False)
         chances = np.empty((1, classes, len(rows.weights)))
-        for packed in self.cells.pack(draws, capacity):
-            classify(rows, state, work, packed[None], chances, np.empty((1, 0)))
+        for packed, shares in zip(
+            self.cells.pack(draws, capacity), _predictor_shares(draws), strict=True
+        ):
+            classify(rows, state, work, packed[None], shares[None], chances, np.empty((1, 0)))
             yield work
 
     def latent_moments(self, draws: Draws) -> Floats:
@@ -126,3 +138,19 @@ class Classifier:
         for work, classes, out in zip(self._kept_passes(draws), labels, nodes, strict=True):
             draw_nodes(rng, self.rows, work, sets, classes, out)
         return nodes
+
+
+def _completed(
+    dataset: Dataset, rows: Integers | None, predictors: bool
+) -> tuple[Design, Completions]:
+    codebook = dataset.codebook
+    if predictors and rows is None:
+        return codebook.design, dataset.completions
+    frame = dataset.predictors if rows is None else dataset.predictors.iloc[rows]
+    if not predictors:
+        return Design(), Completions.of(Design(), Distribution(), frame[[]])
+    return codebook.design, Completions.of(codebook.design, codebook.distribution, frame)
+
+
+def _predictor_shares(draws: Draws) -> Floats:
+    return np.array(draws.predictor_shares, float, order="C")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayeslcr.model.measured import measured_family
+from bayeslcr.posterior.population.spread import POSITIVE
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import item_table
 
@@ -15,7 +16,8 @@ def at_floor(posterior: Posterior) -> dict[str, list[int]]:
     """By measured item, the positions of those classes. A withheld sd is not among them."""
     dataset = posterior.dataset
     shape = len(posterior.codebook.measured), len(posterior.classes), 2
-    table = item_table(posterior.draws.base.sds, posterior.codebook.measured, posterior.classes)
+    sds, measured = posterior.draws.base.sds, posterior.codebook.measured
+    table = item_table(sds, measured, posterior.classes, posterior.spread, POSITIVE)
     estimates = posterior.blank(table)[["mean", "sd"]].to_numpy().reshape(shape)
     found = {}
     for at, item in enumerate(posterior.codebook.measured):

@@ -12,6 +12,7 @@ from bayeslcr.model.links.effects import Kind
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.estimates import COLUMNS, estimates
 from bayeslcr.posterior.links import contrasts
+from bayeslcr.posterior.population.spread import PROBABILITY
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.sampling.draws import Draws
 
@@ -26,7 +27,7 @@ class LinkTables:
 
     def _table(self, kind: Kind) -> pd.DataFrame:
         index, values = contrasts(self._codebook, self._posterior.draws.effects, kind)
-        return self._blank(estimates(values, index))
+        return self._blank(self._posterior.spread.estimates(values, index))
 
     def _blank(self, table: pd.DataFrame) -> pd.DataFrame:
         if "item" in table.index.names:
@@ -69,7 +70,7 @@ class LinkTables:
         if not design.links.outliers:
             return pd.Series(dtype=float, name="outliers")
         shares = design.outlier_share(self._posterior.draws.effects)
-        return estimates(shares, pd.Index(["outliers"])).iloc[0]
+        return self._posterior.spread.estimates(shares, pd.Index(["outliers"]), PROBABILITY).iloc[0]
 
     @cached_property
     def scores(self) -> pd.DataFrame:

@@ -23,11 +23,14 @@ from bayeslcr.posterior.convergence.diagnostics import Diagnostics, diagnose
 from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.posterior.convergence.rule import held_classes
 from bayeslcr.posterior.estimates import estimates
-from bayeslcr.posterior.provenance import Provenance
+from bayeslcr.posterior.population.spread import POSITIVE, PROBABILITY, Spread
+from bayeslcr.posterior.provenance import Provenance, missing_values
 from bayeslcr.sampling.adjusting import adjust
 from bayeslcr.sampling.draws import Adjusted, Draws
 from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.run import Run
+
+SHARE = "(share)"  # in place of a term
 
 _FEWEST_COMPLETE = 100
 
@@ -93,8 +96,14 @@ class Posterior:
         return self.draws if self.condition else self.run.draws.pooled()
 
     @property
+    def spread(self) -> Spread:
+        """What gives estimates from :attr:`draws` the spread of any survey design."""
+        return Spread.of(self.codebook, self.draws)
+
+    @property
     def shares(self) -> pd.DataFrame:
-        return estimates(self.draws.shares, self.classes)
+        direct = self.run.share_contrasts
+        return self.spread.estimates(self.draws.shares, self.classes, PROBABILITY, direct)
 
     @property
     def profiles(self) -> pd.DataFrame:
@@ -111,7 +120,8 @@ class Posterior:
     @cached_property
     def _means(self) -> pd.DataFrame:
         values = scores.mean_draws(self.draws, self.codebook)
-        return tables.item_table(values, scores.scored_items(self.codebook), self.classes)
+        items, bounds = scores.scored_items(self.codebook), scores.mean_bounds(self.codebook)
+        return tables.item_table(values, items, self.classes, self.spread, bounds)
 
     @property
     def sds(self) -> pd.DataFrame:
@@ -119,7 +129,8 @@ class Posterior:
 
     @cached_property
     def _sds(self) -> pd.DataFrame:
-        return tables.item_table(self.draws.sds, self.codebook.measured, self.classes)
+        items = self.codebook.measured
+        return tables.item_table(self.draws.sds, items, self.classes, self.spread, POSITIVE)
 
     @cached_property
     def adjustment(self) -> Adjusted | None:
@@ -157,12 +168,40 @@ class Posterior:
         return None if self.draws.terms.all() or not self.adjustment else self.adjustment.centres
 
     def _coefficient_table(self, draws: Draws) -> pd.DataFrame:
-        design = self.codebook.design
         inclusion = self.predictor_inclusion.to_numpy()
         table = tables.coefficient_table(
-            draws, design, self.classes, self.reference, inclusion, self.centres
+            draws, self.codebook, self.classes, self.reference, inclusion, self.centres
         )
         return self.blank(table)
+
+    @property
+    def design_effects(self) -> pd.DataFrame:
+        """That of a coefficient is from the model with every term."""
+        columns = self.codebook.design.columns
+        entries, effects = [], [np.zeros(0)]
+        if self.spread:
+            entries = [(SHARE, group) for group in self.classes]
+            effects.append(self.spread.design_effects(self.draws.shares, self.run.share_contrasts))
+        if self.spread and len(columns) > 1 and len(self.adjusted):
+            others = np.delete(np.arange(len(self.classes)), self.reference)
+            slopes = tables.contrasts(self.adjusted, self.reference)[:, others, 1:].mT
+            entries += [(column, group) for column in columns[1:] for group in self.classes[others]]
+            effects.append(Spread.of(self.codebook, self.adjusted).design_effects(slopes))
+        index = tables.ordered_index(entries, ["term", "class"])
+        return self.blank(pd.DataFrame({"design_effect": np.concatenate(effects)}, index))
+
+    @property
+    def missing(self) -> pd.DataFrame:
+        lacking, columns = self.provenance.missing, self.codebook.columns
+        roles = ["item"] * len(self.codebook.items) + ["predictor"] * len(
+            self.codebook.design.variables
+        )
+        names = pd.Index([column.name for column in columns], name="column")
+        table = pd.DataFrame({"role": roles}, names)
+        if lacking is None and self.respondents is not None:
+            lacking = missing_values(self.respondents)
+        table["missing"] = pd.array([None] * len(names) if lacking is None else lacking, "Int64")
+        return table.assign(share=table["missing"].astype(float) / self.provenance.respondents)
 
     def blank(self, table: Any) -> Any:
         """A copy of a table or series by class, without the estimates that are withheld."""
@@ -224,7 +263,7 @@ class Posterior:
         self._needs("total_class_count", "auto")
         if self.specification.chosen:
             return self.class_count
-        if self.codebook.design.terms:
+        if self.codebook.design.terms and self.specification.steps == 1:
             return _by_count(
                 np.bincount(self.run.draws.total.ravel())[1:] / self.run.draws.total.size
             )

@@ -49,5 +49,6 @@ def _among_described(posterior: Posterior, dataset: Dataset, draws: Draws) -> Fl
     probabilities = np.full((len(dataset.counts), len(small)), np.nan if small.all() else 0.0)
     if len(probabilities) and not small.all():
         probabilities[:, ~small] = Classifier.of(dataset).mean(draws)
-    probabilities[withheld.reaches(posterior.codebook.design.matrix(dataset.predictors))] = np.nan
+    matrix = posterior.codebook.design.matrix(dataset.completions.likeliest)
+    probabilities[withheld.reaches(matrix)] = np.nan
     return probabilities

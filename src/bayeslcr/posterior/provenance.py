@@ -5,8 +5,11 @@ import platform
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from bayeslcr import __version__
 from bayeslcr.data.dataset import Dataset
@@ -31,6 +34,8 @@ class Provenance:
         The ``draws`` of each later call of ``extend``.
     command
         ``"fit"``, or ``"cshq"`` if ``reading`` holds the arguments of :func:`bayeslcr.cshq.fit`.
+    missing
+        For each item and then each predictor, the respondents used who lack it.
     """
 
     source: str | None
@@ -43,6 +48,7 @@ class Provenance:
     note: str = ""
     extensions: Sequence[int | None] = ()
     command: str = "fit"
+    missing: Sequence[int] | None = None
 
     @classmethod
     def of(cls, dataset: Dataset, data: Any, reading: dict[str, Any]) -> "Provenance":
@@ -59,11 +65,13 @@ class Provenance:
             exclusions={str(reason): int(count) for reason, count in reasons.items() if count},
             versions=versions,
             note=str(getattr(data, "attrs", {}).get("note", "")),
+            missing=missing_values(dataset),
         )
 
     def with_outcomes(
         self,
         names: list[str],
+        covariates: list[str],
         codes: Mapping[str, Any],
         categorical: Selection,
         ticks: Selection = None,
@@ -71,11 +79,17 @@ class Provenance:
         decimal: str | None = None,
     ) -> "Provenance":
         """As if the outcomes, and the options that read them, had been given to the fit."""
-        reading = self.reading | {"outcomes": names}
+        reading = self.reading | {"outcomes": names, "adjust_for": covariates}
+        if not covariates:
+            del reading["adjust_for"]
         for option, given in codes.items():
             if given is not None:
                 old = reading.get(option, {})
-                new = given if isinstance(given, Mapping) else dict.fromkeys(names, given)
+                new = (
+                    given
+                    if isinstance(given, Mapping)
+                    else dict.fromkeys(names + covariates, given)
+                )
                 reading[option] = (old if isinstance(old, dict) else {"*": old}) | _plain(new)
         for option, columns in {"categorical": categorical, "ticks": ticks, "split": split}.items():
             if columns is not None:
@@ -83,6 +97,17 @@ class Provenance:
         if decimal is not None:
             reading["decimal"] = decimal
         return replace(self, reading=reading)
+
+
+def missing_values(dataset: Dataset) -> list[int]:
+    """As in `Provenance.missing`."""
+    coded, measured = iter(dataset.answers.T), iter(dataset.values.T)
+    gaps = (
+        np.isnan(next(measured)) if item.measured else next(coded) < 0
+        for item in dataset.codebook.items
+    )
+    lacking = (dataset.predictors[each.name].isna() for each in dataset.codebook.design.variables)
+    return [int(dataset.counts[gap].sum()) for gap in chain(gaps, lacking)]
 
 
 def _plain(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayeslcr.data.codebook import Codebook, Item
+from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.data.text import NUMBER
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.withheld import STAND_IN
@@ -37,6 +38,18 @@ def scored_items(codebook: Codebook) -> list[Item]:
         for item in codebook.items
         if item.ordered and not any(map(STAND_IN.fullmatch, item.answers))
     ]
+
+
+def mean_bounds(codebook: Codebook) -> tuple[Floats, Floats]:
+    """(scored item,) the least and the most that each mean can be."""
+    ends = [
+        (0.0 if ITEM_TYPES[item.type].whole else -np.inf, np.inf)
+        if item.measured
+        else (answer_scores(item).min(), answer_scores(item).max())
+        for item in scored_items(codebook)
+    ]
+    low, high = np.reshape(ends, (-1, 2)).T
+    return low, high
 
 
 def mean_draws(draws: Draws, codebook: Codebook) -> Floats:

@@ -8,7 +8,8 @@ import pandas as pd
 from bayeslcr.data.codebook import Codebook, Item
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.kernels.numerics.arrays import Floats
-from bayeslcr.posterior.estimates import FEWEST, estimates
+from bayeslcr.posterior.estimates import FEWEST
+from bayeslcr.posterior.population.spread import PROBABILITY, Bounds, Spread
 from bayeslcr.sampling.draws import Draws
 
 
@@ -29,13 +30,16 @@ def ordered_index(entries: list[tuple], names: list[str]) -> pd.MultiIndex:
 def profile_table(draws: Draws, codebook: Codebook, classes: pd.Index) -> pd.DataFrame:
     entries = [(*pair, group) for pair in answer_index(codebook) for group in classes]
     index = ordered_index(entries, ["item", "answer", "class"])
-    return estimates(draws.profiles.transpose(0, 2, 1), index)
+    return Spread.of(codebook, draws).estimates(draws.profiles.mT, index, PROBABILITY)
 
 
-def item_table(values: Floats, items: Sequence[Item], classes: pd.Index) -> pd.DataFrame:
-    """Estimates by item and class, from (draw, class, item) values."""
+def item_table(
+    values: Floats, items: Sequence[Item], classes: pd.Index, spread: Spread, bounds: Bounds
+) -> pd.DataFrame:
+    """Estimates by item and class, from (draw, class, item) values and (item,) bounds."""
     entries = [(item.name, group) for item in items for group in classes]
-    return estimates(values.transpose(0, 2, 1), ordered_index(entries, ["item", "class"]))
+    low, high = (np.reshape(end, (-1, 1)) for end in bounds)
+    return spread.estimates(values.mT, ordered_index(entries, ["item", "class"]), (low, high))
 
 
 def contrasts(draws: Draws, reference: int) -> Floats:
@@ -50,7 +54,7 @@ def column_terms(design: Design) -> list[int]:
 
 def coefficient_table(
     draws: Draws,
-    design: Design,
+    codebook: Codebook,
     classes: pd.Index,
     reference: int,
     inclusion: Floats,
@@ -60,10 +64,11 @@ def coefficient_table(
 
     ``centres`` are the columns' means, without which the intercept is blank under selection.
     """
+    design = codebook.design
     others = [at for at in range(len(classes)) if at != reference and design.terms]
     by_column = [
-        estimates(values[:, others], classes[others])
-        for values in coefficient_draws(draws, design, reference, centres)
+        spread.estimates(values[:, others], classes[others])
+        for values, spread in coefficient_draws(draws, codebook, reference, centres)
     ]
     entries = [(classes[at], column) for at in others for column in design.columns]
     table = pd.DataFrame(
@@ -80,23 +85,24 @@ def coefficient_table(
 
 
 def coefficient_draws(
-    draws: Draws, design: Design, reference: int, centres: Floats | None
-) -> list[Floats]:
+    draws: Draws, codebook: Codebook, reference: int, centres: Floats | None
+) -> list[tuple[Floats, Spread]]:
     """For each column, its (draw, class) contrasts in the draws that include its term.
 
     The intercept goes with those slopes. A draw's log odds at the ``centres`` are the same whatever
     it leaves out. So where it leaves out a slope, it borrows one from a draw that has it, and its
     intercept is lowered by the slope times the column's centre.
     """
-    values = contrasts(draws, reference)
+    values, spread = contrasts(draws, reference), Spread.of(codebook, draws)
     intercepts = values[:, :, 0].copy()
     slopes = []
-    for column, term in enumerate(column_terms(design), start=1):
+    for column, term in enumerate(column_terms(codebook.design), start=1):
         included = draws.terms[:, term]
-        slopes.append(slope := values[included, :, column])
+        slope = values[included, :, column]
+        slopes.append((slope, spread.among(included)))
         if included.all() or len(slope) < FEWEST:
             continue
         centre = np.nan if centres is None else centres[column]
         borrowed = slope[np.arange(np.sum(~included)) % len(slope)]
         intercepts[~included] -= centre * (borrowed - borrowed.mean(axis=0) + slope.mean(axis=0))
-    return [intercepts, *slopes]
+    return [(intercepts, spread), *slopes]

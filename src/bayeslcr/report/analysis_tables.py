@@ -13,10 +13,12 @@ from bayeslcr.posterior.attachments import ExtraTable
 from bayeslcr.report.blocks import Cell, Table, class_cells
 from bayeslcr.report.selection import classes_left_out, left_out, shown_classes, variables_in
 from bayeslcr.report.wording import (
+    BLANK,
     class_names,
     decimals_for,
     interval,
     number,
+    p_value,
     percent,
     probability,
 )
@@ -129,9 +131,10 @@ def outcomes(analysis: Analysis) -> list[Table]:
         )
         for size, mean, sd in plain[["respondents", "mean", "sd"]].to_numpy()
     ]
+    adjusted = " and adjusted" if len(analysis.attachments.covariates.columns) else ""
     parts = [
         (
-            "Outcomes by class, corrected for misclassification, with 95% intervals",
+            f"Outcomes by class, corrected for misclassification{adjusted}, with 95% intervals",
             _estimates(table[["mean", "lower", "upper"]]),
             "A category's number is a proportion." if has_categories else "",
         ),
@@ -147,7 +150,32 @@ def outcomes(analysis: Analysis) -> list[Table]:
             f"A mean of fewer than {SMALLEST_GROUP} respondents is left blank.",
         ),
     ]
-    return [_by_class(analysis, caption, "Outcome", cells, note) for caption, cells, note in parts]
+    found = [_by_class(analysis, caption, "Outcome", cells, note) for caption, cells, note in parts]
+    return [*found[:2], outcome_tests(analysis), found[2]]
+
+
+def outcome_tests(analysis: Analysis) -> Table:
+    table = analysis.outcome_tests
+    rows = [
+        [
+            Cell(str(test.Index)),
+            Cell(f"{test.classes}"),
+            Cell(number(test.f)),
+            Cell(
+                f"{round(test.numerator_df, 1):g} and {test.denominator_df:,.0f}"
+                if test.f >= 0
+                else BLANK
+            ),
+            Cell(p_value(test.p_value), strong=test.p_value < 0.05),
+        ]
+        for test in table.head(_MOST_ROWS).itertuples()
+    ]
+    note = (
+        f"{left_out(len(rows), len(table), 'outcomes')}Each is a Wald test among the classes that "
+        "have an estimate. The p-values make no allowance for the number of outcomes."
+    )
+    head = ["Outcome", "Classes", "F", "Degrees of freedom", "p"]
+    return Table("Tests that an outcome is the same in all the classes", head, rows, note)
 
 
 def pairs(analysis: Analysis) -> Table:

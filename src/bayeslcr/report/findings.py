@@ -20,6 +20,7 @@ from bayeslcr.report.cautions import measured_cautions
 from bayeslcr.report.distributions import Moments, item_estimates, moments
 from bayeslcr.report.evidence import item_evidence, predictor_bands, predictor_evidence
 from bayeslcr.report.links import link_findings
+from bayeslcr.report.sample import sample_findings
 from bayeslcr.report.selection import (
     classes_left_out,
     shown_classes,
@@ -66,7 +67,8 @@ def findings(posterior: Analysis) -> list[str]:
         sizes = f"holding {series(map(percent, shares))}"
         if len(shares) > 8:
             sizes = f"each holding from {percent(shares.min())} to {percent(shares.max())}"
-        lines.insert(0, f"The model describes {len(shares)} classes, {sizes} of respondents.")
+        whom = "the population" if posterior.codebook.survey.weights else "respondents"
+        lines.insert(0, f"The model describes {len(shares)} classes, {sizes} of {whom}.")
         lines.insert(1, posterior.continuum.verdict)
         lines.append(rival_finding(posterior))
         if has_contrasts(posterior):
@@ -84,7 +86,8 @@ def findings(posterior: Analysis) -> list[str]:
         lines.append(scale_finding(posterior))
     lines += link_findings(posterior)
     lines += measured_cautions(posterior)
-    lines += [taken_as_numbers(posterior), accounting(posterior), " ".join(notes(posterior))]
+    lines += [taken_as_numbers(posterior), accounting(posterior)]
+    lines += [" ".join(filter(None, sample_findings(posterior))), " ".join(notes(posterior))]
     return list(filter(None, lines))
 
 

@@ -15,6 +15,7 @@ from bayeslcr.posterior.convergence.diagnostics import sampled_probabilities
 from bayeslcr.posterior.convergence.rule import LEAST_ESS, MOST_ERROR, MOST_RHAT
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.links import continuum_methods, link_methods
+from bayeslcr.report.sample import sample_methods
 from bayeslcr.report.wording import has_classes, probability, series
 
 _WHY = {
@@ -88,12 +89,19 @@ def _model(posterior: Posterior) -> list[str]:
         *link_methods(posterior),
     ]
     if terms:
+        how = "estimated together with the classes"
+        if specification.steps == 2:
+            how = (
+                "estimated in a second step: the classes came from the answers alone, and the "
+                "coefficients were drawn given each draw of them (Bakk and Kuha 2018)"
+            )
         sentences.append(
             "Class membership followed a multinomial logistic regression on "
-            f"{series((term.name for term in terms), 20)}, estimated together with the classes."
+            f"{series((term.name for term in terms), 20)}, {how}."
         )
     elif codebook.design.terms and not codebook.links.direct:
-        sentences.append("With one class, the predictors only decided which rows were complete.")
+        sentences.append("With one class, the predictors had nothing to predict.")
+    sentences += sample_methods(posterior)
     if excluded := source.rows - source.rows_used:
         sentences.append(f"We excluded {excluded:,} of {counted(source.rows, 'row')}.")
     return sentences
@@ -161,6 +169,8 @@ def _count(posterior: Posterior) -> list[str]:
     kinds = [kind for kind in _items_by_type(posterior) if not FAMILIES[kind].collapses]
     if route.reason == "unavailable" and kinds:
         why = f"the software cannot sample it with {series(kinds)} items"
+    elif route.reason == "unavailable" and posterior.codebook.survey:
+        why = "it makes no allowance for a survey's design"
     return [*sentences, f"We did not use the posterior of the number, as {why}."]
 
 
@@ -246,12 +256,12 @@ def _term_priors(posterior: Posterior) -> list[str]:
 
 def _sampler(posterior: Posterior) -> list[str]:
     specification = posterior.specification
-    terms = _regression_terms(posterior)
+    terms = _regression_terms(posterior) if specification.steps == 1 else ()
     kinds = list(_items_by_type(posterior))
     conjugate = [kind for kind in kinds if FAMILIES[kind].conjugate]
     others = [kind for kind in kinds if kind not in conjugate]
     parameters = "answer probabilities" if kinds == [DEFAULT_TYPE] else "the items' parameters"
-    if posterior.codebook.links:
+    if not posterior.codebook.labelled:
         return [
             _sampled_by(["Hamiltonian Monte Carlo with the labels summed out", *_jumps(posterior)])
         ]
@@ -297,7 +307,11 @@ def _sampler(posterior: Posterior) -> list[str]:
 def _jumps(posterior: Posterior) -> list[str]:
     specification, terms = posterior.specification, _regression_terms(posterior)
     steps = ["reversible jumps for direct effects"] if posterior.codebook.links.direct else []
-    if terms and specification.selects_predictors:
+    if terms and specification.steps == 2:
+        steps.append("in the second step, Hamiltonian Monte Carlo for the coefficients")
+    if terms and posterior.codebook.distribution.learned:
+        steps.append("Metropolis-Hastings steps for the distribution of missing predictors")
+    if terms and specification.selects_predictors and not posterior.codebook.survey:
         steps.append("reversible jumps for predictor inclusion")
     if _mixes_scales(specification.priors, terms):
         steps.append("Gibbs and Metropolis steps for the scales of the coefficients' priors")
@@ -359,6 +373,9 @@ def _further(posterior: Analysis) -> list[str]:
         "Outcomes by class were corrected for misclassification by the method of Bolck, Croon and "
         "Hagenaars (2004), applied to each draw with a Bayesian bootstrap of the respondents."
     )
+    if covariates := list(posterior.attachments.covariates):
+        corrected += f" They were adjusted for {series(covariates, 20)} by linear regression."
+    corrected += " Differences between the classes were tested by Wald tests."
     codebook = posterior.codebook
     subjects = ["of item pairs"] if len(codebook.items) > 1 else []
     if kinds := dict.fromkeys(item.type for item in codebook.items if has_shape(item)):
@@ -388,7 +405,8 @@ def _summaries(posterior: Posterior) -> list[str]:
         sentences.append("Classes were relabelled by Stephens' (2000) method and ordered by size.")
     if count > 1 and not posterior.draws.terms.all():
         sentences.append(_adjustment(posterior))
-    sentences.append("Estimates are posterior means with 95% highest-density intervals.")
+    kind = "design-based" if posterior.codebook.survey else "highest-density"
+    sentences.append(f"Estimates are posterior means with 95% {kind} intervals.")
     if count > 1 and posterior.codebook.design.terms:
         sentences.append("Odds ratios are the exponentials of those for the log odds.")
     return sentences
@@ -397,6 +415,8 @@ def _summaries(posterior: Posterior) -> list[str]:
 def _adjustment(posterior: Posterior) -> str:
     if not len(posterior.adjusted):
         return "A coefficient is summarised over the draws that include it."
+    if posterior.codebook.survey:
+        return "Odds ratios and effects are from the model with every predictor."
     if posterior.adjustment is None:
         return f"Coefficients are from the {len(posterior.adjusted):,} draws that had every term."
     parameters = "the answer probabilities"

@@ -17,6 +17,7 @@ from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report.cautions import measured_cautions
 from bayeslcr.report.links import link_findings
 from bayeslcr.report.methods import methods
+from bayeslcr.report.sample import sample_findings
 from bayeslcr.report.statements import accounting, count_finding, rival_finding
 
 BY_ROW = (
@@ -45,6 +46,10 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         names.append("total_class_count")
     if posterior.choice:
         names += ["class_choice", "solutions"]
+    if posterior.codebook.survey:
+        names.append("design_effects")
+    if (posterior.missing["share"] > 0).any():
+        names.append("missing")
     if rows and posterior.respondents is not None:
         names += BY_ROW[:3]
     if posterior.attachments.subscales:
@@ -88,6 +93,7 @@ def _from_respondents(analysis: Analysis) -> dict[str, pd.DataFrame]:
         tables["marginal_effects"] = analysis.marginal_effects
     if len(analysis.attachments.outcomes.columns):
         tables["outcomes"] = analysis.outcomes
+        tables["outcome_tests"] = analysis.outcome_tests
         tables["assigned_description"] = analysis.assigned_description
     return tables
 
@@ -105,6 +111,7 @@ def write_tables(posterior: Analysis, tables: Mapping[str, pd.DataFrame], path: 
         if posterior.codebook.measured
         else "",
         "rows": accounting(posterior),
+        "sample": " ".join(filter(None, sample_findings(shareable(posterior)))),
         "left out": "" if "membership" in tables else "This workbook has no tables of single rows.",
         "sharing": _sharing(posterior),
         "checks": posterior.checks.verdict if "item_pairs" in tables else "",
@@ -144,6 +151,9 @@ def summary_json(analysis: Analysis) -> str:
         "rows_excluded": source.rows - source.rows_used,
         "exclusions": source.exclusions,
         "respondents": source.respondents,
+        "survey_design": asdict(posterior.codebook.survey) if posterior.codebook.survey else None,
+        "design_effects": _records(posterior.design_effects),
+        "missing": _records(posterior.missing),
         "note": source.note,
         "withheld": notes(posterior),
         "set_aside": [asdict(item) for item in posterior.codebook.set_aside],

@@ -11,6 +11,7 @@ from bayeslcr.report.blocks import Block, Code, Heading, Picture, Table
 from bayeslcr.report.links import link_section
 from bayeslcr.report.methods import methods
 from bayeslcr.report.plots import Plots
+from bayeslcr.report.sample import sample_blocks
 from bayeslcr.report.selection import (
     MOST_SEARCHED,
     chosen_items,
@@ -73,7 +74,7 @@ def _respondents(analysis: Analysis) -> list[Block]:
         blocks.append(tables.set_aside(analysis))
     if analysis.respondents is None:
         blocks.append(_WITHOUT_ROWS)
-    return blocks
+    return blocks + sample_blocks(analysis)
 
 
 def _number(analysis: Analysis) -> list[Block]:

@@ -14,6 +14,7 @@ from bayeslcr.report.cautions import measured_cautions
 from bayeslcr.report.evidence import item_evidence, predictor_evidence
 from bayeslcr.report.findings import RATIO, TypicalAnswer, scale_finding, typical_answers
 from bayeslcr.report.links import link_findings
+from bayeslcr.report.sample import sample_findings
 from bayeslcr.report.selection import chosen_columns, left_out
 from bayeslcr.report.wording import (
     WITHHELD,
@@ -68,6 +69,7 @@ def _summary(posterior: Analysis, room: _Room) -> str:
 
     lead = paragraph(
         statements.accounting(posterior),
+        " ".join(filter(None, sample_findings(posterior, _short))),
         posterior.provenance.note,
         _set_aside(posterior),
         statements.taken_as_numbers(posterior, _short),

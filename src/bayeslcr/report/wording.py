@@ -30,6 +30,10 @@ def probability(value: float) -> str:
     return "<0.01" if value < 0.005 else ">0.99" if value >= 0.995 else number(value)
 
 
+def p_value(value: float) -> str:
+    return "<0.001" if value < 0.0005 else number(value, 3)
+
+
 def inclusion_text(value: float, prior: float) -> str:
     """A term that is always in has no probability to report."""
     return "kept" if prior == 1 else probability(value)

@@ -19,11 +19,17 @@ _TRIAL_SECONDS = 1.0
 _FEWEST_TRIAL_SWEEPS = 500
 _PATIENCE_SECONDS = 5.0
 _ADJUSTMENT_SECONDS = 0.6
+_SECOND_STEP_SECONDS = 1.0
 _LABEL_BYTES = 8e6
 
 
 def pass_seconds(rows: Rows, classes: int) -> float:
     """Roughly what one pass over the rows costs on a current core."""
+    by_completion = 1e-9 * classes * (1 + 0.3 * rows.design.shape[1])
+    return _complete_seconds(rows, classes) + len(rows.incomplete.base) * by_completion
+
+
+def _complete_seconds(rows: Rows, classes: int) -> float:
     count, columns = rows.design.shape
     if (links := rows.links).group_count:
         tiles = math.ceil(classes * links.nodes.shape[1] / TILE)
@@ -107,6 +113,12 @@ def adjustment_plan(problem: Problem, classes: int) -> tuple[int, int]:
     return int(np.ceil(draws / chains)), int(steps)
 
 
+def second_step_sweeps(problem: Problem, draws: int) -> int:
+    """The sweeps for each of so many draws, in which the coefficients forget the draw before."""
+    one_sweep = 4 * pass_seconds(problem.rows, problem.specification.most_classes)
+    return int(np.clip(_SECOND_STEP_SECONDS / (draws * one_sweep), 6, 18))
+
+
 def first_plan(problem: Problem, classes: int) -> tuple[int, int, int]:
     """The thinning, the draws to hold at the first look at convergence, and the cap (0 if none).
 
@@ -118,7 +130,8 @@ def first_plan(problem: Problem, classes: int) -> tuple[int, int, int]:
     cap = sweep_cap(problem, classes)
     spare = sweeps_in(0.15, problem, classes, 0, 3000 if specification.fixed else 30_000)
     thin = max(specification.thin, min(spare, cap) // 1000)
-    return thin, max(1, min(sweeps_in(3.0, problem, classes, 400, 1000), cap // thin)), cap
+    most = MOST_KEPT if problem.contrasts else 1000  # A design's variance is found from the draws.
+    return thin, max(1, min(sweeps_in(3.0, problem, classes, 400, most), cap // thin)), cap
 
 
 def label_draws(respondents: int) -> int:

@@ -11,6 +11,7 @@ from bayeslcr.families import FAMILIES
 from bayeslcr.families.base import Measured, Parameters
 from bayeslcr.families.effects import EFFECTS
 from bayeslcr.kernels.items import METHODS, shift, unshift
+from bayeslcr.kernels.likelihood.completions import sum_completions
 from bayeslcr.kernels.likelihood.linked_rows import linked_slab, run_linked_pass
 from bayeslcr.kernels.likelihood.links import FIRST_GROUP, FIRST_LINE
 from bayeslcr.kernels.likelihood.rows import pass_rows, run_pass
@@ -18,6 +19,7 @@ from bayeslcr.kernels.likelihood.slab import (
     BOARD,
     FIRST_COLUMN_SECTION,
     TICKET,
+    average_odds,
     pass_slab,
     plain_slab,
 )
@@ -54,6 +56,7 @@ def new_state(rows: Rows, classes: int, capacity: int) -> State:
         items=np.ones(len(rows.families), bool),
         columns=np.ones(columns, bool),
         prior_scales=np.ones(columns),
+        predictor_shares=rows.incomplete.start.copy(),
         classes=np.array([classes], np.int64),
         baseline=np.zeros(1, np.int64),
         sweep=np.zeros(1, np.int64),
@@ -82,9 +85,11 @@ def new_work(
     is_linked = rows.links.group_count > 0
     whole, part = (run_linked_pass, linked_slab) if is_linked else (run_pass, plain_slab)
     statistics = aligned((cells, capacity))
+    chances = rows.incomplete.chances if passes else np.zeros(0)
     return Work(
         row_pass=address(pass_rows, whole) if passes else 0,
         slab_pass=address(pass_slab, part) if passes else 0,
+        odds_pass=address(average_odds, sum_completions) if len(chances) else 0,
         links=_linked_work(rows, capacity, slabs) if is_linked and passes else _NO_LINKED_WORK,
         methods=_methods(rows.families if families else rows.families[:0]),
         node_table=aligned((len(rows.nodes) * capacity,)),
@@ -104,6 +109,9 @@ def new_work(
         statistics=statistics,
         table_slopes=aligned((cells, capacity)) if is_linked else statistics,
         log_likelihood=np.full(1, np.nan),
+        completion_chances=chances.copy(),
+        completion_likelihoods=np.ones(len(chances)),
+        completion_scratch=aligned((slabs if len(chances) else 0, (columns + 1) * capacity, TILE)),
         frozen=aligned((count * capacity,)),
         scales=np.zeros(count),
         frozen_sizes=np.zeros(capacity),

@@ -75,19 +75,26 @@ def move_on(
         addresses=np.array([address(make_move, PLAN[name].routine) for name in names], np.int64),
         every=np.array([chain.schedule[name] for name in names], np.int64),
         moves_items=np.array([PLAN[name].moves_items for name in names], bool),
+        imputed=np.array([PLAN[name].imputed for name in names], bool),
         proposed=np.zeros(len(names), np.int64),
         accepted=np.zeros(len(names), np.int64),
         divergent=np.zeros(len(names), np.int64),
     )
     trace = _new_trace(state, draws, problem.specification.fixed)
+    imputed = problem.rows
+    if "draw_completions" in names:
+        imputed = imputed._replace(design=imputed.design.copy(), tiles=imputed.tiles.copy())
     with controls.work(problem.rows, state.table.shape[1], not problem.collapsed) as work:
         model = (chain.rng, problem.rows, problem.prior, chain.tuning, state, work)
-        advance(*model, schedule, chain.fence, deepcopy(state), replay, trace, thin)
+        advance(*model, imputed, schedule, chain.fence, deepcopy(state), replay, trace, thin)
     controls.check()
     counts = np.column_stack([schedule.proposed, schedule.accepted, schedule.divergent]).tolist()
     tallies = {name: Tally(*count) for name, count in zip(names, counts, strict=True) if count[0]}
     centre = trace.parameter_sums / max(draws, 1)
-    return Stretch(chain, _read(problem, trace), trace.labels, tallies, centre)
+    labels = trace.labels
+    if labels.shape[1] and len(problem.rows.incomplete.base):
+        labels = labels[:, np.argsort(problem.sources, kind="stable")]
+    return Stretch(chain, _read(problem, trace), labels, tallies, centre)
 
 
 def _new_trace(state: State, draws: int, fixed: bool) -> Trace:
@@ -98,6 +105,7 @@ def _new_trace(state: State, draws: int, fixed: bool) -> Trace:
         shares=np.zeros((draws, capacity)),
         items=np.zeros((draws, len(state.items)), bool),
         columns=np.zeros((draws, len(state.columns)), bool),
+        predictor_shares=np.zeros((draws, len(state.predictor_shares)), np.float32),
         labels=np.zeros((draws, 0 if fixed else len(state.labels)), np.int8),
         occupied=np.zeros(draws, np.int64),
         total=np.zeros(draws, np.int64),
@@ -130,6 +138,8 @@ def _read(problem: Problem, trace: Trace) -> Draws:
         coefficients=np.einsum("dgq,pq->dgp", trace.coefficients[:, :classes], problem.to_user),
         items=trace.items[:, : len(cells.items)],
         terms=trace.columns[:, problem.prior.terms[:-1]],
+        predictor_shares=trace.predictor_shares,
+        influence=np.zeros((len(tables), 0), np.float32),
         occupied=trace.occupied,
         total=trace.total,
         log_likelihood=trace.log_likelihood + problem.rows.weights @ problem.rows.constants,

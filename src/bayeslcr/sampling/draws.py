@@ -32,6 +32,9 @@ class Draws:
     coefficients: Annotated[Floats, "class", "column"]  # only differences mean anything
     items: Annotated[Flags, "item"]  # included
     terms: Annotated[Flags, "term"]  # included
+    predictor_shares: Annotated[NDArray[np.float32], "bin"]  # logs, as ``Distribution.shares``
+    # Under a survey's design, the contrasts of its units' log likelihoods. Otherwise it is empty.
+    influence: Annotated[NDArray[np.float32], "contrast"]
     occupied: Integers  # classes with a member
     total: Integers  # classes, empty ones too, where the chain holds those
     log_likelihood: Floats  # NaN for a collapsed chain

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.numerics.lanes import LANES, TILE
-from bayeslcr.kernels.state import Rows
+from bayeslcr.kernels.state import IncompleteRows, Rows
 from bayeslcr.sampling.buffers import aligned, family_codes
 from bayeslcr.sampling.cells import Cells
+from bayeslcr.sampling.incomplete_layout import all_complete
 from bayeslcr.sampling.linked_layout import NO_LINKS, lay_out_links
 
 _MOST_NODES = 256  # of one group of items, so that the tables stay in cache
@@ -40,6 +41,7 @@ def lay_out(
     counts: NDArray[np.number],
     weights: NDArray[np.number],
     groups: NDArray[np.int8] | None = None,
+    incomplete: IncompleteRows | None = None,
 ) -> Rows:
     """Rows for the kernels. The ``values`` are in the units of ``cells``. Links need ``groups``."""
     design = np.array(design, float, order="C")
@@ -74,6 +76,7 @@ def lay_out(
         queue=np.zeros((0, 2), np.int64),
         gram=np.ascontiguousarray(design.T @ (design * weights[:, None]) / weights.sum()),
         links=links,
+        incomplete=incomplete or all_complete(len(design)),
     )
 
 
@@ -85,7 +88,7 @@ def values_of(cells: Cells, rows: Rows) -> Floats:
 
 
 def some_rows(cells: Cells, rows: Rows, chosen: Integers, weights: Floats) -> Rows:
-    """The chosen rows, each as one respondent with a new weight."""
+    """The chosen rows, each as one respondent with a new weight, and with its mean design."""
     answers, values, design = (
         rows.answers[chosen],
         values_of(cells, rows)[chosen],

@@ -35,6 +35,7 @@ def check_memory(problem: Problem) -> None:
     stored = 3 * draws * classes * (4 * cells + 8 * columns + 8)
     lanes = 0 if problem.collapsed else 3 * capacity_for(classes)
     buffers = min(specification.chains, cores()) * rows * 8 * (lanes + 3)
+    buffers += min(specification.chains, cores()) * 16 * len(problem.rows.incomplete.base)
     if problem.cells.links:
         stored *= 2
         buffers += min(specification.chains, cores()) * linked_bytes(problem.rows, classes)

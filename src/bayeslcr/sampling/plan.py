@@ -21,6 +21,7 @@ from bayeslcr.kernels.moves import (
     concentration,
     direct,
     hamiltonian,
+    imputation,
     items,
     labels,
     prior_scales,
@@ -52,6 +53,9 @@ class Move:
         is only a quicker way, and is left out.
     moves_items
         Whether it changes the items' parameters, so that a fence applies to it.
+    imputed
+        Whether it is given the missing predictors that ``draw_completions`` drew. Any other move
+        sums them out.
     """
 
     routine: Any
@@ -59,6 +63,7 @@ class Move:
     needs: tuple[Need, ...] = ()
     asked_by: str = ""
     moves_items: bool = False
+    imputed: bool = False
 
 
 def _when(condition: object, every: int = 1) -> int | None:
@@ -96,11 +101,23 @@ def _has_large_term(problem: Problem) -> bool:
     return bool(np.any(problem.prior.mixed & (contrasts > prior_scales.FEW_CONTRASTS)))
 
 
+def _imputes(problem: Problem) -> bool:
+    return len(problem.rows.incomplete.base) > 0
+
+
 _COUNT = "An inferred number of classes (min_gain=0 or classes='dp')"
 _SEATING = (Need.LABELS, Need.COLLAPSING)
 _LABELS = (Need.LABELS,)
 
 PLAN = {
+    "draw_completions": Move(
+        imputation.draw_completions,
+        lambda problem: _when(
+            _imputes(problem) and (_infers(problem) or not _is_hamiltonian(problem))
+        ),
+        _LABELS,
+        imputed=True,
+    ),
     "split_merge": Move(
         split_merge.split_merge,
         # A Dirichlet process opens small classes readily, so it has less need of splits.
@@ -113,6 +130,7 @@ PLAN = {
         lambda problem: _when(_infers(problem) and problem.has_predictors, 2),
         _SEATING,
         _COUNT,
+        imputed=True,
     ),
     "reseat": Move(reseat.reseat, lambda problem: _when(problem.collapsed), _SEATING, _COUNT),
     "draw_concentration": Move(
@@ -149,6 +167,7 @@ PLAN = {
         lambda problem: _when(problem.has_predictors and not _is_hamiltonian(problem)),
         _LABELS,
         "sampler='polya-gamma'",
+        imputed=True,
     ),
     # This only starts the coefficients that are adjusted for every predictor.
     "add_absent_terms": Move(term_selection.add_absent_terms, lambda problem: None),
@@ -167,6 +186,9 @@ PLAN = {
         birth_death.renew_class,
         lambda problem: _when(_moves_jointly(problem) and not _is_uneven(problem)),
         moves_items=True,
+    ),
+    "draw_predictor_shares": Move(
+        imputation.draw_predictor_shares, lambda problem: _when(_imputes(problem), 2)
     ),
     "jump_scales": Move(
         prior_scales.jump_scales, lambda problem: _when(_has_large_term(problem), 4)
@@ -210,15 +232,13 @@ def schedule(problem: Problem) -> Rates:
 def _obstacles(problem: Problem) -> dict[Need, str]:
     """For each need that the problem does not meet, the end of a sentence that says why."""
     obstacles = {}
-    if links := problem.cells.links:
+    if not problem.labelled:
         obstacles[Need.COLLAPSING] = obstacles[Need.LABELS] = (
-            f"needs each respondent's class, so it cannot be used with {links.spelled}. Leave out "
-            "one of the two."
+            f"needs each respondent's class, so it cannot be used with {problem.unlabelled_by}. "
+            "Leave out one of the two."
         )
-    elif not problem.labelled:
-        obstacles[Need.LABELS] = "needs each respondent's class, so it cannot be used with weights."
     pairs = zip(problem.cells.items, problem.cells.families, strict=True)
-    if others := [item for item, family in pairs if not family.collapses and not links]:
+    if others := [item for item, family in pairs if not family.collapses and problem.labelled]:
         obstacles[Need.COLLAPSING] = (
             f"needs categorical items, and {listed([others[0].name])} is {others[0].type}. Leave "
             "out min_gain= and classes= (--min-gain, --classes) to have the number chosen by what "
@@ -229,6 +249,15 @@ def _obstacles(problem: Problem) -> dict[Need, str]:
 
 def adjustment_schedule(problem: Problem) -> Rates:
     """The moves that draw every term's coefficients, given the items' parameters."""
-    rates = {"add_absent_terms": 1, "move_baseline": 1, "draw_scales": 1, "jump_scales": 2}
+    return _given_items(problem, draw_predictor_shares=1) | {"add_absent_terms": 1}
+
+
+def second_step_schedule(problem: Problem) -> Rates:
+    """The moves that select the terms too."""
+    return _given_items(problem, draw_predictor_shares=5, select_terms=3)
+
+
+def _given_items(problem: Problem, **further: int) -> Rates:
+    rates = {"move_baseline": 1, "draw_scales": 1, "jump_scales": 2} | further
     wanted = {name: every for name, every in rates.items() if PLAN[name].every(problem)}
-    return wanted | {"add_absent_terms": 1, "move_coefficients": 1}
+    return wanted | {"move_coefficients": 1}

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.population.contrasts import Contrasts
 from bayeslcr.errors import InputError
-from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.state import PriorArrays, Rows
 from bayeslcr.model.basis import standardise
 from bayeslcr.model.specification import Specification
 from bayeslcr.sampling.buffers import capacity_for
 from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.draws import Draws
+from bayeslcr.sampling.incomplete_layout import by_completions, in_tile_order, lay_out_incomplete
 from bayeslcr.sampling.layout import lay_out, merge_rows, with_queue
 from bayeslcr.sampling.prior_arrays import prior_arrays
 
@@ -29,9 +31,13 @@ class Problem:
     rows: Rows
     prior: PriorArrays
     to_user: Floats  # (P, P) from the prior's scale to coefficients in the user's units
-    labelled: (
-        bool  # whether a sweep draws each respondent's class: not with weights, nor with links
-    )
+    sources: Integers  # each row's place in the data set; the first, if several were merged
+    unlabelled_by: str  # the option, if any, under which no sweep can draw each respondent's class
+    contrasts: Contrasts | None  # of a survey's design, for values by row
+
+    @property
+    def labelled(self) -> bool:
+        return not self.unlabelled_by
 
     @property
     def has_predictors(self) -> bool:
@@ -52,36 +58,44 @@ class Problem:
         return self.cells.pack(draws.changed(coefficients=standardised), capacity)
 
 
-def build_problem(
-    dataset: Dataset, specification: Specification, weights: Floats | None = None
-) -> Problem:
-    """Check that the model suits the data, and lay both out.
-
-    With ``weights``, each row's likelihood is raised to its weight in place of its count.
-    """
+def build_problem(dataset: Dataset, specification: Specification) -> Problem:
+    """Check that the model suits the data, and lay both out."""
     _check(dataset, specification)
-    design, counts = dataset.codebook.design, dataset.counts
-    if specification.priors.kind == "paper":
-        matrix, to_user = design.matrix(dataset.predictors), np.eye(len(design.columns))
-    else:
-        matrix, to_user = standardise(design, dataset.predictors, counts)
+    codebook, completions = dataset.codebook, dataset.completions
+    completed, to_user = _design(dataset, specification)
+    is_incomplete = completions.incomplete.any()
+    matrix = completions.averaging() @ completed if is_incomplete else completed
     cells = Cells.standardised(dataset)
     answers, values, groups = dataset.answers, cells.rounded(dataset.values), dataset.groups
-    powers = counts if weights is None else weights
-    if specification.fixed:
-        kept, sets = merge_rows(answers, values, matrix, groups[:, None])
-        counts, powers = np.bincount(sets, counts), np.bincount(sets, powers)
+    counts, weights, contrasts = dataset.counts, dataset.weights, dataset.contrasts
+    # The paper's step draws each respondent's missing predictors, and so needs a row for each.
+    if specification.fixed and not (is_incomplete and specification.sampler == "polya-gamma"):
+        kept, sets = merge_rows(answers, values, matrix, groups[:, None], completions.key())
+        kept, sets = in_tile_order(completions, kept, sets)
+        counts, weights = np.bincount(sets, counts), np.bincount(sets, weights).astype(float)
+        contrasts = contrasts and contrasts.merged(sets)
     else:
         kept = np.repeat(np.arange(len(counts)), counts)
-        counts, powers = np.ones_like(kept), (powers / counts)[kept]
+        kept = kept[by_completions(completions, kept)]
+        counts, weights = np.ones_like(kept), (weights / counts)[kept]
     if not np.array_equal(kept, np.arange(len(answers))):
         answers, values, matrix = answers[kept], values[kept], matrix[kept]
-    rows = lay_out(cells, answers, values, matrix, counts, powers, groups[kept])
-    if not specification.fixed and not design.terms:
+    incomplete = lay_out_incomplete(completions, completed, kept, dataset.weights)
+    rows = lay_out(cells, answers, values, matrix, counts, weights, groups[kept], incomplete)
+    if not specification.fixed and not codebook.design.terms:
         rows = with_queue(rows)
     prior = prior_arrays(dataset, specification, rows, to_user)
-    labelled = weights is None and dataset.codebook.labelled
-    return Problem(specification, cells, rows, prior, to_user, labelled)
+    unlabelled_by = "" if codebook.labelled else (codebook.links or codebook.survey).spelled
+    return Problem(specification, cells, rows, prior, to_user, kept, unlabelled_by, contrasts)
+
+
+def _design(dataset: Dataset, specification: Specification) -> tuple[Floats, Floats]:
+    """Every completion's line of the design on the prior's scale, and ``Problem.to_user``."""
+    design, completions = dataset.codebook.design, dataset.completions
+    if specification.priors.kind == "paper":
+        return design.matrix(completions.frame), np.eye(len(design.columns))
+    weights = dataset.weights[completions.rows] * completions.chances()
+    return standardise(design, completions.frame, weights)
 
 
 def _check(dataset: Dataset, specification: Specification) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.kernels.numerics.arrays import Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.sampling.chain import Chain, SavedChain, Stretch, Tally
 from bayeslcr.sampling.draws import Adjusted, Draws, combine
 
@@ -29,6 +29,8 @@ class Run:
     replicated: bool  # whether at least two of the search's starts came near the best mode
     evidence: float = 0.0  # that there are classes at all, once the run has been judged
     adjusted: Adjusted | None = None  # likewise, if there are predictors
+    # Under a survey's design, the (contrast, class) direct part of the shares' influence.
+    share_contrasts: Floats | None = None
     moves: dict[str, list[Tally]] = field(default_factory=dict)  # by name and chain, since warm-up
     saved: tuple[SavedChain, ...] = ()  # the chains of a file, unless it was saved without its rows
 

@@ -29,7 +29,8 @@ class Checkpoint:
         check_place(path)
         sampler = fingerprint(Path(families.__file__).parent)
         digest = hashlib.sha256(json.dumps([problem.specification.to_json(), sampler]).encode())
-        for part in (*problem.rows[:-1], *problem.rows.links, *problem.prior):
+        rows = problem.rows
+        for part in (*rows[:-2], *rows.links, *rows.incomplete, *problem.prior):
             digest.update(np.ascontiguousarray(part).ravel().view(np.uint8).data)
         self.path = path
         self._key = digest.hexdigest()

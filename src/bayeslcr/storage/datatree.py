@@ -12,8 +12,9 @@ from bayeslcr.model.links.design import LinkDesign
 from bayeslcr.posterior import tables
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.links import EFFECT_NAMES, contrasts
+from bayeslcr.posterior.population.spread import POSITIVE, PROBABILITY, UNBOUNDED, Bounds, Spread
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.scores import mean_draws, scored_items
+from bayeslcr.posterior.scores import mean_bounds, mean_draws, scored_items
 from bayeslcr.sampling.draws import AXES, BY_CLASS, Draws, evenly
 
 _MOST_LIKELIHOODS = 40_000_000  # draws by respondents, which take 320 MB
@@ -44,6 +45,9 @@ def _groups(posterior: Posterior) -> dict[str, xr.Dataset]:
     Class-wise quantities exist only in the draws that have the tables' number of classes, so
     ``posterior`` holds those, as many from each chain. Among them the number would look certain,
     so ``class_count`` and ``concentration`` are instead spread evenly over each whole chain.
+
+    Under a survey's design each quantity's draws are stretched to its interval. There is then no
+    pointwise log likelihood, as ArviZ would take no account of the design.
     """
     everything = posterior.run.draws
     chains, draws = _at_count(posterior, everything, posterior.at_count)
@@ -53,6 +57,7 @@ def _groups(posterior: Posterior) -> dict[str, xr.Dataset]:
     )
     for name, (axes, values) in _count(posterior, everything).items():
         variables[name] = axes, values[chains[:, None], spread]
+    variables = _widened(posterior, draws, variables)
     groups = {"posterior": _labelled(posterior, variables, chains)}
     groups["posterior"].attrs["diagnostics"] = posterior.diagnostics.verdict
     if (adjusted := _adjusted(posterior)) is not None:
@@ -90,7 +95,25 @@ def _adjusted(posterior: Posterior) -> xr.Dataset | None:
         return None
     chains, draws = _at_count(posterior, draws, wanted)
     variables: Variables = {"coefficient": (["class", "term"], _contrasts(posterior, draws))}
-    return _labelled(posterior, variables, chains)
+    return _labelled(posterior, _widened(posterior, draws, variables), chains)
+
+
+def _widened(posterior: Posterior, draws: Draws, variables: Variables) -> Variables:
+    spread = Spread.of(posterior.codebook, draws.pooled())
+    if not spread:
+        return variables
+    bounds: dict[str, Bounds] = dict.fromkeys(("share", "profile", "outlier_share"), PROBABILITY)
+    bounds |= {"item_sd": POSITIVE, "item_mean": mean_bounds(posterior.codebook)}
+    widened = {}
+    for name, (axes, values) in variables.items():
+        if values.dtype.kind == "f":
+            pooled = values.reshape(-1, *values.shape[2:])
+            direct = posterior.run.share_contrasts if name == "share" else None
+            stretched = spread.widened(pooled, bounds.get(name, UNBOUNDED), direct)
+            if name == "coefficient":  # One that is left out stays at zero.
+                stretched = np.where(pooled == 0, 0.0, stretched)
+            widened[name] = axes, stretched.reshape(values.shape)
+    return variables | widened
 
 
 def _by_class(posterior: Posterior, draws: Draws) -> Variables:
@@ -169,7 +192,7 @@ def _log_likelihood(posterior: Posterior, draws: Draws, chains: Integers) -> xr.
 
     A row with a count stands for that many respondents, each of whom is left out in turn.
     """
-    if (dataset := posterior.respondents) is None:
+    if (dataset := posterior.respondents) is None or dataset.units:
         return None
     respondents = int(dataset.counts.sum())
     most = _MOST_LIKELIHOODS // _FEWEST_DRAWS

@@ -17,7 +17,8 @@ def migrate(values: dict[str, Any], arrays: Arrays) -> None:
 def _from_version_1(values: dict[str, Any], arrays: Arrays) -> None:
     """Such a fit made no search, so "auto" was the exact posterior. Each term had one prior scale.
 
-    It had no measured items and no links, and kept no record of how its moves fared.
+    It had no measured items, links or survey design, it left out the rows that lacked a predictor,
+    and it kept no record of how its moves fared.
     """
     specification = values["specification"]
     priors = specification["priors"]
@@ -28,12 +29,19 @@ def _from_version_1(values: dict[str, Any], arrays: Arrays) -> None:
         terms = Codebook.from_json(values["codebook"]).design.terms
         priors["coefficient_sd"] = {term.name: 2.5 for term in terms} | given
 
+    provenance = values["provenance"]
+    if any("missing " in reason for reason in provenance["exclusions"]):
+        provenance["reading"]["missing_predictors"] = "drop"
+
     shape = arrays["draws/shares"].shape
     arrays["draws/means"] = arrays["draws/sds"] = np.zeros((*shape, 0))
     arrays["draws/base_means"] = arrays["draws/base_sds"] = np.zeros((*shape, 0))
     arrays["draws/base_profiles"] = np.zeros((*shape, 0), np.float32)
     arrays["draws/effects"] = np.zeros((*shape[:2], 0))
     arrays["draws/direct"] = np.zeros((*shape[:2], 0), bool)
+    arrays["draws/predictor_shares"] = arrays["draws/influence"] = np.zeros(
+        (*shape[:2], 0), np.float32
+    )
     arrays["draws/divergent"] = np.zeros(shape[:2], bool)
     if "rows/counts" in arrays:
         arrays["rows/values"] = np.zeros((len(arrays["rows/counts"]), 0))

@@ -1,7 +1,7 @@
 """A posterior as the contents of a saved file, and back."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.population.design import Units
 from bayeslcr.model.links.design import LinkDesign
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
@@ -33,6 +34,10 @@ _AXES = RUN_AXES | {
     "rows/values": ("row", "measured"),
     "rows/predictors": ("row", "predictor"),
     "rows/counts": ("row",),
+    "units/weights": ("row",),
+    "units/of_row": ("row",),
+    "units/strata": ("unit",),
+    "units/repeats": ("unit",),
 }
 
 
@@ -99,9 +104,14 @@ def _check(posterior: Posterior) -> None:
         "column": len(codebook.design.columns),
         "item": len(codebook.items),
         "term": len(codebook.design.terms),
+        "bin": len(codebook.distribution.shares),
+        "contrast": draws.influence.shape[-1],
     }
     held = held_classes(posterior.specification, draws)
-    checks = [1 <= held.min() <= held.max() <= classes]
+    checks = [
+        1 <= held.min() <= held.max() <= classes,
+        bool(sizes["contrast"]) == bool(codebook.survey),
+    ]
     for name, array in draws.arrays().items():
         checks.append(array.shape == (chains, count, *(sizes[axis] for axis in AXES[name])))
     if adjusted := posterior.run.adjusted:
@@ -114,6 +124,8 @@ def _check(posterior: Posterior) -> None:
             dataset.values.shape == (rows, sizes["measured"]),
             np.all((dataset.answers >= -1) & (dataset.answers < levels)),
             dataset.counts.min() >= 1,
+            bool(dataset.units) == bool(codebook.survey),
+            bool(codebook.distribution) or not dataset.predictors.isna().any(axis=None),
         ]
     if not all(checks):
         raise ValueError("the arrays do not match the codebook")
@@ -123,6 +135,7 @@ def _flatten_attachments(attachments: Attachments, arrays: Arrays) -> dict[str, 
     """What is about single respondents goes into ``arrays``."""
     return {
         "outcomes": _flatten_frame(attachments.outcomes, "rows/outcomes", arrays),
+        "covariates": _flatten_frame(attachments.covariates, "rows/covariates", arrays),
         "subscales": [asdict(subscale) for subscale in attachments.subscales],
         "tables": {name: table.to_json() for name, table in attachments.tables.items()},
         "summaries": {
@@ -151,6 +164,7 @@ def _attachments(values: dict[str, Any], arrays: Arrays) -> Attachments:
         Withheld(**values.get("withheld", {})),
         values.get("two_valued", {}),
         Continuum(**values["continuum"]) if values.get("continuum") else None,
+        _frame(values.get("covariates", {}), "rows/covariates", arrays),
     )
 
 
@@ -198,7 +212,8 @@ def _row_arrays(dataset: Dataset) -> Arrays:
         {"name": level.name, "dtype": str(level.dtype), "values": level.tolist()}
         for level in levels
     ]
-    return {
+    units = vars(dataset.units) if dataset.units else {}
+    return {f"units/{name}": array for name, array in units.items()} | {
         "rows/answers": dataset.answers,
         "rows/values": dataset.values,
         "rows/predictors": predictors,
@@ -224,7 +239,10 @@ def _dataset(codebook: Codebook, arrays: Arrays) -> Dataset:
     reasons = pd.array(_from_bytes(arrays["rows/reasons"]), dtype=str)
     excluded = pd.DataFrame({"row": np.flatnonzero(~used) + 1, "reason": reasons}, index[~used])
     answers, values, counts = (arrays[f"rows/{name}"] for name in ("answers", "values", "counts"))
-    return Dataset(codebook, answers, values, predictors, counts, used, index, excluded)
+    units = None
+    if "units/weights" in arrays:
+        units = Units(*(arrays[f"units/{field.name}"] for field in fields(Units)))
+    return Dataset(codebook, answers, values, predictors, counts, used, index, excluded, units)
 
 
 def _index(name: Any, dtype: str, values: list[Any]) -> pd.Index:

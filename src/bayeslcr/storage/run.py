@@ -15,6 +15,7 @@ RUN_AXES = {
     "adjusted/positions": ("draw",),
     "adjusted/coefficients": ("chain", "draw", "class", "column"),
     "adjusted/centres": ("column",),
+    "survey/share_contrasts": ("contrast", "class"),
     "labels/classes": ("chain", "draw", "respondent"),
     "labels/sweeps": ("draw",),
 }
@@ -29,6 +30,8 @@ def flatten(run: Run) -> tuple[dict[str, Any], Arrays]:
     arrays |= {"labels/classes": run.labels, "labels/sweeps": run.label_sweeps}
     if run.adjusted:
         arrays |= {f"adjusted/{name}": array for name, array in vars(run.adjusted).items()}
+    if run.share_contrasts is not None:
+        arrays["survey/share_contrasts"] = run.share_contrasts
     chains, chain_arrays = resume.flatten(run)
     return {"run": results, "resume": chains}, arrays | chain_arrays
 
@@ -46,6 +49,7 @@ def restore(values: dict[str, Any], arrays: Arrays) -> Run:
         labels=arrays["labels/classes"],
         label_sweeps=arrays["labels/sweeps"],
         adjusted=adjusted,
+        share_contrasts=arrays.get("survey/share_contrasts"),
         moves={
             name: [Tally(*counts) for counts in chains] for name, chains in results["moves"].items()
         },

@@ -102,9 +102,8 @@ def read_counts(column: Column, rows: NDArray[np.bool_] | None = None) -> NDArra
         row, cell = column.first_row(fractional)
         raise InputError(
             f"The counts column {name} has {quoted(cell)} in row {row:,}, but counts must be whole "
-            "numbers of respondents. Survey weights are not supported: taken as counts, they "
-            "would misstate the sample size, and so every interval and the number of classes. "
-            "Leave out counts= (--counts) for an unweighted fit."
+            "numbers of respondents. If it holds survey weights, give it in weights= (--weights) "
+            "in place of counts= (--counts)."
         )
     counts = np.round(numbers)[column.index]
     check_respondents(counts.sum(), f"respondents in the counts column {name}")

@@ -41,6 +41,9 @@ class Columns:
         "classes, unless also predictors.",
         forms.COLUMNS,
     )
+    adjust_for: ColumnNames | None = option(
+        None, "Columns that the outcomes by class are adjusted for, such as age.", forms.COLUMNS
+    )
     subscales: Mapping[str, ColumnNames] | None = option(
         None, "Sums of items. A minus sign, as in q1,-q2, reverses an item.", forms.SUBSCALES
     )
@@ -51,7 +54,7 @@ class Reading:
     """How the rows and the cells are read."""
 
     categorical: ColumnNames | None = option(
-        None, "Numeric predictors or outcomes to treat as categories.", forms.COLUMNS
+        None, "Numeric predictors, outcomes or covariates to treat as categories.", forms.COLUMNS
     )
     types: Types = option(
         None,
@@ -61,6 +64,21 @@ class Reading:
     )
     id: str | None = option(None, "A column of respondent ids.", forms.COLUMN)
     counts: str | None = option(None, "A column of whole-number frequencies.", forms.COLUMN)
+    weights: str | None = option(
+        None,
+        "A column of survey weights, on any scale. A weight of 0 leaves its row out.",
+        forms.COLUMN,
+    )
+    strata: str | None = option(None, "A column of the survey's strata.", forms.COLUMN)
+    clusters: str | None = option(
+        None,
+        "A column of sampling units, or of any groups whose rows are not independent, such as "
+        "schools or people with several visits.",
+        forms.COLUMN,
+    )
+    missing_predictors: Literal["impute", "drop"] = option(
+        "impute", "Whether a row that lacks a predictor is kept, with that imputed, or is left out."
+    )
     missing: Codes = option(None, "Further codes that mean no answer.", forms.CODES)
     answers: Codes = option(None, "The answers in order, with any that nobody gave.", forms.CODES)
     real: Codes = option(None, "Codes that look missing but are real.", forms.CODES)

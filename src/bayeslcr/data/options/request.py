@@ -34,6 +34,8 @@ class Request(Reading, Linking):
     items: list[str] = field(default_factory=list)
     predictors: list[str] = field(default_factory=list)
     outcomes: list[str] = field(default_factory=list)
+    adjust_for: list[str] = field(default_factory=list)
+    missing_predictors: str | None = None  # type: ignore[assignment]
     categorical: list[str] = field(default_factory=list)
     types: dict[str, str] = field(default_factory=dict)
     missing: dict[str, list[str]] = field(default_factory=dict)
@@ -58,6 +60,15 @@ class Request(Reading, Linking):
             )
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal is '.' or ',', not {self.decimal!r}.")
+        if self.missing_predictors not in (None, "impute", "drop"):
+            raise InputError(
+                f"missing_predictors is 'impute' or 'drop', not {self.missing_predictors!r}."
+            )
+        if self.adjust_for and not self.outcomes:
+            raise InputError(
+                "adjust_for= (--adjust-for) adjusts outcomes, and none are named. Give them in "
+                "outcomes= (--outcomes). What predicts the classes goes in predictors=."
+            )
         if self.direct and self.direct.startswith(("[", "(")):
             raise InputError("direct is one column. To cross two, combine them in a new column.")
         if not isinstance(self.where, str | None):

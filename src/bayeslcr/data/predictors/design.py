@@ -72,6 +72,10 @@ class Factor:
             return (self.name,)
         return tuple(f"{self.name}[{level}]" for level in self.contrasted)
 
+    def known(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
+        """Which rows have all the columns that it reads."""
+        return frame[list(columns_in(self.expression))].notna().all(axis=1).to_numpy()
+
     def values(self, frame: pd.DataFrame) -> NDArray[np.float64]:
         """The factor's columns: its value, or an indicator of each contrasted level."""
         if self.levels is None:

@@ -15,6 +15,7 @@ _LARGEST = 1e50
 _WIDEST_SPAN = 1e100
 _UNEXPLAINED_SHARE = 1e-9
 _ROWS_A_BLOCK = 50_000
+_ROWS_A_COLUMN = 10
 
 
 def factors_of(design: Design) -> list[Factor]:
@@ -27,13 +28,22 @@ def check_finite(design: Design, frame: pd.DataFrame, rows: NDArray[np.intp]) ->
     for factor in factors_of(design):
         if factor.levels is None:
             values = factor.values(frame)[:, 0]
-            if (invalid := ~(np.abs(values) < _LARGEST)).any():
+            if (invalid := ~(np.abs(values) < _LARGEST) & factor.known(frame)).any():
                 at = int(np.argmax(invalid))
                 raise InputError(
                     f"The predictor {quoted(factor.name)} is {values[at]:g} in row {rows[at]:,}, "
                     "which is undefined or too large. Correct that row, or use a form that is "
                     "defined for every row, such as log(x + 1)."
                 )
+
+
+def finite_rows(design: Design, frame: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which rows have a value for every term."""
+    finite = np.ones(len(frame), bool)
+    for factor in factors_of(design):
+        if factor.levels is None:
+            finite &= np.abs(factor.values(frame)[:, 0]) < _LARGEST
+    return finite
 
 
 def constant_predictor(name: str, value: object) -> InputError:
@@ -44,10 +54,23 @@ def constant_predictor(name: str, value: object) -> InputError:
     )
 
 
-def check_rank(design: Design, frame: pd.DataFrame) -> None:
-    """Refuse a constant term, or a column that the columns before it determine."""
+def check_rank(design: Design, frame: pd.DataFrame, filled: pd.DataFrame) -> None:
+    """Refuse a constant term, or a column that the columns before it determine.
+
+    ``filled`` has the frame's missing values filled in. That can hide that one predictor repeats
+    another, so the complete rows are checked too, if they are enough to speak for the rest.
+    """
     if not design.terms:
         return
+    _check_rank(design, filled)
+    complete = frame.dropna()
+    if _ROWS_A_COLUMN * len(design.columns) <= len(complete) < len(frame):
+        wanted = [len(variable.levels or range(2)) for variable in design.variables]
+        if (complete.nunique() >= wanted).all():
+            _check_rank(design, complete)
+
+
+def _check_rank(design: Design, frame: pd.DataFrame) -> None:
     centres = {}
     spans = {}
     for factor in factors_of(design):

@@ -8,12 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayeslcr.data.columns.numbers import BLANKS
+from bayeslcr.data.options import shell
 from bayeslcr.data.options.doubts import Doubt, Doubtful
 from bayeslcr.data.options.names import is_named
 from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.respondents.condition import written
 from bayeslcr.data.sources.table import TEXT, Column, Table
-from bayeslcr.data.text import NUMBER, counted, fold, listed, quoted, tidy
+from bayeslcr.data.text import NUMBER, counted, fold, listed, printable, quoted, tidy
 
 _REDCAP = ("redcap_event_name", "redcap_repeat_instance", "event name", "repeat instance")
 _OCCASION = re.compile(r"event|visit|wave|time|occasion|session|round|phase|period|instance|year")
@@ -38,9 +39,9 @@ def check_one_row_each(
             return
         chosen_events = [at for at in events if at in settled]
     ids = table.load(id)
-    people = _codes(ids)
+    people = value_codes(ids)
     for at in chosen_events:
-        people = _paired(people, _codes(table.load(at)))
+        people = _paired(people, value_codes(table.load(at)))
     if not _repeated(people).any():
         return
     answered = np.zeros(table.rows, bool)
@@ -56,6 +57,10 @@ def check_one_row_each(
         f"{rows[1]:,}, and {counted(len(np.unique(people[repeated])), 'id')} in all with more than "
         "one row. Each row would count as another person, and the intervals would be too narrow."
     )
+    keep_all = (
+        "To keep them all, and have the intervals allow for it, give "
+        f"clusters={ids.name!r} ({shell.option('clusters', ids.name)})."
+    )
     others = [
         at for at, name in enumerate(names.names) if is_named(name) and at != id and at not in items
     ]
@@ -63,7 +68,7 @@ def check_one_row_each(
     if occasion is None:
         # REDCap may need two conditions, on the event and on the repeat within it.
         varying = (
-            event for event in map(table.load, events) if np.ptp(_codes(event)[repeated]) > 0
+            event for event in map(table.load, events) if np.ptp(value_codes(event)[repeated]) > 0
         )
         occasion = next(
             (event for event in varying if names.position(event.name) not in chosen_events), None
@@ -72,16 +77,17 @@ def check_one_row_each(
         advice = (
             "Keep one row for each person, or if they are different people, leave out id= (--id)."
         )
-        raise Doubtful([Doubt(f"{finding} {advice}")])
+        raise Doubtful([Doubt(f"{finding} {advice} {printable(keep_all)}")])
     shown = dict.fromkeys(
         tidy(cell) for cell in occasion.values[pd.unique(occasion.index[people >= 0])]
     )
     values = sorted(shown, key=float) if all(map(NUMBER.fullmatch, shown)) else list(shown)
     finding += f" Choose one value of {quoted(occasion.name)}: {listed(values)}."
-    raise Doubtful([Doubt(finding, Remedy("where", written(occasion.name, "==", values[0])))])
+    remedy = Remedy("where", written(occasion.name, "==", values[0]))
+    raise Doubtful([Doubt(finding, remedy, printable(keep_all))])
 
 
-def _codes(column: Column) -> NDArray[np.intp]:
+def value_codes(column: Column) -> NDArray[np.intp]:
     """A number for each row that is the same for the same value, or -1 for a blank."""
     if column.original is not None and column.original.dtype.kind in "iu":
         exact = pd.factorize(column.original)[0]  # Long ids differ in digits that floats lose.
@@ -111,7 +117,7 @@ def _occasion(
     named = [at for at in columns if _OCCASION.search(fold(names[at]))]
     for at in dict.fromkeys([*named, *(columns if most else ())]):
         column = table.load(at)
-        codes = _codes(column)
+        codes = value_codes(column)
         few = len(np.unique(codes[people >= 0])) <= min(_MOST_OCCASIONS, (people >= 0).sum() // 2)
         if few and names.count(names[at]) == 1 and not _repeated(_paired(people, codes)).any():
             return column

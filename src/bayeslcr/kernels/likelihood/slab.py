@@ -120,6 +120,20 @@ def _prior_odds(rows: Rows, work: Work, tile: int, classes: int, columns: int, h
         store(odds, at, exp(load_tile(odds, at) - peak))
 
 
+@interface
+def average_odds(
+    address: int,
+    rows: Rows,
+    work: Work,
+    tile: int,
+    likelihood: Vector,
+    source: int,
+    here: int,
+    line: int,
+) -> None:
+    """In place of `_prior_odds`, where rows lack a predictor. The address is ``work.odds_pass``."""
+
+
 @inlined
 def _tally_answers(
     rows: Rows, tile: int, chances: Vector, at: int, sums: Matrix, block: int
@@ -169,7 +183,11 @@ def mix_classes(
     tiles, expected, posterior, sums = rows.tiles, work.expected, work.posterior, work.sums
     design, section = tile * tiles.shape[1] * TILE, classes * LANES
     weights = load_tile(tiles, design)
-    _prior_odds(rows, work, tile, classes, columns, here)
+    layers = rows.incomplete.layers
+    if columns > 1 and element(layers, tile + 1) > element(layers, tile):
+        average_odds(work.odds_pass, rows, work, tile, likelihood, source, here, line)
+    else:
+        _prior_odds(rows, work, tile, classes, columns, here)
     prior_total = joint_total = splat_tile(0.0)
     for at in range(0, classes * TILE, TILE):
         odds = load_tile(expected, here + at)

@@ -45,7 +45,7 @@ class Analysis(Posterior):
     @cached_property
     def _groups(self) -> description.Groups:
         if description.by_partition(self):
-            return description.Groups(self.classes, self.clustering.members())
+            return description.Groups.of(self, self.clustering.members())
         return description.Groups.most_probable(self)
 
     @cached_property
@@ -86,6 +86,10 @@ class Analysis(Posterior):
     @property
     def outcomes(self) -> pd.DataFrame:
         return self.blank(self._corrected.table)
+
+    @property
+    def outcome_tests(self) -> pd.DataFrame:
+        return self._corrected.tests.copy()
 
     @property
     def outcomes_verdict(self) -> str:

@@ -22,7 +22,7 @@ class Banded:
 
     @classmethod
     def of(cls, dataset: Dataset, quantiles: Sequence[float]) -> "Banded":
-        weights = dataset.counts.astype(float)
+        weights = dataset.weights
         columns = zip(dataset.codebook.measured, dataset.values.T, strict=True)
         return cls(dataset, {item.name: cut_points(y, weights, quantiles) for item, y in columns})
 

@@ -7,12 +7,14 @@ A measured item is cut into bands, which stand in for answers.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bayeslcr.data.text import counted
-from bayeslcr.kernels.numerics.arrays import Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.analysis.banded import Banded
 from bayeslcr.posterior.analysis.dependence import Dependence
 from bayeslcr.posterior.analysis.discrepancy import standardised
@@ -21,6 +23,7 @@ from bayeslcr.posterior.analysis.remedies import pair_finding, total_finding
 from bayeslcr.posterior.analysis.shapes import check_shapes, shape_finding
 from bayeslcr.posterior.analysis.situations import Situations
 from bayeslcr.posterior.analysis.totals import Total
+from bayeslcr.posterior.analysis.weighing import Weighing
 from bayeslcr.posterior.bands import QUARTILES
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.groups import band_starts
@@ -32,6 +35,7 @@ _FEWEST_RESPONDENTS = 500
 _MOST_PAIRED_ANSWERS = 400
 _WORK = 60_000_000  # cells in all replicates
 _FEWEST_DRAWS = 100
+_INFLATION_DRAWS = 20
 _TOTAL_ALARM = 0.05
 _NO_TOTAL = "Measured items have no common unit, so there is no total score to check."
 _COMPARED = ["observed", "expected", "lower", "upper"]
@@ -103,8 +107,9 @@ def check(posterior: Posterior) -> Checks:
     # Items that the classes rest on come first, if not all can be paired.
     order = np.lexsort([rng.random(len(items)), posterior.item_inclusion.to_numpy() < 0.5])
     paired = np.sort(order[levels[order].cumsum() <= _MOST_PAIRED_ANSWERS])
-    dependence = Dependence(answers, levels, paired, posterior.codebook.links.joined(len(items)))
-    invariance = Invariance(dataset, rows, answers, levels)
+    weighing, joined = Weighing.of(dataset, rows), posterior.codebook.links.joined(len(items))
+    dependence = Dependence(answers, levels, paired, joined, weighing.weights)
+    invariance = Invariance(dataset, rows, answers, levels, weighing.weights)
     total = Total.of(dataset)
     coded = np.array([not item.measured for item in items])
     absent = answers < 0
@@ -120,10 +125,11 @@ def check(posterior: Posterior) -> Checks:
             replicate[absent] = -1
             dependence.add(profiles, labels, replicate)
             invariance.add(profiles, labels, situations.classes[labels], replicate)
-        shapes = check_shapes(rng, dataset, rows, situations)
-    direct = invariance.table()
-    pairs = dependence.table([items[at] for at in paired])
-    table, bands, p_value = _total_score(np.array(totals)) if totals else _no_total()
+        inflation = _inflation(weighing, answers, banded, situations)
+        shapes = check_shapes(rng, dataset, rows, situations, weighing.weights, inflation)
+    direct = invariance.table(inflation)
+    pairs = dependence.table([items[at] for at in paired], inflation[paired])
+    table, bands, p_value = _total_score(np.array(totals), weighing) if totals else _no_total()
 
     flagged = bool(p_value < _TOTAL_ALARM and len(draws) >= _FEWEST_DRAWS)
     lines = [
@@ -164,6 +170,24 @@ def _sampled(rng: np.random.Generator, counts: Integers, most: int) -> Integers:
     return np.bincount(rows, minlength=len(counts))
 
 
+def _inflation(
+    weighing: Weighing, answers: NDArray[np.int8], banded: Banded, situations: Situations
+) -> Floats:
+    """By item, that of its residuals. That is rough, so none is taken to be under the mean."""
+    levels = banded.levels
+    if weighing.contrasts is None:
+        return np.ones(len(levels))
+    drawn = zip(situations.labels[:_INFLATION_DRAWS], situations.profiles(banded), strict=False)
+    chances = np.mean([profiles[labels] for labels, profiles in drawn], axis=0)
+    by_item = [
+        weighing.inflation(((given == np.arange(own.shape[1])) - own) * (given >= 0))
+        for given, own in zip(
+            answers[..., None], np.split(chances, levels.cumsum()[:-1], 1), strict=True
+        )
+    ]
+    return np.maximum(by_item, np.mean(by_item))
+
+
 def _merged(draws: Draws) -> Draws:
     """All the classes as one. Those without evidence could hide what really links the answers."""
     profiles, means = (
@@ -176,21 +200,24 @@ def _merged(draws: Draws) -> Draws:
     )
 
 
-def _total_score(totals: Integers) -> tuple[pd.DataFrame, pd.DataFrame, float]:
+def _total_score(totals: Integers, weighing: Weighing) -> tuple[pd.DataFrame, pd.DataFrame, float]:
     """The tables, and a p-value for the largest gap at any one score or in the running total.
 
     ``totals`` is (draw, real or replicated, respondent).
     """
     low = totals.min()
-    high = totals.max()
-    size = totals.shape[2]
-    counts = np.apply_along_axis(np.bincount, 2, totals - low, minlength=high - low + 1)
-    both = np.concatenate([counts, counts.cumsum(axis=2)], axis=2) / size
-    steady = 2 * np.sqrt(size) * np.arcsin(np.sqrt(both))  # variance near 1 at any count
+    scores = totals.max() - low + 1
+    weights = weighing.weights
+    tally = partial(np.bincount, weights=weights / weights.mean(), minlength=scores)
+    counts = np.apply_along_axis(tally, 2, totals - low).astype(float)
+    both = np.minimum(np.concatenate([counts, counts.cumsum(axis=2)], axis=2) / len(weights), 1)
+    steady = 2 * np.sqrt(weights.sum()) * np.arcsin(np.sqrt(both))  # variance near 1 at any count
     real, replicated = np.abs(standardised(steady[:, 0], steady[:, 1], 0.5)).max(axis=2)
+    real /= np.sqrt(weighing.inflation(np.mean(totals[:, 0] - totals[:, 1], axis=0)))
     beyond = np.sum(replicated >= real[:, None], axis=1).mean()
-    table = _compared(counts, pd.RangeIndex(low, high + 1, name="score"))
-    return table, _bands(counts, int(low)), (beyond + 1) / (len(totals) + 1)
+    table = _compared(counts, pd.RangeIndex(low, low + scores, name="score"))
+    respondents = np.bincount((totals[:, 0] - low).ravel(), minlength=scores) / len(totals)
+    return table, _bands(counts, respondents, int(low)), (beyond + 1) / (len(totals) + 1)
 
 
 def _no_total() -> tuple[pd.DataFrame, pd.DataFrame, float]:
@@ -198,14 +225,15 @@ def _no_total() -> tuple[pd.DataFrame, pd.DataFrame, float]:
     return table, table.assign(first=0.0, last=0.0), 1.0
 
 
-def _compared(counts: Integers, index: pd.Index) -> pd.DataFrame:
+def _compared(counts: Floats, index: pd.Index) -> pd.DataFrame:
     """``counts`` is (draw, real or replicated, score)."""
     columns = [*counts.mean(axis=0), *np.quantile(counts[:, 1], [0.025, 0.975], axis=0)]
     return pd.DataFrame(np.transpose(columns), index, _COMPARED)
 
 
-def _bands(counts: Integers, lowest: int) -> pd.DataFrame:
-    starts = band_starts(counts[:, 0].mean(axis=0))
+def _bands(counts: Floats, respondents: Floats, lowest: int) -> pd.DataFrame:
+    """``respondents`` are the real ones at each score, whatever their weights."""
+    starts = band_starts(respondents)
     first = lowest + starts.astype(float)
     last = lowest + np.append(starts[1:], counts.shape[2]) - 1.0
     pooled = last > first

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.posterior import Posterior
 
@@ -37,12 +37,12 @@ class Classification:
     misclassification: pd.DataFrame
 
 
-def relative_entropy(probabilities: Floats, counts: Floats | Integers) -> float:
+def relative_entropy(probabilities: Floats, weights: Floats) -> float:
     """One less the mean entropy of the rows, as a share of the most it could be."""
     classes = probabilities.shape[1]
     if classes == 1:
         return np.nan
-    return float(1 - np.average(entr(probabilities).sum(axis=1), weights=counts) / np.log(classes))
+    return float(1 - np.average(entr(probabilities).sum(axis=1), weights=weights) / np.log(classes))
 
 
 def mean_entropy(posterior: Posterior) -> float:
@@ -58,16 +58,16 @@ def mean_entropy(posterior: Posterior) -> float:
 
 def classification(posterior: Posterior) -> Classification:
     probabilities = posterior.probabilities
-    counts = posterior.dataset.counts
+    weights = posterior.dataset.weights
     classes = posterior.classes
     assigned = probabilities.argmax(axis=1)
     joint = np.array(
-        [np.bincount(assigned, counts * in_class, len(classes)) for in_class in probabilities.T]
+        [np.bincount(assigned, weights * in_class, len(classes)) for in_class in probabilities.T]
     )
     table = pd.DataFrame(joint, classes, classes.rename("assigned"))
     return Classification(
         mean_entropy(posterior),
-        relative_entropy(probabilities, counts),
+        relative_entropy(probabilities, weights),
         (np.diag(joint) / table.sum()).set_axis(classes).rename("mean_probability"),
         table.div(table.sum(axis=1), axis=0),
     )

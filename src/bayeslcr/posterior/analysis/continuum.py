@@ -81,18 +81,19 @@ def _compared(posterior: Posterior, dataset: Dataset) -> Continuum:
         1 if posterior.lacks_evidence else len(posterior.classes),
     )
     plain, scale = (
-        landscape_of(with_links(dataset, replace(links, trait=trait)), _ANY).likelihood().sample()
+        landscape_of(with_links(dataset, replace(links, trait=trait)), _ANY).likelihood()
         for trait in (False, True)
     )
-    weights = plain.rows.weights
+    if not dataset.units:  # A sample of the rows would not have the design's variance.
+        plain, scale = plain.sample(), scale.sample()
     nothing, trait = Maxima(plain, None)[1], Maxima(scale, None)[1]
-    by_trait = rise(weights, nothing, trait)
+    by_trait = rise(plain, nothing, trait)
     if classes == 1:
         return Continuum("continuum", np.nan, _without_classes(by_trait, links.trait))
 
     own = scale if links.trait else plain
     (fitted,) = run_all(_from_the_fit, [(own, posterior)])
-    by_classes, beyond = rise(weights, nothing, fitted), rise(weights, trait, fitted)
+    by_classes, beyond = rise(plain, nothing, fitted), rise(plain, trait, fitted)
     explained = max(by_trait.value, 0.0) / by_classes.value if by_classes.value > 0 else np.nan
     which = f"the {classes} classes{' and their trait' if links.trait else ''}"
     share = f"{min(explained, 0.994):.0%} of what {which} do"
@@ -119,8 +120,13 @@ def _compared(posterior: Posterior, dataset: Dataset) -> Continuum:
         f"The classes look like different kinds: a single continuous trait accounts for only "
         f"{share}. That shows only that one scale is not enough."
     )
-    whole = Pairs(plain, weights.sum()).dependence(nothing.peaks[0])
-    left = Pairs(own, weights.sum()).dependence(fitted.peaks[0]) / max(whole, 1.0)
+    whole, left = (
+        Pairs(landscape.sample(), plain.rows.weights.sum()).dependence(
+            top.peaks[0], fitted.design_effect
+        )
+        for landscape, top in ((plain, nothing), (own, fitted))
+    )
+    left /= max(whole, 1.0)
     if left > _MUCH_LEFT:
         verdict += (
             f" Of the dependence between pairs of items, {min(left, 1):.0%} remains within "

@@ -25,24 +25,31 @@ class Dependence:
     levels : (item,) the numbers of answers.
     paired : the positions of the items to check.
     joined : (item, item) whether the model joins the two, which are then not checked.
+    weights : (respondent,)
     """
 
     def __init__(
-        self, answers: NDArray[np.int8], levels: Integers, paired: Integers, joined: Flags
+        self,
+        answers: NDArray[np.int8],
+        levels: Integers,
+        paired: Integers,
+        joined: Flags,
+        weights: Floats,
     ) -> None:
+        self._weights, self._roots = weights, np.sqrt(weights, dtype=np.float32)
         self._cells = np.flatnonzero(np.isin(np.repeat(np.arange(len(levels)), levels), paired))
         self._items = np.repeat(paired, levels[paired])
         self._codes = (self._cells - (levels.cumsum() - levels)[self._items]).astype(np.int8)
         self._owner = (self._items == paired[:, None]).astype(np.float32)
         self._pairs = np.nonzero(np.triu(~joined[np.ix_(paired, paired)]))
         self._observed = self._indicators(answers)
-        self._answered = (answers[self._items] >= 0).astype(np.float32)
-        self._together = self._answered @ self._answered.T / answers.shape[1]
+        self._answered = (answers[self._items] >= 0) * self._roots
+        self._together = self._answered @ self._answered.T / float(weights.sum())
         self._discrepancies = Discrepancies(self._by_pair, self._together.shape)
 
     def add(self, profiles: Singles, labels: np.ndarray, replicate: NDArray[np.int8]) -> None:
         profiles = profiles[:, self._cells]
-        sizes = np.bincount(labels, minlength=len(profiles)).astype(np.float32)
+        sizes = np.bincount(labels, self._weights, len(profiles)).astype(np.float32)
         expected = (profiles.T * sizes) @ profiles * self._together
         chances = profiles.T.take(labels, axis=1)
         chances *= self._answered
@@ -51,14 +58,15 @@ class Dependence:
         self._discrepancies.add(real, replicated, expected)
 
     def _indicators(self, answers: NDArray[np.int8]) -> Singles:
-        return (answers[self._items] == self._codes[:, None]).astype(np.float32)
+        return (answers[self._items] == self._codes[:, None]) * self._roots
 
     def _by_pair(self, cells: NDArray[np.floating]) -> Singles:
         return (self._owner @ cells @ self._owner.T)[self._pairs]
 
-    def table(self, items: list[Item]) -> pd.DataFrame:
-        """By pair of the paired ``items``, worst first."""
-        excess, p_value = self._discrepancies.judged()
+    def table(self, items: list[Item], inflation: Floats) -> pd.DataFrame:
+        """By pair of the paired ``items``, worst first. The ``inflation`` is by item."""
+        by_pair = np.sqrt(np.outer(inflation, inflation))[self._pairs]
+        excess, p_value = self._discrepancies.judged(by_pair)
         names = [item.name for item in items]
         ordered = np.array([item.ordered for item in items], bool)
         both_ordered = np.outer(ordered, ordered)[self._pairs]

@@ -18,27 +18,32 @@ MEAN = "mean"  # the one level of a numeric outcome
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """Who is assigned to each class. ``members`` (row used, class) counts respondents."""
+    """Who is assigned to each class."""
 
     classes: pd.Index
-    members: Integers
+    members: Integers  # (row used, class) respondents
+    weights: Floats  # (row used,) of each of them
+
+    @classmethod
+    def of(cls, posterior: Posterior, members: Integers) -> "Groups":
+        return cls(posterior.classes, members, posterior.dataset.weights / posterior.dataset.counts)
 
     @classmethod
     def most_probable(cls, posterior: Posterior) -> "Groups":
         assigned = posterior.probabilities.argmax(axis=1)
         chosen = assigned[:, None] == np.arange(len(posterior.classes))
-        return cls(posterior.classes, chosen * posterior.dataset.counts[:, None])
+        return cls.of(posterior, chosen * posterior.dataset.counts[:, None])
 
     def describe(self, values: Floats) -> pd.DataFrame:
         """By class, the respondents who have a value, and its mean and sd unless they are few."""
         present = ~np.isnan(values)
         values = values[present]
-        members = self.members[present]
-        sizes = members.sum(axis=0)
-        divisors = np.where(sizes >= SMALLEST_GROUP, sizes, np.nan)
-        means = values @ members / divisors
-        squares = (members * (values[:, None] - means) ** 2).sum(axis=0)
-        sds = np.sqrt(squares / (divisors - 1))
+        sizes = self.members[present].sum(axis=0)
+        weights = self.members[present] * self.weights[present, None]
+        totals = np.where(sizes >= SMALLEST_GROUP, weights.sum(axis=0), np.nan)
+        means = values @ weights / totals
+        squares = (weights * (values[:, None] - means) ** 2).sum(axis=0)
+        sds = np.sqrt(squares / totals * sizes / np.maximum(sizes - 1, 1))
         return pd.DataFrame({"respondents": sizes, "mean": means, "sd": sds}, self.classes)
 
 

@@ -41,13 +41,13 @@ class Discrepancies:
         """Near normal. With Bernstein's denominator, a few in a rare cell count little."""
         return np.cbrt(self._by_check(residuals**2 / (expected + np.abs(residuals) / 3 + 0.5)))
 
-    def judged(self) -> tuple[Floats, Floats]:
+    def judged(self, inflation: Floats) -> tuple[Floats, Floats]:
         """Each check's excess in sds, and its p-value against the worst check of each replicate.
 
         That allows for their number (Westfall and Young 1993). The real sums are averaged over the
         draws. Their variance is then a replicate's less their variance among the draws, which is
         the part that fitting has absorbed. Without allowing for that, a check would be blind among
-        the items that define the classes.
+        the items that define the classes. Clusters multiply that variance by the ``inflation``.
         """
         replicated = np.array(self._replicated, float)
         real, squares, variance, expected = self._sums / len(replicated)
@@ -55,7 +55,7 @@ class Discrepancies:
         whole = self._by_check(variance / (expected + 0.5))
         left = 1 - np.minimum(absorbed / np.maximum(whole, 1e-12), _MOST_ABSORBED)
         excess, replicated = standardised(
-            self._discrepancy(real, expected) / np.cbrt(left), replicated, 0.05
+            self._discrepancy(real, expected) / np.cbrt(left * inflation), replicated, 0.05
         )
         worst = np.sort(replicated.max(axis=1, initial=0.0))
         return excess, (len(worst) - np.searchsorted(worst, excess) + 1) / (len(worst) + 1)

@@ -7,17 +7,22 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.population.contrasts import Contrasts
 from bayeslcr.data.predictors.design import Design, Factor, Term, Variable
 from bayeslcr.data.predictors.expression import Expression, columns_in
 from bayeslcr.data.text import listed, quoted, text_of
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.analysis.predictor_grid import find_variable, read_points
-from bayeslcr.posterior.estimates import COLUMNS, estimates
+from bayeslcr.posterior.estimates import COLUMNS
+from bayeslcr.posterior.population.influence import mean_shares
+from bayeslcr.posterior.population.spread import PROBABILITY, UNBOUNDED, Bounds, Spread
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.groups import inner_bounds, rare, tally
 from bayeslcr.posterior.tables import ordered_index
@@ -39,6 +44,8 @@ class _Averager:
 
     With many distinct rows, all of them are used at the mean coefficients, and a systematic sample
     gives each draw's departure from that. So the sampling error shrinks with the posterior.
+
+    Under a survey's design, the draws are followed by the contrasts of the average itself.
     """
 
     def __init__(self, posterior: Posterior, over: list[str]) -> None:
@@ -52,15 +59,30 @@ class _Averager:
                 "This fit holds too few draws with every predictor in the model. Fit it again, "
                 "with this number of classes."
             )
+        self.spread = Spread.of(posterior.codebook, draws)
         self.rows = pd.DataFrame(index=[0])
         self.weights = np.ones(1)
+        self._contrasts: Contrasts | None = None
         if over:
-            frame = posterior.dataset.predictors
-            counts = pd.Series(posterior.dataset.counts)
-            over = sorted(over, key=lambda name: frame[name].nunique())
-            sizes = counts.groupby([frame[name] for name in over], observed=True).sum()
-            self.rows = sizes.index.to_frame(False)
-            self.weights = sizes.to_numpy() / sizes.sum()
+            self._take_rows(posterior.dataset, over, mean_shares(posterior.draws))
+
+    def _take_rows(self, dataset: Dataset, over: list[str], shares: Floats) -> None:
+        """The distinct values of these predictors. A row that lacks any has its completions'."""
+        frame, averaging = dataset.completions.frame, dataset.completions.averaging(shares)
+        over = sorted(over, key=lambda name: frame[name].nunique())
+        weights = pd.Series(dataset.weights @ averaging)
+        grouped = weights.groupby([frame[name] for name in over], observed=True)
+        sizes = grouped.sum()
+        self.rows = sizes.index.to_frame(False)
+        self.weights = sizes.to_numpy() / sizes.sum()
+        if dataset.contrasts:
+            contrasts = dataset.contrasts.through(averaging / sizes.sum())
+            self._contrasts = contrasts.merged(grouped.ngroup().to_numpy())
+
+    def estimates(self, values: Floats, classes: pd.Index, bounds: Bounds) -> pd.DataFrame:
+        """From one of its averages, or a difference of them."""
+        draws, direct = np.split(values, [len(self.coefficients)])
+        return self.spread.estimates(draws, classes, bounds, direct if len(direct) else None)
 
     def probabilities(self, points: list[Point]) -> Floats:
         """(point, draw, class) with each point's predictors set for everyone."""
@@ -72,6 +94,18 @@ class _Averager:
 
     def _average(self, sums: Callable[[Floats, Floats, pd.DataFrame], Floats]) -> Floats:
         """``sums`` takes coefficients, weights and rows, and adds up over those rows."""
+        averages = self._by_draw(sums)
+        if self._contrasts is None:
+            return averages
+        centre, step = self.coefficients.mean(axis=0, keepdims=True), _BLOCK // 16
+        of_ones = self._contrasts(np.ones(len(self.rows)))
+        direct: Any = 0.0
+        for part in (slice(first, first + step) for first in range(0, len(self.rows), step)):
+            weights = self._contrasts.matrix(rows=part).T - np.outer(self.weights[part], of_ones)
+            direct += sums(centre, weights, self.rows[part])[..., 0, :, :].mT
+        return np.concatenate([averages, direct], axis=-2)
+
+    def _by_draw(self, sums: Callable[[Floats, Floats, pd.DataFrame], Floats]) -> Floats:
         if len(self.rows) <= _SAMPLE:
             return sums(self.coefficients, self.weights, self.rows)
         centre = self.coefficients.mean(axis=0, keepdims=True)
@@ -205,11 +239,13 @@ def curve_points(posterior: Posterior, variable: Variable) -> list[str] | list[f
     return points if len(points) > 1 and variable.name not in withheld.variables else []
 
 
-def _by_class(posterior: Posterior, values: Floats) -> pd.DataFrame:
+def _by_class(
+    posterior: Posterior, averager: _Averager, values: Floats, bounds: Bounds = UNBOUNDED
+) -> pd.DataFrame:
     """Estimates from (draw, described class) values, which are blank for the other classes."""
     classes = posterior.classes
     described = classes[~posterior.attachments.withheld.small(len(classes))]
-    return estimates(values, described).reindex(classes)
+    return averager.estimates(values, described, bounds).reindex(classes)
 
 
 def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
@@ -228,7 +264,7 @@ def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
     records = points.to_dict("records")
     with serial_algebra():
         tables = [
-            _by_class(posterior, values).clip(0, 1)
+            _by_class(posterior, averager, values, PROBABILITY).clip(0, 1)
             for first in range(0, len(records), _POINTS)
             for values in averager.probabilities(records[first : first + _POINTS])
         ]
@@ -253,7 +289,7 @@ def marginal_effects(posterior: Posterior) -> pd.DataFrame:
                 continue
             for level, values in _effects(posterior, averager, variable).items():
                 entries += [(variable.name, level, group) for group in classes]
-                tables.append(_by_class(posterior, values).to_numpy())
+                tables.append(_by_class(posterior, averager, values).to_numpy())
     index = ordered_index(entries, ["variable", "level", "class"])
     table = pd.DataFrame(np.vstack(tables), index, COLUMNS)
     inclusion = {variable.name: _inclusion(posterior, variable.name) for variable in variables}

@@ -3,7 +3,7 @@
 A residual is an answer's indicator less its probability in the respondent's situation. It is summed
 over each level of a predictor, less that level's share of the respondent's class. If the predictor
 says nothing more once the class is known, the sums have mean zero. A numeric predictor's levels are
-its quartiles.
+its quartiles. Those who lack a predictor have no part in its check.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ from bayeslcr.data.limits import MAX_GROUPS
 from bayeslcr.data.options import shell
 from bayeslcr.data.options.linking import spelled_direct
 from bayeslcr.data.text import printable
-from bayeslcr.kernels.numerics.arrays import Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.analysis.discrepancy import ALARM, Cells, Discrepancies
 from bayeslcr.posterior.bands import QUARTILES, cut_points
 from bayeslcr.posterior.tables import ordered_index
@@ -31,10 +31,16 @@ class Invariance:
     rows : (respondent,) each one's row.
     answers : (item, respondent)
     levels : (item,) the numbers of answers.
+    weights : (respondent,)
     """
 
     def __init__(
-        self, dataset: Dataset, rows: Integers, answers: NDArray[np.int8], levels: Integers
+        self,
+        dataset: Dataset,
+        rows: Integers,
+        answers: NDArray[np.int8],
+        levels: Integers,
+        weights: Floats,
     ) -> None:
         codebook = dataset.codebook
         self._names = [
@@ -44,15 +50,20 @@ class Invariance:
         ]
         self._item_names = [item.name for item in codebook.items]
         codes = [_levels(dataset.predictors[name].iloc[rows]) for name in self._names]
-        indicators = [own == np.arange(own.max() + 1)[:, None] for own in codes]
-        self._members = np.vstack([np.zeros((0, len(rows))), *indicators], dtype=np.float32)
+        indicators = [own == np.arange(max(own.max(), 0) + 1)[:, None] for own in codes]
+        known = [np.broadcast_to(own.any(axis=0), own.shape) for own in indicators]
+        self._members, self._known = (
+            np.vstack([np.zeros((0, len(rows))), *flags], dtype=np.float32)
+            * weights.astype(np.float32)
+            for flags in (indicators, known)
+        )
         self._predictor_starts = np.cumsum([0, *map(len, indicators)])[:-1]
         self._item_starts = levels.cumsum() - levels
         self._items = np.repeat(np.arange(len(levels)), levels)
         self._codes = (np.arange(levels.sum()) - self._item_starts[self._items]).astype(np.int8)
         self._observed = self._indicators(answers)
         self._answered = (answers[self._items] >= 0).astype(np.float32)
-        self._respondents = np.maximum((answers >= 0).sum(axis=1), 1)
+        self._respondents = np.maximum(self._known[self._predictor_starts] @ (answers >= 0).T, 1)
         self._discrepancies = Discrepancies(self._by_check, (len(self._members), len(self._items)))
 
     def add(
@@ -66,8 +77,8 @@ class Invariance:
         if not self._names:
             return
         in_class = (classes == np.arange(classes.max() + 1)[:, None]).astype(np.float32)
-        shares = self._members @ in_class.T / np.maximum(in_class.sum(axis=1), 1)
-        centred = self._members - shares @ in_class
+        shares = self._members @ in_class.T / np.maximum(self._known @ in_class.T, 1e-9)
+        centred = self._members - shares @ in_class * self._known
         chances = profiles.T.take(labels, axis=1) * self._answered
         usual = centred @ chances.T
         real = centred @ self._observed.T - usual
@@ -81,15 +92,17 @@ class Invariance:
         by_predictor = np.add.reduceat(cells, self._predictor_starts, axis=0)
         return np.add.reduceat(by_predictor, self._item_starts, axis=1).ravel()
 
-    def table(self) -> pd.DataFrame:
-        """By predictor and item, worst first."""
+    def table(self, inflation: Floats) -> pd.DataFrame:
+        """By predictor and item, worst first. The ``inflation`` is by item."""
         entries = [(name, item) for name in self._names for item in self._item_names]
         table = pd.DataFrame(index=ordered_index(entries, ["predictor", "item"]))
         if not entries:
             return table.assign(misplaced=0.0, excess=0.0, p_value=1.0, flagged=False)
         moved = self._by_check(np.abs(self._discrepancies.residuals)) / 2
-        table["misplaced"] = moved / np.tile(self._respondents, len(self._names))
-        table["excess"], table["p_value"] = self._discrepancies.judged()
+        table["misplaced"] = moved / self._respondents.ravel()
+        table["excess"], table["p_value"] = self._discrepancies.judged(
+            np.tile(inflation, len(self._names))
+        )
         table["flagged"] = table["p_value"] < ALARM
         return table.sort_values("excess", ascending=False)
 
@@ -98,7 +111,8 @@ def _levels(column: pd.Series) -> Integers:
     if column.dtype == "category":
         return pd.factorize(column)[0]
     values = column.to_numpy()
-    return np.searchsorted(cut_points(values, np.ones(len(values)), QUARTILES), values)
+    cuts = cut_points(values, np.ones(len(values)), QUARTILES)
+    return np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
 
 
 def direct_finding(table: pd.DataFrame, dataset: Dataset) -> str:
@@ -119,6 +133,8 @@ def direct_finding(table: pd.DataFrame, dataset: Dataset) -> str:
 
 def _remedy(dataset: Dataset, name: str) -> str:
     column, option = dataset.predictors[name], spelled_direct(name)
+    if dataset.codebook.survey:
+        return "Leave such an item out, or fit the groups apart with where= (--where)."
     if dataset.codebook.links.direct:
         option = f"{option} in place of the one that you gave"
     if column.nunique() > MAX_GROUPS:

@@ -13,7 +13,7 @@ from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, ORDERED_TYPE
 from bayeslcr.data.options import shell
 from bayeslcr.data.options.types import type_values, types_by_item
 from bayeslcr.data.text import counted, printable
-from bayeslcr.kernels.numerics.arrays import Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.analysis.banded import Banded
 from bayeslcr.posterior.analysis.discrepancy import ALARM, Cells, Discrepancies
 from bayeslcr.posterior.analysis.situations import Situations
@@ -33,11 +33,14 @@ def check_shapes(
     dataset: Dataset,
     rows: Integers,
     situations: Situations,
+    weights: Floats,
+    inflation: Floats,
 ) -> pd.DataFrame:
-    """By item, worst first. The ``situations`` are of the respondents in ``rows``.
+    """By item, worst first. The ``situations`` and ``weights`` are of those in ``rows``.
 
     A residual is the number of a class's members in a band or at an answer, less the number that
-    the draw expects of those who answered the item. A replicate's members are multinomial.
+    the draw expects of those who answered the item. A replicate's members are multinomial, at their
+    effective number. The ``inflation`` is by item.
     """
     items = [item for item in dataset.codebook.items if has_shape(item)]
     table = pd.DataFrame(
@@ -56,21 +59,25 @@ def check_shapes(
     exists = np.arange(shape[2]) < levels[:, None]
     item_of, respondent_of = np.nonzero(answers >= 0)
     cell_of = item_of * shape[2] + answers[item_of, respondent_of]
+    own = weights[respondent_of]
     discrepancies = Discrepancies(_by_item, (len(by_class), *shape[1:]))
     for profile, labels in zip(situations.profiles(banded), situations.labels, strict=True):
         chances = np.zeros(shape)
         chances[:, exists] = profile[:, np.repeat(checked, banded.levels)]
         chances /= chances.sum(axis=2, keepdims=True)
         places = labels.astype(np.intp)[respondent_of] * exists.size + cell_of
-        observed = np.bincount(places, minlength=chances.size).reshape(shape)
+        observed = np.bincount(places, own, chances.size).reshape(shape)
         members = observed.sum(axis=2)
+        squares = np.bincount(places // shape[2], own**2, members.size).reshape(members.shape)
+        effective = np.rint(members**2 / np.maximum(squares, 1e-300)).astype(np.int64)
+        each = (members / np.maximum(effective, 1))[..., None]
         expected = members[..., None] * chances
-        cells = observed - expected, rng.multinomial(members, chances) - expected, expected
+        cells = observed - expected, rng.multinomial(effective, chances) * each - expected, expected
         discrepancies.add(*(np.tensordot(by_class, array, 1) for array in cells))
 
-    answered = np.maximum(np.bincount(item_of, minlength=len(items)), 1)
+    answered = np.maximum(np.bincount(item_of, own, len(items)), 1)
     table["misplaced"] = _by_item(np.abs(discrepancies.residuals)) / (2 * answered)
-    table["excess"], table["p_value"] = discrepancies.judged()
+    table["excess"], table["p_value"] = discrepancies.judged(inflation[checked])
     table["flagged"] = (table["p_value"] < ALARM) & (table["misplaced"] >= LEAST_MISPLACED)
     return table.sort_values(["flagged", "misplaced"], ascending=False)
 

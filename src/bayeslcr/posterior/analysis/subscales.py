@@ -18,7 +18,7 @@ from bayeslcr.errors import InputError
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.analysis.description import Groups
 from bayeslcr.posterior.attachments import Subscale
-from bayeslcr.posterior.estimates import estimates
+from bayeslcr.posterior.population.spread import PROBABILITY
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.scores import answer_scores, answer_slices
 from bayeslcr.posterior.tables import ordered_index
@@ -172,7 +172,8 @@ def profiles(posterior: Posterior, groups: Groups | None) -> pd.DataFrame:
             means[:, at] += posterior.draws.profiles[:, :, cells[name]] @ np.array(scores)
     entries = [(subscale.name, group) for subscale in subscales for group in classes]
     index = ordered_index(entries, ["subscale", "class"])
-    table = estimates((means - lowest[:, None]) / (highest - lowest)[:, None], index)
+    scaled = (means - lowest[:, None]) / (highest - lowest)[:, None]
+    table = posterior.spread.estimates(scaled, index, PROBABILITY)
     if groups is not None:
         plain = (row_scores(posterior.dataset, subscales) - lowest) / (highest - lowest)
         table["assigned_mean"] = [

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.text import counted
-from bayeslcr.kernels.numerics.arrays import Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.scores import answer_numbers
 
 
@@ -33,7 +33,7 @@ class Total:
         unordered = sum(not item.ordered for item in items)
         if 2 * unordered > len(items):
             scores = [
-                _unusual(item, answers, dataset.counts)
+                _unusual(item, answers, dataset.weights)
                 for item, answers in zip(items, dataset.answers.T, strict=True)
             ]
             return cls(
@@ -64,9 +64,9 @@ def _steps(item: Item) -> Integers:
     return first + np.arange(len(item.answers))
 
 
-def _unusual(item: Item, answers: NDArray[np.int8], counts: Integers) -> Integers:
+def _unusual(item: Item, answers: NDArray[np.int8], weights: Floats) -> Integers:
     """0 for the most common answer, and 1 for the others. Their text settles a tie."""
     given = answers >= 0
-    sizes = np.bincount(answers[given], counts[given], len(item.answers))
+    sizes = np.bincount(answers[given], weights[given], len(item.answers))
     commonest = min(range(len(sizes)), key=lambda at: (-sizes[at], item.answers[at]))
     return (np.arange(len(sizes)) != commonest).astype(np.int64)

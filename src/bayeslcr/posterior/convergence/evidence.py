@@ -11,6 +11,9 @@ their effective parameters beyond the one class's, counted as for WAIC (Watanabe
 
 The single class has any links that the fit has. With predictors it is also credited with what one
 item's direct link with them would give: see ``lone_item.py``.
+
+Under a survey's design, the rise in the maximum likelihood is first divided by the mean design
+effect of the rows' log likelihoods.
 """
 
 from dataclasses import replace
@@ -19,6 +22,7 @@ from functools import cached_property
 import numpy as np
 
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.population.contrasts import Contrasts
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.convergence.lone_item import lone_item_gain
@@ -36,6 +40,7 @@ ENOUGH = 0.95  # the evidence from which a fit speaks of classes
 _WORK = 1e7  # rows by draws, where each row's likelihood has to be computed
 _MOST_DRAWS = 1000
 _LINKED_DRAWS = 200
+_DESIGN_DRAWS = 40
 _SETTLING = 20  # sweeps, for items that are not conjugate
 
 
@@ -61,7 +66,7 @@ class Evidence:
         beyond_any_charge = (
             problem.rows.heads[-1] * draws.shares.shape[1] + draws.coefficients[0].size
         )
-        if np.all(draws.log_likelihood - to_beat > beyond_any_charge):
+        if not dataset.units and np.all(draws.log_likelihood - to_beat > beyond_any_charge):
             return float(has_classes.mean())
 
         classifier = Classifier.of(dataset)
@@ -70,6 +75,9 @@ class Evidence:
         if problem.specification.fixed or problem.specification.classes == "dp":
             single_parameters = _scored(classifier, single, np.ones_like(held))[1]
             optimism = max(parameters - single_parameters, 0.0) / 2
+        if dataset.contrasts:
+            rise = max(np.mean(likelihoods - to_beat) + optimism, 0.0)
+            optimism += rise * (1 - 1 / _design_effect(classifier, dataset.contrasts, draws))
         return float(np.mean(has_classes & (likelihoods - optimism > to_beat)))
 
     @cached_property
@@ -98,6 +106,13 @@ def _scored(classifier: Classifier, draws: Draws, held: Integers) -> tuple[Float
             squares += (block**2).sum(axis=0)
         likelihoods[held == count] = np.concatenate(totals)
     return likelihoods, float(weights @ (squares / len(draws) - (sums / len(draws)) ** 2))
+
+
+def _design_effect(classifier: Classifier, contrasts: Contrasts, draws: Draws) -> float:
+    some = draws.spread(_DESIGN_DRAWS)
+    values = np.concatenate([block for _, block in classifier.blocks(some, True)])
+    gaps = (values - values.mean(axis=0)).T
+    return contrasts.merged(classifier.sets).design_effect(gaps, classifier.rows.weights)
 
 
 def _single_class(problem: Problem, draws: Draws, controls: Controls) -> Draws:

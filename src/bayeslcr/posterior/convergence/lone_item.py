@@ -27,8 +27,8 @@ def lone_item_gain(dataset: Dataset, draws: Draws, held: Integers) -> float:
     if not codebook.design.terms or codebook.links.direct:
         return 0.0
     rows = evenly(len(dataset.counts), max(1000, _MOST_CELLS // len(codebook.items)))
-    weights = dataset.counts[rows] * dataset.counts.sum() / dataset.counts[rows].sum()
-    design = codebook.design.matrix(dataset.predictors.iloc[rows])
+    weights = dataset.weights[rows] * dataset.weights.sum() / dataset.weights[rows].sum()
+    design = codebook.design.matrix(dataset.completions.likeliest.iloc[rows])
     gains = []
     for at in evenly(len(draws), _DRAWS):
         draw = draws[at].with_classes(held[at])

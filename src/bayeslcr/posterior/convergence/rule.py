@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.model.links.design import LinkDesign
@@ -17,7 +18,7 @@ from bayeslcr.posterior.convergence.evidence import ENOUGH, Evidence
 from bayeslcr.posterior.convergence.rhat_ess import mean_error, rhat_and_ess
 from bayeslcr.posterior.relabelling import relabel
 from bayeslcr.sampling.adjusting import adjust
-from bayeslcr.sampling.draws import AXES, Draws, evenly
+from bayeslcr.sampling.draws import AXES, Adjusted, Draws, evenly
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.threads import run_all
@@ -76,8 +77,8 @@ class Judge:
             draws = relabel(self._dataset, draws, held, others)
         adjusted = adjust(problem, draws, held, self._executor) if problem.has_predictors else None
         if adjusted and described and likeliest > 1 and not draws.terms.all():
-            full = _at_count(adjusted.of(draws), held[:, adjusted.positions], likeliest)
-            if not passes([self._coefficients("adjusted_coefficient", full)]):
+            codebook = self._dataset.codebook
+            if not passes([_adjusted_coefficients(codebook, adjusted, draws, held, likeliest)]):
                 return run, False
         self.table = pd.concat(parts).rename_axis("quantity")
         judged = replace(run, draws=draws, evidence=evidence, adjusted=adjusted)
@@ -100,8 +101,7 @@ class Judge:
                 [f"item_inclusion[{item.name}]" for item in codebook.items], draws.items
             )
         if specification.selects_predictors and codebook.design.terms:
-            names = [f"predictor_inclusion[{term.name}]" for term in codebook.design.terms]
-            yield _probabilities(names, draws.terms)
+            yield _term_inclusion(codebook, draws)
         if codebook.links:
             yield from self._links(draws)
 
@@ -131,7 +131,7 @@ class Judge:
         if len(classes) > 1:
             yield _continuous([f"share[{group}]" for group in classes], draws.shares)
         if len(classes) > 1 and codebook.design.terms:
-            yield self._coefficients("coefficient", draws)
+            yield _coefficients(codebook, "coefficient", draws)
         labels = {
             "answer": [f"{item.name}, {text}" for item in codebook.items for text in item.answers],
             "measured": [item.name for item in codebook.measured],
@@ -142,16 +142,43 @@ class Judge:
                 names = [f"{kind}[{label}, {at}]" for at in classes for label in labels[axes[-1]]]
                 yield _continuous(names, getattr(draws, name))
 
-    def _coefficients(self, kind: str, draws: Draws) -> pd.DataFrame:
-        """The contrasts with the first class, but for terms that are hardly ever in."""
-        design = self._dataset.codebook.design
-        others = range(2, draws.shares.shape[-1] + 1)
-        usual = draws.terms.sum(axis=(0, 1)) >= _RARE * draws.occupied.size
-        shown = np.append(True, np.repeat(usual, [len(term.columns) for term in design.terms]))
-        columns = np.array(design.columns)[shown]
-        contrasts = draws.coefficients[:, :, 1:, shown] - draws.coefficients[:, :, :1, shown]
-        names = [f"{kind}[{group}, {column}]" for group in others for column in columns]
-        return _continuous(names, contrasts)
+
+def regression_rows(
+    codebook: Codebook, specification: Specification, run: Run
+) -> Iterator[pd.DataFrame]:
+    """The rule's rows for a regression that was made after the run was judged."""
+    held = held_classes(specification, run.draws)
+    likeliest = int(np.bincount(held.ravel()).argmax())
+    if specification.selects_predictors:
+        yield _term_inclusion(codebook, run.draws)
+    if likeliest > 1 and (specification.fixed or run.evidence >= ENOUGH):
+        yield _coefficients(codebook, "coefficient", _at_count(run.draws, held, likeliest))
+        if run.adjusted and not run.draws.terms.all():
+            yield _adjusted_coefficients(codebook, run.adjusted, run.draws, held, likeliest)
+
+
+def _term_inclusion(codebook: Codebook, draws: Draws) -> pd.DataFrame:
+    names = [f"predictor_inclusion[{term.name}]" for term in codebook.design.terms]
+    return _probabilities(names, draws.terms)
+
+
+def _coefficients(codebook: Codebook, kind: str, draws: Draws) -> pd.DataFrame:
+    """The contrasts with the first class, but for terms that are hardly ever in."""
+    design = codebook.design
+    others = range(2, draws.shares.shape[-1] + 1)
+    usual = draws.terms.sum(axis=(0, 1)) >= _RARE * draws.occupied.size
+    shown = np.append(True, np.repeat(usual, [len(term.columns) for term in design.terms]))
+    columns = np.array(design.columns)[shown]
+    contrasts = draws.coefficients[:, :, 1:, shown] - draws.coefficients[:, :, :1, shown]
+    names = [f"{kind}[{group}, {column}]" for group in others for column in columns]
+    return _continuous(names, contrasts)
+
+
+def _adjusted_coefficients(
+    codebook: Codebook, adjusted: Adjusted, draws: Draws, held: Integers, classes: int
+) -> pd.DataFrame:
+    full = _at_count(adjusted.of(draws), held[:, adjusted.positions], classes)
+    return _coefficients(codebook, "adjusted_coefficient", full)
 
 
 def _at_count(draws: Draws, held: Integers, classes: int) -> Draws:

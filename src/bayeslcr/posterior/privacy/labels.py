@@ -122,7 +122,12 @@ def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
     )
     convergence = posterior.convergence
     quantities = dict(zip(convergence.index, everywhere(list(convergence.index)), strict=True))
-    outcomes = posterior.attachments.outcomes.rename(columns=names)
+    attachments = replace(
+        posterior.attachments,
+        subscales=subscales,
+        outcomes=posterior.attachments.outcomes.rename(columns=names),
+        covariates=posterior.attachments.covariates.rename(columns=names),
+    )
     return replace(
         posterior,
         specification=Specification.from_json(everywhere(posterior.specification.to_json())),
@@ -130,7 +135,7 @@ def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
         provenance=provenance,
         convergence=convergence.rename(index=quantities),
         respondents=dataset,
-        attachments=replace(posterior.attachments, subscales=subscales, outcomes=outcomes),
+        attachments=attachments,
     )
 
 

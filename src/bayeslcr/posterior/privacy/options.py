@@ -65,7 +65,8 @@ def _known_values(posterior: Posterior) -> set[str]:
     dataset = posterior.respondents
     reading = posterior.provenance.reading
     if dataset and reading.keys() & {"missing", "real", "answers"}:
-        frames = dataset.predictors, posterior.attachments.outcomes
+        attachments = posterior.attachments
+        frames = dataset.predictors, attachments.outcomes, attachments.covariates
         columns = [column for frame in frames for _, column in frame.items()]
         for column in (*columns, *dataset.values.T):
             sizes = tally(column, dataset.counts)

@@ -45,13 +45,14 @@ def with_common_references(posterior: P) -> P:
     new = build_design([list(map(rebased, term.factors)) for term in old.terms], old.variables)
     if new == old:
         return posterior
-    after, before = new.matrix(dataset.predictors), old.matrix(dataset.predictors)
+    completions = dataset.completions
+    after, before = new.matrix(completions.frame), old.matrix(completions.frame)
     scales = _scales(after)
     change = np.round(np.linalg.lstsq(after / scales, before)[0] / scales[:, None])  # 0, 1 or -1
     run = posterior.run
     run = replace(run, draws=replace(run.draws, coefficients=run.draws.coefficients @ change.T))
     if run.adjusted:
-        centres = np.average(after, axis=0, weights=dataset.counts)
+        centres = np.average(after, axis=0, weights=dataset.weights @ completions.averaging())
         coefficients = run.adjusted.coefficients @ change.T
         adjusted = replace(run.adjusted, coefficients=coefficients, centres=centres)
         run = replace(run, adjusted=adjusted)
@@ -81,7 +82,7 @@ class Cells:
     @classmethod
     def of(cls, dataset: Dataset) -> "Cells":
         design = dataset.codebook.design
-        frame = dataset.predictors
+        frame = dataset.completions.likeliest
         counts = dataset.counts
         groups: dict[Factor, Integers] = {}
         two_valued = {}
@@ -91,7 +92,8 @@ class Cells:
                 groups[factor] = frame[factor.name].cat.codes.to_numpy()
                 continue
             values = factor.values(frame)[:, 0]
-            sizes = tally(values, counts)
+            known = factor.known(dataset.predictors)
+            sizes = tally(values[known], counts[known])
             if len(sizes) == 2 or few_differ(sizes):
                 groups[factor] = (values != sizes.idxmax()).astype(np.int64)
             if not few_differ(sizes):
@@ -102,7 +104,8 @@ class Cells:
         for term in design.terms:
             if codes := [groups[factor] for factor in term.factors if factor in groups]:
                 cells = np.ravel_multi_index(codes, [int(column.max()) + 1 for column in codes])
-                small |= np.bincount(cells, counts)[cells] < SMALLEST_GROUP
+                known = np.all([factor.known(dataset.predictors) for factor in term.factors], 0)
+                small |= np.bincount(cells, counts * known)[cells] < SMALLEST_GROUP
         numeric = [variable.name for variable in design.variables if not variable.levels]
         variables = [name for name in numeric if name not in informed]
         return cls(small, variables, dict(sorted(two_valued.items())))
@@ -122,7 +125,7 @@ def without_ranges(posterior: P, names: list[str]) -> P:
 
 def unsupported_directions(dataset: Dataset, small: Flags) -> Floats:
     """(direction, column) the changes to the coefficients that alter only these rows' odds."""
-    matrix = dataset.codebook.design.matrix(dataset.predictors)
+    matrix = dataset.codebook.design.matrix(dataset.completions.likeliest)
     if small.all():
         return np.eye(matrix.shape[1])
     scales = _scales(matrix[~small])

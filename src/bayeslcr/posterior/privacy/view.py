@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.data.text import listed, quoted
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.choice import signature
@@ -16,7 +17,8 @@ from bayeslcr.posterior.privacy import classes, labels, measured, predictors
 from bayeslcr.posterior.privacy.groups import FEW, pooled_outcome, pooled_reasons, rare, tally
 from bayeslcr.posterior.privacy.options import WITHHELD, without_private_values
 from bayeslcr.posterior.withheld import Withheld
-from bayeslcr.sampling.draws import BY_CLASS
+from bayeslcr.sampling.draws import BY_CLASS, Draws
+from bayeslcr.sampling.run import Run
 
 P = TypeVar("P", bound=Posterior)
 
@@ -80,7 +82,10 @@ def prediction_caveats(posterior: Posterior) -> str:
     if record.moments:
         effects.append("An item with a withheld mean counts as skipped.")
     if record.columns:
-        effects.append("A row in a group whose coefficients are withheld is left blank.")
+        effects.append(
+            "A row in a group whose coefficients are withheld is left blank, and so is one that "
+            "lacks a predictor."
+        )
     if record.options:
         effects.append("Give a withheld value again, if the new rows need it.")
     return " ".join([*notes(posterior), *effects]) if effects else ""
@@ -239,14 +244,38 @@ def without_rows(view: P) -> P:
         coefficients = safe(adjusted.coefficients, held[:, adjusted.positions])
         centres = _centres(view, adjusted.centres)
         adjusted = replace(adjusted, coefficients=coefficients, centres=centres)
+    run, draws = _without_units(run, draws)
+    codebook = view.codebook
+    if record.columns or record.levels:  # The tables would say where the few stand on the others.
+        codebook = replace(codebook, distribution=Distribution())
+        draws = draws.changed(predictor_shares=draws.predictor_shares[..., :0])
     shown = signature(draws[view.at_count].with_classes(len(view.classes)))
     return replace(
         view,
+        codebook=codebook,
         run=replace(run.without_chains(), draws=draws, adjusted=adjusted),
         respondents=None,
         attachments=view.attachments.without_rows(),
         choice=classes.without_mode(view, shown),
     )
+
+
+def _without_units(run: Run, draws: Draws) -> tuple[Run, Draws]:
+    """A contrast of the design can be one respondent's likelihood, from which their answers follow.
+
+    Only sums of squares and products over the contrasts are ever used. So they are turned to their
+    principal axes, which keeps those sums and nothing else.
+    """
+    if not draws.influence.size:
+        return run, draws
+    influence = draws.pooled().influence.astype(float)
+    direct = (
+        np.zeros((influence.shape[1], 0)) if run.share_contrasts is None else run.share_contrasts
+    )
+    axes = np.linalg.eigh(influence.T @ influence + direct @ direct.T)[1]
+    if run.share_contrasts is not None:
+        run = replace(run, share_contrasts=axes.T @ direct)
+    return run, draws.changed(influence=(draws.influence @ axes).astype(np.float32))
 
 
 def _centres(view: Posterior, centres: Floats) -> Floats:
@@ -256,8 +285,8 @@ def _centres(view: Posterior, centres: Floats) -> Floats:
     small = record.small(len(view.classes))
     if dataset is None or not (record.directions or small.any()):
         return centres
-    matrix = view.codebook.design.matrix(dataset.predictors)
+    matrix = view.codebook.design.matrix(dataset.completions.likeliest)
     others = ~record.reaches(matrix) & ~small[view.probabilities.argmax(axis=1)]
     if not others.any():
         return np.full_like(centres, np.nan)
-    return np.average(matrix[others], axis=0, weights=dataset.counts[others])
+    return np.average(matrix[others], axis=0, weights=dataset.weights[others])

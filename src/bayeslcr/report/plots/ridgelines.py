@@ -70,9 +70,7 @@ def coefficients(
     subtitle = 0.15 if selected else 0.0  # inches for the line on inclusion
     head = max(height_of(title, TEXT) for title in titles) + 0.06 + subtitle
     tall = head + _STEP * len(groups) + 0.42
-    notes += (
-        f"{classes_left_out(posterior)}Dots are means, and bars are 95% highest-density intervals"
-    )
+    notes += f"{classes_left_out(posterior)}Dots are means, and bars are 95% intervals"
     if selected and under_selection:
         notes += ", over the draws that include the term, whichever others they leave out. "
     else:
@@ -84,7 +82,10 @@ def coefficients(
     sheet = Sheet(posterior, title, width, tall * -(-len(columns) // across), notes)
 
     source = posterior.draws if under_selection else posterior.adjusted
-    draws = coefficient_draws(source, design, posterior.reference, posterior.centres)
+    by_column = coefficient_draws(
+        source, posterior.codebook, posterior.reference, posterior.centres
+    )
+    draws = [spread.widened(values).astype(float) for values, spread in by_column]
     for place, at in enumerate(columns):
         x, y = left + place % across * cell, place // across * tall + head
         axes = sheet.rows(

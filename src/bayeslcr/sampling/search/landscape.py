@@ -6,15 +6,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from bayeslcr.data.population.contrasts import Contrasts
 from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.kernels.state import PriorArrays, Rows, State
 from bayeslcr.sampling.buffers import capacity_for, new_state
 from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.draws import evenly
 from bayeslcr.sampling.layout import some_rows
-from bayeslcr.sampling.search.surface import Surface
+from bayeslcr.sampling.search.surface import Frame, Surface
 from bayeslcr.sampling.threads import Controls, serial_algebra
 
+_DIRECTIONS = 40
+_NUDGE = 1e-4
 _SAMPLE = 10_000  # respondents among whom data with over twice as many distinct rows is searched
 
 
@@ -56,6 +59,7 @@ class Landscape:
     rows: Rows
     prior: PriorArrays
     selects_items: bool
+    contrasts: Contrasts | None = None  # of a survey's design
     flat: bool = False  # whether the prior has been taken away, leaving the likelihood
 
     def likelihood(self) -> "Landscape":
@@ -79,9 +83,25 @@ class Landscape:
         order = np.random.default_rng(0).permutation(len(rows.weights))
         bounds = np.cumsum(rows.weights[order])
         chosen = order[np.searchsorted(bounds, evenly(int(bounds[-1]), _SAMPLE), "right")]
-        return replace(self, rows=some_rows(self.cells, rows, chosen, np.ones(len(chosen))))
+        fewer = some_rows(self.cells, rows, chosen, np.ones(len(chosen)))
+        return replace(self, rows=fewer, contrasts=None)
 
     @contextmanager
     def surface(self, classes: int, controls: Controls) -> Iterator[Surface]:
         with serial_algebra(), controls.work(self.rows, capacity_for(classes)) as work:
             yield Surface(self.cells, self.rows, self.prior, work)
+
+    def design_effect(self, surface: Surface, mode: Mode) -> float:
+        """The mean design effect of the parameters at a mode (Rao and Scott 1984).
+
+        It is that of the rows' scores, pooled over random directions of equal spread.
+        """
+        if self.contrasts is None:
+            return 1.0
+        state = mode.state(self.rows)
+        before, frame = surface.by_row(state)[0], Frame(surface, state)
+        scores = []
+        for direction in np.random.default_rng(0).standard_normal((_DIRECTIONS, frame.size)):
+            state.parameters[:] = frame.origin + frame.displacement(_NUDGE * direction)
+            scores.append((surface.by_row(state)[0] - before) / _NUDGE)
+        return self.contrasts.design_effect(np.transpose(scores), self.rows.weights)

@@ -27,11 +27,16 @@ class Maximum:
     parameters: int  # free ones; an answer that nobody gave adds none
     peaks: list[Mode]  # the maximum, and then the other local ones
     by_row: Floats  # each distinct row's log likelihood, less its constant
+    design_effect: float  # the parameters' mean one
 
 
 @dataclass(frozen=True)
 class Gain:
-    """The rise in log likelihood from one more class, less the parameters that it adds."""
+    """The rise in log likelihood from one more class, less the parameters that it adds.
+
+    Under a survey's design, each parameter counts as much as their mean design effect (Lumley and
+    Scott 2015), and the standard error is the design's.
+    """
 
     value: float
     error: float  # the standard error, from the respondents' own rises (Vuong 1989)
@@ -42,12 +47,14 @@ class Gain:
         return self.value - self.from_pairs
 
 
-def rise(weights: Floats, fewer: Maximum, more: Maximum) -> Gain:
-    """The gain from one model of the rows with these weights to another."""
-    rises = more.by_row - fewer.by_row
-    spread = weights @ (rises - np.average(rises, weights=weights)) ** 2
-    value = float(weights @ rises) - (more.parameters - fewer.parameters)
-    return Gain(value, float(np.sqrt(spread)), 0.0)
+def rise(landscape: Landscape, fewer: Maximum, more: Maximum) -> Gain:
+    """The gain from one model of the landscape's rows to another."""
+    weights, rises = landscape.rows.weights, more.by_row - fewer.by_row
+    variance = weights @ (rises - np.average(rises, weights=weights)) ** 2
+    if landscape.contrasts:
+        variance *= landscape.contrasts.design_effect(rises, weights)
+    value = float(weights @ rises) - more.design_effect * (more.parameters - fewer.parameters)
+    return Gain(value, float(np.sqrt(variance)), 0.0)
 
 
 class Maxima:
@@ -90,11 +97,11 @@ class Maxima:
         return self._gains[classes]
 
     def _gain(self, fewer: Maximum, more: Maximum) -> Gain:
-        gain = rise(self._explorer.whole.rows.weights, fewer, more)
+        gain = rise(self._explorer.whole, fewer, more)
         # One class would deny any dependence at all.
         if gain.value <= 0 or fewer.peaks[0].classes == 1:
             return gain
-        mended = self._pairs.mended(fewer.peaks[0], more.peaks[0])
+        mended = self._pairs.mended(fewer.peaks[0], more.peaks[0], more.design_effect)
         return replace(gain, from_pairs=min(mended, gain.value))
 
     @cached_property
@@ -138,7 +145,9 @@ def finished(landscape: Landscape, peak: Mode, controls: Controls) -> Maximum:
             surface.polish(state, 200, 1e-2)
         surface.climb(state, 300, 1e-4)
         by_row = surface.by_row(state)[0]
-    weights = landscape.rows.weights
-    top = Mode.at(state, float(by_row @ weights))
+        weights = landscape.rows.weights
+        top = Mode.at(state, float(by_row @ weights))
+        design_effect = landscape.design_effect(surface, top)
     log_likelihood = top.score + float(weights @ landscape.rows.constants)
-    return Maximum(log_likelihood, 1, _free_parameters(landscape, peak.classes), [top], by_row)
+    parameters = _free_parameters(landscape, peak.classes)
+    return Maximum(log_likelihood, 1, parameters, [top], by_row, design_effect)

@@ -54,30 +54,34 @@ class Pairs:
             self._unpaired = ~self._cells.links.joined(len(order))[np.ix_(order, order)]
             self._by_chance = np.outer(levels - 1, levels - 1) / 2
 
-    def mended(self, fewer: Mode, more: Mode) -> float:
+    def mended(self, fewer: Mode, more: Mode, design_effect: float) -> float:
         """The fall in R from one maximum to the next, over the pairs that stand alone."""
         if self._observed is None:
             return 0.0
-        before, after = (self._misfit(self._observed, mode) for mode in (fewer, more))
+        before, after = (
+            self._misfit(self._observed, mode, design_effect) for mode in (fewer, more)
+        )
         ranked = np.sort(before, axis=1)
         worst, second = ranked[:, -1], ranked[:, -2]
-        alone = (before == worst[:, None]) & (before == worst) & (before > _LEAST_MISFIT)
+        alone = (before == worst[:, None]) & (before == worst)
+        alone &= before > _LEAST_MISFIT * design_effect
         alone &= before > _ALONE * np.maximum(second[:, None], second)
         return float(np.maximum(before - after, 0.0)[np.triu(alone)].sum())
 
-    def dependence(self, mode: Mode) -> float:
+    def dependence(self, mode: Mode, design_effect: float) -> float:
         """The sum of all the pairs' R; 0 if they are too many to look at."""
-        return (
-            0.0 if self._observed is None else float(self._misfit(self._observed, mode).sum() / 2)
-        )
+        if self._observed is None:
+            return 0.0
+        return float(self._misfit(self._observed, mode, design_effect).sum() / 2)
 
-    def _misfit(self, observed: Floats, mode: Mode) -> Floats:
-        """(item, item) R, less what chance would give."""
+    def _misfit(self, observed: Floats, mode: Mode, design_effect: float) -> Floats:
+        """(item, item) R, less what chance would give. A sample of the rows feels less design."""
+        by_chance = self._by_chance * (1 + (design_effect - 1) / self._scale)
         chances, weights = self._chances(mode)
         joint = chances * weights @ chances.T
         expected = joint * self._by_pair(observed)[np.ix_(self._items, self._items)]
         misfit = self._by_pair(xlogy(observed, observed / np.maximum(expected, 1e-9)))
-        above = self._scale * np.triu((misfit - self._by_chance) * self._unpaired, 1)
+        above = self._scale * np.triu((misfit - by_chance) * self._unpaired, 1)
         return above + above.T
 
     def _chances(self, mode: Mode) -> tuple[Floats, Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.linking import with_links
 from bayeslcr.data.predictors.design import Design
+from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.specification import Specification
 from bayeslcr.sampling.problem import MAX_COEFFICIENTS, build_problem
@@ -98,12 +99,13 @@ class Search:
 
 
 def without_predictors(dataset: Dataset) -> Dataset:
-    """The same respondents: one who lacks a predictor stays excluded. Any groups stay too."""
-    codebook = replace(dataset.codebook, design=Design())
+    """The same respondents, even if some were excluded for a predictor. Any groups stay too."""
+    codebook = replace(dataset.codebook, design=Design(), distribution=Distribution())
     grouping = [codebook.links.direct] if codebook.links.direct else []
     return replace(dataset, codebook=codebook, predictors=dataset.predictors[grouping])
 
 
 def landscape_of(dataset: Dataset, specification: Specification) -> Landscape:
     problem = build_problem(dataset, specification)
-    return Landscape(problem.cells, problem.rows, problem.prior, specification.selects_items)
+    selects_items = specification.selects_items
+    return Landscape(problem.cells, problem.rows, problem.prior, selects_items, problem.contrasts)

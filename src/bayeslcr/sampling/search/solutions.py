@@ -61,9 +61,10 @@ def find_solutions(explorer: Explorer, classes: int, starts: list[Mode]) -> Solu
     """Search the posterior from these starts and from random ones, and weigh what is found."""
     modes = explorer.explore(explorer.stream(classes), classes, starts, _SECONDS)
     replicated = sum(mode.hits for mode in modes if mode.score > modes[0].score - _NEAR) > 1
-    modes = [mode for mode in modes if mode.score > modes[0].score - _CONTENDING]
     landscape = explorer.whole
     with landscape.surface(classes, Controls()) as surface:
+        discount = landscape.design_effect(surface, modes[0])  # of the evidence between modes
+        modes = [mode for mode in modes if mode.score > modes[0].score - _CONTENDING * discount]
         views: list[_View] = []
         for mode in modes:
             view = _View.of(surface, mode)
@@ -73,7 +74,7 @@ def find_solutions(explorer: Explorer, classes: int, starts: list[Mode]) -> Solu
         if len(views) == 1:
             return Solutions(views[0].mode, views[0].statistics, [], replicated)
         tasks = [(landscape, view.mode) for view in views]
-        weights = softmax(run_all(log_mass, tasks, explorer.executor))
+        weights = softmax(np.divide(run_all(log_mass, tasks, explorer.executor), discount))
         first, *others = np.argsort(-weights, kind="stable")
         rivals = [_rival(surface, views[first], views[at], weights[at]) for at in others]
     return Solutions(views[first].mode, views[first].statistics, rivals, replicated)

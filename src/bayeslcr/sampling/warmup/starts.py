@@ -22,6 +22,7 @@ def at_mode(problem: Problem, mode: Mode, controls: Controls) -> State:
     with controls.work(problem.rows, problem.capacity) as work:
         surface = Surface(problem.cells, problem.rows, problem.prior, work)
         state.statistics[:, : mode.classes] = surface.statistics_with_sums(state)
+        state.labels[:] = surface.by_row(state)[1].argmax(axis=1)
     state.items[: problem.cells.first_direct] = True
     return state
 

@@ -1,0 +1,1 @@
+"""How a survey's respondents stand for its population: weights, strata and clusters."""

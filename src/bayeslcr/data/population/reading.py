@@ -1,0 +1,147 @@
+"""Read the columns of a survey's design."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayeslcr.data.columns.numbers import read_numbers
+from bayeslcr.data.options.codes import Declarations
+from bayeslcr.data.options.doubts import Doubt, Doubtful
+from bayeslcr.data.options.request import Remedy, Request
+from bayeslcr.data.population.design import OPTIONS, SurveyDesign, Units
+from bayeslcr.data.respondents.condition import written
+from bayeslcr.data.respondents.repeats import value_codes
+from bayeslcr.data.sources.table import Column, Table
+from bayeslcr.data.text import counted, listed, quoted, text_of
+from bayeslcr.errors import InputError
+
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+_DIGITS = 6  # of a weight over the mean, so that another scale gives the very same draws
+
+
+def design_names(request: Request) -> list[str]:
+    """The design's columns."""
+    return [name for option in OPTIONS if (name := getattr(request, option))]
+
+
+def read_weights(
+    table: Table, name: str, declared: Declarations, kept: Mask, items: Collection[int]
+) -> Floats:
+    """Each input row's weight. It is NaN outside the ``kept`` rows, and may be in a blank one."""
+    column = table.column(name).blanked(~kept)
+    parsed = read_numbers(column, declared.missing(table.names.position(name)))
+    if parsed.words.any():
+        row, cell = column.first_row(parsed.words)
+        raise InputError(
+            f"The weights column {quoted(column.name)} has {quoted(cell)} in row {row:,}. Write it "
+            "as a number, or give a weight of 0 to leave the row out."
+        )
+    weights = parsed.numbers[column.index]
+    lacking = np.isnan(weights) & kept
+    if lacking.any():
+        lacking &= np.any([~table.load(at).empty() for at in items], axis=0)
+    for wrong, what in ((weights < 0, "a negative weight"), (lacking, "no weight")):
+        if wrong.any():
+            finding = (
+                f"The weights column {quoted(column.name)} has {what} in "
+                f"{counted(int(wrong.sum()), 'row')}, first in row {wrong.argmax() + 1:,}. Every "
+                "respondent needs a weight of 0 or more. Correct them, or if those rows are not in "
+                "the weighted sample, leave them out."
+            )
+            raise Doubtful([Doubt(finding, Remedy("where", written(column.name, ">", "0")))])
+    if not (weights > 0).any():
+        raise InputError(
+            f"The weights column {quoted(column.name)} has no weight above 0 in the rows chosen. "
+            "Check that it is the right column."
+        )
+    return weights
+
+
+def read_design(
+    table: Table,
+    request: Request,
+    declared: Declarations,
+    weights: Floats,
+    counts: Integers,
+    sampled: Mask,
+    used: Mask,
+) -> tuple[SurveyDesign, Units | None]:
+    """The arrays are by input row. The ``sampled`` rows that are not ``used`` keep their units."""
+    relative = weights[used] / weights[used].max()
+    relative /= np.average(relative, weights=counts[used])
+    relative = np.maximum(relative.round(_DIGITS), 10.0**-_DIGITS)
+    names = {option: getattr(request, option) for option in OPTIONS}
+    if not (request.strata or request.clusters) and np.ptp(relative) == 0:
+        return SurveyDesign(**names), None
+
+    strata = np.zeros(table.rows, np.int64)
+    if request.strata:
+        strata = _codes(table, request.strata, "stratum", declared, used)
+    members = np.arange(table.rows)
+    if request.clusters:
+        members = _codes(table, request.clusters, "cluster", declared, used)
+    sampled = sampled & (strata >= 0) & (members >= 0)
+    # A cluster is known by its stratum too, as codes often start afresh in each.
+    of_row = np.full(table.rows, -1)
+    of_row[sampled] = pd.factorize((strata * table.rows + members)[sampled])[0]
+    unit_strata, repeats = np.ones((2, of_row.max() + 1), np.int64)
+    unit_strata[of_row[sampled]] = pd.factorize(strata[sampled])[0]
+    if not request.clusters:
+        repeats[of_row[sampled]] = np.maximum(counts[sampled], 1)
+
+    units = Units(relative, of_row[used], unit_strata, repeats)
+    _check_strata(table, request, units, used)
+    present = np.unique(units.of_row)
+    design = SurveyDesign(
+        **names,
+        stratum_count=int(unit_strata.max()) + 1,
+        unit_count=int(repeats.sum()),
+        degrees_of_freedom=max(int(repeats[present].sum()) - len(set(unit_strata[present])), 1),
+        weighting_effect=round(float(np.average(relative**2, weights=counts[used])), 2),
+    )
+    return design, units
+
+
+def _codes(table: Table, name: str, what: str, declared: Declarations, used: Mask) -> Integers:
+    """A number for each row's stratum or cluster, or -1 where it has none."""
+    column = table.column(name)
+    codes = value_codes(column).astype(np.int64)
+    if missing := [*declared.missing(table.names.position(name)), *column.missing]:
+        codes[read_numbers(column, missing).blank[column.index]] = -1
+    if (lacking := used & (codes < 0)).any():
+        finding = (
+            f"The column {quoted(column.name)} gives no {what} for "
+            f"{counted(int(lacking.sum()), 'row')}, first for row {lacking.argmax() + 1:,}. Fill "
+            "them in, or leave them out."
+        )
+        raise Doubtful([Doubt(finding, Remedy("where", written(column.name, "!=", "")))])
+    return codes
+
+
+def _check_strata(table: Table, request: Request, units: Units, used: Mask) -> None:
+    """Nothing can say how much a stratum with one unit would vary."""
+    strata = units.strata[units.of_row]
+    alone = np.bincount(units.strata, units.repeats)[strata] < 2
+    if not alone.any():
+        return
+    unit = "cluster" if request.clusters else "respondent"
+    if not request.strata:
+        raise InputError(
+            f"There is only one {unit}, so nothing shows how much they vary. Leave out "
+            f"{' and '.join(f'{name}= (--{name})' for name in OPTIONS if getattr(request, name))}."
+        )
+    column: Column = table.column(request.strata)
+    rows = np.flatnonzero(used)[alone][np.unique(strata[alone], return_index=True)[1]]
+    shown = listed([text_of(column.shown(row)) for row in rows[:20]])
+    raise InputError(
+        f"In {quoted(column.name)}, {'the stratum' if len(rows) == 1 else 'each of the strata'} "
+        f"{shown} has only one {unit}, so its variance cannot be estimated. If this file is part "
+        "of a survey, give the whole of it, and choose rows with where= (--where). Otherwise merge "
+        "such a stratum with a similar one, or leave out strata= (--strata), which usually widens "
+        "the intervals a little."
+    )

@@ -1,0 +1,1 @@
+"""What a survey's design does to intervals and to the selection of predictors."""

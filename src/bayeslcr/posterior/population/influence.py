@@ -1,0 +1,50 @@
+"""Each sampling unit's part in a fit, from which ``spread.py`` finds the design's variance."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.population.contrasts import Contrasts
+from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.sampling.draws import Draws
+from bayeslcr.sampling.threads import Controls, run_all
+
+
+def unit_likelihoods(dataset: Dataset, contrasts: Contrasts, draws: Draws) -> NDArray[np.float32]:
+    """(chain, draw, contrast) those of the units' log likelihoods, less their means.
+
+    A row's likelihood is that of its answers, and of its predictors where some rows lack them.
+    The weights are scaled to a fixed sum, so what counts is its departure from the rows' mean.
+    """
+    classifier = Classifier.of(dataset)
+    merged, weights = contrasts.merged(classifier.sets), classifier.rows.weights
+
+    def of_chain(chain: int, controls: Controls) -> Floats:
+        parts = []
+        for _, block in classifier.blocks(draws[chain], likelihoods=True):
+            controls.check()
+            parts.append(merged(block.T - block @ weights / weights.sum()).T)
+        return np.concatenate(parts)
+
+    found = np.stack(run_all(of_chain, [(chain,) for chain in range(len(draws))]))
+    if draws.predictor_shares.size:
+        tallies = dataset.completions.tallies(mean_shares(draws.pooled()))
+        means = np.outer(contrasts(np.ones(len(dataset.weights))), dataset.weights @ tallies)
+        slopes = contrasts.through(tallies).matrix() - means / weights.sum()
+        found += draws.predictor_shares @ slopes.T
+    return (found - found.mean(axis=(0, 1))).astype(np.float32)
+
+
+def mean_shares(draws: Draws) -> Floats:
+    """The posterior mean of the missing predictors' tables, from pooled draws."""
+    return np.exp(draws.predictor_shares, dtype=float).mean(axis=0)
+
+
+def share_contrasts(dataset: Dataset, contrasts: Contrasts, draws: Draws) -> Floats:
+    """(contrast, class) the direct part of the shares, which average over the rows' predictors."""
+    completions, weights = dataset.completions, dataset.weights
+    log_odds = dataset.codebook.design.matrix(completions.frame) @ draws.coefficients.mean(axis=0).T
+    chances = completions.averaging(mean_shares(draws)) @ softmax(log_odds, axis=1)
+    return contrasts(chances - weights @ chances / weights.sum()) / weights.sum()
