@@ -14,9 +14,25 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 FIXED, UNKNOWN = "kernels/test_fixed_count.py", "kernels/test_unknown_count.py"
 MOMENTS, CONTRACT = "kernels/test_coefficient_moments.py", "families/test_contract.py"
+IMPUTATION = "surveys/test_imputation.py"
 
 # The fault: its file, the text to replace and its replacement, and the tests to run.
 FAULTS = {
+    "A missing predictor's shares ignore how they were proposed": (
+        "kernels/moves/imputation.py",
+        "        log_ratio += _log_ratio(incomplete.shapes[first:last], there, drawn)\n"
+        "        log_ratio -= _log_ratio(incomplete.shapes[first:last], back, logs[first:last])\n",
+        "",
+        IMPUTATION,
+        "two_predictors",
+    ),
+    "A missing predictor is drawn whatever the class": (
+        "kernels/moves/imputation.py",
+        "return 1.0 / odds",
+        "return 1.0",
+        IMPUTATION,
+        "enumeration and polya",
+    ),
     "A direct effect's way out skips the rough test": (
         "kernels/moves/direct.py",
         "accept(rng, -rough) and ",

@@ -36,8 +36,8 @@ def pilot_problem(kind, labelled, classes=CLASSES, warmup=100):
     frame = pd.DataFrame({f"q{at}": item_priors.PILOTS[kind] for at in range(ITEMS)})
     select = "items" if labelled else "none"
     study = Study.of(frame, "q*", types=kind, classes=classes, select=select, warmup=warmup)
-    weights = None if labelled else np.ones(len(study.dataset.counts))
-    return build_problem(study.dataset, study.specification, weights)
+    problem = build_problem(study.dataset, study.specification)
+    return problem if labelled else replace(problem, unlabelled_by="weights")
 
 
 def with_data(problem, values, count=1):

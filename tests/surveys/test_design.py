@@ -1,0 +1,133 @@
+"""Reading a survey's design, and the variance of a total under it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bayeslcr import InputError
+from bayeslcr.data.dataset import prepare
+
+DESIGN = {"weights": "w", "strata": "h", "clusters": "c"}
+
+
+def sample(seed=0, rows=120):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            **{f"q{at}": rng.integers(1, 3, rows) for at in range(3)},
+            "w": rng.gamma(2.0, 500.0, rows),
+            "h": np.arange(rows) % 4,
+            "c": np.arange(rows) % 3 + 1,
+            "n": rng.integers(1, 4, rows),
+            "y": rng.normal(size=rows),
+        }
+    )
+
+
+def variance(dataset, frame):
+    return np.sum(dataset.contrasts(frame["y"].to_numpy()[dataset.used]) ** 2)
+
+
+def textbook(frame, inside, clusters):
+    """Of the total of y among those ``inside``, with units drawn with replacement."""
+    totals = (frame["w"] / frame["w"][inside].mean() * frame["y"]).where(inside, 0.0)
+    units = totals.groupby([frame["h"], frame["c"] if clusters else frame.index]).sum()
+    return units.groupby("h").agg(lambda own: len(own) * own.var()).sum()
+
+
+@given(st.integers(0, 1000), st.booleans(), st.sampled_from([None, "y > 0", "c != 2 or h != 0"]))
+def test_the_variance_is_the_textbooks_with_every_unit_kept(seed, clusters, where):
+    frame = sample(seed)
+    dataset = prepare(frame, "q*", where=where, **DESIGN | {"clusters": "c" if clusters else None})
+    inside = frame.eval(where) if where else frame["w"] > 0
+    assert variance(dataset, frame) == pytest.approx(textbook(frame, inside, clusters), 1e-5)
+    design = dataset.codebook.survey
+    assert (design.stratum_count, design.unit_count) == (4, 12 if clusters else 120)
+
+
+def test_many_units_are_grouped_without_bias():
+    frame = sample(rows=3000)
+    dataset = prepare(frame, "q*", weights="w", strata="h")
+    values = np.random.default_rng(1).normal(size=(3000, 200)) + frame[["h"]].to_numpy()
+    wanted = [textbook(frame.assign(y=y), frame["w"] > 0, False) for y in values.T]
+    assert len(dataset.contrasts) == 400
+    assert np.sum(dataset.contrasts(values) ** 2) == pytest.approx(sum(wanted), 0.15)
+
+
+@pytest.mark.parametrize("clusters", ["c", None])
+def test_a_count_is_as_many_rows(clusters):
+    frame, options = sample(), DESIGN | {"clusters": clusters}
+    repeated = frame.loc[frame.index.repeat(frame["n"])]
+    counted, whole = prepare(frame, "q*", counts="n", **options), prepare(repeated, "q*", **options)
+    assert variance(counted, frame) == pytest.approx(variance(whole, repeated))
+    assert counted.codebook.survey == whole.codebook.survey
+
+
+def test_degrees_of_freedom_count_the_units_that_have_rows():
+    assert prepare(sample(), "q*", **DESIGN).codebook.survey.degrees_of_freedom == 8
+    part = prepare(sample(), "q*", where="c != 2 or h != 0", **DESIGN)
+    assert part.codebook.survey.degrees_of_freedom == 7
+
+
+@given(st.floats(1e-12, 1e12))
+def test_the_scale_of_the_weights_changes_nothing(scale):
+    frame = sample()
+    scaled = prepare(frame.assign(w=frame["w"] * scale), "q*", **DESIGN)
+    assert np.array_equal(scaled.weights, prepare(frame, "q*", **DESIGN).weights)
+
+
+def test_a_zero_weight_excludes_its_row_and_its_answers():
+    frame = sample()
+    frame.loc[5, ["w", "q0"]] = 0, 99
+    frame.loc[6, ["w", "q0", "q1", "q2"]] = np.nan
+    dataset = prepare(frame, "q*", **DESIGN)
+    assert dataset.excluded["reason"].to_dict() == {5: "weight is 0", 6: "no answers"}
+
+
+def test_patterns_pass_over_the_design_and_clusters_may_be_the_ids():
+    frame = sample().drop(columns=["n", "y"])
+    dataset = prepare(frame, "*", id="c", **DESIGN)
+    assert [item.name for item in dataset.codebook.items] == ["q0", "q1", "q2"]
+    with pytest.raises(InputError, match="--clusters c"):
+        prepare(frame, "q*", id="c")
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message", "where"),
+    [
+        ("w", -9, "a negative weight in 1 row, first in row 8", "w > 0"),
+        ("w", np.nan, "no weight in 1 row, first in row 8", "w > 0"),
+        ("h", np.nan, "no stratum for 1 row", "h != ''"),
+        ("c", np.nan, "no cluster for 1 row", "c != ''"),
+    ],
+)
+def test_a_gap_in_the_design_stops_with_a_remedy_that_works(column, value, message, where):
+    frame = sample().astype(float)
+    frame.loc[7, column] = value
+    with pytest.raises(InputError, match=message) as stop:
+        prepare(frame, "q*", **DESIGN)
+    assert where in str(stop.value)
+    assert list(prepare(frame, "q*", where=where, **DESIGN).excluded.index) == [7]
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"w": "heavy"}, {}, "'heavy' in row 1"),
+        ({"w": 0}, {}, "no weight above 0"),
+        (
+            {"c": lambda f: f["c"].mask(f["h"] == 2, 1)},
+            {},
+            "stratum '2' has only one cluster.*merge",
+        ),
+        ({"c": 1}, {"strata": None}, "only one cluster"),
+        ({}, {"weights": "q1"}, "both an item and the weights"),
+        ({}, {"weights": "n", "counts": "n"}, "both the counts and the weights"),
+        ({}, {"counts": "w", "weights": None}, "give it in weights="),
+    ],
+)
+def test_mistakes_are_named(change, options, message):
+    with pytest.raises(InputError, match=message):
+        prepare(sample().assign(**change), "q0,q1,q2", **DESIGN | options)
