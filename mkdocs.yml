@@ -22,6 +22,7 @@ nav:
       - input.md
       - classes.md
       - dependence.md
+      - surveys.md
       - results.md
       - analysis.md
       - Report and plots: report.md
