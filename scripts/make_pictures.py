@@ -1,6 +1,7 @@
 """Draw the pictures of the README and the manual, from the tutorial's fit."""
 
 import io
+import tempfile
 from pathlib import Path
 
 from PIL import Image
@@ -10,18 +11,17 @@ from bayeslcr import datasets
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "images"
 NAMES = ["Few symptoms", "Tired", "Low mood", "Severe"]
-ITEMS = ["feeling_down", "sleep_problems", "tired", "self_harm_thoughts"]
 
 
 def main():
-    data = datasets.nhanes()
-    fit = bayeslcr.fit(data, datasets.NHANES_ITEMS, datasets.NHANES_PREDICTORS)
-    fit = fit.relabel(NAMES)
+    with tempfile.TemporaryDirectory() as folder:
+        datasets.write_nhanes_export(path := Path(folder) / "export.csv")
+        fit = bayeslcr.fit(path, "Q*", "age,sex,smoked,bmi", missing={"*": -99, "bmi": -99})
+    fit = fit.relabel(NAMES, labels={"age": "Age in years"})
     figures = {
-        "profiles": fit.plot.profiles(ITEMS),
+        "lines": fit.plot.lines(),
+        "odds_ratios": fit.plot.odds_ratios(),
         "class_choice": fit.plot.class_choice(),
-        "coefficients": fit.plot.coefficients(),
-        "probability": fit.plot.probability("bmi"),
     }
     for name, figure in figures.items():
         figure.savefig(buffer := io.BytesIO(), format="png", dpi=110)

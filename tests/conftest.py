@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
@@ -10,7 +12,16 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference data and answers, which is kept outside the repository."""
-    folder = Path(__file__).resolve().parents[2] / "shared"
-    if not (folder / "reference").is_dir():
+    if not SHARED.is_dir():
         pytest.skip("the reference folder ../shared is not beside this checkout")
-    return folder
+    return SHARED
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """While that folder is there, a test that needs it may not skip, for any reason."""
+    report = yield
+    if report.skipped and "shared" in item.fixturenames and SHARED.is_dir():
+        report.outcome = "failed"
+        report.longrepr = f"It was skipped although {SHARED} is there: {report.longrepr}"
+    return report

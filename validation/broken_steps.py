@@ -140,8 +140,8 @@ FAULTS = {
     ),
     "Adjusted coefficients stay at their normal approximation": (
         "sampling/plan.py",
-        ', "move_coefficients": 1}',
-        "}",
+        ' | {"move_coefficients": 1}',
+        "",
         "kernels/test_adjustment.py",
         "given_the_answer",
     ),

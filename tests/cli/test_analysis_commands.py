@@ -21,7 +21,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing the plots takes most of a command's time, and the report has its own tests."""
-    monkeypatch.setattr(bayeslcr.Fit, "report", lambda fit, path: None)
+    monkeypatch.setattr(bayeslcr.Fit, "report", lambda fit, path, combine=None: None)
 
 
 def run(line):

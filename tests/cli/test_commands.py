@@ -90,7 +90,7 @@ def test_earlier_results_are_replaced_only_by_force(folder, capsys):
         (["simulate", "--out", "data.csv"], "--force"),
         (["simulate", "--out", "data.xlsx"], "End the name in .csv"),
         (["predict", "fit.nc", "data.csv", "--out", "new/p.sav"], "End the name in .csv"),
-        (["report", "fit.nc", "--out", "r.docx"], "End the name in .html"),
+        (["report", "fit.nc", "--out", "r.pdf"], "End the name in .html"),
         (["simulate", "--out", "."], "a folder"),
     ],
 )

@@ -55,11 +55,11 @@ def before(made, tmp_path, monkeypatch):
     """What the earlier results hold. Later reports are copies, as drawing one is slow."""
     shutil.copytree(made, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    page = (made / "R/report.html").read_bytes()
+    page, document = ((made / f"R/report.{kind}").read_bytes() for kind in ("html", "docx"))
 
-    def report(fit, path):
+    def report(fit, path, combine=None):
         with bayeslcr.files.replacing(path) as temporary:
-            temporary.write_bytes(page + b"\n")
+            temporary.write_bytes(document if path.suffix == ".docx" else page + b"\n")
 
     monkeypatch.setattr(bayeslcr.Fit, "report", report)
     return contents("R")
@@ -213,7 +213,7 @@ def test_a_fit_that_its_disk_cannot_hold_is_kept_privately(before, monkeypatch, 
 
 
 def test_a_fault_in_the_report_keeps_the_fit(monkeypatch):
-    monkeypatch.setattr(bayeslcr.Fit, "report", lambda fit, path: 1 / 0)
+    monkeypatch.setattr(bayeslcr.Fit, "report", lambda fit, path, combine=None: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         run(AGAIN)
     assert bayeslcr.load("R/new-results-1/fit.nc").specification.seed == 2
@@ -237,7 +237,7 @@ def test_a_second_run_to_the_same_place_is_refused(line, before, capsys):
 def test_a_run_killed_while_replacing_is_undone(stop, before):
     dying = f"""
 import bayeslcr, signal
-bayeslcr.Fit.report = lambda fit, path: None
+bayeslcr.Fit.report = lambda fit, path, combine=None: None
 move = os.replace
 def moving(source, target):
     move(source, target)

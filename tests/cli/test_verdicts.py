@@ -16,7 +16,7 @@ SHORT = "--draws 20 --chains 2 --warmup 50"
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(bayeslcr.Fit, "report", lambda fit, path: None)
+    monkeypatch.setattr(bayeslcr.Fit, "report", lambda fit, path, combine=None: None)
     bayeslcr.simulate(1, 200).to_csv("data.csv", index=False)
     survey(items=25).to_csv("new.csv")
     unconverged().save("short.nc")

@@ -29,7 +29,7 @@ def test_findings_and_verdict_come_before_the_sections(page):
         *("items", "predictors", "subscales", "outcomes", "checks", "methods"),
         *("repeating-this-run", "appendix"),
     ]
-    opening = page.text.split("Respondents")[0]
+    opening = page.text.split("The classes at a glance")[0]
     assert regression().diagnostics.verdict in opening
     assert "Simulated <i>data</i>." in opening
     assert "evidence that class membership depends on age (>0.99)" in opening
@@ -60,7 +60,7 @@ def test_tables_hold_the_fits_numbers_in_a_relabelled_view():
     fit = regression().relabel(["low", "high"], reference="high")
     table = tables.odds_ratios(fit.posterior)
     assert "against high" in table.caption and table.head[-1].text == "low"
-    ratio = fit.coefficients.loc[("low", "age"), "odds_ratio"]
+    ratio = fit.coefficients.loc[("low", "age"), "odds_ratio"] ** 10
     assert float(table.rows[0][-1].text) == pytest.approx(ratio, abs=0.005)
     assert f"{table.rows[0][-1].text} times the odds of being in low rather than high" in " ".join(
         findings.findings(fit.posterior)
@@ -69,7 +69,7 @@ def test_tables_hold_the_fits_numbers_in_a_relabelled_view():
     assert shown == pytest.approx(fit.profiles["mean"].tolist(), abs=0.0051)
     slope = further.marginal_effects(fit.posterior).rows[0][2].text.replace("\N{MINUS SIGN}", "-")
     expected = fit.marginal_effects.loc[("age", "per unit", "high"), "mean"]
-    assert float(slope) == pytest.approx(100 * expected, abs=0.051)
+    assert float(slope) == pytest.approx(100 * 10 * expected, abs=0.051)
     means = [float(cell.text) for cell in further.outcomes(fit.posterior)[0].rows[0][1:]]
     assert means == pytest.approx(fit.outcomes["mean"].tolist(), abs=0.051)
 

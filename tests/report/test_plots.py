@@ -22,7 +22,7 @@ from reported import (
 )
 
 from bayeslcr import InputError
-from bayeslcr.report.colours import COLOURS
+from bayeslcr.report.colours import COLOURS, tint
 from bayeslcr.report.plots.lettering import width_of, wrapped
 
 NAMES = [
@@ -59,7 +59,7 @@ def test_crowded_plots_warn_first_and_keep_their_text_apart(crowded, name):
 
 def test_plots_show_the_fits_numbers_in_the_classes_colours():
     fit = regression()
-    for at, line in enumerate(fit.plot.probability("age").axes[0].lines):
+    for at, line in enumerate(fit.plot.probability("age").axes[0].lines[2::3]):
         assert to_hex(line.get_color()) == COLOURS[at].lower()
         assert np.allclose(
             line.get_ydata(), fit.probability_curve("age")["mean"].xs(at + 1, level=1)
@@ -85,10 +85,10 @@ def test_plots_show_the_fits_numbers_in_the_classes_colours():
 def test_ridgelines_follow_the_reference_and_mark_the_truth():
     fit = regression().relabel(reference=2)
     axes = fit.plot.coefficients("age", truth={(1, "age"): 0.25}).axes[0]
-    assert to_hex(axes.patches[0].get_facecolor()) == COLOURS[0].lower()
+    assert to_hex(axes.patches[0].get_facecolor()) == tint(COLOURS[0], 0.7)
     ends = axes.collections[0].get_segments()[0][:, 0]
-    assert np.allclose(ends, fit.coefficients.loc[(1, "age"), ["lower", "upper"]])
-    assert list(axes.lines[-1].get_xdata()) == [0.25]
+    assert np.allclose(ends, 10 * fit.coefficients.loc[(1, "age"), ["lower", "upper"]])
+    assert list(axes.lines[-1].get_xdata()) == [2.5]
 
 
 def test_selected_ridgelines_are_over_the_draws_that_include_the_term():
@@ -165,7 +165,7 @@ assert "matplotlib.figure" in sys.modules and "matplotlib.pyplot" not in sys.mod
 @pytest.mark.parametrize(
     ("draw", "message"),
     [
-        (lambda: regression().plot.inclusion(path="plot.jpg"), "svg, .pdf or .png"),
+        (lambda: regression().plot.inclusion(path="plot.jpg"), "pdf, .svg, .eps, .png or .tiff"),
         (lambda: regression().plot.profiles("q22"), "Did you mean 'q2'"),
         (lambda: regression().plot.coefficients(truth={(1, "age"): 1}), "reference class"),
         (lambda: regression().plot.mosaic(most=0), "at least 1"),

@@ -25,7 +25,8 @@ from reported import (
 
 import bayeslcr
 from bayeslcr import cshq
-from bayeslcr.posterior.privacy import classes, groups
+from bayeslcr.posterior import small_groups as groups
+from bayeslcr.posterior.privacy import classes
 from bayeslcr.report.findings import typical_answers
 from bayeslcr.report.results import result_tables, summary_json
 from bayeslcr.storage import netcdf
@@ -184,7 +185,9 @@ def test_a_class_of_one_shows_only_its_size(stray, tmp_path):
         for name, table in result_tables(view.posterior, rows=False).items():
             if "class" in table.index.names and name != "shares":
                 own = table.xs(3, level="class") if table.index.nlevels > 1 else table.loc[[3]]
-                shown = own.drop(columns=["inclusion", "respondents", "entropy"], errors="ignore")
+                shown = own.drop(
+                    columns=["inclusion", "respondents", "entropy", "per"], errors="ignore"
+                )
                 assert shown.isna().all(axis=None), name
         pd.testing.assert_frame_equal(
             view.profiles.drop(3, level="class"), stray.profiles.drop(3, level="class")
@@ -203,7 +206,8 @@ def test_the_plots_leave_a_small_class_out(stray):
     effects = view.marginal_effects["mean"]
     assert effects.sum() == pytest.approx(0, abs=1e-12)  # The rest give nothing away.
     assert len(view.plot.coefficients("age").axes[0].patches) == 1
-    assert len(view.plot.traces("age").axes[-1].lines) == 1
+    assert len({line.get_color() for line in view.plot.traces("age").axes[-1].lines}) == 1
+    assert np.isnan(view.plot.lines().axes[0].lines[2].get_ydata()).all()
     assert view.plot.coclustering().axes[0].images[0].get_array().shape == (119, 119)
     assert "Class 3 is too small to describe" in words_of(view.plot.profiles())
 

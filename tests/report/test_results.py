@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from reported import Page, regression, unconverged
 
-from bayeslcr.cli import reporting
+from bayeslcr.cli import presenting, reporting
 from bayeslcr.cli.output import Folder
 from bayeslcr.errors import InputError
 
@@ -34,7 +34,7 @@ def test_the_workbook_opens_on_a_failure_to_converge(tmp_path):
     assert next(iter(sheets(tmp_path / "tables.xlsx"))) == "NOT CONVERGED"
 
 
-@pytest.mark.parametrize(("method", "name"), [("report", "r.docx"), ("to_excel", "t.csv")])
+@pytest.mark.parametrize(("method", "name"), [("report", "r.pdf"), ("to_excel", "t.csv")])
 def test_an_extension_of_another_format_is_refused(method, name, tmp_path):
     with pytest.raises(InputError, match="is not supported"):
         getattr(unconverged(), method)(tmp_path / name)
@@ -54,10 +54,10 @@ def test_the_command_rebuilds_what_was_published(tmp_path, monkeypatch):
     assert {"membership", "outcomes", "00-NOTE"} < {own.stem for own in tmp_path.glob("tables/*")}
     first = Page((tmp_path / "report.html").read_text("utf-8"))
     with pytest.raises(InputError, match="--force"):
-        reporting.report(tmp_path / "fit.nc")
+        presenting.report(tmp_path / "fit.nc")
     with pytest.raises(InputError, match="is an input"):
-        reporting.report(tmp_path / "fit.nc", out=tmp_path / "fit.nc", force=True)
+        presenting.report(tmp_path / "fit.nc", out=tmp_path / "fit.nc", force=True)
     written = (tmp_path / "report.html").stat()
-    reporting.report(tmp_path / "fit.nc", force=True)
+    presenting.report(tmp_path / "fit.nc", force=True)
     assert not os.path.samestat(written, (tmp_path / "report.html").stat())
     assert Page((tmp_path / "report.html").read_text("utf-8")).pieces == first.pieces

@@ -59,16 +59,14 @@ def test_an_interval_that_just_excludes_one_gets_another_decimal():
 
 
 @pytest.mark.parametrize(
-    ("step", "phrase"), [(1, "For old, 1 as against 0"), (10, "each unit of the step from 0 to 10")]
+    ("step", "phrase"), [(1, "For old, 1 as against 0"), (10, "For old, 10 as against 0")]
 )
 def test_a_predictor_with_two_values_has_no_extra_units(step, phrase):
     data = survey().assign(old=lambda own: step * (own["age"] > 40))
     fit = quick(data, "q*", "old", classes=2, select="none")
     assert phrase in found(fit) and "extra unit" not in found(fit)
     assert "odds ratio against Class 1 excludes 1 for old" in found(fit)
-    assert ("1 against 0 for old" in tables.odds_ratios(shared_view(fit).posterior).note) == (
-        step == 1
-    )
+    assert tables.odds_ratios(shared_view(fit).posterior).rows[0][0].text == f"old ({step} vs 0)"
 
 
 @pytest.mark.parametrize(
@@ -113,7 +111,7 @@ def test_evidence_without_a_clear_ratio_is_explained():
 def test_a_kept_term_is_given_no_probability():
     fit = with_settings(regression(), keep=("age",))
     assert tables.odds_ratios(fit.posterior).rows[0][1].text == "kept"
-    assert further.marginal_effects(fit.posterior).rows[0][0].detail == "per unit; always kept"
+    assert further.marginal_effects(fit.posterior).rows[0][0].detail == "per 10; always kept"
     assert "age was always kept in" in found(fit) and "that it matters given the others" in found(
         fit
     )

@@ -131,3 +131,32 @@ def test_a_gap_in_the_design_stops_with_a_remedy_that_works(column, value, messa
 def test_mistakes_are_named(change, options, message):
     with pytest.raises(InputError, match=message):
         prepare(sample().assign(**change), "q0,q1,q2", **DESIGN | options)
+
+
+def test_a_code_is_one_however_it_is_written_or_else_the_run_asks():
+    frame = sample()
+    clean, half = prepare(frame, "q*", **DESIGN), frame.index >= 60
+    mixed = frame.assign(c=frame["c"].astype(str) + np.where(half, ".0", ""))
+    mixed["h"] = np.where(half, "North ", "north ") + frame["h"].astype(str)
+    assert prepare(mixed, "q*", **DESIGN).codebook.survey == clean.codebook.survey
+    padded = frame.assign(c=np.where(half, "0", "") + frame["c"].astype(str))
+    with pytest.raises(InputError, match=r"both '1' and '01'.*\(distinct\)"):
+        prepare(padded, "q*", **DESIGN)
+    assert (
+        prepare(padded, "q*", real={"c": "(distinct)"}, **DESIGN).codebook.survey.unit_count == 24
+    )
+    regions = frame.assign(h=frame["h"].map({0: "NA", 1: "EU", 2: "AS", 3: "AF"}))
+    with pytest.raises(InputError, match="--real h=NA"):
+        prepare(regions, "q*", **DESIGN)
+    assert (
+        prepare(regions, "q*", real={"h": "NA"}, **DESIGN).codebook.survey == clean.codebook.survey
+    )
+
+
+def test_a_missing_value_code_is_no_weight():
+    frame = sample().assign(w=lambda own: (own["w"] / 1000).where(own.index > 2, 99999))
+    with pytest.raises(InputError, match=r"(?s)'99999' in 3 rows.*--missing w=99999"):
+        prepare(frame, "q*", **DESIGN)
+    assert prepare(frame, "q*", missing={"w": 99999}, where="w > 0", **DESIGN).used.sum() == 117
+    with pytest.raises(InputError, match="strata is one column"):
+        prepare(frame, "q*", strata=["h", "c"])

@@ -234,3 +234,14 @@ def test_what_cannot_be_imputed_is_named(data):
     asked = data.assign(x2=data["x2"].mask(data["site"] == "a"))
     finding = imputation_finding(quick_fit(asked, "y*", "x2 + site", classes=2).posterior)
     assert "Nobody whose site is a has a value of x2" in finding
+
+
+def test_averages_over_the_respondents_allow_for_who_lacks_a_predictor():
+    """Those who lack x1 are mostly of one class, so theirs is not like the others' x1."""
+    data = bayeslcr.simulate(1, 3000)
+    gaps = (data["y1"] == 1) & (data["y2"] == 1) | (data["y3"] == 1) & (data["y4"] == 1)
+    fit = bayeslcr.fit(data.assign(x1=data["x1"].mask(gaps)), "y*", "x1,x2", classes=2)
+    posterior, filled = fit.posterior, fit.posterior.dataset.completions.frame["x1"].to_numpy()
+    true, error = data["x1"][gaps].mean(), data["x1"][gaps].sem()
+    assert abs((posterior.averaging @ filled)[gaps].mean() - true) < 3 * error
+    assert abs((posterior.dataset.completions.averaging() @ filled)[gaps].mean() - true) > 3 * error

@@ -237,3 +237,20 @@ def test_the_cshq_takes_a_design():
 def test_what_cannot_allow_for_a_design_is_refused_by_name(data, options):
     with pytest.raises(InputError, match=r"clusters= \(--clusters\)"):
         quick_fit(data, ITEMS, clusters="cluster", **options)
+
+
+def test_the_cshq_reads_a_designs_missing_codes():
+    data = bayeslcr.cshq.simulate(60).assign(c=[-9, 1, 2, 3] * 15)
+    with pytest.raises(InputError, match="no cluster for 15 rows"):
+        bayeslcr.cshq.fit(data, clusters="c", missing={"c": [-9]})
+
+
+def test_a_shared_file_has_no_respondents_predictor(tmp_path):
+    data = bayeslcr.simulate(1, 200).assign(pay=0.0, w=1.0)
+    data.iloc[:7, -2:] = np.column_stack(
+        [[1937, 1100, 1210, 1320, 1430, 1540, 1650], [99, *[1] * 6]]
+    )
+    fit = quick_fit(data, "y*", "pay", classes=2, weights="w", real={"w": 99, "pay": "(extreme)"})
+    fit.save(tmp_path / "shared.nc", rows=False)
+    (pay,) = netcdf.read(tmp_path / "shared.nc")[0]["codebook"]["distribution"]["conditionals"]
+    assert len(pay["edges"]) == 1 and not {1937, 1100 / 2} & {*pay["values"], *pay["edges"]}

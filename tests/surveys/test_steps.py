@@ -11,7 +11,9 @@ from studies import quick_fit, reloaded
 
 import bayeslcr
 from bayeslcr import InputError, Priors
+from bayeslcr.posterior.analysis.outcome_tests import difference_test
 from bayeslcr.posterior.convergence.rhat_ess import mean_error
+from bayeslcr.posterior.population.spread import Spread
 
 ITEMS = study.ITEMS
 
@@ -115,3 +117,25 @@ def test_with_known_classes_the_test_is_an_analysis_of_variance(known):
 def test_mistakes_in_covariates_are_named(people, options, message):
     with pytest.raises(InputError, match=message):
         quick_fit(people, ITEMS, **options)
+
+
+def test_a_covariate_that_cannot_adjust_changes_no_number_and_is_named():
+    data = bayeslcr.simulate(1, 300)
+    data["sex"], data["total"] = np.resize(["F", "M"], 300), data.filter(like="y").sum(axis=1)
+    data["o"] = (10 + data["true_class"] + data["x3"]).where(data["sex"] == "F")
+    fit = quick_fit(data, "y*", classes=2)
+    plain, adjusted = (fit.with_outcomes(data, "o", adjust_for=own) for own in (None, "sex"))
+    np.testing.assert_allclose(adjusted.outcomes["mean"], plain.outcomes["mean"])
+    assert "alike in 'sex'" in adjusted.outcomes_verdict
+    by_total = fit.with_outcomes(data, "o", adjust_for="total")
+    assert by_total.outcomes["mean"].isna().all() and "from the items" in by_total.outcomes_verdict
+    with pytest.raises(InputError, match="No row has a value of each"):
+        fit.with_outcomes(
+            data.assign(x1=data["x1"].where(data["o"].isna())), "x2", adjust_for="o,x1"
+        )
+
+
+def test_a_difference_with_no_doubt_in_it_counts():
+    noise = np.random.default_rng(0).normal(0, 0.01, (500, 1, 2))
+    means = np.concatenate([noise, np.ones((500, 1, 1)) + noise[..., :1]], axis=2)
+    assert difference_test(means, None, Spread(np.zeros((500, 0)), 0), 50).p_value < 1e-6

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,10 @@ from bayeslcr.posterior.choice_tables import gain_table, why_chosen
 from bayeslcr.posterior.comparison.leave_one_out import LeaveOneOut, leave_one_out
 from bayeslcr.posterior.comparison.verdict import COLUMNS, verdict
 from bayeslcr.sampling.problem import build_problem
+from bayeslcr.sampling.search.bootstrap import bootstrap_p
 from bayeslcr.sampling.search.search import LONGEST_LADDER, Search
+
+_REPLICATES = (19, 9999)
 
 
 def compare(
@@ -28,6 +32,7 @@ def compare(
     classes: Iterable[int] | int = range(1, 7),
     predictors: str | Sequence[str] | None = None,
     *,
+    bootstrap: int = 0,
     executor: Executor | None = None,
     progress: bool = True,
     **options: Any,
@@ -35,6 +40,11 @@ def compare(
     """Fit each number of classes to the same respondents, with all items and all predictors.
 
     The other arguments are those of :func:`fit`, except ``select``.
+
+    Parameters
+    ----------
+    bootstrap
+        Replicates for the bootstrap likelihood-ratio test, such as 99. With 0 there is no test.
 
     Returns
     -------
@@ -53,6 +63,9 @@ def compare(
         ``probability`` if the posterior of the number is the answer. That column is otherwise
         blank. ``probability_converged`` is false if it is filled in and its run did not converge.
 
+        With ``bootstrap``: ``bootstrap_p``, of that number against one class fewer, from so many
+        ``bootstrap_replicates``.
+
     Warns
     -----
     ConvergenceWarning
@@ -61,7 +74,7 @@ def compare(
     if options.pop("select", "none") != "none":
         raise InputError("compare uses all the items and predictors. Leave out select=.")
     study = Study.of(data, items=items, predictors=predictors, **options)
-    table = compare_study(study, classes, executor, progress)
+    table = compare_study(study, classes, executor, progress, bootstrap)
     if not table[["converged", "probability_converged"]].all(axis=None):
         warnings.warn(table.attrs["verdict"], ConvergenceWarning, stacklevel=2)
     return table
@@ -79,10 +92,32 @@ def class_numbers(study: Study, classes: Iterable[int] | int) -> list[int]:
     return whole
 
 
+def check_bootstrap(study: Study, replicates: int) -> None:
+    fewest, most = _REPLICATES
+    if not isinstance(replicates, Integral) or not (
+        replicates == 0 or fewest <= replicates <= most
+    ):
+        raise InputError(
+            f"bootstrap= (--bootstrap) is a number of replicates from {fewest} to {most:,}, such "
+            f"as 99, and not {replicates!r}. With fewer, p could never reach 0.05."
+        )
+    if replicates and (survey := study.dataset.codebook.survey):
+        raise InputError(
+            "The bootstrap test simulates a simple random sample, so it cannot be used with "
+            f"{survey.spelled}. Leave out bootstrap= (--bootstrap): the gains, AIC and BIC allow "
+            "for the design."
+        )
+
+
 def compare_study(
-    study: Study, classes: Iterable[int] | int, executor: Executor | None, progress: bool
+    study: Study,
+    classes: Iterable[int] | int,
+    executor: Executor | None,
+    progress: bool,
+    bootstrap: int = 0,
 ) -> pd.DataFrame:
     numbers = class_numbers(study, classes)
+    check_bootstrap(study, bootstrap)
     study = study.with_model(select="none", keep=())
     if study.specification.steps == 2:
         study = study.without_predictors()
@@ -94,6 +129,7 @@ def compare_study(
         ]
         recommended, inferred, why = _recommend(study.with_model(classes="auto"), search, runner)
         gains = gain_table(steps(search, min(numbers[-1], LONGEST_LADDER)))
+        tests = _tests(study, search, numbers, bootstrap, runner) if bootstrap else {}
     table = pd.DataFrame([row for row, _ in scored], pd.Index(numbers, name="classes"))
     table = table.join(gains[["gain", "relative_gain"]])
     best = max(
@@ -108,6 +144,9 @@ def compare_study(
         table["probability"] = inferred.class_count.reindex(numbers, fill_value=0.0)
         table["probability_converged"] = inferred.diagnostics.converged
     table = table[COLUMNS]
+    if bootstrap:
+        table.insert(COLUMNS.index("gain"), "bootstrap_p", pd.Series(tests, dtype=float))
+        table.insert(COLUMNS.index("respondents") + 1, "bootstrap_replicates", bootstrap)
     table.attrs["recommendation"] = f"The recommended number is {recommended}. {why}"
     if study.dataset.codebook.survey:
         table.attrs["recommendation"] += (
@@ -117,6 +156,19 @@ def compare_study(
         )
     table.attrs["verdict"] = f"{verdict(table)} {study.provenance.note}".strip()
     return table
+
+
+def _tests(
+    study: Study, search: Search, numbers: list[int], replicates: int, runner: Runner
+) -> dict[int, float]:
+    tested = [number for number in numbers if number > 1]
+    p_values = {}
+    for done, number in enumerate(tested):
+        runner.progress(f"Bootstrap test of {number} classes", done, len(tested))
+        p_values[number] = bootstrap_p(
+            study.dataset, study.specification, search, number, replicates, runner.executor
+        )
+    return p_values
 
 
 def _score(

@@ -11,6 +11,7 @@ from bayeslcr.data.predictors.design import columns_of
 from bayeslcr.data.predictors.formula import parse_terms
 from bayeslcr.posterior.analysis.subscales import declare
 from bayeslcr.posterior.attachments import Attachments
+from bayeslcr.posterior.display import check_labels
 from bayeslcr.posterior.provenance import Provenance
 
 
@@ -27,6 +28,7 @@ def read_study(data: Any, given: dict[str, Any]) -> tuple[Dataset, Provenance, A
         covariates=outcomes.covariates,
         subscales=declare(dataset.codebook, subscales, reading.get("answers")),
     )
+    check_labels(request.labels, dataset.codebook, attachments)
     return dataset, Provenance.of(dataset, data, given), attachments
 
 

@@ -19,20 +19,23 @@ from bayeslcr.data.population.design import SurveyDesign
 from bayeslcr.data.recoding import recode
 from bayeslcr.errors import ConvergenceWarning
 from bayeslcr.model.specification import Specification
+from bayeslcr.posterior import views
 from bayeslcr.posterior.analysis import effects
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.analysis.checks import Checks
 from bayeslcr.posterior.analysis.classification import Classification
 from bayeslcr.posterior.attachments import Continuum, ExtraTable
+from bayeslcr.posterior.combined import combined_answers
 from bayeslcr.posterior.comparison.verdict import titled
 from bayeslcr.posterior.convergence.diagnostics import Diagnostics
 from bayeslcr.posterior.partitions.summaries import CredibleBall
 from bayeslcr.posterior.prediction import predict
 from bayeslcr.posterior.provenance import Provenance
-from bayeslcr.report.page import notebook_html, write_report
+from bayeslcr.report.page import notebook_html
 from bayeslcr.report.plots import Plots
 from bayeslcr.report.results import result_tables, write_tables
 from bayeslcr.report.summary import summary_text
+from bayeslcr.report.writing import write_report
 from bayeslcr.sampling.budget import sweep_cap
 from bayeslcr.sampling.problem import build_problem
 
@@ -41,7 +44,8 @@ from bayeslcr.sampling.problem import build_problem
 class Fit:
     """The result of :func:`bayeslcr.fit`. It never changes; methods that alter it return a new one.
 
-    Classes are numbered from 1, largest first, and class 1 is the reference. Estimates have the
+    Classes are numbered from 1, largest first unless :meth:`relabel` has put them in another
+    order, and the largest is the reference. Estimates have the
     columns ``mean``, ``sd``, ``lower`` and ``upper``, a 95% highest-density interval. Under a
     survey's design they describe its population, and the last three allow for it. If the
     number of classes was inferred, class-wise results are at its most probable value. Tables that
@@ -102,21 +106,37 @@ class Fit:
         """
         return self.posterior.sds
 
+    def combined(self, answers: Codes) -> pd.DataFrame:
+        """The probability of giving any of these answers, by item and class, with its interval.
+
+        Give a list, such as ``["Sometimes", "Usually"]``, or a dict of lists by item or pattern.
+        An item with none of them is left out.
+        """
+        return combined_answers(self.posterior, answers)
+
     def relabel(
         self,
         names: Sequence[str] | Mapping[Hashable, str] | None = None,
         reference: Hashable | None = None,
+        *,
+        order: Sequence[Hashable] | None = None,
+        labels: Mapping[str, str] | None = None,
     ) -> "Fit":
-        """A view with other class names, or another reference class. Nothing is sampled.
+        """A view with its classes named or reordered, or with display names. Nothing is sampled.
 
         Parameters
         ----------
         names
-            One for each class in order, or a mapping from some present numbers or names.
+            One for each class as they stand now, or a mapping from some present numbers or names.
         reference
-            A class's number or name.
+            A class's present number, or its name. It is the largest until you give another.
+        order
+            All the classes, by present number or by name. They are then numbered in that order.
+        labels
+            Names to show in plots and reports, by column or by category such as ``"sex[2]"``.
         """
-        return Fit(self.posterior.relabel(names, reference))
+        view = views.relabelled(self.posterior, names, reference, order)
+        return Fit(views.with_labels(view, labels) if labels else view)
 
     @property
     def item_inclusion(self) -> pd.Series:
@@ -141,6 +161,15 @@ class Fit:
         one equation. The odds ratio is the exponential of the mean.
         """
         return self.posterior.coefficients
+
+    @property
+    def odds_ratios(self) -> pd.DataFrame:
+        """Those of :attr:`coefficients` with their intervals, for a step that can be read.
+
+        ``per`` is that step: the gap between a predictor's two values, or a power of ten near its
+        spread, such as 10 years or 10,000 dollars.
+        """
+        return self.posterior.odds_ratios
 
     @property
     def selected_coefficients(self) -> pd.DataFrame:
@@ -209,7 +238,7 @@ class Fit:
 
     def given(self, classes: int) -> "Fit":
         """A view of only the draws with this many occupied classes. Nothing is sampled."""
-        return Fit(self.posterior.given(classes))
+        return Fit(views.at_count(self.posterior, classes))
 
     def with_comparison(self, table: pd.DataFrame) -> "Fit":
         """A view that keeps the table from :func:`bayeslcr.compare`, and shows it in its report."""
@@ -512,12 +541,19 @@ class Fit:
         """Matplotlib figures, such as ``fit.plot.profiles(path="profiles.pdf")``."""
         return Plots(self.posterior)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML file.
+    def report(self, path: str | os.PathLike[str], *, combine: Codes = None) -> None:
+        """Write the report as one .html file, or a manuscript's parts as .docx or .tex.
 
-        It has no ids, free text or local paths, and describes no group of fewer than five.
+        Those have the methods with their references, and the tables in a journal's form. Word gets
+        the main figures too. None has ids, free text or local paths, or describes a group of fewer
+        than five.
+
+        Parameters
+        ----------
+        combine
+            Answers to show together, as in :meth:`combined`, in the main figure and the profiles.
         """
-        write_report(self.posterior, Path(path))
+        write_report(self.posterior, Path(path), combine)
 
     def to_excel(self, path: str | os.PathLike[str], rows: bool = True) -> None:
         """Write every table to one xlsx workbook, after a sheet with the verdict and the methods.
@@ -556,9 +592,9 @@ class Fit:
         """A fit whose chains have gone on from where these stopped.
 
         Each gets ``draws`` more, or by default runs until converged or until the cap once more.
-        The classes are numbered afresh, so names given by :meth:`relabel` are dropped.
+        The classes are numbered afresh, so their names and order are dropped.
         """
-        return warned(Fit(_extended(self.posterior, draws, executor, progress)))
+        return warned(Fit(_extended(views.by_size(self.posterior), draws, executor, progress)))
 
 
 def _extended(
@@ -583,8 +619,6 @@ def _extended(
         provenance=replace(posterior.provenance, extensions=extensions),
         run=finished.run,
         convergence=finished.table,
-        names=None,
-        reference=0,
         condition=None,
     )
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from cyclopts import App, CycloptsError, Parameter
 
 from bayeslcr import __version__
-from bayeslcr.cli import comparing, fitting, libraries, questionnaires, reporting, tools
+from bayeslcr.cli import comparing, fitting, libraries, presenting, questionnaires, tools
 from bayeslcr.cli.claims import holding_claims
 from bayeslcr.cli.stopping import tidying_on_termination
 from bayeslcr.cli.terminal import say
@@ -28,7 +28,8 @@ app.command(fitting.demo)
 app.command(fitting.extend)
 app.command(comparing.compare)
 app.command(questionnaires.cshq)
-app.command(reporting.report)
+app.command(presenting.report)
+app.command(presenting.relabel)
 app.command(tools.inspect)
 app.command(tools.predict)
 app.command(tools.simulate)

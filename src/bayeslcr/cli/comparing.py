@@ -1,8 +1,12 @@
 """The ``compare`` command."""
 
 import re
+from concurrent.futures import Executor
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
 
 import bayeslcr
 from bayeslcr.cli.options import (
@@ -25,10 +29,20 @@ from bayeslcr.files import replacing
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bayeslcr.api.study import Study
+
+Bootstrap = Annotated[
+    int,
+    Parameter(
+        help="Replicates for the bootstrap likelihood-ratio test of each number, such as 99."
+    ),
+]
+
 # The columns that the terminal shows, each with its heading and format. The file has them all.
 _SHOWN = {
     "gain": ("gain", "{:.3f}"),
     "bic": ("bic", "{:.1f}"),
+    "bootstrap_p": ("boot_p", "{:.3f}"),
     "loo": ("loo", "{:.1f}"),
     "loo_difference": ("loo_diff", "{:.1f}"),
     "loo_difference_se": ("diff_se", "{:.1f}"),
@@ -51,12 +65,43 @@ def parse_numbers(values: list[str], option: str) -> list[int]:
     return numbers
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """What a fit's ``--compare`` and ``--bootstrap`` ask for."""
+
+    numbers: list[int]
+    bootstrap: int
+
+    @classmethod
+    def of(cls, study: "Study", compare: list[str] | None, bootstrap: int) -> "Comparison":
+        """It is checked before anything is fitted."""
+        from bayeslcr.api.comparing import check_bootstrap, class_numbers
+
+        if bootstrap and not compare:
+            raise InputError("--bootstrap tests the numbers in --compare. Add, say, --compare 1-6.")
+        check_bootstrap(study, bootstrap)
+        return cls(
+            class_numbers(study, parse_numbers(compare, "compare")) if compare else [], bootstrap
+        )
+
+    def added(
+        self, result: "bayeslcr.Fit", study: "Study", executor: Executor | None, progress: bool
+    ) -> "tuple[bayeslcr.Fit, pd.DataFrame | None]":
+        from bayeslcr.api.comparing import compare_study
+
+        if not self.numbers:
+            return result, None
+        table = compare_study(study, self.numbers, executor, progress, self.bootstrap)
+        return result.with_comparison(table), table
+
+
 def compare(
     data: Data,
     *,
     items: Items,
     predictors: Predictors = None,
     classes: list[str] = ["1-6"],  # noqa: B006
+    bootstrap: Bootstrap = 0,
     out: Path = Path("results"),
     force: Force = False,
     modelling: Comparing = Comparing(),
@@ -86,6 +131,7 @@ def compare(
             items,
             numbers,
             predictors,
+            bootstrap=bootstrap,
             executor=executor,
             progress=running.progress,
             **options,

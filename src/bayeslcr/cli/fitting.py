@@ -1,14 +1,13 @@
 """The commands that sample: ``fit``, ``demo`` and ``extend``."""
 
 from collections.abc import Mapping
-from concurrent.futures import Executor
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 import bayeslcr
-from bayeslcr.cli.comparing import comparison_text, parse_numbers
+from bayeslcr.cli.comparing import Bootstrap, Comparison, comparison_text
 from bayeslcr.cli.options import (
     AdjustFor,
     Data,
@@ -46,6 +45,7 @@ def fit(
     adjust_for: AdjustFor = None,
     subscales: Subscales = None,
     compare: list[str] | None = None,
+    bootstrap: Bootstrap = 0,
     two_stage: Switch = False,
     out: Path = Path("results"),
     force: Force = False,
@@ -79,13 +79,13 @@ def fit(
     if subscales:
         options["subscales"] = SUBSCALES.parse(subscales)
     study = Study.of(data, items, predictors, outcomes=outcomes, adjust_for=adjust_for, **options)
+    comparison = Comparison.of(study, compare, bootstrap)
     if not two_stage:
-        publish_study(study, folder, running, compare, force, resume)
+        publish_study(study, folder, running, comparison, force, resume)
         return
-    numbers = _to_compare(study, compare)
     with running.executor() as executor:
         workflow = two_stage_study(study, executor, running.progress)
-        result, table = _compared(workflow.final, study, numbers, executor, running.progress)
+        result, table = comparison.added(workflow.final, study, executor, running.progress)
     publish(result, folder, stages=workflow.fits, preface=f"{_preface(table)}{workflow}\n\n")
     conclude(comparison_failure(table), stage_failure(workflow), fit_failure(result))
 
@@ -94,7 +94,7 @@ def publish_study(
     study: "Study",
     folder: Folder,
     running: Running,
-    compare: list[str] | None,
+    comparison: Comparison,
     force: bool,
     resume: bool,
     tables: "Mapping[str, pd.DataFrame] | None" = None,
@@ -102,13 +102,12 @@ def publish_study(
     """Fit with a checkpoint in the folder, and write the results there."""
     from bayeslcr.storage.checkpoint import discard
 
-    numbers = _to_compare(study, compare)
     checkpoint = folder.path / "checkpoint.npz"
     if force and not resume:
         discard(checkpoint)
     with running.executor() as executor:
         result = study.fit(executor, running.progress, checkpoint, resume)
-        result, table = _compared(result, study, numbers, executor, running.progress)
+        result, table = comparison.added(result, study, executor, running.progress)
     try:
         publish(result, folder, tables, preface=_preface(table))
     except SetAsideError:
@@ -116,27 +115,6 @@ def publish_study(
         raise
     discard(checkpoint)
     conclude(comparison_failure(table), fit_failure(result))
-
-
-def _to_compare(study: "Study", compare: list[str] | None) -> list[int]:
-    from bayeslcr.api.comparing import class_numbers
-
-    return class_numbers(study, parse_numbers(compare, "compare")) if compare else []
-
-
-def _compared(
-    result: "bayeslcr.Fit",
-    study: "Study",
-    numbers: list[int],
-    executor: Executor | None,
-    progress: bool,
-) -> "tuple[bayeslcr.Fit, pd.DataFrame | None]":
-    from bayeslcr.api.comparing import compare_study
-
-    if not numbers:
-        return result, None
-    table = compare_study(study, numbers, executor, progress)
-    return result.with_comparison(table), table
 
 
 def _preface(comparison: "pd.DataFrame | None") -> str:

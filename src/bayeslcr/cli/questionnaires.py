@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
+from bayeslcr.cli.comparing import Bootstrap, Comparison
 from bayeslcr.cli.fitting import Switch, publish_study
 from bayeslcr.cli.options import (
     AdjustFor,
@@ -42,6 +43,7 @@ def cshq(
     outcomes: Outcomes = None,
     adjust_for: AdjustFor = None,
     compare: list[str] | None = None,
+    bootstrap: Bootstrap = 0,
     out: Path = Path("results"),
     force: Force = False,
     resume: Switch = False,
@@ -100,7 +102,8 @@ def cshq(
     study, scores = scored_study(
         data, predictors=predictors, outcomes=outcomes, adjust_for=adjust_for, **options
     )
-    publish_study(study, folder, running, compare, force, resume, {"cshq_scores": scores})
+    comparison = Comparison.of(study, compare, bootstrap)
+    publish_study(study, folder, running, comparison, force, resume, {"cshq_scores": scores})
 
 
 def _score(data: Path, options: dict[str, Any], path: Path, force: bool) -> None:
@@ -113,7 +116,8 @@ def _score(data: Path, options: dict[str, Any], path: Path, force: bool) -> None
     if options.get("counts"):
         raise InputError("--score-only scores each row once. Leave out --counts.")
     reading = dict(options)
-    reading.pop("types", None)  # The scores are the same under any model.
+    for name in ("types", "labels", "missing_predictors"):  # None of these changes a score.
+        reading.pop(name, None)
     coding = Coding(reading.pop("reversal"), reading.pop("sleepiness"))
     scoring = Scoring(**{field.name: reading.pop(field.name) for field in fields(Scoring)})
     sheet = read_sheet(data, coding, reading.pop("columns"), **reading)

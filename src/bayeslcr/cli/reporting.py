@@ -10,20 +10,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bayeslcr
-from bayeslcr.cli.output import Folder, Force, SetAsideError, claim_file
+from bayeslcr.cli.output import Folder, SetAsideError
 from bayeslcr.cli.terminal import say
-from bayeslcr.cli.verdicts import conclude, fit_failure
+from bayeslcr.data.options.codes import Codes
 from bayeslcr.errors import InputError
-from bayeslcr.files import REPORT
 from bayeslcr.files.failures import cannot_write, system_error
 
 if TYPE_CHECKING:
     import pandas as pd
 
+REPORTS = ("report.html", "report.docx")
 # What every fit writes, and so what is checked before it starts. The rest is checked at the end.
 RESULTS = (
     "fit.nc",
-    "report.html",
+    *REPORTS,
     "summary.json",
     "tables.xlsx",
     "tables/shares.csv",
@@ -40,6 +40,7 @@ def publish(
     tables: "Mapping[str, pd.DataFrame] | None" = None,
     stages: "Mapping[str, bayeslcr.Fit] | None" = None,
     preface: str = "",
+    combine: Codes = None,
 ) -> None:
     """Write a fit's results, with any further tables and fits, and print its summary.
 
@@ -50,7 +51,7 @@ def publish(
     try:
         with folder.filling() as place:
             _save(fits, place)
-            _write_results(result, tables or {}, place)
+            _write_results(result, tables or {}, place, combine)
     except SetAsideError:
         say(f"{preface}{result}\n")
         raise
@@ -71,7 +72,7 @@ def _save(fits: "Mapping[str, bayeslcr.Fit]", place: Path) -> None:
 
 
 def _write_results(
-    result: "bayeslcr.Fit", tables: "Mapping[str, pd.DataFrame]", place: Path
+    result: "bayeslcr.Fit", tables: "Mapping[str, pd.DataFrame]", place: Path, combine: Codes
 ) -> None:
     from bayeslcr.data.export import write_csv
     from bayeslcr.report.results import BY_ROW, result_tables, summary_json, write_tables
@@ -79,6 +80,8 @@ def _write_results(
     (place / "summary.json").write_text(summary_json(result.posterior), "utf-8")
     (place / "tables").mkdir()
     every = result_tables(result.posterior) | dict(tables)
+    if combine:
+        every["combined"] = result.combined(combine)
     for name, table in every.items():
         write_csv(table, place / "tables" / f"{name}.csv")
     if (rows := result.provenance.rows) > MOST_WORKBOOK_ROWS:
@@ -88,7 +91,8 @@ def _write_results(
             if name not in BY_ROW and len(table) != rows
         }
     write_tables(result.posterior, every, place / "tables.xlsx")
-    result.report(place / "report.html")
+    for name in REPORTS:
+        result.report(place / name, combine=combine)
     if result.provenance.note:
         (place / "tables" / "00-NOTE.txt").write_text(result.provenance.note, "utf-8")
     if not result.diagnostics.converged:
@@ -123,21 +127,3 @@ def _refuges(folder: Folder) -> Iterator[Path]:
         private = Path(tempfile.gettempdir()) / f"bayeslcr-fit-{secrets.token_hex(4)}"
         private.mkdir(mode=0o777 if sys.platform == "win32" else 0o700)  # Windows has one a user.
         yield private
-
-
-def report(saved: Path, *, out: Path | None = None, force: Force = False) -> None:
-    """Rebuild the report from a saved fit.
-
-    Parameters
-    ----------
-    saved
-        A fit.nc.
-    out
-        The HTML file to write. By default it is report.html, beside the fit.
-    """
-    out = out or saved.parent / "report.html"
-    claim_file(out, force, saved, kind=REPORT)
-    result = bayeslcr.load(saved)
-    result.report(out)
-    say(f"Wrote {out}")
-    conclude(fit_failure(result))

@@ -35,7 +35,7 @@ from bayeslcr.posterior.attachments import Subscale
 from bayeslcr.posterior.provenance import Provenance
 
 # The file is read once for the scores. These options are left for reading the scores as a study.
-_FOR_THE_STUDY = ("counts", "types", "missing_predictors")
+_FOR_THE_STUDY = ("counts", "types", "missing_predictors", "labels")
 
 
 def fit(
@@ -123,6 +123,10 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
     others, vetted = _other_columns(sheet, age, reading, options)
     design = {option: reading[option] for option in OPTIONS if reading[option]}
     others = _design_columns(sheet, design) | others
+    for name in design.values():
+        codes = sheet.survey.declarations.of(sheet.table.names.position(name))
+        vetted["missing"][name] = [*codes.missing, *sheet.survey.whole.column(name).missing]
+        vetted["real"][name] = codes.real
     frame = answers(scores).assign(**others).rename_axis(index=reading["id"] or scores.index.names)
     study = Study.of(frame, items=ITEMS, id=reading["id"], **vetted, **design, **options)
 

@@ -9,7 +9,7 @@ from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.options.names import Selection
 from bayeslcr.data.predictors.distribution import as_numbers
 from bayeslcr.data.recoding import recode, recode_outcomes
-from bayeslcr.data.text import fold, quoted, tidy
+from bayeslcr.data.text import fold, listed, quoted, tidy
 from bayeslcr.errors import InputError
 
 _SAME_ROWS = "Give the data that was fitted, in the same order, with the outcomes as more columns."
@@ -29,10 +29,14 @@ class Outcomes(NamedTuple):
                 f"The outcome {quoted(both[0])} cannot be adjusted for itself. Take it out of "
                 "adjust_for= (--adjust-for) or of the outcomes."
             )
-        return cls(
-            _in_rows_used(dataset, values, "an outcome"),
-            _in_rows_used(dataset, covariates, "a covariate"),
-        )
+        values = _in_rows_used(dataset, values, "an outcome")
+        covariates = _in_rows_used(dataset, covariates, "a covariate")
+        if len(covariates) and covariates.isna().any(axis=1).all():
+            raise InputError(
+                f"No row has a value of each of {listed(covariates)}. Take one out of adjust_for= "
+                "(--adjust-for)."
+            )
+        return cls(values, covariates)
 
 
 def _in_rows_used(dataset: Dataset, frame: pd.DataFrame, role: str) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """Real data to try the package on."""
 
+import json
+import os
 from importlib.resources import files
 
 import pandas as pd
@@ -13,6 +15,7 @@ __all__ = [
     "NHANES_PREDICTORS",
     "carcinoma",
     "nhanes",
+    "write_nhanes_export",
 ]
 
 NHANES_ITEMS = (
@@ -37,6 +40,27 @@ NHANES_CREDIT = (
 )
 CARCINOMA_ITEMS = tuple("ABCDEFG")
 
+_EXPORTED = {
+    "id": ("ResponseId", "Response ID"),
+    "little_interest": ("Q1", "Little interest"),
+    "feeling_down": ("Q2", "Feeling down"),
+    "sleep_problems": ("Q3", "Sleep problems"),
+    "tired": ("Q4", "Tiredness"),
+    "appetite": ("Q5", "Appetite"),
+    "bad_about_self": ("Q6", "Bad about self"),
+    "concentration": ("Q7", "Concentration"),
+    "slow_or_restless": ("Q8", "Slow or restless"),
+    "self_harm_thoughts": ("Q9", "Thoughts of self-harm"),
+    "snoring": ("Q10", "Snoring"),
+    "told_doctor_sleep": ("Q11", "Told a doctor of poor sleep"),
+    "daytime_sleepiness": ("Q12", "Daytime sleepiness"),
+    "age": ("age", "Age"),
+    "sex": ("sex", "Sex"),
+    "ever_smoked": ("smoked", "Ever smoked"),
+    "bmi": ("bmi", "BMI"),
+    "vigorous_exercise": ("exercise", "Vigorous exercise"),
+}
+
 
 def nhanes() -> pd.DataFrame:
     """Depression and sleep in 5,533 adults of NHANES 2017-2018, indexed by its respondent number.
@@ -55,6 +79,18 @@ def nhanes() -> pd.DataFrame:
         leisure time) and ``income_to_poverty`` (5 means 5 or more).
     """
     return _read("nhanes.csv").set_index("id")
+
+
+def write_nhanes_export(path: str | os.PathLike[str]) -> None:
+    """Write :func:`nhanes` as a new CSV file, laid out as an online survey's export would be.
+
+    The answers are real. The layout imitates that of Qualtrics: three rows of headings, and -99
+    where a question went unanswered.
+    """
+    table = nhanes().reset_index()[list(_EXPORTED)].astype(object).fillna(-99)
+    headings = [(*pair, json.dumps({"ImportId": pair[0]})) for pair in _EXPORTED.values()]
+    with open(path, "x", encoding="utf-8", newline="") as file:
+        table.set_axis(pd.MultiIndex.from_tuples(headings), axis=1).to_csv(file, index=False)
 
 
 def carcinoma() -> pd.DataFrame:

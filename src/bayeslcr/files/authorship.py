@@ -4,6 +4,7 @@ In a results folder the manifest's digest decides. Elsewhere the file's own cont
 """
 
 import csv
+import hashlib
 import json
 import re
 import zipfile
@@ -66,6 +67,29 @@ def _is_workbook(path: Path) -> bool:
     return texts[:2] in ([b"topic", b"about"], [b"topic", b"NOT CONVERGED"])
 
 
+def document_mark(parts: zipfile.ZipFile) -> bytes:
+    """The comment of a Word file's archive. Any change to its parts outdates it."""
+    sums = sorted((part.filename, part.CRC) for part in parts.infolist())
+    return b"bayeslcr " + hashlib.sha256(repr(sums).encode()).hexdigest().encode()
+
+
+def _is_document(path: Path) -> bool:
+    with zipfile.ZipFile(path) as parts:
+        return parts.comment == document_mark(parts)
+
+
+def source_mark(source: bytes) -> bytes:
+    """The line that ends a LaTeX file. Any change to the rest outdates it."""
+    return b"% bayeslcr " + hashlib.sha256(source).hexdigest().encode() + b"\n"
+
+
+def _is_source(path: Path) -> bool:
+    if path.suffix.lower() != ".tex":
+        return False
+    content, size = path.read_bytes(), len(source_mark(b""))
+    return content[-size:] == source_mark(content[:-size])
+
+
 def _is_checkpoint(path: Path) -> bool:
     with zipfile.ZipFile(path) as arrays, arrays.open("header.npy") as header:
         return '{"key": '.encode("utf-32-le") in header.read(256)
@@ -92,4 +116,13 @@ def _is_fit(path: Path) -> bool:
         return False
 
 
-_TESTS = (_is_report, _is_summary, _is_workbook, _is_checkpoint, _is_table, _is_fit)
+_TESTS = (
+    _is_report,
+    _is_summary,
+    _is_workbook,
+    _is_document,
+    _is_source,
+    _is_checkpoint,
+    _is_table,
+    _is_fit,
+)

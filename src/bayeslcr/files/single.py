@@ -13,7 +13,8 @@ from bayeslcr.files.locks import BusyError, lock_of, locked
 from bayeslcr.files.manifest import MANIFEST, digest, listed, write_entries
 from bayeslcr.files.scratch import scratch_in, sweep
 
-_LIKE_DATA = ("", ".xlsx")  # The names that Python methods write, and that a data file can have.
+# The names that Python methods write, and that a user's own data or manuscript can have.
+_LIKE_DATA = ("", ".xlsx", ".docx", ".tex")
 
 
 def check_writable(path: Path, kind: Kind | None = None) -> None:

@@ -139,7 +139,7 @@ class Attachments:
         What a shareable view leaves out.
     two_valued
         In such a view, the lower and the higher value of each numeric term that has only two.
-    continuum
+    continuum, units
         In a fit without its rows, what they showed.
     """
 
@@ -151,6 +151,7 @@ class Attachments:
     two_valued: Mapping[str, Sequence[float]] = field(default_factory=dict)
     continuum: Continuum | None = None
     covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
+    units: Mapping[str, float] = field(default_factory=dict)
 
     def methods(self) -> list[str]:
         """Sentences for the methods paragraph, on the steps that came before this fit."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,14 +43,14 @@ class Classifier:
         cls,
         dataset: Dataset,
         rows: Integers | None = None,
-        weights: NDArray[np.number] | None = None,
+        weights: NDArray[Any] | None = None,
         predictors: bool = True,
     ) -> "Classifier":
         """For all the rows used or some ``rows``, with their own weights or others."""
         chosen = slice(None) if rows is None else rows
         answers, values = dataset.answers[chosen], dataset.values[chosen]
         groups = dataset.groups[chosen]
-        weights = dataset.weights[chosen] if weights is None else weights.astype(float)
+        weights = np.asarray(dataset.weights[chosen] if weights is None else weights, float)
         design, completions = _completed(dataset, rows, predictors)
         completed = design.matrix(completions.frame)
         matrix = completions.averaging() @ completed if completions.incomplete.any() else completed

@@ -1,15 +1,16 @@
 """A relabelled posterior and its tables."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.options.declaring import LABELS
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.model.count_prior import log_mixture_terms, occupied_prior
@@ -22,9 +23,12 @@ from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.convergence.diagnostics import Diagnostics, diagnose
 from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.posterior.convergence.rule import held_classes
+from bayeslcr.posterior.display import matched_labels
 from bayeslcr.posterior.estimates import estimates
+from bayeslcr.posterior.population.influence import completed
 from bayeslcr.posterior.population.spread import POSITIVE, PROBABILITY, Spread
 from bayeslcr.posterior.provenance import Provenance, missing_values
+from bayeslcr.posterior.units import column_units, readable_units
 from bayeslcr.sampling.adjusting import adjust
 from bayeslcr.sampling.draws import Adjusted, Draws
 from bayeslcr.sampling.problem import build_problem
@@ -54,6 +58,7 @@ class Posterior:
     condition: int | None = None  # the number of classes that this view takes as given
     attachments: Attachments = field(default_factory=Attachments)
     choice: Choice | None = None  # None if nothing was searched for
+    order: tuple[int, ...] | None = None  # if not by size, each class's position when they were
     # The fit behind a shareable view, whose work it reuses. ``replace`` does not carry it over.
     _owner: "Posterior | None" = field(default=None, init=False)
 
@@ -161,6 +166,28 @@ class Posterior:
     @property
     def selected_coefficients(self) -> pd.DataFrame:
         return self._coefficient_table(self.draws)
+
+    @cached_property
+    def units(self) -> dict[str, float]:
+        """By numeric predictor, the step for which its effect is shown."""
+        if self.respondents is None:
+            return dict(self.attachments.units)
+        return readable_units(self.respondents)
+
+    @property
+    def odds_ratios(self) -> pd.DataFrame:
+        return self.in_units(self.coefficients)
+
+    def in_units(self, coefficients: pd.DataFrame) -> pd.DataFrame:
+        """The odds ratios of a table of coefficients, for a step of each term's readable unit."""
+        design = self.codebook.design
+        return tables.ratio_table(coefficients, design, column_units(design, self.units))
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """The display names that the user gave."""
+        given = LABELS.read(self.provenance.reading.get("labels"))
+        return matched_labels(given, self.codebook, self.attachments) if given else {}
 
     @property
     def centres(self) -> Floats | None:
@@ -307,6 +334,13 @@ class Posterior:
         """(row used, class) the numbers in :attr:`membership`."""
         return self._owner.probabilities if self._owner else self.classify(self.dataset)
 
+    @cached_property
+    def averaging(self) -> sparse.csr_array:
+        """(row used, completion) the chance of each way to fill in a row's missing predictors."""
+        if not self.dataset.completions.incomplete.any():
+            return self.dataset.completions.averaging()
+        return completed(self.dataset, self.draws)[0]
+
     def classify(self, dataset: Dataset) -> Floats:
         """(row used, class) the probabilities of any rows that have this codebook."""
         if not dataset.used.any():
@@ -321,42 +355,6 @@ class Posterior:
         values = np.full((len(dataset.used), len(self.classes)), np.nan)
         values[dataset.used] = probabilities
         return pd.DataFrame(values, dataset.index, self.classes)
-
-    def relabel(
-        self,
-        names: Sequence[str] | Mapping[Hashable, str] | None = None,
-        reference: Hashable | None = None,
-    ) -> Self:
-        view = self
-        if isinstance(names, Mapping):
-            renamed = {self._position(old): new for old, new in names.items()}
-            names = [renamed.get(at, old) for at, old in enumerate(self.classes)]
-        if names is not None:
-            texts = () if isinstance(names, str) else tuple(map(str, names))
-            if not len(texts) == len(set(texts)) == len(self.classes):
-                raise InputError(f"Give {len(self.classes)} different names, one for each class.")
-            view = replace(self, names=texts)
-        if reference is None:
-            return view
-        known = view if reference in view.classes else self
-        return replace(view, reference=known._position(reference))
-
-    def _position(self, group: Hashable) -> int:
-        for position, label in enumerate(self.classes):
-            if group in (label, position + 1):
-                return position
-        raise InputError(f"There is no class {group!r}. The classes are {list(self.classes)}.")
-
-    def given(self, classes: int) -> Self:
-        held = np.unique(held_classes(self.specification, self.run.draws)).tolist()
-        if classes not in held:
-            raise InputError(
-                f"No draw has {classes!r} classes; they have {', '.join(map(str, held))}. "
-                f"Fit that number with classes={classes!r}."
-            )
-        if classes == len(self.classes):
-            return replace(self, condition=int(classes))
-        return replace(self, condition=int(classes), names=None, reference=0)
 
     def _needs(self, name: str, *modes: str) -> None:
         if self.specification.classes not in modes:

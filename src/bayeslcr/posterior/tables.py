@@ -84,6 +84,17 @@ def coefficient_table(
     return table
 
 
+def ratio_table(coefficients: pd.DataFrame, design: Design, units: Floats) -> pd.DataFrame:
+    """exp(unit * coefficient), but for the intercept. ``units`` are by column of the design."""
+    terms = coefficients.index.get_level_values("term")
+    slopes = coefficients[terms != design.columns[0]]
+    per = pd.Series(units, design.columns)[slopes.index.get_level_values("term")].to_numpy()
+    with np.errstate(over="ignore"):
+        ratios = np.exp(slopes[["mean", "lower", "upper"]].mul(per, axis=0))
+    ratios = ratios.rename(columns={"mean": "odds_ratio"})
+    return ratios.assign(per=per, inclusion=slopes["inclusion"])
+
+
 def coefficient_draws(
     draws: Draws, codebook: Codebook, reference: int, centres: Floats | None
 ) -> list[tuple[Floats, Spread]]:

@@ -11,6 +11,7 @@ from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.shapes import LEAST_MISPLACED
 from bayeslcr.posterior.attachments import ExtraTable
 from bayeslcr.report.blocks import Cell, Table, class_cells
+from bayeslcr.report.naming import Naming, amount
 from bayeslcr.report.selection import classes_left_out, left_out, shown_classes, variables_in
 from bayeslcr.report.wording import (
     BLANK,
@@ -41,12 +42,11 @@ def _by_class(analysis: Analysis, caption: str, head: str, cells: pd.Series, not
     """Classes across. ``cells`` has an index whose last level is the class."""
     count = len(analysis.classes)
     classes = shown_classes(analysis)
-    rows = []
+    rows, shown = [], Naming(analysis)
     for first in range(0, min(len(cells), _MOST_ROWS * count), count):
         name, *level = cells.index[first][:-1]
-        rows.append(
-            [Cell(str(name), " ".join(map(str, level))), *cells.iloc[first : first + classes]]
-        )
+        label = Cell(shown(name), " ".join(shown.level(name, str(own)) for own in level))
+        rows.append([label, *cells.iloc[first : first + classes]])
     note = left_out(len(rows), len(cells) // count, "rows") + classes_left_out(analysis) + note
     return Table(caption, [head, *class_cells(analysis)[:classes]], rows, note)
 
@@ -83,15 +83,28 @@ def classification(analysis: Analysis) -> Table:
     )
 
 
+def _in_readable_units(analysis: Analysis) -> pd.DataFrame:
+    """The marginal effects, with slopes for a step that can be read, and categories' own labels."""
+    table, shown = analysis.marginal_effects, Naming(analysis)
+    keys, steps = [], []
+    for name, level, group in table.index:
+        steps.append(analysis.units.get(name, 1.0) if level == "per unit" else 1.0)
+        level = " vs ".join(shown.level(name, part) for part in level.split(" vs "))
+        keys.append((name, level if steps[-1] == 1 else f"per {amount(steps[-1])}", group))
+    table[["mean", "lower", "upper"]] *= np.reshape(steps, (-1, 1))
+    return table.set_axis(pd.MultiIndex.from_tuples(keys, names=table.index.names))
+
+
 def marginal_effects(analysis: Analysis) -> Table:
-    cells = _estimates(analysis.marginal_effects[["mean", "lower", "upper"]], True, 100, 1)
+    effects = _in_readable_units(analysis)
+    cells = _estimates(effects[["mean", "lower", "upper"]], True, 100, 1)
     note = "The change in the probability of each class, averaged over the respondents."
     note += " Bold marks an interval that excludes zero."
     if len(analysis.codebook.design.variables) > 1:
         note += " Each is from the model with every predictor."
     if analysis.specification.selects_predictors:
         note += " Inclusion is the probability that it matters at all."
-        inclusion = analysis.marginal_effects["inclusion"]
+        inclusion = effects["inclusion"]
         prior = analysis.predictor_inclusion_prior
         terms = [term for term in analysis.codebook.design.terms if prior[term.name] == 1]
         kept = {name for term in terms for name in variables_in(term)}
@@ -158,7 +171,7 @@ def outcome_tests(analysis: Analysis) -> Table:
     table = analysis.outcome_tests
     rows = [
         [
-            Cell(str(test.Index)),
+            Cell(Naming(analysis)(str(test.Index))),
             Cell(f"{test.classes}"),
             Cell(number(test.f)),
             Cell(
@@ -264,6 +277,8 @@ def _column(values: pd.Series) -> list[str]:
     """One number of decimals for a whole column."""
     if values.name == "probability":
         return [probability(value) for value in values.astype(float)]
+    if values.name == "bootstrap_p":
+        return [p_value(value) for value in values.astype(float)]
     decimals = 0 if values.dtype.kind in "iu" else 2
     if values.dtype.kind == "f" and values.abs().max() >= 10:
         decimals = 1

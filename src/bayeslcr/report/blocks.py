@@ -21,6 +21,7 @@ class Cell:
     colour: str = ""  # a class's swatch
     shade: float = 0.0  # from 0 to 1
     strong: bool = False
+    inset: bool = False  # under the heading above it
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Table:
     lead: str = ""  # what must be read before the numbers
     folded: bool = False  # shown on request
     words: int = 1  # the leading columns that hold words, where the rest hold numbers
+    open_rows: int = 9  # past which a page folds it too
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.rows) * len(self.parts) > self.open_rows
 
     @property
     def parts(self) -> list[list[int]]:

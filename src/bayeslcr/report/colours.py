@@ -1,4 +1,7 @@
-"""One colour and one marker for each class, by its position."""
+"""One colour, one marker and one dash for each class, by its position.
+
+The markers and dashes tell the classes apart in greyscale.
+"""
 
 # Okabe and Ito's colour-blind safe set, with grey for its faint yellow; then four of Paul Tol's.
 COLOURS = (
@@ -6,4 +9,11 @@ COLOURS = (
     *("#332288", "#DDCC77", "#882255", "#999933"),
 )
 MARKERS = "os^Dv<>PXph*"
+DASHES = ((), (4, 1.6), (1, 1.2), (5, 1.3, 1, 1.3), (8, 2), (3, 1.2, 1, 1.2, 1, 1.2)) * 2
 INK, MUTED, RULE, ALARM = "#1c2430", "#566070", "#d5dae1", "#a4161a"
+
+
+def tint(colour: str, strength: float) -> str:
+    """The colour thinned with white. Unlike transparency, that can be saved as EPS."""
+    parts = (int(colour[at : at + 2], 16) for at in (1, 3, 5))
+    return "#" + "".join(f"{round(255 - strength * (255 - part)):02x}" for part in parts)

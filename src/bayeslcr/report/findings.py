@@ -20,6 +20,8 @@ from bayeslcr.report.cautions import measured_cautions
 from bayeslcr.report.distributions import Moments, item_estimates, moments
 from bayeslcr.report.evidence import item_evidence, predictor_bands, predictor_evidence
 from bayeslcr.report.links import link_findings
+from bayeslcr.report.naming import Naming, amount
+from bayeslcr.report.ratios import BOUNDS
 from bayeslcr.report.sample import sample_findings
 from bayeslcr.report.selection import (
     classes_left_out,
@@ -42,7 +44,10 @@ from bayeslcr.report.wording import (
 
 _LEAST_GAP = 0.1  # in an answer's probability, for it to be called typical of a class
 _MARKS = 3
-RATIO = ["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]
+
+
+def title(posterior: Posterior) -> str:
+    return f"Latent class {'regression' if posterior.codebook.design.terms else 'analysis'}"
 
 
 def subtitle(posterior: Posterior) -> str:
@@ -59,7 +64,7 @@ def subtitle(posterior: Posterior) -> str:
 
 def findings(posterior: Analysis) -> list[str]:
     """The headline, and then the rest."""
-    lines = [count_finding(posterior)]
+    lines, shown = [count_finding(posterior)], Naming(posterior)
     shares = posterior.shares["mean"]
     if shares.isna().any() and not posterior.lacks_evidence:
         lines.append("There are too few draws to describe the classes.")
@@ -72,7 +77,7 @@ def findings(posterior: Analysis) -> list[str]:
         lines.insert(1, posterior.continuum.verdict)
         lines.append(rival_finding(posterior))
         if has_contrasts(posterior):
-            lines += [item_evidence(posterior), *_predictors(posterior)]
+            lines += [item_evidence(posterior, shown), *_predictors(posterior, shown)]
     elif posterior.codebook.links:
         lines.append(scale_finding(posterior))
     elif not posterior.lacks_evidence:
@@ -84,10 +89,10 @@ def findings(posterior: Analysis) -> list[str]:
     else:
         lines.append("So no classes are described. More respondents or other items may show some.")
         lines.append(scale_finding(posterior))
-    lines += link_findings(posterior)
-    lines += measured_cautions(posterior)
-    lines += [taken_as_numbers(posterior), accounting(posterior)]
-    lines += [" ".join(filter(None, sample_findings(posterior))), " ".join(notes(posterior))]
+    lines += link_findings(posterior, shown)
+    lines += measured_cautions(posterior, shown)
+    sample = " ".join(filter(None, [accounting(posterior), *sample_findings(posterior, shown)]))
+    lines += [taken_as_numbers(posterior), sample, " ".join(notes(posterior))]
     return list(filter(None, lines))
 
 
@@ -127,24 +132,29 @@ def quality(analysis: Analysis) -> list[str]:
     return lines + (flags or [checks.verdict])
 
 
-def _predictors(posterior: Posterior) -> list[str]:
+def _predictors(posterior: Posterior, shown: Naming) -> list[str]:
     """Which terms matter, and the clearest odds ratio of the first few."""
     design = posterior.codebook.design
-    table = posterior.coefficients
     if not design.terms:
         return []
+    table = posterior.odds_ratios
+    clarity = (posterior.coefficients["mean"] / posterior.coefficients["sd"]).abs()
     reference = class_names(posterior)[posterior.reference]
     columns = table.index.get_level_values("term")
-    is_clear = np.array([odds_ratio(*row).clear for row in table[RATIO].to_numpy()])
+    is_clear = np.array([odds_ratio(*row).clear for row in table[BOUNDS].to_numpy()])
     known = [
-        term for term in design.terms if columns[table["mean"].notna()].isin(term.columns).any()
+        term
+        for term in design.terms
+        if columns[table["odds_ratio"].notna()].isin(term.columns).any()
     ]
     clear = [term for term in known if columns[is_clear].isin(term.columns).any()]
     lines = []
     if posterior.specification.selects_predictors:
         band = predictor_bands(posterior)
-        lines.append(predictor_evidence(posterior))
-        diffuse = [term.name for term in known if band[term.name] == "for" and term not in clear]
+        lines.append(predictor_evidence(posterior, shown))
+        diffuse = [
+            shown(term.name) for term in known if band[term.name] == "for" and term not in clear
+        ]
         if diffuse:
             lines.append(
                 f"For {series(diffuse)}, no one odds ratio against {reference} has a 95% interval "
@@ -153,7 +163,7 @@ def _predictors(posterior: Posterior) -> list[str]:
             )
         clear = [term for term in clear if band[term.name] in ("for", "kept")]
     elif known:
-        which = series(term.name for term in clear) or "no predictor"
+        which = series(shown(term.name) for term in clear) or "no predictor"
         lines.append(
             f"A 95% interval for an odds ratio against {reference} excludes 1 for {which}."
         )
@@ -166,31 +176,30 @@ def _predictors(posterior: Posterior) -> list[str]:
         if sum(bool(reads[term] & other) for other in reads.values()) > 1:
             continue
         rows = table[is_clear & columns.isin(term.columns)]
-        scores = (rows["mean"] / rows["sd"]).abs()
+        scores = clarity[rows.index]
         group, column = scores.idxmax()
-        ratio = odds_ratio(*rows.loc[(group, column), RATIO])
+        ratio = odds_ratio(*rows.loc[(group, column), BOUNDS])
         text = (
-            f"{_change(posterior, term, column)} goes with {ratio.estimate} times the odds of "
+            f"{_change(shown, term, column)} goes with {ratio.estimate} times the odds of "
             f"being in {names[group]} rather than {reference} (95% interval {ratio.span})"
         )
         if len(reads) > 1:
             text += ", other predictors being equal"
         clearest.append((-scores.max(), text))
-    return lines + [f"{text}." for _, text in sorted(clearest)[:2]]
+    return [" ".join(lines), " ".join(f"{text}." for _, text in sorted(clearest)[:2])]
 
 
-def _change(posterior: Posterior, term: Term, column: str) -> str:
+def _change(shown: Naming, term: Term, column: str) -> str:
     """The change in a term of one factor to which a column's odds ratio belongs."""
-    factor = term.factors[0]
+    factor, name = term.factors[0], shown(term.name)
     if factor.levels:
-        level = factor.contrasted[term.columns.index(column)]
-        return f"For {factor.name}, “{level}” as against “{factor.reference}”"
-    if column not in posterior.attachments.two_valued:
-        return f"Each extra unit of {column}"
-    low, high = posterior.attachments.two_valued[column]
-    if high - low == 1:
-        return f"For {column}, {text_of(high)} as against {text_of(low)}"
-    return f"For {column}, each unit of the step from {text_of(low)} to {text_of(high)}"
+        levels = factor.contrasted[term.columns.index(column)], str(factor.reference)
+        level, reference = (shown.level(factor.name, own) for own in levels)
+        return f"For {name}, “{level}” as against “{reference}”"
+    if values := shown.posterior.attachments.two_valued.get(column):
+        return f"For {name}, {text_of(values[1])} as against {text_of(values[0])}"
+    unit = shown.posterior.units.get(column, 1.0)
+    return f"Each extra {'unit' if unit == 1 else f'{amount(unit)} units'} of {name}"
 
 
 @dataclass(frozen=True)
@@ -281,5 +290,12 @@ def overview(posterior: Posterior) -> list[Table]:
         "have 95% intervals."
     )
     return [
-        Table("The classes at a glance", ["Class", "Typical answers", "Share"], rows, note, words=2)
+        Table(
+            "The classes at a glance",
+            ["Class", "Typical answers", "Share"],
+            rows,
+            note,
+            words=2,
+            open_rows=len(rows),
+        )
     ]

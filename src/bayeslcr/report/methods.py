@@ -15,6 +15,7 @@ from bayeslcr.posterior.convergence.diagnostics import sampled_probabilities
 from bayeslcr.posterior.convergence.rule import LEAST_ESS, MOST_ERROR, MOST_RHAT
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.links import continuum_methods, link_methods
+from bayeslcr.report.naming import Naming
 from bayeslcr.report.sample import sample_methods
 from bayeslcr.report.wording import has_classes, probability, series
 
@@ -29,8 +30,19 @@ _WHY = {
 
 
 def methods(posterior: Analysis) -> str:
-    parts = (_model, _count, _priors, _sampler, _run, _summaries, _further)
-    return " ".join(sentence for part in parts for sentence in part(posterior))
+    return " ".join(paragraphs(posterior, Naming(posterior)))
+
+
+def paragraphs(posterior: Analysis, shown: Naming) -> list[str]:
+    """On the model, the number of classes, the priors, the sampling, and what is reported."""
+    parts = (
+        _model(posterior, shown),
+        _count(posterior),
+        _priors(posterior),
+        _sampler(posterior) + _run(posterior),
+        _summaries(posterior) + _further(posterior, shown),
+    )
+    return [" ".join(sentences) for sentences in parts if sentences]
 
 
 def _setting(value: Any) -> str:
@@ -69,7 +81,7 @@ def _coefficient_sd(priors: Priors, terms: tuple[Term, ...]) -> str:
     return f"{scales} (equally likely, and one for each term{exceptions})"
 
 
-def _model(posterior: Posterior) -> list[str]:
+def _model(posterior: Posterior, shown: Naming) -> list[str]:
     source = posterior.provenance
     codebook = posterior.codebook
     specification = posterior.specification
@@ -97,11 +109,11 @@ def _model(posterior: Posterior) -> list[str]:
             )
         sentences.append(
             "Class membership followed a multinomial logistic regression on "
-            f"{series((term.name for term in terms), 20)}, {how}."
+            f"{series((shown(term.name) for term in terms), 20)}, {how}."
         )
     elif codebook.design.terms and not codebook.links.direct:
         sentences.append("With one class, the predictors had nothing to predict.")
-    sentences += sample_methods(posterior)
+    sentences += sample_methods(posterior, shown)
     if excluded := source.rows - source.rows_used:
         sentences.append(f"We excluded {excluded:,} of {counted(source.rows, 'row')}.")
     return sentences
@@ -355,7 +367,7 @@ def _run(posterior: Posterior) -> list[str]:
         )
     criteria = []
     if posterior.convergence["mcse"].isna().any():
-        criteria.append(f"rank-normalised R-hat at most {MOST_RHAT}")
+        criteria.append(f"rank-normalised R-hat (Vehtari et al. 2021) at most {MOST_RHAT}")
         criteria.append(f"a bulk effective sample size of at least {LEAST_ESS}")
     if probabilities := sampled_probabilities(posterior.convergence):
         criteria.append(f"Monte Carlo error under {MOST_ERROR} for {probabilities}")
@@ -366,7 +378,7 @@ def _run(posterior: Posterior) -> list[str]:
     return [*sentences, f"{lead} {rule}."]
 
 
-def _further(posterior: Analysis) -> list[str]:
+def _further(posterior: Analysis, shown: Naming) -> list[str]:
     if posterior.respondents is None:
         return []
     corrected = (
@@ -374,7 +386,9 @@ def _further(posterior: Analysis) -> list[str]:
         "Hagenaars (2004), applied to each draw with a Bayesian bootstrap of the respondents."
     )
     if covariates := list(posterior.attachments.covariates):
-        corrected += f" They were adjusted for {series(covariates, 20)} by linear regression."
+        corrected += (
+            f" They were adjusted for {series(map(shown, covariates), 20)} by linear regression."
+        )
     corrected += " Differences between the classes were tested by Wald tests."
     codebook = posterior.codebook
     subjects = ["of item pairs"] if len(codebook.items) > 1 else []
@@ -402,7 +416,8 @@ def _summaries(posterior: Posterior) -> list[str]:
             f"occupied {'classes' if count > 1 else 'class'}."
         )
     if count > 1:
-        sentences.append("Classes were relabelled by Stephens' (2000) method and ordered by size.")
+        ordered = "" if posterior.order else " and ordered by size"
+        sentences.append(f"Classes were relabelled by Stephens' (2000) method{ordered}.")
     if count > 1 and not posterior.draws.terms.all():
         sentences.append(_adjustment(posterior))
     kind = "design-based" if posterior.codebook.survey else "highest-density"

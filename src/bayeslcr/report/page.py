@@ -2,11 +2,10 @@
 
 import re
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bayeslcr.data.options.codes import Codes
 from bayeslcr.data.text import printable
-from bayeslcr.files import REPORT, check_writable, replacing
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.report import findings, sections
 from bayeslcr.report.blocks import Cell, Picture
@@ -15,12 +14,14 @@ from bayeslcr.report.cautions import ordinal_hint
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
+
 
 def _inline(picture: Picture, salt: object) -> dict[str, Any]:
     """The inside of a plot's SVG, whose text Matplotlib has escaped, without its repeated ids."""
     from markupsafe import Markup
 
-    from bayeslcr.report.plots.sheet import rendered
+    from bayeslcr.report.plots.saving import rendered
 
     figure = picture.draw()
     svg = rendered(figure, "svg", str(salt)).decode()
@@ -55,6 +56,7 @@ def _templates() -> "Environment":
         content if isinstance(content, Cell) else Cell(content)
     )
     environment.filters["inline"] = _inline
+    environment.filters["sentences"] = lambda text: _SENTENCE_END.split(text, maxsplit=1)
     return environment
 
 
@@ -71,21 +73,18 @@ def _render(template: str, analysis: Analysis, **content: Any) -> str:
     )
 
 
-def write_report(analysis: Analysis, path: Path) -> None:
-    check_writable(path, REPORT)
-    analysis = shareable(analysis)
-    kind = "regression" if analysis.codebook.design.terms else "analysis"
-    found = [*findings.findings(analysis), *findings.quality(analysis), ordinal_hint(analysis)]
-    html = _render(
+def report_html(view: Analysis, combine: Codes) -> str:
+    """From a shareable view."""
+    found = [*findings.findings(view), *findings.quality(view), ordinal_hint(view)]
+    return _render(
         "report.html",
-        analysis,
-        title=f"Latent class {kind}",
-        subtitle=findings.subtitle(analysis),
+        view,
+        title=findings.title(view),
+        subtitle=findings.subtitle(view),
         findings=list(filter(None, found)),
-        sections=sections.sections(analysis),
+        leading=sections.leading_figure(view, combine),
+        sections=sections.sections(view, combine),
     )
-    with replacing(path) as temporary:
-        temporary.write_text(html, "utf-8")
 
 
 def notebook_html(analysis: Analysis) -> str:
@@ -94,5 +93,6 @@ def notebook_html(analysis: Analysis) -> str:
         "notebook.html",
         analysis,
         findings=findings.findings(analysis),
+        leading=[],
         tables=sections.notebook_tables(analysis),
     )

@@ -41,8 +41,18 @@ def _dropped_predictors(posterior: Posterior) -> bool:
     return asked and not posterior.codebook.design.terms
 
 
-def _is_view(posterior: Posterior) -> bool:
-    return bool(posterior.names or posterior.reference or posterior.condition)
+def _relabelling(posterior: Posterior) -> dict[str, Any]:
+    """The arguments of ``relabel`` that lead here from the classes numbered by size."""
+    numbers = [at + 1 for at in posterior.order or range(len(posterior.classes))]
+    arguments: dict[str, Any] = {}
+    if posterior.names:
+        named = [(numbers[at], own) for at, own in enumerate(posterior.names) if own != str(at + 1)]
+        arguments["names"] = dict(sorted(named))
+    if posterior.order:
+        arguments["order"] = numbers
+    if numbers[posterior.reference] != 1:
+        arguments["reference"] = numbers[posterior.reference]
+    return arguments
 
 
 def python(posterior: Posterior) -> str:
@@ -67,10 +77,9 @@ def python(posterior: Posterior) -> str:
     lines += [f"fit = fit.extend({draws or ''})" for draws in source.extensions]
     if posterior.condition:
         lines.append(f"fit = fit.given(classes={posterior.condition})")
-    if posterior.names or posterior.reference:
-        names = list(posterior.names) if posterior.names else None
-        reference = list(posterior.classes)[posterior.reference]
-        lines.append(f"fit = fit.relabel(names={names!r}, reference={reference!r})")
+    if relabelling := _relabelling(posterior):
+        given = ", ".join(f"{name}={value!r}" for name, value in relabelling.items())
+        lines.append(f"fit = fit.relabel({given})")
     return "\n".join(lines)
 
 
@@ -83,16 +92,18 @@ def _form(name: str, setting: Any) -> Form:
 
 
 def command(posterior: Posterior) -> str | None:
-    """For bash, PowerShell or cmd. None where only Python can say it, as for renamed classes."""
+    """For bash, PowerShell or cmd. None where only Python can say it, as for a data frame."""
     source = posterior.provenance
     priors = posterior.specification.priors
-    if not source.source or _is_view(posterior) or _dropped_predictors(posterior):
+    if not source.source or posterior.condition or _dropped_predictors(posterior):
         return None
     options = source.reading | _settings(posterior.specification) | _prior_changes(priors)
     if priors.kind == "paper":
         options["priors"] = "paper"
     if compared := posterior.attachments.tables.get("compare"):
         options["compare"] = ",".join(map(str, compared.table.index))
+        if "bootstrap_replicates" in compared.table:
+            options["bootstrap"] = int(compared.table["bootstrap_replicates"].iloc[0])
     words = [f"bayeslcr {source.command} {shell.path_word(source.source)}"]
     for name, setting in (options | {"out": "repeat"}).items():
         form = _form(name, setting)
@@ -102,11 +113,16 @@ def command(posterior: Posterior) -> str | None:
         words += form.words(name, value)
     # No way of continuing a line is common to the shells.
     lines = [" ".join(words)]
-    if not lines[0].isprintable():
-        return None
     folder = "repeat"
     for step, draws in enumerate(source.extensions, start=2):
         more = f" --draws {draws}" if draws else ""
         lines.append(f"bayeslcr extend {folder}/fit.nc{more} --out repeat-{step}")
         folder = f"repeat-{step}"
-    return "\n".join(lines)
+    if relabelling := _relabelling(posterior):
+        names = {str(number): [name] for number, name in relabelling.pop("names", {}).items()}
+        if not CODES.can_write(names):
+            return None
+        words = [f"bayeslcr relabel {folder}/fit.nc", *CODES.words("names", names)]
+        words += [f"--{name} {','.join(entries(value))}" for name, value in relabelling.items()]
+        lines.append(" ".join([*words, "--out relabelled"]))
+    return "\n".join(lines) if all(map(str.isprintable, lines)) else None

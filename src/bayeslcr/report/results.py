@@ -34,6 +34,8 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
     """Every table, under the name that it has on a fit. ``rows`` adds those of single rows."""
     specification = posterior.specification
     names = ["shares", "profiles", "coefficients", "item_inclusion", "predictor_inclusion"]
+    if posterior.codebook.design.terms:
+        names.insert(3, "odds_ratios")
     if len(posterior.means):
         names.insert(2, "means")
     if any(measured_family(item.type).free_sd for item in posterior.codebook.measured):
@@ -172,6 +174,7 @@ def summary_json(analysis: Analysis) -> str:
         "predictor_inclusion": posterior.predictor_inclusion.dropna().to_dict(),
         "predictor_inclusion_prior": posterior.predictor_inclusion_prior.to_dict(),
         "coefficients": _records(posterior.coefficients),
+        "odds_ratios": _records(posterior.odds_ratios),
         **{name: _records(table) for name, table in _link_tables(posterior, rows=False).items()},
         "settings": source.reading | posterior.specification.options(),
         "versions": source.versions,

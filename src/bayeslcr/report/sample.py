@@ -155,11 +155,11 @@ def _design_effects(posterior: Posterior) -> Table:
     return Table("Design effects", ["Estimate", *class_cells(posterior)[:count]], rows, note)
 
 
-def sample_methods(posterior: Posterior) -> list[str]:
+def sample_methods(posterior: Posterior, shown: Shown) -> list[str]:
     sentences = []
     if len(table := _imputed(posterior)):
         listed = series(
-            (f"{name} ({percent(share, 1)})" for name, share in table["share"].items()), 20
+            (f"{shown(name)} ({percent(share, 1)})" for name, share in table["share"].items()), 20
         )
         sentences.append(
             f"Missing values of {listed} were taken to be missing at random, and were summed out "

@@ -4,12 +4,14 @@ import math
 from functools import partial
 
 from bayeslcr.data.codebook import Item
+from bayeslcr.data.options.codes import Codes
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.privacy.options import WITHHELD
 from bayeslcr.report import analysis_tables, choice, repeating, tables
 from bayeslcr.report.blocks import Block, Code, Heading, Picture, Table
 from bayeslcr.report.links import link_section
-from bayeslcr.report.methods import methods
+from bayeslcr.report.methods import paragraphs
+from bayeslcr.report.naming import Naming
 from bayeslcr.report.plots import Plots
 from bayeslcr.report.sample import sample_blocks
 from bayeslcr.report.selection import (
@@ -19,7 +21,13 @@ from bayeslcr.report.selection import (
     partition_is_single,
 )
 from bayeslcr.report.statements import count_finding
-from bayeslcr.report.wording import has_classes, has_contrasts, interval, small_classes
+from bayeslcr.report.wording import (
+    has_classes,
+    has_contrasts,
+    interval,
+    is_described,
+    small_classes,
+)
 
 _ITEMS_A_PAGE = 17
 _ABOUT_THE_NUMBER = ("compare", "two_stage")
@@ -31,11 +39,11 @@ _WITHOUT_ROWS = (
 )
 
 
-def sections(analysis: Analysis) -> dict[str, list[Block]]:
+def sections(analysis: Analysis, combine: Codes) -> dict[str, list[Block]]:
     """The blocks under each heading. A section with nothing to say is left out."""
     content: dict[str, list[Block]] = {
         "Respondents": _respondents(analysis),
-        "Classes": _classes(analysis),
+        "Classes": _classes(analysis, combine),
         "Number of classes": _number(analysis),
         "Types or a continuum": link_section(analysis),
         "Items": _items(analysis),
@@ -43,11 +51,22 @@ def sections(analysis: Analysis) -> dict[str, list[Block]]:
         "Subscales": _subscales(analysis),
         "Outcomes": _outcomes(analysis),
         "Checks": _checks(analysis),
-        "Methods": [methods(analysis)],
+        "Methods": [*paragraphs(analysis, Naming(analysis))],
         "Repeating this run": _repeating(analysis),
         "Appendix": [] if analysis.lacks_evidence else [*tables.item_tables(analysis)],
     }
     return {name: blocks for name, blocks in content.items() if blocks}
+
+
+def _plots(analysis: Analysis) -> Plots:
+    """The page gives the data's credit once, at its top."""
+    return Plots(analysis, False)
+
+
+def leading_figure(analysis: Analysis, combine: Codes) -> list[Picture]:
+    if not is_described(analysis):
+        return []
+    return [Picture(partial(_plots(analysis).lines, answers=combine))]
 
 
 def notebook_tables(analysis: Analysis) -> list[Table]:
@@ -78,7 +97,7 @@ def _respondents(analysis: Analysis) -> list[Block]:
 
 
 def _number(analysis: Analysis) -> list[Block]:
-    plot = Plots(analysis)
+    plot = _plots(analysis)
     specification = analysis.specification
     blocks: list[Block] = [count_finding(analysis)]
     if not specification.fixed:
@@ -97,8 +116,8 @@ def _number(analysis: Analysis) -> list[Block]:
     ]
 
 
-def _classes(analysis: Analysis) -> list[Block]:
-    plot = Plots(analysis)
+def _classes(analysis: Analysis, combine: Codes) -> list[Block]:
+    plot = _plots(analysis)
     blocks: list[Block] = [
         analysis_tables.extra(analysis, extra)
         for name, extra in analysis.extra_tables.items()
@@ -114,7 +133,7 @@ def _classes(analysis: Analysis) -> list[Block]:
     pages = _pages(coded, _ITEMS_A_PAGE + 2 if binary else _ITEMS_A_PAGE)
     measured_a_page = 10 if len(analysis.classes) <= 6 else 6
     pages += _pages([item for item in items if item.measured], measured_a_page)
-    blocks.append(omitted)
+    blocks += [omitted] if combine is None else [tables.combined(analysis, combine), omitted]
     blocks += [Picture(partial(plot.profiles, names)) for names in pages]
     if has_contrasts(analysis) and analysis.respondents is not None:
         blocks += [Heading("How distinct the classes are"), *_distinctness(analysis)]
@@ -145,12 +164,12 @@ def _distinctness(analysis: Analysis) -> list[Block]:
         entropy,
         *blocks,
         analysis_tables.classification(analysis),
-        Picture(Plots(analysis).coclustering),
+        Picture(_plots(analysis).coclustering),
     ]
 
 
 def _items(analysis: Analysis) -> list[Block]:
-    plot = Plots(analysis)
+    plot = _plots(analysis)
     blocks = list[Block]()
     if analysis.attachments.withheld.inclusion:
         return []
@@ -173,7 +192,7 @@ def _predictors(analysis: Analysis) -> list[Block]:
         return ["Without two or more classes, the predictors have nothing to predict."]
     if not has_contrasts(analysis):
         return [_TOO_SMALL]
-    plot = Plots(analysis)
+    plot = _plots(analysis)
     blocks: list[Block] = [
         "An odds ratio above 1 means that the predictor goes with being in that class rather than "
         "in the reference class. These are associations, and need not be causes.",
@@ -194,7 +213,7 @@ def _predictors(analysis: Analysis) -> list[Block]:
 def _subscales(analysis: Analysis) -> list[Block]:
     if not analysis.attachments.subscales or analysis.lacks_evidence:
         return []
-    return [Picture(Plots(analysis).subscales), analysis_tables.subscales(analysis)]
+    return [Picture(_plots(analysis).subscales), analysis_tables.subscales(analysis)]
 
 
 def _outcomes(analysis: Analysis) -> list[Block]:
@@ -208,7 +227,7 @@ def _outcomes(analysis: Analysis) -> list[Block]:
 
 
 def _checks(analysis: Analysis) -> list[Block]:
-    plot = Plots(analysis)
+    plot = _plots(analysis)
     blocks = list[Block]()
     if analysis.respondents is not None:
         blocks += [Heading("Does the model fit?"), analysis.checks.verdict]

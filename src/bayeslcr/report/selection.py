@@ -40,9 +40,14 @@ def left_out(shown: int, total: int, what: str) -> str:
     return f"This shows {shown:,} of the {total:,} {what}. " if shown < total else ""
 
 
+def first_classes(posterior: Posterior, most: int) -> str:
+    which = "first" if posterior.order else "largest"
+    return left_out(most, len(posterior.classes), f"classes (the {which})")
+
+
 def classes_left_out(posterior: Posterior) -> str:
     """Sentences on the classes that a table or plot has no room for, or withholds."""
-    text = left_out(MOST_CLASSES, len(posterior.classes), "classes (the largest)")
+    text = first_classes(posterior, MOST_CLASSES)
     if small := np.flatnonzero(small_classes(posterior)[:MOST_CLASSES]).tolist():
         names = series(class_names(posterior)[at] for at in small)
         text += f"{names} {'are' if len(small) > 1 else 'is'} too small to describe. "

@@ -12,16 +12,17 @@ from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report import statements
 from bayeslcr.report.cautions import measured_cautions
 from bayeslcr.report.evidence import item_evidence, predictor_evidence
-from bayeslcr.report.findings import RATIO, TypicalAnswer, scale_finding, typical_answers
+from bayeslcr.report.findings import TypicalAnswer, scale_finding, typical_answers
 from bayeslcr.report.links import link_findings
+from bayeslcr.report.naming import Naming
+from bayeslcr.report.ratios import Ratios
 from bayeslcr.report.sample import sample_findings
-from bayeslcr.report.selection import chosen_columns, left_out
+from bayeslcr.report.selection import chosen_columns, first_classes
 from bayeslcr.report.wording import (
     WITHHELD,
     class_names,
     has_classes,
     has_contrasts,
-    odds_ratio,
     percent,
     probability,
     series,
@@ -31,7 +32,7 @@ from bayeslcr.report.wording import (
 MOST_LINES = 40
 
 _WIDTH = 100
-_LONGEST_NAME = 24
+_LONGEST_NAME, _LONGEST_TERM = 24, 32
 
 
 class _Room(NamedTuple):
@@ -46,6 +47,7 @@ class _Room(NamedTuple):
 _ROOMS = (
     _Room(12, 8, 8),
     _Room(12, 4, 8),
+    _Room(12, 4, 4),
     _Room(12, 0, 8),
     _Room(6, 0, 6),
     _Room(3, 0, 4),
@@ -67,9 +69,14 @@ def _summary(posterior: Analysis, room: _Room) -> str:
     def paragraph(*texts: str) -> str:
         return "\n".join(_filled(text, room.lines) for text in texts if text)
 
+    naming = Naming(posterior)
+
+    def shown(name: str) -> str:
+        return _short(naming(name))
+
     lead = paragraph(
         statements.accounting(posterior),
-        " ".join(filter(None, sample_findings(posterior, _short))),
+        " ".join(filter(None, sample_findings(posterior, shown))),
         posterior.provenance.note,
         _set_aside(posterior),
         statements.taken_as_numbers(posterior, _short),
@@ -82,19 +89,19 @@ def _summary(posterior: Analysis, room: _Room) -> str:
             count,
             scale_finding(posterior),
             statements.rival_finding(posterior),
-            " ".join(link_findings(posterior, _short)),
-            *measured_cautions(posterior, _short),
+            " ".join(link_findings(posterior, shown)),
+            *measured_cautions(posterior, shown),
         ),
     ]
     if not has_classes(posterior) or posterior.shares["mean"].isna().any():
         return "\n\n".join(parts)
     parts.append(_classes(posterior, room.classes))
     if has_contrasts(posterior):
-        parts[-1] += f"\n{paragraph(item_evidence(posterior, _short))}"
+        parts[-1] += f"\n{paragraph(item_evidence(posterior, shown))}"
     if has_contrasts(posterior) and posterior.codebook.design.terms:
         parts.append(_odds_ratios(posterior, room))
         if posterior.specification.selects_predictors:
-            parts[-1] += f"\n{paragraph(predictor_evidence(posterior, _short, room.lines))}"
+            parts[-1] += f"\n{paragraph(predictor_evidence(posterior, shown, room.lines))}"
     return "\n\n".join(parts)
 
 
@@ -126,7 +133,7 @@ def _probable_counts(posterior: Posterior) -> str:
 
 def _classes(posterior: Posterior, most: int) -> str:
     """A line for each class: its share, and as many of its typical answers as fit."""
-    names = [_short(name) for name in class_names(posterior)]
+    names, shown = [_short(name) for name in class_names(posterior)], Naming(posterior)
     typical = "answers that are typical of each class"
     if posterior.codebook.measured:
         typical = "means against those of the other classes"
@@ -136,51 +143,51 @@ def _classes(posterior: Posterior, most: int) -> str:
     for group, (_, share) in enumerate(posterior.shares.iloc[:most].iterrows()):
         span = f"({percent(share['lower'])} to {percent(share['upper'])})"
         line = f"{names[group]:<{max(map(len, names))}} {percent(share['mean']):>4} {span:<13} "
-        marks = list(map(_mark, typical_answers(posterior, group)))
+        marks = [_mark(mark, shown(mark.item)) for mark in typical_answers(posterior, group)]
         while len(line + ", ".join(marks)) > _WIDTH and marks:
             marks.pop()
         lines.append(line + (WITHHELD if small_classes(posterior)[group] else ", ".join(marks)))
-    lines.append(left_out(most, len(names), "classes (the largest)"))
+    lines.append(first_classes(posterior, most))
     return "\n".join(line.rstrip() for line in lines if line)
 
 
-def _mark(mark: TypicalAnswer) -> str:
+def _mark(mark: TypicalAnswer, item: str) -> str:
     if mark.answer is None:
-        return f"{_short(mark.item)} {' vs '.join(mark.means)}"
-    return f"{_short(mark.item)}={_short(mark.answer, 20)} {percent(mark.inside)}"
+        return f"{_short(item)} {' vs '.join(mark.means)}"
+    return f"{_short(item)}={_short(mark.answer, 20)} {percent(mark.inside)}"
 
 
 def _odds_ratios(posterior: Posterior, room: _Room) -> str:
-    design = posterior.codebook.design
-    table = posterior.coefficients
-    if not room.terms or not len(posterior.adjusted):
+    """Each stands with its interval. Classes that don't fit across go on below."""
+    design, ratios = posterior.codebook.design, Ratios(posterior)
+    if not room.terms or not ratios.is_adjusted:
         return f"The odds ratios of {counted(len(design.terms), 'term')} are in the report."
     columns, omitted = chosen_columns(posterior, None, room.terms)
-    names = class_names(posterior)
-    small = small_classes(posterior)
-    groups = [at for at in range(len(names))[: room.classes] if at != posterior.reference]
-    groups = [at for at in groups if not small[at]]
-    full, brief = [], []
-    for at in columns:
-        keys = [(posterior.classes[group], design.columns[at]) for group in groups]
-        ratios = [odds_ratio(*row) for row in table.loc[keys, RATIO].to_numpy()]
-        full.append(
+    names, shown = class_names(posterior), Naming(posterior)
+    table = pd.DataFrame(
+        [
             [
-                f"{ratio.estimate} ({ratio.span})" if ratio.span else ratio.estimate
-                for ratio in ratios
+                f"{own.estimate} ({own.span})" if own.span else own.estimate
+                for own in ratios.texts(at)
             ]
-        )
-        brief.append([ratio.estimate + ("*" if ratio.clear else " ") for ratio in ratios])
-    labels = (
-        [_short(design.columns[at]) for at in columns],
-        [_short(names[at], 16) for at in groups],
+            for at in columns
+        ],
+        [_shortened(shown.columns[at]) for at in columns],
+        [_short(names[at], 16) for at in ratios.groups],
     )
+    table = table.loc[
+        :, [at < room.classes and not small_classes(posterior)[at] for at in ratios.groups]
+    ]
     title = f"Odds ratios against {_short(names[posterior.reference])}"
     if len(design.terms) > 1:
         title += ", adjusted for every predictor"
-    body = pd.DataFrame(full, *labels).to_string()
-    key = ", with 95% intervals"
-    if max(map(len, body.splitlines())) > _WIDTH:
-        body = pd.DataFrame(brief, *labels).to_string(line_width=_WIDTH)
-        key = " (* the 95% interval excludes 1)"
-    return "\n".join(filter(None, [_filled(title + key, 2), body, omitted.strip()]))
+    body = table.to_string(line_width=_WIDTH).replace("\\\n", "\n")
+    return "\n".join(
+        filter(None, [_filled(f"{title}, with 95% intervals", 2), body, omitted.strip()])
+    )
+
+
+def _shortened(term: str) -> str:
+    """Its end has the category or the step, so the middle gives way."""
+    text = printable(term)
+    return text if len(text) <= _LONGEST_TERM else f"{text[: _LONGEST_TERM - 19]}...{text[-16:]}"

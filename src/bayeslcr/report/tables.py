@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.codebook import Item
-from bayeslcr.data.text import text_of
+from bayeslcr.data.options.codes import Codes
 from bayeslcr.model.measured import measured_family
+from bayeslcr.posterior.combined import combined_answers
 from bayeslcr.posterior.convergence.diagnostics import rounded_up, sampled_probabilities
 from bayeslcr.posterior.convergence.rule import LEAST_ESS, MOST_ERROR, MOST_RHAT
 from bayeslcr.posterior.posterior import Posterior
@@ -13,7 +14,9 @@ from bayeslcr.posterior.scores import answer_numbers, scored_items
 from bayeslcr.report.blocks import Cell, Table, class_cells
 from bayeslcr.report.cautions import floor_caution
 from bayeslcr.report.distributions import by_item, item_estimates
-from bayeslcr.report.findings import RATIO
+from bayeslcr.report.naming import Naming
+from bayeslcr.report.ratios import Ratios
+from bayeslcr.report.sample import Shown
 from bayeslcr.report.selection import (
     chosen_columns,
     classes_left_out,
@@ -30,8 +33,6 @@ from bayeslcr.report.wording import (
     interval,
     item_labels,
     number,
-    odds_ratio,
-    series,
 )
 
 _MOST_ANSWERS = 400
@@ -71,30 +72,43 @@ def exclusions(posterior: Posterior) -> Table:
     return Table("Rows of the data", ["Rows", "Number", "%"], rows)
 
 
+def fitting_items(posterior: Posterior) -> tuple[list[int], str]:
+    """The coded items whose answers a table has room for, and a sentence on any others."""
+    sizes = sorted((len(item.answers) for item in posterior.codebook.coded), reverse=True)
+    count = int(np.searchsorted(np.cumsum(sizes), _MOST_ANSWERS, "right"))
+    return most_telling(posterior, posterior.codebook.coded, count) if count else ([], "")
+
+
+def probability_cell(mean: float, lower: float, upper: float) -> Cell:
+    span = f"{number(lower)}\N{EN DASH}{number(upper)}" if upper >= 0 else ""
+    return Cell(number(mean), span, shade=mean)
+
+
+def combined(posterior: Posterior, answers: Codes) -> Table:
+    table, classes = combined_answers(posterior, answers), shown_classes(posterior)
+    labels, keys = item_labels(posterior), table.index.droplevel("class").unique()
+    rows = [
+        [Cell(labels[name], wording), *(probability_cell(*own) for own in values[:classes])]
+        for (name, wording), values in zip(
+            keys[:_MOST_ANSWERS], by_item(table, len(posterior.classes)).values(), strict=False
+        )
+    ]
+    note = left_out(len(rows), len(keys), "items") + classes_left_out(posterior)
+    head: list[Cell | str] = ["Item", *class_cells(posterior)[:classes]]
+    return Table("Probabilities of combined answers, with 95% intervals", head, rows, note)
+
+
 def profiles(posterior: Posterior) -> Table:
     items = posterior.codebook.items
     classes = shown_classes(posterior)
-    fitting = np.searchsorted(
-        np.cumsum(sorted((len(item.answers) for item in posterior.codebook.coded), reverse=True)),
-        _MOST_ANSWERS,
-        "right",
-    )
-    chosen, note = most_telling(posterior, posterior.codebook.coded, int(fitting))
+    chosen, note = fitting_items(posterior)
     values = item_estimates(posterior)
     labels = item_labels(posterior)
     rows = list[list[Cell]]()
     for at in chosen:
         rows.append([Cell(labels[items[at].name])])
         for answer, estimates in zip(items[at].answers, values[at][:, :classes], strict=True):
-            cells = [
-                Cell(
-                    number(mean),
-                    f"{number(lower)}\N{EN DASH}{number(upper)}" if upper >= 0 else "",
-                    shade=mean,
-                )
-                for mean, lower, upper in estimates
-            ]
-            rows.append([Cell(answer), *cells])
+            rows.append([Cell(answer), *(probability_cell(*own) for own in estimates)])
     return Table(
         "Answer probabilities by class, with 95% intervals",
         ["Answer", *class_cells(posterior)[:classes]],
@@ -108,12 +122,21 @@ def item_tables(posterior: Posterior) -> list[Table]:
     """The answer probabilities, means and sds, of the items that have them."""
     codebook = posterior.codebook
     found = [profiles(posterior)] if codebook.coded else []
-    if scored := scored_items(codebook):
+    return found + measured_tables(
+        posterior, scored_items(codebook), item_labels(posterior).__getitem__
+    )
+
+
+def measured_tables(posterior: Posterior, items: list[Item], shown: Shown) -> list[Table]:
+    """The means of these items, and the sds of those that have their own."""
+    found = []
+    if items:
         caption = "Means by class, with 95% intervals"
-        found.append(_by_item(posterior, caption, posterior.means, scored, _units(scored)))
-    if free := [item for item in codebook.measured if measured_family(item.type).free_sd]:
+        found.append(_by_item(posterior, caption, posterior.means, items, _units(items), shown))
+    if free := [item for item in items if item.measured and measured_family(item.type).free_sd]:
         caption = "Standard deviations within the classes, with 95% intervals"
-        found.append(_by_item(posterior, caption, posterior.sds, free, floor_caution(posterior)))
+        note = floor_caution(posterior)
+        found.append(_by_item(posterior, caption, posterior.sds, free, note, shown))
     return found
 
 
@@ -130,19 +153,23 @@ def _units(items: list[Item]) -> str:
 
 
 def _by_item(
-    posterior: Posterior, caption: str, table: pd.DataFrame, items: list[Item], note: str
+    posterior: Posterior,
+    caption: str,
+    table: pd.DataFrame,
+    items: list[Item],
+    note: str,
+    shown: Shown,
 ) -> Table:
     classes = shown_classes(posterior)
     chosen, omitted = most_telling(posterior, items, _MOST_MEANS)
     estimates = by_item(table, len(posterior.classes))
-    labels = item_labels(posterior)
     rows = []
     for at in chosen:
         name = posterior.codebook.items[at].name
         by_class = estimates[name][:classes]
         decimals = decimals_for(by_class)
         cells = [Cell(*interval(mean, lower, upper, decimals)) for mean, lower, upper in by_class]
-        rows.append([Cell(labels[name]), *cells])
+        rows.append([Cell(shown(name)), *cells])
     note = omitted + classes_left_out(posterior) + note
     if posterior.attachments.withheld.moments:
         note += " Estimates that would rest on a few respondents are withheld."
@@ -151,64 +178,29 @@ def _by_item(
 
 
 def odds_ratios(posterior: Posterior) -> Table:
-    design = posterior.codebook.design
-    adjusted = len(posterior.adjusted) > 0
-    table = posterior.coefficients if adjusted else posterior.selected_coefficients
+    design, ratios, shown = posterior.codebook.design, Ratios(posterior), Naming(posterior)
     columns, note = chosen_columns(posterior, None, _MOST_COLUMNS)
-    groups = [at for at in range(shown_classes(posterior)) if at != posterior.reference]
-    selected = posterior.specification.selects_predictors
+    selected, priors = posterior.specification.selects_predictors, column_priors(posterior)
     rows = []
-    priors = column_priors(posterior)
     for at in columns:
-        by_class = table.loc[[(posterior.classes[group], design.columns[at]) for group in groups]]
-        ratios = [odds_ratio(*row) for row in by_class[RATIO].to_numpy()]
-        cells = [Cell(ratio.estimate, ratio.span, strong=ratio.clear) for ratio in ratios]
-        inclusion = (
-            [Cell(inclusion_text(by_class["inclusion"].iloc[0], priors[at]))] if selected else []
-        )
-        rows.append([Cell(design.columns[at]), *inclusion, *cells])
-    factors = {
-        factor.name: factor for term in design.terms for factor in term.factors if factor.levels
-    }
-    note += classes_left_out(posterior)
-    note += "Bold marks an interval that excludes 1. "
-    if any(not factor.levels for term in design.terms for factor in term.factors):
-        note += "A numeric predictor's ratio is for one unit. "
-    if steps := [
-        f"{text_of(high)} against {text_of(low)} for {name}"
-        for name, (low, high) in posterior.attachments.two_valued.items()
-        if high - low == 1
-    ]:
-        note += f"That is {series(steps)}. "
-    if factors:
-        levels = "; ".join(f"{name} “{factor.reference}”" for name, factor in factors.items())
-        note += f"The reference categories are: {levels}. "
-    if any(term.parents for term in design.terms):
-        note += (
-            "A term in an interaction has its ratio where the others are zero or at their "
-            "reference. "
-        )
-    if not adjusted:
-        note += (
-            "This fit has too few draws with every predictor, so these ratios are NOT adjusted for "
-            "the predictors that selection left out. Fit again for adjusted ones. "
-        )
-    elif len(design.terms) > 1:
-        note += "Every ratio is adjusted for all the other predictors. "
-    if selected and adjusted:
+        cells = [Cell(own.estimate, own.span, strong=own.clear) for own in ratios.texts(at)]
+        inclusion = [Cell(inclusion_text(ratios.inclusion(at), priors[at]))] if selected else []
+        rows.append([Cell(shown.columns[at]), *inclusion, *cells])
+    note += f"{classes_left_out(posterior)}Bold marks an interval that excludes 1. "
+    note += ratios.references(shown, design.columns) + ratios.adjustment()
+    if selected and ratios.is_adjusted:
         note += (
             "Inclusion is the probability that a term matters at all. It weighs every contrast "
             "between classes together, so it can be low although one interval excludes 1, or high "
             "although none does. "
         )
-    if posterior.attachments.withheld.columns:
-        note += "Ratios that would describe a small group are withheld."
     names = class_cells(posterior)
     return Table(
         f"Odds ratios against {class_names(posterior)[posterior.reference]}, with 95% intervals",
-        ["Term", *(["Inclusion"] if selected else []), *(names[group] for group in groups)],
+        ["Term", *(["Inclusion"] if selected else []), *(names[at] for at in ratios.groups)],
         rows,
         note,
+        open_rows=20,
     )
 
 

@@ -76,11 +76,11 @@ class Ratio(NamedTuple):
     clear: bool  # whether the interval, as printed, excludes 1
 
 
-def odds_ratio(ratio: float, lower: float, upper: float) -> Ratio:
-    """With up to two more decimals, if they show that the interval excludes 1."""
+def odds_ratio(ratio: float, lower: float, upper: float, usual: int | None = None) -> Ratio:
+    """With up to two decimals more than ``usual``, if they show that the interval excludes 1."""
     if math.isnan(ratio):
         return Ratio(BLANK, "", False)
-    usual = decimals_for([ratio, lower, upper])
+    usual = decimals_for([ratio, lower, upper]) if usual is None else usual
     for decimals in range(usual, usual + 3):
         if round(float(lower), decimals) > 1 or round(float(upper), decimals) < 1:
             return Ratio(*interval(ratio, lower, upper, decimals), clear=True)
@@ -103,9 +103,9 @@ def class_names(posterior: Posterior) -> list[str]:
 
 
 def item_labels(posterior: Posterior) -> dict[str, str]:
-    """By name, each item's name and then its question, if the data has that."""
+    """By name, the user's label; or else the item's name, and then any question in the data."""
     return {
-        item.name: _labelled(item.name, item.label or item.name)
+        item.name: posterior.labels.get(item.name) or _labelled(item.name, item.label or item.name)
         for item in posterior.codebook.items
     }
 
@@ -127,3 +127,10 @@ def small_classes(posterior: Posterior) -> Flags:
 def has_contrasts(posterior: Posterior) -> bool:
     """Whether two or more of those classes are large enough to be compared."""
     return has_classes(posterior) and int(np.sum(~small_classes(posterior))) > 1
+
+
+def is_described(posterior: Posterior) -> bool:
+    """Whether any class has a profile to show."""
+    if posterior.lacks_evidence or small_classes(posterior).all():
+        return False
+    return not posterior.shares["mean"].isna().any()

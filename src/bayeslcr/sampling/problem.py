@@ -62,7 +62,7 @@ def build_problem(dataset: Dataset, specification: Specification) -> Problem:
     """Check that the model suits the data, and lay both out."""
     _check(dataset, specification)
     codebook, completions = dataset.codebook, dataset.completions
-    completed, to_user = _design(dataset, specification)
+    completed, to_user = scaled_design(dataset, specification)
     is_incomplete = completions.incomplete.any()
     matrix = completions.averaging() @ completed if is_incomplete else completed
     cells = Cells.standardised(dataset)
@@ -89,7 +89,7 @@ def build_problem(dataset: Dataset, specification: Specification) -> Problem:
     return Problem(specification, cells, rows, prior, to_user, kept, unlabelled_by, contrasts)
 
 
-def _design(dataset: Dataset, specification: Specification) -> tuple[Floats, Floats]:
+def scaled_design(dataset: Dataset, specification: Specification) -> tuple[Floats, Floats]:
     """Every completion's line of the design on the prior's scale, and ``Problem.to_user``."""
     design, completions = dataset.codebook.design, dataset.completions
     if specification.priors.kind == "paper":

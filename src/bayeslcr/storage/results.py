@@ -29,6 +29,7 @@ from bayeslcr.storage.run import RUN_AXES, flatten, restore
 
 P = TypeVar("P", bound=Posterior)
 
+_VIEW = ("names", "reference", "condition", "order")
 _AXES = RUN_AXES | {
     "rows/answers": ("row", "coded"),
     "rows/values": ("row", "measured"),
@@ -45,7 +46,9 @@ def save(analysis: Analysis, path: Path, rows: bool) -> None:
     posterior = analysis if rows else without_rows(shareable(analysis))
     dataset, attachments = posterior.respondents, posterior.attachments
     if not rows:
-        attachments = replace(attachments, continuum=analysis.continuum)
+        attachments = replace(
+            attachments, continuum=analysis.continuum, units=shareable(analysis).units
+        )
     run_values, arrays = flatten(replace(posterior.run, adjusted=posterior.adjustment))
     values = {
         "specification": posterior.specification.to_json(),
@@ -54,7 +57,7 @@ def save(analysis: Analysis, path: Path, rows: bool) -> None:
         **run_values,
         "extras": _flatten_attachments(attachments, arrays),
         "choice": posterior.choice.to_json() if posterior.choice else None,
-        "view": {name: getattr(posterior, name) for name in ("names", "reference", "condition")},
+        "view": {name: getattr(posterior, name) for name in _VIEW},
     }
     arrays["convergence/quantities"] = _to_bytes(list(posterior.convergence.index))
     arrays |= {f"convergence/{name}": posterior.convergence[name].to_numpy() for name in COLUMNS}
@@ -79,7 +82,7 @@ def load(kind: type[P], path: Path) -> P:
             respondents=_dataset(codebook, arrays) if "rows/answers" in arrays else None,
             attachments=_attachments(values["extras"], arrays),
             choice=values["choice"] and Choice.from_json(values["choice"]),
-            **view | {"names": view["names"] and tuple(view["names"])},
+            **view | {name: tuple(view[name]) for name in ("names", "order") if view.get(name)},
         )
         _check(posterior)
     except (KeyError, ValueError, TypeError, IndexError) as error:
@@ -148,6 +151,7 @@ def _flatten_attachments(attachments: Attachments, arrays: Arrays) -> dict[str, 
         },
         "withheld": asdict(attachments.withheld),
         "two_valued": attachments.two_valued,
+        "units": attachments.units,
         "continuum": attachments.continuum and asdict(attachments.continuum),
     }
 
@@ -165,6 +169,7 @@ def _attachments(values: dict[str, Any], arrays: Arrays) -> Attachments:
         values.get("two_valued", {}),
         Continuum(**values["continuum"]) if values.get("continuum") else None,
         _frame(values.get("covariates", {}), "rows/covariates", arrays),
+        values.get("units", {}),
     )
 
 

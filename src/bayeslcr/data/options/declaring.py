@@ -104,6 +104,15 @@ def _can_write_subscales(subscales: Mapping[str, list[str]]) -> bool:
     )
 
 
+def _texts_by_name(given: Any) -> dict[str, str]:
+    if not isinstance(given, Mapping | None):
+        raise InputError("labels is a dict by column, as in labels={'q1': 'Trouble sleeping'}.")
+    texts = {tidy(name): tidy(text) for name, text in (given or {}).items()}
+    if blank := [name for name, text in texts.items() if not text]:
+        raise InputError(f"The label of {quoted(blank[0])} is blank. Give it some text.")
+    return texts
+
+
 def _switch(given: object) -> bool | None:
     """True, or None so that no command names it."""
     if given not in (True, False, None):
@@ -144,6 +153,16 @@ SUBSCALES = Form(
     can_write=_can_write_subscales,
     python_hint="A dict of items by name.",
     command_hint="Give NAME=ITEMS for each.",
+)
+LABELS = Form(
+    read=_texts_by_name,
+    command_type=list[str] | None,
+    parse=lambda values: by_name(values, "labels", "COLUMN=TEXT"),
+    write=lambda given: [
+        f"{shell.escaped(name, '=')}={shell.escaped(text, '')}" for name, text in given.items()
+    ],
+    python_hint="A dict of texts by column.",
+    command_hint="Give COLUMN=TEXT for each.",
 )
 
 

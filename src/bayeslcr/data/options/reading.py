@@ -62,6 +62,11 @@ class Reading:
         f"{type_choices()}.",
         forms.TYPES,
     )
+    labels: Mapping[str, str] | None = option(
+        None,
+        "Names to show in plots and reports, for columns or for categories such as sex[2].",
+        forms.LABELS,
+    )
     id: str | None = option(None, "A column of respondent ids.", forms.COLUMN)
     counts: str | None = option(None, "A column of whole-number frequencies.", forms.COLUMN)
     weights: str | None = option(

@@ -1,9 +1,10 @@
 """The reading options in the one form that is used inside, and changes to them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bayeslcr.data.options.declaring import all_of, check_names, declared, form_of
+from bayeslcr.data.options.declaring import COLUMN, all_of, check_names, declared, form_of
 from bayeslcr.data.options.linking import Linking
 from bayeslcr.data.options.reading import Columns, Reading
 from bayeslcr.errors import InputError
@@ -38,6 +39,7 @@ class Request(Reading, Linking):
     missing_predictors: str | None = None  # type: ignore[assignment]
     categorical: list[str] = field(default_factory=list)
     types: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
     missing: dict[str, list[str]] = field(default_factory=dict)
     answers: dict[str, list[str]] = field(default_factory=dict)
     real: dict[str, list[str]] = field(default_factory=dict)
@@ -51,6 +53,16 @@ class Request(Reading, Linking):
     def of(cls, **options: Any) -> "Request":
         """From options in any of the forms that users may give them."""
         check_names(options, _FORMS)
+        for name, value in options.items():
+            if (
+                _FORMS[name] is COLUMN
+                and isinstance(value, Iterable)
+                and not isinstance(value, str)
+            ):
+                raise InputError(
+                    f"{name} is one column, given by its name. To cross two, combine them in a new "
+                    "column."
+                )
         return cls(**{name: _FORMS[name].read(value) for name, value in options.items()})
 
     def __post_init__(self) -> None:
@@ -69,8 +81,6 @@ class Request(Reading, Linking):
                 "adjust_for= (--adjust-for) adjusts outcomes, and none are named. Give them in "
                 "outcomes= (--outcomes). What predicts the classes goes in predictors=."
             )
-        if self.direct and self.direct.startswith(("[", "(")):
-            raise InputError("direct is one column. To cross two, combine them in a new column.")
         if not isinstance(self.where, str | None):
             raise InputError('Give where as text, such as where="visit == 1".')
 

@@ -1,26 +1,31 @@
 """Read the columns of a survey's design."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeslcr.data.columns.numbers import read_numbers
-from bayeslcr.data.options.codes import Declarations
+from bayeslcr.data.columns.doubtful import Role
+from bayeslcr.data.columns.numbers import BLANKS, read_numbers
+from bayeslcr.data.columns.vetting import vet
+from bayeslcr.data.options.codes import Declarations, spelled
 from bayeslcr.data.options.doubts import Doubt, Doubtful
 from bayeslcr.data.options.request import Remedy, Request
 from bayeslcr.data.population.design import OPTIONS, SurveyDesign, Units
 from bayeslcr.data.respondents.condition import written
-from bayeslcr.data.respondents.repeats import value_codes
 from bayeslcr.data.sources.table import Column, Table
-from bayeslcr.data.text import counted, listed, quoted, text_of
+from bayeslcr.data.text import counted, fold, key, listed, quoted, text_of
 from bayeslcr.errors import InputError
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
+DISTINCT = "(distinct)"  # in ``real``: codes such as 1.1 and 1.10, or 1 and 01, are different
+
+_WHOLE = re.compile(r"(?<=\d)[.,]0$")
 _DIGITS = 6  # of a weight over the mean, so that another scale gives the very same draws
 
 
@@ -33,8 +38,10 @@ def read_weights(
     table: Table, name: str, declared: Declarations, kept: Mask, items: Collection[int]
 ) -> Floats:
     """Each input row's weight. It is NaN outside the ``kept`` rows, and may be in a blank one."""
-    column = table.column(name).blanked(~kept)
-    parsed = read_numbers(column, declared.missing(table.names.position(name)))
+    column, given = table.column(name).blanked(~kept), declared.of(table.names.position(name))
+    negative = read_numbers(column, given.missing).numbers[column.index] < 0
+    _stop_at_rows(column.name, negative, "a negative weight")
+    _, parsed = vet(column, given, Role())
     if parsed.words.any():
         row, cell = column.first_row(parsed.words)
         raise InputError(
@@ -45,21 +52,24 @@ def read_weights(
     lacking = np.isnan(weights) & kept
     if lacking.any():
         lacking &= np.any([~table.load(at).empty() for at in items], axis=0)
-    for wrong, what in ((weights < 0, "a negative weight"), (lacking, "no weight")):
-        if wrong.any():
-            finding = (
-                f"The weights column {quoted(column.name)} has {what} in "
-                f"{counted(int(wrong.sum()), 'row')}, first in row {wrong.argmax() + 1:,}. Every "
-                "respondent needs a weight of 0 or more. Correct them, or if those rows are not in "
-                "the weighted sample, leave them out."
-            )
-            raise Doubtful([Doubt(finding, Remedy("where", written(column.name, ">", "0")))])
+    _stop_at_rows(column.name, lacking, "no weight")
     if not (weights > 0).any():
         raise InputError(
             f"The weights column {quoted(column.name)} has no weight above 0 in the rows chosen. "
             "Check that it is the right column."
         )
     return weights
+
+
+def _stop_at_rows(name: str, wrong: Mask, what: str) -> None:
+    if wrong.any():
+        finding = (
+            f"The weights column {quoted(name)} has {what} in "
+            f"{counted(int(wrong.sum()), 'row')}, first in row {wrong.argmax() + 1:,}. Every "
+            "respondent needs a weight of 0 or more. Correct them, or if those rows are not in "
+            "the weighted sample, leave them out."
+        )
+        raise Doubtful([Doubt(finding, Remedy("where", written(name, ">", "0")))])
 
 
 def read_design(
@@ -109,17 +119,35 @@ def read_design(
 
 def _codes(table: Table, name: str, what: str, declared: Declarations, used: Mask) -> Integers:
     """A number for each row's stratum or cluster, or -1 where it has none."""
-    column = table.column(name)
-    codes = value_codes(column).astype(np.int64)
-    if missing := [*declared.missing(table.names.position(name)), *column.missing]:
-        codes[read_numbers(column, missing).blank[column.index]] = -1
+    column, given = table.column(name), declared.of(table.names.position(name))
+    real = set(map(key, given.real))
+    absent = set(map(key, [*given.missing, *column.missing, *BLANKS])) - real | {""}
+    spellings = [_WHOLE.sub("", fold(value)) for value in column.values.tolist()]
+    known = np.array([None if key(text) in absent else text for text in spellings], object)
+    places, distinct = pd.factorize(known)
+    codes = places[column.index].astype(np.int64)
     if (lacking := used & (codes < 0)).any():
         finding = (
             f"The column {quoted(column.name)} gives no {what} for "
             f"{counted(int(lacking.sum()), 'row')}, first for row {lacking.argmax() + 1:,}. Fill "
             "them in, or leave them out."
         )
-        raise Doubtful([Doubt(finding, Remedy("where", written(column.name, "!=", "")))])
+        cell = text_of(column.shown(int(lacking.argmax())))
+        otherwise = f"If {quoted(cell)} is a {what}, give {spelled('real', name, [cell])}." * bool(
+            cell
+        )
+        raise Doubtful([Doubt(finding, Remedy("where", written(column.name, "!=", "")), otherwise)])
+    first: dict[str, str] = {}
+    for text in distinct[np.unique(codes[used])]:
+        if (other := first.setdefault(key(text), text)) != text and not real & {
+            key(text),
+            DISTINCT,
+        }:
+            raise InputError(
+                f"The column {quoted(column.name)} has both {quoted(other)} and {quoted(text)}. If "
+                f"they are one {what}, write them alike. If all such codes are different, give "
+                f"{spelled('real', name, [DISTINCT])}."
+            )
     return codes
 
 

@@ -65,6 +65,19 @@ class Completions:
         entries = self.chances(shares), np.arange(len(self.rows)), self.starts
         return sparse.csr_array(entries, (len(self.bins), len(self.rows)))
 
+    def given_answers(
+        self, shares: NDArray[np.floating], by_class: Floats, membership: Floats
+    ) -> sparse.csr_array:
+        """As `averaging`, given the answers too, on which the gaps may depend.
+
+        With c the chances, pi each completion's probabilities ``by_class`` and p its row's
+        ``membership``, a completion's chance is c sum_g p_g pi_g / (the row's sum of c pi_g).
+        """
+        averaging = self.averaging(shares)
+        ratios = membership / np.maximum(averaging @ by_class, 1e-300)
+        averaging.data *= np.sum(by_class * ratios[self.rows], axis=1)
+        return averaging
+
     def tallies(self, shares: NDArray[np.floating] | None = None) -> sparse.csr_array:
         """(row, learned share) the slope of the log probability of a row's known predictors.
 

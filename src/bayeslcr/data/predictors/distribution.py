@@ -7,8 +7,9 @@ best predicts the bins, for as long as one does. So a row's probability is a pro
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,10 @@ class Conditional:
     def cells(self, earlier: Sequence[Integers], rows: int) -> Integers:
         """From each earlier predictor's bins."""
         return _cells(self.splits, earlier, rows)
+
+    def blurred(self) -> "Conditional":
+        """With edges midway between the bins' values, as its own lie between two people's."""
+        return replace(self, edges=tuple(low / 2 + high / 2 for low, high in pairwise(self.values)))
 
     @property
     def size(self) -> int:
@@ -192,12 +197,14 @@ def _bins(numbers: Floats, counts: Integers, weights: Floats) -> tuple[Floats, F
             break
         starts.append(end)
     values = []
-    for held, sizes in zip(
+    for held, heads, sizes in zip(
         np.split(distinct, starts[1:]),
+        np.split(np.diff(below), starts[1:]),
         np.split(np.bincount(places, weights), starts[1:]),
         strict=True,
     ):
         is_mostly_one = sizes.max() >= _MOSTLY * sizes.sum()
+        is_mostly_one &= heads[sizes.argmax()] >= SMALLEST_GROUP or len(held) == 1
         values.append(held[sizes.argmax()] if is_mostly_one else np.average(held, weights=sizes))
     firsts = np.array(starts[1:], int)
     return np.array(values), distinct[firsts - 1] / 2 + distinct[firsts] / 2

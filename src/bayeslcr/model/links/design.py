@@ -156,6 +156,8 @@ class LinkDesign:
 
     def terms(self, effects: Floats) -> Floats:
         """(..., kind, unit + 1) from (..., effect) values."""
+        if not self.size:
+            return np.zeros((*effects.shape[:-1], *self.term_shape))
         flat = effects.reshape(-1, self.size)
         both = np.hstack([flat, np.hypot(EASE, flat) - EASE])
         return (self._map @ both.T).T.reshape(*effects.shape[:-1], *self.term_shape)

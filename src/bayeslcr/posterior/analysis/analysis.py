@@ -43,7 +43,8 @@ class Analysis(Posterior):
         return self._owner.clustering if self._owner else Clustering(self)
 
     @cached_property
-    def _groups(self) -> description.Groups:
+    def groups(self) -> description.Groups:
+        """Whom plain descriptions count in each class."""
         if description.by_partition(self):
             return description.Groups.of(self, self.clustering.members())
         return description.Groups.most_probable(self)
@@ -105,7 +106,7 @@ class Analysis(Posterior):
 
     @property
     def assigned_description(self) -> pd.DataFrame:
-        return self.blank(description.assigned_description(self, self._groups))
+        return self.blank(description.assigned_description(self, self.groups))
 
     @property
     def subscale_scores(self) -> pd.DataFrame:
@@ -118,13 +119,13 @@ class Analysis(Posterior):
 
     @property
     def subscale_profiles(self) -> pd.DataFrame:
-        groups = None if self.respondents is None else self._groups
+        groups = None if self.respondents is None else self.groups
         return self.blank(subscales.profiles(self, groups))
 
     @property
     def extra_tables(self) -> dict[str, ExtraTable]:
         by_class = {
-            name: description.class_summary(self, self._groups, summary)
+            name: description.class_summary(self, self.groups, summary)
             for name, summary in self.attachments.summaries.items()
         }
         tables = self.attachments.tables

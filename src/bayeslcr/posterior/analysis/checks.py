@@ -26,7 +26,7 @@ from bayeslcr.posterior.analysis.totals import Total
 from bayeslcr.posterior.analysis.weighing import Weighing
 from bayeslcr.posterior.bands import QUARTILES
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.privacy.groups import band_starts
+from bayeslcr.posterior.small_groups import band_starts
 from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.threads import serial_algebra
 

@@ -118,7 +118,7 @@ def _compared(posterior: Posterior, dataset: Dataset) -> Continuum:
         return Continuum("ordered", explained, verdict)
     verdict = (
         f"The classes look like different kinds: a single continuous trait accounts for only "
-        f"{share}. That shows only that one scale is not enough."
+        f"{share}, which shows only that one scale is not enough"
     )
     whole, left = (
         Pairs(landscape.sample(), plain.rows.weights.sum()).dependence(
@@ -129,10 +129,10 @@ def _compared(posterior: Posterior, dataset: Dataset) -> Continuum:
     left /= max(whole, 1.0)
     if left > _MUCH_LEFT:
         verdict += (
-            f" Of the dependence between pairs of items, {min(left, 1):.0%} remains within "
-            "the classes, so several scales may be the better account."
+            f"; {min(left, 1):.0%} of the dependence between pairs of items remains within the "
+            "classes, so several scales may be the better account"
         )
-    return Continuum("types", explained, verdict)
+    return Continuum("types", explained, f"{verdict}.")
 
 
 def _without_classes(by_trait: Gain, is_fitted: bool) -> str:

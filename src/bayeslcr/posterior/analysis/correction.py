@@ -133,11 +133,22 @@ class Correction:
         frame = self._posterior.attachments.covariates
         return frame.notna().all(axis=1).to_numpy() if len(frame) else self._dataset.counts > 0
 
+    def _varying(self, present: Flags) -> Floats:
+        """(row, direction) the covariates in the directions in which these rows differ."""
+        if not self.covariates.size:
+            return self.covariates
+        centred = self.covariates - self.covariates[present].mean(axis=0)
+        variances, directions = np.linalg.eigh(
+            centred[present].T @ centred[present] / present.sum()
+        )
+        return centred @ directions[:, variances > _SINGULAR] * self.has_covariates[:, None]
+
     def _solved(
         self, levels: sparse.csr_array, present: Flags, cases: Iterable[tuple[Floats, ...]]
     ) -> Floats:
         """(case, level, class) means. Each case has the rows' weights, q and, with dropout, p."""
-        x = self.covariates * present[:, None]
+        covariates = self._varying(present)
+        x = covariates * present[:, None]
         share = np.average(present, weights=self._dataset.weights)
         parts = [sparse.csr_array(np.vstack([present, x.T])), levels]
         columns: Any = sparse.vstack(parts, "csr")
@@ -151,7 +162,7 @@ class Correction:
             sums.append(columns @ spread)
             if x.size:
                 products.append((columns @ (x * weights[:, None]))[1:])
-                centres.append(weights @ self.covariates / (weights @ self.has_covariates))
+                centres.append(weights @ covariates / (weights @ self.has_covariates))
         corrected, count = np.array(sums) @ _mixing(np.array(joints))[1], x.shape[1]
         sizes = corrected[:, :1]
         means = np.divide(

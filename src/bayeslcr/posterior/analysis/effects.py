@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.population.contrasts import Contrasts
@@ -21,10 +22,9 @@ from bayeslcr.errors import InputError
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.analysis.predictor_grid import find_variable, read_points
 from bayeslcr.posterior.estimates import COLUMNS
-from bayeslcr.posterior.population.influence import mean_shares
 from bayeslcr.posterior.population.spread import PROBABILITY, UNBOUNDED, Bounds, Spread
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.privacy.groups import inner_bounds, rare, tally
+from bayeslcr.posterior.small_groups import inner_bounds, rare, tally
 from bayeslcr.posterior.tables import ordered_index
 from bayeslcr.sampling.threads import serial_algebra
 
@@ -64,11 +64,11 @@ class _Averager:
         self.weights = np.ones(1)
         self._contrasts: Contrasts | None = None
         if over:
-            self._take_rows(posterior.dataset, over, mean_shares(posterior.draws))
+            self._take_rows(posterior.dataset, over, posterior.averaging)
 
-    def _take_rows(self, dataset: Dataset, over: list[str], shares: Floats) -> None:
+    def _take_rows(self, dataset: Dataset, over: list[str], averaging: sparse.csr_array) -> None:
         """The distinct values of these predictors. A row that lacks any has its completions'."""
-        frame, averaging = dataset.completions.frame, dataset.completions.averaging(shares)
+        frame = dataset.completions.frame
         over = sorted(over, key=lambda name: frame[name].nunique())
         weights = pd.Series(dataset.weights @ averaging)
         grouped = weights.groupby([frame[name] for name in over], observed=True)

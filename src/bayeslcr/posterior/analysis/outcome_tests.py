@@ -36,8 +36,10 @@ def difference_test(means: Floats, direct: Floats | None, spread: Spread, smalle
     if not np.isfinite(gaps).all() or not gaps.any():
         return Test(classes)
     variances, directions = np.linalg.eigh(gaps.T @ gaps / (len(gaps) - 1))
-    kept = variances > _SINGULAR * variances.max()  # Proportions add up to one.
-    whitening = directions[:, kept] / np.sqrt(variances[kept])
+    # Proportions add up to one, which leaves directions with neither a variance nor a difference.
+    floor = _SINGULAR * variances.max()
+    kept = variances + (differences.mean(axis=0) @ directions) ** 2 > floor
+    whitening = directions[:, kept] / np.sqrt(np.maximum(variances[kept], floor))
     size = numerator = float(kept.sum())
     statistic = float(np.sum((differences.mean(axis=0) @ whitening) ** 2)) / size
     denominator = max(smallest - 1, 1.0)

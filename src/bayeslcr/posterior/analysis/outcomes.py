@@ -16,7 +16,7 @@ from bayeslcr.posterior.analysis.outcome_tests import Test, difference_test
 from bayeslcr.posterior.estimates import COLUMNS
 from bayeslcr.posterior.population.spread import Spread
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.privacy.groups import outer_bounds, tally
+from bayeslcr.posterior.small_groups import outer_bounds, tally
 from bayeslcr.posterior.tables import ordered_index
 from bayeslcr.sampling.threads import serial_algebra
 
@@ -45,8 +45,21 @@ def correct(posterior: Posterior) -> Corrected:
         separated &= len(classes) == 1 or not posterior.lacks_evidence
         tiny = dataset.counts @ posterior.probabilities < SMALLEST_GROUP
         lines = _separation(classes, separated, tiny, correction.entropy)
+    covariates = posterior.attachments.covariates
+    if summed := [name for name, column in covariates.items() if sums_items(dataset, column)]:
+        separated[:] = tiny[:] = False
+        lines = [
+            f"{listed(summed)} is computed from the items, so it all but fixes the class, and the "
+            "outcomes cannot be adjusted for it. They are left blank. Take it out of adjust_for= "
+            "(--adjust-for)."
+        ]
     for name, column in outcomes.items():
         present = column.notna().to_numpy() & correction.has_covariates
+        if steady := [own for own in covariates if covariates[own][present].nunique() == 1]:
+            lines.append(
+                f"All who have a value of {name} are alike in {listed(steady)}, so it describes "
+                "only such respondents, and is not adjusted for that."
+            )
         sizes = (dataset.counts * present) @ posterior.probabilities
         if not present.any():
             present = column.notna().to_numpy()  # It is all left blank.

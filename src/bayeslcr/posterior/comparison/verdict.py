@@ -28,6 +28,8 @@ COLUMNS = [
     "respondents",
 ]
 
+_LEVEL = 0.05
+
 
 def verdict(table: pd.DataFrame) -> str:
     """Failures to converge first, then the recommendation and each criterion, then cautions."""
@@ -50,6 +52,8 @@ def verdict(table: pd.DataFrame) -> str:
         f"The number of classes with the lowest BIC is {table['bic'].idxmin()}, adjusted BIC "
         f"{table['adjusted_bic'].idxmin()} and AIC {table['aic'].idxmin()}."
     )
+    if "bootstrap_p" in table and table["bootstrap_p"].notna().any():
+        lines.append(_bootstrap_finding(table["bootstrap_p"].dropna()))
     if table["loo"].notna().any():
         best = table["loo"].idxmax()
         doubt = ", but that fit did not converge" if failed[best] else ""
@@ -69,6 +73,36 @@ def verdict(table: pd.DataFrame) -> str:
     return " ".join(lines)
 
 
+def _bootstrap_finding(p_values: pd.Series) -> str:
+    """The tests are read upwards, as far as the first that finds no gain."""
+    idle = p_values[p_values > _LEVEL]
+    if len(idle):
+        return (
+            f"By the bootstrap likelihood-ratio test, class {idle.index[0]} is the first to add no "
+            f"more than chance (p = {idle.iloc[0]:.2f})."
+        )
+    return (
+        "By the bootstrap likelihood-ratio test, every class in the table adds more than chance. "
+        "That is usual when items are not quite independent within classes, and then does not "
+        "settle the number."
+    )
+
+
+def _methods(table: pd.DataFrame) -> str:
+    text = (
+        "We compared numbers of classes by AIC (Akaike 1974), BIC (Schwarz 1978) and the "
+        "sample-size adjusted BIC (Sclove 1987)"
+    )
+    if table["loo"].notna().any():
+        text += ", and by leave-one-out cross-validation (Vehtari, Gelman and Gabry 2017)"
+    if "bootstrap_replicates" not in table:
+        return f"{text}."
+    return (
+        f"{text}. Each number was tested against one fewer by the bootstrap likelihood-ratio test "
+        f"(McLachlan 1987), with {table['bootstrap_replicates'].iloc[0]:,} replicates."
+    )
+
+
 def titled(table: pd.DataFrame, respondents: int) -> ExtraTable:
     """The table as part of a fit to so many respondents."""
     if not isinstance(table, pd.DataFrame) or not len(table) or set(COLUMNS) - set(table.columns):
@@ -79,4 +113,4 @@ def titled(table: pd.DataFrame, respondents: int) -> ExtraTable:
             f"{respondents:,}. Give compare the same data, items and predictors as the fit."
         )
     note = f"{verdict(table)} Every row has the same respondents, and all items and predictors."
-    return ExtraTable("Numbers of classes compared", table.copy(), note)
+    return ExtraTable("Numbers of classes compared", table.copy(), note, _methods(table))

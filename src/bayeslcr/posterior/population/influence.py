@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import softmax
 
 from bayeslcr.data.dataset import Dataset
@@ -10,6 +11,8 @@ from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.threads import Controls, run_all
+
+_MEMBERSHIP_DRAWS = 50
 
 
 def unit_likelihoods(dataset: Dataset, contrasts: Contrasts, draws: Draws) -> NDArray[np.float32]:
@@ -42,9 +45,19 @@ def mean_shares(draws: Draws) -> Floats:
     return np.exp(draws.predictor_shares, dtype=float).mean(axis=0)
 
 
+def completed(dataset: Dataset, draws: Draws) -> tuple[sparse.csr_array, Floats]:
+    """At the posterior mean: what averages over each row's completions, and their class chances."""
+    completions = dataset.completions
+    log_odds = dataset.codebook.design.matrix(completions.frame) @ draws.coefficients.mean(axis=0).T
+    by_class = softmax(log_odds, axis=1)
+    if not completions.incomplete.any():
+        return completions.averaging(), by_class
+    membership = Classifier.of(dataset).mean(draws.spread(_MEMBERSHIP_DRAWS))
+    return completions.given_answers(mean_shares(draws), by_class, membership), by_class
+
+
 def share_contrasts(dataset: Dataset, contrasts: Contrasts, draws: Draws) -> Floats:
     """(contrast, class) the direct part of the shares, which average over the rows' predictors."""
-    completions, weights = dataset.completions, dataset.weights
-    log_odds = dataset.codebook.design.matrix(completions.frame) @ draws.coefficients.mean(axis=0).T
-    chances = completions.averaging(mean_shares(draws)) @ softmax(log_odds, axis=1)
+    averaging, by_class = completed(dataset, draws)
+    chances, weights = averaging @ by_class, dataset.weights
     return contrasts(chances - weights @ chances / weights.sum()) / weights.sum()

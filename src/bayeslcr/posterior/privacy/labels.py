@@ -17,6 +17,7 @@ from bayeslcr.data.columns.ticks import ANSWERS
 from bayeslcr.data.columns.wild import EXTREME
 from bayeslcr.data.columns.wording import is_aside, is_mark
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.population.reading import DISTINCT
 from bayeslcr.data.text import NUMBER, key
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.posterior import Posterior
@@ -34,7 +35,7 @@ def is_stock(text: str, largest: int = 10) -> bool:
     word = key(text)
     if NUMBER.fullmatch(word):
         return float(word).is_integer() and abs(float(word)) <= largest
-    return word in ("", RARE, EXTREME) or is_step(word) or is_aside(word) or is_mark(word)
+    return word in ("", RARE, EXTREME, DISTINCT) or is_step(word) or is_aside(word) or is_mark(word)
 
 
 def answer_sizes(dataset: Dataset) -> list[np.ndarray]:
@@ -112,6 +113,9 @@ def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
         return _rewritten(_rewritten(value, places), names)
 
     provenance = Provenance(**everywhere(asdict(posterior.provenance)))
+    if given := posterior.labels:  # What stands for a rare wording would say as much as it.
+        kept = {name: text for name, text in given.items() if everywhere(name) == name}
+        provenance = replace(provenance, reading=provenance.reading | {"labels": kept})
     if formula := provenance.reading.get("predictors"):  # It can name a reference category.
         categories = {old: new for name in predictors for old, new in labels.get(name, {}).items()}
         reading = provenance.reading | {"predictors": _rewritten(formula, categories)}

@@ -18,8 +18,8 @@ from bayeslcr.data.respondents.condition import Comparison, Condition, compariso
 from bayeslcr.data.rows import NOT_CHOSEN
 from bayeslcr.data.text import NUMBER, fold, key
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.privacy.groups import tally
 from bayeslcr.posterior.privacy.labels import is_stock
+from bayeslcr.posterior.small_groups import tally
 
 P = TypeVar("P", bound=Posterior)
 

@@ -12,7 +12,7 @@ from bayeslcr.data.predictors.design import Factor, build_design
 from bayeslcr.data.predictors.expression import columns_in
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.privacy.groups import few_differ, rare, tally
+from bayeslcr.posterior.small_groups import few_differ, rare, tally
 
 P = TypeVar("P", bound=Posterior)
 

@@ -14,8 +14,8 @@ from bayeslcr.posterior.convergence.rule import held_classes
 from bayeslcr.posterior.floors import at_floor
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy import classes, labels, measured, predictors
-from bayeslcr.posterior.privacy.groups import FEW, pooled_outcome, pooled_reasons, rare, tally
 from bayeslcr.posterior.privacy.options import WITHHELD, without_private_values
+from bayeslcr.posterior.small_groups import FEW, pooled_outcome, pooled_reasons, rare, tally
 from bayeslcr.posterior.withheld import Withheld
 from bayeslcr.sampling.draws import BY_CLASS, Draws
 from bayeslcr.sampling.run import Run
@@ -192,6 +192,9 @@ def _with_safe_outcomes(view: P) -> P:
 
 
 def _with_safe_options(view: P, rare_labels: list[str]) -> P:
+    if "labels" in view.provenance.reading:  # That of a pooled category would name it.
+        reading = view.provenance.reading | {"labels": view.labels}
+        view = replace(view, provenance=replace(view.provenance, reading=reading))
     changed = without_private_values(view, rare_labels)
     before, after = view.provenance.reading, changed.provenance.reading
     if options := [f"{name}=" for name in before if before[name] != after[name]]:
@@ -245,7 +248,9 @@ def without_rows(view: P) -> P:
         centres = _centres(view, adjusted.centres)
         adjusted = replace(adjusted, coefficients=coefficients, centres=centres)
     run, draws = _without_units(run, draws)
-    codebook = view.codebook
+    blurred = tuple(own.blurred() for own in view.codebook.distribution.conditionals)
+    distribution = replace(view.codebook.distribution, conditionals=blurred)
+    codebook = replace(view.codebook, distribution=distribution)
     if record.columns or record.levels:  # The tables would say where the few stand on the others.
         codebook = replace(codebook, distribution=Distribution())
         draws = draws.changed(predictor_shares=draws.predictor_shares[..., :0])

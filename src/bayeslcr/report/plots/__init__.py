@@ -1,12 +1,14 @@
 """A fit's plots. Matplotlib is imported when the first is drawn."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
+from bayeslcr.data.options.codes import Codes
+from bayeslcr.data.options.declaring import check_names
 from bayeslcr.data.options.names import Selection
 from bayeslcr.posterior.analysis.analysis import Analysis
+from bayeslcr.report.plots.look import Look, Options
 from bayeslcr.report.selection import MOST_ITEMS
 
 if TYPE_CHECKING:
@@ -14,30 +16,52 @@ if TYPE_CHECKING:
 
     from bayeslcr.report.plots.ridgelines import Truth
 
-File = str | os.PathLike[str] | None
-
 
 @dataclass(frozen=True, repr=False)
 class Plots:
-    """Each method returns a Matplotlib figure, and saves it if given a .svg, .pdf or .png ``path``.
+    """Each method returns a Matplotlib figure.
 
     ``items`` and ``terms`` are names or glob patterns. Without them, a plot shows the ``most``
-    telling ones and says how many it left out.
+    telling ones and says how many it left out. Every plot also takes these.
+
+    Parameters
+    ----------
+    path
+        A .pdf, .svg, .eps, .png or .tiff file to save it in.
+    size
+        Its width, or (width, height), in inches.
+    ax
+        Your own Matplotlib axes. The plot, with its labels and key, takes their place.
+    title, caption
+        False leaves that out. The title may be a text of your own.
     """
 
     _analysis: Analysis
+    _credit: bool = True
 
     def __repr__(self) -> str:
         return f"Plots: {', '.join(name for name in vars(Plots) if not name.startswith('_'))}"
 
-    def profiles(self, items: Selection = None, *, path: File = None) -> "Figure":
+    def lines(
+        self, items: Selection = None, *, answers: Codes = None, **look: Unpack[Options]
+    ) -> "Figure":
+        """The items along the axis, and a line for each class, with 95% intervals.
+
+        A line is the mean answer, or for items with two answers the probability of the second.
+        With ``answers``, as in ``Fit.combined``, it is the probability of giving any of them.
+        """
+        from bayeslcr.report.plots.lines import lines
+
+        return self._draw(lines, look, items, answers)
+
+    def profiles(self, items: Selection = None, **look: Unpack[Options]) -> "Figure":
         """Each class's answer probabilities and means of measured items, with 95% intervals."""
         from bayeslcr.report.plots.answers import profiles
 
-        return self._draw(profiles, path, items)
+        return self._draw(profiles, look, items)
 
     def mosaic(
-        self, items: Selection = None, *, most: int = MOST_ITEMS, path: File = None
+        self, items: Selection = None, *, most: int = MOST_ITEMS, **look: Unpack[Options]
     ) -> "Figure":
         """For each item, tiles whose areas are the joint probabilities of class and answer.
 
@@ -45,7 +69,15 @@ class Plots:
         """
         from bayeslcr.report.plots.answers import mosaic
 
-        return self._draw(mosaic, path, items, most)
+        return self._draw(mosaic, look, items, most)
+
+    def odds_ratios(
+        self, terms: Selection = None, *, most: int = 20, **look: Unpack[Options]
+    ) -> "Figure":
+        """A forest plot of ``Fit.odds_ratios``."""
+        from bayeslcr.report.plots.forest import odds_ratios
+
+        return self._draw(odds_ratios, look, terms, most)
 
     def coefficients(
         self,
@@ -54,7 +86,7 @@ class Plots:
         selected: bool = False,
         truth: "Truth" = None,
         most: int = 12,
-        path: File = None,
+        **look: Unpack[Options],
     ) -> "Figure":
         """Ridgelines of the log odds against the reference class, with 95% HDIs.
 
@@ -66,15 +98,15 @@ class Plots:
         """
         from bayeslcr.report.plots.ridgelines import coefficients
 
-        return self._draw(coefficients, path, terms, truth, most, selected)
+        return self._draw(coefficients, look, terms, truth, most, selected)
 
-    def inclusion(self, of: str = "both", *, path: File = None) -> "Figure":
+    def inclusion(self, of: str = "both", **look: Unpack[Options]) -> "Figure":
         """The inclusion probabilities of ``"items"``, ``"predictors"`` or ``"both"``."""
         from bayeslcr.report.plots.structure import inclusion
 
-        return self._draw(inclusion, path, of)
+        return self._draw(inclusion, look, of)
 
-    def class_count(self, *, path: File = None) -> "Figure":
+    def class_count(self, **look: Unpack[Options]) -> "Figure":
         """The number of occupied classes, against its prior if it was inferred.
 
         Where the number has no probabilities, this is :meth:`class_choice`.
@@ -82,31 +114,31 @@ class Plots:
         from bayeslcr.report.plots.structure import class_count
 
         if self._analysis.class_count.empty:
-            return self.class_choice(path=path)
-        return self._draw(class_count, path)
+            return self.class_choice(**look)
+        return self._draw(class_count, look)
 
-    def class_choice(self, *, path: File = None) -> "Figure":
+    def class_choice(self, **look: Unpack[Options]) -> "Figure":
         """What each further class adds, and how the classes split as their number grows."""
         from bayeslcr.report.plots.choice import class_choice
 
-        return self._draw(class_choice, path)
+        return self._draw(class_choice, look)
 
-    def coclustering(self, *, path: File = None) -> "Figure":
+    def coclustering(self, **look: Unpack[Options]) -> "Figure":
         """How often each two of at most 300 respondents share a class. None is labelled.
 
         In the report, each line is the mean of at least five.
         """
         from bayeslcr.report.plots.structure import coclustering
 
-        return self._draw(coclustering, path)
+        return self._draw(coclustering, look)
 
-    def probability(self, predictor: str | None = None, *, path: File = None) -> "Figure":
+    def probability(self, predictor: str | None = None, **look: Unpack[Options]) -> "Figure":
         """Each class's probability against a predictor, by default the one that matters most."""
         from bayeslcr.report.plots.effects import probability
 
-        return self._draw(probability, path, predictor)
+        return self._draw(probability, look, predictor)
 
-    def subscales(self, *, assigned: bool | None = None, path: File = None) -> "Figure":
+    def subscales(self, *, assigned: bool | None = None, **look: Unpack[Options]) -> "Figure":
         """Each class's expected subscale scores, from 0 to 1, with 95% intervals.
 
         With ``assigned``, it shows the plain means of those in each class instead. That is the
@@ -114,25 +146,32 @@ class Plots:
         """
         from bayeslcr.report.plots.effects import subscales
 
-        return self._draw(subscales, path, assigned)
+        return self._draw(subscales, look, assigned)
 
-    def total_score(self, *, path: File = None) -> "Figure":
+    def total_score(self, **look: Unpack[Options]) -> "Figure":
         """The total score's distribution, against that in data simulated from the fit."""
         from bayeslcr.report.plots.effects import total_score
 
-        return self._draw(total_score, path)
+        return self._draw(total_score, look)
 
-    def traces(self, terms: Selection = None, *, most: int = 3, path: File = None) -> "Figure":
+    def traces(
+        self, terms: Selection = None, *, most: int = 3, **look: Unpack[Options]
+    ) -> "Figure":
         """Each chain's class count, log-likelihood, shares and coefficients, as they apply."""
         from bayeslcr.report.plots.chains import traces
 
-        return self._draw(traces, path, terms, most)
+        return self._draw(traces, look, terms, most)
 
-    def _draw(self, plot: "Callable[..., Figure]", path: File, *arguments: Any) -> "Figure":
-        from bayeslcr.report.plots.sheet import save, styled
+    def _draw(self, plot: "Callable[..., Figure]", options: Options, *arguments: Any) -> "Figure":
+        from bayeslcr.report.plots.saving import save, styled
 
+        check_names(options, Options.__annotations__)
+        given: dict[str, Any] = dict(options)
+        path, look = given.pop("path", None), Look(**given, credit=self._credit)
+        if look.ax and (figure := look.ax.get_figure(root=True)) and figure.get_layout_engine():
+            figure.draw_without_rendering()  # The layout gives the axes their size.
         with styled():
-            figure = plot(self._analysis, *arguments)
+            figure = plot(self._analysis, look, *arguments)
         if path is not None:
             save(figure, path)
         return figure

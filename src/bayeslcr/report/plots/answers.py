@@ -13,9 +13,11 @@ from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.colours import COLOURS, INK, MUTED
 from bayeslcr.report.distributions import item_estimates, moments, named_bands
 from bayeslcr.report.plots.dots import dot_plot
-from bayeslcr.report.plots.lettering import column, height_of, width_of, wrapped
+from bayeslcr.report.plots.lettering import column, height_of, in_turn, width_of, wrapped
+from bayeslcr.report.plots.look import Look
 from bayeslcr.report.plots.measures import NOTE, Measures
-from bayeslcr.report.plots.sheet import SMALL, TEXT, WIDTH, Sheet
+from bayeslcr.report.plots.saving import SMALL, TEXT
+from bayeslcr.report.plots.sheet import WIDTH, Sheet, width_for
 from bayeslcr.report.selection import chosen_items, classes_left_out, shown_classes
 from bayeslcr.report.wording import class_names, item_labels, percent
 
@@ -28,42 +30,47 @@ def _box(x: float, y: float, width: float, height: float) -> list[tuple[float, f
     return [(x, y), (x + width, y), (x + width, y + height), (x, y + height)]
 
 
-def profiles(posterior: Posterior, items: Selection) -> Figure:
+def profiles(posterior: Posterior, look: Look, items: Selection) -> Figure:
     """The coded items, and then the measured ones."""
     chosen, notes = chosen_items(posterior, items)
     every = posterior.codebook.items
     coded = [at for at in chosen if not every[at].measured]
     measures = Measures.of(posterior, [every[at].name for at in chosen if every[at].measured])
     if coded:
-        sheet = _answers(posterior, coded, notes, measures)
+        sheet = _answers(posterior, look, coded, notes, measures)
     else:
         notes = f"{notes}{classes_left_out(posterior)}{NOTE.strip()}"
         key = range(measures.classes)
-        sheet = Sheet(posterior, "Each class's values", measures.width, measures.height, notes, key)
+        sheet = Sheet(
+            posterior, look, "Each class's values", measures.width, measures.height, notes, key
+        )
     measures.draw(sheet)
-    return sheet.figure
+    return sheet.finished()
 
 
-def _answers(posterior: Posterior, chosen: list[int], notes: str, measures: Measures) -> Sheet:
+def _answers(
+    posterior: Posterior, look: Look, chosen: list[int], notes: str, measures: Measures
+) -> Sheet:
     every = item_estimates(posterior)
     names = list(item_labels(posterior).values())
     values = [every[at] for at in chosen]
     labels = [names[at] for at in chosen]
     answers = [posterior.codebook.items[at].answers for at in chosen]
     if max(map(len, answers)) > 2:
-        return _bars(posterior, labels, answers, values, notes, measures)
+        return _bars(posterior, look, labels, answers, values, notes, measures)
     unit = f"Probability of the answer “{wrapped(answers[0][1], 2.0, TEXT, 1)}”"
     if len({pair[1] for pair in answers}) > 1:
         labels = [f"{label} = {pair[1]}" for label, pair in zip(labels, answers, strict=True)]
         unit = "Probability of that answer"
     seconds = np.array(values)[:, 1]
-    sheet, axes = dot_plot(posterior, _TITLE, labels, seconds, unit, notes, measures=measures)
+    sheet, axes = dot_plot(posterior, look, _TITLE, labels, seconds, unit, notes, measures=measures)
     axes.set_xlim(0, 1)
     return sheet
 
 
 def _bars(
     posterior: Posterior,
+    look: Look,
     labels: list[str],
     answers: list[tuple[str, ...]],
     values: list[Floats],
@@ -72,12 +79,12 @@ def _bars(
 ) -> Sheet:
     """Items down, classes across, and in each cell a bar for every answer."""
     classes = shown_classes(posterior)
-    labels, left = column(labels, 2.1, SMALL, 3)
+    labels, left = column(labels, 0.29 * width_for(look), SMALL, 3)
     names = class_names(posterior)[:classes]
     word = max(width_of(word, SMALL) for word in re.split(r"[-\s]", " ".join(names))) + 0.08
-    cell = float(np.clip((WIDTH - left - 0.2) / classes, np.clip(word, 0.58, 0.9), 1.35))
+    cell = float(np.clip((width_for(look) - left - 0.2) / classes, np.clip(word, 0.58, 0.9), 1.35))
     right = left + cell * classes
-    width = max(right + 0.2, 4.0, measures.width)
+    width = max(right + 0.2, min(4.0, width_for(look)), measures.width)
     names = [wrapped(name, cell - 0.06, SMALL, 4) for name in names]
     head = max(height_of(name, SMALL) for name in names) + 0.22
     keys = []
@@ -86,15 +93,15 @@ def _bars(
     for at, scale in enumerate(answers):
         if not at or scale != answers[at - 1]:
             text = wrapped("Bars, left to right:  " + "  |  ".join(scale), width, SMALL, 4)
-            keys.append((y + 0.16, text))
+            keys.append((y + 0.16, in_turn(text, "|")))
             y += height_of(text, SMALL) + 0.11
         floors.append(y := y + _ROW)
     notes += f"{classes_left_out(posterior)}Bars are probabilities, with 95% intervals."
     if measures.labels:
         height = y + 0.25 + measures.height
-        sheet = Sheet(posterior, _TITLE, width, height, notes + NOTE, range(classes))
+        sheet = Sheet(posterior, look, _TITLE, width, height, notes + NOTE, range(classes))
     else:
-        sheet = Sheet(posterior, _TITLE, width, y + 0.1, notes)
+        sheet = Sheet(posterior, look, _TITLE, width, y + 0.1, notes)
     axes = sheet.canvas(width, y + 0.1)
 
     for top, text in keys:
@@ -148,36 +155,38 @@ def _tiles(posterior: Posterior, chosen: list[int]) -> tuple[list[tuple[str, ...
     return [names for names, _ in tiles], [chances for _, chances in tiles]
 
 
-def mosaic(posterior: Posterior, items: Selection, most: int) -> Figure:
+def mosaic(posterior: Posterior, look: Look, items: Selection, most: int) -> Figure:
     chosen, notes = chosen_items(posterior, items, most)
     answers, values = _tiles(posterior, chosen)
     labels = list(item_labels(posterior).values())
     classes = shown_classes(posterior)
-    across = 1 if len(chosen) == 1 else 2 if len(chosen) <= 12 else 3
-    cell, side = (WIDTH / 2, 1.25) if across > 1 else (5.0, 2.2)
+    across = 1 if len(chosen) == 1 or width_for(look) < 5 else 2 if len(chosen) <= 12 else 3
+    cell, side = (WIDTH / 2, 1.25) if len(chosen) > 1 else (5.0, 2.2)
     titles = [wrapped(labels[at], cell - 0.2, TEXT) for at in chosen]
     head = max(height_of(title, TEXT) for title in titles) + 0.05
     key = column([text for scale in answers for text in scale], 1.3, SMALL)[1] + 0.2
-    width, height = cell * across, (head + side + 0.2) * -(-len(chosen) // across)
+    width, height = cell * across, (head + side + 0.3) * -(-len(chosen) // across)
     notes += (
         f"{classes_left_out(posterior)}A column's width is the class's share, and a tile's height "
         "is the probability of that answer in the class. Later answers are darker."
     )
     if any(posterior.codebook.items[at].measured for at in chosen):
         notes += " A measured item is cut into bands, whose probabilities are those of its model."
-    sheet = Sheet(posterior, "Answers by class", width, height, notes, range(classes))
+    sheet = Sheet(posterior, look, "Answers by class", width, height, notes, range(classes))
     axes = sheet.canvas(width, height)
     widths = np.nan_to_num(posterior.shares["mean"].to_numpy()[:classes]) * (cell - key - 0.15)
     tiles = []
     colours = list[Floats]()
     for place, (title, scale) in enumerate(zip(titles, answers, strict=True)):
-        x, y = place % across * cell, place // across * (head + side + 0.2) + head
+        x, y = place % across * cell, place // across * (head + side + 0.3) + head
         sheet.text(x, y - 0.04, title, va="bottom")
         for group, wide in enumerate(widths):
             heights = np.nan_to_num(values[place][:, group]) * side
             tops = y + side - np.cumsum(heights)
             tiles += [_box(x, top, wide, tall) for top, tall in zip(tops, heights, strict=True)]
             colours += list(_shades(COLOURS[group], len(scale)))
+            if wide > 0.03:
+                sheet.marker(x + wide / 2, y + side + 0.08, group, 4.5)
             x += wide
         keyed = np.unique(np.linspace(0, len(scale) - 1, _MOST_KEYED).round().astype(int))
         for rank, answer in enumerate(keyed):
@@ -189,4 +198,4 @@ def mosaic(posterior: Posterior, items: Selection, most: int) -> Figure:
     axes.add_collection(
         PolyCollection(tiles, facecolors=np.array(colours), edgecolors="white", linewidths=0.7)
     )
-    return sheet.figure
+    return sheet.finished()

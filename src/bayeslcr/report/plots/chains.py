@@ -7,9 +7,11 @@ from matplotlib.ticker import MaxNLocator
 from bayeslcr.data.options.names import Selection
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import column_terms, contrasts
-from bayeslcr.report.colours import COLOURS, MUTED
+from bayeslcr.report.colours import COLOURS, MARKERS, MUTED
 from bayeslcr.report.plots.lettering import wrapped
-from bayeslcr.report.plots.sheet import SMALL, TEXT, WIDTH, Sheet
+from bayeslcr.report.plots.look import Look
+from bayeslcr.report.plots.saving import SMALL, TEXT
+from bayeslcr.report.plots.sheet import Sheet, width_for
 from bayeslcr.report.selection import chosen_columns, classes_left_out, shown_classes
 from bayeslcr.report.wording import class_names, small_classes
 from bayeslcr.sampling.draws import evenly
@@ -18,7 +20,7 @@ _POINTS = 800
 _PANEL = 1.3
 
 
-def traces(posterior: Posterior, terms: Selection, most: int) -> Figure:
+def traces(posterior: Posterior, look: Look, terms: Selection, most: int) -> Figure:
     run = posterior.run
     design = posterior.codebook.design
     classes = shown_classes(posterior)
@@ -26,13 +28,13 @@ def traces(posterior: Posterior, terms: Selection, most: int) -> Figure:
     kept = evenly(run.kept, _POINTS // chains)
     draws = run.draws[:, kept].with_classes(len(posterior.classes))
     present = np.where(posterior.at_count[:, kept], 1.0, np.nan)[..., None]
-    panels: list[tuple[str, np.ndarray, list[str]]] = []  # title, (chain, draw, line), colours
+    panels: list[tuple[str, np.ndarray, list[int]]] = []  # title, (chain, draw, line), classes
     notes = ""
     if not posterior.specification.fixed:
-        panels.append(("Occupied classes", draws.occupied[..., None], [MUTED]))
+        panels.append(("Occupied classes", draws.occupied[..., None], []))
     if not np.isnan(draws.log_likelihood).all():
-        panels.append(("Log-likelihood", draws.log_likelihood[..., None], [MUTED]))
-    panels.append(("Class shares", (draws.shares * present)[..., :classes], list(COLOURS)))
+        panels.append(("Log-likelihood", draws.log_likelihood[..., None], []))
+    panels.append(("Class shares", (draws.shares * present)[..., :classes], list(range(classes))))
     if design.terms and classes > 1:
         small = small_classes(posterior)
         others = [at for at in range(classes) if at != posterior.reference and not small[at]]
@@ -45,7 +47,7 @@ def traces(posterior: Posterior, terms: Selection, most: int) -> Figure:
             shown = draws.terms[..., [column_terms(design)[at - 1]]] if at else True
             title = f"{design.columns[at]}: log odds against {reference}"
             lines = np.where(shown, values[..., at] * present, np.nan)
-            panels.append((title, lines, [COLOURS[group] for group in others]))
+            panels.append((title, lines, others))
     notes += classes_left_out(posterior) + (
         f"Each chain has {len(kept):,} of its {run.kept:,} draws here. Chains that agree look "
         "alike, with no trend."
@@ -57,18 +59,27 @@ def traces(posterior: Posterior, terms: Selection, most: int) -> Figure:
         causes.append("without the term")
     if causes:
         notes += f" Gaps are draws {' or '.join(causes)}."
-    sheet = Sheet(posterior, "Traces", WIDTH, _PANEL * len(panels) + 0.2, notes, range(classes))
+    width = max(width_for(look), 3.0)
+    sheet = Sheet(
+        posterior, look, "Traces", width, _PANEL * len(panels) + 0.2, notes, range(classes)
+    )
     x = (np.arange(chains)[:, None] + np.linspace(0.02, 0.98, len(kept) + 1)).ravel()
-    for place, (title, lines, colours) in enumerate(panels):
-        sheet.text(0.7, place * _PANEL + 0.12, wrapped(title, WIDTH - 0.7, TEXT, 1))
-        axes = sheet.axes(0.7, place * _PANEL + 0.24, WIDTH - 0.7, _PANEL - 0.32)
+    for place, (title, lines, groups) in enumerate(panels):
+        sheet.text(0.7, place * _PANEL + 0.12, wrapped(title, width - 0.7, TEXT, 1))
+        axes = sheet.axes(0.7, place * _PANEL + 0.24, width - 0.7, _PANEL - 0.32)
         parted = np.pad(lines.astype(float), [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
-        for line, colour in zip(parted.reshape(len(x), -1).T, colours, strict=False):
-            axes.plot(x, line, color=colour, linewidth=0.6, marker="." if len(kept) < 20 else "")
+        for at, line in enumerate(parted.reshape(len(x), -1).T):
+            colour, marker = (COLOURS[groups[at]], MARKERS[groups[at]]) if groups else (MUTED, ".")
+            axes.plot(x, line, color=colour, linewidth=0.6)
+            if groups or len(kept) < 20:
+                every = slice(None) if len(kept) < 20 else slice(len(x) // 24, None, len(x) // 12)
+                axes.plot(
+                    x[every], line[every], marker, c=colour, ms=5, mec="white", mew=0.6, zorder=3
+                )
         axes.set(xlim=(0, chains), xticks=[])
         axes.yaxis.set_major_locator(MaxNLocator(3, integer=lines.dtype.kind == "i", min_n_ticks=1))
         axes.ticklabel_format(axis="y", style="plain")
     for chain in range(0, chains, -(-chains // 8)):
-        middle = 0.7 + (WIDTH - 0.7) * (chain + 0.5) / chains
+        middle = 0.7 + (width - 0.7) * (chain + 0.5) / chains
         sheet.text(middle, _PANEL * len(panels) + 0.04, f"Chain {chain + 1}", SMALL, ha="center")
-    return sheet.figure
+    return sheet.finished()

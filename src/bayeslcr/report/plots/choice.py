@@ -8,24 +8,27 @@ from matplotlib.figure import Figure
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.report.colours import INK, MUTED
-from bayeslcr.report.plots.sheet import SMALL, WIDTH, Sheet
+from bayeslcr.report.colours import INK, MUTED, tint
+from bayeslcr.report.plots.look import Look
+from bayeslcr.report.plots.saving import SMALL
+from bayeslcr.report.plots.sheet import Sheet, width_for
 from bayeslcr.report.wording import percent
 
 _ROW, _BAR, _TOP = 0.52, 0.2, 0.3  # inches
 _GAINS, _GAIN_WIDTH = 0.65, 1.15
 _TREE, _GAP = 2.6, 0.05
 _SLATE, _PALE, _BAND = "#46566b", "#b9c2ce", "#eef1f5"
+_FLOW = tint(_SLATE, 0.28)
 _FAINTEST = 0.01  # a share of respondents, under which a band is not drawn
 
 
-def class_choice(posterior: Posterior) -> Figure:
+def class_choice(posterior: Posterior, look: Look) -> Figure:
     if not (posterior.choice and posterior.choice.steps):
         raise InputError(
             "This fit did not compare numbers of classes. One with classes='auto' and the default "
             "min_gain does, and so does one with a given number up to 12."
         )
-    table = posterior.class_choice
+    table, width = posterior.class_choice, max(width_for(look), 5.0)
     height = _TOP + _ROW * len(posterior.choice.steps)
     notes = (
         "The gain is the rise in the log likelihood of the answers, less the parameters added, "
@@ -41,20 +44,20 @@ def class_choice(posterior: Posterior) -> Figure:
             "so can differ from the posterior means."
         )
     sheet = Sheet(
-        posterior, "What each class adds, and how the classes split", WIDTH, height, notes
+        posterior, look, "What each class adds, and how the classes split", width, height, notes
     )
-    canvas = sheet.canvas(WIDTH, height)
+    canvas = sheet.canvas(width, height)
     for x, heading in ((0, "Classes"), (_GAINS, "Gain"), (_TREE, "Shares of respondents")):
         sheet.text(x, 0.12, heading, color=MUTED)
     middles = _TOP + _ROW * (np.arange(len(table)) + 0.5)
     for (classes, row), y in zip(table.iterrows(), middles, strict=True):
         sheet.text(0.25, y, str(classes), ha="center", weight="bold" if row["reported"] else None)
         if row["reported"]:
-            canvas.fill_between([0, WIDTH], y - _ROW / 2, y + _ROW / 2, color=_BAND, linewidth=0)
+            canvas.fill_between([0, width], y - _ROW / 2, y + _ROW / 2, color=_BAND, linewidth=0)
     has_gain = table["gain"].notna().to_numpy()
     _gains(sheet, canvas, table[has_gain], middles[has_gain])
-    _tree(sheet, canvas, [np.array(step.flow) for step in posterior.choice.steps], middles)
-    return sheet.figure
+    _tree(sheet, canvas, [np.array(step.flow) for step in posterior.choice.steps], middles, width)
+    return sheet.finished()
 
 
 def _gains(sheet: Sheet, canvas: Axes, table: pd.DataFrame, middles: Floats) -> None:
@@ -71,9 +74,9 @@ def _gains(sheet: Sheet, canvas: Axes, table: pd.DataFrame, middles: Floats) -> 
         sheet.text(ends[1] + 0.06, y, label, SMALL)
 
 
-def _tree(sheet: Sheet, canvas: Axes, flows: list[Floats], middles: Floats) -> None:
+def _tree(sheet: Sheet, canvas: Axes, flows: list[Floats], middles: Floats, width: float) -> None:
     """Each row's classes stand in the order of where their members come from."""
-    unit = WIDTH - _TREE - 0.05 - _GAP * (len(flows) - 1)
+    unit = width - _TREE - 0.05 - _GAP * (len(flows) - 1)
     above = np.zeros(1)  # the left ends of the classes in the row before
     for at, (flow, y) in enumerate(zip(flows, middles, strict=True)):
         shares = flow.sum(axis=0)
@@ -105,8 +108,6 @@ def _bands(
             width = widths[source, target]
             if width >= least:
                 left = start + ease * (arrivals[target] - start)
-                canvas.fill_betweenx(
-                    down, left, left + width, color=_SLATE, alpha=0.25, linewidth=0
-                )
+                canvas.fill_betweenx(down, left, left + width, fc=_FLOW, ec="white", linewidth=0.3)
             start += width
             arrivals[target] += width

@@ -1,5 +1,7 @@
 """What follows from a fit: class probabilities by predictor, subscales, and the total score."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -10,10 +12,13 @@ from bayeslcr.errors import InputError
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.description import by_partition
 from bayeslcr.posterior.analysis.effects import probability_curve
-from bayeslcr.report.colours import COLOURS, INK, MARKERS
+from bayeslcr.report.colours import COLOURS, DASHES, INK, MARKERS, tint
+from bayeslcr.report.naming import Naming
 from bayeslcr.report.plots.dots import dot_plot
 from bayeslcr.report.plots.lettering import wrapped
-from bayeslcr.report.plots.sheet import NARROW, TEXT, Sheet
+from bayeslcr.report.plots.look import Look
+from bayeslcr.report.plots.saving import TEXT
+from bayeslcr.report.plots.sheet import NARROW, Sheet, width_for
 from bayeslcr.report.selection import (
     MOST_ITEMS,
     classes_left_out,
@@ -27,7 +32,7 @@ _BAND = "#cfd6df"
 _BOUNDS = ["mean", "lower", "upper"]
 
 
-def probability(analysis: Analysis, predictor: str | None) -> Figure:
+def probability(analysis: Analysis, look: Look, predictor: str | None) -> Figure:
     variables = analysis.codebook.design.variables
     classes = shown_classes(analysis)
     if not variables:
@@ -38,30 +43,36 @@ def probability(analysis: Analysis, predictor: str | None) -> Figure:
     name = curve.index.names[0]
     points = curve.index.unique(0)
     values = curve[_BOUNDS].to_numpy().reshape(len(points), -1, 3)
-    title = f"Class probability by {name}"
+    shown = Naming(analysis, from_file=True)
+    title = f"Class probability by {shown(name)}"
     unit = "Probability of the class"
     notes = "Other predictors are averaged over the respondents. " if len(variables) > 1 else ""
     if points.dtype.kind not in "if" or len(points) <= 2:
         notes += left_out(MOST_ITEMS, len(points), "categories")
-        labels = list(map(text_of, points[:MOST_ITEMS]))
-        sheet, axes = dot_plot(analysis, title, labels, values[:MOST_ITEMS], unit, notes)
+        labels = [shown.level(name, text_of(point)) for point in points[:MOST_ITEMS]]
+        sheet, axes = dot_plot(analysis, look, title, labels, values[:MOST_ITEMS], unit, notes)
         axes.set_xlim(0, min(1, axes.get_xlim()[1]))
-        return sheet.figure
+        return sheet.finished()
     notes += f"{classes_left_out(analysis)}Bands are 95% intervals."
-    sheet = Sheet(analysis, title, NARROW, 3.15, notes, range(classes))
-    axes = sheet.axes(0.55, 0.05, NARROW - 0.65, 2.6)
+    width = width_for(look, NARROW)
+    sheet = Sheet(analysis, look, title, width, 3.15, notes, range(classes), lines=True, least=1.7)
+    axes = sheet.axes(0.55, 0.05, width - 0.65, sheet.height - 0.55)
     for at in range(classes):
         mean, lower, upper = values[:, at].T
-        axes.fill_between(points, lower, upper, color=COLOURS[at], alpha=0.16, linewidth=0)
-        every = max(1, len(points) // 6)
-        axes.plot(points, mean, color=COLOURS[at], marker=MARKERS[at], ms=4, markevery=every)
-    axes.set(xlabel=wrapped(name, NARROW - 0.8, TEXT, 1), ylabel=unit)
+        axes.fill_between(
+            points, lower, upper, color=tint(COLOURS[at], 0.16), linewidth=0, zorder=0
+        )
+        axes.plot(points, values[:, at, 1:], color=tint(COLOURS[at], 0.5), linewidth=0.4)
+        style: dict[str, Any] = {"color": COLOURS[at], "marker": MARKERS[at], "dashes": DASHES[at]}
+        axes.plot(points, mean, ms=4, markevery=max(1, len(points) // 6), zorder=3, **style)
+    axes.set_xlabel(wrapped(shown(name), width - 0.8, TEXT, 1))
+    axes.set_ylabel(wrapped(unit, sheet.height, TEXT, 1))
     axes.set_ylim(0, min(1, axes.get_ylim()[1]))
     axes.grid(axis="y")
-    return sheet.figure
+    return sheet.finished()
 
 
-def subscales(analysis: Analysis, assigned: bool | None) -> Figure:
+def subscales(analysis: Analysis, look: Look, assigned: bool | None) -> Figure:
     table = analysis.subscale_profiles
     if table.empty:
         raise InputError("This fit has no subscales. Declare them with subscales= (--subscales).")
@@ -80,18 +91,19 @@ def subscales(analysis: Analysis, assigned: bool | None) -> Figure:
         score = "Mean score"
     sheet, axes = dot_plot(
         analysis,
+        look,
         "Subscale profiles",
-        names[:MOST_ITEMS],
+        list(map(Naming(analysis), names[:MOST_ITEMS])),
         table[_BOUNDS].to_numpy().reshape(len(names), -1, 3)[:MOST_ITEMS],
         f"{score}, from 0 (lowest possible) to 1 (highest)",
         notes,
         joined=True,
     )
     axes.set_xlim(0, 1)
-    return sheet.figure
+    return sheet.finished()
 
 
-def total_score(analysis: Analysis) -> Figure:
+def total_score(analysis: Analysis, look: Look) -> Figure:
     if not analysis.codebook.coded:
         raise InputError("This fit has only measured items, so it has no total score.")
     table = analysis.checks.total_score
@@ -105,8 +117,12 @@ def total_score(analysis: Analysis) -> Figure:
         notes += " Scores that few have are averaged with their neighbours."
     if len(tails):
         notes += " A hollow point counts everyone at that score or beyond it."
-    sheet = Sheet(analysis, "Total score, observed and as the model expects", NARROW, 2.7, notes)
-    axes = sheet.axes(0.65, 0.25, NARROW - 0.7, 1.95)
+    title, width = (
+        "Total score, observed and as the model expects",
+        max(width_for(look, NARROW), 3.8),
+    )
+    sheet = Sheet(analysis, look, title, width, 2.7, notes, least=1.7)
+    axes = sheet.axes(0.65, 0.25, width - 0.7, sheet.height - 0.75)
     scores = (bands["first"] + bands["last"]) / 2
     limits = bands["lower"] / widths, bands["upper"] / widths
     axes.fill_between(scores, *limits, color=_BAND, linewidth=0, label="95% of simulated data")
@@ -119,4 +135,4 @@ def total_score(analysis: Analysis) -> Figure:
     axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)
     axes.set(xlabel="Total score", ylabel="Respondents", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return sheet.figure
+    return sheet.finished()

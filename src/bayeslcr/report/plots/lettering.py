@@ -7,16 +7,19 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from bayeslcr.data.text import printable
+from bayeslcr.report.fonts import FONT, is_right_to_left
 
-FONT = "DejaVu Sans"  # Matplotlib brings it, and it is as wide as any font that may replace it.
 LEADING = 1.25
 
+_LEFT_TO_RIGHT = "\N{LEFT-TO-RIGHT MARK}"
 _HINTING = 1.05  # Small letters grow when they are snapped to pixels.
 _LONGEST = 2000  # characters; no label has room for more
 
 
 @cache
 def _ems(character: str) -> float:
+    if character == _LEFT_TO_RIGHT:
+        return 0.0
     if east_asian_width(character) in "WF":
         return 1.0
     if ord(character) > 0x52F:  # Past Cyrillic, the font may lack it.
@@ -60,6 +63,14 @@ def wrapped(label: object, width: float, size: float, most: int = 2) -> str:
         lines.append(rest[:cut].rstrip())
         rest = rest[cut:].lstrip()
     return "\n".join([*lines, rest])
+
+
+def in_turn(text: str, separator: str) -> str:
+    """A wrapped list whose entries stay in order from left to right, whatever their script."""
+    if not any(map(is_right_to_left, text)):
+        return text
+    text = text.replace(separator, f"{_LEFT_TO_RIGHT}{separator}{_LEFT_TO_RIGHT}")
+    return "\n".join(_LEFT_TO_RIGHT + line for line in text.split("\n"))
 
 
 def column(

@@ -8,10 +8,11 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.report.colours import COLOURS, MARKERS, MUTED
+from bayeslcr.report.colours import COLOURS, MARKERS, MUTED, tint
 from bayeslcr.report.distributions import Moments, moments
 from bayeslcr.report.plots.lettering import height_of, width_of, wrapped
-from bayeslcr.report.plots.sheet import NARROW, SMALL, TEXT, WIDTH, Sheet
+from bayeslcr.report.plots.saving import SMALL, TEXT
+from bayeslcr.report.plots.sheet import NARROW, WIDTH, Sheet
 from bayeslcr.report.selection import shown_classes
 from bayeslcr.report.wording import decimals_for, item_labels, number
 
@@ -87,7 +88,7 @@ class Measures:
         rows = np.arange(self.classes)
         colours = COLOURS[: self.classes]
         low, high = estimates.quantiles(_CENTRAL)[: self.classes].T
-        axes.hlines(rows, low, high, colours, linewidth=7, alpha=0.25)
+        axes.hlines(rows, low, high, [tint(colour, 0.25) for colour in colours], linewidth=7)
         axes.hlines(rows, means[:, 1], means[:, 2], colours, linewidth=1.4)
         for at, text in enumerate(texts):
             axes.plot(means[at, 0], at, MARKERS[at], color=COLOURS[at], ms=4, clip_on=False)

@@ -13,9 +13,13 @@ from bayeslcr.errors import InputError
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import coefficient_draws
-from bayeslcr.report.colours import COLOURS, INK, MUTED
+from bayeslcr.posterior.units import column_units
+from bayeslcr.report.colours import COLOURS, INK, MUTED, tint
+from bayeslcr.report.naming import Naming
 from bayeslcr.report.plots.lettering import column, height_of, wrapped
-from bayeslcr.report.plots.sheet import SMALL, TEXT, WIDTH, Sheet
+from bayeslcr.report.plots.look import Look
+from bayeslcr.report.plots.saving import SMALL, TEXT
+from bayeslcr.report.plots.sheet import WIDTH, Sheet, width_for
 from bayeslcr.report.selection import chosen_columns, classes_left_out, column_priors, shown_classes
 from bayeslcr.report.wording import class_names, probability
 
@@ -47,7 +51,12 @@ def _true_values(truth: Truth, index: pd.Index) -> dict[Any, float]:
 
 
 def coefficients(
-    posterior: Posterior, terms: Selection, truth: Truth, most: int, under_selection: bool
+    posterior: Posterior,
+    look: Look,
+    terms: Selection,
+    truth: Truth,
+    most: int,
+    under_selection: bool,
 ) -> Figure:
     design = posterior.codebook.design
     names = class_names(posterior)
@@ -63,14 +72,16 @@ def coefficients(
     groups = [at for at in range(shown_classes(posterior)) if at != posterior.reference]
     labels, left = column([names[at] for at in groups], 1.5, TEXT)
     across = min(len(columns), 3 if left < 1 and len(columns) not in (2, 4) else 2)
-    width = WIDTH if across > 1 else left + 4.0
+    across = across if width_for(look) > 5 else 1
+    width = max(width_for(look, WIDTH if across > 1 else left + 4.0), left + 1.5)
     cell = (width - left) / across
     selected = posterior.specification.selects_predictors
-    titles = [wrapped(design.columns[at], cell / 1.15 - 0.2, TEXT, 3) for at in columns]
+    shown, units = Naming(posterior), column_units(design, posterior.units)
+    titles = [wrapped(shown.columns[at], cell / 1.15 - 0.2, TEXT, 3) for at in columns]
     subtitle = 0.15 if selected else 0.0  # inches for the line on inclusion
     head = max(height_of(title, TEXT) for title in titles) + 0.06 + subtitle
     tall = head + _STEP * len(groups) + 0.42
-    notes += f"{classes_left_out(posterior)}Dots are means, and bars are 95% intervals"
+    notes += f"{classes_left_out(posterior)}Dots are mean log odds, and bars are 95% intervals"
     if selected and under_selection:
         notes += ", over the draws that include the term, whichever others they leave out. "
     else:
@@ -79,7 +90,7 @@ def coefficients(
     if true:
         notes += " Crosses are true values."
     title = f"Log odds of each class against {names[posterior.reference]}"
-    sheet = Sheet(posterior, title, width, tall * -(-len(columns) // across), notes)
+    sheet = Sheet(posterior, look, title, width, tall * -(-len(columns) // across), notes)
 
     source = posterior.draws if under_selection else posterior.adjusted
     by_column = coefficient_draws(
@@ -93,7 +104,8 @@ def coefficients(
         )
         sheet.text(x, y - 0.04 - subtitle, titles[place], va="bottom", weight="bold")
         keys = [(posterior.classes[group], design.columns[at]) for group in groups]
-        rows = table.loc[keys]
+        rows = table.loc[keys].copy()
+        rows[["mean", "lower", "upper"]] *= units[at]
         if selected and at:
             text = f"Inclusion {probability(rows['inclusion'].iloc[0])}"
             if column_priors(posterior)[at] == 1:
@@ -110,15 +122,15 @@ def coefficients(
         for floor, group, mean in zip(floors, groups, rows["mean"], strict=True):
             if np.isnan(mean):
                 continue
-            grid, density = _density(draws[at][:, group])
+            grid, density = _density(units[at] * draws[at][:, group])
             outline = [grid[0], *grid, grid[-1]], floor - np.pad(0.75 * density, 1)
-            axes.fill(*outline, color=COLOURS[group], alpha=0.7, linewidth=0)
+            axes.fill(*outline, color=tint(COLOURS[group], 0.7), linewidth=0)
         axes.axvline(0, color=MUTED, linewidth=0.7, linestyle=(0, (3, 2)))
         axes.hlines(floors, rows["lower"], rows["upper"], INK, linewidth=1.6)
         axes.plot(rows["mean"], floors, "o", color=INK, markersize=3.5)
         if true:
-            known = [true.get(key, np.nan) for key in keys]
+            known = [units[at] * true.get(key, np.nan) for key in keys]
             axes.plot(known, floors - 0.3, "X", color="black", mec="white", mew=0.6, markersize=8)
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.ticklabel_format(axis="x", scilimits=(-3, 5))
-    return sheet.figure
+    return sheet.finished()

@@ -1,157 +1,161 @@
-"""The figure that every plot is drawn on: any warning, a title, a key, the plot and its notes."""
+"""What every plot is drawn on: any warning, a title, a key, the plot and its notes."""
 
-import io
-import os
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+import math
+from collections.abc import Sequence
 from typing import Any
 
-import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from bayeslcr.errors import InputError
-from bayeslcr.files import replacing
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.report.colours import ALARM, COLOURS, INK, MARKERS, MUTED, RULE
-from bayeslcr.report.plots.lettering import FONT, LEADING, height_of, width_of, wrapped
-from bayeslcr.report.wording import class_names
+from bayeslcr.report.colours import ALARM, COLOURS, DASHES, INK, MARKERS, MUTED, RULE
+from bayeslcr.report.fonts import family_with
+from bayeslcr.report.plots.lettering import LEADING, height_of, width_of, wrapped
+from bayeslcr.report.plots.look import Look
+from bayeslcr.report.plots.saving import SMALL, TEXT, Plot
+from bayeslcr.report.wording import class_names, percent
 
 WIDTH, NARROW, MARGIN = 7.2, 5.0, 0.12  # inches
-TEXT, SMALL = 9.0, 8.0  # points
 
-_STYLE: dict[Any, Any] = {
-    "font.sans-serif": ["Helvetica", "Arial", FONT],
-    "font.size": TEXT,
-    "text.parse_math": False,
-    "text.usetex": False,
-    "text.color": INK,
-    "axes.edgecolor": MUTED,
-    "axes.labelcolor": INK,
-    "axes.labelsize": TEXT,
-    "axes.linewidth": 0.6,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "axes.grid": False,
-    "axes.facecolor": "none",
-    "axes.formatter.use_mathtext": False,
-    "axes.formatter.useoffset": False,
-    "figure.facecolor": "white",
-    "figure.autolayout": False,
-    "figure.constrained_layout.use": False,
-    "grid.color": RULE,
-    "grid.linewidth": 0.5,
-    "xtick.color": MUTED,
-    "ytick.color": MUTED,
-    "xtick.labelsize": SMALL,
-    "ytick.labelsize": SMALL,
-    "svg.fonttype": "none",
-    "svg.image_inline": True,
-    "pdf.fonttype": 42,
-}
-_METADATA: dict[str, dict[str, None]] = {
-    "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
-    "pdf": {"CreationDate": None},
-    "png": {},
-}
+_LEAST_HEIGHT = 0.4  # inches left for the plot itself
+_ZOOMS = [0.93**step for step in range(17)]
+_MARK, _STROKE = 0.12, 0.34  # in the key
 
 
-@contextmanager
-def styled(salt: str = "bayeslcr") -> Iterator[None]:
-    """Our style while a figure is made or written. The user's settings come back afterwards."""
-    with matplotlib.rc_context(_STYLE):
-        # The user's own font supplies the scripts that ours lacks.
-        families = dict.fromkeys([FONT, *matplotlib.rcParams["font.family"]])
-        matplotlib.rcParams["font.family"] = list(families)
-        matplotlib.rcParams["svg.hashsalt"] = salt
-        yield
-
-
-class Plot(Figure):
-    """A figure that shows in a notebook although pyplot does not know of it."""
-
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        return rendered(self, "png"), {"width": round(self.get_figwidth() * 96)}
-
-
-def rendered(figure: Figure, kind: str, salt: str = "bayeslcr") -> bytes:
-    """The same figure always gives the same bytes. ``salt`` sets the ids inside an SVG."""
-    buffer = io.BytesIO()
-    with styled(salt), warnings.catch_warnings():
-        if kind == "svg":  # Its text is drawn by the viewer, with the viewer's fonts.
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-        figure.savefig(buffer, format=kind, dpi=200, metadata=_METADATA[kind])
-    return buffer.getvalue()
-
-
-def save(figure: Figure, path: str | os.PathLike[str]) -> None:
-    if (kind := Path(path).suffix[1:].lower()) not in _METADATA:
-        raise InputError(f"Cannot tell the format of {path}. End its name in .svg, .pdf or .png.")
-    with replacing(Path(path)) as temporary:
-        temporary.write_bytes(rendered(figure, kind))
+def width_for(look: Look, usual: float = WIDTH) -> float:
+    """The inches that a plot may take. If it is laid out for them, its text need not shrink."""
+    asked = look.inches[0]
+    return usual if math.isnan(asked) else asked - 2 * MARGIN
 
 
 class Sheet:
-    """Places things in inches, from the top left corner of the space for the plot itself."""
+    """Places things in inches, from the top left corner of the space for the plot itself.
+
+    If that space is not of the ``width`` and ``height`` that the plot wants, the plot is stretched
+    to it, and its text shrinks with it. A plot that can take any height from ``least`` up reads
+    its height from here instead.
+    """
 
     def __init__(
         self,
         posterior: Posterior,
+        look: Look,
         title: str,
         width: float,
         height: float,
         notes: str = "",
         key: Sequence[int] = (),
+        *,
+        lines: bool = False,
+        least: float | None = None,
     ) -> None:
-        """``key`` has the positions of the classes whose colours need explaining."""
+        """``key`` has the positions of the classes to explain, as markers or as ``lines``."""
         styles = [(warning, TEXT, ALARM) for warning in _warnings(posterior)]
-        styles.append((title, 10.5, INK))
-        heading = [
-            (wrapped(text, width / 1.15, size, 3), size, colour) for text, size, colour in styles
-        ]
-        feet = [
-            wrapped(foot, width, SMALL, 8) for foot in (notes, posterior.provenance.note) if foot
-        ]
-        entries = _flow(class_names(posterior), key, width)
-        key_height = entries[-1][3] + 0.26 if entries else 0.0
-        above = sum(height_of(text, size) + 0.08 for text, size, _ in heading) + key_height
-        below = sum(height_of(text, SMALL) + 0.04 for text in feet)
-        self.height = height
+        if look.title:
+            styles.append((title if look.title is True else look.title, 10.5, INK))
+        remarks = [notes, posterior.provenance.note if look.credit else ""] if look.caption else []
+        sample, names = _STROKE if lines else _MARK, _key_names(posterior, lines)
+        for zoom in _ZOOMS:  # Where height is short, the words around the plot shrink too.
+            room = (width_for(look, width) + 2 * MARGIN) / zoom - 2 * MARGIN
+            heading = [
+                (wrapped(text, room / 1.15, size, 3), size, ink) for text, size, ink in styles
+            ]
+            feet = [wrapped(foot, room, SMALL, 16) for foot in remarks if foot]
+            entries = _flow(names, key, room, sample)
+            above = sum(height_of(text, size) + 0.08 for text, size, _ in heading)
+            above += entries[-1][3] + 0.26 if entries else 0.0
+            below = sum(height_of(text, SMALL) + 0.04 for text in feet)
+            tall = look.inches[1] / zoom - above - below - 2 * MARGIN
+            if math.isnan(tall) or tall >= (least or 0.8 * height):
+                break
+        if tall < _LEAST_HEIGHT:
+            raise InputError(
+                "At that size, the title, key and caption leave no room for the plot. Make it "
+                "larger, or give title=False and caption=False."
+            )
+        tall = height * min(room / width, 1.0) if math.isnan(tall) else tall
+        self.height = max(tall, least) if least else height
         self._top = MARGIN + above
-        self._size = width + 2 * MARGIN, self._top + height + below + MARGIN
-        self.figure = Plot(figsize=self._size)
-        self.figure.set_label(title)
+        self._size = room + 2 * MARGIN, self._top + tall + below + MARGIN
+        self._stretch, self._shrink = (1.0, 1.0), zoom
+        self._texts: list[Text] = []
+        self._axes: list[Axes] = []
+        self._given = look.ax
+        self._host: Any
+        if look.ax:
+            self._host = _host_for(look.ax)
+            self._transform = self._host.transAxes
+        else:
+            self._host = Plot(figsize=(zoom * self._size[0], zoom * self._size[1]), label=title)
+            self._transform, self._host.caption = self._host.transFigure, notes
 
         y = -above
         for text, size, colour in heading:
             self.text(0, y, text, size, color=colour, weight="bold", va="top")
             y += height_of(text, size) + 0.08
         for at, name, x, down in entries:
-            self.marker(x + 0.06, y + down + 0.09, MARKERS[at], COLOURS[at])
-            self.text(x + 0.17, y + down + 0.09, name)
-        y = height
+            if lines:
+                self._line([x, x + sample], [y + down + 0.09] * 2, dashes=DASHES[at], c=COLOURS[at])
+            self.marker(x + sample / 2, y + down + 0.09, at)
+            self.text(x + sample + 0.05, y + down + 0.09, name)
+        y = tall
         for text in feet:
             self.text(0, y + 0.04, text, SMALL, color=MUTED, va="top")
             y += height_of(text, SMALL) + 0.04
+        self._stretch = room / width, tall / self.height
+        self._shrink = zoom * min(*self._stretch, 1.0)
+
+    def finished(self) -> Figure:
+        """The figure, once its axes' text has shrunk with the rest, and all text has its fonts."""
+        for axes in self._axes:
+            axes.tick_params(labelsize=SMALL * self._shrink, length=3.5 * self._shrink)
+            axes.tick_params(grid_color=RULE, grid_linewidth=0.5)
+            labels = [axes.xaxis.label, axes.yaxis.label]
+            for text in labels + (legend.get_texts() if (legend := axes.get_legend()) else []):
+                text.set(size=TEXT * self._shrink, parse_math=False, usetex=False)
+                self._texts.append(text)
+        for text in self._texts:
+            needed = filter(None, map(family_with, dict.fromkeys(text.get_text())))
+            text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *needed])))
+        return self._host.get_figure(root=True)
 
     def _at(self, x: float, y: float) -> tuple[float, float]:
-        return (MARGIN + x) / self._size[0], 1 - (self._top + y) / self._size[1]
+        across, down = self._stretch
+        return (MARGIN + across * x) / self._size[0], 1 - (self._top + down * y) / self._size[1]
 
     def text(self, x: float, y: float, text: str, size: float = TEXT, **style: Any) -> None:
-        style.setdefault("va", "center")
-        self.figure.text(*self._at(x, y), text, size=size, linespacing=LEADING, **style)
+        style = {"va": "center", "linespacing": LEADING, "transform": self._transform} | style
+        self._texts.append(
+            self._host.text(*self._at(x, y), text, size=size * self._shrink, **style)
+        )
 
-    def marker(self, x: float, y: float, shape: str, colour: Any) -> None:
-        left, up = self._at(x, y)
-        self.figure.add_artist(Line2D([left], [up], marker=shape, color=colour, markersize=6))
+    def _line(self, xs: Sequence[float], ys: Sequence[float], **style: Any) -> None:
+        across, up = zip(*map(self._at, xs, ys), strict=True)
+        self._host.add_artist(Line2D(across, up, transform=self._transform, lw=1.3, **style))
+
+    def marker(self, x: float, y: float, group: int, size: float = 6) -> None:
+        """That of the class at this position."""
+        self._line([x], [y], marker=MARKERS[group], c=COLOURS[group], ms=size * self._shrink)
 
     def axes(self, x: float, y: float, width: float, height: float) -> Axes:
-        box = *self._at(x, y + height), width / self._size[0], height / self._size[1]
-        return self.figure.add_axes(box)
+        """The first are the user's own, if they gave any."""
+        box = Bbox([self._at(x, y + height), self._at(x + width, y)])
+        if self._given is None:
+            axes = self._host.add_axes(box.bounds)
+        elif self._axes:
+            axes = self._host.inset_axes(box.bounds)
+        else:
+            axes = self._given
+            axes.set_axes_locator(_Within(self._host, box))
+            axes.spines[["top", "right"]].set_visible(False)
+        self._axes.append(axes)
+        return axes
 
     def canvas(self, width: float, height: float) -> Axes:
         """Bare axes whose coordinates are the sheet's. They cost far less than a grid of axes."""
@@ -178,6 +182,30 @@ class Sheet:
         return axes
 
 
+def _host_for(given: Axes) -> Axes:
+    """Unseen axes that take the place of the user's in any layout, and hold the whole sheet."""
+    place, figure = given.get_subplotspec(), given.figure
+    host = figure.add_subplot(place) if place else figure.add_axes(given.get_position().bounds)
+    host.set_axis_off()
+    host.set_navigate(False)
+    given.set_in_layout(False)
+    figure.sca(given)
+    return host
+
+
+class _Within:
+    """Keeps axes in one part of others, wherever a layout moves those."""
+
+    def __init__(self, host: Axes, box: Bbox) -> None:
+        self._host, self._box = host, box
+
+    def __call__(self, axes: object, renderer: RendererBase) -> Bbox:
+        return self._box.transformed(self._host.transAxes - self._host.figure.transSubfigure)
+
+    def get_subplotspec(self) -> SubplotSpec | None:
+        return self._host.get_subplotspec()
+
+
 def _warnings(posterior: Posterior) -> list[str]:
     lines = []
     if not posterior.diagnostics.converged:
@@ -187,17 +215,25 @@ def _warnings(posterior: Posterior) -> list[str]:
     return lines
 
 
+def _key_names(posterior: Posterior, with_shares: bool) -> list[str]:
+    names = class_names(posterior)
+    if not with_shares:
+        return names
+    shares = posterior.draws.shares.mean(axis=0)
+    return [f"{name} ({percent(share)})" for name, share in zip(names, shares, strict=True)]
+
+
 def _flow(
-    names: list[str], key: Sequence[int], width: float
+    names: list[str], key: Sequence[int], width: float, sample: float
 ) -> list[tuple[int, str, float, float]]:
     """Each entry of the key with its place, in rows no wider than the sheet."""
     entries = []
     x = 0.0
     y = 0.0
     for at in key:
-        name = wrapped(names[at], width - 0.2, TEXT, 1)
-        if x + (needed := width_of(name, TEXT) + 0.2) > width:
+        name = wrapped(names[at], width - sample - 0.08, TEXT, 1)
+        if x + (needed := width_of(name, TEXT) + sample + 0.08) > width and x:
             x, y = 0.0, y + 0.19
         entries.append((at, name, x, y))
-        x += needed + 0.15
+        x += needed + 0.12
     return entries

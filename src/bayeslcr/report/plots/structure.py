@@ -11,11 +11,14 @@ from bayeslcr.errors import InputError
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.partitions import summaries
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.privacy.groups import band_starts
+from bayeslcr.posterior.small_groups import band_starts
 from bayeslcr.report.colours import COLOURS, INK, MUTED
 from bayeslcr.report.evidence import FACTOR, bands, bounds
+from bayeslcr.report.naming import Naming
 from bayeslcr.report.plots.lettering import column
-from bayeslcr.report.plots.sheet import NARROW, SMALL, WIDTH, Sheet
+from bayeslcr.report.plots.look import Look
+from bayeslcr.report.plots.saving import SMALL
+from bayeslcr.report.plots.sheet import NARROW, WIDTH, Sheet, width_for
 from bayeslcr.report.selection import MOST_ITEMS, Sample, left_out, shown_classes, strongest
 from bayeslcr.report.wording import inclusion_text, item_labels, small_classes
 
@@ -23,7 +26,7 @@ _MOST_RESPONDENTS = 300
 _SLATE, _PALE, _BAND = "#46566b", "#b9c2ce", "#eef1f5"
 
 
-def inclusion(posterior: Posterior, of: str) -> Figure:
+def inclusion(posterior: Posterior, look: Look, of: str) -> Figure:
     specification = posterior.specification
     parts = {}
     if of not in ("both", "items", "predictors"):
@@ -45,17 +48,23 @@ def inclusion(posterior: Posterior, of: str) -> Figure:
         name: chances.iloc[strongest(chances.to_numpy(), MOST_ITEMS)]
         for name, chances in parts.items()
     }
+    shown = Naming(posterior)
     labels, left = column(
-        [label for chances in parts.values() for label in chances.index], 3.9, SMALL
+        [shown(label) for chances in parts.values() for label in chances.index],
+        0.54 * width_for(look),
+        SMALL,
     )
     step = 0.31 if any("\n" in label for label in labels) else 0.2
-    width, height = min(WIDTH, max(NARROW, left + 3)), step * len(labels) + 0.58 * len(parts)
+    width, height = (
+        width_for(look, min(WIDTH, max(NARROW, left + 3))),
+        step * len(labels) + 0.58 * len(parts),
+    )
     notes += (
         "A tick marks the prior probability. Over the shaded span the data can't tell: they have "
         f"changed the odds less than {FACTOR}-fold. A dark bar ends past it, which is evidence for "
         "inclusion. A bar that ends short of it is evidence against."
     )
-    sheet = Sheet(posterior, "Probability of inclusion", width, height, notes)
+    sheet = Sheet(posterior, look, "Probability of inclusion", width, height, notes)
     y = 0.22
     for name, chances in parts.items():
         sheet.text(left, y - 0.1, name.capitalize(), color=MUTED)
@@ -79,15 +88,16 @@ def inclusion(posterior: Posterior, of: str) -> Figure:
             sheet.text(width, y + (at + 0.5) * step, text, SMALL, ha="right")
         labels = labels[len(chances) :]
         y = y + step * len(chances) + 0.58
-    return sheet.figure
+    return sheet.finished()
 
 
-def class_count(posterior: Posterior) -> Figure:
+def class_count(posterior: Posterior, look: Look) -> Figure:
     found = posterior.class_count
     fixed = posterior.specification.fixed
     notes = f"The model has {len(posterior.classes)}; some may be empty." if fixed else ""
-    sheet = Sheet(posterior, "Number of classes", NARROW, 2.5, notes)
-    axes = sheet.axes(0.55, 0.05, NARROW - 0.6, 1.95)
+    width, top = width_for(look, NARROW), 0.05 if fixed else 0.25
+    sheet = Sheet(posterior, look, "Number of classes", width, 2.5, notes, least=1.5)
+    axes = sheet.axes(0.55, top, width - 0.6, sheet.height - top - 0.5)
     last = len(found) + 1
     axes.bar(found.index, found, 0.7, color=_SLATE, label="Posterior")
     if not fixed:
@@ -101,7 +111,7 @@ def class_count(posterior: Posterior) -> Figure:
     )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(axis="y")
-    return sheet.figure
+    return sheet.finished()
 
 
 def _in_groups(matrix: Floats, classes: Integers) -> Floats:
@@ -122,7 +132,7 @@ def _in_groups(matrix: Floats, classes: Integers) -> Floats:
     return means.repeat(sizes, axis=0).repeat(sizes, axis=1)
 
 
-def coclustering(posterior: Posterior) -> Figure:
+def coclustering(posterior: Posterior, look: Look) -> Figure:
     """Respondents are sorted by class and certainty, so their places say nothing of the file."""
     sample = Sample(posterior, _MOST_RESPONDENTS)
     side = 3.9
@@ -141,18 +151,21 @@ def coclustering(posterior: Posterior) -> Figure:
         notes += f" Each line is the mean of at least {SMALLEST_GROUP} of them."
         if not shown.all():
             notes += " A class with fewer is left out."
-    sheet = Sheet(posterior, "Who shares a class", NARROW, side + 0.25, notes, range(classes))
-    axes = sheet.axes(0.12, 0.12, side, side)
+    sheet = Sheet(posterior, look, "Who shares a class", NARROW, side + 0.35, notes, range(classes))
+    axes = sheet.axes(0.12, 0.25, side, side)
     image = axes.imshow(matrix, "Greys", vmin=0, vmax=1, interpolation="none", aspect="auto")
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(True)
     edges = np.searchsorted(likeliest[order], np.arange(classes + 1)) - 0.5
     aside = [-0.5 - 0.018 * len(order)] * 2
     for at in range(classes):
+        if edges[at] < edges[at + 1]:
+            middle = (edges[at] + edges[at + 1] + 1) / 2 / len(order)
+            sheet.marker(0.12 + side * middle, 0.06, at, 5)
         for x, y in ((edges[at : at + 2], aside), (aside, edges[at : at + 2])):
             axes.add_line(
                 Line2D(x, y, lw=6, color=COLOURS[at], solid_capstyle="butt", clip_on=False)
             )
-    scale = sheet.axes(side + 0.27, 0.12, 0.12, side)
-    sheet.figure.colorbar(image, scale, label="Probability that two respondents share a class")
-    return sheet.figure
+    scale = sheet.axes(side + 0.27, 0.25, 0.12, side)
+    axes.figure.colorbar(image, scale, label="Probability that two respondents share a class")
+    return sheet.finished()

@@ -1,0 +1,61 @@
+"""The probability of giving any of several answers, such as "sometimes or usually"."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.codebook import Codebook, Item
+from bayeslcr.data.options.codes import ALL_ITEMS, Codes, assign
+from bayeslcr.data.options.names import Names, entries
+from bayeslcr.data.text import key, listed, quoted
+from bayeslcr.errors import InputError
+from bayeslcr.posterior.population.spread import PROBABILITY
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.scores import answer_slices
+from bayeslcr.posterior.tables import ordered_index
+
+
+def combined_answers(posterior: Posterior, answers: Codes) -> pd.DataFrame:
+    """As ``profiles``, with one answer for each item that has any of these."""
+    draws, slices = posterior.draws, answer_slices(posterior.codebook)
+    entries, sums = [], []
+    for item, places in _chosen(posterior.codebook, answers).items():
+        wording = " or ".join(item.answers[at] for at in places)
+        entries += [(item.name, wording, group) for group in posterior.classes]
+        chances = draws.profiles[..., slices[item.name]][..., places]
+        sums.append(np.minimum(chances.sum(axis=-1, dtype=float), 1.0))
+    index = ordered_index(entries, ["item", "answer", "class"])
+    return posterior.blank(posterior.spread.estimates(np.stack(sums, axis=1), index, PROBABILITY))
+
+
+def _places(item: Item) -> dict[str, int]:
+    """An answer goes by its wording, or by the code behind that."""
+    return {key(text): at for texts in (item.codes, item.answers) for at, text in enumerate(texts)}
+
+
+def _chosen(codebook: Codebook, answers: Codes) -> dict[Item, list[int]]:
+    """Each item takes the most specific list that names it."""
+    items = codebook.coded
+    if not items:
+        raise InputError("This fit has only measured items, so it has no answers to combine.")
+    names = Names([item.name for item in items])
+    rules = assign(answers, names, {item.name: at for at, item in enumerate(items)}, {})
+    wanted = {items[at]: rules[at][-1][1] for at in sorted(rules)}
+    given = answers if isinstance(answers, Mapping) else {ALL_ITEMS: answers}
+    for listing in map(entries, given.values()):
+        reached = [item for item, own in wanted.items() if own == listing]
+        for text in listing:
+            if reached and not any(key(text) in _places(item) for item in reached):
+                known = dict.fromkeys(answer for item in reached for answer in item.answers)
+                raise InputError(
+                    f"None of those items has the answer {quoted(text)}. They have {listed(known)}."
+                )
+    chosen = {}
+    for item, listing in wanted.items():
+        places = _places(item)
+        if found := [places[key(text)] for text in listing if key(text) in places]:
+            chosen[item] = list(dict.fromkeys(found))
+    if not chosen:
+        raise InputError("Name the answers to combine, as in ['Sometimes', 'Usually'].")
+    return chosen

@@ -1,0 +1,151 @@
+"""The same posterior with its classes named or reordered, with display names, or at one count."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayeslcr.data.options.declaring import LABELS
+from bayeslcr.errors import InputError
+from bayeslcr.kernels.numerics.arrays import Flags
+from bayeslcr.posterior.convergence.rule import held_classes
+from bayeslcr.posterior.display import check_labels, matched_labels
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.withheld import Withheld
+from bayeslcr.sampling.draws import BY_CLASS
+from bayeslcr.sampling.run import Run
+
+P = TypeVar("P", bound=Posterior)
+ClassNames = Sequence[str] | Mapping[Hashable, str]
+
+
+def relabelled(
+    posterior: P,
+    names: ClassNames | None,
+    reference: Hashable | None,
+    order: Sequence[Hashable] | None,
+) -> P:
+    """As in ``Fit.relabel``. A class goes by its number, or by its old or its new name."""
+    view = posterior if names is None else _named(posterior, names)
+
+    def position(group: Hashable) -> int:
+        return _position(view if group in view.classes else posterior, group)
+
+    if reference is not None:
+        view = replace(view, reference=position(reference))
+    if order is None:
+        return view
+    groups = [order] if isinstance(order, str | int) else list(order)
+    if not isinstance(names, Mapping | None) and not all(own in view.classes for own in groups):
+        raise InputError(
+            "It is not clear whether those names follow the old order or the new. Give the order "
+            "by the new names, or the names by the old numbers, as in names={3: 'Severe'} "
+            "(--names 3=Severe)."
+        )
+    positions = list(map(position, groups))
+    if sorted(positions) != list(range(len(view.classes))):
+        raise InputError(f"The order must have each of the {len(view.classes)} classes once.")
+    return _in_order(view, positions)
+
+
+def with_labels(posterior: P, labels: Mapping[str, str]) -> P:
+    """They add to any that it has."""
+    given, parts = LABELS.read(labels), (posterior.codebook, posterior.attachments)
+    check_labels(given, *parts)
+    given = posterior.labels | matched_labels(given, *parts)
+    check_labels(given, *parts)
+    reading = posterior.provenance.reading | {"labels": given}
+    return replace(posterior, provenance=replace(posterior.provenance, reading=reading))
+
+
+def by_size(posterior: P) -> P:
+    """With the classes numbered by size again, and with no names."""
+    if posterior.order:
+        posterior = _in_order(posterior, np.argsort(posterior.order).tolist())
+    return replace(posterior, names=None, reference=0)
+
+
+def at_count(posterior: P, classes: int) -> P:
+    held = np.unique(held_classes(posterior.specification, posterior.run.draws)).tolist()
+    if classes not in held:
+        raise InputError(
+            f"No draw has {classes!r} classes; they have {', '.join(map(str, held))}. "
+            f"Fit that number with classes={classes!r}."
+        )
+    view = posterior if classes == len(posterior.classes) else by_size(posterior)
+    return replace(view, condition=int(classes))
+
+
+def _position(posterior: Posterior, group: Hashable) -> int:
+    for position, label in enumerate(posterior.classes):
+        if group in (label, position + 1):
+            return position
+    raise InputError(f"There is no class {group!r}. The classes are {list(posterior.classes)}.")
+
+
+def _named(posterior: P, names: ClassNames) -> P:
+    if isinstance(names, Mapping):
+        renamed = {_position(posterior, old): new for old, new in names.items()}
+        names = [renamed.get(at, old) for at, old in enumerate(posterior.classes)]
+    texts = () if isinstance(names, str) else tuple(map(str, names))
+    if not len(texts) == len(set(texts)) == len(posterior.classes):
+        raise InputError(f"Give {len(posterior.classes)} different names, one for each class.")
+    return replace(posterior, names=texts)
+
+
+def _in_order(posterior: P, positions: list[int]) -> P:
+    """Place g takes the class that was at ``positions[g]``."""
+    order = tuple(posterior.order[at] if posterior.order else at for at in positions)
+    run = replace(posterior.run, adjusted=posterior.adjustment)
+    record = _reordered_record(posterior.attachments.withheld, positions)
+    return replace(
+        posterior,
+        run=_reordered_run(run, posterior.at_count, positions),
+        attachments=replace(posterior.attachments, withheld=record),
+        names=posterior.names and _reordered_names(posterior.names, positions),
+        reference=positions.index(posterior.reference),
+        order=None if order == tuple(sorted(order)) else order,
+    )
+
+
+def _reordered_names(names: tuple[str, ...], positions: list[int]) -> tuple[str, ...]:
+    """A class that was left with its number gets its new one, unless another has that name."""
+    moved = tuple(names[at] for at in positions)
+    renumbered = tuple(
+        str(new + 1) if names[old] == str(old + 1) else names[old]
+        for new, old in enumerate(positions)
+    )
+    return renumbered if len(set(renumbered)) == len(names) else moved
+
+
+def _reordered_run(run: Run, chosen: Flags, positions: list[int]) -> Run:
+    """Only the ``chosen`` (chain, draw) draws have these classes."""
+
+    def moved(array: NDArray[Any], chosen: Flags) -> NDArray[Any]:
+        array = array.copy()
+        array[chosen, : len(positions)] = array[chosen][:, positions]
+        return array
+
+    arrays = {name: moved(getattr(run.draws, name), chosen) for name in BY_CLASS}
+    if adjusted := run.adjusted:
+        coefficients = moved(adjusted.coefficients, chosen[:, adjusted.positions])
+        adjusted = replace(adjusted, coefficients=coefficients)
+    direct = None if run.share_contrasts is None else run.share_contrasts[:, positions]
+    return replace(
+        run, draws=run.draws.changed(**arrays), adjusted=adjusted, share_contrasts=direct
+    )
+
+
+def _reordered_record(record: Withheld, positions: list[int]) -> Withheld:
+    """What is withheld moves with its class."""
+    new = np.argsort(positions).tolist()
+
+    def moved(by_item: dict[str, list[int]]) -> dict[str, list[int]]:
+        return {name: sorted(new[at] for at in places) for name, places in by_item.items()}
+
+    classes = [[count, new[at] if count == len(new) else at] for count, at in record.classes]
+    return replace(
+        record, classes=classes, moments=moved(record.moments), at_floor=moved(record.at_floor)
+    )

@@ -1,0 +1,106 @@
+"""One number for each item and class: what the line plot draws."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayeslcr.data.codebook import Item
+from bayeslcr.data.options.codes import Codes
+from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.posterior.combined import combined_answers
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.scores import answer_scores
+from bayeslcr.report.distributions import by_item, item_estimates, moments
+
+
+class Panel(NamedTuple):
+    """Items that share an axis."""
+
+    items: list[Item]
+    answers: list[str]  # that an item's number is the probability of, where the axis can't say
+    values: Floats  # (item, class, [mean, lower, upper])
+    axis: str
+    limits: tuple[float, float] | None = None
+    ticks: dict[float, str] | None = None
+    note: str = ""
+
+
+def panels(posterior: Posterior, items: list[Item], combine: Codes) -> list[Panel]:
+    """The items with answers, and then the measured ones. Combined answers leave out the rest."""
+    if combine is not None:
+        return [_combined(posterior, items, combine)]
+    coded = [item for item in items if not item.measured]
+    measured = [item for item in items if item.measured]
+    found = [_coded(posterior, coded)] if coded else []
+    return found + ([_standardised(posterior, measured)] if measured else [])
+
+
+def _probabilities(items: list[Item], answers: list[str], values: list[Floats]) -> Panel:
+    if len(set(answers)) == 1:
+        axis, answers = f"Probability of “{answers[0]}”", [""] * len(items)
+    else:
+        axis = "Probability of that answer"
+    return Panel(items, answers, np.array(values), axis, (0, 1))
+
+
+def _combined(posterior: Posterior, items: list[Item], combine: Codes) -> Panel:
+    table = combined_answers(posterior, combine)
+    estimates = by_item(table, len(posterior.classes))
+    wordings = dict(table.index.droplevel("class").unique())
+    items = [item for item in items if item.name in estimates]
+    names = [item.name for item in items]
+    return _probabilities(
+        items, [wordings[own] for own in names], [estimates[own] for own in names]
+    )
+
+
+def _coded(posterior: Posterior, items: list[Item]) -> Panel:
+    """An item has its mean if its order is known, or else the chance of its most telling answer."""
+    means = by_item(posterior.means, len(posterior.classes))
+    scaled = [item.name in means and len(item.answers) > 2 for item in items]
+    scales = {tuple(answer_scores(item)) for item in items}
+    if all(scaled) and len(scales) == 1:
+        scores = answer_scores(items[0])
+        is_alike = len({item.answers for item in items}) == 1 and len(scores) <= 8
+        ticks = dict(zip(scores, items[0].answers, strict=True)) if is_alike else None
+        values = np.array([means[item.name] for item in items])
+        limits = scores.min(), scores.max()
+        return Panel(items, [""] * len(items), values, "Mean answer", limits, ticks)
+
+    profiles = dict(zip(posterior.codebook.items, item_estimates(posterior), strict=True))
+    answers, levels = [], []
+    for item, has_scale in zip(items, scaled, strict=True):
+        if has_scale:
+            first, last = answer_scores(item)[[0, -1]]
+            shares = (means[item.name] - first) / (last - first)
+            answers.append("")
+            levels.append(shares if first < last else shares[:, [0, 2, 1]])
+        else:
+            chances = profiles[item][..., 0]
+            gaps = np.fmax.reduce(chances, axis=1) - np.fmin.reduce(chances, axis=1)
+            at = 1 if len(item.answers) == 2 else int(np.nan_to_num(gaps).argmax())
+            answers.append(item.answers[at])
+            levels.append(profiles[item][at])
+    note = ""
+    if any(answer and len(item.answers) > 2 for item, answer in zip(items, answers, strict=True)):
+        note = "An item with no known order has the answer on which the classes differ most. "
+    if not any(scaled):
+        return _probabilities(items, answers, levels)._replace(note=note)
+    if any(answers):
+        note += "Where an answer is named, the number is its probability. "
+    note = f"Each item's answers are scaled from 0, the first, to 1, the last. {note}"
+    return Panel(items, answers, np.array(levels), "Mean answer, from 0 to 1", (0, 1), note=note)
+
+
+def _standardised(posterior: Posterior, items: list[Item]) -> Panel:
+    """Against the mean and the sd of all the classes that are described."""
+    shares, estimates = posterior.draws.shares.mean(axis=0), moments(posterior)
+    values = []
+    for item in items:
+        means, sds = estimates[item.name].means, estimates[item.name].sds[:, 0]
+        weights = np.where(np.isnan(means[:, 0]), np.nan, shares)
+        weights /= np.nansum(weights) or np.nan
+        centre = np.nansum(weights * means[:, 0])
+        variance = np.nansum(weights * (sds**2 + (means[:, 0] - centre) ** 2))
+        values.append((means - centre) / (np.sqrt(variance) or np.nan))
+    return Panel(items, [""] * len(items), np.array(values), "Mean, in SDs from the overall mean")

@@ -1,0 +1,146 @@
+"""A manuscript's methods and tables as a LaTeX document."""
+
+import re
+import unicodedata
+from itertools import groupby
+
+from bayeslcr.data.text import printable
+from bayeslcr.files.authorship import source_mark
+from bayeslcr.report.blocks import Table
+from bayeslcr.report.fonts import FONT, family_with, is_right_to_left
+from bayeslcr.report.manuscript.content import PAGE_WIDTH, Manuscript
+from bayeslcr.report.manuscript.layout import PADDING, POINTS, Entry, Grid, grids
+
+_SPECIAL = {
+    **{character: f"\\{character}" for character in "#$%&{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # which could extend a command
+    **{character: f"{character}{{}}" for character in "-!?,"},  # which could make a ligature
+    "_": r"\_\allowbreak{}",
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\textquotedbl{}",
+    "'": r"\textquotesingle{}",
+    "`": r"\textasciigrave{}",
+    "\N{MINUS SIGN}": r"\ensuremath{-}",
+    "\N{MULTIPLICATION SIGN}": r"\ensuremath{\times}",
+    "\N{LESS-THAN OR EQUAL TO}": r"\ensuremath{\leq}",
+    "\N{GREATER-THAN OR EQUAL TO}": r"\ensuremath{\geq}",
+}
+_IDLE_BRACES = re.compile(r"(?<=[-!?,])\{\}(?![-,])")
+# What pdfLaTeX can set: most Latin letters, and common punctuation.
+_LATIN = re.compile(
+    "[ -\u0125\u0128-\u0137\u0139-\u013e\u0141-\u0148\u014a-\u0165\u0168-\u017e"
+    "\u2013\u2014\u2018\u2019\u201c\u201d\u2026\u20ac]"
+)
+
+_PREAMBLE = rf"""\documentclass[11pt]{{article}}
+\usepackage[textwidth={PAGE_WIDTH}in,vmargin=1in]{{geometry}}
+\usepackage{{iftex,array,booktabs,longtable}}
+\ifPDFTeX
+  \usepackage[T1]{{fontenc}}
+  \IfFileExists{{lmodern.sty}}{{\usepackage{{lmodern}}}}{{}}
+\else
+  \usepackage{{fontspec}}
+\fi
+\setlength{{\parindent}}{{0pt}}
+\setlength{{\parskip}}{{6pt}}
+\setlength{{\emergencystretch}}{{3em}}
+"""
+_FOR_SCRIPTS = r"""\RequireXeTeX
+\TeXXeTstate=1
+\tracinglostchars=3 % A letter that no font has is an error, and does not just vanish.
+\newcommand{\script}[2]{{\IfFontExistsTF{#1}{\fontspec{#1}}{}#2}}
+"""
+
+
+def escaped(text: str) -> str:
+    """Text that LaTeX sets as it stands. Another script gets an installed font that has it."""
+    text = unicodedata.normalize("NFC", printable(text))
+    families = [_family(character) for character in text]
+    for at in range(1, len(text) - 1):  # A space between two words of a script goes with them.
+        if text[at] == " " and families[at - 1] == families[at + 1]:
+            families[at] = families[at - 1]
+    parts = []
+    for family, group in groupby(zip(text, families, strict=True), key=lambda pair: pair[1]):
+        part = "".join(_SPECIAL.get(character, character) for character, _ in group)
+        if any(map(is_right_to_left, part)):
+            part = rf"\leavevmode\beginR {part}\endR"
+        parts.append(rf"\script{{{family}}}{{{part}}}" if family else _IDLE_BRACES.sub("", part))
+    return "".join(parts)
+
+
+def _family(character: str) -> str:
+    if character in _SPECIAL or _LATIN.fullmatch(character):
+        return ""
+    return re.sub(r"[^A-Za-z0-9 -]", "", family_with(character) or FONT)
+
+
+def latex_source(content: Manuscript) -> bytes:
+    parts = [rf"{{\Large\bfseries {escaped(content.title)}\par}}", escaped(content.subtitle)]
+    parts += [rf"\textbf{{{escaped(alarm)}}}" for alarm in content.alarms]
+    parts += [rf"{{\footnotesize {escaped(note)}\par}}" for note in content.notes]
+    parts += [r"\section*{Methods}", *map(escaped, content.methods)]
+    parts += [r"\section*{References}"] if content.references else []
+    parts += [
+        rf"\hangindent=2em {escaped(own.before)}\emph{{{escaped(own.journal)}}}{escaped(own.after)}"
+        for own in content.references
+    ]
+    parts += [r"\clearpage", *map(_table, content.tables)]
+    body, preamble = "\n\n".join(parts), _PREAMBLE
+    if r"\script{" in body:
+        preamble = f"% !TeX program = xelatex\n{preamble}{_FOR_SCRIPTS}"
+    source = f"{preamble}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n".encode()
+    return source + source_mark(source)
+
+
+def _table(table: Table) -> str:
+    """In a group of its own, so that it can be pasted into another document."""
+    lines = [
+        rf"\begingroup\fontsize{{{POINTS:g}}}{{{POINTS + 2:g}}}\selectfont"
+        r"\renewcommand{\arraystretch}{1.15}"
+        rf"\setlength{{\tabcolsep}}{{{PADDING}in}}\setlength{{\LTcapwidth}}{{\textwidth}}"
+    ]
+    parts = grids(table)
+    for at, grid in enumerate(parts):
+        if at:
+            lines.append(r"\addtocounter{table}{-1}")
+        note = table.note.strip() if grid is parts[-1] else ""
+        lines += _grid(grid, "Continued" if at else table.caption, note)
+    return "\n".join([*lines, r"\endgroup"])
+
+
+def _grid(grid: Grid, caption: str, note: str) -> list[str]:
+    def column(align: str, width: float) -> str:
+        return rf">{{\{align}\arraybackslash}}p{{{width - 2 * PADDING - 0.001:.3f}in}}"
+
+    def across(text: str) -> str:
+        whole = column("raggedright", sum(grid.widths))
+        return rf"\multicolumn{{{len(grid.widths)}}}{{{whole}}}{{{text}}}"
+
+    def line(row: list[Entry]) -> str:
+        return (across(_entry(row[0])) if len(row) == 1 else " & ".join(map(_entry, row))) + r" \\"
+
+    aligns = ("raggedright" if at < grid.words else "centering" for at in range(len(grid.widths)))
+    head, *body = grid.rows
+    top = rf"\toprule {line(head)} \midrule"
+    foot = " " + across(rf"\emph{{Note.}} {escaped(note)}") + r" \\" if note else ""
+    held = [len(body) <= 20 or after[0].inset for after in body[1:]] + [False]
+    return [
+        rf"\begin{{longtable}}{{{''.join(map(column, aligns, grid.widths))}}}",
+        rf"\caption{{{escaped(caption)}}} \\",
+        rf"{top} \endfirsthead",
+        rf"{top} \endhead",
+        rf"\bottomrule{foot} \endlastfoot",
+        *(line(row) + "*" * with_next for row, with_next in zip(body, held, strict=False)),
+        r"\end{longtable}",
+    ]
+
+
+def _entry(entry: Entry) -> str:
+    text = r"\linebreak{}".join(map(escaped, entry.lines))
+    text = rf"\textbf{{{text}}}" if entry.strong else text
+    return rf"\quad {text}" if entry.inset else text

@@ -1,0 +1,159 @@
+"""The table of the sample by class, with what is missing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.data.text import text_of
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
+from bayeslcr.posterior.analysis.analysis import Analysis
+from bayeslcr.posterior.analysis.description import Groups, by_partition
+from bayeslcr.posterior.small_groups import few_differ, tally
+from bayeslcr.report.blocks import Cell, Table, class_cells
+from bayeslcr.report.manuscript.suppression import is_small, suppressed
+from bayeslcr.report.naming import Naming
+from bayeslcr.report.selection import classes_left_out, shown_classes
+from bayeslcr.report.wording import (
+    BLANK,
+    decimals_for,
+    has_classes,
+    interval,
+    number,
+    percent,
+    small_classes,
+)
+
+Row = list[Cell]
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Everyone who is described, and then each class that is."""
+
+    groups: Groups
+
+    def sizes(self, chosen: Flags) -> Integers:
+        return self.groups.members[chosen].sum(axis=0)
+
+    def _weights(self, chosen: Flags) -> Floats:
+        return self.groups.weights[chosen] @ self.groups.members[chosen]
+
+    def counted(self, chosen: Flags, among: Flags, hidden: Flags, by_class: bool = True) -> Row:
+        """The number who are ``chosen``, and their weighted percentage of those ``among``.
+
+        Unless there are to be numbers ``by_class``, a class has only a whole percentage.
+        """
+        with np.errstate(invalid="ignore"):
+            shares = 100 * self._weights(chosen) / self._weights(among)
+        cells = [
+            Cell(f"{size:,}", number(share, 1) if size else "")
+            for size, share in zip(self.sizes(chosen), shares, strict=True)
+        ]
+        if not by_class:
+            cells[1:] = [Cell(percent(share / 100)) for share in shares[1:]]
+        return [Cell(BLANK) if gone else cell for cell, gone in zip(cells, hidden, strict=True)]
+
+    def lacking(self, label: str, chosen: Flags) -> list[Row]:
+        """By class only if no class has few on either side. Overall it is a plain count."""
+        if not self.sizes(chosen)[0]:
+            return []
+        hidden = np.full(len(self.groups.classes), self.has_few(chosen) or self.has_few(~chosen))
+        hidden[0] = False
+        return [[Cell(label, inset=True), *self.counted(chosen, np.ones_like(chosen), hidden)]]
+
+    def has_few(self, chosen: Flags) -> bool:
+        return bool(is_small(self.sizes(chosen)).any())
+
+    def categories(self, codes: Integers, levels: list[str]) -> list[Row]:
+        """Where a class has a few without a value, its numbers would show them by subtraction."""
+        present = codes >= 0
+        by_class = not self.has_few(~present)
+        counts = np.array([self.sizes(codes == at) for at in range(len(levels))])
+        rows = [
+            [Cell(level, inset=True), *self.counted(codes == at, present, hidden, by_class)]
+            for at, (level, hidden) in enumerate(zip(levels, suppressed(counts), strict=True))
+        ]
+        return rows + self.lacking("Missing", ~present)
+
+    def means(self, values: Floats) -> Row:
+        """If any class's rests on a few, the overall one would give it away, and is blank too."""
+        table, present = self.groups.describe(values), ~np.isnan(values)
+        for at, members in enumerate(self.groups.members.T):
+            if few_differ(tally(values, members)) or is_small(members[present].sum()):
+                table.iloc[[0, at], 1:] = np.nan
+        decimals = decimals_for([(sd, 0, sd) for sd in table["sd"]], 1)
+        return [
+            Cell(number(mean, decimals), number(sd, decimals) if sd >= 0 else "")
+            for mean, sd in table[["mean", "sd"]].to_numpy()
+        ]
+
+
+def sample_by_class(analysis: Analysis) -> Table:
+    """From a shareable view with its rows."""
+    dataset, members = analysis.dataset, analysis.groups.members
+    is_shown = (members.sum(axis=0) >= SMALLEST_GROUP) & ~small_classes(analysis)
+    places = np.flatnonzero(is_shown[: shown_classes(analysis)] & has_classes(analysis))
+    total = members[:, is_shown].sum(axis=1) if len(places) else dataset.counts
+    members = np.column_stack([total, members[:, places]])
+    columns = Columns(Groups(pd.RangeIndex(members.shape[1]), members, analysis.groups.weights))
+    everyone = np.ones(len(members), bool)
+
+    rows = [[Cell("Respondents, n"), *(Cell(f"{size:,}") for size in columns.sizes(everyone))]]
+    if len(places):
+        shares = 100 * analysis.shares[["mean", "lower", "upper"]].to_numpy()[places]
+        cells = [Cell(*interval(mean, lower, upper, 1)) for mean, lower, upper in shares]
+        rows.append([Cell("Estimated share, % (95% interval)"), Cell(""), *cells])
+    shown = Naming(analysis, from_file=True)
+    for name, column in dataset.predictors.items():
+        if name not in analysis.attachments.withheld.variables:
+            rows += _predictor(columns, column, shown)
+    skipped = np.sum(dataset.answers < 0, axis=1) + np.sum(np.isnan(dataset.values), axis=1) > 0
+    gaps = columns.lacking("Any item", skipped)
+    for name, column in analysis.attachments.outcomes.items():
+        gaps += columns.lacking(shown(name), column.isna().to_numpy())
+    rows += [[Cell("Missing answers, n (%)")], *gaps] if gaps else []
+
+    names = class_cells(analysis)
+    head: list[Cell | str] = ["Characteristic", "Total", *(names[at] for at in places)]
+    caption = "The sample, by class" if len(places) else "The sample"
+    return Table(caption, head, rows, _note(analysis, rows, int(total.sum()), len(places) > 0))
+
+
+def _predictor(columns: Columns, column: pd.Series, shown: Naming) -> list[Row]:
+    """A number with two values is counted as categories."""
+    name = str(column.name)
+    if column.dtype != "category" and column.nunique() == 2:
+        column = column.astype("category")
+    if column.dtype == "category":
+        levels = [shown.level(name, text_of(level)) for level in column.cat.categories]
+        rows = columns.categories(column.cat.codes.to_numpy(), levels)
+        return [[Cell(f"{shown(name)}, n (%)")], *rows]
+    values = column.to_numpy(float)
+    row = [Cell(f"{shown(name)}, mean (SD)"), *columns.means(values)]
+    return [row, *columns.lacking("Missing, n (%)", np.isnan(values))]
+
+
+def _note(analysis: Analysis, rows: list[Row], described: int, by_class: bool) -> str:
+    sentences = []
+    if by_class:
+        where = "the partition's" if by_partition(analysis) else "their most probable"
+        sentences.append(
+            f"{classes_left_out(analysis)}Respondents are counted in {where} class, whereas the "
+            "estimated shares allow for the doubt about membership."
+        )
+    if others := analysis.provenance.respondents - described:
+        sentences.append(f"The total leaves out {others:,} who are in no class that is described.")
+    if analysis.codebook.survey.weights:
+        sentences.append("Percentages, means and SDs are weighted, and counts are not.")
+    if any(analysis.dataset.predictors.isna().any()):
+        sentences.append("A predictor is described among those who have a value.")
+    elif not any(len(row) == 1 and row[0].text.startswith("Missing") for row in rows):
+        sentences.append("No answer or predictor was missing.")
+    if any(cell.text == BLANK for row in rows for cell in row):
+        sentences.append(
+            f"A dash withholds what rests on fewer than {SMALLEST_GROUP} respondents, or would "
+            "give that away. For the same reason, some classes may have only percentages."
+        )
+    return " ".join(sentences)
