@@ -25,7 +25,9 @@ nav:
       - surveys.md
       - results.md
       - analysis.md
-      - Report and plots: report.md
+      - Report and workbook: report.md
+      - Manuscripts: manuscript.md
+      - plots.md
       - The CSHQ: cshq.md
       - long-runs.md
   - Reference:
