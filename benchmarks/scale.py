@@ -1,5 +1,10 @@
-"""Large data: time to a converged posterior, memory, and how both grow with rows and cores."""
+"""Large data: time to a converged posterior, memory, and how both grow with rows and cores.
 
+Each fit has a process of its own, so that its peak memory is its own. With ``--checkout``, the
+million rows and the 50,000 are also fitted by another checkout of the project, in turn with ours.
+"""
+
+import json
 import os
 import resource
 import subprocess
@@ -10,14 +15,19 @@ from pathlib import Path
 
 import cases
 import numpy as np
+import pandas as pd
 
 import bayeslcr
-from bayeslcr.api.study import Study
-from bayeslcr.sampling.chain import move_on
-from bayeslcr.sampling.problem import build_problem
-from bayeslcr.sampling.search.search import Search
-from bayeslcr.sampling.threads import Controls
-from bayeslcr.sampling.warmup.stages import warm_up
+
+USUAL = 3000  # rows
+KINDS = {
+    "categorical": {},
+    "ordinal": {"types": "ordinal"},
+    "normal": {"types": "normal"},
+    "poisson": {"types": "poisson"},
+    "trait": {"types": "ordinal", "trait": True},
+    "weights": {"weights": "weight"},
+}
 
 
 def survey(rows):
@@ -27,101 +37,127 @@ def survey(rows):
     return bayeslcr.simulate(bayeslcr.Scenario(items, rng.normal(0, 0.5, (5, 6))), rows)
 
 
-def fifty_thousand(options):
-    data, items, predictors = (
-        bayeslcr.simulate(2, 50_000),
-        cases.SIMULATION_ITEMS,
-        cases.SIMULATION_PREDICTORS,
+def simulation(rows):
+    return bayeslcr.simulate(2, rows)
+
+
+def scores(rows, kind):
+    """Three classes, each high on four of twelve items, and one predictor."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=rows)
+    classes = (np.outer(x, [0, 0.5, -0.5]) + rng.gumbel(size=(rows, 3))).argmax(axis=1)
+    level = 1.5 * (np.arange(12) // 4 == classes[:, None])
+    level += 0.6 * rng.normal(size=(rows, 1)) * (kind == "trait")
+    if kind == "normal":
+        values = rng.normal(level).round(2)
+    elif kind == "poisson":
+        values = rng.poisson(2 * np.exp(level / 2))
+    else:
+        values = 1 + np.argmax(
+            (level[..., None] - 0.5) * np.arange(4) + rng.gumbel(size=(rows, 12, 4)), axis=2
+        )
+    return pd.DataFrame(values).add_prefix("y").assign(x1=x, weight=rng.lognormal(0, 0.5, rows))
+
+
+def measure(maker, arguments, settings, partition=False):
+    """Print one fit's figures as JSON. Memory is in GB, from kB on Linux."""
+    data = globals()[maker](*arguments)
+    fit, cpu, wall = cases.timed_fit(data, "y*", "x*", **settings)
+    found = {"wall": wall, "cpu": cpu, "classes": len(fit.classes)}
+    if partition:
+        started = time.perf_counter()
+        _ = fit.membership, fit.partition()
+        found["partition"] = time.perf_counter() - started
+    found["peak"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(json.dumps(found | {"converged": bool(fit.diagnostics.converged)}))
+
+
+def measured(*arguments, checkout=None, cores=None, threads=None):
+    """The same in a new process, with another checkout, or so many cores and threads."""
+    source = {"PYTHONPATH": str(checkout.resolve() / "src")} if checkout else {}
+    source |= {"NUMBA_NUM_THREADS": str(threads)} if threads else {}
+    allowed = sorted(os.sched_getaffinity(0))[:cores]
+    output = subprocess.check_output(
+        [sys.executable, "-c", f"import scale; scale.measure{arguments!r}"],
+        cwd=cases.HERE,
+        env=os.environ | source,
+        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
     )
-    for seed in range(1, options.seeds + 1):
-        fit, cpu, _ = cases.timed_fit(data, items, predictors, classes=3, seed=seed)
-        print(f"50,000 rows, seed {seed}: {cpu:.1f} CPU s. {fit.diagnostics.verdict}", flush=True)
-    with tempfile.TemporaryDirectory() as folder:
-        data.to_csv(csv := Path(folder) / "data.csv", index=False)
-        for interpreter, script in (
-            (options.rscript, "run_polca.R"),
-            (options.python, "run_stepmix.py"),
-        ):
-            if interpreter:
-                print(
-                    cases.peer(
-                        interpreter, script, csv, items=items, predictors=predictors, classes=3
-                    ),
-                    flush=True,
-                )
+    return json.loads(output)
+
+
+def show(name, runs):
+    """The median of each figure, and its range."""
+    table = pd.DataFrame(runs)
+    figures = [
+        f"{column} {own.median():.3g} ({own.min():.3g} to {own.max():.3g})"
+        for column, own in table.drop(columns="converged").items()
+    ]
+    converged = f"{table['converged'].sum()} of {len(table)} converged"
+    print(f"{name}: {', '.join(figures)}; {converged}", flush=True)
+
+
+def seeds(options):
+    return range(1, options.seeds + 1)
 
 
 def million(options):
-    data = survey(1_000_000)
-    fit, cpu, wall = cases.timed_fit(data, "y*", "x*", classes=5)
-    started = time.perf_counter()
-    membership, partition = fit.membership, fit.partition()
-    after = time.perf_counter() - started
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # in kB on Linux
-    print(
-        f"1,000,000 rows: fit {wall:.0f} s ({cpu:.0f} CPU s), membership and partition "
-        f"{after:.0f} s"
-    )
-    print(f"  peak memory {peak:.2f} GB. {fit.diagnostics.verdict}")
-    agreement = bayeslcr.adjusted_rand_index(partition, data["true_class"])
-    print(
-        f"  {len(membership):,} rows of membership; the partition's ARI is {agreement:.2f}",
-        flush=True,
-    )
+    runs = {"five classes": ({"classes": 5}, None), "the default count": ({}, None)}
+    if options.checkout:
+        runs["five classes, in the other checkout"] = {"classes": 5}, options.checkout
+    for name, (settings, checkout) in runs.items():
+        found = [
+            measured("survey", [10**6], settings | {"seed": seed}, seed == 1, checkout=checkout)
+            for seed in seeds(options)[: options.other_seeds if checkout else None]
+        ]
+        show(f"1,000,000 rows, {name}", found)
+
+
+def fifty_thousand(options):
+    for checkout in {None, options.checkout}:
+        found = [
+            measured("simulation", [50_000], {"classes": 3, "seed": seed}, checkout=checkout)
+            for seed in seeds(options)
+        ]
+        show(f"50,000 rows{', in the other checkout' if checkout else ''}", found)
+    columns = {"items": cases.SIMULATION_ITEMS, "predictors": cases.SIMULATION_PREDICTORS}
+    with tempfile.TemporaryDirectory() as folder:
+        simulation(50_000).to_csv(csv := Path(folder) / "data.csv", index=False)
+        peers = {"run_polca.R": options.rscript, "run_stepmix.py": options.python}
+        for script, interpreter in peers.items():
+            for seed in seeds(options) if interpreter else ():
+                found = cases.peer(interpreter, script, csv, classes=3, seed=seed, **columns)
+                print(found, flush=True)
 
 
 def growth(options):
-    """The same moves and step sizes at each size, so that a sweep is the same work."""
-    seconds, tuned = {}, None
-    for rows in (10_000, 100_000, 1_000_000):
-        study = Study.of(
-            survey(rows), items="y*", predictors="x*", classes=5, select="none", warmup=20
-        )
-        problem = build_problem(study.dataset, study.specification)
-        solutions = Search(study.dataset, study.specification, None).solutions(5)
-        chain = warm_up(problem, np.random.default_rng(1), solutions, Controls()).chain
-        tuned = chain.tuning.joint_step if tuned is None else tuned
-        chain.tuning.joint_step[:] = tuned
-        sweeps, started = max(40, 4_000_000 // rows), time.process_time()
-        move_on(problem, chain, sweeps, 1, Controls())
-        seconds[rows] = (time.process_time() - started) / sweeps
-        ratio = (
-            f", {seconds[rows] / seconds[rows // 10]:.1f} times the last"
-            if len(seconds) > 1
-            else ""
-        )
-        print(f"{rows:,} rows: {1000 * seconds[rows]:.1f} ms a sweep{ratio}", flush=True)
+    """Three classes of each kind, at the usual size of a survey and at ten times that."""
+    for kind, settings in KINDS.items():
+        for rows in (USUAL, 10 * USUAL):
+            found = [
+                measured("scores", [rows, kind], settings | {"classes": 3, "seed": seed})
+                for seed in seeds(options)
+            ]
+            show(f"{kind}, {rows:,} rows", found)
 
 
 def cores(options):
-    """Wall time of a default fit in a process that may use one core, and then two."""
-    for chains, call in (
-        (4, f"cases.read({str(options.data / 'bfi.csv')!r}), cases.BFI, classes=5"),
-        (4, "bayeslcr.simulate(2, 50_000), 'y*', 'x*', classes=3"),
-        (1, "bayeslcr.simulate(2, 200_000), 'y*', 'x*', classes=3, draws=400"),
-    ):
-        code, walls = (
-            f"import bayeslcr, cases; print(cases.timed_fit({call}, chains={chains})[2])",
-            [],
-        )
-        for count in (1, 2):
-            allowed = sorted(os.sched_getaffinity(0))[:count]
-            output = subprocess.check_output(
-                [sys.executable, "-c", code],
-                cwd=cases.HERE,
-                preexec_fn=lambda own=allowed: os.sched_setaffinity(0, own),
-            )
-            walls.append(float(output))
-        print(
-            f"{chains} chains, {call}: {walls[0]:.1f} s, {walls[1]:.1f} s, "
-            f"{walls[0] / walls[1]:.2f} times",
-            flush=True,
-        )
+    """One chain over many rows: on one core, on two, and with two threads on one."""
+    for allowed, threads in ((1, 1), (2, 2), (1, 2)):
+        settings, limits = {"classes": 3, "chains": 1, "draws": 1600}, {"cores": allowed}
+        found = [
+            measured("simulation", [100_000], settings | {"seed": seed}, threads=threads, **limits)
+            for seed in seeds(options)
+        ]
+        show(f"{threads} threads on {allowed} cores", found)
 
 
 CASES = {"million": million, "50000": fifty_thousand, "growth": growth, "cores": cores}
 
 if __name__ == "__main__":
-    parsed = cases.options(__doc__, CASES)
-    for name in parsed.cases:
+    parser = cases.parser(__doc__, CASES)
+    parser.add_argument("--checkout", type=Path, help="another one, to run beside ours")
+    parser.add_argument("--other-seeds", type=int, help="how many it runs on the million rows")
+    parsed = parser.parse_args()
+    for name in parsed.cases or CASES:
         CASES[name](parsed)

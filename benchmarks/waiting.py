@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import cases
 
@@ -46,12 +47,56 @@ def help_text(options):
 
 
 def compiling(options):
+    """What an empty cache adds to a default command.
+
+    Simulation 2 also tries to infer the count. It is the only one that the other checkout fits.
+    """
+    checkouts = {"here": cases.HERE.parent, "in the other checkout": options.checkout}
+    for file, items, predictors in (
+        ("election.csv", cases.ELECTION, cases.ELECTION_PREDICTORS),
+        ("sim2.csv", cases.SIMULATION_ITEMS, cases.SIMULATION_PREDICTORS),
+    ):
+        command = ["fit", options.data / file, "--items", ",".join(items), "--force"]
+        command += ["--predictors", ",".join(predictors)]
+        for name, checkout in checkouts.items():
+            if checkout and (name == "here" or file == "sim2.csv"):
+                added = [first_run_adds(command, checkout, seed) for seed in range(options.seeds)]
+                print(f"{file}, {name}: compiling adds {sorted(added)} s", flush=True)
+
+
+def first_run_adds(command, checkout, seed):
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as out:
-        cold, *warm = (seconds(*election(options, out), NUMBA_CACHE_DIR=cache) for _ in range(4))
-    print(
-        f"The election command: {sorted(warm)[1]:.1f} s; the first compile adds "
-        f"{cold - sorted(warm)[1]:.1f} s"
-    )
+        where = {"NUMBA_CACHE_DIR": cache, "PYTHONPATH": str(checkout.resolve() / "src")}
+        cold, warm = (seconds(*command, f"--seed={seed + 1}", "--out", out, **where) for _ in "ab")
+    return round(cold - warm, 1)
+
+
+def commands(options):
+    """The PHQ-9 under its design and with a trait, and the bootstrap test."""
+    phq = ["fit", options.data / "nhanes_2017_design.csv", "--missing", "7,9", "--items"]
+    design = ["--weights", "WTMEC2YR", "--strata", "SDMVSTRA", "--clusters", "SDMVPSU"]
+    cesd = ["compare", options.data / "cesd.csv", "--items", "F1*", "--classes", "1-5"]
+    named = {
+        "design": [*phq, "DPQ*", "--predictors", "RIDAGEYR + C(RIAGENDR) + INDFMPIR", *design],
+        "trait": [*phq, ",".join(cases.PHQ), "--types", "ordinal", "--trait", "--classes", "3"],
+        "bootstrap": [*cesd, "--bootstrap", "99"],
+    }
+    for name, command in named.items():
+        found = []
+        for seed in range(options.seeds + 1):  # The first run compiles.
+            with tempfile.TemporaryDirectory() as out:
+                found.append(round(seconds(*command, f"--seed={max(seed, 1)}", "--out", out), 1))
+        print(f"{name}: {sorted(found[1:])} s", flush=True)
+
+
+def continuum(options):
+    sets, found = bayeslcr.datasets, []
+    for seed in range(options.seeds + 1):
+        fit = bayeslcr.fit(sets.nhanes(), sets.NHANES_ITEMS, seed=max(seed, 1), progress=False)
+        started = time.perf_counter()
+        _ = fit.continuum
+        found.append(round(time.perf_counter() - started, 2))
+    print(f"The continuum test on NHANES: {sorted(found[1:])} s")
 
 
 def joint(options):
@@ -98,12 +143,16 @@ def interrupt(options):
 CASES = {
     "help": help_text,
     "compile": compiling,
+    "commands": commands,
+    "continuum": continuum,
     "joint": joint,
     "partition": partition,
     "interrupt": interrupt,
 }
 
 if __name__ == "__main__":
-    parsed = cases.options(__doc__, CASES)
-    for name in parsed.cases:
+    parser = cases.parser(__doc__, CASES)
+    parser.add_argument("--checkout", type=Path, help="another one, to compile beside ours")
+    parsed = parser.parse_args()
+    for name in parsed.cases or CASES:
         CASES[name](parsed)

@@ -10,12 +10,13 @@ from scipy import special
 
 from bayeslcr.data.dataset import prepare
 from bayeslcr.data.population.design import SurveyDesign, Units
+from bayeslcr.kernels.state import PriorArrays
 from bayeslcr.model.priors import Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.convergence.rhat_ess import mean_error
 from bayeslcr.sampling.chain import move_on
-from bayeslcr.sampling.plan import PLAN, schedule
+from bayeslcr.sampling.plan import PLAN, schedule, with_labels_every
 from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.search.starts import at_random
@@ -37,6 +38,23 @@ TINY = pd.DataFrame(
 )
 BOUND = 4.5  # standard errors: a correct sampler breaks it once in 150,000 comparisons
 COARSEST = 0.012  # the largest standard error at which a comparison still says something
+
+
+def flat_prior(rows):
+    columns = rows.design.shape[1]
+    no_terms = {"terms": np.zeros(1, np.int64), "needs": np.zeros((0, 0), bool)}
+    no_terms |= dict.fromkeys(["kept", "mixed"], np.zeros(0, bool))
+    return PriorArrays(
+        cells=np.zeros(rows.heads[-1]),
+        constants=np.zeros(len(rows.families)),
+        mean=np.zeros(columns),
+        max_classes=1,
+        **no_terms,
+        **dict.fromkeys(["precision", "pinning"], np.full(columns, 1e-300)),
+        **dict.fromkeys(["item_odds", "scale_choices", "opening"], np.zeros(0)),
+        **dict.fromkeys(["term_odds", "shape", "strength"], 0.0),
+        **dict.fromkeys(["anchor", "share", "rate"], 1.0),
+    )
 
 
 def unfenced(problem):
@@ -88,8 +106,11 @@ class Case:
         whole = self.dataset.predictors.notna().all(axis=None)
         self.exact = (_enumerate if whole else _with_gaps)(self.dataset, data, self.specification)
 
-    def sample(self, only=None, sweeps=24_000, thin=4, fence=None, **wrong_prior):
-        """Draws of two chains. ``only`` limits the moves; ``wrong_prior`` feeds them bad input."""
+    def sample(self, only=None, sweeps=24_000, thin=4, fence=None, labels=None, **wrong_prior):
+        """Draws of two chains. ``only`` limits the moves; ``wrong_prior`` feeds them bad input.
+
+        With ``labels``, those are drawn in every so many sweeps.
+        """
         if "precision" in wrong_prior:
             wrong_prior["pinning"] = wrong_prior["precision"]
         problem = replace(self.problem, prior=self.problem.prior._replace(**wrong_prior))
@@ -102,6 +123,8 @@ class Case:
                 chain = chain._replace(fence=fence)
             if only is not None:
                 chain = chain._replace(schedule=alone(problem, only))
+            if labels is not None:
+                chain = chain._replace(schedule=with_labels_every(chain.schedule, labels))
             stretches.append(move_on(problem, chain, sweeps // thin, thin, Controls()))
         return stretches
 

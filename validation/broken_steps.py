@@ -5,6 +5,7 @@ Each copy is compiled afresh, so this takes about half a minute a step.
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -47,12 +48,19 @@ FAULTS = {
         FIXED,
         "without_predictors and items",
     ),
-    "Hamiltonian moves take a whole kick at the end": (
+    "Hamiltonian moves drift for a whole step at the end": (
         "kernels/moves/hamiltonian.py",
-        "time / 2 if step == steps else time",
-        "time",
+        "if 0 < step < steps else",
+        "if 0 < step else",
         MOMENTS,
         "moments",
+    ),
+    "A Hamiltonian move is tested against a likelihood from before the items moved": (
+        "kernels/moves/items.py",
+        "likelihood = rest + _excluded_likelihood(rows, state)",
+        "likelihood = work.log_likelihood[0]",
+        "sampling/test_moves_record.py",
+        "hands_on",
     ),
     "Polya-Gamma offsets are not recomputed between classes": (
         "kernels/moves/coefficient_gibbs.py",
@@ -195,10 +203,10 @@ def caught(file, old, new, module, selection):
             capture_output=True,
             text=True,
         ).stdout
-    complaints = [line for line in output.splitlines() if line.startswith("E   AssertionError: ")]
+    complaints = re.findall(r"^E   (?:AssertionError|assert)\b.*", output, re.MULTILINE)
     if not complaints:
         print(output[-1500:], file=sys.stderr)
-    return complaints[0].split("AssertionError: ")[1] if complaints else None
+    return complaints[0][4:] if complaints else None
 
 
 def main():

@@ -81,6 +81,6 @@ def test_the_two_stage_workflow():
     assert result.classes == 2 and result.table["in_credible_ball"].all()
     assert list(result.table.index) == ["count", "refit", "none", "items", "predictors", "both"]
     assert list(result.table["predictors"]) == [0, 0, 3, 3, 2, 2]
-    assert {fit.provenance.rows_used for fit in result.fits.values()} == {296}
+    assert {fit.provenance.rows_used for fit in result.fits.values()} == {300}
     with pytest.raises(InputError, match="Leave out classes"):
         bayeslcr.two_stage(data, "y*", classes=2)

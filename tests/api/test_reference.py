@@ -37,6 +37,7 @@ def fit_case(shared, file, name, **options):
     priors = Priors.paper() if case["priors"] == "paper" else Priors(coefficient_sd=2.5, **changes)
     options.setdefault("min_gain", 0 if file == "exact.json" else 0.05)
     model = {"classes": case["classes"], "select": case["select"], "priors": priors}
+    model["missing_predictors"] = "drop"  # as the references do
     data = shared / "data" / case["file"]
     return case, bayeslcr.fit(data, case["items"], case.get("predictors"), **model, **options)
 

@@ -6,6 +6,8 @@ import pytest
 from exactness import TINY, Case
 
 from bayeslcr import Priors
+from bayeslcr.sampling.chain import move_on
+from bayeslcr.sampling.threads import Controls
 
 PRIORS = {"default": Priors(), "paper": Priors.paper()}
 UNUSUAL = {
@@ -35,6 +37,24 @@ def test_regression_with_missing_answers_and_a_categorical_predictor(
 @pytest.mark.parametrize("classes", [2, 5])
 def test_without_predictors(classes, select, sampler):
     Case(classes, select, sampler=sampler).check()
+
+
+@pytest.mark.parametrize("predictors", [[], ["x", "site"]])
+def test_sweeps_between_the_draws_of_labels(predictors):
+    Case(2, "both", predictors).check(sweeps=60_000, labels=3)
+
+
+def test_labels_are_drawn_just_before_the_sweep_that_uses_them():
+    case = Case(2, "items")
+    chain, drawn, used = case.sample(sweeps=4, labels=3)[0].chain, [], []
+    for _ in range(30):
+        before = chain.state.statistics
+        stretch = move_on(case.problem, chain, 1, 1, Controls())
+        chain = stretch.chain
+        drawn.append(not np.array_equal(before, chain.state.statistics))
+        used.append("select_items" in stretch.tallies)
+    assert sum(used) == 10 and any(drawn)
+    assert set(np.flatnonzero(drawn[:-1]) + 1) <= set(np.flatnonzero(used))
 
 
 @pytest.mark.parametrize("move", ["move_coefficients", "move_jointly", "polya_gamma"])

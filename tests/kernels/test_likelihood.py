@@ -3,6 +3,7 @@
 import numba
 import numpy as np
 import pytest
+from exactness import flat_prior
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
@@ -13,27 +14,9 @@ from bayeslcr.kernels.evaluation import evaluate
 from bayeslcr.kernels.likelihood.slab import COUNTS, VALUE
 from bayeslcr.kernels.numerics import lanes
 from bayeslcr.kernels.numerics.variates import binomial
-from bayeslcr.kernels.state import PriorArrays
 from bayeslcr.sampling.buffers import capacity_for, new_state, new_work
 from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.layout import lay_out
-
-
-def flat_prior(rows):
-    columns = rows.design.shape[1]
-    no_terms = {"terms": np.zeros(1, np.int64), "needs": np.zeros((0, 0), bool)}
-    no_terms |= dict.fromkeys(["kept", "mixed"], np.zeros(0, bool))
-    return PriorArrays(
-        cells=np.zeros(rows.heads[-1]),
-        constants=np.zeros(len(rows.families)),
-        mean=np.zeros(columns),
-        max_classes=1,
-        **no_terms,
-        **dict.fromkeys(["precision", "pinning"], np.full(columns, 1e-300)),
-        **dict.fromkeys(["item_odds", "scale_choices", "opening"], np.zeros(0)),
-        **dict.fromkeys(["term_odds", "shape", "strength"], 0.0),
-        **dict.fromkeys(["anchor", "share", "rate"], 1.0),
-    )
 
 
 @given(

@@ -119,7 +119,7 @@ def test_the_reported_effects_give_the_simulators_likelihood(measured):
     by_row = (1 - share) * np.exp(usual) @ softmax(state.parameters[-1, :2]) + share * np.exp(
         at_random
     )
-    ours = (surface.by_row(state)[0] + surface.rows.constants) @ surface.rows.weights
+    ours = (surface.likelihoods(state) + surface.rows.constants) @ surface.rows.weights
     assert ours == pytest.approx(np.log(by_row).sum(), abs=1e-3)
     assert abs(pairs).min() > 0.05 and abs(direct).min() > 0.001
 

@@ -78,7 +78,9 @@ def marked(marked_data):
 
 def test_no_marker_reaches_a_shareable_output(marked, tmp_path):
     texts, numbers = shared_outputs(marked, tmp_path)
-    assert not leaks(texts, r"MARK|secret-|7,?342,?137|198,?537|91\.375|age(;| and) missing group")
+    assert not leaks(texts, r"MARK|secret-|age(;| and) missing group")
+    # Not amid the digits of another number, where they can stand by chance.
+    assert not leaks(texts, r"(?<![\d.])(7,?342,?137|198,?537|91\.375)")
     for value in (INCOME, WILD, AGE):
         for size in (1, marked.provenance.respondents):  # A mean over everyone would give it away.
             assert not np.isclose(numbers, value / size, rtol=1e-9).any()

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 
 import numpy as np
@@ -48,7 +49,7 @@ def test_a_seed_gives_the_same_draws_on_any_number_of_threads(model, monkeypatch
 def test_threads_over_rows_change_nothing(monkeypatch):
     monkeypatch.setattr(buffers, "_ROWS_A_SLAB", 64)
     alone, helpers, assist = run(chains=2), [], threads.assist
-    monkeypatch.setattr(threads, "assist", lambda *own: (helpers.append(1), assist(*own)))
+    monkeypatch.setattr(threads, "assist", lambda *own: helpers.append(1) or assist(*own))
     monkeypatch.setattr(threads, "cores", lambda: 2)
     one_chain = run(chains=1)
     assert helpers
@@ -63,32 +64,38 @@ def test_a_process_pool_gives_the_same_draws():
         assert_same(local, run(executor=pool))
 
 
-def test_a_dask_cluster_gives_the_same_draws_even_if_a_worker_dies():
+@pytest.fixture
+def client():
     distributed = pytest.importorskip("distributed")
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=2, **settings) as own, own.get_client() as client:
+        yield client
+
+
+def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_dies(client):
+    executor, tasks = client.get_executor(pure=False), set()
+    submit = executor.submit
+    executor.submit = lambda task, *given: tasks.add(task.__name__) or submit(task, *given)
+    options = {"classes": [2], "bootstrap": 19, "draws": 20, "chains": 2, "progress": False}
+    table = bayeslcr.compare(DATA, "y*", executor=executor, **options)
+    assert table.equals(bayeslcr.compare(DATA, "y*", **options))
+    assert tasks >= {"climb_from", "finished", "rises", "move_on"}
+
     local, killed = run(draws=1500), []
-    settings = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-    }
-    with distributed.LocalCluster(**settings) as cluster, distributed.Client(cluster) as client:
-        processes = client.run(os.getpid)
+    processes = client.run(os.getpid)
 
-        def kill_a_busy_worker():
-            for _ in range(30_000):
-                busy = [
-                    own for own, tasks in client.processing().items() if "move_on" in str(tasks)
-                ]
-                if busy:
-                    os.kill(processes[busy[0]], 9)
-                    return killed.append(busy[0])
-                time.sleep(0.002)
+    def kill_a_busy_worker():
+        for _ in range(30_000):
+            busy = [own for own, tasks in client.processing().items() if "move_on" in str(tasks)]
+            if busy:
+                os.kill(processes[busy[0]], 9)
+                return killed.append(busy[0])
+            time.sleep(0.002)
 
-        killer = threading.Thread(target=kill_a_busy_worker)
-        killer.start()
-        remote = run(draws=1500, executor=client.get_executor(pure=False))
-        killer.join()
+    killer = threading.Thread(target=kill_a_busy_worker)
+    killer.start()
+    remote = run(draws=1500, executor=client.get_executor(pure=False))
+    killer.join()
     assert killed
     assert_same(local, remote)
 
@@ -144,12 +151,12 @@ def test_extending_goes_on_until_converged():
 
 @pytest.mark.parametrize("bad_starts", [1, 3])
 def test_a_bad_start_is_restarted_and_never_averaged_in(bad_starts, monkeypatch):
-    data, warm_up, calls = bayeslcr.simulate(2, 3000), warmup.warm_up, []
+    data, settle, calls = bayeslcr.simulate(2, 3000), warmup._settle, []
     options = {"classes": 3, "select": "none", "priors": Priors.paper(), "draws": 300}
     good = bayeslcr.fit(data, "y*", "x1,x2", **options)
 
-    def with_an_empty_class(problem, rng, start, controls):
-        stretch = warm_up(problem, rng, start, controls)
+    def with_an_empty_class(problem, chain, controls):
+        stretch = settle(problem, chain, controls)
         calls.append(1)
         if len(calls) > bad_starts:
             return stretch
@@ -159,7 +166,7 @@ def test_a_bad_start_is_restarted_and_never_averaged_in(bad_starts, monkeypatch)
         del stretch.chain.schedule["move_jointly"]
         return loop.move_on(problem, stretch.chain, 100, 1, controls)
 
-    monkeypatch.setattr(loop, "warm_up", with_an_empty_class)
+    monkeypatch.setattr(warmup, "_settle", with_an_empty_class)
     mended = bayeslcr.fit(data, "y*", "x1,x2", **options)
     assert (good.posterior.run.restarts, mended.posterior.run.restarts) == (0, bad_starts)
     np.testing.assert_array_less(
@@ -174,3 +181,13 @@ def test_a_long_run_keeps_a_bounded_number_of_draws(monkeypatch):
     result = bayeslcr.fit(DATA.head(40), "y1,y2,y3", max_sweeps=200_000, min_gain=0)
     assert result.posterior.run.sweeps > 190_000 and 400 <= result.posterior.run.kept <= 1000
     assert 10 <= result.posterior.run.labels.shape[1] <= 50
+
+
+def test_a_doubtful_term_that_warm_up_gave_up_on_is_tried_again():
+    first = run().posterior.run
+    terms = np.ones_like(first.draws.terms)
+    terms[0, 0, 2] = False
+    for chain in first.chains:
+        chain.tuning.visits[:] = 0.01
+    later = loop._visiting_doubtful_terms(replace(first, draws=first.draws.changed(terms=terms)))
+    assert all(chain.tuning.visits.tolist() == [0.01, 0.01, 1.0] for chain in later.chains)

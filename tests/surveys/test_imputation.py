@@ -132,13 +132,13 @@ def test_the_pass_sums_over_completions_and_has_its_gradient(seed, classes, trai
             np.sum(gradient * direction), 1e-4, 1e-4
         )
 
-        members = surface.by_row(state)[1]
+        members = surface.membership(state)
         np.testing.assert_allclose(
             surface.work.posterior_sizes[:classes], landscape.rows.weights @ members
         )
         start = coefficients.copy()
         coefficients[:] = 0.0
-        by_answers = surface.by_row(state)[1]
+        by_answers = surface.membership(state)
     problem = build_problem(dataset, replace(study.specification, classes=classes))
     completions = dataset.completions
     odds = dataset.codebook.design.matrix(completions.frame) @ problem.to_user @ start

@@ -72,12 +72,12 @@ def answer(
     )
     # A mistake in the options, or a run too large for memory, is refused before any search.
     simplest = specification if inferred or specification.fixed else _at(specification, 1)
-    problem = _feasible(dataset, simplest)
+    problem = _feasible(dataset, simplest, search.problem if search else None)
     if inferred:
         _, earlier = runner.interrupted([problem]) or (0, None)
         return Answer(specification, runner.sample(dataset, problem, earlier), None)
     runner.progress("Searching for solutions", 0, 0)
-    search = search or Search(dataset, specification, runner.executor)
+    search = search or Search(dataset, specification, runner.executor, like=problem)
     if not specification.fixed:
         decision = decide(dataset, specification, runner, search)
         might_hide = decision.classless and decision.reason != "misfit"
@@ -155,7 +155,7 @@ def _shows_two(
     handicap = -np.count_nonzero(~two.items) * np.log1p(-specification.priors.item_inclusion)
     if two.score + handicap < one.score:
         return False
-    problem = build_problem(dataset, replace(_at(specification, 2), draws=_GLANCE))
+    problem = build_problem(dataset, replace(_at(specification, 2), draws=_GLANCE), search.problem)
     start = replace(search.solutions(2), rivals=[])
     return runner.unkept().sample(dataset, problem, start).run.evidence >= ENOUGH
 
@@ -182,8 +182,10 @@ def can_infer(dataset: Dataset, specification: Specification) -> bool:
     return True
 
 
-def _feasible(dataset: Dataset, specification: Specification) -> Problem:
-    problem = build_problem(dataset, specification)
+def _feasible(
+    dataset: Dataset, specification: Specification, like: Problem | None = None
+) -> Problem:
+    problem = build_problem(dataset, specification, like)
     schedule(problem)
     check_memory(problem)
     return problem
@@ -218,10 +220,10 @@ def answer_by(
     first = 0
     earlier = None
     if runner.checkpoint and runner.checkpoint.exists():
-        problems = [build_problem(dataset, attempt) for attempt in attempts]
+        problems = [build_problem(dataset, attempt, search.problem) for attempt in attempts]
         first, earlier = runner.interrupted(problems) or (0, None)
     for attempt in attempts[first:]:
-        problem = build_problem(dataset, attempt)
+        problem = build_problem(dataset, attempt, search.problem)
         last = attempt is attempts[-1]
         solutions = _solutions(problem, search, runner) if attempt.fixed else None
         budget = patience(problem) if attempt.fixed and not last else None

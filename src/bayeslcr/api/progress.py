@@ -11,7 +11,7 @@ from rich.progress import Progress as Bar
 
 from bayeslcr.sampling.loop import Progress
 
-_COMPILING = "Compiling the sampler for this computer. This takes about half a minute, once."
+_COMPILING = "Compiling the sampler for this computer. This takes about 20 seconds, once."
 
 
 class _CompileNote(event.Listener):

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
+from numba.core import event
 
 from bayeslcr.api.progress import showing_progress
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
 from bayeslcr.posterior.convergence.rule import Judge
+from bayeslcr.sampling import ahead
 from bayeslcr.sampling.loop import Progress, Sampler
-from bayeslcr.sampling.memory import check_memory
+from bayeslcr.sampling.memory import check_memory, release_memory
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.search.solutions import Solutions
@@ -68,6 +70,7 @@ class Runner:
         ``budget`` lowers the cap on the sweeps. A checkpoint is left in place, for the caller to
         delete once the results are safe.
         """
+        release_memory()
         check_memory(problem)
         kept = Checkpoint(self.checkpoint, problem) if self.checkpoint else None
         keep = kept.offer if kept else lambda run: None
@@ -90,6 +93,14 @@ class Runner:
         return Finished(run, judge.table)
 
 
+class _CompileAhead(event.Listener):
+    def on_start(self, event: object) -> None:
+        ahead.start()
+
+    def on_end(self, event: object) -> None:
+        pass
+
+
 @contextmanager
 def running(
     executor: Executor | None, progress: bool, checkpoint: Path | None = None, resume: bool = False
@@ -109,5 +120,6 @@ def running(
             f"{checkpoint} holds an unfinished run. Go on with resume=True (--resume), or "
             "delete it."
         )
-    with serial_algebra(), showing_progress(progress) as move:
+    compiling = event.install_listener("numba:compile", _CompileAhead())
+    with serial_algebra(), compiling, showing_progress(progress) as move:
         yield Runner(executor, move, checkpoint)

@@ -10,10 +10,10 @@ import numpy as np
 
 from bayeslcr.kernels.density import log_posterior
 from bayeslcr.kernels.items import fill_table, maximise_items
-from bayeslcr.kernels.likelihood.slab import COUNTS, VALUE
+from bayeslcr.kernels.likelihood.slab import COUNTS, ROUGH, VALUE
 from bayeslcr.kernels.numerics.arrays import Matrix
 from bayeslcr.kernels.numerics.atomics import read
-from bayeslcr.kernels.numerics.jit import entry, int64, kernel
+from bayeslcr.kernels.numerics.jit import entry, kernel
 from bayeslcr.kernels.numerics.lanes import LANES, exp, load, splat, store
 from bayeslcr.kernels.numerics.linear import cholesky, copy, solve
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Work
@@ -63,9 +63,11 @@ def _recentre(prior: PriorArrays, state: State, gradient: Matrix) -> None:
 
 
 @kernel
-def _em_step(rows: Rows, prior: PriorArrays, state: State, work: Work, gradient: Matrix) -> float:
-    """Move the state uphill, and return the height that it had before."""
-    likelihood, log_prior = log_posterior(rows, prior, state, work, int64(VALUE | COUNTS), gradient)
+def _em_step(
+    rows: Rows, prior: PriorArrays, state: State, work: Work, task: int, gradient: Matrix
+) -> float:
+    """Move the state uphill. If ``task`` has VALUE, return the height that it had before."""
+    likelihood, log_prior = log_posterior(rows, prior, state, work, task, gradient)
     maximise_items(rows, prior, state, work)
     _update_coefficients(rows, prior, state, work, gradient)
     _recentre(prior, state, gradient)
@@ -111,12 +113,19 @@ def _extrapolate(
 
 @entry
 def climb(
-    rows: Rows, prior: PriorArrays, state: State, work: Work, cycles: int, tolerance: float
+    rows: Rows,
+    prior: PriorArrays,
+    state: State,
+    work: Work,
+    cycles: int,
+    tolerance: float,
+    rough_until: float,
 ) -> float:
     """Climb for so many cycles of three EM steps, or until two in turn gain under ``tolerance``.
 
     Every term must be included, at scale 1. Returns a height that the state has reached. With no
-    cycles, it takes just an M step for the items, from ``work.statistics``.
+    cycles, it takes just an M step for the items, from ``work.statistics``. Passes are in single
+    precision until a cycle gains under ``rough_until``.
     """
     if cycles == 0:
         maximise_items(rows, prior, state, work)
@@ -126,18 +135,19 @@ def climb(
     height = -math.inf
     most_reach = 2.0
     quiet_cycles = 0
+    task = COUNTS | ROUGH if rough_until < math.inf else COUNTS
     fill_table(rows, prior, state, work)
     for _ in range(cycles):
         if quiet_cycles == 2 or read(work.stop, 0):
             break
         copy(state.parameters, start)
-        _em_step(rows, prior, state, work, gradient)
+        _em_step(rows, prior, state, work, task, gradient)
         copy(state.parameters, middle)
-        reached = _em_step(rows, prior, state, work, gradient)
+        reached = _em_step(rows, prior, state, work, task | VALUE, gradient)
         _weigh(rows, state, weights)
         reach = _extrapolate(state, start, middle, weights, most_reach)
         fill_table(rows, prior, state, work)
-        extrapolated = _em_step(rows, prior, state, work, gradient)
+        extrapolated = _em_step(rows, prior, state, work, task | VALUE, gradient)
         if extrapolated >= reached:
             reached = extrapolated
             most_reach = max(most_reach, 2.0 * reach)
@@ -145,6 +155,8 @@ def climb(
             copy(middle, state.parameters)
             fill_table(rows, prior, state, work)
             most_reach = max(1.0, reach / 2.0)
-        quiet_cycles = quiet_cycles + 1 if reached - height < tolerance else 0
-        height = reached
+        gain, height = reached - height, reached
+        quiet_cycles = quiet_cycles + 1 if gain < tolerance and not task & ROUGH else 0
+        if gain < rough_until:
+            task = COUNTS
     return height

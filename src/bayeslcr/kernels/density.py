@@ -1,8 +1,8 @@
 """The log posterior with the labels summed out, and its gradient."""
 
-from bayeslcr.kernels.items import item_gradient
+from bayeslcr.kernels.items import item_gradient, item_prior
 from bayeslcr.kernels.likelihood.rows import collect_slopes, pass_rows
-from bayeslcr.kernels.likelihood.slab import COUNTS, VALUE
+from bayeslcr.kernels.likelihood.slab import COUNTS, ROUGH, SLOPES, VALUE
 from bayeslcr.kernels.membership import coefficient_prior
 from bayeslcr.kernels.numerics.arrays import Matrix
 from bayeslcr.kernels.numerics.jit import kernel
@@ -17,9 +17,12 @@ def log_posterior(
 
     If it has VALUE, returns the log likelihood, and the log prior of those same parameters.
     """
-    likelihood = pass_rows(work.row_pass, rows, state, work, task)
+    address = work.rough_row_pass if task & ROUGH else work.row_pass
+    likelihood = pass_rows(address, rows, state, work, task | SLOPES)
     collect_slopes(state, work, gradient)
     log_prior = coefficient_prior(prior, state, gradient)
     if task & COUNTS:
-        log_prior += item_gradient(rows, prior, state, work, gradient, task & VALUE != 0)
+        item_gradient(rows, prior, state, work, gradient)
+        if task & VALUE:
+            log_prior += item_prior(rows, prior, state, work)
     return likelihood, log_prior

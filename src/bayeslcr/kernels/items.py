@@ -143,21 +143,22 @@ def fill_table(rows: Rows, prior: PriorArrays, state: State, work: Work) -> None
 
 
 @kernel
-def item_gradient(
-    rows: Rows, prior: PriorArrays, state: State, work: Work, slopes: Matrix, valued: bool
-) -> float:
-    """Write the log posterior's gradient from ``work.table_slopes``; 0 for an excluded item.
+def item_gradient(rows: Rows, prior: PriorArrays, state: State, work: Work, slopes: Matrix) -> None:
+    """Write the log posterior's gradient from ``work.table_slopes``; 0 for an excluded item."""
+    for item in range(len(state.items)):
+        if state.items[item]:
+            block = block_of(rows, prior, state, item, state.classes[0])
+            statistics = cells_of(rows, work.table_slopes, item)
+            gradient(work.methods[item, GRADIENT], block, statistics, cells_of(rows, slopes, item))
 
-    If ``valued``, returns the included items' log prior.
-    """
+
+@kernel
+def item_prior(rows: Rows, prior: PriorArrays, state: State, work: Work) -> float:
+    """The included items' log prior."""
     value = 0.0
     for item in range(len(state.items)):
-        if not state.items[item]:
-            continue
-        block = block_of(rows, prior, state, item, state.classes[0])
-        statistics = cells_of(rows, work.table_slopes, item)
-        gradient(work.methods[item, GRADIENT], block, statistics, cells_of(rows, slopes, item))
-        if valued:
+        if state.items[item]:
+            block = block_of(rows, prior, state, item, state.classes[0])
             value += log_prior(work.methods[item, LOG_PRIOR], block)
     return value
 

@@ -7,7 +7,7 @@ Indices are unsigned because Numba tests every signed one for wrapping around.
 
 import numpy as np
 
-from bayeslcr.kernels.numerics.jit import entry
+from bayeslcr.kernels.numerics.jit import entry, vectorised_entry
 
 _TIE = 1e-9  # A move must gain more than rounding error, or rows could swap for ever.
 
@@ -128,7 +128,7 @@ def move_rows(
     return moved
 
 
-@entry
+@vectorised_entry
 def share_together(codes: np.ndarray, start: int, stop: int, result: np.ndarray) -> None:
     """Fill in how often each row from `start` to `stop` shares a class with each earlier row."""
     draws = codes.shape[1]

@@ -29,6 +29,8 @@ from bayeslcr.kernels.numerics.arrays import (
     IntegerVector,
     Matrix,
     Number,
+    SingleMatrix,
+    SingleVector,
     Vector,
 )
 from bayeslcr.kernels.numerics.references import by_reference
@@ -160,15 +162,16 @@ class Tuning(NamedTuple):
     coefficient_step: Number  # the leapfrog step for the coefficients alone
     joint_step: Number  # and for them with the items' parameters
     joint_duration: Number  # the mean length of such a trajectory, in posterior sds
+    joint_frequency: Number  # the mean rate at which it turns; 1 if the metric is the posterior's
     adaptation: Number  # how fast the steps adapt; 0 after warm-up
     visits: Vector  # (T,) the chance that a sweep tries to flip a term
-    flips: Vector  # (T,) flips accepted so far
+    rarest_visit: Number  # the least that warm-up may make such a chance
     sizes: Vector  # (capacity,) class sizes behind the joint move's metric
     # A sparse root of the item parameters' covariance, were the labels known.
     spread: Vector  # its nonzero entries
     spread_places: IntegerVector  # their offsets in State.parameters
     spread_directions: IntegerVector  # their columns, of which the last entry's is the highest
-    slow: Cube  # (k, C + P, capacity) directions of further spread; k is a multiple of 4
+    slow: SingleMatrix  # directions of further spread, in fours: the parameters, in whole tiles
     effect_spread: Vector  # (C,) the sd of each effect's cell, were the labels known
 
 
@@ -188,13 +191,27 @@ class LinkedWork(NamedTuple):
 
 
 @by_reference
+class RoughWork(NamedTuple):
+    """The buffers of a pass in single precision, which takes the classes in bands."""
+
+    node_table: SingleVector
+    node_sums: SingleMatrix  # (slab, ...)
+    by_cell: SingleVector  # a band for each cell
+    starts: SingleMatrix  # (slab, class) the logs from which each row's look-ups start
+    lines: SingleMatrix  # (slab, ...) see likelihood/rough.py
+
+
+@by_reference
 class Work(NamedTuple):
     """A task's buffers, and the addresses of the code that it calls."""
 
     row_pass: int
     slab_pass: int
     odds_pass: int  # 0 unless some rows lack a predictor
+    rough_row_pass: int  # these two are for a ROUGH task; the exact ones, if there are no others
+    rough_slab_pass: int
     links: LinkedWork
+    rough: RoughWork
     methods: IntegerMatrix  # (M, method) those of each item's family
 
     # The order of a pass, and the threads that share it.
@@ -215,7 +232,7 @@ class Work(NamedTuple):
     posterior_sizes: Vector  # (capacity,) and by ``posterior``
     statistics: Matrix  # (C, capacity) the mean of the cells' statistics over the labels
     table_slopes: Matrix  # the log likelihood's gradient in the table: without links, the same
-    log_likelihood: Number  # NaN unless the last move left a pass kept at the present state
+    log_likelihood: Number  # as in the last move's `Outcome`
 
     # For the rows that lack a predictor.
     completion_chances: Vector  # given the known predictors

@@ -22,6 +22,7 @@ class Schedule(NamedTuple):
 
     addresses: Integers
     every: Integers  # it runs in every so many sweeps; if 0, in those that are recorded
+    early: Flags  # whether it runs a sweep sooner than that, to prepare for the next one's moves
     moves_items: Flags  # whether it changes the table
     imputed: Flags  # whether it takes the rows with their missing predictors drawn
     proposed: Integers
@@ -32,7 +33,7 @@ class Schedule(NamedTuple):
 class Trace(NamedTuple):
     """Room for recorded draws. Unused classes are left at zero."""
 
-    tables: NDArray[np.float32]  # (draws, capacity, C)
+    tables: NDArray[np.float32]  # (capacity, draws, C), so that unused classes take no memory
     coefficients: NDArray[np.float32]  # (draws, capacity, P)
     shares: Floats  # (draws, capacity)
     items: Flags  # (draws, M)
@@ -81,7 +82,7 @@ def _record(state: State, work: Work, trace: Trace, draw: int) -> None:
         trace.occupied[draw] += has_members
         if has_members or is_fixed:
             for cell in range(cells):
-                trace.tables[draw, kept, cell] = state.table[cell, group]
+                trace.tables[kept, draw, cell] = state.table[cell, group]
             for column in range(len(state.columns)):
                 trace.coefficients[draw, kept, column] = state.parameters[cells + column, group]
             for place in range(len(trace.parameter_sums)):
@@ -131,13 +132,12 @@ def advance(
         draw, is_recorded = sweep // thin, (sweep + 1) % thin == 0
         if len(replay.draws) and sweep % thin == 0:
             _load(replay, draw, state)
-            work.is_frozen[0] = 0
+            work.is_frozen[0], work.log_likelihood[0] = 0, math.nan
         state.sweep[0] += 1
-        work.log_likelihood[0] = math.nan
 
         for move in range(len(schedule.every)):
             every = schedule.every[move]
-            is_due = state.sweep[0] % every == 0 if every else is_recorded
+            is_due = (state.sweep[0] + schedule.early[move]) % every == 0 if every else is_recorded
             if not is_due:
                 continue
             is_fenced = schedule.moves_items[move] and len(fence.limits) > 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -15,6 +16,8 @@ from bayeslcr.sampling.threads import Controls, run_all
 
 _CANDIDATES = 20_000
 _MOST_ROWS = 1000  # that tell the classes apart; every class has its part of them
+_FEW_ROWS = 40  # of each class, which are enough to see that labels hardly ever switch
+_FEW_CLASSES = 4
 _PILOT = 60  # draws that settle the first target
 _MOST_ROUNDS = 20
 _SETTLED = 0.002  # the fraction of draws that may still change in the last round
@@ -29,7 +32,7 @@ def relabel(dataset: Dataset, draws: Draws, held: Integers, counts: Iterable[int
     for classes in set(counts) - {1}:
         which = np.flatnonzero(held == classes)
         alike = (pooled if len(which) == len(held) else pooled[which]).with_classes(classes)
-        orders = stephens(_telling_rows(everyone, alike[-1:]), alike)
+        orders = _orders(everyone, alike)
         sizes = np.take_along_axis(alike.shares, orders, axis=1).mean(axis=0)
         orders = orders[:, np.argsort(-sizes, kind="stable")]
         for array in arrays.values():
@@ -38,8 +41,25 @@ def relabel(dataset: Dataset, draws: Draws, held: Integers, counts: Iterable[int
     return replace(draws, **shaped)
 
 
-def stephens(classifier: Classifier, draws: Draws) -> Integers:
-    """(draw, place) the class that takes each place, to minimise KL divergence from the mean."""
+def _orders(everyone: Classifier, draws: Draws) -> Integers:
+    """By a few rows, if those show that labels hardly ever switch, and otherwise by many."""
+    few = _FEW_ROWS * draws.shares.shape[1]
+    if 2 * few < min(len(everyone.rows.weights), _MOST_ROWS):
+        orders = stephens(_telling_rows(everyone, draws[-1:], few), draws, once=True)
+        if _hardly_switch(orders):
+            return orders
+    return stephens(_telling_rows(everyone, draws[-1:], _MOST_ROWS), draws)
+
+
+def _hardly_switch(orders: Integers) -> bool:
+    return bool(np.any(orders[1:] != orders[:-1], axis=1).sum() <= _SETTLED * len(orders))
+
+
+def stephens(classifier: Classifier, draws: Draws, once: bool = False) -> Integers:
+    """(draw, place) the class that takes each place, to minimise KL divergence from the mean.
+
+    With ``once``, the mean is only that of a pilot, and is not improved.
+    """
     mean = next(classifier.blocks(draws[-1:]))[0][0]
     orders = np.zeros(0, np.int64)
     for subset in [draws.spread(_PILOT), draws] if len(draws) > _PILOT else [draws]:
@@ -53,10 +73,10 @@ def stephens(classifier: Classifier, draws: Draws) -> Integers:
             orders = np.concatenate([part for part, _ in results])
             mean = np.sum([summed for _, summed in results], axis=0) / len(subset)
             if previous is None:  # If labels hardly ever switch, a closer target changes nothing.
-                changed = np.any(orders[1:] != orders[:-1], axis=1)
+                is_settled = once or _hardly_switch(orders)
             else:
-                changed = np.any(orders != previous, axis=1)
-            if changed.sum() <= _SETTLED * len(subset):
+                is_settled = np.any(orders != previous, axis=1).sum() <= _SETTLED * len(subset)
+            if is_settled:
                 break
             previous = orders
     return orders
@@ -73,23 +93,32 @@ def _assign(
         gains = (flat @ target.T).reshape(-1, classes, classes)  # (draw, class, place)
         places = gains.argmax(axis=2)
         clashing = np.any(np.sort(places, axis=1) != np.arange(classes), axis=1)
-        for draw in np.flatnonzero(clashing):
-            places[draw] = linear_sum_assignment(gains[draw], maximize=True)[1]
+        places[clashing] = _best_places(gains[clashing])
         summed += np.eye(classes)[places.ravel()].T @ flat
         orders.append(np.argsort(places, axis=1))
     return np.concatenate(orders), summed
 
 
-def _telling_rows(everyone: Classifier, pivot: Draws) -> Classifier:
+def _best_places(gains: Floats) -> Integers:
+    """By draw, each class's place in the best assignment. With few classes, all are tried."""
+    classes = gains.shape[1]
+    if classes > _FEW_CLASSES:
+        best = [linear_sum_assignment(own, maximize=True)[1] for own in gains]
+        return np.array(best, np.int64).reshape(-1, classes)
+    every = np.array(list(permutations(range(classes))))
+    return every[gains[:, np.arange(classes), every].sum(axis=2).argmax(axis=1)]
+
+
+def _telling_rows(everyone: Classifier, pivot: Draws, most: int) -> Classifier:
     """All distinct rows if they are few, or a weighted sample from each of a draw's classes."""
     rows = everyone.rows
-    if len(rows.weights) <= _MOST_ROWS:
+    if len(rows.weights) <= most:
         return everyone
     likeliest = next(everyone.blocks(pivot))[0][0].argmax(axis=0)
     weights = np.zeros(len(rows.weights))
     for group in (groups := np.unique(likeliest)):
         members = np.flatnonzero(likeliest == group)
-        sample = members[evenly(len(members), _MOST_ROWS // len(groups))]
+        sample = members[evenly(len(members), most // len(groups))]
         weights[sample] = rows.weights[sample] * len(members) / len(sample)
     kept = np.flatnonzero(weights)
     fewer = some_rows(everyone.cells, rows, kept, weights[kept])

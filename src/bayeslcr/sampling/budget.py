@@ -68,6 +68,12 @@ def _laplace_seconds(problem: Problem, classes: int) -> float:
     return 1e-9 * float(np.sum(cells * classes * (100 + 20 * classes) + 20 * classes**3))
 
 
+def is_nearly_normal(problem: Problem, classes: int) -> bool:
+    """Whether there are so many respondents for each parameter that the posterior should be."""
+    rows = problem.rows
+    return bool(rows.weights.sum() > 50 * classes * (rows.heads[-1] + rows.design.shape[1]))
+
+
 def sweeps_in(seconds: float, problem: Problem, classes: int, least: int, most: int) -> int:
     """The sweeps that take about so long, within bounds."""
     return int(np.clip(seconds / sweep_seconds(problem, classes), least, most))
@@ -78,7 +84,7 @@ def warmup_sweeps(problem: Problem) -> int:
     if specification.warmup is not None:
         return specification.warmup
     if specification.fixed:
-        return sweeps_in(0.5, problem, specification.most_classes, 100, 300)
+        return sweeps_in(0.5, problem, specification.most_classes, 100, 200)
     return sweeps_in(1.0, problem, 8, 400, 1000)
 
 

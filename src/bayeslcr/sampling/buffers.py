@@ -14,6 +14,7 @@ from bayeslcr.kernels.items import METHODS, shift, unshift
 from bayeslcr.kernels.likelihood.completions import sum_completions
 from bayeslcr.kernels.likelihood.linked_rows import linked_slab, run_linked_pass
 from bayeslcr.kernels.likelihood.links import FIRST_GROUP, FIRST_LINE
+from bayeslcr.kernels.likelihood.rough import BATCH, rough_slab, run_rough_pass
 from bayeslcr.kernels.likelihood.rows import pass_rows, run_pass
 from bayeslcr.kernels.likelihood.slab import (
     BOARD,
@@ -26,12 +27,14 @@ from bayeslcr.kernels.likelihood.slab import (
 from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.kernels.numerics.calls import address
 from bayeslcr.kernels.numerics.lanes import LANES, TILE
-from bayeslcr.kernels.state import LinkedWork, Rows, State, Work
+from bayeslcr.kernels.numerics.singles import BAND
+from bayeslcr.kernels.state import LinkedWork, RoughWork, Rows, State, Work
 from bayeslcr.sampling.cells import Cells
 
 ALL_FAMILIES = [*FAMILIES.values(), EFFECTS]  # as ``Rows.families`` numbers them
 
 _ROWS_A_SLAB = 16384
+_MOST_SLABS = 128
 
 
 def family_codes(cells: Cells) -> Integers:
@@ -84,12 +87,17 @@ def new_work(
     sections = FIRST_COLUMN_SECTION + columns + features
     is_linked = rows.links.group_count > 0
     whole, part = (run_linked_pass, linked_slab) if is_linked else (run_pass, plain_slab)
+    is_rough = passes and families and can_be_rough(rows)
+    rough_whole, rough_part = (run_rough_pass, rough_slab) if is_rough else (whole, part)
     statistics = aligned((cells, capacity))
     chances = rows.incomplete.chances if passes else np.zeros(0)
     return Work(
         row_pass=address(pass_rows, whole) if passes else 0,
         slab_pass=address(pass_slab, part) if passes else 0,
         odds_pass=address(average_odds, sum_completions) if len(chances) else 0,
+        rough_row_pass=address(pass_rows, rough_whole) if passes else 0,
+        rough_slab_pass=address(pass_slab, rough_part) if passes else 0,
+        rough=_rough_work(rows, capacity, slabs if is_rough else 0),
         links=_linked_work(rows, capacity, slabs) if is_linked and passes else _NO_LINKED_WORK,
         methods=_methods(rows.families if families else rows.families[:0]),
         node_table=aligned((len(rows.nodes) * capacity,)),
@@ -120,7 +128,25 @@ def new_work(
 
 
 def _slabs(rows: int) -> int:
-    return int(np.clip(rows // _ROWS_A_SLAB, 1, 32))
+    return max(1, min(rows // _ROWS_A_SLAB, _MOST_SLABS))
+
+
+def can_be_rough(rows: Rows) -> bool:
+    """Whether there is a pass in single precision. A measured item's sums need all their digits."""
+    return not (rows.links.group_count or len(rows.feature_cells) or len(rows.incomplete.base))
+
+
+def _rough_work(rows: Rows, capacity: int, slabs: int) -> RoughWork:
+    width, columns = math.ceil(capacity / BAND) * BAND, rows.design.shape[1]
+    by_node = math.ceil(len(rows.nodes) * width / TILE) * TILE if slabs else 0
+    tiles = (1 + columns) * width + BATCH * (2 * width + columns)
+    return RoughWork(
+        node_table=aligned((by_node,), np.float32),
+        node_sums=aligned((slabs, by_node), np.float32),
+        by_cell=aligned((rows.heads[-1] * BAND,), np.float32),
+        starts=np.zeros((slabs, width), np.float32),
+        lines=aligned((slabs, tiles * TILE), np.float32),
+    )
 
 
 def _table_shape(rows: Rows, capacity: int) -> tuple[int, int]:

@@ -74,6 +74,7 @@ def move_on(
     schedule = Schedule(
         addresses=np.array([address(make_move, PLAN[name].routine) for name in names], np.int64),
         every=np.array([chain.schedule[name] for name in names], np.int64),
+        early=np.array([PLAN[name].early for name in names], bool),
         moves_items=np.array([PLAN[name].moves_items for name in names], bool),
         imputed=np.array([PLAN[name].imputed for name in names], bool),
         proposed=np.zeros(len(names), np.int64),
@@ -100,7 +101,7 @@ def move_on(
 def _new_trace(state: State, draws: int, fixed: bool) -> Trace:
     cells, capacity = state.table.shape
     return Trace(
-        tables=np.zeros((draws, capacity, cells), np.float32),
+        tables=np.zeros((capacity, draws, cells), np.float32),
         coefficients=np.zeros((draws, capacity, len(state.columns)), np.float32),
         shares=np.zeros((draws, capacity)),
         items=np.zeros((draws, len(state.items)), bool),
@@ -119,7 +120,7 @@ def _new_trace(state: State, draws: int, fixed: bool) -> Trace:
 def _read(problem: Problem, trace: Trace) -> Draws:
     held = trace.total if problem.specification.fixed else trace.occupied
     classes = held.max(initial=1)
-    cells, tables = problem.cells, trace.tables[:, :classes]
+    cells, tables = problem.cells, trace.tables[:classes].swapaxes(0, 1).copy()
     profiles, means, sds = cells.describe(tables)
     base = (
         cells.base(tables) if cells.links else [array[..., :0] for array in (profiles, means, sds)]

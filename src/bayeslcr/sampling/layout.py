@@ -60,7 +60,7 @@ def lay_out(
         tallies = np.bincount(given + 1, weights, size)[1:]
         totals[head : head + size, 0] = tallies.sum(), *tallies
     return Rows(
-        answers=np.array(answers, np.int8, order="C"),
+        answers=np.require(answers, np.int8, ["C", "W"]),
         design=design,
         counts=np.array(counts, np.int64),
         weights=np.array(weights, float),

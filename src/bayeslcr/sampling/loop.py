@@ -4,7 +4,6 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import cycle
 
 import numpy as np
 
@@ -12,12 +11,12 @@ from bayeslcr.kernels.numerics.arrays import Flags
 from bayeslcr.sampling.budget import MOST_KEPT, first_plan, label_draws, sweeps_in, warmup_sweeps
 from bayeslcr.sampling.chain import Chain, move_on
 from bayeslcr.sampling.draws import combine
-from bayeslcr.sampling.problem import MANY_CLASSES, Problem
+from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.threads import run_all
 from bayeslcr.sampling.warmup.mode_mass import far_behind
-from bayeslcr.sampling.warmup.stages import warm_up
+from bayeslcr.sampling.warmup.stages import warm_up_all
 
 _MOST_REPEATS = 2
 
@@ -40,11 +39,8 @@ class Sampler:
         specification = problem.specification
         self.progress("Warming up", 0, 0)
         seeds = np.random.SeedSequence(specification.seed).spawn(specification.chains)
-        many = min(specification.most_classes, MANY_CLASSES, len(problem.rows.weights))
-        # With an unknown number, chains start in turn from too many classes and from too few.
-        starts = cycle([solutions] if solutions else [many, 1])
-        tasks = [(problem, np.random.default_rng(seed), next(starts)) for seed in seeds]
-        warm = run_all(warm_up, tasks, self.executor)
+        streams = [np.random.default_rng(seed) for seed in seeds]
+        warm = warm_up_all(problem, streams, solutions, self.executor)
         chains = [stretch.chain for stretch in warm]
         restarts = 0
         if specification.fixed:
@@ -84,7 +80,7 @@ class Sampler:
             run, converged = judge(run, last)
             if converged or last:
                 return run
-            run = self._longer(run)
+            run = self._longer(_visiting_doubtful_terms(run))
 
     def _longer(self, run: Run) -> Run:
         """The run with its next goal. As it grows, its oldest draws come to count as warm-up."""
@@ -102,7 +98,7 @@ class Sampler:
         planned = run.sweeps + (run.goal - run.kept) * run.thin
         self.progress("Sampling", run.sweeps, planned)
         seconds = 1.0 if self.executor is None else 4.0
-        usual = sweeps_in(seconds, problem, _most_classes(run.chains), 10, 10**7) // run.thin
+        usual = sweeps_in(seconds, problem, _most_classes(run.chains), 25, 10**7) // run.thin
         draws = min(run.goal - run.kept, max(1, usual, run.kept // 20))
         tasks = [(problem, chain, draws, run.thin) for chain in run.chains]
         most_labels = max(1, label_draws(len(problem.rows.weights)) // len(tasks))
@@ -125,6 +121,16 @@ class Sampler:
             restarts=run.restarts + int(behind.sum()),
             repeats=run.repeats + 1,
         )
+
+
+def _visiting_doubtful_terms(run: Run) -> Run:
+    """The run, with any term that it has seen both in and out tried in every sweep from now on."""
+    terms = run.draws.terms
+    doubtful = terms.any(axis=(0, 1)) & ~terms.all(axis=(0, 1))
+    chains = deepcopy(run.chains)
+    for chain in chains:
+        chain.tuning.visits[doubtful] = 1.0
+    return replace(run, chains=chains)
 
 
 def _most_classes(chains: list[Chain] | tuple[Chain, ...]) -> int:

@@ -56,6 +56,8 @@ class Move:
     imputed
         Whether it is given the missing predictors that ``draw_completions`` drew. Any other move
         sums them out.
+    early
+        Whether it ends the sweep before those in which moves of the same rate run.
     """
 
     routine: Any
@@ -64,6 +66,7 @@ class Move:
     asked_by: str = ""
     moves_items: bool = False
     imputed: bool = False
+    early: bool = False
 
 
 def _when(condition: object, every: int = 1) -> int | None:
@@ -157,6 +160,12 @@ PLAN = {
         _LABELS,
         moves_items=True,
     ),
+    # For the sweeps that draw no labels. The joint move leaves these items alone.
+    "draw_excluded_items": Move(
+        items.draw_excluded_items,
+        lambda problem: _when(_selects_items(problem) and _moves_jointly(problem)),
+        moves_items=True,
+    ),
     "draw_shares": Move(
         shares.draw_shares,
         lambda problem: WHEN_RECORDED if problem.collapsed else _when(not problem.has_predictors),
@@ -209,8 +218,10 @@ PLAN = {
     "move_jointly": Move(
         hamiltonian.move_jointly, lambda problem: _when(_moves_jointly(problem)), moves_items=True
     ),
+    "draw_labels": Move(
+        labels.draw_labels, lambda problem: _when(not problem.collapsed), _LABELS, early=True
+    ),
     "score_rows": Move(labels.score_rows, lambda problem: _when(not problem.collapsed)),
-    "draw_labels": Move(labels.draw_labels, lambda problem: _when(not problem.collapsed), _LABELS),
 }
 
 
@@ -245,6 +256,12 @@ def _obstacles(problem: Problem) -> dict[Need, str]:
             "each class adds, or give a number."
         )
     return obstacles
+
+
+def with_labels_every(rates: Rates, every: int) -> Rates:
+    """The schedule with labels drawn in every so many sweeps, and used only while they are new."""
+    needing = (name for name in rates if Need.LABELS in PLAN[name].needs)
+    return rates | dict.fromkeys(needing, every)
 
 
 def adjustment_schedule(problem: Problem) -> Rates:

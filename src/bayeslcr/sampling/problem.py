@@ -1,6 +1,6 @@
 """A data set and a specification, turned into what a chain needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,9 +58,17 @@ class Problem:
         return self.cells.pack(draws.changed(coefficients=standardised), capacity)
 
 
-def build_problem(dataset: Dataset, specification: Specification) -> Problem:
-    """Check that the model suits the data, and lay both out."""
+def build_problem(
+    dataset: Dataset, specification: Specification, like: Problem | None = None
+) -> Problem:
+    """Check that the model suits the data, and lay both out.
+
+    ``like`` is another problem of the same data, whose rows are shared if they would be the same.
+    """
     _check(dataset, specification)
+    if like and _layout_options(like.specification) == _layout_options(specification):
+        prior = prior_arrays(dataset, specification, like.rows, like.to_user)
+        return replace(like, specification=specification, prior=prior)
     codebook, completions = dataset.codebook, dataset.completions
     completed, to_user = scaled_design(dataset, specification)
     is_incomplete = completions.incomplete.any()
@@ -87,6 +95,10 @@ def build_problem(dataset: Dataset, specification: Specification) -> Problem:
     prior = prior_arrays(dataset, specification, rows, to_user)
     unlabelled_by = "" if codebook.labelled else (codebook.links or codebook.survey).spelled
     return Problem(specification, cells, rows, prior, to_user, kept, unlabelled_by, contrasts)
+
+
+def _layout_options(specification: Specification) -> tuple[object, ...]:
+    return specification.fixed, specification.sampler, specification.priors.kind
 
 
 def scaled_design(dataset: Dataset, specification: Specification) -> tuple[Floats, Floats]:

@@ -47,13 +47,15 @@ def address_space_left() -> float:
     """The bytes that can still be mapped under ``ulimit -v`` and ``ulimit -d``."""
     if not psutil.LINUX:
         return math.inf
-    process, left = psutil.Process(), [math.inf]
-    sizes = process.memory_info()
-    for resource, used in ((psutil.RLIMIT_AS, sizes.vms), (psutil.RLIMIT_DATA, sizes.data)):
-        limit, _ = process.rlimit(resource)
-        if limit != psutil.RLIM_INFINITY:
-            left.append(limit - used)
-    return max(0, min(left))
+    import resource  # Windows has none.
+
+    limits = {"vms": resource.RLIMIT_AS, "data": resource.RLIMIT_DATA}
+    left = [
+        limit - getattr(psutil.Process().memory_info(), used)
+        for used, kind in limits.items()
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY
+    ]
+    return max(0, min(left, default=math.inf))
 
 
 def _groups(controller: str) -> Iterator[Path]:

@@ -16,7 +16,6 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from bayeslcr.kernels.likelihood.rows import assist
-from bayeslcr.kernels.likelihood.slab import CLOSED
 from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.kernels.state import Rows, Work
 from bayeslcr.sampling.buffers import new_work
@@ -25,6 +24,7 @@ from bayeslcr.sampling.quotas import address_space_left, processor_quota
 T = TypeVar("T")
 
 THREAD_BYTES = 75e6  # of address space, for a thread's stack and the heap that glibc gives it
+_SHORTEST_NAP, _LONGEST_NAP = 1e-4, 4e-3  # seconds
 
 
 class StoppedError(Exception):
@@ -46,13 +46,20 @@ class Controls:
     def work(self, rows: Rows, capacity: int, passes: bool = True) -> Iterator[Work]:
         """Buffers for passes over the rows, with the spare threads attending to them."""
         work = new_work(rows, capacity, self.stop, passes=passes)
-        count = min(self.helpers, len(work.sums) - 1)
-        for _ in range(count):
-            threading.Thread(target=assist, args=(rows, work), daemon=True).start()
+        closed = threading.Event()
+        for _ in range(min(self.helpers, len(work.sums) - 1)):
+            threading.Thread(target=_attend, args=(rows, work, closed), daemon=True).start()
         try:
             yield work
         finally:
-            work.board[CLOSED] = 1
+            closed.set()
+
+
+def _attend(rows: Rows, work: Work, closed: threading.Event) -> None:
+    """Help with the passes, and sleep for longer and longer while there are none."""
+    nap = _SHORTEST_NAP
+    while not closed.wait(nap):
+        nap = _SHORTEST_NAP if assist(rows, work) else min(2 * nap, _LONGEST_NAP)
 
 
 def cores() -> int:
@@ -73,10 +80,10 @@ def run_all(
 
     The calling thread only waits, so Ctrl-C reaches it at once, and it then stops the tasks.
     """
-    arguments = list(arguments)
-    spare = 0 if executor else max(0, cores() // max(len(arguments), 1) - 1)
+    arguments, threads = list(arguments), cores()
+    spare = 0 if executor else max(0, threads // max(len(arguments), 1) - 1)
     controls = Controls(helpers=spare)
-    pool = executor or ThreadPoolExecutor(cores())
+    pool = executor or ThreadPoolExecutor(threads)
     futures = []
     try:
         futures = [pool.submit(task, *each, controls) for each in arguments]

@@ -8,7 +8,6 @@ import math
 
 from bayeslcr.kernels.likelihood.slab import (
     CLASSES,
-    CLOSED,
     COLUMNS,
     COUNTS,
     DONE,
@@ -17,13 +16,14 @@ from bayeslcr.kernels.likelihood.slab import (
     FROZEN,
     LIKELIHOOD_SECTION,
     LOGS,
+    ROUGH,
     SIZE_SECTION,
     TASK,
     TICKET,
     pass_slab,
 )
 from bayeslcr.kernels.numerics.arrays import Matrix
-from bayeslcr.kernels.numerics.atomics import read, reset, take
+from bayeslcr.kernels.numerics.atomics import give_way, read, reset, take
 from bayeslcr.kernels.numerics.calls import interface
 from bayeslcr.kernels.numerics.jit import entry, inlined, kernel, routine
 from bayeslcr.kernels.numerics.lanes import (
@@ -41,12 +41,15 @@ from bayeslcr.kernels.numerics.lanes import (
 )
 from bayeslcr.kernels.state import Rows, State, Work
 
+_PATIENCE = 500  # looks for a slab in vain, or about a tenth of a millisecond
+
 
 @interface
 def pass_rows(address: int, rows: Rows, state: State, work: Work, task: int) -> float:
     """Run one pass at the state's table and coefficients. The address is ``work.row_pass``.
 
-    It leaves the class sizes in ``work`` and, if ``task`` has COUNTS, the cells' statistics.
+    It leaves the class sizes in ``work``: only the expected ones, if the ``task`` is just VALUE.
+    With COUNTS it leaves the cells' statistics.
     Returns the log likelihood, if it has VALUE.
     """
 
@@ -78,7 +81,8 @@ def pass_slabs(rows: Rows, state: State, work: Work, task: int, features: int) -
     board[DONE], board[TASK], board[CLASSES], board[COLUMNS] = 0, task, classes, columns
     reset(board, TICKET)
     while read(board, DONE) < len(work.sums):
-        _take_slab(rows, work)
+        if not _take_slab(rows, work):
+            give_way()
 
     _add_lines(work.sums, (FIRST_COLUMN_SECTION + columns + features) * classes * LANES)
     for group in range(classes):
@@ -89,20 +93,31 @@ def pass_slabs(rows: Rows, state: State, work: Work, task: int, features: int) -
 
 
 @entry
-def assist(rows: Rows, work: Work) -> None:
-    """Lend this thread to the passes of another, until the board is closed."""
-    while not read(work.board, CLOSED):
-        _take_slab(rows, work)
+def assist(rows: Rows, work: Work) -> bool:
+    """Lend this thread to the passes of another until they pause. Returns whether it took part."""
+    has_helped, idle = False, 0
+    while idle < _PATIENCE:
+        if _take_slab(rows, work):
+            has_helped, idle = True, 0
+        else:
+            give_way()
+            idle += 1
+    return has_helped
 
 
 @kernel
-def _take_slab(rows: Rows, work: Work) -> None:
-    if read(work.board, TICKET) < len(work.sums):
-        slab = take(work.board, TICKET)
-        if slab < len(work.sums):
-            if not read(work.stop, 0):
-                pass_slab(work.slab_pass, rows, work, slab)
-            take(work.board, DONE)
+def _take_slab(rows: Rows, work: Work) -> bool:
+    """Do the next slab, if there is one."""
+    if read(work.board, TICKET) >= len(work.sums):
+        return False
+    slab = take(work.board, TICKET)
+    if slab >= len(work.sums):
+        return False
+    if not read(work.stop, 0):
+        is_rough = work.board[TASK] & ROUGH
+        pass_slab(work.rough_slab_pass if is_rough else work.slab_pass, rows, work, slab)
+    take(work.board, DONE)
+    return True
 
 
 @kernel
@@ -192,6 +207,14 @@ def count_answers(rows: Rows, node_sums: Matrix, classes: int, statistics: Matri
             weight = load(node_sums, block + node * LANES)
             add_to(node_sums, block + element(nodes, 2 * node) * LANES, weight)
             add_to(statistics, element(nodes, 2 * node + 1) * capacity + lane, weight)
+    total_answers(rows, classes, statistics)
+
+
+@kernel
+def total_answers(rows: Rows, classes: int, statistics: Matrix) -> None:
+    """Put the sum of each item's answers in its head."""
+    heads, capacity = rows.heads, statistics.shape[1]
+    for lane in range(0, classes, LANES):
         for item in range(len(heads) - 1):
             answered = splat(0.0)
             for cell in range(heads[item] + 1, heads[item + 1]):

@@ -11,12 +11,11 @@ times the row's own.
 
 from bayeslcr.kernels.numerics.arrays import Cube, IndexCube, Matrix, Vector
 from bayeslcr.kernels.numerics.calls import interface
-from bayeslcr.kernels.numerics.jit import inlined, routine
+from bayeslcr.kernels.numerics.jit import boolean, inlined, routine
 from bayeslcr.kernels.numerics.lanes import (
     EXP_FLOOR,
     LANES,
     TILE,
-    Lanes,
     add_to,
     element,
     exp,
@@ -33,17 +32,20 @@ from bayeslcr.kernels.numerics.lanes import (
     total,
     transpose,
 )
+from bayeslcr.kernels.numerics.vectors import Lanes
 from bayeslcr.kernels.state import Rows, Work
 
-# What a pass does besides the coefficients' gradient.
+# What a pass does besides finding the class sizes.
 VALUE = 1  # compute the log likelihood
 COUNTS = 2  # find the cells' mean statistics
 KEEP = 4  # leave every row's probabilities in Work.posterior and Work.expected
 FREEZE = 8  # leave L in Work.frozen, and take the classes to be equally likely
 FROZEN = 16  # read L from there, as the items' parameters have not changed
+SLOPES = 32  # find the gradient in the predictors' coefficients
+ROUGH = 64  # with COUNTS, and neither KEEP nor FROZEN: single precision will do
 
 # Positions in Work.board. With LOGS the trie holds logs, as products could underflow.
-TICKET, DONE, TASK, CLASSES, COLUMNS, LOGS, CLOSED = BOARD = range(7)
+TICKET, DONE, TASK, CLASSES, COLUMNS, LOGS = BOARD = range(6)
 
 # A line of Work.sums has four partial sums for each class, in each of these sections: the log
 # likelihood (as the first class's), the class sizes, each included column, and each feature.
@@ -135,19 +137,21 @@ def average_odds(
 
 
 @inlined
-def _tally_answers(
-    rows: Rows, tile: int, chances: Vector, at: int, sums: Matrix, block: int
+def tally_answers(
+    rows: Rows, tile: int, members: Vector, at: int, weighted: bool, sums: Matrix, block: int
 ) -> None:
-    """Add each row's weighted q, in four classes, to its nodes in one ``block`` of the sums."""
+    """Add each row's part in four classes to its nodes, in one ``block`` of the sums."""
     leaves = rows.leaves
     first, last = tile * leaves.shape[1] * TILE, (tile + 1) * leaves.shape[1] * TILE
     for row in range(0, TILE, LANES):
-        weights = load(rows.tiles, tile * rows.tiles.shape[1] * TILE + row)
+        weights = splat(1.0)
+        if weighted:
+            weights = load(rows.tiles, tile * rows.tiles.shape[1] * TILE + row)
         a, b, c, d = transpose(  # from four classes to four rows
-            weights * load(chances, at + row),
-            weights * load(chances, at + TILE + row),
-            weights * load(chances, at + 2 * TILE + row),
-            weights * load(chances, at + 3 * TILE + row),
+            weights * load(members, at + row),
+            weights * load(members, at + TILE + row),
+            weights * load(members, at + 2 * TILE + row),
+            weights * load(members, at + 3 * TILE + row),
         )
         for leaf in range(first + row, last, TILE):
             add_to(sums, block + element(leaves, leaf), a)
@@ -195,7 +199,7 @@ def mix_classes(
         store(posterior, here + at, joint)
         prior_total += odds
         joint_total += joint
-    to_prior, to_posterior = splat_tile(1.0) / prior_total, splat_tile(1.0) / joint_total
+    to_prior = splat_tile(1.0) / prior_total
 
     if task & VALUE:
         value = log(joint_total * to_prior)
@@ -206,14 +210,19 @@ def mix_classes(
 
     for group in range(classes):
         pi = load_tile(expected, here + group * TILE) * to_prior
-        q = load_tile(posterior, here + group * TILE) * to_posterior
         store(expected, here + group * TILE, pi)
-        store(posterior, here + group * TILE, q)
         add_to(sums, line + SIZE_SECTION * section + group * LANES, fold(weights * pi))
-        residual = weights * (q - pi)
+    if task & ~FROZEN == VALUE:
+        return
+
+    to_posterior = splat_tile(1.0) / joint_total
+    for group in range(classes):
+        q = load_tile(posterior, here + group * TILE) * to_posterior
+        store(posterior, here + group * TILE, q)
+        residual = weights * (q - load_tile(expected, here + group * TILE))
         slopes = line + FIRST_COLUMN_SECTION * section + group * LANES
         add_to(sums, slopes, fold(residual))
-        if group > 0:  # The first class's gradient follows from the others'.
+        if task & SLOPES and group > 0:  # The first class's gradient follows from the others'.
             for column in range(1, columns):
                 x = load_tile(tiles, design + element(work.active, column) * TILE)
                 add_to(sums, slopes + column * section, fold(x * residual))
@@ -261,5 +270,5 @@ def plain_slab(rows: Rows, work: Work, slab: int) -> None:
         )
         if task & COUNTS:
             for lane in range(0, width, LANES):
-                at = here + lane * TILE
-                _tally_answers(rows, tile, posterior, at, work.node_sums, node_line + lane * nodes)
+                at, block = here + lane * TILE, node_line + lane * nodes
+                tally_answers(rows, tile, posterior, at, boolean(True), work.node_sums, block)

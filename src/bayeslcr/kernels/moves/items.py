@@ -26,7 +26,7 @@ from bayeslcr.kernels.items import (
 )
 from bayeslcr.kernels.moves.outcome import DRAWN, Outcome, tried
 from bayeslcr.kernels.numerics.arrays import FlagVector
-from bayeslcr.kernels.numerics.jit import kernel, routine
+from bayeslcr.kernels.numerics.jit import boolean, kernel, routine
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Tuning, Work
 
 
@@ -43,11 +43,20 @@ def _draw_inclusion(
 
 @kernel
 def _draw_parameters(
-    rng: Generator, rows: Rows, prior: PriorArrays, state: State, work: Work, included: FlagVector
+    rng: Generator,
+    rows: Rows,
+    prior: PriorArrays,
+    state: State,
+    work: Work,
+    included: FlagVector,
+    only_excluded: bool,
 ) -> Outcome:
     """Take each item to this inclusion, with new parameters, unless its family refuses."""
-    accepted = 0
+    proposed = accepted = 0
     for item in range(len(included)):
+        if only_excluded and included[item]:
+            continue
+        proposed += 1
         held = math.nan
         if included[item] != state.items[item]:
             block, statistics = model_of(
@@ -60,8 +69,9 @@ def _draw_parameters(
             state.items[item] = included[item]
             if not included[item]:
                 copy_first_class(block.parameters, state.classes[0])
-    fill_table(rows, prior, state, work)
-    return tried(len(included), accepted)
+    if proposed:
+        fill_table(rows, prior, state, work)
+    return tried(proposed, accepted)
 
 
 @routine
@@ -71,7 +81,7 @@ def select_items(
     """Update every item's inclusion together with its parameters."""
     included = np.zeros(len(state.items), np.bool_)
     _draw_inclusion(rng, rows, prior, state, work, included)
-    return _draw_parameters(rng, rows, prior, state, work, included)
+    return _draw_parameters(rng, rows, prior, state, work, included, boolean(False))
 
 
 @routine
@@ -79,7 +89,29 @@ def draw_items(
     rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
 ) -> Outcome:
     """Update every item's parameters."""
-    return _draw_parameters(rng, rows, prior, state, work, state.items)
+    return _draw_parameters(rng, rows, prior, state, work, state.items, boolean(False))
+
+
+@kernel
+def _excluded_likelihood(rows: Rows, state: State) -> float:
+    """The excluded items' part of the log likelihood, which is the same in every class."""
+    value = 0.0
+    for item in range(len(state.items)):
+        if not state.items[item]:
+            for cell in range(rows.heads[item], rows.heads[item + 1]):
+                value += rows.totals[cell, 0] * state.table[cell, 0]
+    return value
+
+
+@routine
+def draw_excluded_items(
+    rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
+) -> Outcome:
+    """Update the parameters of the items that are out, which need no labels."""
+    rest = work.log_likelihood[0] - _excluded_likelihood(rows, state)
+    outcome = _draw_parameters(rng, rows, prior, state, work, state.items, boolean(True))
+    likelihood = rest + _excluded_likelihood(rows, state)
+    return Outcome(outcome.proposed, outcome.accepted, False, likelihood)
 
 
 @routine

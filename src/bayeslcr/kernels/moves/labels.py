@@ -2,19 +2,19 @@
 
 import math
 
+import numpy as np
 from numpy.random import Generator
 
 from bayeslcr.kernels.likelihood.rows import count_answers, pass_rows
-from bayeslcr.kernels.likelihood.slab import KEEP, VALUE
+from bayeslcr.kernels.likelihood.slab import KEEP, VALUE, tally_answers
 from bayeslcr.kernels.moves.outcome import Outcome
-from bayeslcr.kernels.numerics.jit import inlined, int64, routine
+from bayeslcr.kernels.numerics.arrays import Vector
+from bayeslcr.kernels.numerics.jit import boolean, inlined, routine
 from bayeslcr.kernels.numerics.lanes import (
     LANES,
     TILE,
-    add_to,
     element,
     load_tile,
-    one_hot,
     padded,
     splat,
     splat_tile,
@@ -31,36 +31,50 @@ _FEW = 12  # respondents in a row, up to which they are drawn one by one
 def score_rows(
     rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
 ) -> Outcome:
-    """Keep a pass at the present state, unless the last move did. Nothing is drawn."""
+    """Make a pass at the present state, unless the last move did. Nothing is drawn."""
     likelihood = work.log_likelihood[0]
     if math.isnan(likelihood):
-        likelihood = pass_rows(work.row_pass, rows, state, work, VALUE | KEEP)
+        likelihood = pass_rows(work.row_pass, rows, state, work, VALUE)
     return Outcome(0, 0, False, likelihood)
 
 
 @inlined
-def _seat(rows: Rows, work: Work, tile: int, row: int, group: int, respondents: int) -> None:
-    """Count so many of a row's respondents in a class: in the tile's members, and in the trie."""
-    work.expected[group * TILE + row] += respondents
-    block = group // LANES * LANES * len(rows.nodes)
-    change = one_hot(group % LANES) * splat(float(respondents))
-    leaves = rows.leaves.shape[1] * TILE
-    for leaf in range(tile * leaves + row, (tile + 1) * leaves, TILE):
-        add_to(work.node_sums, block + element(rows.leaves, leaf), change)
+def _share_out(
+    rng: Generator, rows: Rows, state: State, tile: int, tails: Vector, members: Vector
+) -> None:
+    """Count each row's respondents in each class, given its chance of that class or a later one.
+
+    A row with many respondents is shared out by a binomial draw for each class in turn.
+    """
+    classes = state.classes[0]
+    for row in range(min(TILE, len(rows.counts) - tile * TILE)):
+        left = element(rows.counts, tile * TILE + row)
+        if left <= _FEW:
+            for _ in range(left):
+                point, group = rng.random(), 0
+                for at in range(TILE + row, classes * TILE, TILE):
+                    group += point < element(tails, at)
+                state.labels[tile * TILE + row] = group
+                members[np.uint64(group * TILE + row)] += 1.0
+            continue
+        for group in range(classes):
+            later, at = 0, group * TILE + row
+            if left and group < classes - 1:
+                later = binomial(rng, left, element(tails, at + TILE) / element(tails, at))
+            members[at] = left - later
+            left = later
 
 
 @routine
 def draw_labels(
     rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
 ) -> Outcome:
-    """Draw labels from the pass that `score_rows` kept, and recount the statistics.
-
-    A row with many respondents is shared out by a binomial draw for each class in turn.
-    """
+    """Draw labels and recount the statistics."""
+    likelihood = pass_rows(work.row_pass, rows, state, work, VALUE | KEEP)
     classes, statistics, cells = state.classes[0], state.statistics, len(state.table)
-    tails, members = work.posterior, work.expected  # Both are overwritten.
-    columns, features = rows.tiles.shape[1], rows.features.shape[1]
-    for offset in range(0, len(rows.nodes) * padded(classes), LANES):
+    width, columns, features = padded(classes), rows.tiles.shape[1], rows.features.shape[1]
+    tails, members = np.zeros(width * TILE), np.zeros(width * TILE)
+    for offset in range(0, len(rows.nodes) * width, LANES):
         store(work.node_sums, offset, splat(0.0))
     for group in range(classes):
         for column in range(columns):
@@ -69,30 +83,15 @@ def draw_labels(
             work.feature_table[feature, group] = 0.0
 
     for tile in range(len(rows.tiles)):
-        here = tile * padded(classes) * TILE
-        for group in range(classes - 2, -1, -1):  # Now the chance of this class or a later one.
-            at = here + group * TILE
-            add_to(tails, at, load_tile(tails, at + TILE))
-        for group in range(classes):
-            store(members, group * TILE, splat_tile(0.0))
-
-        for row in range(min(TILE, len(rows.counts) - tile * TILE)):
-            left = element(rows.counts, tile * TILE + row)
-            if left <= _FEW:
-                for _ in range(left):
-                    point, group = rng.random(), 0
-                    for at in range(here + TILE + row, here + classes * TILE, TILE):
-                        group += point < element(tails, at)
-                    state.labels[tile * TILE + row] = group
-                    _seat(rows, work, tile, row, group, int64(1))
-                continue
-            for group in range(classes):
-                later, at = 0, here + group * TILE + row
-                if left and group < classes - 1:
-                    later = binomial(rng, left, element(tails, at + TILE) / element(tails, at))
-                _seat(rows, work, tile, row, group, left - later)
-                left = later
-
+        tail = splat_tile(0.0)
+        for at in range((classes - 1) * TILE, -1, -TILE):
+            tail += load_tile(work.posterior, tile * width * TILE + at)
+            store(tails, at, tail)
+            store(members, at, splat_tile(0.0))
+        _share_out(rng, rows, state, tile, tails, members)
+        for lane in range(0, width, LANES):
+            block = lane * len(rows.nodes)
+            tally_answers(rows, tile, members, lane * TILE, boolean(False), work.node_sums, block)
         for group in range(classes):
             drawn = load_tile(members, group * TILE)
             statistics[cells, group] += total(drawn)
@@ -107,4 +106,4 @@ def draw_labels(
     for feature in range(features):
         for group in range(classes):
             statistics[rows.feature_cells[feature], group] = work.feature_table[feature, group]
-    return Outcome(0, 0, False, work.log_likelihood[0])
+    return Outcome(0, 0, False, likelihood)

@@ -16,7 +16,7 @@ class Outcome(NamedTuple):
     proposed: int
     accepted: int
     divergent: bool  # whether a trajectory's energy went astray
-    log_likelihood: float  # NaN, unless the move ended with a pass kept at the new state
+    log_likelihood: float  # NaN, unless it is known, and ``work`` has the new state's class sizes
 
 
 @interface
@@ -36,6 +36,12 @@ def make_move(
 def tried(proposed: int, accepted: int) -> Outcome:
     """The outcome of so many Metropolis-Hastings proposals."""
     return Outcome(proposed, accepted, False, math.nan)
+
+
+@macro
+def unmoved(work: Work) -> Outcome:
+    """The outcome of a step that made no pass, and changed nothing that the likelihood sees."""
+    return Outcome(0, 0, False, work.log_likelihood[0])
 
 
 DRAWN = Outcome(0, 0, False, math.nan)  # the outcome of a Gibbs step

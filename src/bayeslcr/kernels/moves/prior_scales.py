@@ -12,7 +12,7 @@ from numpy.random import Generator
 from bayeslcr.kernels.likelihood.rows import freeze, pass_rows
 from bayeslcr.kernels.likelihood.slab import FROZEN, VALUE
 from bayeslcr.kernels.membership import coefficient_prior, prior_precision
-from bayeslcr.kernels.moves.outcome import DRAWN, Outcome, tried
+from bayeslcr.kernels.moves.outcome import Outcome, tried, unmoved
 from bayeslcr.kernels.moves.term_jumps import flip
 from bayeslcr.kernels.numerics.jit import kernel, routine
 from bayeslcr.kernels.numerics.linear import copy
@@ -77,7 +77,7 @@ def draw_scales(
             shift = rng.standard_normal() / math.sqrt(precision_of_mean)
             for group in range(classes):
                 state.parameters[len(state.table) + column, group] += shift
-    return DRAWN
+    return unmoved(work)
 
 
 @routine

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from bayeslcr.kernels.likelihood.rows import freeze, pass_rows
 from bayeslcr.kernels.likelihood.slab import FROZEN, KEEP, VALUE
 from bayeslcr.kernels.membership import coefficient_prior
-from bayeslcr.kernels.moves.outcome import DRAWN, Outcome, tried
+from bayeslcr.kernels.moves.outcome import Outcome, unmoved
 from bayeslcr.kernels.moves.prior_scales import set_scale
 from bayeslcr.kernels.moves.term_jumps import flip
 from bayeslcr.kernels.numerics.jit import kernel, routine
@@ -17,6 +17,7 @@ from bayeslcr.kernels.numerics.variates import accept, uniform_index
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Tuning, Work
 
 _SWAP_CHANCE = 0.25
+_EAGERNESS = 4.0  # a term is visited in every sweep if one flip in the square of this passes
 _NO_TERM = -1
 
 
@@ -39,12 +40,18 @@ def _allowed(prior: PriorArrays, state: State, one: int, other: int) -> bool:
     return True
 
 
+@kernel
+def _adapt_visits(tuning: Tuning, term: int, log_ratio: float) -> None:
+    """Visit a term less and less, for as long as its flips stand next to no chance."""
+    deserved = _EAGERNESS * math.exp(log_ratio / 2) if log_ratio < 0.0 else 1.0
+    tuning.visits[term] = min(1.0, max(deserved, 0.5 * tuning.visits[term], tuning.rarest_visit[0]))
+
+
 @routine
 def select_terms(
     rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
 ) -> Outcome:
     """Try to flip each term in turn, now and then as a swap with another."""
-    freeze(rows, state, work)
     terms = len(prior.needs)
     saved, unused = np.zeros(state.parameters.shape), np.zeros(state.parameters.shape)
     current = math.nan
@@ -62,6 +69,7 @@ def select_terms(
                 one, other = other, one
         if not _allowed(prior, state, one, other):
             continue
+        freeze(rows, state, work)
         if math.isnan(current) or not (is_kept or _is_in(prior, state, one)):
             current = pass_rows(work.row_pass, rows, state, work, FROZEN | VALUE | KEEP)
 
@@ -73,18 +81,22 @@ def select_terms(
                 proposed, correction = flip(rng, rows, prior, state, work, flipped)
                 log_ratio += correction
         proposals += 1
-        is_kept = accept(rng, log_ratio + proposed + coefficient_prior(prior, state, unused))
+        log_ratio += proposed + coefficient_prior(prior, state, unused)
+        if tuning.adaptation[0]:
+            _adapt_visits(tuning, term, log_ratio)
+        is_kept = accept(rng, log_ratio)
         if is_kept:
             current = proposed
             accepted += 1
-            tuning.flips[term] += 1.0
             continue
         copy(saved, state.parameters)
         for flipped in (one, other):
             if flipped != _NO_TERM:
                 for column in range(prior.terms[flipped], prior.terms[flipped + 1]):
                     state.columns[column] = not state.columns[column]
-    return tried(proposals, accepted)
+    if not proposals:
+        return unmoved(work)
+    return Outcome(proposals, accepted, False, current if is_kept else math.nan)
 
 
 @routine
@@ -96,13 +108,12 @@ def add_absent_terms(
     A term that selection left out has a small effect if any, so it starts at the smallest scale.
     """
     freeze(rows, state, work)
-    is_kept = False
+    likelihood = math.nan
     for term in range(len(prior.needs)):
         if not _is_in(prior, state, term):
-            if not is_kept:
+            if math.isnan(likelihood):
                 pass_rows(work.row_pass, rows, state, work, FROZEN | KEEP)
-                is_kept = True
             if prior.mixed[term]:
                 set_scale(prior, state, term, prior.scale_choices[0])
-            flip(rng, rows, prior, state, work, term)
-    return DRAWN
+            likelihood = flip(rng, rows, prior, state, work, term)[0]
+    return Outcome(0, 0, False, likelihood)

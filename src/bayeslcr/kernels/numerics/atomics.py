@@ -1,8 +1,11 @@
 """Counters in an int64 array that threads share."""
 
+import sys
 from typing import Any
 
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from bayeslcr.kernels.numerics.jit import intrinsic
 
@@ -43,3 +46,15 @@ def reset(typing: Any, array: Any, index: Any) -> Any:
         builder.store_atomic(context.get_constant(types.int64, 0), address, "seq_cst", 8)
 
     return types.void(array, types.intp), emit
+
+
+@intrinsic
+def give_way(typing: Any) -> Any:
+    """Let another thread have this core, if one is waiting for it."""
+    name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(32), [])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [])
+
+    return types.void(), emit

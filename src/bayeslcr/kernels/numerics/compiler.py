@@ -32,11 +32,15 @@ class _CompactLower(Lower):
         return [f"arg.{name}" for name, kind in pairs if isinstance(kind, Reference)]
 
 
-class _Unfinished(JITCodeLibrary):
-    """Code that is only ever linked into a caller, so it needs no machine code of its own."""
+class _Library(JITCodeLibrary):
+    """Code that is optimised only once it is whole."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+
+class _Unfinished(_Library):
+    """Code that is only ever linked into a caller, so it needs no machine code of its own."""
 
     def _optimize_final_module(self) -> None:
         pass
@@ -45,14 +49,16 @@ class _Unfinished(JITCodeLibrary):
         self._finalized = True
 
 
-class _Finished(JITCodeLibrary):
+class _Finished(_Library):
     """Code whose callees are made private, so that LLVM may drop the arrays they do not read."""
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr and "bayeslcr" in function.name:
                 function.linkage = "internal"
-        super()._optimize_final_module()
+        # LLVM's vectoriser would turn a loop over three classes into slow masked gathers.
+        passes, builder = self._codegen._module_pass_manager(opt=2, loop_vectorize=False)
+        passes.run(self._final_module, builder)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)

@@ -88,6 +88,12 @@ def entry(function: F) -> F:
     return cast(F, _cached(compiled))
 
 
+def vectorised_entry(function: F) -> F:
+    """An entry that calls no kernel, and whose long loops LLVM's own vectoriser should take."""
+    _mark(function)
+    return cast(F, _cached(_njit(**_OPTIONS, nogil=True)(function)))
+
+
 def routine(function: F) -> F:
     """Compile a function that kernels call by its address, and cache it: see ``calls.py``."""
     _mark(function)
@@ -106,6 +112,11 @@ def _cached(compiled: Any) -> Any:
     with contextlib.suppress(RuntimeError):  # Nowhere to write: compile in each process.
         compiled._cache = _OptionalCache(compiled.py_func)
     return compiled
+
+
+def is_kept(compiled: Any) -> bool:
+    """Whether there is a place on disk for the code of this entry or routine."""
+    return isinstance(compiled._cache, _OptionalCache)
 
 
 class _OptionalCache(FunctionCache):

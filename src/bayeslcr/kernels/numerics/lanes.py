@@ -1,27 +1,52 @@
-"""Short vectors of doubles: four classes side by side, or a tile of sixteen rows.
+"""Short vectors of numbers: four classes side by side, or a tile of sixteen rows.
 
 Numba's vectoriser gives up on table look-ups, ``exp`` and ``log``, which is most of our work. These
 operations emit portable LLVM vector instructions directly. Offsets count elements from the start
-of a C-ordered array of any shape, and are checked only with ``NUMBA_BOUNDSCHECK=1``.
+of a C-ordered array of any shape, and are checked only with ``NUMBA_BOUNDSCHECK=1``. A vector has
+the precision of the array that it came from: see ``singles.py``.
 """
 
 import math
-import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
 
 from bayeslcr.kernels.numerics.jit import inlined, intrinsic
+from bayeslcr.kernels.numerics.vectors import (
+    VectorType,
+    broadcast,
+    filled,
+    fused,
+    inline,
+    larger,
+    pointer,
+    polynomial,
+    shuffle,
+    split,
+)
 
 LANES = 4
 TILE = 16
 EXP_FLOOR = -300.0
 
-Lanes = Any  # a vector of either length, which exists only in compiled code
+
+class _Format(NamedTuple):
+    """What `exp` and `log` need to know of a precision."""
+
+    places: int  # a number's bits after the point
+    bias: int  # of its exponent
+    root_half: int  # the bits of sqrt(1 / 2)
+    exp_floor: float
+    exp_terms: int
+    log_terms: int
+
+
+_FORMATS = {
+    64: _Format(52, 1023, 0x3FE6A09E667F3BCD, EXP_FLOOR, 12, 10),
+    32: _Format(23, 127, 0x3F3504F3, -30.0, 7, 4),
+}
 
 
 @inlined
@@ -30,96 +55,22 @@ def padded(classes: int) -> int:
     return (classes + LANES - 1) // LANES * LANES
 
 
-class _Vector(types.Type):
-    def __init__(self, size: int) -> None:
-        self.size = size
-        super().__init__(name=f"Vector{size}")
-
-
-@register_model(_Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, ir.VectorType(ir.DoubleType(), kind.size))
-
-
-def _arithmetic(python_operator: Callable[..., Any], instruction: str) -> None:
-    @type_callable(python_operator)
-    def typer(context: Any) -> Any:
-        return lambda left, right: left if isinstance(left, _Vector) and left == right else None
-
-    @lower_builtin(python_operator, _Vector, _Vector)
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*arguments)
-
-
-for _name, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
-    _arithmetic(getattr(operator, _name), _instruction)
-    _arithmetic(getattr(operator, f"i{_name}"), _instruction)
-
-
-def _inline(signature: Any, emit: Callable[..., Any]) -> Any:
-    return signature, lambda context, builder, _, arguments: emit(builder, *arguments)
-
-
-def _filled(size: int, value: float) -> Any:
-    kind = ir.IntType(64) if isinstance(value, int) else ir.DoubleType()
-    return ir.Constant(ir.VectorType(kind, size), [value] * size)
-
-
-def _shuffle(builder: Any, left: Any, right: Any, order: Any) -> Any:
-    indices = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), list(order))
-    return builder.shuffle_vector(left, right, indices)
-
-
-def _broadcast(builder: Any, number: Any, size: int) -> Any:
-    empty = ir.Constant(ir.VectorType(number.type, size), None)
-    first = builder.insert_element(empty, number, ir.IntType(32)(0))
-    return _shuffle(builder, first, first, [0] * size)
-
-
-def _fused(builder: Any, left: Any, right: Any, addend: Any) -> Any:
-    kind, name = ir.FunctionType(left.type, [left.type] * 3), f"llvm.fmuladd.v{left.type.count}f64"
-    function = cgutils.get_or_insert_function(builder.module, kind, name)
-    return builder.call(function, [left, right, addend])
-
-
-def _larger(builder: Any, left: Any, right: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
-
-
 def _halved(builder: Any, vector: Any, size: int) -> Any:
     while (half := vector.type.count // 2) >= size:
-        parts = (_shuffle(builder, vector, vector, range(at, at + half)) for at in (0, half))
-        vector = builder.fadd(*parts)
+        vector = builder.fadd(*split(builder, vector, half))
     return vector
 
 
-def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
-    """By Estrin's scheme, which has a third of the latency of Horner's."""
-    terms = [_filled(x.type.count, value) for value in coefficients]
-    while len(terms) > 1:
-        pairs, odd_one = zip(terms[::2], terms[1::2], strict=False), terms[len(terms) // 2 * 2 :]
-        terms = [_fused(builder, high, x, low) for low, high in pairs] + odd_one
-        x = builder.fmul(x, x)
-    return terms[0]
-
-
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    offset = arguments[1]
-    if context.enable_boundscheck:
-        last = builder.add(offset, offset.type(getattr(kind, "count", 1) - 1))
-        for index in (offset, last):
-            cgutils.do_boundscheck(context, builder, index, array.nitems)
-    return builder.bitcast(builder.gep(array.data, [offset]), kind.as_pointer())
+    return pointer(context, builder, signature.args[0], arguments[0], arguments[1], kind)
 
 
 def _loader(result: Callable[[Any], Any]) -> Any:
     def load(typing: Any, array: Any, offset: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             kind = context.get_data_type(signature.return_type)
-            pointer = _pointer(context, builder, signature, arguments, kind)
-            return builder.load(pointer, align=array.dtype.bitwidth // 8, typ=kind)
+            place = _pointer(context, builder, signature, arguments, kind)
+            return builder.load(place, align=array.dtype.bitwidth // 8, typ=kind)
 
         return result(array)(array, types.intp), emit
 
@@ -128,14 +79,14 @@ def _loader(result: Callable[[Any], Any]) -> Any:
 
 def _splatter(size: int) -> Any:
     def splat(typing: Any, value: Any) -> Any:
-        return _inline(_Vector(size)(types.float64), lambda b, x: _broadcast(b, x, size))
+        return inline(VectorType(size)(types.float64), lambda b, x: broadcast(b, x, size))
 
     return intrinsic(splat)
 
 
 # (array, offset): a vector, or one element without the test for a negative index.
-load = _loader(lambda array: _Vector(LANES))
-load_tile = _loader(lambda array: _Vector(TILE))
+load = _loader(lambda array: VectorType(LANES, array.dtype.bitwidth))
+load_tile = _loader(lambda array: VectorType(TILE, array.dtype.bitwidth))
 element = _loader(lambda array: array.dtype)
 
 # (number): a vector of it.
@@ -145,13 +96,13 @@ splat_tile = _splatter(TILE)
 
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
-    """Write a vector, starting at ``offset``."""
+    """Write a vector of the array's precision, starting at ``offset``."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _pointer(context, builder, signature, arguments, arguments[2].type)
-        builder.store(arguments[2], pointer, align=8)
+        place = _pointer(context, builder, signature, arguments, arguments[2].type)
+        builder.store(arguments[2], place, align=vector.bits // 8)
 
-    return types.void(array, types.intp, vector), emit
+    return types.void(array, types.intp, VectorType(vector.size, array.dtype.bitwidth)), emit
 
 
 @intrinsic
@@ -159,12 +110,12 @@ def add_to(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     """Add a vector to the one that starts at ``offset``."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        added = arguments[2]
-        pointer = _pointer(context, builder, signature, arguments, added.type)
-        held = builder.load(pointer, align=8, typ=added.type)
-        builder.store(builder.fadd(held, added), pointer, align=8)
+        added, align = arguments[2], vector.bits // 8
+        place = _pointer(context, builder, signature, arguments, added.type)
+        held = builder.load(place, align=align, typ=added.type)
+        builder.store(builder.fadd(held, added), place, align=align)
 
-    return types.void(array, types.intp, vector), emit
+    return types.void(array, types.intp, VectorType(vector.size, array.dtype.bitwidth)), emit
 
 
 @intrinsic
@@ -173,52 +124,50 @@ def one_hot(typing: Any, lane: Any) -> Any:
 
     def emit(builder: Any, index: Any) -> Any:
         numbers = ir.Constant(ir.VectorType(index.type, LANES), list(range(LANES)))
-        same = builder.icmp_signed("==", _broadcast(builder, index, LANES), numbers)
-        return builder.select(same, _filled(LANES, 1.0), _filled(LANES, 0.0))
+        same = builder.icmp_signed("==", broadcast(builder, index, LANES), numbers)
+        return builder.uitofp(same, ir.VectorType(ir.DoubleType(), LANES))
 
-    return _inline(_Vector(LANES)(types.int64), emit)
+    return inline(VectorType(LANES)(types.int64), emit)
 
 
 @intrinsic
 def fma(typing: Any, left: Any, right: Any, addend: Any) -> Any:
     """``left * right + addend``."""
-    return _inline(left(left, left, left), _fused)
+    return inline(left(left, left, left), fused)
 
 
 @intrinsic
 def maximum(typing: Any, left: Any, right: Any) -> Any:
     """The larger number in each lane."""
-    return _inline(left(left, left), _larger)
+    return inline(left(left, left), larger)
 
 
 @intrinsic
 def fold(typing: Any, vector: Any) -> Any:
     """Four lanes with the same sum as a tile."""
-    return _inline(_Vector(LANES)(vector), lambda builder, x: _halved(builder, x, LANES))
+    return inline(VectorType(LANES, vector.bits)(vector), lambda b, x: _halved(b, x, LANES))
 
 
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
-    """The sum of the lanes."""
+    """The sum of the lanes, which are doubles."""
 
     def emit(builder: Any, x: Any) -> Any:
         return builder.extract_element(_halved(builder, x, 1), ir.IntType(32)(0))
 
-    return _inline(types.float64(vector), emit)
+    return inline(types.float64(VectorType(vector.size)), emit)
 
 
 @intrinsic
 def largest(typing: Any, vector: Any) -> Any:
-    """The largest of the lanes."""
+    """The largest of the lanes, which are doubles."""
 
     def emit(builder: Any, x: Any) -> Any:
         while half := x.type.count // 2:
-            x = _larger(
-                builder, *(_shuffle(builder, x, x, range(at, at + half)) for at in (0, half))
-            )
+            x = larger(builder, *split(builder, x, half))
         return builder.extract_element(x, ir.IntType(32)(0))
 
-    return _inline(types.float64(vector), emit)
+    return inline(types.float64(VectorType(vector.size)), emit)
 
 
 @intrinsic
@@ -228,11 +177,11 @@ def transpose(typing: Any, first: Any, second: Any, third: Any, fourth: Any) -> 
     def emit(context: Any, builder: Any, signature: Any, rows: Any) -> Any:
         even, odd = [0, 4, 2, 6], [1, 5, 3, 7]
         mixed = [
-            [_shuffle(builder, rows[at], rows[at + 1], lanes) for at in (0, 2)]
+            [shuffle(builder, rows[at], rows[at + 1], lanes) for at in (0, 2)]
             for lanes in (even, odd)
         ]
         columns = [
-            _shuffle(builder, front, back, half)
+            shuffle(builder, front, back, half)
             for half in ([0, 1, 4, 5], [2, 3, 6, 7])
             for front, back in mixed
         ]
@@ -246,41 +195,41 @@ def exp(typing: Any, vector: Any) -> Any:
     """``exp`` of numbers up to 709, to a relative error of 1e-13. Lower ones count as EXP_FLOOR.
 
     With x = k log 2 + r, this is a series in r times 2**k. Adding 1.5 * 2**52 rounds k and leaves
-    it in the low bits. The floor keeps a product of two results from vanishing.
+    it in the low bits. The floor keeps a product of two results from vanishing. For singles the
+    limit is 88, the error 1e-6, and the floor -30.
     """
+    places, bias, _, floor, terms, _ = _FORMATS[vector.bits]
 
     def emit(builder: Any, x: Any) -> Any:
-        size = vector.size
-        x = _larger(builder, _filled(size, EXP_FLOOR), x)
-        rounder = _filled(size, 1.5 * 2**52 + 1023)
-        shifted = _fused(builder, x, _filled(size, 1 / math.log(2)), rounder)
-        r = _fused(builder, builder.fsub(shifted, rounder), _filled(size, -math.log(2)), x)
-        series = _polynomial(builder, r, [1 / math.factorial(power) for power in range(12)])
-        bits = builder.shl(builder.bitcast(shifted, _filled(size, 0).type), _filled(size, 52))
+        x = larger(builder, filled(x, floor), x)
+        rounder = filled(x, 1.5 * 2**places + bias)
+        shifted = fused(builder, x, filled(x, 1 / math.log(2)), rounder)
+        r = fused(builder, builder.fsub(shifted, rounder), filled(x, -math.log(2)), x)
+        series = polynomial(builder, r, [1 / math.factorial(power) for power in range(terms)])
+        bits = builder.shl(builder.bitcast(shifted, filled(x, 0).type), filled(x, places))
         return builder.fmul(series, builder.bitcast(bits, x.type))
 
-    return _inline(vector(vector), emit)
+    return inline(vector(vector), emit)
 
 
 @intrinsic
 def log(typing: Any, vector: Any) -> Any:
-    """``log`` of positive normal numbers, to an error of 1e-15; NaN for NaN or infinity.
+    """``log`` of positive normal numbers, to their last digit or so; NaN for NaN or infinity.
 
     With x = m 2**k and m within a factor sqrt(2) of 1, log m is 2 atanh((m - 1) / (m + 1)).
     """
+    places, bias, root_half, *_, terms = _FORMATS[vector.bits]
 
     def emit(builder: Any, x: Any) -> Any:
-        size, one, root_half = vector.size, 0x3FF0000000000000, 0x3FE6A09E667F3BCD
-        bits = builder.bitcast(x, _filled(size, 0).type)
-        biased = builder.lshr(builder.add(bits, _filled(size, one - root_half)), _filled(size, 52))
-        scaled = builder.sub(
-            builder.add(bits, _filled(size, one)), builder.shl(biased, _filled(size, 52))
-        )
+        one, shift = bias << places, filled(x, places)
+        bits = builder.bitcast(x, shift.type)
+        biased = builder.lshr(builder.add(bits, filled(x, one - root_half)), shift)
+        scaled = builder.sub(builder.add(bits, filled(x, one)), builder.shl(biased, shift))
         m = builder.bitcast(scaled, x.type)
-        k = builder.bitcast(builder.or_(biased, _filled(size, 0x4330000000000000)), x.type)
-        k = builder.fadd(builder.fsub(k, _filled(size, 2.0**52 + 1023)), builder.fsub(x, x))
-        s = builder.fdiv(builder.fsub(m, _filled(size, 1.0)), builder.fadd(m, _filled(size, 1.0)))
-        series = _polynomial(builder, builder.fmul(s, s), [2 / odd for odd in range(1, 20, 2)])
-        return _fused(builder, k, _filled(size, math.log(2)), builder.fmul(s, series))
+        k = builder.bitcast(builder.or_(biased, filled(x, (bias + places) << places)), x.type)
+        k = builder.fadd(builder.fsub(k, filled(x, 2.0**places + bias)), builder.fsub(x, x))
+        s = builder.fdiv(builder.fsub(m, filled(x, 1.0)), builder.fadd(m, filled(x, 1.0)))
+        series = polynomial(builder, builder.fmul(s, s), [2 / (2 * n + 1) for n in range(terms)])
+        return fused(builder, k, filled(x, math.log(2)), builder.fmul(s, series))
 
-    return _inline(vector(vector), emit)
+    return inline(vector(vector), emit)

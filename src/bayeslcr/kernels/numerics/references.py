@@ -58,14 +58,22 @@ class _ReferenceModel(models.PrimitiveModel):
 
 @unbox(Reference)
 def _unbox(kind: Reference, value: Any, c: Any) -> NativeValue:
-    native = c.unbox(kind.target, value)
+    """The types have been checked, and the caller owns the arrays. So one call reads each.
 
-    def cleanup() -> None:
-        c.context.nrt.decref(c.builder, kind.target, native.value)
-        if native.cleanup:
-            native.cleanup()
-
-    return NativeValue(cgutils.alloca_once_value(c.builder, native.value), native.is_error, cleanup)
+    Numba's own way, with its counting and its errors, is most of an entry point's code.
+    """
+    target = cgutils.alloca_once(c.builder, c.context.get_value_type(kind.target))
+    pointer = cgutils.voidptr_t
+    adapter = ir.FunctionType(ir.IntType(32), [pointer, pointer])
+    adapt = cgutils.get_or_insert_function(c.builder.module, adapter, "numba_adapt_ndarray")
+    for index, field in enumerate(kind.target.types):
+        member = c.pyapi.tuple_getitem(value, index)
+        place = cgutils.gep_inbounds(c.builder, target, 0, index)
+        if isinstance(field, types.Array):
+            c.builder.call(adapt, [member, c.builder.bitcast(place, pointer)])
+        else:
+            c.builder.store(c.unbox(field, member).value, place)
+    return NativeValue(target)
 
 
 @infer_getattr

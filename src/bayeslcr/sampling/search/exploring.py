@@ -95,12 +95,12 @@ def climb_from(
     with landscape.surface(starts[0].classes, controls) as surface:
         climbers = [(start.state(landscape.rows), start.hits) for start in starts]
         if thinned:
-            climbers.sort(key=lambda climber: -surface.climb(climber[0], _TRIAL_CYCLES, 0.0))
+            climbers.sort(key=lambda own: -surface.climb(own[0], _TRIAL_CYCLES, 0.0, rough=True))
             climbers = climbers[: (len(climbers) + 1) // 2]
         tolerance = max(1e-4, 2e-7 * landscape.rows.weights.sum())
         reached = []
         for state, hits in climbers:
-            height = surface.climb(state, _MOST_CYCLES, tolerance)
+            height = surface.climb(state, _MOST_CYCLES, tolerance, rough=True)
             reached.append(replace(Mode.at(state, height), hits=hits))
         peaks = _distinct(reached, landscape.cells)
         return [_scored(landscape, surface, peak, tolerance) for peak in peaks]
@@ -110,7 +110,7 @@ def _scored(landscape: Landscape, surface: Surface, mode: Mode, tolerance: float
     """With its log likelihood for a score or, once its items are selected, its rough log mass."""
     state = mode.state(landscape.rows)
     if landscape.flat:
-        return replace(mode, score=float(surface.by_row(state)[0] @ landscape.rows.weights))
+        return replace(mode, score=float(surface.likelihoods(state) @ landscape.rows.weights))
     for _ in range(_SELECTION_ROUNDS):
         if landscape.cells.links:
             has_changed = linked.select_direct(surface, state)

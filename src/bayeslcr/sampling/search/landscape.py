@@ -99,9 +99,9 @@ class Landscape:
         if self.contrasts is None:
             return 1.0
         state = mode.state(self.rows)
-        before, frame = surface.by_row(state)[0], Frame(surface, state)
+        before, frame = surface.likelihoods(state), Frame(surface, state)
         scores = []
         for direction in np.random.default_rng(0).standard_normal((_DIRECTIONS, frame.size)):
             state.parameters[:] = frame.origin + frame.displacement(_NUDGE * direction)
-            scores.append((surface.by_row(state)[0] - before) / _NUDGE)
+            scores.append((surface.likelihoods(state) - before) / _NUDGE)
         return self.contrasts.design_effect(np.transpose(scores), self.rows.weights)

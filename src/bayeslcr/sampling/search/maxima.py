@@ -144,7 +144,7 @@ def finished(landscape: Landscape, peak: Mode, controls: Controls) -> Maximum:
         if landscape.rows.design.shape[1] > 1:
             surface.polish(state, 200, 1e-2)
         surface.climb(state, 300, 1e-4)
-        by_row = surface.by_row(state)[0]
+        by_row = surface.likelihoods(state)
         weights = landscape.rows.weights
         top = Mode.at(state, float(by_row @ weights))
         design_effect = landscape.design_effect(surface, top)

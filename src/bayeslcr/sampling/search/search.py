@@ -11,7 +11,7 @@ from bayeslcr.data.predictors.design import Design
 from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.specification import Specification
-from bayeslcr.sampling.problem import MAX_COEFFICIENTS, build_problem
+from bayeslcr.sampling.problem import MAX_COEFFICIENTS, Problem, build_problem
 from bayeslcr.sampling.search import starts
 from bayeslcr.sampling.search.exploring import Explorer
 from bayeslcr.sampling.search.landscape import Landscape, Mode
@@ -31,6 +31,8 @@ class Search:
         The maxima of the likelihood of the answers alone, and with any predictors too.
     cells
         What the modes' tables stand for.
+    problem
+        That of one class, whose rows any fixed number of classes can share.
     most
         The most classes that these data and options allow.
     """
@@ -41,10 +43,16 @@ class Search:
         specification: Specification,
         executor: Executor | None,
         earlier: "Search | None" = None,
+        like: Problem | None = None,
     ) -> None:
-        """An ``earlier`` search under another prior lends its maxima, which no prior changes."""
+        """An ``earlier`` search under another prior lends its maxima, which no prior changes.
+
+        A problem ``like`` this one lends its rows.
+        """
         one_class = replace(specification, classes=1, chosen=None)
-        whole = alone = landscape_of(dataset, one_class)
+        like = earlier.problem if earlier else like
+        self.problem: Problem = build_problem(dataset, one_class, like)
+        whole = alone = landscape_of(dataset, one_class, self.problem)
         if dataset.codebook.design.terms:
             alone = landscape_of(without_predictors(dataset), replace(one_class, keep=()))
         traitless = None
@@ -82,7 +90,7 @@ class Search:
         """A mode of the whole model, with its classes' shares in place of its coefficients."""
         landscape = self._explorer.sample
         with landscape.surface(mode.classes, Controls()) as surface:
-            sizes = landscape.rows.weights @ surface.by_row(mode.state(landscape.rows))[1]
+            sizes = landscape.rows.weights @ surface.membership(mode.state(landscape.rows))
         return Mode(
             np.vstack([mode.parameters[: len(mode.table)], np.log(sizes + 1e-9)]), mode.items
         )
@@ -93,7 +101,7 @@ class Search:
         memberships = []
         for mode in (fewer, more):
             with landscape.surface(mode.classes, Controls()) as surface:
-                memberships.append(surface.by_row(mode.state(landscape.rows))[1])
+                memberships.append(surface.membership(mode.state(landscape.rows)))
         weights = landscape.rows.weights / landscape.rows.weights.sum()
         return memberships[0].T @ (memberships[1] * weights[:, None])
 
@@ -105,7 +113,9 @@ def without_predictors(dataset: Dataset) -> Dataset:
     return replace(dataset, codebook=codebook, predictors=dataset.predictors[grouping])
 
 
-def landscape_of(dataset: Dataset, specification: Specification) -> Landscape:
-    problem = build_problem(dataset, specification)
+def landscape_of(
+    dataset: Dataset, specification: Specification, like: Problem | None = None
+) -> Landscape:
+    problem = build_problem(dataset, specification, like)
     selects_items = specification.selects_items
     return Landscape(problem.cells, problem.rows, problem.prior, selects_items, problem.contrasts)

@@ -97,7 +97,7 @@ class _View:
     @classmethod
     def of(cls, surface: Surface, mode: Mode) -> "_View":
         state = mode.state(surface.rows)
-        return cls(mode, surface.by_row(state)[1], surface.statistics(state))
+        return cls(mode, surface.membership(state), surface.statistics(state))
 
     def matched(self, surface: Surface, other: "_View") -> "_View":
         """With its classes in the order that overlaps most with the other's."""
@@ -118,7 +118,7 @@ def _rival(surface: Surface, best: _View, view: _View, weight: float) -> Rival:
     direction = (view.statistics - best.statistics) / _distance(best, view)
     middle = Mode((best.mode.parameters + view.mode.parameters) / 2, best.mode.items)
     heights = [
-        surface.by_row(mode.state(surface.rows))[0] @ surface.rows.weights
+        surface.likelihoods(mode.state(surface.rows)) @ surface.rows.weights
         for mode in (middle, best.mode, view.mode)
     ]
     table = np.zeros((best.mode.classes,) * 2)

@@ -14,11 +14,12 @@ from bayeslcr.kernels.likelihood.slab import COUNTS, KEEP, VALUE
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.numerics.lanes import TILE
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Work
-from bayeslcr.sampling.buffers import capacity_for
+from bayeslcr.sampling.buffers import can_be_rough, capacity_for
 from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.threads import StoppedError
 
 _FIRST_STEPS = 10
+_ROUGH_GAIN = 1e-6  # by respondent: several times the error of a pass in single precision
 
 
 class Surface:
@@ -29,6 +30,7 @@ class Surface:
 
     def __init__(self, cells: Cells, rows: Rows, prior: PriorArrays, work: Work) -> None:
         self.cells, self.rows, self.prior, self.work = cells, rows, prior, work
+        self.weight = float(rows.weights.sum())
 
     def run(self, state: State, task: int, refill: bool = True) -> tuple[float, Floats]:
         """One pass: the log posterior, if ``task`` asks for it, and its gradient."""
@@ -49,7 +51,7 @@ class Surface:
 
     def statistics_with_sums(self, state: State) -> Floats:
         """The same for all of ``State.statistics``."""
-        members = self.by_row(state)[1] * self.rows.weights[:, None]
+        members = self.membership(state) * self.rows.weights[:, None]
         return np.vstack([self.statistics(state), self.rows.design.T @ members])
 
     def evidence(self, state: State) -> Floats:
@@ -58,13 +60,18 @@ class Surface:
         item_evidence(self.rows, self.prior, state, self.work, False, evidence)
         return evidence
 
-    def by_row(self, state: State) -> tuple[Floats, Floats]:
-        """Each row's log likelihood, and its (row, class) probabilities."""
+    def likelihoods(self, state: State) -> Floats:
+        """Each row's log likelihood."""
+        self.run(state, VALUE)
+        return self.work.values[: len(self.rows.weights)].copy()
+
+    def membership(self, state: State) -> Floats:
+        """The (row, class) probabilities."""
         classes, count, tiles = state.classes[0], len(self.rows.weights), len(self.rows.tiles)
-        self.run(state, VALUE | KEEP)
+        self.run(state, KEEP)
         kept = self.work.posterior[: tiles * capacity_for(classes) * TILE]
         chances = kept.reshape(tiles, -1, TILE)[:, :classes].mT.reshape(-1, classes)
-        return self.work.values[:count].copy(), chances[:count].copy()
+        return chances[:count].copy()
 
     def coefficient_root(self, state: State) -> tuple[Floats, Floats]:
         """The last pass's class sizes, and a root of the coefficients' covariance given labels."""
@@ -79,11 +86,15 @@ class Surface:
             state.items[:] = items
         self.climb(state, 0, 0.0)
 
-    def climb(self, state: State, cycles: int, tolerance: float) -> float:
-        """Move the state uphill by accelerated EM, and return its height."""
+    def climb(self, state: State, cycles: int, tolerance: float, rough: bool = False) -> float:
+        """Move the state uphill by accelerated EM, and return its height.
+
+        From a ``rough`` start, single precision is used for as long as it can tell the gains.
+        """
         if self.cells.links and cycles:
             return self._climb_with_links(state, 3 * cycles, tolerance)
-        height = climb(self.rows, self.prior, state, self.work, cycles, tolerance)
+        until = _ROUGH_GAIN * self.weight if rough and can_be_rough(self.rows) else np.inf
+        height = climb(self.rows, self.prior, state, self.work, cycles, tolerance, until)
         if self.work.stop[0]:
             raise StoppedError
         return height
@@ -119,7 +130,7 @@ class Surface:
             speed = (family.shifted(mean, sd, np.array(1e-4))[0] - mean) / 1e-4
             by_item[at] = np.array(statistics[span.start] @ (speed / sd) ** 2)
         share = float(cells.design.outlier_share(table[cells.first_effect :, 0]))
-        return cells.design.information(by_item, self.rows.weights.sum(), share)
+        return cells.design.information(by_item, self.weight, share)
 
     def effect_spread(self, state: State) -> Floats:
         """By cell, the sd that goes with that. It is 0 for the items' cells."""
@@ -218,10 +229,10 @@ class Frame:
         change[self._columns, : self._classes] = coefficients.reshape(-1, self._classes)
         return change
 
-    def evaluate(self, position: Floats) -> tuple[float, Floats]:
+    def evaluate(self, position: Floats, task: int = VALUE | COUNTS) -> tuple[float, Floats]:
         """The log posterior and its gradient in these coordinates."""
         self._state.parameters[:] = self.origin + self.displacement(position)
-        value, gradient = self._surface.evaluate(self._state)
+        value, gradient = self._surface.run(self._state, task)
         items = np.bincount(self._directions, self._values * gradient.take(self._places))
         coefficients = gradient[self._columns, : self._classes].ravel() @ self._root
         return value, np.concatenate([items, coefficients])

@@ -3,30 +3,41 @@
 import numpy as np
 from numpy.random import Generator
 
+from bayeslcr.kernels.likelihood.slab import COUNTS, ROUGH
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.kernels.state import State, Tuning
-from bayeslcr.sampling.buffers import capacity_for
+from bayeslcr.sampling.buffers import can_be_rough, capacity_for
 from bayeslcr.sampling.search.surface import Frame, Surface
 
-_PROBES = 48  # gradients spent on the search
-_MOST_DIRECTIONS = 32
-_WITH_LINKS = 4  # times as many of both, as each effect adds one, and a pass costs far more
-_WORTH_KEEPING = 0.55  # curvature, as a fraction of what it would be with known labels
-_FLATTEST = 1e-3
-_NUDGE = 1e-4
+_FEWEST_PROBES, _MOST_PROBES = 40, 96  # gradients spent on the search
+_PROBES_WITH_LINKS = 192  # as each effect adds a direction, and a pass costs far more
+_WORTH_KEEPING = 0.75  # curvature, as a fraction of what it would be with known labels
+_MOST_MEASURED = 600  # directions, up to which large data has them all measured
+_FULL = 0.97
+_FLATTEST = 0.03
 
 
 def with_metric(rng: Generator, surface: Surface, centre: State, tuning: Tuning) -> Tuning:
     """The tuning, with the joint move's metric measured at a central state."""
     frame = Frame(surface, centre)
-    effort = _WITH_LINKS if surface.cells.links else 1
-    curvatures, directions = _flattest(rng, frame, effort * _PROBES)
-    chosen = np.flatnonzero(curvatures < _WORTH_KEEPING)[: effort * _MOST_DIRECTIONS]
-    extra = np.sqrt(np.maximum(1 / np.maximum(np.abs(curvatures), _FLATTEST) - 1, 0.0))
-    slow = np.zeros((capacity_for(len(chosen)), *centre.parameters.shape))
+    probes = _probes(surface, frame.size)
+    # The nudge, in posterior sds, must stand out from the error of a pass in single precision.
+    nudge = 0.01 * max(1.0, np.sqrt(surface.weight) / 100) if can_be_rough(surface.rows) else 1e-4
+    curvatures, directions, parts = _flattest(rng, frame, probes, nudge)
+    chosen = np.flatnonzero(curvatures < _WORTH_KEEPING)[: probes * 2 // 3]
+    if probes == frame.size:
+        chosen = np.flatnonzero(curvatures < _FULL)
+    left = np.clip(curvatures, _WORTH_KEEPING / 2, 1.0)  # once the chosen directions are widened
+    left[chosen] = 1.0
+    # Where the curvature vanishes, the fourth power takes over, at n^(1/4) of the usual sds.
+    least = min(_FLATTEST, 1 / np.sqrt(surface.weight))
+    extra = np.sqrt(np.maximum(1 / np.maximum(np.abs(curvatures), least) - 1, 0.0))
+    slow = np.zeros((capacity_for(len(chosen)), tuning.slow.shape[1]), np.float32)
     for place, index in enumerate(chosen):
-        slow[place] = extra[index] * frame.displacement(directions[index])
+        change = frame.displacement(directions[index]).ravel()
+        slow[place, : len(change)] = extra[index] * change
     return tuning._replace(
+        joint_frequency=np.sqrt([parts @ left]),
         sizes=frame.sizes,
         spread=frame.spread.values,
         spread_places=frame.spread.places,
@@ -36,21 +47,35 @@ def with_metric(rng: Generator, surface: Surface, centre: State, tuning: Tuning)
     )
 
 
-def _flattest(rng: Generator, frame: Frame, probes: int) -> tuple[Floats, Floats]:
-    """Curvatures in rising order and their directions, by Lanczos on differences of gradients."""
-    slope = frame.evaluate(np.zeros(frame.size))[1]
-    basis = np.zeros((0, frame.size))
-    images = []
+def _probes(surface: Surface, size: int) -> int:
+    """Where a pass costs far more than a step along every direction, they are all measured."""
+    if surface.cells.links:
+        return _PROBES_WITH_LINKS
+    if size <= _MOST_MEASURED and len(surface.rows.weights) > size**2 / 4:
+        return size
+    return int(np.clip(size // 4, _FEWEST_PROBES, _MOST_PROBES))
+
+
+def _flattest(
+    rng: Generator, frame: Frame, probes: int, nudge: float
+) -> tuple[Floats, Floats, Floats]:
+    """Curvatures in rising order and their directions, by Lanczos on differences of gradients.
+
+    Also the part of a random direction that lies along each.
+    """
+    slope = frame.evaluate(np.zeros(frame.size), COUNTS | ROUGH)[1]
+    basis, images = np.zeros((2, min(probes, frame.size), frame.size))
     vector = rng.standard_normal(frame.size)
-    for _ in range(min(probes, frame.size)):
+    for count in range(len(basis)):
         for _ in range(2):  # Once is not enough to stay orthogonal in floating point.
-            vector = vector - (basis @ vector) @ basis
+            vector = vector - (basis[:count] @ vector) @ basis[:count]
         vector = frame.without_shifts(vector)
         if (length := np.linalg.norm(vector)) < 1e-7:
+            basis, images = basis[:count], images[:count]
             break
-        basis = np.vstack([basis, vector / length])
-        vector = (slope - frame.evaluate(_NUDGE * basis[-1])[1]) / _NUDGE
-        images.append(vector)
-    projected = basis @ np.transpose(images)
+        basis[count] = vector / length
+        nudged = frame.evaluate(nudge * basis[count], COUNTS | ROUGH)[1]
+        vector = images[count] = (slope - nudged) / nudge
+    projected = basis @ images.T
     curvatures, mixtures = np.linalg.eigh((projected + projected.T) / 2)
-    return curvatures, mixtures.T @ basis
+    return curvatures, mixtures.T @ basis, mixtures[0] ** 2

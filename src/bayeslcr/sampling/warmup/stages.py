@@ -1,38 +1,64 @@
 """Bringing a chain to the posterior and tuning it. Nothing drawn here reaches the results."""
 
+from concurrent.futures import Executor
 from copy import deepcopy
+from itertools import cycle
 
-import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.kernels.state import State
-from bayeslcr.sampling.budget import sweeps_in, warmup_sweeps
+from bayeslcr.sampling.budget import warmup_sweeps
 from bayeslcr.sampling.chain import Chain, Stretch, move_on
-from bayeslcr.sampling.plan import Rates, schedule
-from bayeslcr.sampling.problem import Problem
+from bayeslcr.sampling.plan import Rates, schedule, with_labels_every
+from bayeslcr.sampling.problem import MANY_CLASSES, Problem
 from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.search.surface import Surface
-from bayeslcr.sampling.threads import Controls, serial_algebra
+from bayeslcr.sampling.threads import Controls, run_all, serial_algebra
+from bayeslcr.sampling.warmup.economy import economical_schedule, lengthening
 from bayeslcr.sampling.warmup.metric import with_metric
 from bayeslcr.sampling.warmup.starts import at_mode, at_random_labels, chain_at
 
 _NEED_METRIC = ("move_jointly", "select_direct")
+_FAST, _MIDDLING, _SLOW = 0.7, 0.25, 0.12  # how the steps adapt, at the start of a stage
 _WATCHED = 100  # draws recorded at the end of warm-up
 _MOST_EXTRA_ROUNDS = 10
-_RARE_VISIT = 0.1
-_SPARE_SHARE = 0.05
-_STEADY = 0.6  # of its median share, above which a small class stays if the data need it
-_FEW_MEMBERS = 50
-_STICKY = 0.25  # a correlation that lasts for two draws
-_MOST_LENGTHENING = 2.0
-_MOST_USEFUL_STEPS = 10  # in a joint trajectory
+
+
+def warm_up_all(
+    problem: Problem,
+    streams: list[Generator],
+    solutions: Solutions | None,
+    executor: Executor | None,
+) -> list[Stretch]:
+    """A chain for each random stream. A fixed number of classes needs its ``solutions``.
+
+    They would all start at the same mode and find the same metric there. So the first does that for
+    all, and they part for the last two fifths of warm-up.
+    """
+    if solutions is None:  # Chains start in turn from too many classes and from too few.
+        many = min(problem.specification.most_classes, MANY_CLASSES, len(problem.rows.weights))
+        starts = zip(streams, cycle([many, 1]), strict=False)
+        return run_all(warm_up, [(problem, rng, start) for rng, start in starts], executor)
+    (pilot,) = run_all(_begin, [(problem, streams[0], solutions)], executor)
+    chains = [pilot, *(pilot._replace(rng=rng) for rng in streams[1:])]
+    return _lengthened(problem, run_all(_settle, [(problem, own) for own in chains], executor))
 
 
 def warm_up(
     problem: Problem, rng: Generator, start: Solutions | int, controls: Controls
 ) -> Stretch:
     """Start a chain at the best solution or, if their number is unknown, with so many classes."""
+    stretch = _settle(problem, _begin(problem, rng, start, controls), controls)
+    return _lengthened(problem, [stretch])[0]
+
+
+def tune(problem: Problem, chain: Chain, controls: Controls) -> Stretch:
+    """Give a chain its moves, their metric and their steps, where it stands."""
+    stretch = _settle(problem, _fit_moves(problem, chain, controls), controls)
+    return _lengthened(problem, [stretch])[0]
+
+
+def _begin(problem: Problem, rng: Generator, start: Solutions | int, controls: Controls) -> Chain:
     rng = deepcopy(rng)
     if isinstance(start, Solutions):
         with serial_algebra():
@@ -40,31 +66,50 @@ def warm_up(
     else:
         chain = chain_at(problem, rng, at_random_labels(problem, rng, start))
         chain = _form_classes(problem, chain, controls)
-    return tune(problem, chain, controls)
+    return _fit_moves(problem, chain, controls)
 
 
-def tune(problem: Problem, chain: Chain, controls: Controls) -> Stretch:
-    """Give a chain its moves, their metric and their steps, and watch it for a while."""
-    sweeps, rates = warmup_sweeps(problem), schedule(problem)
+def _fit_moves(problem: Problem, chain: Chain, controls: Controls) -> Chain:
+    rates, speed = schedule(problem), _FAST
     if "move_jointly" in rates:
+        rates, speed = with_labels_every(rates, 2), _MIDDLING
+        rates |= {name: 4 for name in rates if name == "renew_class"}
         with serial_algebra():
             chain = _measure_metric(problem, chain, rates, controls)
-    chain = _adapt(problem, chain, rates, sweeps // 5, controls).chain
-    chain.tuning.flips[:] = 0
-    chain.tuning.adaptation[0] = 0.1
-    last = sweeps * 2 // 5
-    stretch = move_on(problem, chain, min(_WATCHED, last), max(1, last // _WATCHED), controls)
+    return _adapt(problem, chain, rates, warmup_sweeps(problem) // 5, controls, speed).chain
+
+
+def _settle(problem: Problem, chain: Chain, controls: Controls) -> Stretch:
+    """Watch the chain for a while, and then fix its steps and its schedule."""
+    sweeps = warmup_sweeps(problem) * 2 // 5
+    stretch = _adapt(problem, deepcopy(chain), chain.schedule, sweeps, controls, _SLOW)
     stretch.chain.tuning.adaptation[0] = 0.0
-    if last:
-        _economise(problem, stretch)
-    return stretch
+    if "move_jointly" not in chain.schedule:
+        return stretch
+    rates = economical_schedule(problem, stretch.draws, stretch.chain.tuning)
+    # One sweep by the new schedule, so that the first to use labels finds them fresh.
+    settled = move_on(problem, stretch.chain._replace(schedule=rates), 1, 1, controls)
+    return stretch._replace(chain=settled.chain)
+
+
+def _lengthened(problem: Problem, stretches: list[Stretch]) -> list[Stretch]:
+    if "move_jointly" in schedule(problem):
+        factor = lengthening(problem, [stretch.draws for stretch in stretches])
+        for stretch in stretches:
+            stretch.chain.tuning.joint_duration[0] *= factor
+    return stretches
 
 
 def _adapt(
-    problem: Problem, chain: Chain, rates: Rates, sweeps: int, controls: Controls
+    problem: Problem,
+    chain: Chain,
+    rates: Rates,
+    sweeps: int,
+    controls: Controls,
+    speed: float = _FAST,
 ) -> Stretch:
     chain = chain._replace(schedule=rates)
-    chain.tuning.adaptation[0] = 0.7
+    chain.tuning.adaptation[0] = speed
     return move_on(problem, chain, min(sweeps, _WATCHED), max(1, sweeps // _WATCHED), controls)
 
 
@@ -93,6 +138,7 @@ def _measure_metric(problem: Problem, chain: Chain, rates: Rates, controls: Cont
     """Measure the joint move's metric at a mode, and again at the mean of the next draws."""
     sweeps = warmup_sweeps(problem)
     early = {name: every for name, every in rates.items() if name not in _NEED_METRIC}
+    early = with_labels_every(early, 1)
     if problem.has_predictors:
         early["move_coefficients"] = 1
     chain = _adapt(problem, chain, early, sweeps // 10, controls).chain
@@ -123,47 +169,3 @@ def _central_state(surface: Surface, stretch: Stretch) -> State:
     else:
         surface.maximise_items(state)
     return state
-
-
-def _economise(problem: Problem, stretch: Stretch) -> None:
-    """Spend less on the moves that the end of warm-up showed to be of little use."""
-    tuning, rates = stretch.chain.tuning, stretch.chain.schedule
-    if sweeps_in(1.0, problem, stretch.chain.state.classes[0], 0, 10**4) < 10**4:
-        tuning.visits[:] = np.where(tuning.flips > 0, 1.0, _RARE_VISIT)
-    if "move_jointly" not in rates:
-        return
-    # A class that the data does not need wanders, so no one metric fits. Other moves do better.
-    shares = np.sort(stretch.draws.shares, axis=1)
-    steady = max(_STEADY * np.median(shares[:, 0]), _FEW_MEMBERS / problem.rows.weights.sum())
-    has_spare_class = shares.min() <= min(_SPARE_SHARE, steady)
-    duration = tuning.joint_duration[0]
-    is_laboured = duration > _MOST_USEFUL_STEPS * tuning.joint_step[0] and duration > np.pi / 2
-    if not has_spare_class:
-        if "renew_class" in rates:
-            rates["renew_class"] = 20
-        if "draw_items" in rates and problem.cells.not_conjugate.any():
-            rates["draw_items"] = 5
-        tuning.joint_duration[0] *= _lengthening(shares)
-    elif is_laboured and problem.labelled:
-        rates["move_jointly"] = 4
-        if problem.has_predictors:
-            rates["move_coefficients"] = 1
-    elif problem.has_predictors:
-        rates["move_coefficients"] = 2
-
-
-def _lengthening(shares: Floats) -> float:
-    """How much longer a trajectory must be for a fresh draw of the (draw, class) shares.
-
-    A ridge that curves is longer than the metric knows. A trajectory that turns through an angle
-    along it leaves a correlation of that angle's cosine, and a quarter turn leaves none.
-    """
-    if len(shares) < _WATCHED // 2:
-        return 1.0
-    gaps = shares - shares.mean(axis=0)
-    variances = (gaps**2).sum(axis=0) + 1e-20
-    first, second = ((gaps[lag:] * gaps[:-lag]).sum(axis=0) / variances for lag in (1, 2))
-    lasting = np.minimum(first, second).max()  # It is about the square of that cosine.
-    if lasting < _STICKY:
-        return 1.0
-    return min(np.pi / 2 / np.arccos(np.sqrt(lasting)), _MOST_LENGTHENING)

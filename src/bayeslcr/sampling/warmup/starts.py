@@ -1,12 +1,15 @@
 """Where a chain starts: at a mode, or at random labels."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.random import Generator
 
 from bayeslcr.kernels.fence import Fence
+from bayeslcr.kernels.numerics.lanes import TILE
 from bayeslcr.kernels.state import State, Tuning
+from bayeslcr.sampling.budget import is_nearly_normal
 from bayeslcr.sampling.buffers import new_state
 from bayeslcr.sampling.chain import Chain
 from bayeslcr.sampling.problem import Problem
@@ -15,6 +18,9 @@ from bayeslcr.sampling.search.solutions import Rival
 from bayeslcr.sampling.search.surface import Surface
 from bayeslcr.sampling.threads import Controls
 
+_RAREST_VISIT = 0.01  # on large data; elsewhere, a few flips say too little of a term's chances
+_QUARTER_TURN, _LONG_TURN = 1.65, 2.8
+
 
 def at_mode(problem: Problem, mode: Mode, controls: Controls) -> State:
     """A state at a mode, with the statistics that it expects, and with every item included."""
@@ -22,7 +28,7 @@ def at_mode(problem: Problem, mode: Mode, controls: Controls) -> State:
     with controls.work(problem.rows, problem.capacity) as work:
         surface = Surface(problem.cells, problem.rows, problem.prior, work)
         state.statistics[:, : mode.classes] = surface.statistics_with_sums(state)
-        state.labels[:] = surface.by_row(state)[1].argmax(axis=1)
+        state.labels[:] = surface.membership(state).argmax(axis=1)
     state.items[: problem.cells.first_direct] = True
     return state
 
@@ -52,16 +58,17 @@ def chain_at(problem: Problem, rng: Generator, state: State, rivals: Sequence[Ri
         side[:, :classes] = rival.direction
     tuning = Tuning(
         coefficient_step=np.array([0.5]),
-        joint_step=np.array([0.3]),
+        joint_step=np.array([0.5]),
         joint_duration=np.array([_duration(problem, classes)]),
+        joint_frequency=np.ones(1),
         adaptation=np.zeros(1),
         visits=np.ones(terms),
-        flips=np.zeros(terms),
+        rarest_visit=np.array([_RAREST_VISIT if is_nearly_normal(problem, classes) else 1.0]),
         sizes=np.ones(classes),
         spread=np.zeros(0),
         spread_places=np.zeros(0, np.int64),
         spread_directions=np.zeros(0, np.int64),
-        slow=np.zeros((0, *state.parameters.shape)),
+        slow=np.zeros((0, math.ceil(state.parameters.size / TILE) * TILE), np.float32),
         effect_spread=np.zeros(len(state.table)),
     )
     fence = Fence(weights, np.array([rival.halfway for rival in rivals], float))
@@ -74,5 +81,4 @@ def _duration(problem: Problem, classes: int) -> float:
     With much data for each parameter the posterior is Gaussian, and a quarter turn gives a fresh
     draw. With less, its ridges are longer than the metric knows, and going further pays.
     """
-    parameters = classes * (problem.rows.heads[-1] + problem.rows.design.shape[1])
-    return np.pi / 2 if problem.rows.weights.sum() > 50 * parameters else 2.4
+    return _QUARTER_TURN if is_nearly_normal(problem, classes) else _LONG_TURN
