@@ -106,10 +106,12 @@ class Case:
         whole = self.dataset.predictors.notna().all(axis=None)
         self.exact = (_enumerate if whole else _with_gaps)(self.dataset, data, self.specification)
 
-    def sample(self, only=None, sweeps=24_000, thin=4, fence=None, labels=None, **wrong_prior):
+    def sample(
+        self, only=None, sweeps=24_000, thin=4, fence=None, labels=None, visits=1.0, **wrong_prior
+    ):
         """Draws of two chains. ``only`` limits the moves; ``wrong_prior`` feeds them bad input.
 
-        With ``labels``, those are drawn in every so many sweeps.
+        With ``labels``, those are drawn in every so many sweeps. ``visits`` are by term.
         """
         if "precision" in wrong_prior:
             wrong_prior["pinning"] = wrong_prior["precision"]
@@ -125,6 +127,7 @@ class Case:
                 chain = chain._replace(schedule=alone(problem, only))
             if labels is not None:
                 chain = chain._replace(schedule=with_labels_every(chain.schedule, labels))
+            chain.tuning.visits[:] = visits
             stretches.append(move_on(problem, chain, sweeps // thin, thin, Controls()))
         return stretches
 

@@ -160,9 +160,14 @@ def design(seed):
 def missing(seed):
     rng = np.random.default_rng(seed)
     data = with_gaps(rng, population(False).sample(1000, random_state=rng))
+    ways = {
+        "impute": {},
+        "with a wide prior": {"priors": bayeslcr.Priors(coefficient_sd=2.5)},
+        "drop": {"missing_predictors": "drop"},
+    }
     found = {}
-    for way in ("impute", "drop"):
-        fit = quiet_fit(data, ITEMS, "x1 + x2", classes=3, missing_predictors=way)
+    for way, settings in ways.items():
+        fit = quiet_fit(data, ITEMS, "x1 + x2", classes=3, **settings)
         found[way] = covered(fit, False) | {"share missing/0": data["x1"].isna().mean()}
     return found
 

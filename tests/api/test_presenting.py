@@ -66,7 +66,8 @@ def test_an_order_is_saved_and_is_undone_for_more_draws(tmp_path):
         pd.testing.assert_frame_equal(loaded.predict(data()), fit.membership)
     longer, plain = (own.extend(20, progress=False) for own in (fit, fitted()))
     pd.testing.assert_frame_equal(longer.shares, plain.shares)
-    assert "ordered by size" not in page_of(fit, tmp_path).text
+    text = page_of(fit, tmp_path).text
+    assert "ordered by size" not in text and "against Class 2" in text
 
 
 def test_what_is_withheld_moves_with_its_class(tmp_path):

@@ -44,6 +44,10 @@ def test_sweeps_between_the_draws_of_labels(predictors):
     Case(2, "both", predictors).check(sweeps=60_000, labels=3)
 
 
+def test_terms_that_are_visited_seldom_and_unequally():
+    Case(2, "predictors", ["x", "site"]).check(sweeps=100_000, thin=10, visits=[0.15, 0.6])
+
+
 def test_labels_are_drawn_just_before_the_sweep_that_uses_them():
     case = Case(2, "items")
     chain, drawn, used = case.sample(sweeps=4, labels=3)[0].chain, [], []

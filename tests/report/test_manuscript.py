@@ -86,7 +86,7 @@ def test_users_text_stays_text_in_word(tmp_path):
 
 @given(st.text())
 def test_no_text_is_a_command_in_latex(text):
-    ours = r"\\(text[a-z]+|allowbreak)\{\}|\\ensuremath\{[^}]*\}|\\script\{[\w -]+\}"
+    ours = r"\\(text[a-z]+|allowbreak)\{\}|\\ensuremath\{[^}]*\}|\\script\[[\w=]*\]\{[\w -]+\}"
     rest = re.sub(rf"\\[#$%&{{}}_]|{ours}|\\(leavevmode|beginR|endR)", "", escaped(text))
     assert not re.search(r"[\\#$%&_^~\n]", rest) and rest.count("{") == rest.count("}")
 
@@ -103,6 +103,15 @@ def test_latex_sets_the_file_and_its_text_as_it_stands(tmp_path):
         )
     text = "".join((tmp_path / "tables.txt").read_text().split())
     assert "".join(HOSTILE.split()) in text and "*Two" in text and "Table5:Outcomes" in text
+
+
+@pytest.mark.skipif(not shutil.which("xelatex"), reason="no XeLaTeX")
+def test_xelatex_sets_other_scripts_in_cells_and_captions(tmp_path):
+    regression().relabel(["Тревожные", "لا أنام"]).report(tmp_path / "tables.tex")
+    assert r"\script[Script=Arabic]" in (tmp_path / "tables.tex").read_text("utf-8")
+    command = ["xelatex", "-halt-on-error", "tables.tex"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, stdin=subprocess.DEVNULL)
+    assert "Тревожные" in (tmp_path / "tables.aux").read_text("utf-8")
 
 
 @pytest.mark.parametrize("name", ["paper.docx", "tables.tex"])

@@ -4,7 +4,6 @@ import os
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from multiprocessing import get_context
 
 import numpy as np
@@ -14,6 +13,7 @@ import bayeslcr
 from bayeslcr import InputError, Priors
 from bayeslcr.sampling import buffers, loop, threads
 from bayeslcr.sampling.warmup import stages as warmup
+from bayeslcr.sampling.warmup.economy import visiting_doubtful_terms
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayeslcr.ConvergenceWarning")
 
@@ -189,5 +189,5 @@ def test_a_doubtful_term_that_warm_up_gave_up_on_is_tried_again():
     terms[0, 0, 2] = False
     for chain in first.chains:
         chain.tuning.visits[:] = 0.01
-    later = loop._visiting_doubtful_terms(replace(first, draws=first.draws.changed(terms=terms)))
-    assert all(chain.tuning.visits.tolist() == [0.01, 0.01, 1.0] for chain in later.chains)
+    later = visiting_doubtful_terms(first.chains, first.draws.changed(terms=terms))
+    assert all(chain.tuning.visits.tolist() == [0.01, 0.01, 1.0] for chain in later)

@@ -36,6 +36,7 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.setattr(quotas, "_GROUPS", tmp_path)
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 64)
     monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+    monkeypatch.setattr(threads, "processor_quota", quotas.processor_quota.__wrapped__)
 
     def with_files(files):
         for name, text in files.items():
@@ -58,7 +59,7 @@ def test_a_quota_binds(files, machine, monkeypatch):
 @pytest.mark.parametrize("files", [{}, VERSION_1 | {"cpu/cpu.cfs_quota_us": "-1\n"}])
 def test_without_a_quota_every_core_is_used(files, machine):
     machine(files)
-    assert quotas.processor_quota() == math.inf and threads.cores() == 64
+    assert threads.processor_quota() == math.inf and threads.cores() == 64
 
 
 @pytest.mark.parametrize(("left", "count"), [(0, 1), (1e9, 3), (1e12, 64)])

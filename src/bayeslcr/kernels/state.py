@@ -157,7 +157,7 @@ class State(NamedTuple):
 
 @by_reference
 class Tuning(NamedTuple):
-    """The moves' settings. Only warm-up changes them."""
+    """The moves' settings. Kernels change them only in warm-up."""
 
     coefficient_step: Number  # the leapfrog step for the coefficients alone
     joint_step: Number  # and for them with the items' parameters

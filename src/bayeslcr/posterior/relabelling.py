@@ -21,7 +21,7 @@ _FEW_CLASSES = 4
 _PILOT = 60  # draws that settle the first target
 _MOST_ROUNDS = 20
 _SETTLED = 0.002  # the fraction of draws that may still change in the last round
-_PART = 1000  # draws in a thread's task
+_PART = 2**21  # class probabilities in a thread's task; on fewer, threads only wait for each other
 
 
 def relabel(dataset: Dataset, draws: Draws, held: Integers, counts: Iterable[int]) -> Draws:
@@ -31,7 +31,7 @@ def relabel(dataset: Dataset, draws: Draws, held: Integers, counts: Iterable[int
     arrays = {name: getattr(pooled, name).copy() for name in BY_CLASS}
     for classes in set(counts) - {1}:
         which = np.flatnonzero(held == classes)
-        alike = (pooled if len(which) == len(held) else pooled[which]).with_classes(classes)
+        alike = pooled.with_classes(classes)[which if len(which) < len(held) else slice(None)]
         orders = _orders(everyone, alike)
         sizes = np.take_along_axis(alike.shares, orders, axis=1).mean(axis=0)
         orders = orders[:, np.argsort(-sizes, kind="stable")]
@@ -61,15 +61,13 @@ def stephens(classifier: Classifier, draws: Draws, once: bool = False) -> Intege
     With ``once``, the mean is only that of a pilot, and is not improved.
     """
     mean = next(classifier.blocks(draws[-1:]))[0][0]
-    orders = np.zeros(0, np.int64)
+    orders, step = np.zeros(0, np.int64), max(1, _PART // mean.size)
     for subset in [draws.spread(_PILOT), draws] if len(draws) > _PILOT else [draws]:
         previous = None
         for _ in range(_MOST_ROUNDS):
             target = np.log(mean + 1e-12) * classifier.rows.weights
-            parts = [
-                (classifier, subset[at : at + _PART], target) for at in range(0, len(subset), _PART)
-            ]
-            results = run_all(_assign, parts)
+            parts = (subset[at : at + step] for at in range(0, len(subset), step))
+            results = run_all(_assign, [(classifier, part, target) for part in parts])
             orders = np.concatenate([part for part, _ in results])
             mean = np.sum([summed for _, summed in results], axis=0) / len(subset)
             if previous is None:  # If labels hardly ever switch, a closer target changes nothing.

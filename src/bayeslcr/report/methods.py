@@ -348,9 +348,11 @@ def _run(posterior: Posterior) -> list[str]:
         start = "started from many classes"
     thinning = f", one in every {run.thin:,} sweeps," if run.thin > 1 else ""
     each = f"Each of {specification.chains} chains" if specification.chains > 1 else "One chain"
+    is_shared = specification.fixed and posterior.choice and specification.chains > 1
+    shared = ", of which the chains shared the first three fifths" if is_shared else ""
     sentences = [
         f"{each} {start}, and ran {counted(run.sweeps, 'sweep')} after a warm-up of "
-        f"{run.warmup:,}; its last {counted(run.kept, 'draw')}"
+        f"{run.warmup:,}{shared}; its last {counted(run.kept, 'draw')}"
         f"{thinning} "
         f"{'were' if run.kept > 1 else 'was'} kept (seed {specification.seed})."
     ]

@@ -182,9 +182,9 @@ def _odds_ratios(posterior: Posterior, room: _Room) -> str:
     if len(design.terms) > 1:
         title += ", adjusted for every predictor"
     body = table.to_string(line_width=_WIDTH).replace("\\\n", "\n")
-    return "\n".join(
-        filter(None, [_filled(f"{title}, with 95% intervals", 2), body, omitted.strip()])
-    )
+    notes = omitted + ratios.references(shown, [design.columns[at] for at in columns])
+    lines = [_filled(f"{title}, with 95% intervals", 2), body, _filled(notes.strip(), 2)]
+    return "\n".join(filter(None, lines))
 
 
 def _shortened(term: str) -> str:

@@ -96,9 +96,10 @@ def series(words: Iterable[object], most: int = 8) -> str:
 
 
 def class_names(posterior: Posterior) -> list[str]:
-    """The user's names, or else ``Class 1`` and so on."""
+    """The user's names, and ``Class 1`` and so on for those that have only their numbers."""
     return [
-        printable(label) if posterior.names else f"Class {label}" for label in posterior.classes
+        f"Class {label}" if str(label) == str(number) else printable(label)
+        for number, label in enumerate(posterior.classes, start=1)
     ]
 
 

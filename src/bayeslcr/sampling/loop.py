@@ -15,6 +15,7 @@ from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.threads import run_all
+from bayeslcr.sampling.warmup.economy import visiting_doubtful_terms
 from bayeslcr.sampling.warmup.mode_mass import far_behind
 from bayeslcr.sampling.warmup.stages import warm_up_all
 
@@ -80,7 +81,7 @@ class Sampler:
             run, converged = judge(run, last)
             if converged or last:
                 return run
-            run = self._longer(_visiting_doubtful_terms(run))
+            run = self._longer(replace(run, chains=visiting_doubtful_terms(run.chains, run.draws)))
 
     def _longer(self, run: Run) -> Run:
         """The run with its next goal. As it grows, its oldest draws come to count as warm-up."""
@@ -121,16 +122,6 @@ class Sampler:
             restarts=run.restarts + int(behind.sum()),
             repeats=run.repeats + 1,
         )
-
-
-def _visiting_doubtful_terms(run: Run) -> Run:
-    """The run, with any term that it has seen both in and out tried in every sweep from now on."""
-    terms = run.draws.terms
-    doubtful = terms.any(axis=(0, 1)) & ~terms.all(axis=(0, 1))
-    chains = deepcopy(run.chains)
-    for chain in chains:
-        chain.tuning.visits[doubtful] = 1.0
-    return replace(run, chains=chains)
 
 
 def _most_classes(chains: list[Chain] | tuple[Chain, ...]) -> int:

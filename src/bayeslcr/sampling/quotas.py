@@ -6,6 +6,7 @@ Each is infinite where there is none, as on Windows and macOS.
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 import psutil
@@ -20,8 +21,9 @@ _MEMORY_FILES = (
 )
 
 
+@cache
 def processor_quota() -> float:
-    """The cores' worth of time that the control groups allow."""
+    """The cores' worth of time that the control groups allowed when it was first asked."""
     quotas = [math.inf]
     for group in _groups("cpu"):
         for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
@@ -36,9 +38,9 @@ def group_memory_left() -> float:
     """The bytes that the control groups would still grant."""
     left = [math.inf]
     for group in _groups("memory"):
-        for limit, usage, cache in _MEMORY_FILES:
+        for limit, usage, spare in _MEMORY_FILES:
             with suppress(OSError, ValueError):
-                used = int(_read(group, usage)) - _statistic(group, cache)
+                used = int(_read(group, usage)) - _statistic(group, spare)
                 left.append(int(_read(group, limit)) - used)
     return max(0, min(left))
 

@@ -13,7 +13,7 @@ from bayeslcr.kernels.likelihood.rows import pass_rows
 from bayeslcr.kernels.likelihood.slab import FROZEN, KEEP, VALUE
 from bayeslcr.kernels.membership import add_prior_precision, prior_precision
 from bayeslcr.kernels.numerics.arrays import Matrix, Vector
-from bayeslcr.kernels.numerics.jit import kernel
+from bayeslcr.kernels.numerics.jit import boolean, kernel
 from bayeslcr.kernels.numerics.lanes import (
     LANES,
     TILE,
@@ -119,6 +119,19 @@ def _shear(state: State, first: int, directions: Matrix, value: Vector, adding: 
 
 
 @kernel
+def add_term(
+    rng: Generator, rows: Rows, prior: PriorArrays, state: State, work: Work, term: int
+) -> float:
+    """Draw an absent term's coefficients from a kept pass. Returns the proposal's log density."""
+    directions = _directions(rows, prior, state, term)
+    value = np.zeros(len(directions) * state.classes[0])
+    precision, shift = _newton(rows, prior, state, work, term, directions)
+    density = gaussian(rng, precision, shift, value, boolean(True))
+    _shear(state, prior.terms[term], directions, value, boolean(True))
+    return density
+
+
+@kernel
 def flip(
     rng: Generator, rows: Rows, prior: PriorArrays, state: State, work: Work, term: int
 ) -> tuple[float, float]:
@@ -128,15 +141,13 @@ def flip(
     """
     first, classes = prior.terms[term], state.classes[0]
     adding = not state.columns[first]
-    directions = _directions(rows, prior, state, term)
-    value = np.zeros(len(directions) * classes)
     if adding:
-        precision, shift = _newton(rows, prior, state, work, term, directions)
-        density = gaussian(rng, precision, shift, value, adding)
-        _shear(state, first, directions, value, adding)
+        density = add_term(rng, rows, prior, state, work, term)
         likelihood = pass_rows(work.row_pass, rows, state, work, FROZEN | VALUE | KEEP)
         return likelihood, prior.term_odds - density
 
+    directions = _directions(rows, prior, state, term)
+    value = np.zeros(len(directions) * classes)
     for index in range(len(directions)):
         for group in range(classes):
             value[index * classes + group] = state.parameters[

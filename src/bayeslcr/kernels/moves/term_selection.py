@@ -8,9 +8,9 @@ from numpy.random import Generator
 from bayeslcr.kernels.likelihood.rows import freeze, pass_rows
 from bayeslcr.kernels.likelihood.slab import FROZEN, KEEP, VALUE
 from bayeslcr.kernels.membership import coefficient_prior
-from bayeslcr.kernels.moves.outcome import Outcome, unmoved
+from bayeslcr.kernels.moves.outcome import DRAWN, Outcome, unmoved
 from bayeslcr.kernels.moves.prior_scales import set_scale
-from bayeslcr.kernels.moves.term_jumps import flip
+from bayeslcr.kernels.moves.term_jumps import add_term, flip
 from bayeslcr.kernels.numerics.jit import kernel, routine
 from bayeslcr.kernels.numerics.linear import copy
 from bayeslcr.kernels.numerics.variates import accept, uniform_index
@@ -106,14 +106,16 @@ def add_absent_terms(
     """Bring every term in, from the approximation that proposes it. This only starts a chain.
 
     A term that selection left out has a small effect if any, so it starts at the smallest scale.
+    Each enters along what the others don't explain, so one pass serves for all.
     """
-    freeze(rows, state, work)
-    likelihood = math.nan
+    is_kept = False
     for term in range(len(prior.needs)):
         if not _is_in(prior, state, term):
-            if math.isnan(likelihood):
+            if not is_kept:
+                freeze(rows, state, work)
                 pass_rows(work.row_pass, rows, state, work, FROZEN | KEEP)
+                is_kept = True
             if prior.mixed[term]:
                 set_scale(prior, state, term, prior.scale_choices[0])
-            likelihood = flip(rng, rows, prior, state, work, term)[0]
-    return Outcome(0, 0, False, likelihood)
+            add_term(rng, rows, prior, state, work, term)
+    return DRAWN if is_kept else unmoved(work)

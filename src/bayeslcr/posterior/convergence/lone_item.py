@@ -30,7 +30,8 @@ def lone_item_gain(dataset: Dataset, draws: Draws, held: Integers) -> float:
     weights = dataset.weights[rows] * dataset.weights.sum() / dataset.weights[rows].sum()
     design = codebook.design.matrix(dataset.completions.likeliest.iloc[rows])
     gains = []
-    for at in evenly(len(draws), _DRAWS):
+    # Where the rows are only a sample, the draws differ too little to need many.
+    for at in evenly(len(draws), max(2, _DRAWS * len(rows) // len(dataset.counts))):
         draw = draws[at].with_classes(held[at])
         chances = softmax(design @ draw.coefficients.T, axis=1)
         shares = np.average(chances, axis=0, weights=weights)

@@ -44,7 +44,7 @@ def comparison(posterior: Posterior) -> list[Table]:
     if len(table) < 2:
         return []
     if posterior.codebook.survey:
-        note += " Log likelihoods are weighted, and the criteria allow for the design effect."
+        note += " Log likelihoods are weighted, and what is made of them allows for the design."
     shown = [name for name in _COLUMNS if name in table and table[name].notna().any()]
     rows = [
         [

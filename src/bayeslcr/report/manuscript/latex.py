@@ -31,10 +31,16 @@ _SPECIAL = {
     "\N{GREATER-THAN OR EQUAL TO}": r"\ensuremath{\geq}",
 }
 _IDLE_BRACES = re.compile(r"(?<=[-!?,])\{\}(?![-,])")
+_IN_INTERVAL = re.compile(r"(?<=\d), (?=\d|\\ensuremath)")  # where no line should break
 # What pdfLaTeX can set: most Latin letters, and common punctuation.
 _LATIN = re.compile(
     "[ -\u0125\u0128-\u0137\u0139-\u013e\u0141-\u0148\u014a-\u0165\u0168-\u017e"
     "\u2013\u2014\u2018\u2019\u201c\u201d\u2026\u20ac]"
+)
+# Letters of these scripts join or change places only if the font is told which they are.
+_SHAPED = re.compile(
+    "Arabic|Syriac|Hebrew|Devanagari|Bengali|Gurmukhi|Gujarati|Tamil|Telugu|Kannada|Malayalam|"
+    "Sinhala|Thai|Khmer|Myanmar"
 )
 
 _PREAMBLE = rf"""\documentclass[11pt]{{article}}
@@ -53,30 +59,33 @@ _PREAMBLE = rf"""\documentclass[11pt]{{article}}
 _FOR_SCRIPTS = r"""\RequireXeTeX
 \TeXXeTstate=1
 \tracinglostchars=3 % A letter that no font has is an error, and does not just vanish.
-\newcommand{\script}[2]{{\IfFontExistsTF{#1}{\fontspec{#1}}{}#2}}
+\DeclareRobustCommand{\script}[3][]{{\IfFontExistsTF{#2}{\fontspec[#1]{#2}}{}#3}}
 """
 
 
 def escaped(text: str) -> str:
     """Text that LaTeX sets as it stands. Another script gets an installed font that has it."""
     text = unicodedata.normalize("NFC", printable(text))
-    families = [_family(character) for character in text]
+    fonts = [_font(character) for character in text]
     for at in range(1, len(text) - 1):  # A space between two words of a script goes with them.
-        if text[at] == " " and families[at - 1] == families[at + 1]:
-            families[at] = families[at - 1]
+        if text[at] == " " and fonts[at - 1] == fonts[at + 1]:
+            fonts[at] = fonts[at - 1]
     parts = []
-    for family, group in groupby(zip(text, families, strict=True), key=lambda pair: pair[1]):
+    for font, group in groupby(zip(text, fonts, strict=True), key=lambda pair: pair[1]):
         part = "".join(_SPECIAL.get(character, character) for character, _ in group)
         if any(map(is_right_to_left, part)):
             part = rf"\leavevmode\beginR {part}\endR"
-        parts.append(rf"\script{{{family}}}{{{part}}}" if family else _IDLE_BRACES.sub("", part))
+        parts.append(f"{font}{{{part}}}" if font else _IDLE_BRACES.sub("", part))
     return "".join(parts)
 
 
-def _family(character: str) -> str:
+def _font(character: str) -> str:
+    """The command that sets it, or nothing if the document's own font will do."""
     if character in _SPECIAL or _LATIN.fullmatch(character):
         return ""
-    return re.sub(r"[^A-Za-z0-9 -]", "", family_with(character) or FONT)
+    family = re.sub(r"[^A-Za-z0-9 -]", "", family_with(character) or FONT)
+    shaped = _SHAPED.match(unicodedata.name(character, "").title())
+    return rf"\script[{f'Script={shaped[0]}' if shaped else ''}]{{{family}}}"
 
 
 def latex_source(content: Manuscript) -> bytes:
@@ -91,7 +100,7 @@ def latex_source(content: Manuscript) -> bytes:
     ]
     parts += [r"\clearpage", *map(_table, content.tables)]
     body, preamble = "\n\n".join(parts), _PREAMBLE
-    if r"\script{" in body:
+    if r"\script[" in body:
         preamble = f"% !TeX program = xelatex\n{preamble}{_FOR_SCRIPTS}"
     source = f"{preamble}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n".encode()
     return source + source_mark(source)
@@ -141,6 +150,6 @@ def _grid(grid: Grid, caption: str, note: str) -> list[str]:
 
 
 def _entry(entry: Entry) -> str:
-    text = r"\linebreak{}".join(map(escaped, entry.lines))
+    text = _IN_INTERVAL.sub(",~", r"\linebreak{}".join(map(escaped, entry.lines)))
     text = rf"\textbf{{{text}}}" if entry.strong else text
     return rf"\quad {text}" if entry.inset else text

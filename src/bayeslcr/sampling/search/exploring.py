@@ -34,6 +34,7 @@ _ROUNDS = 3
 _ENOUGH_HITS = 3
 _SELECTION_ROUNDS = 3
 _KEPT = 12
+_SAMPLE_ERROR = 10.0  # in the gap between two peaks, that comes of taking a sample of the rows
 _SAMPLE_MARGIN = 40.0  # a mode this far behind in a sample of the rows is not tried on them all
 _TRIED_ON_ALL = 3
 
@@ -75,12 +76,18 @@ class Explorer:
                 found = _distinct(found + reached, self.whole.cells)
                 if len(found) == 1:
                     break
-            if found[0].hits >= _ENOUGH_HITS:
+            if self._hits(found) >= _ENOUGH_HITS:
                 break
         if self.sample is self.whole:
             return found[:_KEPT]
         near = [mode for mode in found if mode.score > found[0].score - _SAMPLE_MARGIN]
         return self._climb(self.whole, near[:_TRIED_ON_ALL], thinned=False)
+
+    def _hits(self, found: list[Mode]) -> int:
+        """The starts that reached the best peak, or one that a sample cannot tell from it."""
+        if self.sample is self.whole:
+            return found[0].hits
+        return sum(mode.hits for mode in found if mode.score > found[0].score - _SAMPLE_ERROR)
 
     def _climb(self, landscape: Landscape, starts: list[Mode], thinned: bool) -> list[Mode]:
         tasks = [(landscape, starts[at::_TASKS], thinned) for at in range(min(_TASKS, len(starts)))]

@@ -1,9 +1,12 @@
-"""What the end of warm-up shows about how often each move is worth making, and for how long."""
+"""What a chain's draws show about how often each move is worth making, and for how long."""
+
+from copy import deepcopy
 
 import numpy as np
 
 from bayeslcr.kernels.state import Tuning
 from bayeslcr.sampling.budget import is_nearly_normal
+from bayeslcr.sampling.chain import Chain
 from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.plan import Rates, schedule, with_labels_every
 from bayeslcr.sampling.problem import Problem
@@ -12,6 +15,7 @@ _SPARE_SHARE = 0.05
 _STEADY = 0.6  # of its median share, above which a small class stays if the data need it
 _FEW_MEMBERS = 50
 _FEW_GIVERS = 30
+_RAREST_VISIT = 0.01
 _IN_DOUBT = 0.05  # the share of draws in which an item is on its rarer side
 _MOST_USEFUL_STEPS = 12  # in a joint trajectory
 _FEWEST_WATCHED = 50  # draws of a chain, from which its correlations say something
@@ -64,6 +68,26 @@ def _label_rate(problem: Problem, draws: Draws, is_smooth: bool) -> int:
     if is_smooth:
         return 20
     return 5 if problem.cells.not_conjugate.any() else 2
+
+
+def rarest_visit(problem: Problem, classes: int) -> float:
+    """The least chance that warm-up may leave a term of being tried in a sweep.
+
+    Only on large data do a few failed flips show that a term's others would fail too.
+    """
+    return _RAREST_VISIT if is_nearly_normal(problem, classes) else 1.0
+
+
+def visiting_doubtful_terms(chains: tuple[Chain, ...], draws: Draws) -> tuple[Chain, ...]:
+    """The chains, trying in every sweep any term that their draws have had both in and out.
+
+    Any fixed chance of a visit keeps the posterior, and each term's is raised at most once.
+    """
+    doubtful = draws.terms.any(axis=(0, 1)) & ~draws.terms.all(axis=(0, 1))
+    chains = deepcopy(chains)
+    for chain in chains:
+        chain.tuning.visits[doubtful] = 1.0
+    return chains
 
 
 def lengthening(problem: Problem, chains: list[Draws]) -> float:

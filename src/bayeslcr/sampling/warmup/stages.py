@@ -39,7 +39,7 @@ def warm_up_all(
         many = min(problem.specification.most_classes, MANY_CLASSES, len(problem.rows.weights))
         starts = zip(streams, cycle([many, 1]), strict=False)
         return run_all(warm_up, [(problem, rng, start) for rng, start in starts], executor)
-    (pilot,) = run_all(_begin, [(problem, streams[0], solutions)], executor)
+    (pilot,) = run_all(_pilot, [(problem, streams[0], solutions)], executor)
     chains = [pilot, *(pilot._replace(rng=rng) for rng in streams[1:])]
     return _lengthened(problem, run_all(_settle, [(problem, own) for own in chains], executor))
 
@@ -48,8 +48,7 @@ def warm_up(
     problem: Problem, rng: Generator, start: Solutions | int, controls: Controls
 ) -> Stretch:
     """Start a chain at the best solution or, if their number is unknown, with so many classes."""
-    stretch = _settle(problem, _begin(problem, rng, start, controls), controls)
-    return _lengthened(problem, [stretch])[0]
+    return tune(problem, _start(problem, rng, start, controls), controls)
 
 
 def tune(problem: Problem, chain: Chain, controls: Controls) -> Stretch:
@@ -58,15 +57,17 @@ def tune(problem: Problem, chain: Chain, controls: Controls) -> Stretch:
     return _lengthened(problem, [stretch])[0]
 
 
-def _begin(problem: Problem, rng: Generator, start: Solutions | int, controls: Controls) -> Chain:
+def _pilot(problem: Problem, rng: Generator, start: Solutions, controls: Controls) -> Chain:
+    return _fit_moves(problem, _start(problem, rng, start, controls), controls)
+
+
+def _start(problem: Problem, rng: Generator, start: Solutions | int, controls: Controls) -> Chain:
     rng = deepcopy(rng)
     if isinstance(start, Solutions):
         with serial_algebra():
-            chain = chain_at(problem, rng, at_mode(problem, start.best, controls), start.rivals)
-    else:
-        chain = chain_at(problem, rng, at_random_labels(problem, rng, start))
-        chain = _form_classes(problem, chain, controls)
-    return _fit_moves(problem, chain, controls)
+            return chain_at(problem, rng, at_mode(problem, start.best, controls), start.rivals)
+    chain = chain_at(problem, rng, at_random_labels(problem, rng, start))
+    return _form_classes(problem, chain, controls)
 
 
 def _fit_moves(problem: Problem, chain: Chain, controls: Controls) -> Chain:

@@ -17,8 +17,8 @@ from bayeslcr.sampling.search.landscape import Mode
 from bayeslcr.sampling.search.solutions import Rival
 from bayeslcr.sampling.search.surface import Surface
 from bayeslcr.sampling.threads import Controls
+from bayeslcr.sampling.warmup.economy import rarest_visit
 
-_RAREST_VISIT = 0.01  # on large data; elsewhere, a few flips say too little of a term's chances
 _QUARTER_TURN, _LONG_TURN = 1.65, 2.8
 
 
@@ -63,7 +63,7 @@ def chain_at(problem: Problem, rng: Generator, state: State, rivals: Sequence[Ri
         joint_frequency=np.ones(1),
         adaptation=np.zeros(1),
         visits=np.ones(terms),
-        rarest_visit=np.array([_RAREST_VISIT if is_nearly_normal(problem, classes) else 1.0]),
+        rarest_visit=np.array([rarest_visit(problem, classes)]),
         sizes=np.ones(classes),
         spread=np.zeros(0),
         spread_places=np.zeros(0, np.int64),
