@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bayeslcr.sampling.search import exploring
+
 ROWS = 60
 LEVEL = 0.001
 
@@ -14,6 +16,7 @@ LEVEL = 0.001
 def calibration(monkeypatch):
     module = importlib.import_module("calibration")
     monkeypatch.setattr(module, "RUN", {"chains": 1, "draws": 15, "warmup": 100})
+    monkeypatch.setattr(exploring, "_MOST_STARTS", 8)
     return module
 
 

@@ -46,6 +46,7 @@ def column_of(name: str, series: pd.Series) -> Column:
 def from_pandas(frame: pd.DataFrame) -> Table:
     """A pandas frame as a table. With several levels of names, the last is used."""
     names = [tidy(name) for name in frame.columns.get_level_values(-1)]
+    frame = pd.DataFrame(frame)  # Without its attrs, which pandas would copy for every column.
 
     @cache
     def load(position: int) -> Column:
