@@ -130,7 +130,7 @@ def main():
     given = parser.parse_args()
     with workers(given) as executor:
         if "polca" in given.peers:
-            table = spread(executor, with_polca, len(SCENARIOS), given.rscript, given.data)
+            table = spread(executor, with_polca, 2, given.rscript, given.data)
             show("poLCA, by simulation", table.round(4).T)
         for rows in (100, 300) if "label.switching" in given.peers else ():
             table = spread(executor, with_label_switching, given.replicates, given.rscript, rows)

@@ -110,8 +110,8 @@ def main():
     parser.add_argument("--max-sweeps", type=int, default=20_000, help="for Tables 2 and 3")
     given = parser.parse_args()
     with workers(given) as executor:
-        for number, truth in SCENARIOS.items():
-            frame = read(given.data, number)
+        for number in COLUMNS:
+            truth, frame = SCENARIOS[number], read(given.data, number)
             best = truth.membership(frame).idxmax(axis=1)
             ceiling = bayeslcr.adjusted_rand_index(best, frame["true_class"])
             modes = executor.map(mode_row, [number] * len(MODES), [frame] * len(MODES), MODES)
