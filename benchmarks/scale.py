@@ -144,7 +144,7 @@ def growth(options):
 def cores(options):
     """One chain over many rows: on one core, on two, and with two threads on one."""
     for allowed, threads in ((1, 1), (2, 2), (1, 2)):
-        settings, limits = {"classes": 3, "chains": 1, "draws": 1600}, {"cores": allowed}
+        settings, limits = {"classes": 3, "chains": 1}, {"cores": allowed}
         found = [
             measured("simulation", [100_000], settings | {"seed": seed}, threads=threads, **limits)
             for seed in seeds(options)
