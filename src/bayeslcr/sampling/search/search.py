@@ -52,7 +52,7 @@ class Search:
         one_class = replace(specification, classes=1, chosen=None)
         like = earlier.problem if earlier else like
         self.problem: Problem = build_problem(dataset, one_class, like)
-        whole = alone = landscape_of(dataset, one_class, self.problem)
+        whole = alone = _landscape(self.problem)
         if dataset.codebook.design.terms:
             alone = landscape_of(without_predictors(dataset), replace(one_class, keep=()))
         traitless = None
@@ -113,9 +113,10 @@ def without_predictors(dataset: Dataset) -> Dataset:
     return replace(dataset, codebook=codebook, predictors=dataset.predictors[grouping])
 
 
-def landscape_of(
-    dataset: Dataset, specification: Specification, like: Problem | None = None
-) -> Landscape:
-    problem = build_problem(dataset, specification, like)
-    selects_items = specification.selects_items
+def landscape_of(dataset: Dataset, specification: Specification) -> Landscape:
+    return _landscape(build_problem(dataset, specification))
+
+
+def _landscape(problem: Problem) -> Landscape:
+    selects_items = problem.specification.selects_items
     return Landscape(problem.cells, problem.rows, problem.prior, selects_items, problem.contrasts)
