@@ -124,7 +124,7 @@ PLAN = {
     "split_merge": Move(
         split_merge.split_merge,
         # A Dirichlet process opens small classes readily, so it has less need of splits.
-        lambda problem: _when(problem.collapsed, 5 if _is_process(problem) else 2),
+        lambda problem: _when(problem.collapsed, 10 if _is_process(problem) else 2),
         _SEATING,
         _COUNT,
     ),
