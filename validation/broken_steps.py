@@ -62,6 +62,13 @@ FAULTS = {
         "sampling/test_moves_record.py",
         "hands_on",
     ),
+    "An excluded item is drawn from the first class's answers alone": (
+        "kernels/items.py",
+        "statistics if included else rows.totals",
+        "statistics",
+        FIXED,
+        "excluded_item",
+    ),
     "Polya-Gamma offsets are not recomputed between classes": (
         "kernels/moves/coefficient_gibbs.py",
         "linear, group)\n            _predict(rows, state, linear, group)",

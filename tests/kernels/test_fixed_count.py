@@ -1,9 +1,11 @@
 """With a fixed number of classes, every sampler and move leaves the exact posterior in place."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
-from exactness import TINY, Case
+from exactness import BOUND, TINY, Case
 
 from bayeslcr import Priors
 from bayeslcr.sampling.chain import move_on
@@ -44,8 +46,31 @@ def test_sweeps_between_the_draws_of_labels(predictors):
     Case(2, "both", predictors).check(sweeps=60_000, labels=3)
 
 
+def test_an_excluded_item_is_drawn_given_everyone():
+    """Between the draws of labels, its probabilities are Dirichlet(1 + the answers' counts)."""
+
+    def worst_error(problem):
+        draws = move_on(problem, chain, 4000, 1, Controls()).draws
+        first = draws.profiles[:, 0, :3]
+        moments = np.column_stack([first, first**2])
+        wanted = np.concatenate([shapes / 10, shapes * (shapes + 1) / (10 * 11)])
+        errors = moments.std(axis=0) / np.sqrt(len(moments))
+        return np.max(np.abs(moments.mean(axis=0) - wanted) / (BOUND * errors))
+
+    case, shapes = Case(2, "items"), 1 + np.bincount(TINY["q1"])[1:]
+    chain = case.sample(sweeps=4)[0].chain
+    chain = chain._replace(schedule={"draw_excluded_items": 1, "move_jointly": 1, "score_rows": 1})
+    chain.state.items[0] = False
+    wrong = case.problem.prior._replace(cells=3 * case.problem.prior.cells)
+    assert worst_error(case.problem) < 1 < worst_error(replace(case.problem, prior=wrong))
+
+
 def test_terms_that_are_visited_seldom_and_unequally():
-    Case(2, "predictors", ["x", "site"]).check(sweeps=100_000, thin=10, visits=[0.15, 0.6])
+    case = Case(2, "predictors", ["x", "site"])
+    options = {"sweeps": 100_000, "thin": 10, "visits": [0.15, 0.6]}
+    case.check(**options)
+    wrong = case.sample(**options, term_odds=case.problem.prior.term_odds + 0.4)
+    assert case.discrepancy(wrong)[0] > 1
 
 
 def test_labels_are_drawn_just_before_the_sweep_that_uses_them():

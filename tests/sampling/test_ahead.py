@@ -8,8 +8,11 @@ from bayeslcr.sampling import ahead
 
 
 @pytest.fixture
-def started(monkeypatch):
-    """The processes that ``start`` makes, on a machine with room for one."""
+def started(tmp_path, monkeypatch):
+    """The processes that ``start`` makes, on a machine with room for one.
+
+    ``tmp_path`` comes first, as pytest may register a clean-up of its own for it.
+    """
     processes = []
     monkeypatch.setattr(ahead, "cores", lambda: 2)
     monkeypatch.setattr(ahead, "free_memory", lambda: (4e9, ""))
