@@ -84,6 +84,7 @@ def coefficient_precision(rows: Rows, prior: PriorArrays, state: State, sizes: V
     respondents = 0.0
     for group in range(classes):
         respondents += sizes[group]
+    part = 1.0 / respondents
     matrix = np.zeros((included * classes, included * classes))
     down = 0
     for column in range(len(state.columns)):
@@ -96,7 +97,7 @@ def coefficient_precision(rows: Rows, prior: PriorArrays, state: State, sizes: V
             for group in range(classes):
                 scale = rows.gram[column, other] * sizes[group]
                 for rival in range(classes):
-                    overlap = (group == rival) - sizes[rival] / respondents
+                    overlap = (group == rival) - sizes[rival] * part
                     matrix[down + group, across + rival] = scale * overlap
             across += classes
         add_prior_precision(prior, state, column, matrix, down)

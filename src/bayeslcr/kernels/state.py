@@ -17,6 +17,7 @@ Classes run along the last axis, padded to a capacity that is a multiple of the 
 from typing import NamedTuple
 
 from bayeslcr.kernels.numerics.arrays import (
+    BitCube,
     ByteMatrix,
     ByteVector,
     Counter,
@@ -29,6 +30,7 @@ from bayeslcr.kernels.numerics.arrays import (
     IntegerVector,
     Matrix,
     Number,
+    SingleCube,
     SingleMatrix,
     SingleVector,
     Vector,
@@ -83,6 +85,17 @@ class IncompleteRows(NamedTuple):
 
 
 @by_reference
+class RoughRows(NamedTuple):
+    """The data in single precision: see ``likelihood/rough/``. Empty, if it can't be used."""
+
+    strips: SingleCube  # (strip, P, row) as ``Rows.tiles``
+    bits: BitCube  # (strip, indicator, byte) whether each row gave the indicator's answer
+    cells: IntegerMatrix  # (indicator, 2) its answer's cell, and that of the item's commonest
+    commonest: IntegerVector  # (M,) those last cells
+    most_classes: int  # for which indicators are quicker than the trie; if 0, there are none
+
+
+@by_reference
 class Rows(NamedTuple):
     """The data. Tiled arrays hold sixteen rows side by side, and zeros after the last row."""
 
@@ -101,6 +114,7 @@ class Rows(NamedTuple):
     tiles: Cube  # (tile, P, 16) the design again, with the weights in place of the intercept
     queue: IntegerMatrix  # (N, 2) for collapsed chains: each row in turn, and if it equals the last
     gram: Matrix  # (P, P) the mean of x x'
+    rough: RoughRows
     links: LinkedRows
     incomplete: IncompleteRows
 
@@ -197,8 +211,9 @@ class RoughWork(NamedTuple):
     node_table: SingleVector
     node_sums: SingleMatrix  # (slab, ...)
     by_cell: SingleVector  # a band for each cell
-    starts: SingleMatrix  # (slab, class) the logs from which each row's look-ups start
-    lines: SingleMatrix  # (slab, ...) see likelihood/rough.py
+    slopes: SingleMatrix  # (indicator + 1, band)
+    starts: SingleMatrix  # (slab, class) the logs from which each row's log L starts
+    lines: SingleMatrix  # (slab, ...) see likelihood/rough/strips.py
 
 
 @by_reference

@@ -14,6 +14,7 @@ from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.kernels.numerics.atomics import read
 from bayeslcr.kernels.numerics.jit import entry, kernel
 from bayeslcr.kernels.numerics.linear import copy
+from bayeslcr.kernels.numerics.references import borrowed
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Tuning, Work
 
 
@@ -125,6 +126,7 @@ def advance(
 
     ``before`` is room to undo a move, and ``imputed`` is room to fill in missing predictors.
     """
+    stream = borrowed(rng)
     weigh_completions(rows, work, state.predictor_shares)
     for sweep in range(len(trace.shares) * thin):
         if read(work.stop, 0):
@@ -144,7 +146,7 @@ def advance(
             if is_fenced:
                 copy_position(state, before)
             seen = imputed if schedule.imputed[move] else rows
-            outcome = make_move(schedule.addresses[move], rng, seen, prior, tuning, state, work)
+            outcome = make_move(schedule.addresses[move], stream, seen, prior, tuning, state, work)
             schedule.proposed[move] += outcome.proposed
             if is_fenced and is_outside(fence, state):
                 copy_position(before, state)

@@ -63,7 +63,7 @@ class Classifier:
         incomplete = lay_out_incomplete(completions, completed, firsts, weights)
         values = cells.in_units(values)
         laid_out = lay_out(
-            cells, answers, values, matrix, summed, summed, groups[firsts], incomplete
+            cells, answers, values, matrix, summed, summed, groups[firsts], incomplete, rough=False
         )
         return cls(cells, laid_out, sets)
 

@@ -14,7 +14,7 @@ from bayeslcr.kernels.items import METHODS, shift, unshift
 from bayeslcr.kernels.likelihood.completions import sum_completions
 from bayeslcr.kernels.likelihood.linked_rows import linked_slab, run_linked_pass
 from bayeslcr.kernels.likelihood.links import FIRST_GROUP, FIRST_LINE
-from bayeslcr.kernels.likelihood.rough import BATCH, rough_slab, run_rough_pass
+from bayeslcr.kernels.likelihood.rough.strips import rough_slab, run_rough_pass
 from bayeslcr.kernels.likelihood.rows import pass_rows, run_pass
 from bayeslcr.kernels.likelihood.slab import (
     BOARD,
@@ -27,7 +27,7 @@ from bayeslcr.kernels.likelihood.slab import (
 from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.kernels.numerics.calls import address
 from bayeslcr.kernels.numerics.lanes import LANES, TILE
-from bayeslcr.kernels.numerics.singles import BAND
+from bayeslcr.kernels.numerics.singles import BAND, STRIP
 from bayeslcr.kernels.state import LinkedWork, RoughWork, Rows, State, Work
 from bayeslcr.sampling.cells import Cells
 
@@ -84,7 +84,7 @@ def new_work(
     slabs = _slabs(count)
     board = np.zeros(len(BOARD), np.int64)
     board[TICKET] = slabs
-    sections = FIRST_COLUMN_SECTION + columns + features
+    sections = FIRST_COLUMN_SECTION + columns + max(features, len(rows.rough.cells))
     is_linked = rows.links.group_count > 0
     whole, part = (run_linked_pass, linked_slab) if is_linked else (run_pass, plain_slab)
     is_rough = passes and families and can_be_rough(rows)
@@ -132,20 +132,21 @@ def _slabs(rows: int) -> int:
 
 
 def can_be_rough(rows: Rows) -> bool:
-    """Whether there is a pass in single precision. A measured item's sums need all their digits."""
-    return not (rows.links.group_count or len(rows.feature_cells) or len(rows.incomplete.base))
+    """Whether the rows are laid out for a pass in single precision."""
+    return len(rows.rough.strips) > 0
 
 
 def _rough_work(rows: Rows, capacity: int, slabs: int) -> RoughWork:
     width, columns = math.ceil(capacity / BAND) * BAND, rows.design.shape[1]
     by_node = math.ceil(len(rows.nodes) * width / TILE) * TILE if slabs else 0
-    tiles = (1 + columns) * width + BATCH * (2 * width + columns)
+    line = (1 + columns + len(rows.rough.cells)) * width * TILE + 2 * width * STRIP
     return RoughWork(
         node_table=aligned((by_node,), np.float32),
         node_sums=aligned((slabs, by_node), np.float32),
         by_cell=aligned((rows.heads[-1] * BAND,), np.float32),
+        slopes=np.zeros((len(rows.rough.cells) + 1, BAND), np.float32),
         starts=np.zeros((slabs, width), np.float32),
-        lines=aligned((slabs, tiles * TILE), np.float32),
+        lines=aligned((slabs, line), np.float32),
     )
 
 

@@ -14,6 +14,7 @@ from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.kernels.numerics.calls import address
 from bayeslcr.kernels.state import State, Tuning
 from bayeslcr.kernels.sweep import Replay, Schedule, Trace, advance
+from bayeslcr.sampling.buffers import aligned
 from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.plan import PLAN, Rates
 from bayeslcr.sampling.problem import Problem
@@ -82,11 +83,14 @@ def move_on(
         divergent=np.zeros(len(names), np.int64),
     )
     trace = _new_trace(state, draws, problem.specification.fixed)
+    slow = aligned(chain.tuning.slow.shape, np.float32)  # Each drift and kick reads it all.
+    slow[:] = chain.tuning.slow
+    tuning = chain.tuning._replace(slow=slow)
     imputed = problem.rows
     if "draw_completions" in names:
         imputed = imputed._replace(design=imputed.design.copy(), tiles=imputed.tiles.copy())
     with controls.work(problem.rows, state.table.shape[1], not problem.collapsed) as work:
-        model = (chain.rng, problem.rows, problem.prior, chain.tuning, state, work)
+        model = (chain.rng, problem.rows, problem.prior, tuning, state, work)
         advance(*model, imputed, schedule, chain.fence, deepcopy(state), replay, trace, thin)
     controls.check()
     counts = np.column_stack([schedule.proposed, schedule.accepted, schedule.divergent]).tolist()

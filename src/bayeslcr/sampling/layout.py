@@ -14,6 +14,7 @@ from bayeslcr.sampling.buffers import aligned, family_codes
 from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.incomplete_layout import all_complete
 from bayeslcr.sampling.linked_layout import NO_LINKS, lay_out_links
+from bayeslcr.sampling.rough_layout import NOT_ROUGH, lay_out_strips
 
 _MOST_NODES = 256  # of one group of items, so that the tables stay in cache
 _ROWS_A_NODE = 6  # a node costs about as much as this many rows save by it
@@ -42,8 +43,12 @@ def lay_out(
     weights: NDArray[np.number],
     groups: NDArray[np.int8] | None = None,
     incomplete: IncompleteRows | None = None,
+    rough: bool = True,
 ) -> Rows:
-    """Rows for the kernels. The ``values`` are in the units of ``cells``. Links need ``groups``."""
+    """Rows for the kernels. The ``values`` are in the units of ``cells``. Links need ``groups``.
+
+    Rows that are only to be classified can do without their ``rough`` copy.
+    """
     design = np.array(design, float, order="C")
     coded = np.flatnonzero(~cells.is_measured)
     heads, sizes = cells.heads[coded], np.diff(cells.heads)[coded]
@@ -59,6 +64,12 @@ def lay_out(
     for head, size, given in zip(heads, sizes, answers.T, strict=True):
         tallies = np.bincount(given + 1, weights, size)[1:]
         totals[head : head + size, 0] = tallies.sum(), *tallies
+    strips = NOT_ROUGH
+    # A measured item's sums need all their digits.
+    if rough and leaves and not len(cells.features) and not (incomplete and len(incomplete.base)):
+        strips = lay_out_strips(
+            answers, [weights, *design.T[1:]], cells.heads, len(nodes), len(leaves)
+        )
     return Rows(
         answers=np.require(answers, np.int8, ["C", "W"]),
         design=design,
@@ -75,6 +86,7 @@ def lay_out(
         tiles=_tiled([weights, *design.T[1:]], len(design), np.float64),
         queue=np.zeros((0, 2), np.int64),
         gram=np.ascontiguousarray(design.T @ (design * weights[:, None]) / weights.sum()),
+        rough=strips,
         links=links,
         incomplete=incomplete or all_complete(len(design)),
     )

@@ -30,7 +30,8 @@ class Checkpoint:
         sampler = fingerprint(Path(families.__file__).parent)
         digest = hashlib.sha256(json.dumps([problem.specification.to_json(), sampler]).encode())
         rows = problem.rows
-        for part in (*rows[:-2], *rows.links, *rows.incomplete, *problem.prior):
+        plain = [part for part in rows if not isinstance(part, tuple)]  # The rough ones follow.
+        for part in (*plain, *rows.links, *rows.incomplete, *problem.prior):
             digest.update(np.ascontiguousarray(part).ravel().view(np.uint8).data)
         self.path = path
         self._key = digest.hexdigest()

@@ -30,6 +30,7 @@ from bayeslcr.kernels.likelihood.slab import (
     TASK,
     clear_sums,
     mix_classes,
+    write_odds,
 )
 from bayeslcr.kernels.numerics.arrays import Vector
 from bayeslcr.kernels.numerics.jit import boolean, inlined, int64, routine
@@ -171,6 +172,7 @@ def linked_slab(rows: Rows, work: Work, slab: int) -> None:
                     inverses[place, member] = 1.0 / in_class
 
         line = slab * work.sums.shape[1]
+        write_odds(rows, work, tile, likelihood, source, here, line)
         mix_classes(
             rows,
             work,

@@ -35,6 +35,8 @@ from bayeslcr.kernels.numerics.lanes import (
 from bayeslcr.kernels.numerics.vectors import Lanes
 from bayeslcr.kernels.state import Rows, Work
 
+_BATCH = 8  # tiles that go through each stage together, so that none waits for its own results
+
 # What a pass does besides finding the class sizes.
 VALUE = 1  # compute the log likelihood
 COUNTS = 2  # find the cells' mean statistics
@@ -42,10 +44,12 @@ KEEP = 4  # leave every row's probabilities in Work.posterior and Work.expected
 FREEZE = 8  # leave L in Work.frozen, and take the classes to be equally likely
 FROZEN = 16  # read L from there, as the items' parameters have not changed
 SLOPES = 32  # find the gradient in the predictors' coefficients
-ROUGH = 64  # with COUNTS, and neither KEEP nor FROZEN: single precision will do
+ROUGH = 64  # with COUNTS and not KEEP, or for STEERING: single precision will do
+STEERING = 128  # only the gradient is wanted, and its small entries need not be right in proportion
 
-# Positions in Work.board. With LOGS the trie holds logs, as products could underflow.
-TICKET, DONE, TASK, CLASSES, COLUMNS, LOGS = BOARD = range(6)
+# Positions in Work.board. With LOGS the trie holds logs, as products could underflow. A
+# rough pass has so many INDICATORS, or none if it uses the trie.
+TICKET, DONE, TASK, CLASSES, COLUMNS, LOGS, INDICATORS = BOARD = range(7)
 
 # A line of Work.sums has four partial sums for each class, in each of these sections: the log
 # likelihood (as the first class's), the class sizes, each included column, and each feature.
@@ -169,6 +173,18 @@ def clear_sums(work: Work, slab: int, features: int) -> None:
 
 
 @inlined
+def write_odds(
+    rows: Rows, work: Work, tile: int, likelihood: Vector, source: int, here: int, line: int
+) -> None:
+    """Write numbers proportional to a tile's pi ``here``, for `mix_classes`."""
+    layers, columns = rows.incomplete.layers, work.board[COLUMNS]
+    if columns > 1 and element(layers, tile + 1) > element(layers, tile):
+        average_odds(work.odds_pass, rows, work, tile, likelihood, source, here, line)
+    else:
+        _prior_odds(rows, work, tile, work.board[CLASSES], columns, here)
+
+
+@inlined
 def mix_classes(
     rows: Rows,
     work: Work,
@@ -187,11 +203,6 @@ def mix_classes(
     tiles, expected, posterior, sums = rows.tiles, work.expected, work.posterior, work.sums
     design, section = tile * tiles.shape[1] * TILE, classes * LANES
     weights = load_tile(tiles, design)
-    layers = rows.incomplete.layers
-    if columns > 1 and element(layers, tile + 1) > element(layers, tile):
-        average_odds(work.odds_pass, rows, work, tile, likelihood, source, here, line)
-    else:
-        _prior_odds(rows, work, tile, classes, columns, here)
     prior_total = joint_total = splat_tile(0.0)
     for at in range(0, classes * TILE, TILE):
         odds = load_tile(expected, here + at)
@@ -252,23 +263,44 @@ def plain_slab(rows: Rows, work: Work, slab: int) -> None:
         for offset in range(node_line, node_line + nodes * width, LANES):
             store(work.node_sums, offset, splat(0.0))
 
-    begin = len(tiles) * slab // len(sums)
-    for tile in range(begin, len(tiles) * (slab + 1) // len(sums)):
-        here = (tile if task & KEEP else begin) * width * TILE  # Unless kept, it stays in cache.
-        source = tile * width * TILE if task & (FREEZE | FROZEN) else here
+    begin, end = len(tiles) * slab // len(sums), len(tiles) * (slab + 1) // len(sums)
+    stride = width * TILE
+    for first in range(begin, end, _BATCH):
+        last = min(first + _BATCH, end)
+        # Unless they are kept, every batch's results take the place of the first's, in cache.
+        heres = 0 if task & KEEP else (begin - first) * stride
+        sources = 0 if task & (FREEZE | FROZEN) else heres
         if not task & FROZEN:
-            for lane in range(0, width, LANES):
-                at = source + lane * TILE
-                _look_up(rows.leaves, tile, work.node_table, lane * nodes, logs, likelihood, at)
-            if logs:
-                table = work.feature_table
-                peak = _from_logs(rows.features, tile, table, classes, likelihood, source)
-                store(work.scales, tile * TILE, peak)
-
-        mix_classes(
-            rows, work, tile, likelihood, source, here, line, task, classes, columns, features, logs
-        )
+            for tile in range(first, last):
+                source = sources + tile * stride
+                for lane in range(0, width, LANES):
+                    at = source + lane * TILE
+                    _look_up(rows.leaves, tile, work.node_table, lane * nodes, logs, likelihood, at)
+                if logs:
+                    table = work.feature_table
+                    peak = _from_logs(rows.features, tile, table, classes, likelihood, source)
+                    store(work.scales, tile * TILE, peak)
+        for tile in range(first, last):
+            source, here = sources + tile * stride, heres + tile * stride
+            write_odds(rows, work, tile, likelihood, source, here, line)
+        for tile in range(first, last):
+            source, here = sources + tile * stride, heres + tile * stride
+            mix_classes(
+                rows,
+                work,
+                tile,
+                likelihood,
+                source,
+                here,
+                line,
+                task,
+                classes,
+                columns,
+                features,
+                logs,
+            )
         if task & COUNTS:
-            for lane in range(0, width, LANES):
-                at, block = here + lane * TILE, node_line + lane * nodes
-                tally_answers(rows, tile, posterior, at, boolean(True), work.node_sums, block)
+            for tile in range(first, last):
+                for lane in range(0, width, LANES):
+                    at, block = heres + tile * stride + lane * TILE, node_line + lane * nodes
+                    tally_answers(rows, tile, posterior, at, boolean(True), work.node_sums, block)

@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.kernels.numerics.arrays import Floats, Matrix, Vector
 from bayeslcr.kernels.numerics.jit import kernel
+from bayeslcr.kernels.numerics.lanes import TILE, element, fma, load_tile, splat_tile, store
 
 
 @kernel
@@ -47,6 +49,49 @@ def solve(factor: Floats, vector: Floats) -> None:
     """Multiply ``vector`` by the inverse of the matrix that has this Cholesky factor."""
     solve_lower(factor, vector)
     solve_upper(factor, vector)
+
+
+@kernel
+def covariance_root(precision: Matrix) -> Matrix:
+    """A and A' side by side, each in whole tiles, where A A' is the inverse of ``precision``.
+
+    With L its Cholesky factor, elimination takes [precision, I] to [L', inverse(L)], and A' is the
+    second of those. A product with it has no long chain of dependent steps, as a solve has.
+    """
+    size = len(precision)
+    width = (size + TILE - 1) // TILE * TILE
+    roots = np.zeros((size, 2 * width))
+    for row in range(size):
+        for column in range(row, size):
+            roots[row, column] = precision[row, column]
+        roots[row, width + row] = 1.0
+    for row in range(size):
+        start, line = row // TILE * TILE, row * 2 * width
+        for at in range(start, width + row + 1, TILE):
+            left = load_tile(roots, line + at)
+            for earlier in range(max(at - width, 0), row):
+                multiple = splat_tile(-element(roots, earlier * 2 * width + row))
+                left = fma(multiple, load_tile(roots, earlier * 2 * width + at), left)
+            store(roots, line + at, left)
+        scale = splat_tile(1.0 / math.sqrt(roots[row, row]))
+        for at in range(line + start, line + width + row + 1, TILE):
+            store(roots, at, scale * load_tile(roots, at))
+    for row in range(size):
+        for column in range(size):
+            roots[row, column] = element(roots, column * 2 * width + width + row)
+    return roots
+
+
+@kernel
+def times_root(roots: Matrix, transposed: bool, vector: Vector, product: Vector) -> None:
+    """Write A or A' times the vector, from a `covariance_root`. ``product`` is whole tiles long."""
+    width = roots.shape[1] // 2
+    for at in range(0, width, TILE):
+        summed, first = splat_tile(0.0), at if transposed else width + at
+        for row in range(len(roots)):
+            factor = splat_tile(element(vector, row))
+            summed = fma(factor, load_tile(roots, row * 2 * width + first), summed)
+        store(product, at, summed)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Named tuples that compiled code passes by reference.
+"""Named tuples that compiled code passes by reference, and a generator that it only borrows.
 
 Numba passes a tuple by value, with seven words or more for each array. For the model's tuples that
 is hundreds of words in every call, which took a third of the compile time.
@@ -14,6 +14,7 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
     infer_getattr,
+    intrinsic,
     lower_getattr_generic,
     models,
     register_model,
@@ -22,6 +23,8 @@ from numba.extending import (
 )
 
 T = TypeVar("T", bound=type)
+
+_intrinsic: Any = intrinsic  # Its hints do not describe calls from compiled code.
 
 REFERENCED: set[type] = set()
 
@@ -76,6 +79,24 @@ def _unbox(kind: Reference, value: Any, c: Any) -> NativeValue:
     return NativeValue(target)
 
 
+@_intrinsic
+def borrowed(typing: Any, rng: Any) -> Any:
+    """A generator that the entry point's caller keeps alive, with no references to count.
+
+    In a kernel that allocates, counting them would cost more than each draw.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _without_owner(context, builder, rng, arguments[0])
+
+    return rng(rng), emit
+
+
+def _without_owner(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    owner = context.data_model_manager[kind].get_field_position("meminfo")
+    return builder.insert_value(value, ir.Constant(value.type.elements[owner], None), owner)
+
+
 @infer_getattr
 class _Fields(AttributeTemplate):
     key = Reference
@@ -90,6 +111,5 @@ def _read_field(context: Any, builder: Any, kind: Reference, pointer: Any, name:
     field = kind.target.types[index]
     value = builder.load(cgutils.gep_inbounds(builder, pointer, 0, index))
     if isinstance(field, types.Array):  # With no owner, it has no references to count.
-        owner = context.data_model_manager[field].get_field_position("meminfo")
-        value = builder.insert_value(value, ir.Constant(value.type.elements[owner], None), owner)
+        value = _without_owner(context, builder, field, value)
     return impl_ret_untracked(context, builder, field, value)

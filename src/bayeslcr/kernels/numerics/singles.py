@@ -1,19 +1,21 @@
 """Vectors in single precision, which has twice the lanes, for sums that need not be exact.
 
-A band has eight classes side by side. A sheet has a band for each of a tile's sixteen rows or, once
-it is turned, a tile for each of the band's classes. The operations of ``lanes.py`` take them too.
+A strip has the rows of several tiles side by side. A band has eight classes, and a sheet has a band
+for each of a tile's sixteen rows. The operations of ``lanes.py`` take them too.
 """
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core.registry import cpu_target
 
 from bayeslcr.kernels.numerics.jit import intrinsic
 from bayeslcr.kernels.numerics.lanes import LANES, TILE
 from bayeslcr.kernels.numerics.vectors import (
     VectorType,
     broadcast,
+    fused,
     inline,
     joined,
     pointer,
@@ -22,7 +24,9 @@ from bayeslcr.kernels.numerics.vectors import (
 )
 
 BAND = 8
+STRIP = 4 * TILE
 
+_TILE_TYPE = ir.VectorType(ir.FloatType(), TILE)
 _BAND_TYPE = ir.VectorType(ir.FloatType(), BAND)
 _SHEET = VectorType(BAND * TILE, 32)
 
@@ -47,9 +51,57 @@ def _loader(size: int) -> Any:
 
 
 # (number): a vector of it.
-single_band, single_tile = map(_splatter, (BAND, TILE))
+single_band, single_tile, single_strip = map(_splatter, (BAND, TILE, STRIP))
 # (array, offset): a vector.
-load_band, load_sheet = map(_loader, (BAND, BAND * TILE))
+load_band, load_strip = map(_loader, (BAND, STRIP))
+
+
+def has_masks() -> bool:
+    """Whether `add_where` is one instruction for each tile here. Otherwise it is several."""
+    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+
+
+def _masks(context: Any, builder: Any, array: Any, bits: Any, offset: Any) -> list[Any]:
+    """A strip's bits by tile, from the bytes at ``offset``. The lowest bit comes first."""
+    kind, masks = ir.VectorType(ir.IntType(8), TILE // 8), []
+    for start in range(0, STRIP // 8, TILE // 8):
+        place = pointer(
+            context, builder, array, bits, builder.add(offset, offset.type(start)), kind
+        )
+        packed = builder.load(place, align=1, typ=kind)
+        masks.append(builder.bitcast(packed, ir.VectorType(ir.IntType(1), TILE)))
+    return masks
+
+
+@intrinsic
+def add_where(typing: Any, bits: Any, offset: Any, strip: Any, addend: Any) -> Any:
+    """The ``addend`` plus the strip's lanes whose bits are set. A tile gets those of every tile."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        masks, sums = (
+            _masks(context, builder, bits, *arguments[:2]),
+            split(builder, arguments[3], TILE),
+        )
+        for at, (mask, tile) in enumerate(
+            zip(masks, split(builder, arguments[2], TILE), strict=True)
+        ):
+            held = sums[at % len(sums)]
+            sums[at % len(sums)] = builder.select(mask, builder.fadd(held, tile), held)
+        return joined(builder, sums)
+
+    return addend(bits, types.intp, strip, addend), emit
+
+
+@intrinsic
+def dot(typing: Any, left: Any, right: Any, addend: Any) -> Any:
+    """A tile, with the products of two strips' tiles added to it."""
+
+    def emit(builder: Any, left: Any, right: Any, summed: Any) -> Any:
+        for pair in zip(split(builder, left, TILE), split(builder, right, TILE), strict=True):
+            summed = fused(builder, *pair, summed)
+        return summed
+
+    return inline(addend(left, left, addend), emit)
 
 
 @intrinsic
@@ -109,27 +161,38 @@ def scatter(typing: Any, table: Any, block: Any, leaves: Any, first: Any, sheet:
     return types.void(table, types.intp, leaves, types.intp, _SHEET), emit
 
 
-@intrinsic
-def by_class(typing: Any, sheet: Any) -> Any:
-    """Turn a sheet of rows. Each round takes the even lanes to the front, and the odd behind."""
+def _tiles(context: Any, builder: Any, array: Any, lines: Any, offset: Any) -> list[Any]:
+    """The places of one tile in each of a band of strips."""
+    offsets = (builder.add(offset, offset.type(lane * STRIP)) for lane in range(BAND))
+    return [pointer(context, builder, array, lines, at, _TILE_TYPE) for at in offsets]
 
-    def emit(builder: Any, x: Any) -> Any:
-        tiles = split(builder, x, TILE)
+
+@intrinsic
+def store_by_class(typing: Any, array: Any, offset: Any, sheet: Any) -> Any:
+    """Write each class of a sheet as a tile, from ``offset`` on and a strip apart.
+
+    Each round takes the even lanes to the front, and the odd behind.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        tiles = split(builder, arguments[2], TILE)
         for _ in range(BAND.bit_length() - 1):
             pairs = list(zip(tiles[::2], tiles[1::2], strict=True))
             orders = range(0, 2 * TILE, 2), range(1, 2 * TILE, 2)
             tiles = [shuffle(builder, *pair, order) for order in orders for pair in pairs]
-        return joined(builder, tiles)
+        for tile, place in zip(tiles, _tiles(context, builder, array, *arguments[:2]), strict=True):
+            builder.store(tile, place, align=4)
 
-    return inline(_SHEET(_SHEET), emit)
+    return types.void(array, types.intp, _SHEET), emit
 
 
 @intrinsic
-def by_row(typing: Any, sheet: Any) -> Any:
-    """Turn it back. Each round deals the front half's lanes in among the back half's."""
+def load_by_row(typing: Any, array: Any, offset: Any) -> Any:
+    """Read such a sheet back. Each round deals the front half's lanes in among the back half's."""
 
-    def emit(builder: Any, x: Any) -> Any:
-        tiles = split(builder, x, TILE)
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        places = _tiles(context, builder, array, *arguments)
+        tiles = [builder.load(place, align=4, typ=_TILE_TYPE) for place in places]
         half, dealt = BAND // 2, [lane // 2 + lane % 2 * TILE for lane in range(2 * TILE)]
         for _ in range(BAND.bit_length() - 1):
             pairs = zip(tiles[:half], tiles[half:], strict=True)
@@ -137,4 +200,4 @@ def by_row(typing: Any, sheet: Any) -> Any:
             tiles = [shuffle(builder, *pair, order) for pair in pairs for order in orders]
         return joined(builder, tiles)
 
-    return inline(_SHEET(_SHEET), emit)
+    return _SHEET(array, types.intp), emit
