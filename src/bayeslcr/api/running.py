@@ -15,7 +15,7 @@ from bayeslcr.errors import InputError
 from bayeslcr.posterior.convergence.rule import Judge
 from bayeslcr.sampling import ahead
 from bayeslcr.sampling.loop import Progress, Sampler
-from bayeslcr.sampling.memory import check_memory, release_memory
+from bayeslcr.sampling.memory import check_memory
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.run import Run
 from bayeslcr.sampling.search.solutions import Solutions
@@ -70,7 +70,6 @@ class Runner:
         ``budget`` lowers the cap on the sweeps. A checkpoint is left in place, for the caller to
         delete once the results are safe.
         """
-        release_memory()
         check_memory(problem)
         kept = Checkpoint(self.checkpoint, problem) if self.checkpoint else None
         keep = kept.offer if kept else lambda run: None

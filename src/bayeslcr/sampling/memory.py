@@ -1,7 +1,4 @@
-"""Whether a run fits in memory, and giving back what is free."""
-
-import contextlib
-import ctypes
+"""Whether a run fits in memory."""
 
 import psutil
 
@@ -13,12 +10,6 @@ from bayeslcr.sampling.quotas import address_space_left, group_memory_left
 from bayeslcr.sampling.threads import THREAD_BYTES, cores
 
 _LIBRARY_BYTES = 150e6  # for what is loaded after the check: the samplers, tables and plots
-
-
-def release_memory() -> None:
-    """Have glibc return what it holds for reuse: after a search of a million rows, 0.4 GB."""
-    with contextlib.suppress(AttributeError, TypeError):  # Other systems have no such function.
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def free_memory() -> tuple[float, str]:

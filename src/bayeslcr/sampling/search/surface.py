@@ -70,8 +70,8 @@ class Surface:
         classes, count, tiles = state.classes[0], len(self.rows.weights), len(self.rows.tiles)
         self.run(state, KEEP)
         kept = self.work.posterior[: tiles * capacity_for(classes) * TILE]
-        chances = kept.reshape(tiles, -1, TILE)[:, :classes].mT.reshape(-1, classes)
-        return chances[:count].copy()
+        chances = kept.reshape(tiles, -1, TILE)[:, :classes].mT.copy()
+        return chances.reshape(-1, classes)[:count]
 
     def coefficient_root(self, state: State) -> tuple[Floats, Floats]:
         """The last pass's class sizes, and a root of the coefficients' covariance given labels."""
