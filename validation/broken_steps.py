@@ -69,6 +69,13 @@ FAULTS = {
         FIXED,
         "excluded_item",
     ),
+    "Labels are drawn from the pass at a refused proposal": (
+        "kernels/moves/labels.py",
+        "math.isnan(likelihood) or work.board[TASK]",
+        "work.board[TASK]",
+        FIXED,
+        "labels_follow",
+    ),
     "Polya-Gamma offsets are not recomputed between classes": (
         "kernels/moves/coefficient_gibbs.py",
         "linear, group)\n            _predict(rows, state, linear, group)",

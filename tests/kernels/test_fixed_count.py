@@ -5,11 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from exactness import BOUND, TINY, Case
+from exactness import BOUND, TINY, Case, unfenced
 
 from bayeslcr import Priors
+from bayeslcr.data.dataset import prepare
+from bayeslcr.model.specification import Specification
+from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.sampling.chain import move_on
+from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.threads import Controls
+from bayeslcr.sampling.warmup.stages import warm_up
 
 PRIORS = {"default": Priors(), "paper": Priors.paper()}
 UNUSUAL = {
@@ -44,6 +49,28 @@ def test_without_predictors(classes, select, sampler):
 @pytest.mark.parametrize("predictors", [[], ["x", "site"]])
 def test_sweeps_between_the_draws_of_labels(predictors):
     Case(2, "both", predictors).check(sweeps=60_000, labels=3)
+
+
+@pytest.mark.parametrize("before", ["draw_items", "move_jointly"])
+def test_labels_follow_the_present_state_whatever_pass_came_before(before):
+    """Rows have 1 to 40 respondents. Each class's count has the mean and variance of their sum."""
+    data = TINY.loc[TINY.index.repeat([1, 1, 2, 5, 1, 14, 40])]
+    dataset = prepare(data, "q*", ["x"])
+    problem = build_problem(dataset, Specification(classes=3, select="none", warmup=100))
+    chain = warm_up(problem, np.random.default_rng(0), unfenced(problem), Controls()).chain
+    chain.tuning.joint_step[0] *= 2  # so that many of its ends are refused
+    chain = chain._replace(schedule={before: 1, "draw_labels": 1})
+    classifier, scores = Classifier.of(dataset), []
+    for _ in range(1500):
+        stretch = move_on(problem, chain, 1, 1, Controls())
+        chain, chances = stretch.chain, classifier.mean(stretch.draws)
+        sizes = chain.state.statistics[len(chain.state.table), :3]
+        assert sizes.sum() == len(data)
+        variances = dataset.counts @ (chances * (1 - chances))
+        gaps = sizes - dataset.counts @ chances
+        scores.append([*gaps, *(gaps**2 - variances)])
+    errors = np.std(scores, axis=0) / np.sqrt(len(scores))
+    assert np.all(np.abs(np.mean(scores, axis=0)) < BOUND * errors)
 
 
 def test_an_excluded_item_is_drawn_given_everyone():

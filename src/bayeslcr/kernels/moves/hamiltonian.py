@@ -17,7 +17,7 @@ from numpy.random import Generator
 from bayeslcr.kernels.density import log_posterior
 from bayeslcr.kernels.items import fill_table, item_prior
 from bayeslcr.kernels.likelihood.rows import freeze, pass_rows
-from bayeslcr.kernels.likelihood.slab import COUNTS, FROZEN, ROUGH, STEERING, VALUE
+from bayeslcr.kernels.likelihood.slab import COUNTS, FROZEN, KEEP, ROUGH, STEERING, VALUE
 from bayeslcr.kernels.membership import coefficient_precision, coefficient_prior
 from bayeslcr.kernels.moves.motion import Motion, drift, kick, kinetic_energy, set_off
 from bayeslcr.kernels.moves.outcome import Outcome
@@ -31,6 +31,7 @@ _MOST_STEPS = 24
 _LONGEST_STEP = 2.0
 _COEFFICIENT_TURN = 2.0  # the mean length of a trajectory of the coefficients alone
 _ACCEPTANCE = 0.9  # at which warm-up aims
+_FEW_ROWS = 8000  # whose probabilities stay in cache, so are kept for a draw of the labels
 _DIVERGENCE = 1000.0  # an error in the energy
 _COEFFICIENT_FREQUENCY = 0.7  # roughly, as not knowing the labels widens their posterior
 
@@ -104,7 +105,8 @@ def _trajectory(
     log_prior = _log_prior(rows, prior, state, work, jointly, gradient)
     energy_before = kinetic_energy(motion) - likelihood - log_prior
     _follow(rows, prior, tuning, state, work, motion, gradient, steering, steps, angle, frequency)
-    likelihood = pass_rows(work.row_pass, rows, state, work, source | VALUE)
+    keeping = KEEP if jointly and len(rows.counts) <= _FEW_ROWS else 0
+    likelihood = pass_rows(work.row_pass, rows, state, work, source | VALUE | keeping)
     log_prior = _log_prior(rows, prior, state, work, jointly, gradient)
     error = kinetic_energy(motion) - likelihood - log_prior - energy_before
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeslcr.kernels.likelihood.rows import count_answers, pass_rows
-from bayeslcr.kernels.likelihood.slab import KEEP, VALUE, tally_answers
+from bayeslcr.kernels.likelihood.slab import KEEP, TASK, VALUE, tally_answers
 from bayeslcr.kernels.moves.outcome import Outcome
 from bayeslcr.kernels.numerics.arrays import Vector
 from bayeslcr.kernels.numerics.jit import boolean, inlined, routine
@@ -14,6 +14,7 @@ from bayeslcr.kernels.numerics.lanes import (
     LANES,
     TILE,
     element,
+    is_below,
     load_tile,
     padded,
     splat,
@@ -39,29 +40,54 @@ def score_rows(
 
 
 @inlined
+def _draw_one_each(
+    rng: Generator, rows: Rows, state: State, tile: int, tails: Vector, members: Vector
+) -> None:
+    """Draw the class of each row's first respondent, given its chance of each class or a later one.
+
+    A row is in a class or a later one if its point lies below that chance.
+    """
+    first, classes = tile * TILE, state.classes[0]
+    count = min(TILE, len(rows.counts) - first)
+    for row in range(TILE):  # The first class's tail is not needed, so the points take its place.
+        tails[row] = rng.random() if row < count and element(rows.counts, first + row) else 2.0
+    points, label = load_tile(tails, 0), splat_tile(0.0)
+    here_on = is_below(points, splat_tile(1.0))
+    for at in range(TILE, classes * TILE, TILE):
+        later = is_below(points, load_tile(tails, at))
+        store(members, at - TILE, here_on - later)
+        label += later
+        here_on = later
+    store(members, (classes - 1) * TILE, here_on)
+    store(tails, 0, label)
+    for row in range(count):
+        state.labels[np.uint64(first + row)] = element(tails, row)
+    store(tails, 0, splat_tile(1.0))
+
+
+@inlined
 def _share_out(
     rng: Generator, rows: Rows, state: State, tile: int, tails: Vector, members: Vector
 ) -> None:
-    """Count each row's respondents in each class, given its chance of that class or a later one.
+    """Count each row's other respondents in each class, given the same chances.
 
     A row with many respondents is shared out by a binomial draw for each class in turn.
     """
     classes = state.classes[0]
     for row in range(min(TILE, len(rows.counts) - tile * TILE)):
-        left = element(rows.counts, tile * TILE + row)
+        left = element(rows.counts, tile * TILE + row) - 1
         if left <= _FEW:
             for _ in range(left):
                 point, group = rng.random(), 0
                 for at in range(TILE + row, classes * TILE, TILE):
                     group += point < element(tails, at)
-                state.labels[tile * TILE + row] = group
                 members[np.uint64(group * TILE + row)] += 1.0
             continue
         for group in range(classes):
             later, at = 0, group * TILE + row
             if left and group < classes - 1:
                 later = binomial(rng, left, element(tails, at + TILE) / element(tails, at))
-            members[at] = left - later
+            members[at] += left - later
             left = later
 
 
@@ -69,8 +95,10 @@ def _share_out(
 def draw_labels(
     rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
 ) -> Outcome:
-    """Draw labels and recount the statistics."""
-    likelihood = pass_rows(work.row_pass, rows, state, work, VALUE | KEEP)
+    """Draw labels and recount the statistics, from the last move's pass if it kept one here."""
+    likelihood = work.log_likelihood[0]
+    if math.isnan(likelihood) or work.board[TASK] != VALUE | KEEP:
+        likelihood = pass_rows(work.row_pass, rows, state, work, VALUE | KEEP)
     classes, statistics, cells = state.classes[0], state.statistics, len(state.table)
     width, columns, features = padded(classes), rows.tiles.shape[1], rows.features.shape[1]
     tails, members = np.zeros(width * TILE), np.zeros(width * TILE)
@@ -87,7 +115,7 @@ def draw_labels(
         for at in range((classes - 1) * TILE, -1, -TILE):
             tail += load_tile(work.posterior, tile * width * TILE + at)
             store(tails, at, tail)
-            store(members, at, splat_tile(0.0))
+        _draw_one_each(rng, rows, state, tile, tails, members)
         _share_out(rng, rows, state, tile, tails, members)
         for lane in range(0, width, LANES):
             block = lane * len(rows.nodes)

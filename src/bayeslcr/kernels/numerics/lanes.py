@@ -143,6 +143,16 @@ def maximum(typing: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def is_below(typing: Any, left: Any, right: Any) -> Any:
+    """1 in the lanes where ``left`` is the smaller, and 0 in the others."""
+
+    def emit(builder: Any, x: Any, y: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", x, y), filled(x, 1.0), filled(x, 0.0))
+
+    return inline(left(left, left), emit)
+
+
+@intrinsic
 def fold(typing: Any, vector: Any) -> Any:
     """Four lanes with the same sum as a tile."""
     return inline(VectorType(LANES, vector.bits)(vector), lambda b, x: _halved(b, x, LANES))

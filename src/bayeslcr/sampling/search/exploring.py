@@ -133,18 +133,17 @@ def _scored(landscape: Landscape, surface: Surface, mode: Mode, tolerance: float
 def _distinct(modes: list[Mode], cells: Cells) -> list[Mode]:
     """Best first, with the hits of those that are one peak added up."""
     kept: list[Mode] = []
+    looks: list[Floats] = []
     for mode in sorted(modes, key=lambda mode: -mode.score):
+        look = _mean_squares(mode, cells)
         level = (at for at, other in enumerate(kept) if other.score - mode.score < SAME)
-        twin = next((at for at in level if _look_alike(kept[at], mode, cells)), None)
+        twin = next((at for at in level if np.abs(looks[at] - look).max() < _ALIKE), None)
         if twin is None:
             kept.append(mode)
+            looks.append(look)
         else:
             kept[twin] = replace(kept[twin], hits=kept[twin].hits + mode.hits)
     return kept
-
-
-def _look_alike(one: Mode, other: Mode, cells: Cells) -> bool:
-    return bool(np.abs(_mean_squares(one, cells) - _mean_squares(other, cells)).max() < _ALIKE)
 
 
 def _mean_squares(mode: Mode, cells: Cells) -> Floats:

@@ -4,6 +4,7 @@ from copy import deepcopy
 
 import numpy as np
 
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.kernels.state import Tuning
 from bayeslcr.sampling.budget import is_nearly_normal
 from bayeslcr.sampling.chain import Chain
@@ -60,14 +61,25 @@ def _has_rare_answers(problem: Problem, draws: Draws) -> bool:
 def _label_rate(problem: Problem, draws: Draws, is_smooth: bool) -> int:
     """The sweeps from one draw of the labels to the next, where the joint move does the rest.
 
-    Labels serve to select items, and to reach the tails of a posterior that is not smooth.
+    Labels serve to select items, and to reach the tails of a posterior that is not smooth. But
+    they dilute a trajectory's overshoot, which makes means more accurate where it happens.
     """
     included = draws.items.mean(axis=0)
     if np.any(np.minimum(included, 1 - included) > _IN_DOUBT):
         return 1
     if is_smooth:
         return 20
-    return 5 if problem.cells.not_conjugate.any() else 2
+    if problem.cells.not_conjugate.any():
+        return 5
+    is_slow = len(draws) >= _FEWEST_WATCHED and _correlations([draws], 1).max() > 0
+    return 1 if is_slow else 2
+
+
+def _correlations(chains: list[Draws], lag: int) -> Floats:
+    """By class, in order of size, that of its share with the one so many draws before."""
+    shares = np.stack([np.sort(draws.shares, axis=1) for draws in chains], axis=1)
+    gaps = shares - shares.mean(axis=0)  # (draw, chain, class)
+    return (gaps[lag:] * gaps[:-lag]).sum(axis=(0, 1)) / ((gaps**2).sum(axis=(0, 1)) + 1e-20)
 
 
 def rarest_visit(problem: Problem, classes: int) -> float:
@@ -98,10 +110,7 @@ def lengthening(problem: Problem, chains: list[Draws]) -> float:
     """
     if any(len(draws) < _FEWEST_WATCHED or _has_spare_class(problem, draws) for draws in chains):
         return 1.0
-    shares = np.stack([np.sort(draws.shares, axis=1) for draws in chains], axis=1)
-    gaps = shares - shares.mean(axis=0)  # (draw, chain, class)
-    variances = (gaps**2).sum(axis=(0, 1)) + 1e-20
-    first, second = ((gaps[lag:] * gaps[:-lag]).sum(axis=(0, 1)) / variances for lag in (1, 2))
+    first, second = _correlations(chains, 1), _correlations(chains, 2)
     lasting = np.minimum(first, second).max()  # It is about the square of that cosine.
     if lasting < _STICKY:
         return 1.0
