@@ -35,9 +35,8 @@ def fits(request, frames):
 
 
 def assert_same(first, second, **tolerance):
-    """The draws agree to single precision, in which the Hamiltonian moves steer."""
     first, second = pd.DataFrame(first), pd.DataFrame(second)
-    pd.testing.assert_frame_equal(first, second, **{"rtol": 1e-4, "atol": 1e-6} | tolerance)
+    pd.testing.assert_frame_equal(first, second, **{"rtol": 1e-6, "atol": 1e-8} | tolerance)
 
 
 AGGREGATES = {

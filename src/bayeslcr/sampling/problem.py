@@ -20,6 +20,7 @@ from bayeslcr.sampling.prior_arrays import prior_arrays
 
 MANY_CLASSES = 15  # where half of the chains start when the count is unknown
 MAX_COEFFICIENTS = 1000  # classes by design columns; each sweep factorises a matrix of this order
+_DIGITS = 9  # of a standardised predictor
 
 
 @dataclass(frozen=True)
@@ -102,12 +103,16 @@ def _layout_options(specification: Specification) -> tuple[object, ...]:
 
 
 def scaled_design(dataset: Dataset, specification: Specification) -> tuple[Floats, Floats]:
-    """Every completion's line of the design on the prior's scale, and ``Problem.to_user``."""
+    """Every completion's line of the design on the prior's scale, and ``Problem.to_user``.
+
+    Rounding error is taken off, so that other units, or counts for copies, give the same draws.
+    """
     design, completions = dataset.codebook.design, dataset.completions
     if specification.priors.kind == "paper":
         return design.matrix(completions.frame), np.eye(len(design.columns))
     weights = dataset.weights[completions.rows] * completions.chances()
-    return standardise(design, completions.frame, weights)
+    matrix, to_user = standardise(design, completions.frame, weights)
+    return matrix.round(_DIGITS, out=matrix), to_user
 
 
 def _check(dataset: Dataset, specification: Specification) -> None:
