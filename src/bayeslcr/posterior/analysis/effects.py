@@ -28,7 +28,8 @@ from bayeslcr.posterior.small_groups import inner_bounds, rare, tally
 from bayeslcr.posterior.tables import ordered_index
 from bayeslcr.sampling.threads import serial_algebra
 
-_DRAWS = 1000
+_DRAWS = 4000  # with a quarter as many, an interval's end is off by an eighth of an sd
+_CURVE_DRAWS = 1000
 _SAMPLE = 300
 _BLOCK = 2**17
 _GRID = 25
@@ -48,9 +49,9 @@ class _Averager:
     Under a survey's design, the draws are followed by the contrasts of the average itself.
     """
 
-    def __init__(self, posterior: Posterior, over: list[str]) -> None:
+    def __init__(self, posterior: Posterior, over: list[str], most: int = _DRAWS) -> None:
         self.design = posterior.codebook.design
-        draws = posterior.attachments.withheld.described(posterior.adjusted.spread(_DRAWS))
+        draws = posterior.attachments.withheld.described(posterior.adjusted.spread(most))
         self.coefficients = draws.coefficients
         if not self.coefficients.shape[1]:
             raise InputError("Every class of this fit is too small to describe.")
@@ -202,7 +203,7 @@ def _mean(
 
 
 def class_probabilities(posterior: Posterior, at: object) -> pd.DataFrame:
-    return _at_points(posterior, read_points(posterior.codebook.design, at))
+    return _at_points(posterior, read_points(posterior.codebook.design, at), _DRAWS)
 
 
 def probability_curve(posterior: Posterior, name: str) -> pd.DataFrame:
@@ -210,7 +211,7 @@ def probability_curve(posterior: Posterior, name: str) -> pd.DataFrame:
     if not (grid := curve_points(posterior, variable)):
         raise InputError(f"Too few respondents differ in {quoted(variable.name)} to draw a curve.")
     index = pd.Index(grid, name=variable.name)
-    return _at_points(posterior, pd.DataFrame({variable.name: grid}, index))
+    return _at_points(posterior, pd.DataFrame({variable.name: grid}, index), _CURVE_DRAWS)
 
 
 def curve_points(posterior: Posterior, variable: Variable) -> list[str] | list[float]:
@@ -248,7 +249,7 @@ def _by_class(
     return averager.estimates(values, described, bounds).reindex(classes)
 
 
-def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
+def _at_points(posterior: Posterior, points: pd.DataFrame, draws: int) -> pd.DataFrame:
     others = [
         variable.name
         for variable in posterior.codebook.design.variables
@@ -259,7 +260,7 @@ def _at_points(posterior: Posterior, points: pd.DataFrame) -> pd.DataFrame:
             "This fit was saved with rows=False, so it cannot average over its respondents. "
             f"Give values for {listed(others)} too."
         )
-    averager = _Averager(posterior, others)
+    averager = _Averager(posterior, others, draws)
     classes = posterior.classes
     records = points.to_dict("records")
     with serial_algebra():
