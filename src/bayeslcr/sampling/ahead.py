@@ -29,6 +29,11 @@ _MOVES = [
     "move_coefficients",
     "select_terms",
     "jump_scales",
+    # While the first process compiles the splits and merges of an inferred number.
+    "select_items",
+    "draw_items",
+    "draw_scales",
+    "birth_death",
     "add_absent_terms",
 ]
 
