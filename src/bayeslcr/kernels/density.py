@@ -3,26 +3,31 @@
 from bayeslcr.kernels.items import item_gradient, item_prior
 from bayeslcr.kernels.likelihood.rows import collect_slopes, pass_rows
 from bayeslcr.kernels.likelihood.slab import COUNTS, ROUGH, SLOPES, VALUE
-from bayeslcr.kernels.membership import coefficient_prior
+from bayeslcr.kernels.membership import add_prior_gradient, coefficient_prior
 from bayeslcr.kernels.numerics.arrays import Matrix
 from bayeslcr.kernels.numerics.jit import kernel
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Work
 
 
 @kernel
+def log_prior(rows: Rows, prior: PriorArrays, state: State, work: Work, task: int) -> float:
+    """That of the included coefficients and, if ``task`` has COUNTS, items too."""
+    value = coefficient_prior(prior, state)
+    return value + item_prior(rows, prior, state, work) if task & COUNTS else value
+
+
+@kernel
 def log_posterior(
     rows: Rows, prior: PriorArrays, state: State, work: Work, task: int, gradient: Matrix
 ) -> tuple[float, float]:
-    """Write the gradient in the included coefficients and, if ``task`` has COUNTS, items too.
+    """Write the gradient in those same parameters.
 
-    If it has VALUE, returns the log likelihood, and the log prior of those same parameters.
+    If ``task`` has VALUE, returns the log likelihood and the log prior.
     """
     address = work.rough_row_pass if task & ROUGH else work.row_pass
     likelihood = pass_rows(address, rows, state, work, task | SLOPES)
     collect_slopes(state, work, gradient)
-    log_prior = coefficient_prior(prior, state, gradient)
+    add_prior_gradient(prior, state, gradient)
     if task & COUNTS:
         item_gradient(rows, prior, state, work, gradient)
-        if task & VALUE:
-            log_prior += item_prior(rows, prior, state, work)
-    return likelihood, log_prior
+    return likelihood, (log_prior(rows, prior, state, work, task) if task & VALUE else 0.0)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bayeslcr.kernels.numerics.arrays import Matrix, Vector
-from bayeslcr.kernels.numerics.jit import kernel
+from bayeslcr.kernels.numerics.jit import inlined, kernel
 from bayeslcr.kernels.state import PriorArrays, Rows, State
 
 
@@ -22,35 +22,59 @@ def _baseline_precision(prior: PriorArrays, state: State, column: int) -> float:
     return prior.pinning[column] / (scale * scale)
 
 
+@inlined
+def _gap(prior: PriorArrays, state: State, column: int, group: int) -> float:
+    """A coefficient, less its prior mean given the baseline's."""
+    coefficients, baseline = state.parameters[len(state.table) + column], state.baseline[0]
+    if group == baseline:
+        return coefficients[group]
+    return coefficients[group] - (prior.mean[column] + prior.anchor * coefficients[baseline])
+
+
 @kernel
-def coefficient_prior(prior: PriorArrays, state: State, gradient: Matrix) -> float:
-    """The normalised log prior of the included coefficients. Adds its gradient to ``gradient``."""
-    classes, baseline = state.classes[0], state.baseline[0]
-    value = 0.0
+def coefficient_prior(prior: PriorArrays, state: State) -> float:
+    """The normalised log prior of the included coefficients."""
+    classes, value = state.classes[0], 0.0
     for column in range(len(state.columns)):
         if not state.columns[column]:
             continue
-        coefficients = state.parameters[len(state.table) + column]
-        slopes = gradient[len(state.table) + column]
         if column == 0 and not prior.anchor:  # The logs of Gamma(share, 1) weights.
             for group in range(classes):
-                weight = math.exp(coefficients[group])
-                value += prior.share * coefficients[group] - weight - math.lgamma(prior.share)
-                slopes[group] += prior.share - weight
+                logged = state.parameters[len(state.table), group]
+                value += prior.share * logged - math.exp(logged) - math.lgamma(prior.share)
             continue
         for_baseline = _baseline_precision(prior, state, column)
         for_others = prior_precision(prior, state, column)
         value += 0.5 * math.log(for_baseline / math.tau)
         value += 0.5 * math.log(for_others / math.tau) * (classes - 1)
         for group in range(classes):
-            gap, precision = coefficients[group], for_baseline
-            if group != baseline:
-                precision = for_others
-                gap -= prior.mean[column] + prior.anchor * coefficients[baseline]
-                slopes[baseline] += prior.anchor * precision * gap
+            precision = for_baseline if group == state.baseline[0] else for_others
+            gap = _gap(prior, state, column, group)
             value -= 0.5 * precision * gap * gap
-            slopes[group] -= precision * gap
     return value
+
+
+@kernel
+def add_prior_gradient(prior: PriorArrays, state: State, gradient: Matrix) -> None:
+    """Add that of `coefficient_prior`."""
+    classes, baseline = state.classes[0], state.baseline[0]
+    for column in range(len(state.columns)):
+        if not state.columns[column]:
+            continue
+        slopes = gradient[len(state.table) + column]
+        if column == 0 and not prior.anchor:
+            for group in range(classes):
+                slopes[group] += prior.share - math.exp(state.parameters[len(state.table), group])
+            continue
+        for_baseline = _baseline_precision(prior, state, column)
+        for_others = prior_precision(prior, state, column)
+        for group in range(classes):
+            gap = _gap(prior, state, column, group)
+            if group == baseline:
+                slopes[group] -= for_baseline * gap
+            else:
+                slopes[baseline] += prior.anchor * for_others * gap
+                slopes[group] -= for_others * gap
 
 
 @kernel

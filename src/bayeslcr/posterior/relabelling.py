@@ -1,8 +1,8 @@
 """Giving each class the same label in every draw of every chain (Stephens 2000)."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.sampling.draws import BY_CLASS, Draws, evenly
+from bayeslcr.sampling.draws import Draws, evenly
 from bayeslcr.sampling.layout import some_rows
 from bayeslcr.sampling.threads import Controls, run_all
 
@@ -28,17 +28,14 @@ def relabel(dataset: Dataset, draws: Draws, held: Integers, counts: Iterable[int
     """The draws with classes aligned and ordered by size, among those that hold each count."""
     pooled, held = draws.pooled(), held.ravel()
     everyone = Classifier.of(dataset, evenly(len(dataset.counts), _CANDIDATES))
-    arrays = {name: getattr(pooled, name).copy() for name in BY_CLASS}
+    places = np.tile(np.arange(pooled.shares.shape[1]), (len(held), 1))  # (draw, place) its class
     for classes in set(counts) - {1}:
         which = np.flatnonzero(held == classes)
         alike = pooled.with_classes(classes)[which if len(which) < len(held) else slice(None)]
         orders = _orders(everyone, alike)
         sizes = np.take_along_axis(alike.shares, orders, axis=1).mean(axis=0)
-        orders = orders[:, np.argsort(-sizes, kind="stable")]
-        for array in arrays.values():
-            array[which, :classes] = array[which[:, None], orders]
-    shaped = {name: array.reshape(getattr(draws, name).shape) for name, array in arrays.items()}
-    return replace(draws, **shaped)
+        places[which, :classes] = orders[:, np.argsort(-sizes, kind="stable")]
+    return draws.reordered(places.reshape(draws.shares.shape))
 
 
 def _orders(everyone: Classifier, draws: Draws) -> Integers:
@@ -61,15 +58,12 @@ def stephens(classifier: Classifier, draws: Draws, once: bool = False) -> Intege
     With ``once``, the mean is only that of a pilot, and is not improved.
     """
     mean = next(classifier.blocks(draws[-1:]))[0][0]
-    orders, step = np.zeros(0, np.int64), max(1, _PART // mean.size)
+    orders = np.zeros(0, np.int64)
     for subset in [draws.spread(_PILOT), draws] if len(draws) > _PILOT else [draws]:
-        previous = None
+        previous, assign = None, _assigner(classifier, subset)
         for _ in range(_MOST_ROUNDS):
-            target = np.log(mean + 1e-12) * classifier.rows.weights
-            parts = (subset[at : at + step] for at in range(0, len(subset), step))
-            results = run_all(_assign, [(classifier, part, target) for part in parts])
-            orders = np.concatenate([part for part, _ in results])
-            mean = np.sum([summed for _, summed in results], axis=0) / len(subset)
+            orders, summed = assign(np.log(mean + 1e-12) * classifier.rows.weights)
+            mean = summed / len(subset)
             if previous is None:  # If labels hardly ever switch, a closer target changes nothing.
                 is_settled = once or _hardly_switch(orders)
             else:
@@ -80,29 +74,54 @@ def stephens(classifier: Classifier, draws: Draws, once: bool = False) -> Intege
     return orders
 
 
-def _assign(
-    classifier: Classifier, draws: Draws, target: Floats, controls: Controls
-) -> tuple[Integers, Floats]:
-    classes, summed = len(target), np.zeros_like(target)
-    orders = []
-    for block, _ in classifier.blocks(draws):
-        controls.check()
-        flat = block.reshape(-1, block.shape[2])
-        gains = (flat @ target.T).reshape(-1, classes, classes)  # (draw, class, place)
-        places = gains.argmax(axis=2)
-        clashing = np.any(np.sort(places, axis=1) != np.arange(classes), axis=1)
+class _Assignment(NamedTuple):
+    orders: Integers  # (draw, place)
+    summed: Floats  # (place, row) the class probabilities, over the draws
+
+
+def _assigner(classifier: Classifier, draws: Draws) -> Callable[[Floats], _Assignment]:
+    """What assigns these draws' classes to the places of a (place, row) target.
+
+    Few probabilities are kept from round to round. Many are computed anew, on every core.
+    """
+    step = max(1, _PART // (draws.shares.shape[1] * len(classifier.rows.weights)))
+    if len(draws) <= step:
+        blocks = [block for block, _ in classifier.blocks(draws)]
+        return lambda target: _joined([_assign(block, target) for block in blocks])
+
+    def assign_part(first: int, target: Floats, controls: Controls) -> _Assignment:
+        assignments = []
+        for block, _ in classifier.blocks(draws[first : first + step]):
+            controls.check()
+            assignments.append(_assign(block, target))
+        return _joined(assignments)
+
+    firsts = range(0, len(draws), step)
+    return lambda target: _joined(run_all(assign_part, [(first, target) for first in firsts]))
+
+
+def _joined(parts: list[_Assignment]) -> _Assignment:
+    orders, sums = zip(*parts, strict=True)
+    return _Assignment(np.concatenate(orders), np.sum(sums, axis=0))
+
+
+def _assign(chances: Floats, target: Floats) -> _Assignment:
+    """From (draw, class, row) probabilities."""
+    classes, flat = len(target), chances.reshape(-1, chances.shape[2])
+    gains = (flat @ target.T).reshape(-1, classes, classes)  # (draw, class, place)
+    places = gains.argmax(axis=2)
+    clashing = np.any(np.sort(places, axis=1) != np.arange(classes), axis=1)
+    if clashing.any():
         places[clashing] = _best_places(gains[clashing])
-        summed += np.eye(classes)[places.ravel()].T @ flat
-        orders.append(np.argsort(places, axis=1))
-    return np.concatenate(orders), summed
+    summed = np.eye(classes).take(places.ravel(), axis=0).T @ flat
+    return _Assignment(np.argsort(places, axis=1), summed)
 
 
 def _best_places(gains: Floats) -> Integers:
     """By draw, each class's place in the best assignment. With few classes, all are tried."""
     classes = gains.shape[1]
     if classes > _FEW_CLASSES:
-        best = [linear_sum_assignment(own, maximize=True)[1] for own in gains]
-        return np.array(best, np.int64).reshape(-1, classes)
+        return np.array([linear_sum_assignment(losses)[1] for losses in -gains], np.int64)
     every = np.array(list(permutations(range(classes))))
     return every[gains[:, np.arange(classes), every].sum(axis=2).argmax(axis=1)]
 
@@ -119,5 +138,5 @@ def _telling_rows(everyone: Classifier, pivot: Draws, most: int) -> Classifier:
         sample = members[evenly(len(members), most // len(groups))]
         weights[sample] = rows.weights[sample] * len(members) / len(sample)
     kept = np.flatnonzero(weights)
-    fewer = some_rows(everyone.cells, rows, kept, weights[kept])
+    fewer = some_rows(everyone.cells, rows, kept, weights[kept], rough=False)
     return Classifier(everyone.cells, fewer, np.arange(len(kept)))

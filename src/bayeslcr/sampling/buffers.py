@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -227,6 +228,17 @@ def _addresses(family: Parameters) -> list[int]:
 def aligned(shape: tuple[int, ...], kind: type = np.float64) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
-    room: NDArray[Any] = np.zeros(size + 16, kind)
+    room: NDArray[Any] = np.zeros(size + 64, kind)
     start = -room.ctypes.data % 64 // room.itemsize
     return room[start : start + size].reshape(shape)
+
+
+def tiled(
+    columns: Sequence[NDArray[Any]], count: int, kind: type, width: int = TILE
+) -> NDArray[Any]:
+    """(tile, column, row in the tile) for columns of ``count`` rows, with zeros after the last."""
+    spare = -count % width
+    tiles = aligned(((count + spare) // width, len(columns), width), kind)
+    for at, column in enumerate(columns):
+        tiles[:, at] = np.pad(column, (0, spare)).reshape(-1, width)
+    return tiles

@@ -184,20 +184,23 @@ class Cells:
     def tables_of(self, base: Distributions, effects: Floats) -> Floats:
         count, classes, _ = base.profiles.shape
         tables = np.zeros((count, self.heads[-1], classes))
-        tables[:, self.answers] = np.log(np.maximum(base.profiles, np.float32(1e-37))).mT
-        for at, (family, cells, unit) in enumerate(self.measures):
-            mean = (base.means[..., at] - unit.centre) / unit.scale
-            tables[:, cells] = family.table(mean, base.sds[..., at] / unit.scale).swapaxes(0, 1)
-        tables[:, self.first_effect :] = (effects / self.effect_units)[..., None]
+        self._write_tables(base, effects, tables)
         return tables
 
     def pack(self, draws: Draws, capacity: int) -> Floats:
         """(draw, C + P, capacity) those tables, and then the draws' coefficients."""
         count, classes, columns = draws.coefficients.shape
         packed = np.zeros((count, self.heads[-1] + columns, capacity))
-        packed[:, : self.heads[-1], :classes] = self.tables(draws)
+        self._write_tables(draws.base, draws.effects, packed[:, : self.heads[-1], :classes])
         packed[:, self.heads[-1] :, :classes] = draws.coefficients.mT
         return packed
+
+    def _write_tables(self, base: Distributions, effects: Floats, tables: Floats) -> None:
+        tables[:, self.answers] = np.log(np.maximum(base.profiles, np.float32(1e-37))).mT
+        for at, (family, cells, unit) in enumerate(self.measures):
+            mean = (base.means[..., at] - unit.centre) / unit.scale
+            tables[:, cells] = family.table(mean, base.sds[..., at] / unit.scale).swapaxes(0, 1)
+        tables[:, self.first_effect :] = (effects / self.effect_units)[..., None]
 
 
 def _measured_families(items: tuple[Item, ...]) -> list[Measured]:

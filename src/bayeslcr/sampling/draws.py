@@ -71,6 +71,16 @@ class Draws:
         """At most so many draws, evenly spaced."""
         return self if len(self) <= most else self[evenly(len(self), most)]
 
+    def reordered(self, orders: Integers) -> "Draws":
+        """With each draw's classes in a new order. ``orders`` has the shape of the shares."""
+        classes = orders.shape[-1]
+        lines = orders + np.arange(0, orders.size, classes).reshape(*orders.shape[:-1], 1)
+        arrays = self.arrays()
+        for name in BY_CLASS:
+            by_line = arrays[name].reshape(orders.size, *arrays[name].shape[orders.ndim :])
+            arrays[name] = by_line.take(lines, axis=0)
+        return Draws(**arrays)
+
     def with_classes(self, classes: int) -> "Draws":
         """The class axis cut or padded to this length."""
         arrays, axis = self.arrays(), self.occupied.ndim

@@ -1,6 +1,5 @@
 """Coded data as the arrays that kernels take."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.numerics.lanes import LANES, TILE
 from bayeslcr.kernels.state import IncompleteRows, Rows
-from bayeslcr.sampling.buffers import aligned, family_codes
+from bayeslcr.sampling.buffers import family_codes, tiled
 from bayeslcr.sampling.cells import Cells
 from bayeslcr.sampling.incomplete_layout import all_complete
 from bayeslcr.sampling.linked_layout import NO_LINKS, lay_out_links
@@ -47,7 +46,7 @@ def lay_out(
 ) -> Rows:
     """Rows for the kernels. The ``values`` are in the units of ``cells``. Links need ``groups``.
 
-    Rows that are only to be classified can do without their ``rough`` copy.
+    Rows on which nothing will climb or steer can do without their ``rough`` copy.
     """
     design = np.array(design, float, order="C")
     coded = np.flatnonzero(~cells.is_measured)
@@ -80,10 +79,10 @@ def lay_out(
         families=family_codes(cells),
         totals=totals,
         nodes=nodes,
-        leaves=_tiled(leaves, len(design), np.int32),
+        leaves=tiled(leaves, len(design), np.int32),
         feature_cells=cells.features,
-        features=_tiled(features, len(design), np.float64),
-        tiles=_tiled([weights, *design.T[1:]], len(design), np.float64),
+        features=tiled(features, len(design), np.float64),
+        tiles=tiled([weights, *design.T[1:]], len(design), np.float64),
         queue=np.zeros((0, 2), np.int64),
         gram=np.ascontiguousarray(design.T @ (design * weights[:, None]) / weights.sum()),
         rough=strips,
@@ -99,7 +98,7 @@ def values_of(cells: Cells, rows: Rows) -> Floats:
     return np.where(present > 0, values, np.nan)
 
 
-def some_rows(cells: Cells, rows: Rows, chosen: Integers, weights: Floats) -> Rows:
+def some_rows(cells: Cells, rows: Rows, chosen: Integers, weights: Floats, *, rough: bool) -> Rows:
     """The chosen rows, each as one respondent with a new weight, and with its mean design."""
     answers, values, design = (
         rows.answers[chosen],
@@ -107,7 +106,8 @@ def some_rows(cells: Cells, rows: Rows, chosen: Integers, weights: Floats) -> Ro
         rows.design[chosen],
     )
     groups = rows.links.groups[chosen] if cells.links else None
-    return lay_out(cells, answers, values, design, np.ones(len(chosen)), weights, groups)
+    ones = np.ones(len(chosen))
+    return lay_out(cells, answers, values, design, ones, weights, groups, rough=rough)
 
 
 def with_queue(rows: Rows) -> Rows:
@@ -146,14 +146,5 @@ def _trie(
     return np.concatenate(nodes).astype(np.int32), leaves
 
 
-def _tiled(columns: Sequence[NDArray[Any]], count: int, kind: type) -> NDArray[Any]:
-    """(tile, column, row in the tile), with zeros after the last row."""
-    spare = -count % TILE
-    tiled = aligned(((count + spare) // TILE, len(columns), TILE), kind)
-    for at, column in enumerate(columns):
-        tiled[:, at] = np.pad(column, (0, spare)).reshape(-1, TILE)
-    return tiled
-
-
-def _untiled(tiled: Floats, rows: Rows) -> Floats:
-    return tiled.mT.reshape(len(tiled) * TILE, tiled.shape[1])[: len(rows.counts)]
+def _untiled(tiles: Floats, rows: Rows) -> Floats:
+    return tiles.mT.reshape(len(tiles) * TILE, tiles.shape[1])[: len(rows.counts)]

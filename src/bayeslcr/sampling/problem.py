@@ -90,8 +90,12 @@ def build_problem(
     if not np.array_equal(kept, np.arange(len(answers))):
         answers, values, matrix = answers[kept], values[kept], matrix[kept]
     incomplete = lay_out_incomplete(completions, completed, kept, dataset.weights)
-    rows = lay_out(cells, answers, values, matrix, counts, weights, groups[kept], incomplete)
-    if not specification.fixed and not codebook.design.terms:
+    collapsed = not (specification.fixed or codebook.design.terms)
+    groups = groups[kept]
+    rows = lay_out(
+        cells, answers, values, matrix, counts, weights, groups, incomplete, rough=not collapsed
+    )
+    if collapsed:
         rows = with_queue(rows)
     prior = prior_arrays(dataset, specification, rows, to_user)
     unlabelled_by = "" if codebook.labelled else (codebook.links or codebook.survey).spelled

@@ -1,8 +1,6 @@
 """The data as strips in single precision, with indicators of the answers if those would pay."""
 
-import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +8,7 @@ from numpy.typing import NDArray
 from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.kernels.numerics.singles import BAND, STRIP, has_masks
 from bayeslcr.kernels.state import RoughRows
-from bayeslcr.sampling.buffers import aligned
+from bayeslcr.sampling.buffers import tiled
 
 NOT_ROUGH = RoughRows(
     np.zeros((0, 0, STRIP), np.float32),
@@ -43,21 +41,15 @@ def lay_out_strips(
     most_classes = _most_classes(len(answers), len(others), nodes, groups)
     if not most_classes:
         others = []
-    count = math.ceil(len(answers) / STRIP)
-    strips = aligned((count, len(columns), STRIP), np.float32)
-    for at, column in enumerate(columns):
-        strips[:, at] = _by_strip(column)
-    bits = np.zeros((count, len(others), STRIP // 8), np.uint8)
+    strips = tiled(columns, len(answers), np.float32, STRIP)
+    bits = np.zeros((len(strips), len(others), STRIP // 8), np.uint8)
     for at, (item, offset) in enumerate(others):
-        bits[:, at] = np.packbits(_by_strip(answers[:, item] + 1 == offset), 1, "little")
+        given = tiled([answers[:, item] + 1 == offset], len(answers), np.bool_, STRIP)
+        bits[:, at] = np.packbits(given[:, 0], 1, "little")
     cells = [(heads[item] + offset, heads[item] + commonest[item]) for item, offset in others]
     return RoughRows(
         strips, bits, np.array(cells, np.int64).reshape(-1, 2), heads[:-1] + commonest, most_classes
     )
-
-
-def _by_strip(column: NDArray[Any]) -> NDArray[Any]:
-    return np.pad(column, (0, -len(column) % STRIP)).reshape(-1, STRIP)
 
 
 def _most_classes(rows: int, indicators: int, nodes: int, groups: int) -> int:

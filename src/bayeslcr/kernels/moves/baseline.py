@@ -21,17 +21,17 @@ def move_baseline(
     would report whichever one it started in.
     """
     parameters, classes = state.parameters, state.classes[0]
-    saved, unused = np.zeros(parameters.shape), np.zeros(parameters.shape)
+    saved = np.zeros(parameters.shape)
     accepted = 0
     for _ in range(classes):
         old, new = state.baseline[0], uniform_index(rng, classes)
         copy(parameters, saved)
-        log_ratio = -coefficient_prior(prior, state, unused)
+        log_ratio = -coefficient_prior(prior, state)
         for place in range(len(state.table), len(parameters)):
             for group in range(classes):
                 parameters[place, group] += prior.anchor * (saved[place, old] - saved[place, new])
         state.baseline[0] = new
-        if accept(rng, log_ratio + coefficient_prior(prior, state, unused)):
+        if accept(rng, log_ratio + coefficient_prior(prior, state)):
             accepted += 1
         else:
             copy(saved, parameters)

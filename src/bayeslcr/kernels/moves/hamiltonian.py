@@ -14,11 +14,11 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.density import log_posterior
-from bayeslcr.kernels.items import fill_table, item_prior
+from bayeslcr.kernels.density import log_posterior, log_prior
+from bayeslcr.kernels.items import fill_table
 from bayeslcr.kernels.likelihood.rows import freeze, pass_rows
 from bayeslcr.kernels.likelihood.slab import COUNTS, FROZEN, KEEP, ROUGH, STEERING, VALUE
-from bayeslcr.kernels.membership import coefficient_precision, coefficient_prior
+from bayeslcr.kernels.membership import coefficient_precision
 from bayeslcr.kernels.moves.motion import Motion, drift, kick, kinetic_energy, set_off
 from bayeslcr.kernels.moves.outcome import Outcome
 from bayeslcr.kernels.numerics.arrays import Matrix
@@ -34,15 +34,6 @@ _ACCEPTANCE = 0.9  # at which warm-up aims
 _FEW_ROWS = 8000  # whose probabilities stay in cache, so are kept for a draw of the labels
 _DIVERGENCE = 1000.0  # an error in the energy
 _COEFFICIENT_FREQUENCY = 0.7  # roughly, as not knowing the labels widens their posterior
-
-
-@kernel
-def _log_prior(
-    rows: Rows, prior: PriorArrays, state: State, work: Work, jointly: bool, unused: Matrix
-) -> float:
-    """That of what moves."""
-    value = coefficient_prior(prior, state, unused)
-    return value + item_prior(rows, prior, state, work) if jointly else value
 
 
 @kernel
@@ -102,13 +93,12 @@ def _trajectory(
     likelihood = work.log_likelihood[0]
     if math.isnan(likelihood):
         likelihood = pass_rows(work.row_pass, rows, state, work, source | VALUE)
-    log_prior = _log_prior(rows, prior, state, work, jointly, gradient)
-    energy_before = kinetic_energy(motion) - likelihood - log_prior
+    before = kinetic_energy(motion) - likelihood - log_prior(rows, prior, state, work, steering)
     _follow(rows, prior, tuning, state, work, motion, gradient, steering, steps, angle, frequency)
     keeping = KEEP if jointly and len(rows.counts) <= _FEW_ROWS else 0
     likelihood = pass_rows(work.row_pass, rows, state, work, source | VALUE | keeping)
-    log_prior = _log_prior(rows, prior, state, work, jointly, gradient)
-    error = kinetic_energy(motion) - likelihood - log_prior - energy_before
+    after = kinetic_energy(motion) - likelihood - log_prior(rows, prior, state, work, steering)
+    error = after - before  # in the energy
 
     chance = math.exp(min(-error, 0.0)) if math.isfinite(error) else 0.0
     adapted = step_size[0] * math.exp(tuning.adaptation[0] * (chance - _ACCEPTANCE))

@@ -41,17 +41,23 @@ def score_rows(
 
 @inlined
 def _draw_one_each(
-    rng: Generator, rows: Rows, state: State, tile: int, tails: Vector, members: Vector
+    rng: Generator,
+    rows: Rows,
+    state: State,
+    tile: int,
+    tails: Vector,
+    members: Vector,
+    by_row: Vector,
 ) -> None:
     """Draw the class of each row's first respondent, given its chance of each class or a later one.
 
-    A row is in a class or a later one if its point lies below that chance.
+    A row is in a class or a later one if its point lies below that chance. ``by_row`` is scratch.
     """
     first, classes = tile * TILE, state.classes[0]
     count = min(TILE, len(rows.counts) - first)
-    for row in range(TILE):  # The first class's tail is not needed, so the points take its place.
-        tails[row] = rng.random() if row < count and element(rows.counts, first + row) else 2.0
-    points, label = load_tile(tails, 0), splat_tile(0.0)
+    for row in range(TILE):
+        by_row[row] = rng.random() if row < count and element(rows.counts, first + row) else 2.0
+    points, label = load_tile(by_row, 0), splat_tile(0.0)
     here_on = is_below(points, splat_tile(1.0))
     for at in range(TILE, classes * TILE, TILE):
         later = is_below(points, load_tile(tails, at))
@@ -59,10 +65,9 @@ def _draw_one_each(
         label += later
         here_on = later
     store(members, (classes - 1) * TILE, here_on)
-    store(tails, 0, label)
+    store(by_row, 0, label)
     for row in range(count):
-        state.labels[np.uint64(first + row)] = element(tails, row)
-    store(tails, 0, splat_tile(1.0))
+        state.labels[np.uint64(first + row)] = element(by_row, row)
 
 
 @inlined
@@ -101,7 +106,8 @@ def draw_labels(
         likelihood = pass_rows(work.row_pass, rows, state, work, VALUE | KEEP)
     classes, statistics, cells = state.classes[0], state.statistics, len(state.table)
     width, columns, features = padded(classes), rows.tiles.shape[1], rows.features.shape[1]
-    tails, members = np.zeros(width * TILE), np.zeros(width * TILE)
+    tails, members, by_row = np.zeros(width * TILE), np.zeros(width * TILE), np.zeros(TILE)
+    store(tails, 0, splat_tile(1.0))
     for offset in range(0, len(rows.nodes) * width, LANES):
         store(work.node_sums, offset, splat(0.0))
     for group in range(classes):
@@ -112,10 +118,10 @@ def draw_labels(
 
     for tile in range(len(rows.tiles)):
         tail = splat_tile(0.0)
-        for at in range((classes - 1) * TILE, -1, -TILE):
+        for at in range((classes - 1) * TILE, 0, -TILE):
             tail += load_tile(work.posterior, tile * width * TILE + at)
             store(tails, at, tail)
-        _draw_one_each(rng, rows, state, tile, tails, members)
+        _draw_one_each(rng, rows, state, tile, tails, members, by_row)
         _share_out(rng, rows, state, tile, tails, members)
         for lane in range(0, width, LANES):
             block = lane * len(rows.nodes)

@@ -89,7 +89,7 @@ def jump_scales(
     Many coefficients that were drawn under one scale pin it down, so the Gibbs step would never
     leave it. This drops the term and adds it again, as two reversible jumps in one.
     """
-    saved, unused = np.zeros(state.parameters.shape), np.zeros(state.parameters.shape)
+    saved = np.zeros(state.parameters.shape)
     proposals = accepted = 0
     for term in range(len(prior.needs)):
         first = prior.terms[term]
@@ -103,11 +103,11 @@ def jump_scales(
         freeze(rows, state, work)
         copy(state.parameters, saved)
         log_ratio = -pass_rows(work.row_pass, rows, state, work, FROZEN | VALUE)
-        log_ratio -= coefficient_prior(prior, state, unused)
+        log_ratio -= coefficient_prior(prior, state)
         log_ratio += flip(rng, rows, prior, state, work, term)[1]
         set_scale(prior, state, term, new)
         likelihood, correction = flip(rng, rows, prior, state, work, term)
-        log_ratio += likelihood + correction + coefficient_prior(prior, state, unused)
+        log_ratio += likelihood + correction + coefficient_prior(prior, state)
         proposals += 1
         if accept(rng, log_ratio):
             accepted += 1

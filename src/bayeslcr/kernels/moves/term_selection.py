@@ -53,7 +53,7 @@ def select_terms(
 ) -> Outcome:
     """Try to flip each term in turn, now and then as a swap with another."""
     terms = len(prior.needs)
-    saved, unused = np.zeros(state.parameters.shape), np.zeros(state.parameters.shape)
+    saved = np.zeros(state.parameters.shape)
     current = math.nan
     is_kept = False  # whether the pass in ``work`` is at the present state
     proposals = accepted = 0
@@ -74,14 +74,14 @@ def select_terms(
             current = pass_rows(work.row_pass, rows, state, work, FROZEN | VALUE | KEEP)
 
         copy(state.parameters, saved)
-        log_ratio = -current - coefficient_prior(prior, state, unused)
+        log_ratio = -current - coefficient_prior(prior, state)
         proposed = current
         for flipped in (one, other):
             if flipped != _NO_TERM:
                 proposed, correction = flip(rng, rows, prior, state, work, flipped)
                 log_ratio += correction
         proposals += 1
-        log_ratio += proposed + coefficient_prior(prior, state, unused)
+        log_ratio += proposed + coefficient_prior(prior, state)
         if tuning.adaptation[0]:
             _adapt_visits(tuning, term, log_ratio)
         is_kept = accept(rng, log_ratio)

@@ -83,7 +83,7 @@ class Landscape:
         order = np.random.default_rng(0).permutation(len(rows.weights))
         bounds = np.cumsum(rows.weights[order])
         chosen = order[np.searchsorted(bounds, evenly(int(bounds[-1]), _SAMPLE), "right")]
-        fewer = some_rows(self.cells, rows, chosen, np.ones(len(chosen)))
+        fewer = some_rows(self.cells, rows, chosen, np.ones(len(chosen)), rough=True)
         return replace(self, rows=fewer, contrasts=None)
 
     @contextmanager

@@ -24,8 +24,8 @@ def look_up(work: Work, tile: int, classes: int, at: int) -> None:
 
 
 @inlined
-def weigh(work: Work, weights: Lanes, classes: int, at: int, expected: int) -> None:
-    """Take those L to the weighted q. With predictors, the weighted pi start at ``expected``."""
+def weigh(work: Work, classes: int, at: int, expected: int) -> Lanes:
+    """Multiply those L by the odds, and return their sum. Any pi start at ``expected``."""
     lines, mass = work.rough.lines, single_strip(_NO_MASS)
     for group in range(classes):
         odds = single_strip(element(work.log_odds, group))
@@ -34,6 +34,4 @@ def weigh(work: Work, weights: Lanes, classes: int, at: int, expected: int) -> N
         joint = odds * load_strip(lines, at + group * STRIP)
         store(lines, at + group * STRIP, joint)
         mass += joint
-    scale = weights / mass
-    for place in range(at, at + classes * STRIP, STRIP):
-        store(lines, place, load_strip(lines, place) * scale)
+    return mass

@@ -105,6 +105,13 @@ def _add_log_odds(rows: Rows, work: Work, places: _Places, design: int) -> None:
 
 
 @inlined
+def _rescale(work: Work, start: int, scale: Lanes) -> None:
+    """Multiply every class's strip, from ``start`` on."""
+    for at in range(start, start + work.board[CLASSES] * STRIP, STRIP):
+        store(work.rough.lines, at, load_strip(work.rough.lines, at) * scale)
+
+
+@inlined
 def _softmax(work: Work, weights: Lanes, start: int) -> Lanes:
     """Take the strips from ``start`` on from logs to each class's part of the rows' weights.
 
@@ -118,9 +125,7 @@ def _softmax(work: Work, weights: Lanes, start: int) -> Lanes:
         odds = exp(load_strip(lines, at) - peak)
         store(lines, at, odds)
         mass += odds
-    scale = weights / mass
-    for at in range(start, end, STRIP):
-        store(lines, at, load_strip(lines, at) * scale)
+    _rescale(work, start, weights / mass)
     if work.board[TASK] & VALUE:
         return widened(fold(weights * (peak + log(mass))))
     return splat(0.0)
@@ -220,7 +225,7 @@ def rough_slab(rows: Rows, work: Work, slab: int) -> None:
             _add_log_odds(rows, work, places, design)
             value -= _softmax(work, weights, expected)
         if is_frozen:
-            frozen.weigh(work, weights, classes, posterior, expected)
+            _rescale(work, posterior, weights / frozen.weigh(work, classes, posterior, expected))
         else:
             value += _softmax(work, weights, posterior)
         _add_sums(rows, work, places, design)
