@@ -23,17 +23,16 @@ from bayeslcr.sampling.plan import PLAN
 from bayeslcr.sampling.threads import cores
 
 _BYTES = 1e9  # that must be free
-_MOVES = [
+_MOVES = [  # In the order in which they are wanted. The first of each file takes most of its time.
     "draw_labels",
-    "move_jointly",
     "move_coefficients",
     "select_terms",
     "jump_scales",
-    # While the first process compiles the splits and merges of an inferred number.
     "select_items",
+    "draw_excluded_items",
     "draw_items",
     "draw_scales",
-    "birth_death",
+    "move_jointly",
     "add_absent_terms",
 ]
 
