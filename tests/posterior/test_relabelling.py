@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -6,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bayeslcr
+from bayeslcr.posterior import relabelling
 from bayeslcr.posterior.estimates import hdi
-from bayeslcr.posterior.relabelling import relabel
 from bayeslcr.sampling.draws import BY_CLASS
 
 
@@ -16,9 +17,10 @@ def fit(request):
     return bayeslcr.fit(bayeslcr.simulate(2, request.param), "y*", "x1,x2", classes=3, chains=2)
 
 
+@pytest.mark.parametrize("part", [relabelling._PART, 20_000], ids=["kept", "in parts"])
 @settings(max_examples=4)
 @given(seed=st.integers(0, 10**6))
-def test_shuffled_labels_are_put_back(fit, seed):
+def test_shuffled_labels_are_put_back(fit, part, seed):
     draws = fit.posterior.run.draws[:, :150]
     orders = np.random.default_rng(seed).permuted(
         np.broadcast_to(np.arange(3), draws.shares.shape), axis=2
@@ -27,7 +29,8 @@ def test_shuffled_labels_are_put_back(fit, seed):
     shuffled = replace(
         draws, **{name: getattr(draws, name)[chains, steps, orders] for name in BY_CLASS}
     )
-    restored = relabel(fit.posterior.dataset, shuffled, draws.total, [3])
+    with patch.object(relabelling, "_PART", part):
+        restored = relabelling.relabel(fit.posterior.dataset, shuffled, draws.total, [3])
     for name in BY_CLASS:
         np.testing.assert_array_equal(getattr(restored, name), getattr(draws, name))
 
