@@ -217,7 +217,7 @@ STUDIES = {
     "design": (design, 1),
     "missing": (missing, 1),
     "steps": (steps, 1),
-    "together": (together, 0.3),
+    "together": (together, 1),
     "count": (count, 0.1),
 }
 
