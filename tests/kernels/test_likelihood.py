@@ -54,7 +54,17 @@ def random_design(rng, count, columns):
 class RandomCase:
     """Random answers, weights and parameters, for the kernels and for the reference."""
 
-    def __init__(self, rng, items, predictors, classes, spread=1.0, dependence=None, missing=None):
+    def __init__(
+        self,
+        rng,
+        items,
+        predictors,
+        classes,
+        spread=1.0,
+        dependence=None,
+        missing=None,
+        covariance="diagonal",
+    ):
         """``missing`` is the kernels' layout of the predictors' completions.
 
         In some cases, about half of the rows have a known class.
@@ -65,7 +75,7 @@ class RandomCase:
         dependence = dependence or LocalDependence()
         self.rng, self.predictors, self.classes = rng, predictors, classes
         self.emissions = emissions = Emissions(
-            items, (Standardisation(),) * len(measured), dependence
+            items, (Standardisation(),) * len(measured), dependence, covariance
         )
 
         values = rng.poisson(2.0, (count, len(measured))).astype(float)
@@ -90,6 +100,10 @@ class RandomCase:
         for family, span, _ in emissions.measures:
             eta[span] = family.table(*rng.uniform([[0.5], [0.1]], [[4], [2]], (2, classes)))
         eta[emissions.first_effect :] = rng.normal(0, 0.5, (emissions.effect_design.size, 1))
+        if count := len(emissions.correlated):
+            matrices = [np.corrcoef(rng.normal(size=(count, count + 3))) for _ in range(classes)]
+            pairs = np.array(matrices)[:, *np.triu_indices(count, 1)]
+            eta[emissions.correlation_span] = emissions.correlations.table(pairs).T
         self.point = Point(eta, spread * rng.normal(size=(design.shape[1], classes)))
 
         capacity = buffers.capacity_for(classes)
@@ -115,6 +129,9 @@ class RandomCase:
         eta, coefficients = (at + step * way for at, way in zip(self.point, direction, strict=True))
         for family, span, _ in self.emissions.measures:
             eta[span] = family.table(*family.moments(eta[span]))
+        if self.emissions.correlated:
+            pairs = self.emissions.item_correlations(eta.T)
+            eta[self.emissions.correlation_span] = self.emissions.correlations.table(pairs).T
         ends = self.emissions.item_offsets
         for j in np.flatnonzero(~self.emissions.is_measured):
             answers = slice(ends[j] + 1, ends[j + 1])
@@ -193,6 +210,25 @@ def test_independent_items(seed, count, coded, measured, classes, columns, sprea
     case = RandomCase(rng, random_items(rng, coded, measured), predictors, classes, spread)
     case.check_value_and_responsibilities()
     case.check_statistics()
+    case.check_gradient()
+    case.check_frozen()
+
+
+@settings(max_examples=15)
+@given(
+    seed=SEEDS,
+    count=st.integers(1, 40),
+    normal=st.sampled_from([2, 3, 6]),
+    classes=st.sampled_from([1, 2, 5]),
+    columns=st.integers(1, 2),
+)
+def test_correlated_items(seed, count, normal, classes, columns):
+    rng = np.random.default_rng(seed)
+    items = [*random_items(rng, 2, 1), *[Item("", "", (), type="normal")] * normal]
+    items = tuple(items[at] for at in rng.permutation(len(items)))
+    predictors = Predictors.complete(random_design(rng, count, columns))
+    case = RandomCase(rng, items, predictors, classes, covariance="full")
+    case.check_value_and_responsibilities()
     case.check_gradient()
     case.check_frozen()
 

@@ -17,6 +17,8 @@ from bayeslcr.api.stages import Stages
 from bayeslcr.api.study import Study
 from bayeslcr.class_count.bootstrap import bootstrap_p
 from bayeslcr.class_count.choice import record, steps
+from bayeslcr.class_count.covariance_choice import CovarianceChoice
+from bayeslcr.class_count.covariance_search import has_collapsed, is_needed, structures
 from bayeslcr.class_count.criteria import information_criteria
 from bayeslcr.class_count.route import by_gains, can_infer
 from bayeslcr.class_count.tables import gain_table, why_chosen
@@ -56,6 +58,8 @@ def compare(
     -------
     DataFrame
         One row for each number of classes, and the findings in words in ``attrs["verdict"]``.
+        With normal items and ``covariance="auto"``, the rows are by ``covariance`` and number, and
+        ``collapsed`` marks a solution in which a class's variance lies at its floor.
 
         From maximum likelihood: ``log_likelihood``; ``replicated``, the number of starts that
         reached it; ``parameters``; ``aic``, ``bic`` and ``adjusted_bic``, best where lowest; and
@@ -128,38 +132,50 @@ def compare_study(
     check_bootstrap(study, bootstrap)
     study = study.with_model(select="none", keep=())
     with running(executor, progress) as runner:
-        stages, search = Stages(study.dataset, study.specification), None
-        if study.specification.steps == "auto":
-            unknown = Stages(study.dataset, replace(study.specification, classes="auto"))
-            stages, search, _ = unknown.settled(runner, numbers[-1])
+        stages = Stages(study.dataset, replace(study.specification, classes="auto"))
+        search, covariances = None, None
+        if study.specification.steps == "auto" or is_needed(*stages.sampled()):
+            stages, search, _, covariances = stages.settled(runner, numbers[-1])
         if stages.specification.two_steps:
             study = study.without_predictors()
-        search = search or Search(study.dataset, study.specification, executor)
-        discount = search.model[numbers[-1]].design_effect
-        scored = [
-            _score(study.with_model(classes=number), search, runner, discount) for number in numbers
-        ]
-        recommended, inferred, why = _recommend(study.with_model(classes="auto"), search, runner)
-        gains = gain_table(steps(search, min(numbers[-1], MOST_STEPWISE_CLASSES)))
-        tests = _tests(study, search, numbers, bootstrap, runner) if bootstrap else {}
-    table = pd.DataFrame([row for row, _ in scored], pd.Index(numbers, name="classes"))
-    table = table.join(gains[["gain", "relative_gain"]])
-    best = max(
-        (score for _, score in scored), key=lambda score: np.nan_to_num(score.loo, nan=-np.inf)
-    )
-    table["loo_difference"] = [score.less(best).loo for _, score in scored]
-    table["loo_difference_se"] = [score.less(best).loo_se for _, score in scored]
-    table["recommended"] = table.index == recommended
+        chosen = stages.dataset.codebook.covariance
+        studies = {
+            name: study.with_covariance(name)
+            for name in structures(study.dataset, study.specification)
+        }
+        searches = {
+            name: (name == chosen and search) or Search(each.dataset, each.specification, executor)
+            for name, each in studies.items()
+        }
+        discount = list(searches.values())[-1].model[numbers[-1]].design_effect
+        parts = {
+            name: _rows(each, searches[name], numbers, bootstrap, runner, discount)
+            for name, each in studies.items()
+        }
+        automatic = studies[chosen].with_model(classes="auto")
+        recommended, inferred, why = _recommend(automatic, searches[chosen], runner, covariances)
+    table = pd.concat({name: rows for name, (rows, _) in parts.items()}, names=["covariance"])
+    scores = [score for _, of_structure in parts.values() for score in of_structure]
+    best = max(scores, key=lambda score: np.nan_to_num(score.loo, nan=-np.inf))
+    table["loo_difference"] = [score.less(best).loo for score in scores]
+    table["loo_difference_se"] = [score.less(best).loo_se for score in scores]
+    table["recommended"] = table.index.isin([(chosen, recommended)])
+    if len(parts) > 1:
+        recommendation = f"The recommended number is {recommended}, with covariance={chosen!r}."
+    else:
+        table = table.droplevel("covariance")
+        recommendation = f"The recommended number is {recommended}."
     table["probability"] = np.nan
     table["probability_converged"] = True
     if inferred:
         table["probability"] = inferred.class_count.reindex(numbers, fill_value=0.0)
         table["probability_converged"] = inferred.diagnostics.converged
-    table = table[COLUMNS]
+    columns = list(COLUMNS)
     if bootstrap:
-        table.insert(COLUMNS.index("gain"), "bootstrap_p", pd.Series(tests, dtype=float))
-        table.insert(COLUMNS.index("respondents") + 1, "bootstrap_replicates", bootstrap)
-    table.attrs["recommendation"] = f"The recommended number is {recommended}. {why}"
+        columns.insert(COLUMNS.index("gain"), "bootstrap_p")
+        columns.insert(COLUMNS.index("respondents") + 1, "bootstrap_replicates")
+    table = table[columns + ["collapsed"] * (len(parts) > 1)]
+    table.attrs["recommendation"] = f"{recommendation} {why}"
     if stages.specification.chose_two_steps:
         table.attrs["recommendation"] += (
             " The predictors would change the classes, so every row is of the answers alone."
@@ -174,6 +190,27 @@ def compare_study(
         )
     table.attrs["verdict"] = f"{verdict(table)} {study.provenance.note}".strip()
     return table
+
+
+def _rows(
+    study: Study,
+    search: Search,
+    numbers: list[int],
+    replicates: int,
+    runner: Runner,
+    discount: float,
+) -> tuple[pd.DataFrame, list[LeaveOneOut]]:
+    """Return one covariance structure's rows of the table, and each one's cross-validation."""
+    scored = [
+        _score(study.with_model(classes=count), search, runner, discount) for count in numbers
+    ]
+    table = pd.DataFrame([row for row, _ in scored], pd.Index(numbers, name="classes"))
+    gains = gain_table(steps(search, min(numbers[-1], MOST_STEPWISE_CLASSES)))
+    table = table.join(gains[["gain", "relative_gain"]])
+    if replicates:
+        tests = pd.Series(_tests(study, search, numbers, replicates, runner), dtype=float)
+        table = table.assign(bootstrap_p=tests, bootstrap_replicates=replicates)
+    return table, [score for _, score in scored]
 
 
 def _tests(
@@ -211,18 +248,21 @@ def _score(
         "smallest_class": fit.posterior.draws.shares.mean(axis=0).min(),
         "converged": fit.diagnostics.converged,
         "respondents": size,
+        "collapsed": has_collapsed(search.model, number),
     }
     return row, score
 
 
-def _recommend(study: Study, search: Search, runner: Runner) -> tuple[int, Fit | None, str]:
+def _recommend(
+    study: Study, search: Search, runner: Runner, covariances: CovarianceChoice | None
+) -> tuple[int, Fit | None, str]:
     """The number that a default fit would have, the fit if it infers that, and the reason."""
     dataset = study.dataset
     specification = study.specification
     if specification.min_gain > 0 or not can_infer(dataset, specification):
-        route = by_gains(dataset, specification, search)
+        route = by_gains(dataset, specification, search, covariances)
         if route.kind == "chosen":
-            why = why_chosen(record(search, route, None), specification.min_gain)
+            why = why_chosen(record(search, route, None, covariances), specification.min_gain)
             return route.classes, None, why
     fit = study.answered(sample_model(dataset, specification, runner, search))
     if fit.specification.chosen:

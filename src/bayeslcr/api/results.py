@@ -245,6 +245,26 @@ class Fit:
         attachments = self.posterior.attachments.with_table("compare", shown)
         return Fit(replace(self.posterior, attachments=attachments))
 
+    # Correlated normal items
+
+    @property
+    def covariance(self) -> str:
+        """The structure of the normal items' covariance within classes, as given or as chosen."""
+        return self.posterior.codebook.covariance
+
+    @property
+    def covariance_choice(self) -> pd.DataFrame:
+        """The maximum likelihood fits that chose it, by structure and number of classes.
+
+        A ``flaw`` says why one was passed over, and ``attrs["verdict"]`` states the result.
+        """
+        return self.posterior.covariance_choice
+
+    @property
+    def correlations(self) -> pd.DataFrame:
+        """Estimates by pair of normal items and class. It is empty if they are independent."""
+        return self.posterior.correlations
+
     # Local dependence
 
     @property

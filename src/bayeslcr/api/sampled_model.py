@@ -6,6 +6,7 @@ import numpy as np
 
 from bayeslcr.api.running import Finished, Runner
 from bayeslcr.class_count.choice import Choice, record
+from bayeslcr.class_count.covariance_choice import CovarianceChoice
 from bayeslcr.class_count.route import Route, by_gains, sweeps_to_settle
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.model.specification import Specification
@@ -24,7 +25,11 @@ class SampledModel:
 
 
 def sample_model(
-    dataset: Dataset, specification: Specification, runner: Runner, search: Search | None = None
+    dataset: Dataset,
+    specification: Specification,
+    runner: Runner,
+    search: Search | None = None,
+    covariances: CovarianceChoice | None = None,
 ) -> SampledModel:
     """Reach the number of classes and sample the model, reusing ``search`` if one is given."""
     problem = first_problem(dataset, specification, search.problem if search else None)
@@ -36,11 +41,11 @@ def sample_model(
     if specification.fixed:
         route = Route("given", specification.most_classes)
     else:
-        route = by_gains(dataset, specification, search)
+        route = by_gains(dataset, specification, search, covariances)
         problem = build_problem(dataset, _at(specification, route.classes), search.problem)
     if route.kind != "exact":
         _, earlier = runner.interrupted([problem]) or (0, None)
-        return _with_fixed_number(dataset, problem, route, runner, search, earlier)
+        return _with_fixed_number(dataset, problem, route, runner, search, earlier, covariances)
 
     unknown = build_problem(dataset, specification)
     has_fallen_back, earlier = runner.interrupted([unknown, problem]) or (0, None)
@@ -77,12 +82,15 @@ def _with_fixed_number(
     runner: Runner,
     search: Search,
     earlier: Run | None,
+    covariances: CovarianceChoice | None = None,
 ) -> SampledModel:
     """Sample the best solution with the route's number of classes, or go on with an earlier run."""
     runner.progress("Searching for solutions", 0, 0)
     solutions = separate_modes(problem, search.solutions(route.classes), runner.executor)
     finished = runner.sample(dataset, problem, earlier or solutions)
-    return SampledModel(problem.specification, finished, record(search, route, solutions))
+    return SampledModel(
+        problem.specification, finished, record(search, route, solutions, covariances)
+    )
 
 
 def _at(specification: Specification, classes: int) -> Specification:

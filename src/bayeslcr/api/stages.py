@@ -14,6 +14,8 @@ import pandas as pd
 
 from bayeslcr.api.running import Finished, Runner
 from bayeslcr.api.sampled_model import first_problem
+from bayeslcr.class_count.covariance_choice import CovarianceChoice
+from bayeslcr.class_count.covariance_search import CovarianceSearch, is_needed
 from bayeslcr.class_count.rule import rule
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.limits import MAX_CLASSES
@@ -42,9 +44,10 @@ _MOST_EXTENSIONS = 3
 
 
 class Settled(NamedTuple):
-    stages: "Stages"  # with the number of steps that will be taken
+    stages: "Stages"  # with the covariance structure, and the number of steps that will be taken
     search: Search | None  # of what their chains run, if one has been begun
     change: ClassChange | None
+    covariances: CovarianceChoice | None = None
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Stages:
     def _selects_items(self) -> bool:
         """Whether items are selected after sampling: under a design, or where no move does it."""
         codebook, specification = self.dataset.codebook, self.specification
-        has_no_move = bool(codebook.dependence) and specification.most_classes == 1
+        has_no_move = not codebook.is_locally_independent and specification.most_classes == 1
         return specification.selects_items and (bool(codebook.survey) or has_no_move)
 
     @property
@@ -93,16 +96,30 @@ class Stages:
             regression_problem(self.dataset, specification, classes)
 
     def settled(self, runner: Runner, most: int = MAX_CLASSES) -> "Settled":
-        """Test whether the predictors change the classes, and so settle ``steps="auto"``.
+        """Settle ``covariance="auto"`` and then ``steps="auto"``, from maximum likelihood fits."""
+        dataset, specification = self.sampled()
+        has_covariances = is_needed(dataset, specification)
+        if not (has_covariances or dataset.codebook.design.terms):
+            return Settled(self, None, None)
+        problem = first_problem(dataset, specification)
+        runner.progress("Searching for solutions", 0, 0)
+        if not has_covariances:
+            return self._with_steps(Search(dataset, specification, runner.executor, problem), most)
+        covariances = CovarianceSearch(dataset, specification, runner.executor)
+        chosen = covariances.choose()
+        stages = replace(self, dataset=self.dataset.with_covariance(chosen.covariance))
+        answers = covariances.maxima[chosen.covariance]
+        search = Search(*stages.sampled(), runner.executor, answers=answers)
+        return stages._with_steps(search, min(most, chosen.classes))._replace(covariances=chosen)
+
+    def _with_steps(self, search: Search, most: int) -> "Settled":
+        """Test whether the predictors change the classes, and if so take two steps.
 
         The test is at the given number of classes, or at the gains' number up to the ``most``.
         """
-        if self._regresses or not self.dataset.codebook.design.terms:
-            return Settled(self, None, None)
         dataset, specification = self.sampled()
-        problem = first_problem(dataset, specification)
-        runner.progress("Searching for solutions", 0, 0)
-        search = Search(dataset, specification, runner.executor, like=problem)
+        if not dataset.codebook.design.terms:
+            return Settled(self, search, None)
         classes = specification.most_classes
         if not specification.fixed:
             min_gain = specification.min_gain or Specification.min_gain
@@ -111,14 +128,14 @@ class Stages:
         tested = search
         if dataset.codebook.known:  # Otherwise the test would blame the predictors for those.
             unlabelled = dataset.without_known_classes()
-            tested = Search(unlabelled, specification, runner.executor, answers=search.answers)
+            tested = Search(unlabelled, specification, search.executor, answers=search.answers)
         change = class_change(tested, classes)
         in_two_steps = replace(self.specification, chose_two_steps=True)
         is_free = specification.steps == "auto" and not refusal(dataset.codebook, in_two_steps)
         if not (is_free and change and change.is_material):
             return Settled(self, search, change)
         stages = replace(self, specification=in_two_steps)
-        search = Search(*stages.sampled(), runner.executor, answers=search.answers)
+        search = Search(*stages.sampled(), search.executor, answers=search.answers)
         return Settled(stages, search, change)
 
     def sampled(self) -> tuple[Dataset, Specification]:

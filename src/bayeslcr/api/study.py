@@ -13,6 +13,7 @@ from bayeslcr.api.results import Fit
 from bayeslcr.api.running import running
 from bayeslcr.api.sampled_model import SampledModel, sample_model
 from bayeslcr.api.stages import Stages
+from bayeslcr.data.covariance import check_covariance
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.options.dependence_options import DependenceOptions
 from bayeslcr.data.options.reading import Columns, Reading
@@ -49,10 +50,19 @@ class Study:
         specification = Specification(**settings)
         reading = options.given(Columns, Reading, DependenceOptions)
         dataset, provenance, attachments = read_study(reading.pop("data", None), reading)
+        if specification.covariance != "auto":
+            dataset = dataset.with_covariance(specification.covariance)
+            check_covariance(
+                [item.type for item in dataset.codebook.items], specification.covariance
+            )
         return cls(dataset, specification, provenance, attachments)
 
     def with_model(self, **changes: Any) -> "Study":
         return replace(self, specification=replace(self.specification, **changes))
+
+    def with_covariance(self, covariance: str) -> "Study":
+        study = replace(self, dataset=self.dataset.with_covariance(covariance))
+        return study.with_model(covariance=covariance)
 
     def without_predictors(self) -> "Study":
         """The same respondents, even if some were excluded for a predictor."""
@@ -73,13 +83,14 @@ class Study:
         stages.check()
         is_open_ended = self.specification.draws is None and self.specification.max_sweeps is None
         with running(executor, progress, checkpoint, resume) as runner:
-            stages, search, change = stages.settled(runner)
-            found = sample_model(*stages.sampled(), runner, search)
+            stages, search, change, covariances = stages.settled(runner)
+            found = sample_model(*stages.sampled(), runner, search, covariances)
             stages = replace(
                 stages, specification=stages.with_requested_selection(found.specification)
             )
             finished = stages.completed(found.finished, runner, is_open_ended)
-        return self.answered(SampledModel(stages.specification, finished, found.choice), change)
+        found = SampledModel(stages.specification, finished, found.choice)
+        return replace(self, dataset=stages.dataset).answered(found, change)
 
     def answered(self, found: SampledModel, change: ClassChange | None = None) -> Fit:
         posterior = Analysis(

@@ -19,7 +19,8 @@ from numpy.random import Generator
 from scipy.special import softmax
 
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.model.answer_sampler import draw_answers, draw_category
+from bayeslcr.families.correlations import as_matrices
+from bayeslcr.model.answer_sampler import CorrelatedBlock, draw_answers, draw_category
 from bayeslcr.model.dependence.expanded_mixture import ExpandedMixture
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.specification import Specification
@@ -93,15 +94,14 @@ def simulator(
     class_probabilities = (dataset.completions.averaging() @ softmax(log_odds, axis=1))[rows]
     node_weights = np.broadcast_to(np.exp(design.nodes[1]), (len(rows), design.nodes.shape[1]))
     mixture, effects = ExpandedMixture(design, mode.classes), emissions.effects(natural[0])
-    blocks = mixture.blocks(emissions.base(natural), effects)
+    base = emissions.base(natural)
+    blocks = mixture.blocks(base, effects)
+    if emissions.correlated:
+        moments = (array[:, emissions.correlated_columns] for array in (base.means, base.sds))
+        matrices = as_matrices(emissions.item_correlations(natural))
+        blocks.append(CorrelatedBlock(emissions.correlated, *moments, correlations=matrices))
     outlier_share, groups = design.outlier_share(effects), dataset.groups[rows]
-    by_respondent = replace(
-        dataset,
-        answers=dataset.answers[rows],
-        values=dataset.values[rows],
-        predictors=dataset.predictors.iloc[rows].reset_index(drop=True),
-        counts=np.ones_like(rows),
-    )
+    by_respondent = dataset.by_respondent()
 
     def simulated(rng: Generator) -> Dataset:
         nodes, classes = draw_category(rng, node_weights), draw_category(rng, class_probabilities)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from bayeslcr.class_count.covariance_choice import CovarianceChoice
 from bayeslcr.class_count.criteria import relative_entropy
 from bayeslcr.class_count.route import Route
 from bayeslcr.kernels.numerics.arrays import Floats
@@ -26,7 +27,7 @@ class Step:
 
     log_likelihood: float
     parameters: int
-    gain: float  # over one class fewer; for one class, that of the trait, or NaN if there is none
+    gain: float  # over one class fewer; for one class, that of any trait or correlations, or NaN
     gain_se: float
     from_pairs: float  # the part of the gain that local dependence of item pairs accounts for
     smallest_class: float  # its smallest share
@@ -58,6 +59,7 @@ class Choice:
     steps: list[Step]
     profiles: Matrix
     alternatives: list[SecondaryModeSummary]
+    covariances: CovarianceChoice | None = None  # for a model with normal or Poisson items
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -70,10 +72,16 @@ class Choice:
             [Step(**step) for step in values["steps"]],
             values["profiles"],
             [SecondaryModeSummary(**alternative) for alternative in values["alternatives"]],
+            (covariances := values.get("covariances")) and CovarianceChoice.from_json(covariances),
         )
 
 
-def record(search: Search, route: Route, solutions: Solutions | None) -> Choice:
+def record(
+    search: Search,
+    route: Route,
+    solutions: Solutions | None,
+    covariances: CovarianceChoice | None = None,
+) -> Choice:
     """Keep what a search found about the numbers of classes around the route's."""
     if route.kind == "given":
         last = route.classes + 1 if route.classes <= MOST_STEPWISE_CLASSES else 0
@@ -81,7 +89,7 @@ def record(search: Search, route: Route, solutions: Solutions | None) -> Choice:
         last = max(route.classes, route.by_gains or 0) + _BEYOND
     by_count = steps(search, min(last, max(search.most, route.classes)), solutions)
     if solutions is None:
-        return Choice(route, by_count, [], [])
+        return Choice(route, by_count, [], [], covariances)
     emissions, alternatives = search.problem.model.emissions, []
     best = _signature_of(emissions, solutions.best)
     item_of_entry = np.append(
@@ -100,7 +108,7 @@ def record(search: Search, route: Route, solutions: Solutions | None) -> Choice:
                 order[:3].tolist(),
             )
         )
-    return Choice(route, by_count, best.tolist(), alternatives)
+    return Choice(route, by_count, best.tolist(), alternatives, covariances)
 
 
 def signature(draws: Draws) -> Floats:
@@ -135,11 +143,7 @@ def steps(search: Search, last: int, solutions: Solutions | None = None) -> list
         mode = maximum.local_modes[0]
         if solutions and solutions.best.classes == classes:
             mode = search.without_predictors(solutions.best)
-        gain = (
-            search.answers.gain(classes)
-            if classes > 1 or search.problem.model.emissions.dependence.trait
-            else None
-        )
+        gain = search.answers.gain(classes) if classes > 1 or search.answers.baseline else None
         by_count.append(
             Step(
                 log_likelihood=maximum.log_likelihood,

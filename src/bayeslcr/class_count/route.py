@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from bayeslcr.class_count.rule import rule
+from bayeslcr.class_count.covariance_choice import CovarianceChoice
+from bayeslcr.class_count.rule import Ruling, rule
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
 from bayeslcr.model.specification import Specification
@@ -38,13 +39,21 @@ class Route:
     account: str = ""
 
 
-def by_gains(dataset: Dataset, specification: Specification, search: Search) -> Route:
+def by_gains(
+    dataset: Dataset,
+    specification: Specification,
+    search: Search,
+    covariances: CovarianceChoice | None = None,
+) -> Route:
     """Return the number that the gains give, and whether its posterior is to be sampled too.
 
     If the data name some classes, the number is at least theirs. It goes on up to the gains' number
     only while each further class gains more than its standard error given the known rows.
     """
-    ruling = rule(search.answers.gain, specification.min_gain, search.most)
+    if covariances and covariances.reason:
+        ruling = Ruling(min(covariances.classes, search.most), False, covariances.plausible)
+    else:
+        ruling = rule(search.answers.gain, specification.min_gain, search.most)
     reason: Reason | None = None
     if ruling.misfit:
         reason = "misfit"

@@ -100,9 +100,13 @@ def why_chosen(choice: Choice, min_gain: float) -> str:
             f"The known classes leave {route.classes} in all. By what each class adds to the fit, "
             f"the answers alone would give {route.by_gains}."
         )
+    opening = "The number of classes was chosen by what each class adds to the fit"
+    if choice.covariances and choice.covariances.reason:
+        return f"{opening}. It is {route.classes}, because {choice.covariances.reason}."
+    if choice.covariances:  # Such items have no posterior of the number, whatever the gains.
+        return f"{opening}: {_by_gains(route.classes, choice.steps, min_gain)}"
     return (
-        "The number of classes was chosen by what each class adds to the fit: "
-        f"{_by_gains(route.classes, choice.steps, min_gain)} "
+        f"{opening}: {_by_gains(route.classes, choice.steps, min_gain)} "
         f"{_WHY_NOT_EXACT[route.reason or 'unsettled']}"
     )
 
@@ -141,8 +145,9 @@ def _by_gains(classes: int, steps: Sequence[Step], min_gain: float) -> str:
         relative = (left_out.gain - left_out.from_pairs) / _sum_of_gains(steps[:classes])
         share = math.floor(1000 * relative) / 10  # so that it never reads as enough
         amount = f"{share:.1f}%" if share else "under 0.1%"
-        has_trait = not math.isnan(steps[0].gain)
-        before = "the trait and any earlier ones" if has_trait else "the earlier ones"
+        before = "the earlier ones"
+        if not math.isnan(steps[0].gain):
+            before = "the dependence within classes and any earlier ones"
         return (
             f"class {classes + 1} would add {amount} to what {before} added, and "
             f"{100 * min_gain:g}% is needed."

@@ -165,6 +165,8 @@ def comparison_text(table: "pd.DataFrame") -> str:
     if "recommended" in table:
         marks = table["recommended"].map({True: "recommended", False: ""})
         notes = (marks + ", " + notes).str.strip(", ")
+    if "collapsed" in table:
+        notes = (notes + table["collapsed"].map({True: ", collapsed", False: ""})).str.strip(", ")
     body = shown.reset_index().to_string(index=False).splitlines()
     lines = [f"{line}  {note}".rstrip() for line, note in zip(body, ["", *notes], strict=True)]
     size = f"Every row has the same {table['respondents'].iloc[0]:,} respondents."

@@ -40,8 +40,10 @@ def stage_failure(workflow: "bayeslcr.TwoStage") -> str:
 def comparison_failure(table: "pd.DataFrame | None") -> str:
     if table is None:
         return ""
+    from bayeslcr.posterior.comparison.verdict import row_names
+
     parts = []
-    if len(failed := table.index[~table["converged"]]):
+    if len(failed := row_names(table)[~table["converged"]]):
         numbers = ", ".join(map(str, failed))
         parts.append(f"with {numbers} classes, do not report loo, entropy or smallest_class")
     if "probability_converged" in table and not table["probability_converged"].all():

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bayeslcr.data.columns.ordering import is_scale
+from bayeslcr.data.covariance import COVARIANCES, UNCONSTRAINED_INDEPENDENCE, correlated_items
 from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, ORDERED_TYPE
 from bayeslcr.data.known_classes import KnownClasses
 from bayeslcr.data.layout import Layout
@@ -95,6 +96,8 @@ class Codebook:
         How the file was laid out, and which of its rows were chosen.
     distribution
         That of the predictors, from which missing ones are imputed.
+    covariance
+        The structure of the normal items' covariance within classes: a key of `COVARIANCES`.
     """
 
     items: tuple[Item, ...]
@@ -107,6 +110,7 @@ class Codebook:
     survey: SurveyDesign = field(default_factory=SurveyDesign)
     distribution: Distribution = field(default_factory=Distribution)
     known: KnownClasses = field(default_factory=KnownClasses)
+    covariance: str = UNCONSTRAINED_INDEPENDENCE
 
     @property
     def coded(self) -> tuple[Item, ...]:
@@ -119,9 +123,19 @@ class Codebook:
         return tuple(item for item in self.items if item.measured)
 
     @property
+    def correlated(self) -> list[int]:
+        """The positions of the items that are correlated within classes."""
+        return correlated_items([item.type for item in self.items], self.covariance)
+
+    @property
+    def is_locally_independent(self) -> bool:
+        """Whether the items are independent, and the same for all groups, within a class."""
+        return not (self.dependence or self.correlated)
+
+    @property
     def samples_indicators(self) -> bool:
         """Whether a sampler can give each respondent a class, or must sum them all out."""
-        return not (self.dependence or self.survey)
+        return self.is_locally_independent and not self.survey
 
     @property
     def look_ordinal(self) -> tuple[Item, ...]:
@@ -180,6 +194,7 @@ class Codebook:
             "survey": asdict(self.survey),
             "distribution": asdict(self.distribution),
             "known": asdict(self.known),
+            "covariance": self.covariance,
         }
         return json.loads(json.dumps(content))
 
@@ -194,6 +209,8 @@ class Codebook:
             _require(0 < len(items) <= MAX_ITEMS and len(set(names)) == len(names), "its names")
             _require(all(0 < len(set(term)) == len(term) for term in terms), "its terms")
             design = build_design(terms, variables)
+            covariance = content.get("covariance", UNCONSTRAINED_INDEPENDENCE)
+            _require(covariance in COVARIANCES, "its covariances")
             return cls(
                 items,
                 tuple(map(_set_aside, content["set_aside"])),
@@ -207,6 +224,7 @@ class Codebook:
                 _survey(content["survey"]) if "survey" in content else SurveyDesign(),
                 Distribution.from_json(content.get("distribution", _NO_DISTRIBUTION), design),
                 _known(content["known"]) if "known" in content else KnownClasses(),
+                covariance,
             )
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
             raise InputError(

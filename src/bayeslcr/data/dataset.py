@@ -75,6 +75,20 @@ class Dataset:
     def without_known_classes(self) -> "Dataset":
         return replace(self, codebook=replace(self.codebook, known=KnownClasses()), known=None)
 
+    def with_covariance(self, covariance: str) -> "Dataset":
+        return replace(self, codebook=replace(self.codebook, covariance=covariance))
+
+    def by_respondent(self) -> "Dataset":
+        """Repeat each row as often as its count. This is for data with no design or known class."""
+        copies = np.repeat(np.arange(len(self.counts)), self.counts)
+        return replace(
+            self,
+            answers=self.answers[copies],
+            values=self.values[copies],
+            predictors=self.predictors.iloc[copies].reset_index(drop=True),
+            counts=np.ones_like(copies),
+        )
+
     @cached_property
     def weights(self) -> NDArray[np.float64]:
         """How much of the population each row stands for. They add up to the respondents."""

@@ -9,6 +9,7 @@ MAX_PREDICTOR_COLUMNS = 200
 MOST_SPELLINGS = 10 * MAX_PREDICTOR_COLUMNS  # of the values in a column of words
 LARGEST_MEASUREMENT = 1e50  # so that sums of squares stay far from overflow
 LARGEST_COUNT = 1e9  # so that rounding is slight beside a log-likelihood's differences
+MAX_CORRELATED = 50  # normal items with a covariance matrix
 MAX_GROUPS = 12  # of a predictor with direct effects
 MAX_JOINT_ANSWERS = 1300  # to a set of items that pairs join
 MAX_COMPLETED_VALUES = 100_000_000  # completions of incomplete rows, by design columns

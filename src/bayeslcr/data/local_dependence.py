@@ -49,11 +49,14 @@ class LocalDependence:
             joined |= dict.fromkeys(members, members)
         return sorted(set(joined.values()))
 
-    def joined(self, items: int) -> NDArray[np.bool_]:
-        """Return an (item, item) matrix of whether the two are in one cluster."""
+    def joined(self, items: int, correlated: Sequence[int] = ()) -> NDArray[np.bool_]:
+        """Return an (item, item) matrix of whether the model has the two items' dependence.
+
+        It does if they are in one cluster, or are both among the ``correlated`` items.
+        """
         firsts = np.zeros(items, int)
-        for cluster in self.clusters(range(items)):
-            firsts[list(cluster)] = cluster[0]
+        for cluster in (*self.clusters(range(items)), correlated):
+            firsts[list(cluster)] = min(cluster, default=0)
         return firsts[:, None] == firsts
 
 

@@ -6,8 +6,9 @@
     Prior                  t ~ Gamma(SHAPE, RATE), truncated to variances 1 / t above a floor
                            m | t ~ Normal(0, 1 / (MEAN_WEIGHT t))
 
-The prior is conjugate, and independent between classes. The sampled parameters are m, at index 1,
-and the log excess variance e = log(1 / t - floor), at index 2. The floor is ``Block.constant``.
+The prior is conjugate. Either each class has its own t, or all share one, which is then kept in the
+first class. A *set* of classes is those with one t. The sampled parameters are m, at index 1, and
+the log excess variance e = log(1 / t - floor), at index 2. The floor is ``Block.constant``.
 
 Without the floor, a class could collapse onto one value that many respondents share, and the
 likelihood would be unbounded. A class with sd s that holds a share p of the respondents adds p / (s
@@ -16,6 +17,7 @@ sqrt(2 pi)) to the density at its mean. That is at most the standard normal's hi
 """
 
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,23 +52,29 @@ class _NormalGamma(NamedTuple):
     rate: float
 
 
-_PRIOR = _NormalGamma(0.0, MEAN_WEIGHT, SHAPE, RATE)
+@inlined
+def classes_in_set(block: Block) -> int:
+    """The number of classes that share a variance. ``Block.prior`` is 1 if all do, and else 0."""
+    return block.classes if block.prior[0] else 1
 
 
 @kernel
-def _posterior(statistics: Matrix, k: int, strength: float) -> _NormalGamma:
-    """Update the prior by class k's count n, sum S and sum of squares Q.
+def _posterior(block: Block, statistics: Matrix, k: int, strength: float) -> _NormalGamma:
+    """Update class k's prior, by each class's count n, sum S and sum of squares Q.
 
         weight = MEAN_WEIGHT + n     mean = S / weight
-        shape = SHAPE + n / 2        rate = RATE + (Q - S^2 / weight) / 2
+        shape = SHAPE + sum n / 2    rate = RATE + sum (Q - S^2 / weight) / 2
 
-    The three hyperparameters are first multiplied by ``strength``.
+    The sums are over the classes in k's set. The three hyperparameters are first multiplied by
+    ``strength``.
     """
-    count, total, squares = statistics[0, k], statistics[1, k], statistics[2, k]
-    weight = strength * MEAN_WEIGHT + count
-    residual = max(squares - total * total / weight, 0.0)
-    shape, rate = strength * SHAPE + count / 2, strength * RATE + residual / 2
-    return _NormalGamma(total / weight, weight, shape, rate)
+    shape, rate, first = strength * SHAPE, strength * RATE, k - k % classes_in_set(block)
+    for h in range(first, first + classes_in_set(block)):
+        count, total, squares = statistics[0, h], statistics[1, h], statistics[2, h]
+        shape += count / 2
+        rate += max(squares - total * total / (strength * MEAN_WEIGHT + count), 0.0) / 2
+    weight = strength * MEAN_WEIGHT + statistics[0, k]
+    return _NormalGamma(statistics[1, k] / weight, weight, shape, rate)
 
 
 @inlined
@@ -75,34 +83,31 @@ def _precision(block: Block, k: int) -> float:
 
 
 @kernel
-def _set_parameters(block: Block, k: int, mean: float, precision: float) -> None:
+def _set_precision(block: Block, k: int, precision: float) -> None:
     excess = max(1.0 / precision - block.constant, 1e-12 * block.constant)
-    block.parameters[MEAN, k] = mean
     block.parameters[EXCESS, k] = math.log(excess)
 
 
 @kernel
-def _draw(rng: Generator, block: Block, k: int, normal_gamma: _NormalGamma) -> None:
+def _draw(rng: Generator, block: Block, k: int, normal_gamma: _NormalGamma, is_first: bool) -> None:
+    """Draw t if class k ``is_first`` in its set, and then m given t."""
     mean, weight, shape, rate = normal_gamma
-    t = gamma_below(rng, shape, rate / block.constant) / rate
-    _set_parameters(block, k, mean + rng.standard_normal() / math.sqrt(weight * t), t)
+    if is_first:
+        _set_precision(block, k, gamma_below(rng, shape, rate / block.constant) / rate)
+    t = _precision(block, k if is_first else 0)
+    block.parameters[MEAN, k] = mean + rng.standard_normal() / math.sqrt(weight * t)
 
 
 @kernel
-def _log_normaliser(normal_gamma: _NormalGamma, floor: float) -> float:
-    """The log integral of t^(shape - 1/2) exp(-t (rate + weight (m - mean)^2 / 2)) over m and t.
-
-    The integral stops at t = 1 / floor. A factor sqrt(2 pi), which cancels in `evidence`, is left
-    out.
-    """
-    _, weight, shape, rate = normal_gamma
-    untruncated = math.lgamma(shape) - shape * math.log(rate)
-    return untruncated + log_gamma_below(shape, rate / floor) - math.log(weight) / 2
+def _log_gamma_integral(shape: float, rate: float, floor: float) -> float:
+    """The log integral of t^(shape - 1) exp(-rate t), from 0 to 1 / floor."""
+    return math.lgamma(shape) - shape * math.log(rate) + log_gamma_below(shape, rate / floor)
 
 
 @routine
 def fill(block: Block) -> None:
     for k in range(block.classes):
+        block.parameters[EXCESS, k] = block.parameters[EXCESS, k - k % classes_in_set(block)]
         m, t = block.parameters[MEAN, k], _precision(block, k)
         block.natural_parameters[0, k] = (math.log(t) - t * m * m) / 2
         block.natural_parameters[1, k] = t * m
@@ -111,12 +116,13 @@ def fill(block: Block) -> None:
 
 @routine
 def log_prior(block: Block) -> float:
-    """The log density of (m, e), which includes the Jacobian |dt / de| = t^2 exp(e)."""
+    """The log density of the m and e, which includes the Jacobian |dt / de| = t^2 exp(e)."""
     value = 0.0
     for k in range(block.classes):
         m, t = block.parameters[MEAN, k], _precision(block, k)
-        value += (SHAPE + 1.5) * math.log(t) - t * (RATE + MEAN_WEIGHT * m * m / 2)
-        value += block.parameters[EXCESS, k]
+        value += (math.log(t) - t * MEAN_WEIGHT * m * m) / 2
+        if k % classes_in_set(block) == 0:
+            value += (SHAPE + 1.0) * math.log(t) - t * RATE + block.parameters[EXCESS, k]
     return block.strength * value
 
 
@@ -124,51 +130,59 @@ def log_prior(block: Block) -> float:
 def gradient(block: Block, statistics: Matrix, out: Matrix) -> None:
     """The derivative in e is by the chain rule, with d log t / de = floor t - 1."""
     strength = block.strength
-    for k in range(block.classes):
-        m, t = block.parameters[MEAN, k], _precision(block, k)
-        posterior = _posterior(statistics, k, strength)
-        deviation = m - posterior.mean
-        rate_given_m = posterior.rate + posterior.weight * deviation * deviation / 2
-        d_log_t = posterior.shape + 1.5 * strength - t * rate_given_m
-        out[MEAN, k] = -t * posterior.weight * deviation
-        out[EXCESS, k] = strength + (block.constant * t - 1.0) * d_log_t
+    for first in range(0, block.classes, classes_in_set(block)):
+        t, posterior = _precision(block, first), _posterior(block, statistics, first, strength)
+        d_log_t = posterior.shape + strength - t * posterior.rate
+        for k in range(first, first + classes_in_set(block)):
+            posterior = _posterior(block, statistics, k, strength)
+            deviation = block.parameters[MEAN, k] - posterior.mean
+            out[MEAN, k] = -t * posterior.weight * deviation
+            d_log_t += (strength + out[MEAN, k] * deviation) / 2
+        out[EXCESS, first] = strength + (block.constant * t - 1.0) * d_log_t
 
 
 @routine
 def maximise(block: Block, statistics: Matrix) -> None:
     """Set m to its posterior mean, and t to where the derivative in e is then zero.
 
-    That is the smaller root of (a - rate t)(1 - floor t) = strength floor t, with a = shape +
-    strength / 2.
+    That is the smaller root of (a - rate t)(1 - floor t) = strength floor t, where a is the shape
+    plus strength / 2 for each class in the set.
     """
     floor, strength = block.constant, block.strength
     for k in range(block.classes):
-        posterior = _posterior(statistics, k, strength)
-        a = posterior.shape + strength / 2
+        posterior = _posterior(block, statistics, k, strength)
+        a = posterior.shape + strength * classes_in_set(block) / 2
         b = posterior.rate + floor * (a + strength)
         root = math.sqrt(max(b * b - 4 * a * posterior.rate * floor, 0.0))
-        _set_parameters(block, k, posterior.mean, 2 * a / (b + root))
+        block.parameters[MEAN, k] = posterior.mean
+        _set_precision(block, k, 2 * a / (b + root))
 
 
 @routine
 def evidence(block: Block, statistics: Matrix) -> float:
     """The log marginal likelihood is that of the posterior's normaliser over the prior's."""
-    value = -block.classes * _log_normaliser(_PRIOR, block.constant)
+    value = 0.0
     for k in range(block.classes):
-        value += _log_normaliser(_posterior(statistics, k, 1.0), block.constant)
+        posterior = _posterior(block, statistics, k, 1.0)
+        value += math.log(MEAN_WEIGHT / posterior.weight) / 2
+        if k % classes_in_set(block) == 0:
+            value += _log_gamma_integral(posterior.shape, posterior.rate, block.constant)
+            value -= _log_gamma_integral(SHAPE, RATE, block.constant)
     return value
 
 
 @routine
 def redraw(rng: Generator, block: Block, statistics: Matrix, current_log_weight: float) -> bool:
     for k in range(block.classes):
-        _draw(rng, block, k, _posterior(statistics, k, 1.0))
+        is_first = k % classes_in_set(block) == 0
+        _draw(rng, block, k, _posterior(block, statistics, k, 1.0), is_first)
     return True
 
 
 @routine
 def draw_class(rng: Generator, block: Block, k: int) -> None:
-    _draw(rng, block, k, _PRIOR)
+    prior = _NormalGamma(0.0, MEAN_WEIGHT, SHAPE, RATE)
+    _draw(rng, block, k, prior, classes_in_set(block) == 1)
 
 
 @routine
@@ -205,18 +219,22 @@ def unshift(eta: Matrix, classes: int, shifts: Vector, sums: Matrix, statistics:
         shifts[node] = derivative
 
 
-def _relative_floor(values: Floats, counts: Floats) -> float:
+def relative_floor(values: Floats, counts: Floats) -> float:
     """The floor on a class's sd, as a fraction of the item's sd."""
     ties = np.bincount(np.unique(values, return_inverse=True)[1], counts)
     return max(float(ties.max() / ties.sum()), LEAST_SD)
 
 
+@dataclass(frozen=True)
 class Normal(Measured):
+    """A normal item, whose variance is by class or ``is_shared`` between the classes."""
+
+    is_shared: bool = False
     routines = Routines(fill, log_prior, gradient, maximise, evidence, redraw, draw_class)
-    description = "a normal distribution, with a mean and a variance for each class"
+    description = "a normal distribution, with a mean for each class"
     prior_description = (
-        "For a normal item, standardised to mean 0 and variance 1, a class's precision had a "
-        f"gamma prior with shape {SHAPE:g} and rate {RATE:g}, and its mean a normal prior "
+        "For a normal item, standardised to mean 0 and variance 1, a precision had a "
+        f"gamma prior with shape {SHAPE:g} and rate {RATE:g}, and a class's mean a normal prior "
         f"around 0 with {1 / MEAN_WEIGHT:g} times its variance; its standard deviation "
         f"was held above {LEAST_SD:g} and above the share of respondents who had the commonest "
         "value."
@@ -227,11 +245,11 @@ class Normal(Measured):
     shift_description = "its mean, in its own units"
 
     def least_sd(self, values: Floats, counts: Floats) -> float:
-        return _relative_floor(values, counts) * Standardisation.of(values, counts).scale
+        return relative_floor(values, counts) * Standardisation.of(values, counts).scale
 
     def prior(self, observed: Observed) -> ItemPrior:
-        floor = _relative_floor(observed.values, observed.counts) ** 2
-        return ItemPrior(np.zeros(self.statistic_count), floor)
+        floor = relative_floor(observed.values, observed.counts) ** 2
+        return ItemPrior(np.full(self.statistic_count, float(self.is_shared)), floor)
 
     def covariance_root(self, block: Block, statistics: Floats) -> CovarianceRoot:
         """A diagonal approximation, from the information about m and about e.
@@ -241,11 +259,14 @@ class Normal(Measured):
         excess = np.exp(block.parameters[EXCESS])
         variance, counts = block.constant + excess, statistics[0]
         mean_precision = (counts + MEAN_WEIGHT) / variance
-        e_precision = (counts / 2 + SHAPE) * (excess / variance) ** 2 + block.constant / variance
-        return CovarianceRoot.independent(1 / np.sqrt([mean_precision, e_precision]))
+        shape = SHAPE + (counts.sum() if self.is_shared else counts) / 2
+        e_precision = shape * (excess / variance) ** 2 + block.constant / variance
+        root = CovarianceRoot.independent(1 / np.sqrt([mean_precision, e_precision]))
+        entries = self.free_parameters(0, block.classes)  # The later classes' e come last.
+        return CovarianceRoot(*(field.ravel()[:entries] for field in root[:4]))
 
     def free_parameters(self, answers: int, classes: int) -> int:
-        return 2 * classes
+        return classes + (1 if self.is_shared else classes)
 
     def features(self, values: Floats) -> Floats:
         return np.array([np.ones_like(values), values, values**2])

@@ -89,11 +89,14 @@ def _fill_norm_weights(rows: Rows, state: State, weights: Matrix) -> None:
     """Write the (C + P, capacity) weights of the norm in which steps are measured.
 
     An answer's parameter is weighted by its probability, or else the rare answers would dominate
-    the norm. A measured item's parameters and the coefficients have the weight 1 / 4.
+    the norm. Every other parameter has the weight 1 / 4.
     """
     eta = state.natural_parameters
     for offset in range(0, weights.size, LANES):
         store(weights, offset, exp(load(eta, offset)) if offset < eta.size else splat(0.25))
+    for index in range(rows.item_offsets[rows.item_count], len(eta)):
+        for k in range(state.classes[0]):
+            weights[index, k] = 0.25
     for index in rows.feature_positions:
         for k in range(state.classes[0]):
             weights[index, k] = 0.25

@@ -28,7 +28,7 @@ Item offsets
       its features are 0 if y is missing.
     - The effects of local dependence (a trait, pairs, direct effects and outliers) follow the
       items, in blocks that have offsets and count towards M as if they were further items: see
-      ``likelihood/dependence_terms.py``.
+      ``likelihood/dependence_terms.py``. So do the correlations of normal items, in one block.
 
 The mixture
     With x_i the row's design and beta_k the class's coefficients, the prior class probabilities
@@ -90,6 +90,19 @@ class DependenceRows(NamedTuple):
 
 
 @by_reference
+class CopulaRows(NamedTuple):
+    """The D correlated normal items, if there are any: see ``likelihood/copula.py``.
+
+    A *pattern* is a set of those items that some row lacks.
+    """
+
+    features: IntegerVector  # (D,) each item's first feature, among the F
+    patterns: IntegerVector  # (block, 16) flattened; -1 for a complete row, and empty if all are
+    pattern_starts: IntegerMatrix  # (pattern + 1, 2) offsets into ``missing`` and the covariances
+    missing: IntegerVector  # each pattern's items in increasing order, end to end
+
+
+@by_reference
 class IncompleteRows(NamedTuple):
     """The completions of the rows that lack a predictor: see ``data/predictors/completions.py``.
 
@@ -137,7 +150,9 @@ class Rows(NamedTuple):
     single_design_blocks: SingleCube
     queue: IntegerMatrix  # (N, 2) for collapsed chains: each row in turn, and if it equals the last
     gram: Matrix  # (P, P) the weighted mean of x x'
+    item_count: int  # the first so many of the M are items, and the rest say how they depend
     dependence: DependenceRows
+    copula: CopulaRows
     incomplete: IncompleteRows
 
 
@@ -257,6 +272,19 @@ class DependenceWork(NamedTuple):
 
 
 @by_reference
+class CopulaWork(NamedTuple):
+    """The buffers of a pass with correlated normal items: see ``likelihood/copula.py``."""
+
+    means: Matrix  # (capacity, D)
+    inverse_sds: Matrix  # (capacity, D)
+    precisions: Cube  # (capacity, D, D) Q, the inverse of the correlation matrix R
+    log_normalisers: Vector  # (capacity,) -log det(R) / 2
+    covariances: Matrix  # (capacity, ...) each pattern's V, flattened, end to end
+    log_determinants: Matrix  # (capacity, pattern) log det(Q_mm)
+    scores: Cube  # (chunk, capacity, ...) one block's (D, 16) completed z, and then D of scratch
+
+
+@by_reference
 class SinglePrecisionWork(NamedTuple):
     """The buffers of a pass in single precision, whose vectors hold eight classes."""
 
@@ -280,6 +308,7 @@ class Work(NamedTuple):
     single_row_pass: int  # these two are for a SINGLE_PRECISION task. They are the same as the
     single_chunk_pass: int  # first two if the model has no pass in single precision.
     dependence: DependenceWork
+    copula: CopulaWork
     single_precision: SinglePrecisionWork
     methods: IntegerMatrix  # (M, method) the addresses of the routines of each item's family
 

@@ -52,7 +52,22 @@ class MeasuredBlock(NamedTuple):
         return distribution.rvs(len(components), random_state=rng)[None]
 
 
-ItemBlock = IndependentBlock | JointBlock | MeasuredBlock
+class CorrelatedBlock(NamedTuple):
+    """Items that are drawn together, from a multivariate normal distribution."""
+
+    items: Sequence[int]
+    means: NDArray[np.float64]  # (component, item)
+    sds: NDArray[np.float64]  # (component, item)
+    correlations: NDArray[np.float64]  # (component, item, item)
+
+    def draw(self, rng: Generator, components: Indices) -> NDArray[np.float64]:
+        z = rng.standard_normal((len(components), len(self.items)))
+        for component, factor in enumerate(np.linalg.cholesky(self.correlations)):
+            z[components == component] @= factor.T
+        return (self.means[components] + self.sds[components] * z).T
+
+
+ItemBlock = IndependentBlock | JointBlock | MeasuredBlock | CorrelatedBlock
 
 
 def draw_answers(

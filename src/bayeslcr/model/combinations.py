@@ -26,6 +26,7 @@ class Feature(Enum):
     SELECTION_WITH_BASELINE = "selecting predictors under a prior with a baseline class"
     NON_CATEGORICAL_ITEM = "an item that is not categorical"
     MEASURED_ITEM = "a measured item"
+    CORRELATED = '`covariance="shared"` or `"full"`'
     TRAIT = "`trait`"
     PAIRS = "`pairs`"
     DIRECT = "`direct`"
@@ -90,7 +91,7 @@ CONFLICTS = (
     ),
     Conflict(
         (Feature.POLYA_GAMMA,),
-        (*_WITHOUT_INDICATORS, Feature.TWO_STEPS),
+        (*_WITHOUT_INDICATORS, Feature.CORRELATED, Feature.TWO_STEPS),
         "That step needs each respondent's class, which such a fit sums out.",
     ),
     Conflict(
@@ -114,6 +115,11 @@ CONFLICTS = (
         (Feature.MEASURED_ITEM,),
         "An outlier picks among an item's answers at random, and a measurement has no such list.",
         "Group its values into bands and make it ordinal, or leave out one of the two.",
+    ),
+    Conflict(
+        (Feature.CORRELATED,),
+        (Feature.TRAIT, Feature.PAIRS, Feature.DIRECT),
+        "A fit has one model of the dependence within classes: a covariance matrix, or such terms.",
     ),
     Conflict(
         (Feature.BOOTSTRAP,),
@@ -158,6 +164,9 @@ def features(codebook: Codebook, specification: Specification) -> dict[Feature, 
     named = {feature: words for feature, (is_used, words) in found.items() if is_used}
     for option in codebook.dependence.options:
         named[Feature[option.upper()]] = f"{option}= (--{option})"
+    if codebook.correlated:
+        covariance = codebook.covariance
+        named[Feature.CORRELATED] = f"covariance={covariance!r} (--covariance {covariance})"
     if codebook.known:
         named[Feature.KNOWN] = "known= (--known)"
     if codebook.survey:

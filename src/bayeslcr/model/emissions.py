@@ -1,9 +1,9 @@
 """The emissions: the distribution of a row's answers in each class.
 
 Each item has a family, and a block of rows in the kernels' arrays, with one row for each of its
-sufficient statistics and that statistic's natural parameter eta. Under local dependence, blocks of
-effects follow. There are C rows in all. This file converts between eta and the distributions that
-are reported.
+sufficient statistics and that statistic's natural parameter eta. A block for the normal items'
+correlations may follow, or blocks of the effects of local dependence. There are C rows in all. This
+file converts between eta and the distributions that are reported.
 """
 
 import math
@@ -16,11 +16,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.data.codebook import Codebook, Item
+from bayeslcr.data.covariance import COVARIANCES, UNCONSTRAINED_INDEPENDENCE, correlated_items
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.local_dependence import LocalDependence
 from bayeslcr.families import FAMILIES
 from bayeslcr.families.base import Family, Measured, Standardisation
+from bayeslcr.families.correlations import Correlations
 from bayeslcr.families.effects import EFFECTS
+from bayeslcr.families.normal import Normal
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.model.dependence.components import Distributions, averaged
 from bayeslcr.model.dependence.effect_design import EffectDesign
@@ -47,6 +50,7 @@ class Emissions:
     items: tuple[Item, ...]
     standardisations: tuple[Standardisation, ...] = ()
     dependence: LocalDependence = field(default_factory=LocalDependence)
+    covariance: str = UNCONSTRAINED_INDEPENDENCE
 
     @classmethod
     def standardised(cls, dataset: Dataset) -> "Emissions":
@@ -60,7 +64,8 @@ class Emissions:
                 _measured_families(items), _columns(dataset.values), strict=True
             )
         ]
-        return cls(items, tuple(standardisations), dataset.codebook.dependence)
+        codebook = dataset.codebook
+        return cls(items, tuple(standardisations), codebook.dependence, codebook.covariance)
 
     @classmethod
     def centred(cls, codebook: Codebook, values: Floats) -> "Emissions":
@@ -76,7 +81,7 @@ class Emissions:
             standardisations.append(
                 Standardisation(float(np.median(column[present])) if is_shifted else 0.0)
             )
-        return cls(items, tuple(standardisations), codebook.dependence)
+        return cls(items, tuple(standardisations), codebook.dependence, codebook.covariance)
 
     @cached_property
     def effect_design(self) -> EffectDesign:
@@ -84,11 +89,36 @@ class Emissions:
 
     @cached_property
     def families(self) -> list[Family]:
-        return [FAMILIES[item.type] for item in self.items]
+        normal = Normal(COVARIANCES[self.covariance].is_shared)
+        families = (FAMILIES[item.type] for item in self.items)
+        return [normal if isinstance(family, Normal) else family for family in families]
+
+    @cached_property
+    def correlated(self) -> list[int]:
+        """The positions of the items that are correlated within classes."""
+        return correlated_items([item.type for item in self.items], self.covariance)
+
+    @property
+    def correlated_columns(self) -> Integers:
+        """The positions of those items among the measured ones."""
+        return np.cumsum(self.is_measured)[self.correlated] - 1
+
+    @cached_property
+    def correlations(self) -> Correlations:
+        return Correlations(len(self.correlated), COVARIANCES[self.covariance].is_shared)
+
+    @property
+    def correlation_span(self) -> slice:
+        """The rows of the correlations' block. There are none if no items are correlated."""
+        return slice(int(self.item_offsets[len(self.items)]), self.first_effect)
+
+    @property
+    def is_locally_independent(self) -> bool:
+        return len(self.blocks) == len(self.items)
 
     @cached_property
     def blocks(self) -> list[ParameterBlock]:
-        """A block for each item, one for the effects that are always in, and the direct effects."""
+        """The items, any correlations, the effects that are always in, and the direct effects."""
         blocks = [
             ParameterBlock(
                 f"item[{item.name}]",
@@ -97,6 +127,9 @@ class Emissions:
             )
             for family, item in zip(self.families, self.items, strict=True)
         ]
+        if self.correlated:
+            size = self.correlations.statistic_count
+            blocks.append(ParameterBlock("correlations", size, self.correlations))
         sizes = [math.prod(effect.shape) for effect in self.effect_design.of_kind("direct")]
         names = ["effects", *(f"direct_effects[{item.name}]" for item in self.items)]
         for name, size in zip(names, [self.effect_design.size - sum(sizes), *sizes], strict=False):
@@ -117,14 +150,15 @@ class Emissions:
     def free_parameters(self, totals: Floats, classes: int) -> int:
         """Count the identified parameters. An answer whose (C,) total is zero adds none."""
         by_block = np.split(totals, self.item_offsets[1:-1])
-        return self.effect_design.size + sum(
+        dependence = self.effect_design.size + self.correlations.free_parameters(classes)
+        return dependence + sum(
             family.free_parameters(int(np.count_nonzero(sums[1:])), classes)
             for family, sums in zip(self.families, by_block, strict=False)
         )
 
     @property
     def first_effect(self) -> int:
-        return int(self.item_offsets[len(self.items)])
+        return int(self.item_offsets[-1]) - self.effect_design.size
 
     @cached_property
     def item_of(self) -> Integers:
@@ -153,7 +187,7 @@ class Emissions:
 
     @property
     def _is_feature(self) -> Flags:
-        return self.is_measured[self.item_of[: self.first_effect]]
+        return self.is_measured[self.item_of[: self.correlation_span.start]]
 
     @cached_property
     def effect_units(self) -> Floats:
@@ -220,6 +254,12 @@ class Emissions:
         """Extract the effects, on the user's scale, from (..., C) natural parameters."""
         return eta[..., self.first_effect :] * self.effect_units
 
+    def item_correlations(self, eta: NDArray[np.floating]) -> Floats:
+        """Extract the (..., pair) correlations from (..., C) natural parameters."""
+        if not self.correlated:
+            return np.zeros((*eta.shape[:-1], 0))
+        return self.correlations.correlations(eta[..., self.correlation_span].astype(float))
+
     def base(self, eta: NDArray[np.floating]) -> Distributions:
         """Convert (..., C) natural parameters to profiles, means and sds, ignoring any effects."""
         means, sds = np.zeros((2, *eta.shape[:-1], len(self.measures)))
@@ -229,8 +269,12 @@ class Emissions:
             sds[..., j] = standardisation.scale * sd
         return Distributions(np.exp(eta.take(self.answers, axis=-1), dtype=np.float32), means, sds)
 
-    def natural_parameters(self, base: Distributions, effects: Floats, out: Floats) -> None:
-        """Invert `base` and `effects`, and write eta in ``out``, which is (draw, C, class)."""
+    def natural_parameters(
+        self, base: Distributions, correlations: Floats, effects: Floats, out: Floats
+    ) -> None:
+        """Invert `base`, `item_correlations` and `effects`, into the (draw, C, class) ``out``."""
+        if self.correlated:
+            out[:, self.correlation_span] = self.correlations.table(correlations).mT
         out[:, self.answers] = np.log(np.maximum(base.profiles, np.float32(1e-37))).mT
         for j, (family, span, standardisation) in enumerate(self.measures):
             mean = (base.means[..., j] - standardisation.centre) / standardisation.scale

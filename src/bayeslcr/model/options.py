@@ -10,6 +10,7 @@ from bayeslcr.data.options.declaring import option
 from bayeslcr.data.options.reading import ColumnNames
 
 Select = Literal["both", "items", "predictors", "none"]
+CovarianceName = Literal["auto", "equal", "diagonal", "shared", "full"]
 SamplerName = Literal["auto", "polya-gamma"]
 
 
@@ -26,6 +27,12 @@ class Modelling:
         0.05,
         'With "auto", the least that a further class must add, as a share of what the earlier '
         "ones added. 0 samples the exact posterior of the number, whatever the data.",
+    )
+    covariance: CovarianceName = option(
+        "auto",
+        'Of the normal items within classes. They are independent with "equal" variances or with '
+        'variances by class ("diagonal"), or correlated with one "shared" covariance matrix or a '
+        '"full" one for each class. "auto" chooses by BIC.',
     )
     select: Select = option("both", "What may drop out of the model.")
     keep: ColumnNames | None = option(

@@ -16,7 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax, logsumexp
+from scipy.stats import multivariate_normal, norm
 
+from bayeslcr.families.correlations import as_matrices
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.model.dependence.components import Distributions, components, joint_probabilities
 from bayeslcr.model.dependence.effect_design import EffectDesign
@@ -60,10 +62,16 @@ def evaluate_likelihood(
     emissions, structure = model.emissions.unscaled(), model.structure
     eta = parameters[: emissions.item_offsets[-1]].T
     base = emissions.base(eta)._replace(profiles=np.exp(eta[:, emissions.answers]))
+    by_class = log_emissions(emissions.effect_design, observations, base, emissions.effects(eta[0]))
+    if emissions.correlated:
+        z = (observations.values[:, None] - base.means) / base.sds
+        by_class += log_copula(
+            z[..., emissions.correlated_columns], emissions.item_correlations(eta)
+        )
     by_unit, responsibilities = structure.log_likelihoods(
         observations,
         log_prior_probabilities(predictors, parameters[model.spans["coefficients"]]),
-        log_emissions(emissions.effect_design, observations, base, emissions.effects(eta[0])),
+        by_class,
     )
     unit_weights = weights[structure.units(observations).starts[:-1]]
     return Evaluation(float(unit_weights @ by_unit), by_unit, responsibilities)
@@ -102,6 +110,20 @@ def log_emissions(
     answer_counts = [len(item.answers) for item in design.items if not item.measured]
     at_random = (observations.answers >= 0) @ -np.log(answer_counts)
     return np.logaddexp(np.log1p(-share) + log_likelihoods, np.log(share) + at_random[:, None])
+
+
+def log_copula(z: Floats, correlations: Floats) -> Floats:
+    """(N, K) what the (K, pair) correlations of the normal items add to log L_ik.
+
+    ``z`` is (N, K, item), standardised within each class. Over the items o that a row has, it is
+    log Normal(z_o; 0, R_oo) - sum_j log Normal(z_j; 0, 1), for the class's correlation matrix R.
+    """
+    added = np.zeros(z.shape[:2])
+    for i, k in np.ndindex(added.shape):
+        if (given := ~np.isnan(z[i, k])).any():
+            joint = multivariate_normal(cov=as_matrices(correlations[k])[np.ix_(given, given)])
+            added[i, k] = joint.logpdf(z[i, k, given]) - norm.logpdf(z[i, k, given]).sum()
+    return added
 
 
 def _log_answer_probabilities(

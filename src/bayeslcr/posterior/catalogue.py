@@ -8,6 +8,7 @@ is the order of the convergence table, among the quantities without class axes a
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -183,6 +184,14 @@ def _item_distributions(context: FitContext) -> Iterator[Quantity]:
     )
     yield replace(
         moments("sd", "sds"), bounds=POSITIVE, monitored=True, exported=True, arviz_name="item_sd"
+    )
+    pairs = list(combinations([codebook.items[at].name for at in codebook.correlated], 2))
+    yield Quantity(
+        "correlation",
+        "correlations",
+        (CLASS, Dimension("item_pair", ["item", "other"], pairs)),
+        disclosure.of_correlations(pairs),
+        (-1.0, 1.0),
     )
     has_base = bool(codebook.dependence)
     yield _internal("base_profile", "base_profiles", (CLASS, answers(has_base)), UNLESS_SMALL_CLASS)

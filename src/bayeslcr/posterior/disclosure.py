@@ -61,6 +61,12 @@ def of_moments(items: Sequence[str]) -> Disclosure:
     return Disclosure(True, entries)
 
 
+def of_correlations(pairs: Sequence[tuple[str, str]]) -> Disclosure:
+    """Make the rule for (class, pair) correlations, which follow both items' moments."""
+    sides = [of_moments([pair[side] for pair in pairs]).entries for side in (0, 1)]
+    return Disclosure(True, lambda *given: sides[0](*given) | sides[1](*given))
+
+
 def of_effects(items: Sequence[Sequence[Any]]) -> Disclosure:
     """Make the rule for effects of local dependence, given the items that each one acts on.
 

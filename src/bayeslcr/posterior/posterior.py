@@ -10,6 +10,7 @@ from scipy import sparse
 
 from bayeslcr.class_count import tables as choice_tables
 from bayeslcr.class_count.choice import Choice, signature
+from bayeslcr.class_count.covariance_choice import covariance_table
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.options.declaring import LABELS
@@ -196,6 +197,15 @@ class Posterior:
     @property
     def sds(self) -> pd.DataFrame:
         return self.estimates("sd")
+
+    @property
+    def correlations(self) -> pd.DataFrame:
+        return self.estimates("correlation")
+
+    @property
+    def covariance_choice(self) -> pd.DataFrame:
+        choice = self.choice.covariances if self.choice else None
+        return covariance_table(choice, self.codebook, len(self.classes))
 
     @cached_property
     def adjustment(self) -> Adjusted | None:

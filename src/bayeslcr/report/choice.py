@@ -104,7 +104,10 @@ def criteria(posterior: Posterior) -> tuple[pd.DataFrame, str]:
     A fit that inferred its number of classes gives the probabilities itself.
     """
     if compared := posterior.attachments.tables.get("compare"):
-        table, note = _from_compare(compared.table)
+        table = compared.table
+        if table.index.nlevels > 1:
+            table = table.xs(posterior.codebook.covariance)
+        table, note = _from_compare(table)
     else:
         steps, codebook = posterior.choice.steps if posterior.choice else [], posterior.codebook
         table = criteria_table(steps, posterior.provenance.respondents, bool(codebook.survey))

@@ -7,6 +7,7 @@ from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report import sample, statements
 from bayeslcr.report.cautions import measured_cautions, ordinal_hint
+from bayeslcr.report.covariance import covariance_finding
 from bayeslcr.report.evidence import item_evidence, predictor_findings
 from bayeslcr.report.local_dependence import dependence_findings
 from bayeslcr.report.naming import Naming, Shown
@@ -62,6 +63,7 @@ FINDINGS = (
     Finding("classes", lambda view, _: statements.opening(view), _NUMBER, _HTML),
     Finding("classes", lambda view, _: count_statement(view), _NUMBER, _TEXT),
     Finding("classes", lambda view, _: statements.probable_counts(view), _NUMBER, Output.SUMMARY),
+    Finding("covariance", covariance_finding, classes.covariances),
     Finding("continuum", lambda view, _: scale_finding(view), checks.continuum, Output.SUMMARY),
     Finding("continuum", lambda view, _: view.continuum.verdict, checks.continuum, Output.WORKBOOK),
     Finding("solutions", lambda view, _: secondary_mode_finding(view), number.other_solutions),

@@ -6,6 +6,7 @@ from bayeslcr.kernels.likelihood.dependence_terms import OUTLIER_SHAPE
 from bayeslcr.model.dependence.effect_design import EffectDesign
 from bayeslcr.model.dependence.effects import MEASURED_FACTOR, PRIOR_SDS
 from bayeslcr.model.measured import measured_family
+from bayeslcr.posterior.analysis import one_population
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.blocks import Block, Cell, Heading, TableBlock
@@ -241,6 +242,11 @@ def dependence_methods(posterior: Posterior) -> list[str]:
 def continuum_methods(analysis: Analysis) -> list[str]:
     if analysis.continuum.finding is None:
         return []
+    if one_population.is_applicable(analysis):
+        return [
+            "To tell types from a continuum, we compared the classes with one population of "
+            "correlated items. Classes whose profiles crossed were not taken as levels of a scale."
+        ]
     deciles = " Measured items entered by their deciles." if analysis.codebook.measured else ""
     return [
         "To tell types from a continuum, we compared the classes, two classes and a single normal "

@@ -6,8 +6,9 @@ from bayeslcr.families import FAMILIES
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.shapes import has_shape
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.covariance import covariance_methods
 from bayeslcr.report.local_dependence import continuum_methods, dependence_methods
-from bayeslcr.report.model_parts import items_by_type, regression_terms
+from bayeslcr.report.model_parts import items_by_type, model_name, regression_terms
 from bayeslcr.report.naming import Naming
 from bayeslcr.report.outcomes import outcome_methods
 from bayeslcr.report.prior_methods import prior_methods
@@ -52,11 +53,12 @@ def _model(posterior: Posterior, shown: Naming) -> list[str]:
         1: "one class",
     }
     sentences = [
-        f"We fitted a Bayesian latent class {'regression' if terms else 'model'} with "
+        f"We fitted a Bayesian {model_name(posterior)} {'regression' if terms else 'model'} with "
         f"{count.get(classes, f'{classes} classes')} to the answers of "
         f"{counted(source.respondents, 'respondent')} to {counted(len(codebook.items), 'item')}, "
         f"using bayeslcr {source.versions['bayeslcr']}.",
         *_item_models(posterior),
+        *covariance_methods(posterior),
         *dependence_methods(posterior),
     ]
     if known := codebook.known:
@@ -90,7 +92,7 @@ def _model(posterior: Posterior, shown: Naming) -> list[str]:
 def _item_models(posterior: Posterior) -> list[str]:
     by_type = items_by_type(posterior)
     rest = "independent within a class, and missing answers were taken to be missing at random."
-    if posterior.codebook.dependence:
+    if not posterior.codebook.is_locally_independent:
         rest = rest.replace("a class,", "a class but for what follows,")
     if by_type.keys() == {DEFAULT_TYPE}:
         return [f"Items were {DEFAULT_TYPE} and {rest}"]
@@ -114,6 +116,7 @@ def _count(posterior: Posterior) -> list[str]:
     if route.account:
         return [*sentences, route.account]
     trait = ", counting the trait's" if posterior.codebook.dependence.trait else ""
+    trait += ", counting the correlations'" * bool(posterior.codebook.correlated)
     sentences += [
         "We added classes to maximum-likelihood fits of the answers while each one's gain (the "
         "rise in log likelihood, less the parameters added and any part due to one pair of items) "

@@ -11,6 +11,11 @@ def regression_terms(posterior: Posterior) -> tuple[Term, ...]:
     return posterior.codebook.design.terms if posterior.specification.most_classes > 1 else ()
 
 
+def model_name(posterior: Posterior) -> str:
+    """Return "latent profile" if every item is measured, and otherwise "latent class"."""
+    return "latent class" if posterior.codebook.coded else "latent profile"
+
+
 def items_by_type(posterior: Posterior) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     for item in posterior.codebook.items:
@@ -27,6 +32,7 @@ def kept_effects(posterior: Posterior) -> str:
     """List the effects of local dependence that an excluded item keeps, if there are any."""
     dependence = posterior.codebook.dependence
     kinds = {
+        "correlations": posterior.codebook.correlated,
         "loading": dependence.trait,
         "pair effects": dependence.pairs,
         "direct effects": dependence.direct,
@@ -39,6 +45,8 @@ def inclusion_condition(posterior: Posterior, shown: Shown = str) -> str:
     dependence = posterior.codebook.dependence
     conditions = ["the trait"] * dependence.trait + ["any paired item"] * bool(dependence.pairs)
     conditions += [shown(dependence.direct)] if dependence.direct else []
+    if posterior.codebook.correlated:
+        return "An excluded item can still help to classify, through its correlations with others."
     if not conditions:
         return ""
     text = f"The classes are compared on each item given {series(conditions)}"

@@ -44,6 +44,10 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         names.insert(2, "means")
     if any(measured_family(item.type).free_sd for item in posterior.codebook.measured):
         names.insert(3, "sds")
+    if posterior.codebook.correlated:
+        names.insert(4, "correlations")
+    if len(posterior.covariance_choice):
+        names.append("covariance_choice")
     if specification.selects_predictors and posterior.codebook.design.terms:
         names += ["predictor_inclusion_prior", "selected_coefficients"]
     if len(posterior.class_count):
@@ -165,6 +169,8 @@ def summary_json(analysis: Analysis) -> str:
         "types": {item.name: item.type for item in posterior.codebook.items},
         "means": _records(posterior.means),
         "sds": _records(posterior.sds),
+        "covariance": posterior.codebook.covariance,
+        "correlations": _records(posterior.correlations),
         "cautions": measured_cautions(posterior),
         "item_inclusion": posterior.item_inclusion.dropna().to_dict(),
         "predictor_inclusion": posterior.predictor_inclusion.dropna().to_dict(),

@@ -112,6 +112,8 @@ def secondary_mode_finding(posterior: Posterior) -> str:
 
 
 def title(posterior: Posterior) -> str:
+    if not posterior.codebook.coded:
+        return "Latent profile analysis"
     return f"Latent class {'regression' if posterior.codebook.design.terms else 'analysis'}"
 
 
@@ -189,13 +191,13 @@ def quality(analysis: Analysis) -> list[str]:
 def opening(analysis: Analysis) -> list[str]:
     """Return a page's headline, and then what it says of the number and nature of the classes."""
     count = count_finding(analysis)
-    if analysis.lacks_evidence and not analysis.codebook.dependence:
+    if analysis.lacks_evidence and analysis.codebook.is_locally_independent:
         sequel = "So no classes are described. More respondents or other items may show some."
     elif not analysis.lacks_evidence and not has_shares(analysis):
         return [count, "There are too few draws to describe the classes."]
     elif has_classes(analysis):
         return [_headline(analysis), analysis.continuum.verdict, count]
-    elif analysis.codebook.dependence:
+    elif not analysis.codebook.is_locally_independent:
         sequel = ""
     else:
         what = "how often each answer is given"

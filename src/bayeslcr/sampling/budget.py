@@ -42,7 +42,8 @@ def _complete_seconds(rows: Rows, classes: int) -> float:
             + count * by_row
             + 100 * dependence.group_count * len(dependence.state_positions) * node_blocks
         )
-    vectors, features = capacity_for(classes) / 4, len(rows.feature_positions)
+    vectors, correlated = capacity_for(classes) / 4, len(rows.copula.features)
+    features = len(rows.feature_positions) + correlated * (correlated + 3) / 2
     by_class = 0.5 + 0.5 * columns + (0.5 + 0.4 * features if features else 0.0)
     by_row = vectors * (1 + 1.5 * rows.leaves.shape[1]) + classes * by_class
     return 1e-9 * (1000 + count * by_row + 25 * int(rows.item_offsets[-1]) * vectors)

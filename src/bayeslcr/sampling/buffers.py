@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bayeslcr.families import FAMILIES
 from bayeslcr.families.base import Measured, Parameters
+from bayeslcr.families.correlations import Correlations
 from bayeslcr.families.effects import EFFECTS
 from bayeslcr.kernels.items import METHODS, shift, unshift
 from bayeslcr.kernels.learned_prior import MEDIAN_PRECISION
@@ -22,6 +23,7 @@ from bayeslcr.kernels.likelihood.chunk import (
     pass_chunk,
 )
 from bayeslcr.kernels.likelihood.completions import sum_completions
+from bayeslcr.kernels.likelihood.copula_pass import copula_chunk, run_copula_pass
 from bayeslcr.kernels.likelihood.dependence_pass import dependence_chunk, run_dependence_pass
 from bayeslcr.kernels.likelihood.dependence_terms import FIRST_GROUP, FIRST_PATTERN
 from bayeslcr.kernels.likelihood.row_pass import pass_rows, run_pass
@@ -34,9 +36,10 @@ from bayeslcr.kernels.numerics.lanes import BLOCK_SIZE, LANES
 from bayeslcr.kernels.numerics.singles import SINGLE_LANES, WIDE_BLOCK_SIZE
 from bayeslcr.kernels.state import DependenceWork, Rows, SinglePrecisionWork, State, Work
 from bayeslcr.model.emissions import Emissions
+from bayeslcr.sampling.copula_layout import copula_work
 from bayeslcr.sampling.learned_prior import smoothed_shares
 
-ALL_FAMILIES = [*FAMILIES.values(), EFFECTS]  # as ``Rows.families`` numbers them
+ALL_FAMILIES = [*FAMILIES.values(), EFFECTS, Correlations()]  # as ``Rows.families`` numbers them
 
 _ROWS_A_CHUNK = 16384
 _MOST_CHUNKS = 128
@@ -93,7 +96,8 @@ def new_work(
         _release_memory()
     positions, columns = int(rows.item_offsets[-1]), rows.design.shape[1]
     features = len(rows.feature_positions)
-    sections = FIRST_COLUMN_SECTION + columns + features
+    correlated = len(rows.copula.features)
+    sections = FIRST_COLUMN_SECTION + columns + features + correlated * (correlated + 3) // 2
     completions = rows.incomplete.probabilities.copy() if passes else np.zeros(0)
     chunks = _chunk_count(count)
     work_queue = np.zeros(len(QUEUE_FIELDS), np.int64)
@@ -104,6 +108,8 @@ def new_work(
     double = (0, 0)
     if has_dependence:
         double = _pass_addresses(run_dependence_pass, dependence_chunk)
+    elif passes and correlated:
+        double = _pass_addresses(run_copula_pass, copula_chunk)
     elif passes:
         double = _pass_addresses(run_pass, independent_chunk)
     single = _pass_addresses(run_single_pass, single_chunk) if has_single else double
@@ -118,6 +124,7 @@ def new_work(
         single_chunk_pass=single[1],
         single_precision=_single_precision_work(rows, capacity, chunks if has_single else 0),
         dependence=dependence,
+        copula=copula_work(rows.copula, capacity, chunks),
         methods=_methods(rows.families if families else rows.families[:0]),
         answer_factors=aligned((positions * LANES,)),
         node_table=aligned((len(rows.nodes) * capacity,)),

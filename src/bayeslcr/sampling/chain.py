@@ -149,6 +149,7 @@ def _to_draws(problem: Problem, trace: Trace) -> Draws:
         profiles=profiles.astype(np.float32, copy=False),
         means=means,
         sds=sds,
+        correlations=emissions.item_correlations(eta),
         base_profiles=base.profiles.astype(np.float32),
         base_means=base.means,
         base_sds=base.sds,

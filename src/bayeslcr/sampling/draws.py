@@ -39,8 +39,10 @@ class Draws:
     profiles: Annotated[NDArray[np.float32], CLASS, "answer"]
     means: Annotated[Floats, CLASS, "measured"]
     sds: Annotated[Floats, CLASS, "measured"]
-    # The same three before any effects of local dependence are added. Without local dependence,
-    # these and the next two are empty.
+    # Of the normal items within a class, by pair; empty unless they are correlated.
+    correlations: Annotated[Floats, CLASS, "pair"]
+    # The profiles, means and sds before any effects of local dependence are added.
+    # Without local dependence, these and the next two are empty.
     base_profiles: Annotated[NDArray[np.float32], CLASS, "base_answer"]
     base_means: Annotated[Floats, CLASS, "base_measured"]
     base_sds: Annotated[Floats, CLASS, "base_measured"]
@@ -80,14 +82,14 @@ class Draws:
         span = model.spans["coefficients"]
         packed = np.zeros((count, span.stop, capacity))
         eta = packed[:, : span.start, :classes]
-        model.emissions.natural_parameters(self.base, self.effects, eta)
+        model.emissions.natural_parameters(self.base, self.correlations, self.effects, eta)
         packed[:, span, :classes] = self.coefficients.mT
         return packed
 
     def natural_parameters(self, emissions: Emissions) -> Floats:
         """Return the (draw, C, class) natural parameters of pooled draws."""
         eta = np.zeros((len(self), emissions.item_offsets[-1], self.shares.shape[-1]))
-        emissions.natural_parameters(self.base, self.effects, eta)
+        emissions.natural_parameters(self.base, self.correlations, self.effects, eta)
         return eta
 
     def arrays(self) -> dict[str, NDArray[Any]]:

@@ -12,6 +12,7 @@ from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.model import Model
 from bayeslcr.model.observations import Observations, merge_rows
 from bayeslcr.sampling.buffers import blocked, family_codes
+from bayeslcr.sampling.copula_layout import lay_out_copula
 from bayeslcr.sampling.dependence_layout import NO_DEPENDENCE, lay_out_dependence
 from bayeslcr.sampling.incomplete_layout import all_complete, in_block_order
 
@@ -83,7 +84,9 @@ def lay_out(
         single_design_blocks=singles,
         queue=np.zeros((0, 2), np.int64),
         gram=np.ascontiguousarray(design.T @ (design * weights[:, None]) / weights.sum()),
+        item_count=len(emissions.items),
         dependence=dependence,
+        copula=lay_out_copula(emissions, observations.values),
         incomplete=incomplete,
     )
 

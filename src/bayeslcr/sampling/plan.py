@@ -161,7 +161,7 @@ PLAN = {
         lambda problem: _when(
             _selects_items(problem)
             and _moves_jointly(problem)
-            and not problem.model.emissions.dependence
+            and problem.model.emissions.is_locally_independent
         ),
         moves_items=True,
     ),

@@ -10,7 +10,6 @@ from scipy.special import logit
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
-from bayeslcr.families import FAMILIES
 from bayeslcr.families.base import ItemPrior, Observed
 from bayeslcr.kernels.evaluation import item_evidence
 from bayeslcr.kernels.learned_prior import MEDIAN_PRECISION
@@ -36,7 +35,7 @@ def prior_arrays(
     priors, design = specification.priors, dataset.codebook.design
     is_process = specification.classes == "dp"
     is_anchored = priors.kind == "paper" and bool(design.terms)
-    items = [*_item_priors(dataset, priors), *_effect_priors(model.emissions)]
+    items = [*_item_priors(dataset, model.emissions, priors), *_effect_priors(model.emissions)]
     mean, precision, mixed = _coefficient_prior(dataset.codebook, priors, to_user)
     if is_process:
         new_weights = np.append(np.ones(specification.most_classes), 0.0)
@@ -98,13 +97,13 @@ def _by_name(setting: Any, names: list[str], default: float | None, what: str) -
     return [setting.get(name, default) for name in names]
 
 
-def _item_priors(dataset: Dataset, priors: Priors) -> Iterator[ItemPrior]:
+def _item_priors(dataset: Dataset, emissions: Emissions, priors: Priors) -> Iterator[ItemPrior]:
     codebook, nothing = dataset.codebook, np.zeros(0)
     names = [item.name for item in codebook.coded]
     given = 1.0 if priors.answer_concentration is None else priors.answer_concentration
     settings = iter(_by_name(given, names, 1.0, "answer_concentration"))
     columns = iter(dataset.values.T)
-    for item in codebook.items:
+    for item, family in zip(codebook.items, emissions.families, strict=True):
         if item.measured:
             values = next(columns)
             present = ~np.isnan(values)
@@ -117,7 +116,10 @@ def _item_priors(dataset: Dataset, priors: Priors) -> Iterator[ItemPrior]:
                     f"{item.name!r}, which has {len(item.answers)} answers. Give them by item name."
                 )
             observed = Observed(np.full(len(item.answers), setting, float), nothing, nothing)
-        yield FAMILIES[item.type].prior(observed)
+        yield family.prior(observed)
+    if emissions.correlated:
+        values = dataset.values[:, emissions.correlated_columns]
+        yield emissions.correlations.prior(values, dataset.counts.astype(float))
 
 
 def _effect_priors(emissions: Emissions) -> list[ItemPrior]:

@@ -35,6 +35,7 @@ class Problem:
     prior: PriorArrays
     to_user: Floats  # (P, P) from the prior's scale to coefficients in the user's units
     sources: Integers  # each row's place in the data set; the first, if several were merged
+    positions: Integers  # each of the data set's rows' place among ``rows``, if K is fixed
     samples_indicators: bool  # whether a sweep can draw each respondent's class
     centred_totals: CentredTotals | None  # of a survey's design, for values by row
 
@@ -90,6 +91,7 @@ def build_problem(
         counts, weights = np.bincount(sets, counts), np.bincount(sets, weights).astype(float)
         centred_totals = centred_totals and centred_totals.merged(sets)
     else:
+        sets = np.zeros(0, np.int64)
         kept = np.repeat(np.arange(len(counts)), counts)
         kept = kept[by_completions(completions, kept)]
         counts, weights = np.ones_like(kept), (weights / counts)[kept]
@@ -108,6 +110,7 @@ def build_problem(
         prior,
         to_user,
         kept,
+        sets,
         codebook.samples_indicators,
         centred_totals,
     )

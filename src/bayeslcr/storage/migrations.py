@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.covariance import NORMAL_TYPE, UNCONSTRAINED_INDEPENDENCE
 from bayeslcr.storage.netcdf import Arrays
 
 _WHY_NOT_EXACT = {
@@ -27,6 +28,9 @@ def migrate(values: dict[str, Any], arrays: Arrays) -> None:
         _imputation_from_version_2(values["codebook"]["distribution"], arrays)
     if values["format_version"] < 3:
         _rename_natural_parameters(arrays)
+        arrays["draws/correlations"] = np.zeros((*arrays["draws/shares"].shape, 0))
+        if any(item.get("type") == NORMAL_TYPE for item in values["codebook"]["items"]):
+            values["specification"]["covariance"] = UNCONSTRAINED_INDEPENDENCE
     if values["format_version"] == 2 and values["choice"]:
         _route_from_version_2(values["choice"]["route"], values["specification"])
         for step in values["choice"]["steps"]:

@@ -1,6 +1,6 @@
 """The task of a pass, and the three stages run on one chunk of rows with independent items."""
 
-from bayeslcr.kernels.likelihood.emission import item_likelihoods
+from bayeslcr.kernels.likelihood.emission import exponentiate, item_likelihoods
 from bayeslcr.kernels.likelihood.statistics import add_statistics
 from bayeslcr.kernels.likelihood.structure import Mixture, RowBlock, mix_classes, prior_odds
 from bayeslcr.kernels.likelihood.sums import FIRST_COLUMN_SECTION, clear_chunk
@@ -86,6 +86,8 @@ def independent_chunk(rows: Rows, work: Work, chunk: int) -> None:
             for number in range(first, last):
                 at = locate_block(task, classes, number, number + shift).likelihoods
                 item_likelihoods(rows, work, number, classes, logs, likelihoods, at)
+                if logs:
+                    exponentiate(work, number, classes, likelihoods, at)
         for number in range(first, last):
             block = locate_block(task, classes, number, number + shift)
             prior_odds(rows, work, mixture, block, likelihoods)

@@ -119,21 +119,26 @@ def _rule_out_classes(
 def item_likelihoods(
     rows: Rows, work: Work, block: int, classes: int, logs: bool, out: Vector, at: int
 ) -> None:
-    """Write L for one block of rows in ``out``, as (class, 16) from offset ``at``."""
+    """Write a block's L, or log L if ``logs``, in ``out``, as (class, 16) from offset ``at``."""
     for k in range(0, classes, LANES):
         _look_up(rows, work, block, k, logs, out, at + k * BLOCK_SIZE)
     if len(rows.known):
         _rule_out_classes(rows, block, classes, LOG_ZERO if logs else 0.0, out, at)
-    if not logs:
-        return
-    table, log_scale = work.feature_table, splat_block(LOG_ZERO)
-    for k in range(classes):
+    table = work.feature_table
+    for k in range(classes if rows.features.shape[1] else 0):
         log_likelihood = load_block(out, at + k * BLOCK_SIZE)
         for feature in range(rows.features.shape[1]):
             eta = splat_block(element(table, feature * table.shape[1] + k))
             log_likelihood = fma(eta, load_column(rows.features, block, feature), log_likelihood)
         store(out, at + k * BLOCK_SIZE, log_likelihood)
-        log_scale = maximum(log_scale, log_likelihood)
+
+
+@inlined
+def exponentiate(work: Work, block: int, classes: int, out: Vector, at: int) -> None:
+    """Replace a block's log L by L over its largest value in the row, and keep that value's log."""
+    log_scale = splat_block(LOG_ZERO)
+    for offset in range(at, at + classes * BLOCK_SIZE, BLOCK_SIZE):
+        log_scale = maximum(log_scale, load_block(out, offset))
     for offset in range(at, at + classes * BLOCK_SIZE, BLOCK_SIZE):
         store(out, offset, exp(load_block(out, offset) - log_scale))
     for k in range(classes, padded(classes)):

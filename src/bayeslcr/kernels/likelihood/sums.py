@@ -6,7 +6,8 @@ together only when they are read. The sections are, in order:
 - the log likelihood, in the place of the first class;
 - the prior class sizes, sum_i w_i pi_ik;
 - for each included column p, the gradient in its coefficients, sum_i w_i x_ip (r_ik - pi_ik);
-- for each feature c of a measured item, its sufficient statistic, sum_i w_i r_ik s_ic.
+- for each feature c of a measured item, its sufficient statistic, sum_i w_i r_ik s_ic;
+- any that correlated normal items need: see ``copula.py``.
 """
 
 from bayeslcr.kernels.numerics.arrays import Matrix

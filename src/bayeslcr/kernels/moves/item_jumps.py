@@ -1,9 +1,9 @@
 """Item selection with the class indicators summed out, by reversible jumps (Green 1995).
 
-It serves the models with local dependence, which never draw the indicators.
+It serves the models with local dependence or correlated items, which never draw the indicators.
 
 An included item (gamma = 1) has parameters theta for each class, and an excluded one (gamma = 0)
-has one set for all classes. Its loading, pair effects and direct effects stay in either case.
+has one set for all classes. Its correlations, loading and other effects stay in either case.
 
 A jump proposes all of the item's parameters afresh, from its family's posterior given *working
 statistics* S. These are computed from a pass over the rows at the present state x, so that the
@@ -122,7 +122,7 @@ def _fill_working_counts(
 def _fill_working_statistics(
     rows: Rows, state: State, expansion: _Expansion, item: int, fraction: float
 ) -> None:
-    """Write an item's three sets of working statistics. A measured item's are the expected ones."""
+    """Write an item's three sets of working statistics. A measured item's are its gradient."""
     first, last, is_measured = rows.item_offsets[item], rows.item_offsets[item + 1], False
     for feature in rows.feature_positions:
         is_measured |= feature == first
@@ -132,7 +132,7 @@ def _fill_working_statistics(
         total = 0.0
         for k in range(state.classes[0]):
             if is_measured:
-                expansion.by_class[statistic, k] = expansion.statistics[statistic, k]
+                expansion.by_class[statistic, k] = expansion.gradient[statistic, k]
             total += expansion.by_class[statistic, k]
         expansion.summed[statistic, 0] = total
         expansion.pooled[statistic, 0] = total if is_measured else total / fraction
@@ -198,9 +198,7 @@ def jump_items(
     here, there = _new_expansion(state), _new_expansion(state)
     parameters, natural = np.zeros(state.parameters.shape), np.zeros(state.natural_parameters.shape)
     fraction, is_reversed = 0.5 ** uniform_index(rng, _FRACTIONS), rng.random() < 0.5
-    items = len(state.items)
-    if rows.dependence.group_count:  # The effects follow the items, and are not selected here.
-        items = rows.answers.shape[1] + len(rows.dependence.measured)
+    items = rows.item_count
     log_likelihood, proposed, accepted, is_current = _expand(rows, state, work, here), 0, 0, True
     for turn in range(items):
         item = items - 1 - turn if is_reversed else turn

@@ -2,7 +2,7 @@
 
 An excluded item has one set of parameters, which are tied across the classes. With independent
 items they are drawn given the total statistics. Under local dependence they interact with the
-loadings and the other effects, and so must move with them.
+loadings, the correlations and the other effects, and so must move with them.
 
 Let v be the velocity that the item's parameters would have if it were included. The tied parameter
 moves by the weighted mean sum_k u_k v_k, with u proportional to the classes' sizes. The momentum
@@ -14,8 +14,14 @@ import numpy as np
 
 from bayeslcr.kernels.items import GRADIENT, LOG_PRIOR, gradient, log_prior, model_of, statistics_of
 from bayeslcr.kernels.numerics.arrays import Matrix, Vector
-from bayeslcr.kernels.numerics.jit import kernel
+from bayeslcr.kernels.numerics.jit import inlined, kernel
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Tuning, Work
+
+
+@inlined
+def _dependent_items(rows: Rows) -> int:
+    """The number of items if further blocks say how they depend on each other, and otherwise 0."""
+    return rows.item_count if len(rows.families) > rows.item_count else 0
 
 
 @kernel
@@ -27,7 +33,7 @@ def pooling_weights(rows: Rows, state: State, tuning: Tuning) -> Matrix:
     """
     statistics, capacity = state.natural_parameters.shape
     is_any_tied = False
-    for item in range(rows.dependence.first_direct):
+    for item in range(_dependent_items(rows)):
         is_any_tied |= not state.items[item]
     weights = np.zeros((statistics if is_any_tied else 0, capacity))
     if is_any_tied:
@@ -46,7 +52,7 @@ def pooling_weights(rows: Rows, state: State, tuning: Tuning) -> Matrix:
 def tied_log_prior(rows: Rows, prior: PriorArrays, state: State, work: Work) -> float:
     """Return the log prior density of the tied items' parameters, up to a constant."""
     value = 0.0
-    for item in range(rows.dependence.first_direct):
+    for item in range(_dependent_items(rows)):
         if not state.items[item]:
             block = model_of(rows, prior, state, work.statistics, item, False)[0]
             value += log_prior(work.methods[item, LOG_PRIOR], block)
@@ -59,7 +65,7 @@ def write_tied_gradient(
 ) -> None:
     """Write u times the log posterior's gradient in each tied parameter, after a pass."""
     pooled = np.zeros(weights.shape)
-    for item in range(rows.dependence.first_direct):
+    for item in range(_dependent_items(rows)):
         if state.items[item]:
             continue
         first, last = rows.item_offsets[item], rows.item_offsets[item + 1]
@@ -80,7 +86,7 @@ def write_tied_gradient(
 def drift_tied(rows: Rows, state: State, weights: Matrix, velocity: Vector, time: float) -> None:
     """Move each tied parameter, in every class, by ``time`` times its weighted mean velocity."""
     capacity = weights.shape[1]
-    for item in range(rows.dependence.first_direct):
+    for item in range(_dependent_items(rows)):
         if not state.items[item]:
             for statistic in range(rows.item_offsets[item], rows.item_offsets[item + 1]):
                 mean = 0.0

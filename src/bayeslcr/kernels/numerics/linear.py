@@ -60,6 +60,22 @@ def solve(factor: Floats, vector: Floats) -> None:
 
 
 @kernel
+def invert(matrix: Matrix, inverse: Matrix) -> float:
+    """Write the inverse of a positive definite matrix, and return its log determinant.
+
+    Only the lower triangle is read, and it is overwritten. Any columns beyond the square are left.
+    """
+    cholesky(matrix)
+    log_determinant = 0.0
+    for row in range(len(matrix)):
+        log_determinant += 2.0 * math.log(matrix[row, row])
+        for column in range(len(matrix)):
+            inverse[row, column] = 1.0 if column == row else 0.0
+        solve(matrix, inverse[row])
+    return log_determinant
+
+
+@kernel
 def covariance_root(precision: Matrix) -> Matrix:
     """Return [A, A'], each padded to whole blocks of columns, where A A' = inverse(precision).
 

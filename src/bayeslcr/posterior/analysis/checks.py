@@ -107,7 +107,7 @@ def check(posterior: Posterior) -> Checks:
     draws = posterior.draws.thinned(
         int(np.clip(_WORK // (len(rows) * levels.sum()), _FEWEST_DRAWS, 400))
     )
-    if posterior.lacks_evidence and not posterior.codebook.dependence:
+    if posterior.lacks_evidence and posterior.codebook.is_locally_independent:
         draws = _pooled(draws)
     answers = banded.answers(rows)
 
@@ -115,7 +115,7 @@ def check(posterior: Posterior) -> Checks:
     order = np.lexsort([rng.random(len(items)), posterior.item_inclusion.to_numpy() < 0.5])
     checked = np.sort(order[levels[order].cumsum() <= _MOST_PAIRED_ANSWERS])
     weighting = CheckWeights.of(dataset, rows)
-    joined = posterior.codebook.dependence.joined(len(items))
+    joined = posterior.codebook.dependence.joined(len(items), posterior.codebook.correlated)
     pair_check = PairCheck(answers, levels, checked, joined, weighting.weights)
     invariance = InvarianceCheck(dataset, rows, answers, levels, weighting.weights)
     total = TotalScore.of(dataset)

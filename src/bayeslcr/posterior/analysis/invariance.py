@@ -143,7 +143,7 @@ def direct_finding(table: pd.DataFrame, dataset: Dataset) -> str:
 
 def _remedy(dataset: Dataset, name: str) -> str:
     column, option = dataset.predictors[name], spelled_direct(name)
-    if dataset.codebook.survey:
+    if dataset.codebook.correlated:
         return "Leave such an item out, or fit the groups apart with where= (--where)."
     if dataset.codebook.dependence.direct:
         option = f"{option} in place of the one that you gave"

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from bayeslcr.data.covariance import NORMAL_TYPE
 from bayeslcr.data.dependence_matching import FEWEST_ORDERED
 from bayeslcr.data.options.dependence_options import spelled_pairs
 from bayeslcr.data.text import counted
@@ -14,7 +15,7 @@ _FEW_PAIRS = 3
 def pair_finding(pairs: pd.DataFrame, posterior: Posterior) -> str:
     flagged = pairs.index[pairs["flagged"]]
     explained = "the classes explain"
-    if posterior.codebook.dependence:
+    if not posterior.codebook.is_locally_independent:
         explained = "the model explains"
     elif len(posterior.classes) == 1 or posterior.lacks_evidence:
         explained = "chance explains"
@@ -41,10 +42,13 @@ def pair_remedy(pairs: pd.DataFrame, posterior: Posterior) -> str:
     measured = {item.name for item in codebook.measured}
     modelled = [(names[first], names[second]) for first, second in codebook.dependence.pairs]
     worst = [pair for pair in flagged[:_FEW_PAIRS] if not measured.intersection(pair)]
+    normal = {item.name for item in codebook.items if item.type == NORMAL_TYPE}
     remedies = []
+    if any(map(normal.issuperset, flagged)) and not codebook.dependence:
+        remedies.append("give covariance='shared' (--covariance shared)")
     if (len(flagged) > _FEW_PAIRS or not worst) and _could_add_trait(posterior):
         remedies.append(f"add {_TRAIT}")
-    if worst:
+    if worst and not codebook.correlated:
         remedies.append(f"model the worst with {spelled_pairs(modelled + worst)}")
     if specification.fixed and not specification.chosen:
         remedies.append("try more classes")
@@ -71,4 +75,4 @@ def total_remedy(posterior: Posterior) -> str:
 def _could_add_trait(posterior: Posterior) -> bool:
     codebook = posterior.codebook
     ordered = sum(item.has_order for item in codebook.items)
-    return not codebook.dependence.trait and ordered >= FEWEST_ORDERED
+    return not (codebook.dependence.trait or codebook.correlated) and ordered >= FEWEST_ORDERED

@@ -31,8 +31,25 @@ COLUMNS = [
 _LEVEL = 0.05
 
 
+def row_names(table: pd.DataFrame) -> pd.Index:
+    """Name each row by its number of classes, with any structure, as in "3 (shared)"."""
+    if table.index.nlevels == 1:
+        return table.index
+    return pd.Index([f"{classes} ({covariance})" for covariance, classes in table.index])
+
+
 def verdict(table: pd.DataFrame) -> str:
-    """State any failures to converge, the recommendation and each criterion, and then cautions."""
+    """State any failures to converge, the recommendation and each criterion, and then cautions.
+
+    Where structures are compared, the bootstrap tests are read for the recommended one's, or the
+    last, and no criterion can favour a solution that has collapsed.
+    """
+    tested = table
+    if table.index.nlevels > 1:
+        tested = table.loc[(table.index[table["recommended"]].tolist() or [table.index[-1]])[0][0]]
+    table = table.set_axis(row_names(table))
+    is_sound = ~table["collapsed"] if "collapsed" in table else table["respondents"] > 0
+    sound = table[is_sound]
 
     def counts(chosen: pd.Series) -> str:
         return ", ".join(map(str, table.index[chosen]))
@@ -51,13 +68,17 @@ def verdict(table: pd.DataFrame) -> str:
         )
     sentences += [table.attrs["recommendation"]] if "recommendation" in table.attrs else []
     sentences.append(
-        f"The number of classes with the lowest {_adjusted(table)}BIC is {table['bic'].idxmin()}, "
-        f"adjusted BIC {table['adjusted_bic'].idxmin()} and AIC {table['aic'].idxmin()}."
+        f"The number of classes with the lowest {_adjusted(table)}BIC is {sound['bic'].idxmin()}, "
+        f"adjusted BIC {sound['adjusted_bic'].idxmin()} and AIC {sound['aic'].idxmin()}."
     )
-    if "bootstrap_p" in table and table["bootstrap_p"].notna().any():
-        sentences.append(_bootstrap_finding(table["bootstrap_p"].dropna()))
-    if table["loo"].notna().any():
-        best = table["loo"].idxmax()
+    if not is_sound.all():
+        sentences.append(
+            f"That passes over {counts(~is_sound)}, in which a class collapsed onto tied values."
+        )
+    if "bootstrap_p" in tested and tested["bootstrap_p"].notna().any():
+        sentences.append(_bootstrap_finding(tested["bootstrap_p"].dropna()))
+    if sound["loo"].notna().any():
+        best = sound["loo"].idxmax()
         doubt = ", but that fit did not converge" if failed[best] else ""
         sentences.append(f"LOO, where higher is better, is highest at {best}{doubt}.")
     if probability.notna().any() and (rest := 1 - probability.sum()) >= 0.05:

@@ -58,10 +58,11 @@ class ClassEvidence:
         dataset, problem = self._dataset, self._problem
         chosen = evenly(counts.size, int(np.clip(_WORK / len(dataset.counts), 50, _MOST_DRAWS)))
         draws, counts = draws.pooled()[chosen], counts.ravel()[chosen]
-        has_classes = (counts > 1) & draws.items.any(axis=1)
+        differ = draws.items.any(axis=1) | np.ptp(draws.correlations, axis=1).any(axis=1)
+        has_classes = (counts > 1) & differ
         if not has_classes.any():
             return 0.0
-        if problem.model.emissions.dependence:
+        if not problem.model.emissions.is_locally_independent:
             single = self._single_class_with_dependence[np.arange(len(draws)) % _DEPENDENCE_DRAWS]
         else:
             (single,) = run_all(_single_class, [(problem, draws)])

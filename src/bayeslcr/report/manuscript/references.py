@@ -33,6 +33,10 @@ _KNOWN = (
     Citation("Bakk and Kuha", 2018, "Bakk, Z., & Kuha, J.",
         "Two-step estimation of models between latent classes and external variables",
         "Psychometrika", "83(4), 871-892"),
+    Citation("Bauer and Curran", 2003, "Bauer, D. J., & Curran, P. J.",
+        "Distributional assumptions of growth mixture models: Implications for overextraction of "
+        "latent trajectory classes",
+        "Psychological Methods", "8(3), 338-363"),
     Citation("Bolck, Croon and Hagenaars", 2004, "Bolck, A., Croon, M., & Hagenaars, J.",
         "Estimating latent structure models with categorical variables: One-step versus "
         "three-step estimators",
@@ -46,6 +50,9 @@ _KNOWN = (
     Citation("Giordano and Broderick", 2023, "Giordano, R., & Broderick, T.",
         "The Bayesian infinitesimal jackknife for variance",
         "arXiv", "2305.06466"),
+    Citation("Lewandowski, Kurowicka and Joe", 2009, "Lewandowski, D., Kurowicka, D., & Joe, H.",
+        "Generating random correlation matrices based on vines and extended onion method",
+        "Journal of Multivariate Analysis", "100(9), 1989-2001"),
     Citation("Lumley and Scott", 2015, "Lumley, T., & Scott, A.",
         "AIC and BIC for modeling with complex survey data",
         "Journal of Survey Statistics and Methodology", "3(1), 1-18"),
@@ -79,6 +86,10 @@ _KNOWN = (
     Citation("Sclove", 1987, "Sclove, S. L.",
         "Application of model-selection criteria to some problems in multivariate analysis",
         "Psychometrika", "52(3), 333-343"),
+    Citation("Scrucca et al.", 2016, "Scrucca, L., Fop, M., Murphy, T. B., & Raftery, A. E.",
+        "mclust 5: Clustering, classification and density estimation using Gaussian finite "
+        "mixture models",
+        "The R Journal", "8(1), 289-317"),
     Citation("Stephens", 2000, "Stephens, M.",
         "Dealing with label switching in mixture models",
         _JRSS, "62(4), 795-809"),

@@ -37,6 +37,8 @@ def class_choice(posterior: Posterior, look: Look) -> Figure:
     )
     if posterior.codebook.dependence.trait:
         notes += " The first gain is that of the trait."
+    if posterior.codebook.correlated:
+        notes += " The first gain is that of the correlations."
     if table["reported"].any():
         notes += (
             " The shaded row has the fit's number of classes; its shares are those of a mode, and "

@@ -226,6 +226,17 @@ def _scores(paper: Paper) -> Iterator[str]:
     yield paper.pointer("cut-off", "the totals in the whole sample against the cut-off")
 
 
+def covariances(paper: Paper) -> Iterator[Passage]:
+    """The Methods give the structure, and the Results on the number say what the shapes did."""
+    yield (
+        Part.CLASSES,
+        joined(
+            paper.pointer("standardised", "the standardised profiles"),
+            paper.pointer("correlations", "the items' correlations"),
+        ),
+    )
+
+
 def measured_items(paper: Paper) -> Iterator[Passage]:
     for caution in measured_cautions(paper.view, paper.shown):
         yield Part.LIMITATIONS, without_advice(caution)

@@ -1,5 +1,6 @@
 """A manuscript's Methods, of about 300 words. The supplement has the whole of `report.methods`."""
 
+from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE
 from bayeslcr.data.text import counted
 from bayeslcr.report.choice import criteria
 from bayeslcr.report.classes import has_classes
@@ -33,16 +34,22 @@ def _model(paper: Paper) -> list[str]:
         counted(len(names), f"{_CAPITALS.get(kind, kind)} item") for kind, names in kinds
     )
     terms = {
+        "the correlations of the normal items": codebook.correlated,
         "a continuous trait": dependence.trait,
         "associations in specified pairs": dependence.pairs,
         f"direct effects of {paper.shown(str(dependence.direct))}": dependence.direct,
         "a share of random answering": dependence.outliers,
     }
     apart = series(name for name, is_used in terms.items() if is_used)
+    name = "latent class model to" if codebook.coded else "latent profile analysis of"
     sentences = [
-        f"We fitted a Bayesian latent class model to {items}, assuming independence within "
+        f"We fitted a Bayesian {name} {items}, assuming independence within "
         f"classes{apart and f' apart from {apart}'}."
     ]
+    if NORMAL_TYPE in dict(kinds) and len(paper.view.classes) > 1:
+        chosen = ", as chosen by BIC" * bool(paper.labels("structures"))
+        description = COVARIANCES[codebook.covariance].description
+        sentences.append(f"The normal items had {description}{chosen}.")
     if not (paper.view.missing["share"] == 0).all():
         sentences.append(
             "Incomplete responses were retained, assuming data were missing at random."
@@ -119,7 +126,7 @@ def _estimation(paper: Paper) -> list[str]:
         assessed += ["classification by relative entropy"] * has_classes(view)
         assessed.append("fit by posterior predictive checks (Gelman, Meng and Stern 1996)")
     if view.continuum.finding:
-        assessed.append("whether one continuous trait would do as well")
+        assessed.append("whether a continuum would do as well")
     if assessed:
         sentences.append(f"We assessed {series(assessed)}.")
     return [*sentences, "The Supplement gives the priors and further details."]

@@ -29,6 +29,7 @@ def number_of_classes(paper: Paper) -> Iterator[Passage]:
     specification, count = view.specification, len(view.classes)
     if paper.labels("comparison"):
         yield Part.NUMBER, _compared(paper, criteria(view)[0])
+    yield Part.NUMBER, paper.pointer("structures", "the covariance structures that we compared")
     if view.lacks_evidence and specification.most_classes > 1:
         yield (
             Part.NUMBER,
@@ -136,6 +137,8 @@ def _chosen(paper: Paper, choice: Choice) -> Iterator[Passage]:
 
 
 def _why_no_more(view: Posterior, choice: Choice) -> str:
+    if choice.covariances and choice.covariances.reason:
+        return choice.covariances.reason
     count, min_gain = choice.route.classes, view.specification.min_gain
     reason = stopping_reason(count, choice.steps, min_gain)
     if reason == "threshold":

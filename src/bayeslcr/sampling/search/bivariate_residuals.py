@@ -50,7 +50,8 @@ class BivariateResiduals:
             weighted = np.sqrt(rows.weights) * self._coding.indicators(answers)
             self._observed = weighted @ weighted.T
             order = np.argsort(self._emissions.is_measured, kind="stable")
-            self._unpaired = ~self._emissions.dependence.joined(len(order))[np.ix_(order, order)]
+            joined = self._emissions.dependence.joined(len(order), self._emissions.correlated)
+            self._unpaired = ~joined[np.ix_(order, order)]
             self._null_mean = np.outer(levels - 1, levels - 1) / 2
 
     def explained_by_pairs(self, fewer: Mode, more: Mode, design_effect: float) -> float:

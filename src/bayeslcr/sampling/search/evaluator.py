@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import minimize
 
 from bayeslcr.kernels.em import run_em
@@ -14,9 +15,11 @@ from bayeslcr.kernels.likelihood.chunk import KEEP, STATISTICS, VALUE
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.numerics.lanes import BLOCK_SIZE
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Work
+from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.model import Model
 from bayeslcr.sampling.buffers import capacity_for, has_single_precision
 from bayeslcr.sampling.learned_prior import fit_prior
+from bayeslcr.sampling.search.copula_root import correlation_root
 from bayeslcr.sampling.threads import StoppedError
 
 _FIRST_STEPS = 10
@@ -238,7 +241,21 @@ class ItemCovarianceRoot(NamedTuple):
             items = np.full(rows.shape, item)
             parts.append((root.values, rows, first_column + root.columns, items, groups))
             first_column += root.columns.max() + 1
-        return cls(*(np.concatenate(field, axis=None) for field in zip(*parts, strict=True)))
+        whole = cls(*(np.concatenate(field, axis=None) for field in zip(*parts, strict=True)))
+        return whole._correlated(emissions, state) if emissions.correlated else whole
+
+    def _correlated(self, emissions: Emissions, state: State) -> "ItemCovarianceRoot":
+        """Correlate the normal items' parameters, whose own roots are diagonal."""
+        size = state.parameters.size
+        separate = sparse.csr_array((self.values, (self.rows, self.columns)), (size, size))
+        pattern, groups = separate.astype(bool).astype(float), np.full(size, -1)
+        groups[self.rows] = self.shift_groups
+        off_diagonal = correlation_root(emissions, state) - sparse.eye_array(size)
+        sds = sparse.diags_array(separate.sum(axis=1))
+        joined = (separate + sds @ off_diagonal @ pattern).tocsc().tocoo()  # in order of columns
+        rows, columns = (index.astype(np.int64) for index in joined.coords)
+        items = emissions.item_of[rows // state.parameters.shape[1]]
+        return ItemCovarianceRoot(joined.data, rows, columns, items, groups[rows])
 
 
 class WhitenedCoordinates:

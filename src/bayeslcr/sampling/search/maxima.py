@@ -65,7 +65,7 @@ class Maxima:
     """Finds the maximum for each number of classes on demand, from splits of the previous one.
 
     With predictors, ``guide`` has the maxima of the answers alone, which are the starts instead.
-    With a trait, ``traitless`` has the maxima of the same model without it.
+    With a trait or correlated items, ``baseline`` has the maxima of the same model without those.
     """
 
     def __init__(
@@ -73,11 +73,12 @@ class Maxima:
         objective: Objective,
         executor: Executor | None,
         guide: "Maxima | None" = None,
-        traitless: "Maxima | None" = None,
+        baseline: "Maxima | None" = None,
     ) -> None:
         self._multistart = MultiStart.of(objective.likelihood(), executor)
+        self.objective = self._multistart.whole
         self._guide = guide
-        self._traitless = traitless
+        self.baseline = baseline
         self._found: dict[int, Maximum] = {}
         self._gains: dict[int, Gain] = {}
 
@@ -89,11 +90,11 @@ class Maxima:
     def gain(self, classes: int) -> Gain:
         """The gain from the last of so many classes, in a model without predictors.
 
-        For the first class it is the gain from the trait, or 0 if there is none.
+        For the first class it is the gain over the baseline, or 0 if there is none.
         """
         if classes not in self._gains:
-            if classes == 1 and self._traitless:
-                fewer = self._traitless[1]
+            if classes == 1 and self.baseline:
+                fewer = self.baseline[1]
             else:
                 fewer = self[max(classes - 1, 1)]
             self._gains[classes] = self._gain(fewer, self[classes])

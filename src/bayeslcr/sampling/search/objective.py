@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bayeslcr.data.population.centred_totals import CentredTotals
-from bayeslcr.kernels.numerics.arrays import Flags, Floats
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.kernels.state import PriorArrays, Rows, State
 from bayeslcr.model.model import Model
 from bayeslcr.sampling.buffers import capacity_for, new_state
@@ -65,6 +65,8 @@ class Objective:
     prior: PriorArrays
     selects_items: bool
     centred_totals: CentredTotals | None = None  # of a survey's design
+    # Each of the data set's rows' position among ``rows``; empty for a subsample.
+    positions: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
     flat: bool = False  # whether the prior is negligible, which leaves the likelihood
 
     def likelihood(self) -> "Objective":
@@ -93,7 +95,7 @@ class Objective:
         bounds = np.cumsum(weights[order])
         chosen = order[np.searchsorted(bounds, evenly(int(bounds[-1]), _SAMPLE), "right")]
         fewer = some_units(self.model, rows, chosen, np.ones(len(chosen)), single_precision=True)
-        return replace(self, rows=fewer, centred_totals=None)
+        return replace(self, rows=fewer, centred_totals=None, positions=self.positions[:0])
 
     @contextmanager
     def evaluator(self, classes: int, controls: Controls) -> Iterator[Evaluator]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayeslcr.data.covariance import UNCONSTRAINED_INDEPENDENCE
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.dependence_matching import with_dependence
 from bayeslcr.data.predictors.design import Design
@@ -46,17 +47,13 @@ class Search:
         answers: Maxima | None = None,
     ) -> None:
         """Reuse the rows of a problem ``like`` this one, and another search's ``answers``."""
-        one_class = replace(specification, classes=1, chosen=None)
+        one_class, self.executor = replace(specification, classes=1, chosen=None), executor
         self.problem: Problem = build_problem(dataset, one_class, like)
         whole = alone = _objective(self.problem)
         unlabelled = answers_only(dataset)
         if dataset.codebook.design.terms or dataset.codebook.known:
             alone = objective_of(unlabelled, replace(one_class, keep=()))
-        traitless = None
-        if (dependence := dataset.codebook.dependence).trait:
-            plain = with_dependence(unlabelled, replace(dependence, trait=False))
-            traitless = Maxima(objective_of(plain, replace(one_class, keep=())), executor)
-        self.answers = answers or Maxima(alone, executor, None, traitless)
+        self.answers = answers or answer_maxima(unlabelled, specification, executor, alone)
         self.model = self.answers if whole is alone else Maxima(whole, executor, self.answers)
         self._multistart = MultiStart.of(whole, executor)
         self.answers_alone, self._answers_sample = alone, alone.sample()
@@ -113,6 +110,25 @@ class Search:
         return memberships[0].T @ (memberships[1] * weights[:, None])
 
 
+def answer_maxima(
+    dataset: Dataset,
+    specification: Specification,
+    executor: Executor | None,
+    objective: Objective | None = None,
+) -> Maxima:
+    """Prepare to maximise the likelihood of data with `answers_only`, or of their ``objective``.
+
+    The gain of the first class is then that of any trait or correlations.
+    """
+    codebook, one_class = dataset.codebook, replace(specification, classes=1, chosen=None, keep=())
+    baseline = None
+    if codebook.dependence.trait or codebook.correlated:
+        plain = with_dependence(dataset, replace(codebook.dependence, trait=False))
+        plain = plain.with_covariance(UNCONSTRAINED_INDEPENDENCE)
+        baseline = Maxima(objective_of(plain, one_class), executor)
+    return Maxima(objective or objective_of(dataset, one_class), executor, None, baseline)
+
+
 def without_predictors(dataset: Dataset) -> Dataset:
     """Drop the predictors, but keep the same respondents and the groups of any direct effects.
 
@@ -138,5 +154,10 @@ def objective_of(dataset: Dataset, specification: Specification) -> Objective:
 def _objective(problem: Problem) -> Objective:
     selects_items = problem.specification.selects_items and problem.samples_indicators
     return Objective(
-        problem.model, problem.rows, problem.prior, selects_items, problem.centred_totals
+        problem.model,
+        problem.rows,
+        problem.prior,
+        selects_items,
+        problem.centred_totals,
+        problem.positions,
     )

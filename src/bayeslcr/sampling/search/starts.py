@@ -3,17 +3,13 @@
 import numpy as np
 from numpy.random import Generator
 
-from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.kernels.state import Rows
 from bayeslcr.sampling.search.objective import Mode
 
 _FLOOR = np.log(0.003)  # EM is slow to raise a probability from near zero, so none starts there
 _SPLIT_SD = 0.3  # the sd of the perturbation of each parameter in a split
 _EFFECT_SCALE = 0.4  # multiplies a random start's effects, which are mostly positive
-
-
-def _effect_indices(rows: Rows) -> Integers:
-    return np.unique(rows.dependence.entries[:, 2])
 
 
 def _start(rows: Rows, parameters: Floats) -> Mode:
@@ -29,12 +25,13 @@ def at_random(rng: Generator, rows: Rows, classes: int, count: int) -> list[Mode
     """Draw starts with equal shares, whose item parameters are logs of Gamma(2, 1) variates.
 
     A measured item's parameters are centred over the classes, so that they lie around the item's
-    middle.
+    middle. Correlations start at zero.
     """
     logs = np.log(rng.gamma(2.0, size=(count, rows.item_offsets[-1] + 1, classes)))
     logs[:, -1] = 0.0
     logs[:, rows.feature_positions] -= logs[:, rows.feature_positions].mean(axis=2, keepdims=True)
-    logs[:, _effect_indices(rows)] *= _EFFECT_SCALE
+    is_dependence = slice(rows.item_offsets[rows.item_count], -1)
+    logs[:, is_dependence] *= _EFFECT_SCALE if rows.dependence.group_count else 0.0
     return [_start(rows, parameters) for parameters in logs]
 
 
@@ -51,7 +48,7 @@ def splits(rng: Generator, rows: Rows, modes: list[Mode]) -> list[Mode]:
         for k in range(mode.classes):
             parameters = np.column_stack([mode.parameters, mode.parameters[:, k]])
             perturbation = _SPLIT_SD * rng.standard_normal(intercept)
-            perturbation[_effect_indices(rows)] = 0.0
+            perturbation[rows.item_offsets[rows.item_count] :] = 0.0
             parameters[:intercept, k] += perturbation
             parameters[:intercept, -1] -= perturbation
             parameters[intercept, [k, -1]] -= np.log(2)

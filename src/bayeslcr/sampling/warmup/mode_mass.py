@@ -32,7 +32,8 @@ def far_behind(problem: Problem, chains: list[Draws]) -> tuple[Flags, int]:
     Under local dependence there is no estimate of the mass, so no chain is flagged. A trapped chain
     then fails the check of convergence instead.
     """
-    if problem.model.emissions.dependence or len(chains[0]) < _DRAWS_PER_BATCH * _BATCHES:
+    is_independent = problem.model.emissions.is_locally_independent
+    if not is_independent or len(chains[0]) < _DRAWS_PER_BATCH * _BATCHES:
         return np.zeros(len(chains), bool), 0
     with Controls().work(problem.rows, problem.capacity) as work:
         evaluator = Evaluator(problem.model, problem.rows, problem.prior, work)

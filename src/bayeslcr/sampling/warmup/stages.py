@@ -187,7 +187,7 @@ def _central_state(evaluator: Evaluator, segment: Segment) -> State:
     state = deepcopy(segment.chain.state)
     state.parameters[:] = segment.centre
     state.parameters[len(state.natural_parameters) :][~state.columns] = 0.0
-    if evaluator.model.emissions.dependence:
+    if not evaluator.model.emissions.is_locally_independent:
         state.items[: evaluator.model.emissions.first_direct] = True
         is_out = ~state.items[evaluator.model.emissions.item_of]
         state.parameters[: len(is_out)][is_out] = 0.0

@@ -1,0 +1,95 @@
+"""The record of how the covariance structure and the number of profiles were chosen."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE
+from bayeslcr.data.limits import MAX_CORRELATED
+
+Flaw = Literal["", "collapsed", "unmatched"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The maximum likelihood fit of the answers, with one structure and one number of classes.
+
+    It is ``"collapsed"`` if a class's variance lies at the floor in some direction. It is
+    ``"unmatched"`` if its classes are not those that the normalised items give.
+    """
+
+    covariance: str
+    classes: int
+    log_likelihood: float
+    parameters: int
+    bic: float
+    flaw: Flaw = ""
+
+
+@dataclass(frozen=True)
+class CovarianceChoice:
+    """What was chosen, and from what.
+
+    Attributes
+    ----------
+    plausible
+        The fewest and the most classes, given the gains' errors.
+    by_gains
+        The number that the gains give, before any flawed solutions are passed over.
+    shapes
+        As in `Normalised`, if the number comes from the normalised items. Otherwise it is empty.
+    """
+
+    covariance: str
+    classes: int
+    plausible: tuple[int, int]
+    by_gains: int
+    candidates: list[Candidate]
+    shapes: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "CovarianceChoice":
+        candidates = [Candidate(**candidate) for candidate in values["candidates"]]
+        return cls(**values | {"plausible": tuple(values["plausible"]), "candidates": candidates})
+
+    @property
+    def has_alternatives(self) -> bool:
+        """Whether several structures were compared."""
+        return len({candidate.covariance for candidate in self.candidates}) > 1
+
+    @property
+    def reason(self) -> str:
+        """Say in a clause why there are no more classes, unless the plain gains are the reason."""
+        if not self.shapes:
+            return "a further class collapsed onto tied values" * (self.classes < self.by_gains)
+        *others, last = self.shapes
+        allowed = f"once the items' {', '.join(others)}{' and ' * bool(others)}{last}"
+        allowed += " were allowed for" if others or last == "ties" else " was allowed for"
+        if self.classes == self.by_gains:
+            return f"a further class added too little to the fit {allowed}"
+        return (
+            f"a further class only followed the shape of single items; {allowed}, the gains gave "
+            f"{self.by_gains} classes, which this model does not reproduce"
+        )
+
+
+def covariance_table(
+    choice: CovarianceChoice | None, codebook: Codebook, classes: int
+) -> pd.DataFrame:
+    """Tabulate the candidates, with a verdict on the structure of a fit with so many classes."""
+    columns, covariance = list(Candidate.__annotations__), codebook.covariance
+    rows = [vars(candidate) for candidate in choice.candidates] if choice else []
+    table = pd.DataFrame(rows, columns=columns).set_index(columns[:2])
+    table["reported"] = table.index.isin([(covariance, classes)])
+    normal = sum(item.type == NORMAL_TYPE for item in codebook.items)
+    structure = f"have {COVARIANCES[covariance].description}"
+    if classes == 1:
+        structure = "are correlated" if codebook.correlated else "are independent"
+    chosen = ", as chosen by BIC" if choice and choice.has_alternatives else ""
+    verdict = f"In this model the normal items {structure} (“{covariance}”){chosen}."
+    if normal > MAX_CORRELATED:
+        verdict += f" Over {MAX_CORRELATED} cannot be correlated, so there may be too many classes."
+    table.attrs["verdict"] = verdict if normal > (classes == 1) else ""
+    return table

@@ -1,0 +1,102 @@
+"""Types, or a continuum? The verdict for normal items that are correlated within classes.
+
+Such a model with one class is already a continuum, of as many dimensions as the items need. So
+classes are distinct only if they clearly gain on that one, with the items normalised so that skew,
+floors and ties can't give the gain: see ``class_count/normalising.py``.
+"""
+
+from itertools import combinations
+
+import numpy as np
+
+from bayeslcr.class_count.normalising import normalise
+from bayeslcr.class_count.rule import CLEAR
+from bayeslcr.posterior.analysis.crossing import CRITICAL_Z
+from bayeslcr.posterior.attachments import Continuum
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.sampling.search.maxima import gain_between
+from bayeslcr.sampling.search.search import answer_maxima, answers_only
+
+_LEAST_DIFFERENCE = 0.35  # in an item's sds; about `LEAST_DIFFERENCE` on the scale of ridits
+_ONE_POPULATION = "one population in which the items are correlated"
+
+
+def is_applicable(posterior: Posterior) -> bool:
+    """Whether all the items are correlated, or some are and the fit describes no classes."""
+    codebook = posterior.codebook
+    has_none = len(posterior.classes) == 1 or posterior.lacks_evidence
+    return len(codebook.correlated) >= (1 if has_none else len(codebook.items))
+
+
+def against_one_population(posterior: Posterior) -> Continuum:
+    choice = posterior.choice.covariances if posterior.choice else None
+    was_chosen = choice is not None and posterior.specification.chosen is not None
+    classes = 1 if posterior.lacks_evidence else len(posterior.classes)
+    if classes == 1 and was_chosen and choice and choice.by_gains > 1:
+        return Continuum(
+            "unclear",
+            np.nan,
+            f"The data can't tell types from a continuum: they depart from {_ONE_POPULATION}, but "
+            "not by classes that normal items can describe.",
+        )
+    if classes == 1 and posterior.specification.classes == 1:
+        return Continuum(None, np.nan, "One class was asked for, so no types were looked for.")
+    if classes == 1 or not (was_chosen or _gain_clearly(posterior)):
+        return Continuum(
+            "continuum",
+            np.nan,
+            f"There is no sign of types: {_ONE_POPULATION} accounts for the data about as well as "
+            "classes do, given any skew, floor or ceiling of single items.",
+        )
+    above = _above(posterior)
+    better = f"they account for the data clearly better than {_ONE_POPULATION}"
+    if (above & above.T).any():
+        return Continuum(
+            "types",
+            np.nan,
+            f"The classes look like different kinds: {better}, and some profiles cross, with a "
+            "class higher on some items and lower on others.",
+        )
+    if not all(above[k, h] or above[h, k] for k, h in combinations(range(classes), 2)):
+        return Continuum(
+            "unclear",
+            np.nan,
+            "The data can't tell types from a continuum: some classes differ in their spread or "
+            "their correlations, and hardly in their means.",
+        )
+    if classes == 2:
+        return Continuum("types", np.nan, f"The data point to two distinct groups: {better}.")
+    return Continuum(
+        "ordered",
+        np.nan,
+        f"The classes are steps along one scale: {better}, but no profiles cross. Read them as "
+        "levels, and not as different kinds of people.",
+    )
+
+
+def _gain_clearly(posterior: Posterior) -> bool:
+    """Whether the fit's number of classes gains over two standard errors on one, once normalised."""
+    dataset = normalise(answers_only(posterior.dataset)).dataset
+    maxima = answer_maxima(dataset, posterior.specification, None)
+    gain = gain_between(maxima.objective, maxima[1], maxima[len(posterior.classes)])
+    return gain.value > CLEAR * gain.error
+
+
+def _above(posterior: Posterior) -> np.ndarray:
+    """Flag the (class, class) pairs in which the first has the clearly higher mean on some item.
+
+    The items are oriented to rise along the first principal axis of the classes' means.
+    """
+    draws = posterior.draws
+    shares, means = draws.shares.mean(axis=0), draws.means.mean(axis=0)
+    centred = means - shares @ means
+    scales = np.sqrt(shares @ (centred**2 + draws.sds.mean(axis=0) ** 2))
+    axis = np.linalg.svd(np.sqrt(shares)[:, None] * centred / scales)[2][0]
+    oriented = draws.means * np.where(axis < 0, -1, 1) / scales
+    differences = oriented[:, :, None] - oriented[:, None]
+    mean = differences.mean(axis=0)
+    clear = mean >= _LEAST_DIFFERENCE
+    variances = differences[:, clear].var(axis=0)
+    variances *= posterior.design_variance.design_effects(differences[:, clear])
+    clear[clear.copy()] = mean[clear] > CRITICAL_Z * np.sqrt(variances)
+    return clear.any(axis=2)
