@@ -8,6 +8,7 @@ respondent twice. The exit status is 1 if a right sampler fails or a control pas
 import sys
 from dataclasses import replace
 from functools import cache, partial
+from unittest import mock
 
 import item_priors
 import numpy as np
@@ -19,6 +20,7 @@ from scipy import special
 
 from bayeslcr import Priors
 from bayeslcr.api.study import Study
+from bayeslcr.data.columns import piles
 from bayeslcr.model.observations import Observations
 from bayeslcr.sampling.chain import run_sweeps
 from bayeslcr.sampling.layout import lay_out
@@ -38,6 +40,12 @@ def _type(kind):
     return "categorical" if kind == LEARNED else kind
 
 
+def small_study(frame, **options):
+    """A study of a few rows, in which a censored item's ends are limits however few have them."""
+    with mock.patch.object(piles, "SMALLEST_GROUP", 1):
+        return Study.of(frame, "q*", **options)
+
+
 @cache
 def pilot_problem(kind, labelled, classes=CLASSES, warmup=100, selects=False):
     """Items of one type. They are selected if there are labels, or if it ``selects`` anyway."""
@@ -46,7 +54,7 @@ def pilot_problem(kind, labelled, classes=CLASSES, warmup=100, selects=False):
     options = {"types": kind, "priors": Priors(answer_concentration=1)}
     if kind == LEARNED:
         options = {}
-    study = Study.of(frame, "q*", classes=classes, select=select, warmup=warmup, **options)
+    study = small_study(frame, classes=classes, select=select, warmup=warmup, **options)
     problem = build_problem(study.dataset, study.specification)
     return replace(problem, samples_indicators=labelled)
 

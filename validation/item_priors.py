@@ -57,6 +57,47 @@ class Poisson(NamedTuple):
         return rng.poisson(self.mean[0, labels]).astype(float)
 
 
+class Censored(NamedTuple):
+    mean: np.ndarray  # (draw, class), before censoring
+    sd: np.ndarray
+    floor: np.ndarray
+    ceiling: np.ndarray
+
+    @classmethod
+    def of(cls, mean, sd, pilot=None):
+        """Its limits are the lowest and the highest of the pilot values."""
+        pilot = PILOTS["censored"] if pilot is None else pilot
+        return cls(mean, sd, *(np.full_like(mean, end(pilot)) for end in (np.nanmin, np.nanmax)))
+
+    def log_density(self, values):
+        mean, sd, floor, ceiling = (array[..., None] for array in self)
+        logs = Normal(self.mean, self.sd).log_density(values)
+        logs = np.where(values <= floor, special.log_ndtr((floor - mean) / sd), logs)
+        return np.where(values >= ceiling, special.log_ndtr((mean - ceiling) / sd), logs)
+
+    def simulate(self, rng, labels):
+        uncensored = Normal(self.mean, self.sd).simulate(rng, labels)
+        return uncensored.clip(self.floor[0, 0], self.ceiling[0, 0])
+
+
+class NegativeBinomial(NamedTuple):
+    mean: np.ndarray  # (draw, class)
+    sd: np.ndarray
+
+    @property
+    def size_and_chance(self):
+        return self.mean**2 / (self.sd**2 - self.mean), self.mean / self.sd**2
+
+    def log_density(self, values):
+        size, chance = (array[..., None] for array in self.size_and_chance)
+        logs = stats.nbinom.logpmf(np.nan_to_num(values), size, chance)
+        return np.where(np.isnan(values), 0.0, logs)
+
+    def simulate(self, rng, labels):
+        size, chance = (array[0, labels] for array in self.size_and_chance)
+        return rng.negative_binomial(size, chance).astype(float)
+
+
 def categorical(rng, pilot, draws, classes):
     return Coded(rng.dirichlet(np.ones(int(np.nanmax(pilot)) + 1), (draws, classes)))
 
@@ -91,8 +132,40 @@ def poisson(rng, pilot, draws, classes):
     return Poisson(rates, np.sqrt(rates))
 
 
-PRIORS = {"categorical": categorical, "ordinal": ordinal, "normal": normal, "poisson": poisson}
-LAWS = {"normal": Normal, "poisson": Poisson}  # of the measured types, from a mean and an sd
+def censored(rng, pilot, draws, classes):
+    pilot = pilot[~np.isnan(pilot)]
+    ties = np.unique(pilot, return_counts=True)[1]
+    low, high = ties[[0, -1]] / (len(pilot) + 1)
+    standard = special.ndtri(((np.arange(10**5) + 0.5) / 10**5).clip(low, 1 - high))
+    scale = pilot.std() / standard.std()
+    least = max(ties[1:-1].max() / len(pilot), 0.02)
+    allowed = special.gammainc(1.5, 0.25 / least**2)
+    precision = special.gammaincinv(1.5, allowed * rng.random((draws, classes))) / 0.25
+    means = rng.normal(pilot.mean() - scale * standard.mean(), 2 * scale, (draws, classes))
+    return Censored.of(means, scale / np.sqrt(precision), pilot)
+
+
+def negative_binomial(rng, pilot, draws, classes):
+    means = poisson(rng, pilot, draws, classes).mean
+    sizes = 0.02 * (1000 / 0.02) ** special.expit(rng.normal(size=means.shape))
+    return NegativeBinomial(means, np.sqrt(means + means**2 / sizes))
+
+
+PRIORS = {
+    "categorical": categorical,
+    "ordinal": ordinal,
+    "normal": normal,
+    "poisson": poisson,
+    "censored": censored,
+    "negative_binomial": negative_binomial,
+}
+# The laws of the measured types, from a mean and an sd.
+LAWS = {
+    "normal": Normal,
+    "poisson": Poisson,
+    "censored": Censored.of,
+    "negative_binomial": NegativeBinomial,
+}
 
 # For each type, values that a few respondents might give.
 PILOTS = {
@@ -100,6 +173,8 @@ PILOTS = {
     "ordinal": [0, 1, 0, 2, 3, 3, np.nan, 2],
     "normal": [17.5, 21.0, 21.0, 26.3, 30.2, 33.1, np.nan, 28.4],
     "poisson": [0, 1, 0, 2, 4, 3, np.nan, 6],
+    "censored": [10.0, 13.5, 10.0, 13.5, 20.0, 18.1, np.nan, 20.0],
+    "negative_binomial": [0, 1, 0, 2, 14, 3, np.nan, 6],
 }
 
 

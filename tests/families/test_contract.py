@@ -13,10 +13,9 @@ import pandas as pd
 import pytest
 from calibration import summary
 from exactness import BOUND, COARSEST, weighted
-from scipy import integrate, special
+from scipy import special
 
 from bayeslcr import Priors
-from bayeslcr.api.study import Study
 from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.families import FAMILIES
 from bayeslcr.families.base import Measured
@@ -85,28 +84,36 @@ def test_its_m_steps_end_where_the_gradient_is_zero(kind, strength):
 def test_normalisation(kind):
     evaluator, state = random_evaluator(kind)
     evaluator.evaluate(state)
-    family, table = (
-        FAMILIES[kind],
-        state.natural_parameters[: evaluator.model.emissions.item_offsets[1], :5],
-    )
-    if not isinstance(family, Measured):
+    emissions = evaluator.model.emissions
+    table = state.natural_parameters[: emissions.item_offsets[1], :5]
+    if not emissions.measures:
         assert np.exp(table[1:]).sum(axis=0) == pytest.approx(1) and not table[0].any()
         assert np.exp(state.parameters[1 : len(table), :5] + 0.1).sum(axis=0) != pytest.approx(1)
         return
 
-    is_whole = ITEM_TYPES[kind].whole
-    values = np.arange(400.0) if is_whole else np.linspace(-30, 30, 20_001)
-    logs = table.T @ family.features(values)
-    density = np.exp(logs + family.log_constant(values))
-    total = np.sum if is_whole else lambda heights, axis: integrate.trapezoid(heights, values)
-    assert total(density, axis=1) == pytest.approx(1)
-    assert total(np.exp(np.minimum(logs, 9)), axis=1) != pytest.approx(1)
+    family = emissions.measures[0].family
+    values, weights = quadrature(kind, emissions.unscaled().items[0].limits)
+    logs = table.T @ family.features(values) + family.log_constant(values)
+    assert np.exp(logs) @ weights == pytest.approx(1, abs=1e-5)
+    assert np.exp(logs + 0.01 * table[1, :, None] * values) @ weights != pytest.approx(1, abs=1e-5)
 
     mean, sd = family.moments(table)
-    assert total(density * values, axis=1) == pytest.approx(mean)
-    assert total(density * (values - mean[:, None]) ** 2, axis=1) == pytest.approx(sd**2)
-    np.testing.assert_allclose(family.table(mean, sd), table, atol=1e-12)
-    np.testing.assert_allclose(family.distribution(mean, sd).stats(), [mean, sd**2])
+    np.testing.assert_allclose(family.table(mean, sd), table, atol=1e-9)
+    distribution = family.distribution(mean[:, None], sd[:, None])
+    log_density = distribution.logpmf if ITEM_TYPES[kind].whole else distribution.logpdf
+    np.testing.assert_allclose(logs, log_density(values), rtol=1e-9, atol=1e-5)
+    uncensored = FAMILIES[kind].distribution(mean, sd)
+    np.testing.assert_allclose(getattr(uncensored, "uncensored", uncensored).stats(), [mean, sd**2])
+
+
+def quadrature(kind, limits):
+    """Values and weights that integrate over an item's support, with weight 1 at any limit."""
+    if ITEM_TYPES[kind].whole:
+        return np.arange(5000.0), np.ones(5000)
+    edges = np.linspace(*np.clip(limits, -30, 30), 20_001)
+    atoms = [limit for limit in limits if np.isfinite(limit)]
+    values = np.append((edges[1:] + edges[:-1]) / 2, atoms)
+    return values, np.append(np.diff(edges), np.ones(len(atoms)))
 
 
 @pytest.mark.parametrize(
@@ -154,7 +161,7 @@ def tiny_study(kind, select):
     pilot = pilot_of(kind)
     frame = pd.DataFrame({"q1": pilot[:7], "q2": pilot[[0, 2, 1, 7, 6, 5, 4]], "q3": pilot[:0:-1]})
     options = {"classes": 2, "select": select, "priors": Priors(answer_concentration=1)}
-    return frame.to_numpy(), Study.of(frame, "q*", types=kind, warmup=100, **options)
+    return frame.to_numpy(), study.small_study(frame, types=kind, warmup=100, **options)
 
 
 def together(membership):

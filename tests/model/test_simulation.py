@@ -48,10 +48,10 @@ def test_the_papers_scenarios_give_the_data_that_they_always_did():
     ]
 
 
-def test_the_third_scenario_has_every_type_and_follows_its_parameters():
+def test_the_third_scenario_has_four_types_and_follows_its_parameters():
     scenario = SCENARIOS[3]
     frame = simulate(3, 30_000, missing=0.1)
-    assert set(frame.attrs["types"].values()) == set(ITEM_TYPES)
+    assert set(frame.attrs["types"].values()) == {"categorical", "ordinal", "normal", "poisson"}
     for name, item in scenario.true_items.items():
         found = frame[name].astype(float).groupby(frame["true_class"]).agg(["mean", "std", "count"])
         if ITEM_TYPES[item.type].measured:

@@ -19,7 +19,7 @@ from bayeslcr.data.columns.ticks import tick_doubts
 from bayeslcr.data.columns.variables import Values
 from bayeslcr.data.columns.wild import EXTREME
 from bayeslcr.data.item_types import ITEM_TYPES
-from bayeslcr.data.measurements import check_varies, read_measurements
+from bayeslcr.data.measurements import check_varies, read_measurements, with_limits
 from bayeslcr.data.options.codes import ALL_ITEMS, Declared
 from bayeslcr.data.options.doubts import Doubt, Doubts
 from bayeslcr.data.rows import is_missing
@@ -124,7 +124,7 @@ def keep_or_set_aside(
         if not isinstance(found, Categories):
             with doubts.gathering():
                 check_varies(item.name, found[eligible], item.type)
-            kept[item] = found
+            kept[with_limits(item, found[eligible], counts[eligible])] = found
             continue
         given = found if item.ordered else found.keeping(found.seen(eligible))
         coded = replace(item, answers=given.texts, codes=given.codes)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bayeslcr.data.columns.ordering import is_scale
-from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, ORDERED_TYPE
+from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, NO_LIMITS, ORDERED_TYPE, Limits
 from bayeslcr.data.known_classes import KnownClasses
 from bayeslcr.data.layout import Layout
 from bayeslcr.data.limits import MAX_ANSWERS, MAX_GROUPS, MAX_ITEMS, MAX_JOINT_ANSWERS
@@ -42,6 +42,8 @@ class Item:
     real, plausible
         For a measured item, the codes that were declared real, and coarse bounds on its values
         by which new rows are judged.
+    floor, ceiling
+        For a censored item, its limits, if it has them. Several respondents have each value.
     """
 
     name: str
@@ -53,6 +55,14 @@ class Item:
     type: str = DEFAULT_TYPE
     real: tuple[str, ...] = ()
     plausible: tuple[float, float] | None = None
+    floor: float | None = None
+    ceiling: float | None = None
+
+    @property
+    def limits(self) -> Limits:
+        """The floor and the ceiling, with an infinite one in place of any that it lacks."""
+        floor = NO_LIMITS.floor if self.floor is None else self.floor
+        return Limits(floor, NO_LIMITS.ceiling if self.ceiling is None else self.ceiling)
 
     @property
     def measured(self) -> bool:
@@ -258,7 +268,12 @@ def _item(content: Any) -> Item:
         _require(content["answers"] == content["codes"] == [], "its answers")
         real = _texts(content["real"])
         plausible = _bounds(content["plausible"])
-        return Item(name, label, (), (), missing, True, type, real, plausible)
+        ends = [content.get(end) for end in Limits._fields]
+        floor, ceiling = (None if end is None else float(end) for end in ends)
+        item = Item(name, label, (), (), missing, True, type, real, plausible, floor, ceiling)
+        _require(item.limits.floor < item.limits.ceiling, "its limits")
+        _require(item.limits == NO_LIMITS or ITEM_TYPES[type].has_limits, "its limits")
+        return item
     answers, codes = _levels(content["answers"], content["codes"])
     _require(len(answers) <= MAX_ANSWERS, "its answers")
     # Format 1 did not record where an order came from, so only one that shows itself counts.

@@ -15,6 +15,7 @@ from bayeslcr.data.columns.neighbours import Neighbours
 from bayeslcr.data.dataset import Dataset, read_once
 from bayeslcr.data.guessing.description import WIDTH, Description, describe
 from bayeslcr.data.guessing.roles import Guess, guess
+from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.data.options import shell
 from bayeslcr.data.options.doubts import Doubt, Doubtful, try_remedies
 from bayeslcr.data.options.request import Request
@@ -104,6 +105,7 @@ def _suggestion(
         return _wrapped([note])
     notes = _notes(found, request, columns, [*earlier, *trial.doubts])
     notes += _ordinal_note(source, request, dataset.codebook)
+    notes += _shape_note(found, request, columns)
     notes += _measured_note(found)
     command = ["bayeslcr fit", shell.path_word(os.fspath(source.data)), *request.command_words()]
     return [
@@ -162,6 +164,28 @@ def _ordinal_note(source: Source, request: Request, codebook: Codebook) -> list[
     )
     checks = [f"Check, if you do: {doubt.finding}" for doubt in trial.doubts]
     return [note, _AS_IT_IS + " ".join(added), *checks]
+
+
+def _shape_note(found: Guess, request: Request, columns: list[Description]) -> list[str]:
+    """Say which scores suit another type than the one in the command, with the whole option."""
+    if not found.are_scores:
+        return []
+    likeliest = {it.name: it.measured_types[0] for it in columns if it.name in found.items}
+    others = {name: kind for name, kind in likeliest.items() if ITEM_TYPES[kind].purpose}
+    if not others:
+        return []
+    by_type = defaultdict(list)
+    for name, kind in others.items():
+        by_type[kind].append(name)
+    seen = "; ".join(f"{ITEM_TYPES[kind].suits} in {listed(it)}" for kind, it in by_type.items())
+    types = request.types | others
+    if len(others) == len(likeliest) and len(by_type) == 1:
+        types = dict.fromkeys(request.types, *by_type)
+    return [
+        f"There seem to be {seen}. As normal items, such shapes can come out as classes. To model "
+        "them, write this in place of the command's --types:",
+        _AS_IT_IS + " ".join(Request(types=types).command_words()),
+    ]
 
 
 def _measured_note(found: Guess) -> list[str]:

@@ -3,6 +3,17 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Limits(NamedTuple):
+    """The values at which a measured item is censored. One that it lacks is infinite."""
+
+    floor: float = -math.inf
+    ceiling: float = math.inf
+
+
+NO_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
@@ -17,12 +28,23 @@ class ItemType:
         Whether the order of its answers must be certain.
     whole, lowest
         For numbers, whether they must be whole, and the least that is possible.
+    has_limits
+        Whether a floor and a ceiling are looked for in its values.
+    purpose
+        What it is for, in words, if that is narrower than what its column must hold.
     """
 
     measured: bool = False
     needs_order: bool = False
     whole: bool = False
     lowest: float = -math.inf
+    has_limits: bool = False
+    purpose: str = ""
+
+    @property
+    def suits(self) -> str:
+        """What it is for, in words."""
+        return self.purpose or self.holds
 
     @property
     def holds(self) -> str:
@@ -35,18 +57,29 @@ class ItemType:
 
 DEFAULT_TYPE = "categorical"
 ORDERED_TYPE = "ordinal"
+CENSORED_TYPE = "censored"
+OVERDISPERSED_TYPE = "negative_binomial"
 
 ITEM_TYPES = {
     "categorical": ItemType(),
     "ordinal": ItemType(needs_order=True),
     "normal": ItemType(measured=True),
     "poisson": ItemType(measured=True, whole=True, lowest=0),
+    "censored": ItemType(measured=True, has_limits=True, purpose="numbers with a floor or ceiling"),
+    "negative_binomial": ItemType(
+        measured=True, whole=True, lowest=0, purpose="overdispersed counts"
+    ),
 }
+
+
+def type_name(kind: str) -> str:
+    """A type's name as it stands in a sentence."""
+    return kind.replace("_", " ")
 
 
 def type_choices() -> str:
     """Every type and what it is for, as part of a sentence."""
-    *others, last = (f"{name} ({kind.holds})" for name, kind in ITEM_TYPES.items())
+    *others, last = (f"{name} ({kind.suits})" for name, kind in ITEM_TYPES.items())
     return f"{', '.join(others)} and {last}"
 
 

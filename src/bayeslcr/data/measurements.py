@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.columns.amounts import are_quantities
@@ -11,6 +12,7 @@ from bayeslcr.data.columns.doubtful import Role, doubtful_numbers, holds_numbers
 from bayeslcr.data.columns.free_text import pool_typed_words
 from bayeslcr.data.columns.numbers import Numbers, missing_codes, read_numbers, with_bounds
 from bayeslcr.data.columns.ordering import is_step
+from bayeslcr.data.columns.piles import piled_ends
 from bayeslcr.data.columns.tally import Floats, Tally
 from bayeslcr.data.columns.vetting import vet
 from bayeslcr.data.columns.wild import EXTREME, plausible_range
@@ -58,6 +60,14 @@ def read_measurements(
     item = replace(item, missing=(*missing, EXTREME) if len(dropped) else tuple(missing))
     plausible = plausible_range(present, dropped)
     return replace(item, real=tuple(declared.real), plausible=plausible), numbers
+
+
+def with_limits(item: Item, numbers: Floats, counts: NDArray[np.int64]) -> Item:
+    """Give a censored item its floor and ceiling, from the (row,) numbers of the rows in use."""
+    if not ITEM_TYPES[item.type].has_limits:
+        return item
+    floor, ceiling = piled_ends(Tally.of(numbers, counts))
+    return replace(item, floor=floor, ceiling=ceiling)
 
 
 def check_varies(name: str, numbers: Floats, type: str) -> None:

@@ -192,7 +192,10 @@ def _coded(codebook: Codebook, survey: Survey, request: Request) -> Dataset:
 def _measurements(
     column: Column, declared: Declared, general: Collection[str], item: Item
 ) -> Floats:
-    """Read new rows' numbers as the fit read the item's, dropping the same extremes."""
+    """Read new rows' numbers as the fit read the item's, dropping the same extremes.
+
+    A number beyond a censored item's limit counts as at that limit.
+    """
     low, high = item.plausible or (-np.inf, np.inf)
     real = [*item.real, *declared.real]
     kept = set(map(key, real)) & set(map(key, general))
@@ -203,7 +206,7 @@ def _measurements(
         beyond = map(text_of, given[(given < low) | (given > high)])
         missing += set(beyond) - set(map(key, real))
     numbers = _numbers(column, Declared(missing, real), item.plausible)
-    return checked_for_type(column, numbers, item.type)[column.index]
+    return np.clip(checked_for_type(column, numbers, item.type), *item.limits)[column.index]
 
 
 def _numbers(column: Column, declared: Declared, plausible: tuple[float, float] | None) -> Floats:

@@ -11,6 +11,8 @@ the parameters and of eta, and the sums of T over each class's members.
 
 from bayeslcr.families.base import Family
 from bayeslcr.families.categorical import Categorical
+from bayeslcr.families.censored import Censored
+from bayeslcr.families.negative_binomial import NegativeBinomial
 from bayeslcr.families.normal import Normal
 from bayeslcr.families.ordinal import Ordinal
 from bayeslcr.families.poisson import Poisson
@@ -20,4 +22,6 @@ FAMILIES: dict[str, Family] = {
     "ordinal": Ordinal(),
     "normal": Normal(),
     "poisson": Poisson(),
+    "censored": Censored(),
+    "negative_binomial": NegativeBinomial(),
 }

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from bayeslcr.data.item_types import Limits
 from bayeslcr.kernels.items import Block
-from bayeslcr.kernels.numerics.arrays import Floats, Matrix
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Matrix
 from bayeslcr.kernels.numerics.jit import routine
 
 
@@ -88,6 +89,10 @@ class Standardisation(NamedTuple):
         variance = np.average((values - centre) ** 2, weights=counts)
         return cls(float(centre), float(np.sqrt(variance)))
 
+    def applied(self, limits: Limits) -> Limits:
+        """Convert limits from the user's scale to the kernels'."""
+        return Limits(*((limit - self.centre) / self.scale for limit in limits))
+
 
 class Parameters(ABC):
     """A block of parameters that the moves and the search update: an item's, or some effects.
@@ -139,6 +144,8 @@ class Family(Parameters):
 class Measured(Family):
     """A family for numbers, whose distribution in a class is determined by its mean and sd.
 
+    A registered family knows nothing of any one item. ``model/measured.py`` gives an item's own.
+
     Attributes
     ----------
     statistic_count
@@ -147,7 +154,7 @@ class Measured(Family):
         Whether the sd is a free parameter, rather than a function of the mean.
     standardised
         Whether the family is closed under changes of location and scale. If so, it is given values
-        with mean 0 and sd 1.
+        under its `standardisation`.
     shift_description
         What a loading or a direct effect changes, in words.
     """
@@ -158,9 +165,25 @@ class Measured(Family):
     shifting: Shifting
     shift_description: str
 
+    def within(self, limits: Limits) -> "Measured":
+        """The family of an item with this floor and ceiling, on the scale of its values."""
+        return self
+
+    def is_censored(self, values: Floats) -> Flags:
+        """Which values lie at a limit, and so have a probability in place of a density."""
+        return np.zeros(values.shape, bool)
+
+    def standardisation(self, values: Floats, counts: NDArray[np.number]) -> Standardisation:
+        """The scale on which the prior is stated, for values that occur ``counts`` times each."""
+        return Standardisation.of(values, counts) if self.standardised else Standardisation()
+
     def least_sd(self, values: Floats, counts: Floats) -> float:
-        """The lower bound on a class's sd, in the units of the values."""
+        """The lower bound on every class's sd, in the units of the values."""
         return 0.0
+
+    def least_sds(self, values: Floats, counts: Floats, means: Floats) -> Floats:
+        """The (class,) lower bounds on the sds of classes with these means."""
+        return np.full_like(means, self.least_sd(values, counts))
 
     @abstractmethod
     def features(self, values: Floats) -> Floats:
@@ -184,4 +207,4 @@ class Measured(Family):
 
     @abstractmethod
     def distribution(self, mean: Floats, sd: Floats) -> Any:
-        """The frozen SciPy distribution with these moments."""
+        """The frozen SciPy distribution with these moments, censored at any limits."""

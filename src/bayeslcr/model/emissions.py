@@ -24,13 +24,14 @@ from bayeslcr.families.effects import EFFECTS
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.model.dependence.components import Distributions, averaged
 from bayeslcr.model.dependence.effect_design import EffectDesign
+from bayeslcr.model.measured import measured_family
 from bayeslcr.model.parameters import ParameterBlock, offsets_of
 
 _DIGITS = 6  # the decimals to which a standardised value is rounded
 
 
 class MeasuredEmission(NamedTuple):
-    """A measured item's family, the span of its statistics, and its standardisation."""
+    """A measured item's family on the kernels' scale, its statistics' span, and that scale."""
 
     family: Measured
     span: slice
@@ -53,9 +54,7 @@ class Emissions:
         """The emissions for fitting, on the scales in which the families state their priors."""
         items = dataset.codebook.items
         standardisations = [
-            Standardisation.of(column[present], dataset.counts[present])
-            if family.standardised
-            else Standardisation()
+            family.standardisation(column[present], dataset.counts[present])
             for family, (column, present) in zip(
                 _measured_families(items), _columns(dataset.values), strict=True
             )
@@ -177,9 +176,17 @@ class Emissions:
         spans = [
             slice(*self.item_offsets[item : item + 2]) for item in np.flatnonzero(self.is_measured)
         ]
-        return list(
-            map(MeasuredEmission, _measured_families(self.items), spans, self.standardisations)
-        )
+        families = _measured_families(self._standardised_items)
+        return list(map(MeasuredEmission, families, spans, self.standardisations))
+
+    @cached_property
+    def _standardised_items(self) -> tuple[Item, ...]:
+        """The items, with their limits on the kernels' scale."""
+        items = list(self.items)
+        for j, scale in zip(np.flatnonzero(self.is_measured), self.standardisations, strict=True):
+            floor, ceiling = scale.applied(items[j].limits)
+            items[j] = replace(items[j], floor=floor, ceiling=ceiling)
+        return tuple(items)
 
     def in_units(self, values: Floats) -> Floats:
         """Convert (row, measured item) values from the user's scale to the kernels'."""
@@ -187,8 +194,14 @@ class Emissions:
         return (values - centres) / scales
 
     def rounded(self, values: Floats) -> Floats:
-        """As `in_units`, but rounded, so that a change of units gives the very same draws."""
-        return np.round(self.in_units(values), _DIGITS)
+        """As `in_units`, but rounded, so that a change of units gives the very same draws.
+
+        A value at a limit is not rounded, so that it stays there.
+        """
+        result = self.in_units(values)
+        for measure, column in zip(self.measures, result.T, strict=True):
+            np.copyto(column, column.round(_DIGITS), where=~measure.family.is_censored(column))
+        return result
 
     def statistics(self, values: Floats) -> tuple[list[Floats], Floats]:
         """Compute the measured items' sufficient statistics, from values on the kernels' scale.
@@ -202,7 +215,8 @@ class Emissions:
             block = np.zeros((family.statistic_count, len(values)))
             block[:, present] = family.features(given)
             features += list(block)
-            constants[present] += family.log_constant(given) - np.log(measure.standardisation.scale)
+            log_jacobian = -np.log(measure.standardisation.scale) * ~family.is_censored(given)
+            constants[present] += family.log_constant(given) + log_jacobian
         return features, constants
 
     def describe(self, eta: NDArray[np.floating]) -> Distributions:
@@ -241,12 +255,12 @@ class Emissions:
 
     def unscaled(self) -> "Emissions":
         """The same emissions, reporting measured items on the kernels' scale and not the user's."""
-        return replace(self, standardisations=(Standardisation(),) * len(self.standardisations))
+        standardisations = (Standardisation(),) * len(self.standardisations)
+        return replace(self, items=self._standardised_items, standardisations=standardisations)
 
 
 def _measured_families(items: tuple[Item, ...]) -> list[Measured]:
-    families = (FAMILIES[item.type] for item in items)
-    return [family for family in families if isinstance(family, Measured)]
+    return [measured_family(item) for item in items if item.measured]
 
 
 def _columns(values: Floats) -> Iterator[tuple[Floats, Flags]]:

@@ -1,14 +1,31 @@
 """The family of a measured item, and the item cut into bands that can be handled as answers."""
 
+from typing import Protocol
+
 import numpy as np
 
+from bayeslcr.data.item_types import Limits
 from bayeslcr.families import FAMILIES
 from bayeslcr.families.base import Measured
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 
 
-def measured_family(kind: str) -> Measured:
-    """Return the family of an item type that `ITEM_TYPES` marks as measured."""
+class Typed(Protocol):
+    """A measured item, whether of a codebook or of a simulation."""
+
+    @property
+    def type(self) -> str: ...
+
+    @property
+    def limits(self) -> Limits: ...
+
+
+def measured_family(item: Typed) -> Measured:
+    """Return a measured item's own family, which knows its limits."""
+    return _of_type(item.type).within(item.limits)
+
+
+def _of_type(kind: str) -> Measured:
     family = FAMILIES[kind]
     assert isinstance(family, Measured)
     return family
@@ -24,6 +41,9 @@ def band_probabilities(kind: str, means: Floats, sds: Floats, cuts: Floats) -> F
 
     F is the distribution function of the measured type ``kind`` with these (...) moments. The
     increasing ``cuts`` (..., cut) broadcast against them, and the outer bands are unbounded.
+
+    Censoring changes no band's probability if the cuts lie between the limits, as any cut between
+    two observed values does. A cut at the ceiling has the values at the ceiling above it.
     """
-    distribution = measured_family(kind).distribution(means[..., None], sds[..., None])
+    distribution = _of_type(kind).distribution(means[..., None], sds[..., None])
     return np.diff(distribution.cdf(cuts), prepend=0.0, append=1.0)

@@ -134,7 +134,7 @@ def _log_value_densities(
         mean, sd = (
             moment[..., index].swapaxes(0, 1)[observations.groups] for moment in (means, sds)
         )
-        distribution = measured_family(design.items[j].type).distribution(mean, sd)
+        distribution = measured_family(design.items[j]).distribution(mean, sd)
         log_density = getattr(distribution, "logpmf", None) or distribution.logpdf
         values = observations.values[:, index, None, None]
         total += np.where(np.isnan(values), 0.0, log_density(values))

@@ -24,7 +24,6 @@ from bayeslcr.model.true_items import (
     MeasuredItem,
     OrdinalItem,
     finite_array,
-    measured_types,
 )
 
 TrueItem = Sequence[Sequence[float]] | CodedItem | MeasuredItem
@@ -85,13 +84,20 @@ class Scenario(TrueDependence):
 
     @staticmethod
     def measured(
-        type: str, means: Sequence[float], sds: Sequence[float] | None = None
+        type: str,
+        means: Sequence[float],
+        sds: Sequence[float] | None = None,
+        *,
+        floor: float | None = None,
+        ceiling: float | None = None,
     ) -> MeasuredItem:
         """An item of a measured type, with a mean and a standard deviation for each class.
 
         A type whose mean fixes its standard deviation needs no ``sds``, and makes no use of them.
+        A censored item takes a ``floor``, a ``ceiling`` or both, and its means and standard
+        deviations are those before censoring.
         """
-        return MeasuredItem.of(type, means, sds)
+        return MeasuredItem.of(type, means, sds, floor, ceiling)
 
     @property
     def true_items(self) -> dict[str, CodedItem | MeasuredItem]:
@@ -163,8 +169,8 @@ def _log_odds(scenario: Scenario, predictors: NDArray[np.float64]) -> NDArray[np
     return coefficients[:, 0] + predictors @ coefficients[:, 1:].T
 
 
-def _every_type() -> Scenario:
-    """Three classes. Of each type, two items tell them apart, and a third is noise."""
+def _mixed_types() -> Scenario:
+    """Three classes. Of each of four types, two items tell them apart, and a third is noise."""
     items: list[TrueItem] = [
         [(0.2, 0.8), (0.7, 0.3), (0.75, 0.25)],
         [(0.6, 0.25, 0.15), (0.15, 0.65, 0.2), (0.2, 0.2, 0.6)],
@@ -173,7 +179,7 @@ def _every_type() -> Scenario:
         Scenario.ordinal((0.1, 0.2, 0.4, 0.2, 0.1), (0.0, -1.0, 0.8)),
         Scenario.ordinal((0.4, 0.3, 0.2, 0.1), (0.0, 0.0, 0.0)),
     ]
-    for kind in measured_types():
+    for kind in ("normal", "poisson"):
         for means in [(2.0, 4.5, 7.0), (6.0, 3.0, 3.0), (4.0, 4.0, 4.0)]:
             sds = np.sqrt(means).tolist()  # which suits a count too
             items.append(MeasuredItem(kind, means, tuple(sds)))
@@ -227,7 +233,7 @@ SCENARIOS = {
         ],
         [(0, 1, -1, 0.5, -0.4, 0, 0), (0, -1, 1, -0.5, 0.4, 0, 0), (0,) * 7],
     ),
-    3: _every_type(),
+    3: _mixed_types(),
     4: _every_dependence(),
 }
 
@@ -241,8 +247,8 @@ def simulate(
     ----------
     scenario
         1 or 2 for the paper's simulations, with two and three classes; 3 for three classes with
-        items of every type; 4 for three with a trait, a pair, a direct effect and outliers; or your
-        own.
+        categorical, ordinal, normal and Poisson items; 4 for three with a trait, a pair, a direct
+        effect and outliers; or your own.
     missing
         The probability that each answer is missing. It changes nothing else in the data.
 

@@ -170,7 +170,7 @@ def _row_blocks(
     for cluster in _clusters(dependence, items):
         names = [all_names[j] for j in cluster]
         if isinstance(item := items[names[0]], MeasuredItem):
-            family = family_of(item.type)
+            family = family_of(item)
             moments = np.take(item.means, classes), np.take(item.sds, classes)
             means, sds = family.shifted(*moments, shift(names[0]))
             yield MeasuredBlock(cluster, family.distribution, means, sds)

@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, ORDERED_TYPE
+from bayeslcr.data.item_types import (
+    DEFAULT_TYPE,
+    ITEM_TYPES,
+    NO_LIMITS,
+    ORDERED_TYPE,
+    OVERDISPERSED_TYPE,
+    Limits,
+)
 from bayeslcr.data.text import listed
 from bayeslcr.errors import InputError
 from bayeslcr.model.answer_sampler import IndependentBlock, MeasuredBlock
@@ -58,44 +65,65 @@ class OrdinalItem(CodedItem):
 
 @dataclass(frozen=True)
 class MeasuredItem:
-    """A numeric item with a mean and a standard deviation in each class."""
+    """A numeric item with a mean and a standard deviation in each class, before any censoring."""
 
     type: str
     means: tuple[float, ...]
     sds: tuple[float, ...]
+    limits: Limits = NO_LIMITS
 
     @classmethod
     def of(
-        cls, kind: str, means: Sequence[float], sds: Sequence[float] | None = None
+        cls,
+        kind: str,
+        means: Sequence[float],
+        sds: Sequence[float] | None = None,
+        floor: float | None = None,
+        ceiling: float | None = None,
     ) -> "MeasuredItem":
         if kind not in (kinds := measured_types()):
             raise InputError(f"{kind!r} is not a measured type. Choose from {listed(kinds)}.")
         class_means = _vector(means, "A measured item's means")
         if class_means.min() <= (lowest := ITEM_TYPES[kind].lowest):
             raise InputError(f"The means of a {kind} item must be above {lowest:g}.")
-        if sds is None and family_of(kind).free_sd:
+        if sds is None and family_of(cls(kind, (), ())).free_sd:
             raise InputError(f"A {kind} item needs a standard deviation for each class.")
         class_sds = (
             np.ones_like(class_means) if sds is None else _vector(sds, "A measured item's sds")
         )
         if len(class_sds) != len(class_means) or class_sds.min() <= 0:
             raise InputError("A measured item needs one standard deviation above 0 for each mean.")
-        return cls(kind, tuple(class_means.tolist()), tuple(class_sds.tolist()))
+        if kind == OVERDISPERSED_TYPE and np.any(class_sds**2 <= class_means):
+            raise InputError(f"The variances of a {kind} item must be above its means.")
+        limits = _limits(kind, floor, ceiling)
+        return cls(kind, tuple(class_means.tolist()), tuple(class_sds.tolist()), limits)
 
     @property
     def classes(self) -> int:
         return len(self.means)
 
     def block(self, position: int) -> MeasuredBlock:
-        distribution = family_of(self.type).distribution
+        distribution = family_of(self).distribution
         return MeasuredBlock([position], distribution, np.array(self.means), np.array(self.sds))
 
 
-def family_of(kind: str) -> Any:
+def _limits(kind: str, floor: float | None, ceiling: float | None) -> Limits:
+    ends = zip(Limits._fields, (floor, ceiling), strict=True)
+    given = {name: end for name, end in ends if end is not None}
+    if given and not ITEM_TYPES[kind].has_limits:
+        raise InputError(f"A {kind} item has no floor or ceiling. Make it censored.")
+    message = "A floor and a ceiling are numbers, and the floor is the lower."
+    limits = Limits(**{name: float(finite_array(end, 0, message)) for name, end in given.items()})
+    if limits.floor >= limits.ceiling:
+        raise InputError(message)
+    return limits
+
+
+def family_of(item: MeasuredItem) -> Any:
     """Import the families late, as they load Numba, which other simulations do not need."""
     from bayeslcr.model.measured import measured_family
 
-    return measured_family(kind)
+    return measured_family(item)
 
 
 def measured_types() -> list[str]:

@@ -21,11 +21,13 @@ def at_floor(posterior: Posterior) -> dict[str, list[int]]:
     shape = len(posterior.codebook.measured), len(posterior.classes), 2
     base_sd = replace(posterior.quantities["sd"], source=lambda draws: draws.base.sds)
     estimates = posterior.summarise(base_sd)[["mean", "sd"]].to_numpy().reshape(shape)
+    base_mean = replace(posterior.quantities["mean"], source=lambda draws: draws.base.means)
+    means = posterior.summarise(base_mean)["mean"].to_numpy().reshape(shape[:2])
     found = {}
     for at, item in enumerate(posterior.codebook.measured):
         given = ~np.isnan(dataset.values[:, at])
         counts = dataset.counts[given].astype(float)
-        floor = measured_family(item.type).least_sd(dataset.values[given, at], counts)
+        floor = measured_family(item).least_sds(dataset.values[given, at], counts, means[at])
         sd, error = estimates[at].T
         near = (sd < floor + _NEAR_IN_SDS * error) & (sd < _NEAR_AS_RATIO * floor)
         if near.any():

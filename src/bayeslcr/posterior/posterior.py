@@ -23,6 +23,7 @@ from bayeslcr.model.term_prior import prior_inclusion
 from bayeslcr.posterior import tables
 from bayeslcr.posterior.attachments import Attachments
 from bayeslcr.posterior.catalogue import FitContext, declare
+from bayeslcr.posterior.censoring import limit_shares
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.convergence.diagnostics import Diagnostics, diagnose
 from bayeslcr.posterior.convergence.evidence import ENOUGH
@@ -196,6 +197,10 @@ class Posterior:
     @property
     def sds(self) -> pd.DataFrame:
         return self.estimates("sd")
+
+    @property
+    def at_limits(self) -> pd.DataFrame:
+        return self.summarise(limit_shares(self.codebook))
 
     @cached_property
     def adjustment(self) -> Adjusted | None:

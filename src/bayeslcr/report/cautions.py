@@ -4,24 +4,66 @@ import itertools
 
 import numpy as np
 
-from bayeslcr.data.item_types import DEFAULT_TYPE, ORDERED_TYPE
+from bayeslcr.data.codebook import Item
+from bayeslcr.data.item_types import (
+    CENSORED_TYPE,
+    DEFAULT_TYPE,
+    ITEM_TYPES,
+    ORDERED_TYPE,
+    OVERDISPERSED_TYPE,
+)
 from bayeslcr.data.options.types import types_by_item
-from bayeslcr.posterior.analysis.shapes import spelled_types
+from bayeslcr.posterior.analysis.shapes import retyped, spelled_types
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.censoring import uncensored_note
 from bayeslcr.report.classes import class_names, has_contrasts, small_classes
-from bayeslcr.report.distributions import distributions
+from bayeslcr.report.distributions import by_row, distributions
 from bayeslcr.report.naming import Shown
-from bayeslcr.report.wording import series
+from bayeslcr.report.wording import joined, series
 
 _NEARLY_ALL = 0.85  # of the distance between two classes
 _LITTLE = 0.125  # a distance: that of two normal distributions whose means are one sd apart
+_MOSTLY_CENSORED = 0.9  # of a class, from which its mean is weakly identified
 
 
 def measured_cautions(posterior: Posterior, shown: Shown = str) -> list[str]:
     """Return the cautions about measured items, from a shareable view."""
     if not posterior.codebook.measured or posterior.lacks_evidence:
         return []
-    return list(filter(None, [_lone_items(posterior, shown), floor_caution(posterior, shown)]))
+    cautions = (_censoring, _lone_items, floor_caution)
+    return list(filter(None, (caution(posterior, shown) for caution in cautions)))
+
+
+def _censoring(posterior: Posterior, shown: Shown) -> str:
+    """Say that means are before censoring, and warn of classes that lie nearly all at a limit."""
+    if not (note := uncensored_note(posterior.codebook.measured)):
+        return ""
+    names = class_names(posterior)
+    entries = [
+        f"{series(shown(names[k]) for k in classes)} at the {end} of {shown(item)}"
+        for (item, end), shares in by_row(posterior.at_limits).items()
+        if (classes := np.flatnonzero(shares[:, 0] >= _MOSTLY_CENSORED).tolist())
+    ]
+    if not entries:
+        return note
+    return (
+        f"{note} Some classes lie almost wholly at a limit ({_first_few(entries)}). The data say "
+        "little of how far beyond it their means are, so those and their standard deviations "
+        "depend on the prior, and the share at the limit describes them better."
+    )
+
+
+def _wider_types(posterior: Posterior, items: list[Item]) -> str:
+    """Spell the whole ``types`` that makes those of these items censored or negative binomial.
+
+    It is blank if they all are so already.
+    """
+    changes = {
+        item.name: OVERDISPERSED_TYPE if ITEM_TYPES[item.type].whole else CENSORED_TYPE
+        for item in items
+        if item.type not in (CENSORED_TYPE, OVERDISPERSED_TYPE)
+    }
+    return retyped(posterior.provenance.reading.get("types"), changes) if changes else ""
 
 
 def _lone_items(posterior: Posterior, shown: Shown) -> str:
@@ -38,19 +80,22 @@ def _lone_items(posterior: Posterior, shown: Shown) -> str:
     roots = [np.sqrt(np.maximum(probabilities, 0.0)) for probabilities in distributions(posterior)]
     overlaps = np.array([root.T @ root for root in roots])
     distances = np.nan_to_num(-np.log(np.clip(overlaps, 1e-3, 1.0)))
-    found = []
+    found, lone = [], []
     for first, second in itertools.combinations(np.flatnonzero(~small_classes(posterior)), 2):
         by_item = distances[:, first, second]
         item = items[by_item.argmax()]
         rest = by_item.sum() - by_item.max()
         if item.measured and rest < min(_LITTLE, (1 - _NEARLY_ALL) * by_item.sum()):
             found.append(f"{shown(names[first])} and {shown(names[second])} on {shown(item.name)}")
+            lone.append(item)
     if not found:
         return ""
-    return (
+    types = _wider_types(posterior, lone)
+    return joined(
         f"Some classes differ on little but one measured item ({_first_few(found)}). "
         "Such a pair may be one class, in which the item is skewed or more spread out than its "
-        "type allows. See if it remains with the item transformed, or grouped into bands."
+        "type allows. See if it remains with the item transformed, or grouped into bands.",
+        f"For a floor, a ceiling or overdispersion, use {types}." if types else "",
     )
 
 
@@ -63,10 +108,15 @@ def floor_caution(posterior: Posterior, shown: Shown = str) -> str:
     ]
     if not entries:
         return ""
-    return (
+    at_floor = posterior.attachments.withheld.at_floor
+    items = [item for item in posterior.codebook.measured if item.name in at_floor]
+    types = _wider_types(posterior, items)
+    return joined(
         f"A standard deviation sits at its floor ({_first_few(entries)}), which keeps a "
-        "class from closing in on one value, so the true spread may be smaller. If many share a "
-        f"value, such as zero or a cap, group the item into bands and make it {ORDERED_TYPE}."
+        "class from closing in on one value, so the true spread may be smaller.",
+        f"If many share the lowest or the highest value, use {types}." if types else "",
+        f"If many share a value inside the range, group the item into bands and make it "
+        f"{ORDERED_TYPE}." * any(not ITEM_TYPES[item.type].whole for item in items),
     )
 
 

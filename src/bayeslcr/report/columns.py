@@ -8,6 +8,7 @@ import pandas as pd
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.columns.suspects import is_customary
+from bayeslcr.data.item_types import ITEM_TYPES, type_name
 from bayeslcr.data.predictors.design import Variable
 from bayeslcr.data.text import NUMBER, listed
 from bayeslcr.kernels.numerics.arrays import Integers
@@ -15,6 +16,7 @@ from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.labels import is_stock
 from bayeslcr.posterior.small_groups import few_differ, outer_bounds, tally
 from bayeslcr.report.blocks import TableBlock
+from bayeslcr.report.censoring import limits_as_read
 from bayeslcr.report.naming import amount
 from bayeslcr.report.wording import left_out
 
@@ -29,7 +31,9 @@ def column_table(posterior: Posterior) -> TableBlock:
     for item in dataset.codebook.items[:_MOST_ROWS]:
         values = next(measured) if item.measured else next(coded)
         cells = values if item.measured else pd.Categorical.from_codes(values, item.answers)
-        columns.append((item.name, f"{item.type.capitalize()} item", pd.Series(cells), item))
+        columns.append(
+            (item.name, f"{type_name(item.type).capitalize()} item", pd.Series(cells), item)
+        )
     for variable in dataset.codebook.design.variables:
         columns.append((variable.name, "Predictor", dataset.predictors[variable.name], variable))
     if (known := dataset.known) is not None:
@@ -45,6 +49,8 @@ def column_table(posterior: Posterior) -> TableBlock:
     for name, role, cells, column in columns:
         is_guessed = isinstance(column, Item) and not column.has_order
         read = _values(cells, dataset.counts) + "\n(in no known order)" * is_guessed
+        if isinstance(column, Item) and ITEM_TYPES[column.type].has_limits:
+            read += f", with {limits_as_read(column)}"
         lacking = _count(dataset.counts[cells.isna()].sum())
         rows.append([name, role, read, _codes(column.missing) if column else "", lacking])
     items = len(dataset.codebook.items)
@@ -53,6 +59,11 @@ def column_table(posterior: Posterior) -> TableBlock:
         "unweighted numbers of respondents. The end of a range is rounded outwards if few have it. "
         "Blanks are always missing."
     )
+    if any(ITEM_TYPES[item.type].has_limits for item in dataset.codebook.items):
+        note += (
+            " A censored item's lowest value is its floor, and its highest its ceiling, if at "
+            f"least {SMALLEST_GROUP} respondents have that value."
+        )
     if attachments.has_outcomes:
         note += " The command that repeats this run has any codes for the outcomes."
     head = ["Column", "Role", "Read as", "Codes taken as missing", "Missing"]

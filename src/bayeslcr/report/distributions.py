@@ -33,12 +33,13 @@ class Moments(NamedTuple):
 
     def quantiles(self, levels: Floats) -> Floats:
         """Return the (class, level) quantiles of the model, at the posterior means."""
-        family = measured_family(self.item.type)
+        family = measured_family(self.item)
         return family.distribution(self.means[:, :1], self.sds[:, :1]).ppf(levels)
 
     def probabilities(self, cuts: Floats) -> Floats:
         """Return the (band, class) probabilities of the bands between the cut points."""
-        return band_probabilities(self.item.type, self.means[:, 0], self.sds[:, 0], cuts).T
+        distribution = measured_family(self.item).distribution(self.means[:, :1], self.sds[:, :1])
+        return np.diff(distribution.cdf(cuts), prepend=0.0, append=1.0).T
 
 
 def item_estimates(posterior: Posterior) -> list[Floats]:
@@ -78,12 +79,14 @@ def distributions(posterior: Posterior) -> list[Floats]:
     items = posterior.codebook.items
     probabilities = [estimates[..., 0] for estimates in item_estimates(posterior)]
     measured = moments(posterior)
-    # One call for each type, as SciPy takes a millisecond to make a distribution.
-    for kind in {item.type for item in posterior.codebook.measured}:
-        places = [at for at, item in enumerate(items) if item.type == kind]
+    # One call for each family, as SciPy takes a millisecond to make a distribution.
+    alike = {(item.type, item.limits): item for item in posterior.codebook.measured}
+    for (kind, limits), example in alike.items():
+        places = [at for at, item in enumerate(items) if (item.type, item.limits) == (kind, limits)]
         means = np.array([measured[items[at].name].means[:, 0] for at in places])
         sds = np.array([measured[items[at].name].sds[:, 0] for at in places])
-        points = measured_family(kind).distribution(means[..., None], sds[..., None]).ppf(_COARSE)
+        distribution = measured_family(example).distribution(means[..., None], sds[..., None])
+        points = distribution.ppf(_COARSE)
         cuts = np.sort(np.nan_to_num(points, nan=np.inf).reshape(len(places), 1, -1))
         for at, bands in zip(places, band_probabilities(kind, means, sds, cuts), strict=True):
             probabilities[at] = bands.T

@@ -10,6 +10,7 @@ from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.combined import combined_answers
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.scores import answer_scores
+from bayeslcr.report.censoring import uncensored_note
 from bayeslcr.report.distributions import by_item, by_row, item_estimates, moments
 
 
@@ -108,4 +109,5 @@ def standardised(posterior: Posterior, items: list[Item]) -> Panel:
         centre = np.nansum(weights * means[:, 0])
         variance = np.nansum(weights * (sds**2 + (means[:, 0] - centre) ** 2))
         values.append((means - centre) / (np.sqrt(variance) or np.nan))
-    return Panel(items, [""] * len(items), np.array(values), "Mean, in SDs from the overall mean")
+    axis, note = "Mean, in SDs from the overall mean", uncensored_note(items)
+    return Panel(items, [""] * len(items), np.array(values), axis, note=note and f"{note} ")

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from bayeslcr.data.item_types import type_name
 from bayeslcr.kernels.likelihood.dependence_terms import OUTLIER_SHAPE
 from bayeslcr.model.dependence.effect_design import EffectDesign
 from bayeslcr.model.dependence.effects import MEASURED_FACTOR, PRIOR_SDS
@@ -147,9 +148,12 @@ def profile_meaning(posterior: Posterior) -> str:
 
 def _scales(posterior: Posterior) -> str:
     """Name the scale on which an effect acts, for each type of item in the fit."""
-    kinds = dict.fromkeys(item.type for item in posterior.codebook.measured)
+    families = {item.type: measured_family(item) for item in posterior.codebook.measured}
     parts = ["the log odds of each step up an item's scale"] if posterior.codebook.coded else []
-    parts += [f"for a {kind} item {measured_family(kind).shift_description}" for kind in kinds]
+    parts += [
+        f"for a {type_name(kind)} item {family.shift_description}"
+        for kind, family in families.items()
+    ]
     return "; ".join(parts)
 
 

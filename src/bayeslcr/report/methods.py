@@ -1,6 +1,7 @@
 """A methods paragraph, written from the settings that a fit really had."""
 
-from bayeslcr.data.item_types import DEFAULT_TYPE
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, type_name
 from bayeslcr.data.text import counted
 from bayeslcr.families import FAMILIES
 from bayeslcr.posterior.analysis.analysis import Analysis
@@ -103,6 +104,11 @@ def _item_models(posterior: Posterior) -> list[str]:
         else:
             subject = f"Each of {len(names):,} items ({series(names, 12)})"
         sentences.append(f"{subject} had {FAMILIES[kind].description}.")
+        if ITEM_TYPES[kind].has_limits:
+            sentences.append(
+                "An item's lowest value was taken as a floor, and its highest as a ceiling, if at "
+                f"least {SMALLEST_GROUP} respondents had that value."
+            )
     return sentences
 
 
@@ -130,7 +136,7 @@ def _count(posterior: Posterior) -> list[str]:
     why = _WHY[route.reason or "unsettled"]
     kinds = [kind for kind in items_by_type(posterior) if not FAMILIES[kind].collapses]
     if route.reason == "unavailable" and kinds:
-        why = f"the software cannot sample it with {series(kinds)} items"
+        why = f"the software cannot sample it with {series(map(type_name, kinds))} items"
     elif route.reason == "unavailable" and posterior.codebook.survey:
         why = "it makes no allowance for a survey's design"
     return [

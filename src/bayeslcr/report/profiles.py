@@ -16,6 +16,7 @@ from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.scores import answer_numbers, scored_items
 from bayeslcr.report.blocks import Cell, TableBlock
 from bayeslcr.report.cautions import floor_caution
+from bayeslcr.report.censoring import limit_tables, uncensored_note
 from bayeslcr.report.classes import has_contrasts, is_described, shown_classes
 from bayeslcr.report.distributions import by_item, by_row
 from bayeslcr.report.model_parts import inclusion_condition
@@ -52,9 +53,11 @@ def item_tables(posterior: Posterior, style: ReportStyle) -> list[TableBlock]:
     if items:
         caption, note = "Means by class", _units(items)
         tables.append(_moments(posterior, style, caption, posterior.means, items, note, True))
-    if free := [item for item in codebook.measured if measured_family(item.type).free_sd]:
-        caption, note = "Standard deviations within the classes", floor_caution(posterior)
+    if free := [item for item in codebook.measured if measured_family(item).free_sd]:
+        caption = "Standard deviations within the classes"
+        note = joined(uncensored_note(free), floor_caution(posterior))
         tables.append(_moments(posterior, style, caption, posterior.sds, free, note))
+        tables += limit_tables(posterior, _item_names(posterior, style), style.journal)
     return [table for table in tables if table.rows]
 
 
@@ -157,6 +160,7 @@ def _units(items: list[Item]) -> str:
     is_numbered = {answer_numbers(item) is not None for item in items if not item.measured}
     return joined(
         "A measured item is in its own units." * any(item.measured for item in items),
+        uncensored_note(items),
         "Numbered answers are scored by their numbers." * (True in is_numbered),
         "Worded answers are scored 1, 2, 3 and so on, in order." * (False in is_numbered),
     )

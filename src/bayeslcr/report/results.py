@@ -42,8 +42,10 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         names.insert(3, "odds_ratios")
     if len(posterior.means):
         names.insert(2, "means")
-    if any(measured_family(item.type).free_sd for item in posterior.codebook.measured):
+    if any(measured_family(item).free_sd for item in posterior.codebook.measured):
         names.insert(3, "sds")
+    if len(posterior.at_limits):
+        names.insert(4, "at_limits")
     if specification.selects_predictors and posterior.codebook.design.terms:
         names += ["predictor_inclusion_prior", "selected_coefficients"]
     if len(posterior.class_count):
@@ -165,6 +167,7 @@ def summary_json(analysis: Analysis) -> str:
         "types": {item.name: item.type for item in posterior.codebook.items},
         "means": _records(posterior.means),
         "sds": _records(posterior.sds),
+        "at_limits": _records(posterior.at_limits),
         "cautions": measured_cautions(posterior),
         "item_inclusion": posterior.item_inclusion.dropna().to_dict(),
         "predictor_inclusion": posterior.predictor_inclusion.dropna().to_dict(),

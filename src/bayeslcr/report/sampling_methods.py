@@ -1,6 +1,6 @@
 """The sentences of a methods section on the sampler, and on the run and its convergence."""
 
-from bayeslcr.data.item_types import DEFAULT_TYPE
+from bayeslcr.data.item_types import DEFAULT_TYPE, type_name
 from bayeslcr.data.text import counted
 from bayeslcr.families import FAMILIES
 from bayeslcr.posterior.convergence.diagnostics import sampled_probabilities
@@ -43,7 +43,7 @@ def sampler_methods(posterior: Posterior) -> list[str]:
     if others:
         steps.append(
             "Metropolis-Hastings steps from a Laplace approximation for the parameters "
-            f"{'and inclusion ' if selects else ''}of {series(others)} items"
+            f"{'and inclusion ' if selects else ''}of {series(map(type_name, others))} items"
         )
     if not specification.fixed:
         steps.append("split-merge moves by sequential allocation")

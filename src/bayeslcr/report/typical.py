@@ -9,6 +9,7 @@ from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.blocks import Cell, Row, TableBlock
+from bayeslcr.report.censoring import uncensored_note
 from bayeslcr.report.classes import (
     classes_left_out,
     has_classes,
@@ -20,7 +21,7 @@ from bayeslcr.report.classes import (
 from bayeslcr.report.distributions import Moments, item_estimates, moments
 from bayeslcr.report.naming import item_labels
 from bayeslcr.report.tables import class_cells
-from bayeslcr.report.wording import number, percent, share_text
+from bayeslcr.report.wording import joined, number, percent, share_text
 
 LEAST_GAP = 0.1  # in an answer's probability, for it to be called typical of a class
 _MOST_TYPICAL = 3
@@ -121,5 +122,6 @@ def overview(posterior: Posterior) -> list[TableBlock]:
         f"{classes_left_out(posterior)}{what} compared with all other {others} together. Shares "
         "have 95% intervals."
     )
+    note = joined(note, uncensored_note(posterior.codebook.measured))
     head = ["Class", "Typical answers", "Share"]
     return [TableBlock("The classes at a glance", head, rows, note, words=2, open_rows=len(rows))]

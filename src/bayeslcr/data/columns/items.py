@@ -9,10 +9,11 @@ from bayeslcr.data.columns.levels import Categories, count_distinct, declare, re
 from bayeslcr.data.columns.neighbours import Neighbours
 from bayeslcr.data.columns.numbers import BLANKS, Numbers
 from bayeslcr.data.columns.ordering import is_scale
+from bayeslcr.data.columns.piles import suited_types
 from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.columns.vetting import vet
 from bayeslcr.data.columns.wording import is_aside
-from bayeslcr.data.item_types import ITEM_TYPES, types_for_numbers
+from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.data.limits import MAX_ANSWERS, check_limit
 from bayeslcr.data.options.codes import Declared
 from bayeslcr.data.options.types import spelled_type
@@ -63,8 +64,8 @@ def _check_is_item(column: Column, parsed: Numbers, has_scale: bool) -> None:
             return
         advice = "If each value is an answer, declare them with answers= (--answers)."
     if not parsed.words.any():
-        first, *others = types_for_numbers(numbers.values)
-        more = "".join(f", or {other} for {ITEM_TYPES[other].holds}" for other in others)
+        first, *others = suited_types(numbers)
+        more = "".join(f", or {other} for {ITEM_TYPES[other].suits}" for other in others)
         option = spelled_type(column.name, first)
         advice += f" To model its numbers as they are, give {option}{more}."
     raise InputError(

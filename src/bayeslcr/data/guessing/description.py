@@ -11,10 +11,10 @@ from bayeslcr.data.columns.items import read_item
 from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.neighbours import Neighbours
 from bayeslcr.data.columns.ordering import is_scale
-from bayeslcr.data.columns.tally import FEW
+from bayeslcr.data.columns.piles import suited_types
+from bayeslcr.data.columns.tally import FEW, Tally
 from bayeslcr.data.columns.variables import Values, read_variable
 from bayeslcr.data.columns.wording import is_aside
-from bayeslcr.data.item_types import types_for_numbers
 from bayeslcr.data.options.codes import Declared
 from bayeslcr.data.options.doubts import Trial, try_remedies
 from bayeslcr.data.options.request import Request
@@ -46,7 +46,8 @@ class Description:
     filled, distinct
         The share of rows that have a value, and the number of different values for each row.
     measured_types
-        If it has many different numbers, the types under which it could be a measured item.
+        If it has many different numbers, the types under which it could be a measured item, with
+        the likeliest first.
     """
 
     name: str
@@ -92,10 +93,12 @@ def describe(
     missing = f"{int(absent.sum()):,} missing"
     if not isinstance(found, Categories):
         span = f"numbers from {np.nanmin(found):g} to {np.nanmax(found):g}, {missing}"
-        return replace(plain, lines=(span, *checks), measured_types=tuple(types_for_numbers(found)))
+        types = suited_types(Tally.of(found, np.ones(len(found), np.int64)))
+        return replace(plain, lines=(span, *checks), measured_types=tuple(types))
     numbers = np.array([level.number for level in found.levels])
     if len(numbers) > FEW and not np.isnan(numbers).any() and not found.codes:
-        plain = replace(plain, measured_types=tuple(types_for_numbers(numbers)))
+        types = suited_types(Tally.of(numbers, np.array([level.rows for level in found.levels])))
+        plain = replace(plain, measured_types=tuple(types))
     shown = [f"{level.text} ({level.rows:,})" for level in found.levels[:_MOST_SHOWN]]
     if len(found.levels) > _MOST_SHOWN:
         shown.append(f"and {len(found.levels) - _MOST_SHOWN:,} more")

@@ -67,7 +67,7 @@ def components(design: EffectDesign, base: Distributions, effects: Floats) -> Di
     means, sds = np.zeros((2, *shape, len(design.measured)))
     for j, position in enumerate(design.measured):
         moments = base.means[..., None, None, j], base.sds[..., None, None, j]
-        family = measured_family(design.items[position].type)
+        family = measured_family(design.items[position])
         means[..., j], sds[..., j] = family.shifted(*moments, shifts[..., j])
     return Distributions(profiles, means, sds)
 

@@ -93,7 +93,7 @@ class ExpandedMixture:
         if coded := np.flatnonzero(levels).tolist():
             blocks.append(IndependentBlock(coded, levels[coded], margins.profiles.astype(float)))
         for j, means, sds in zip(design.measured, margins.means.T, margins.sds.T, strict=True):
-            family = measured_family(design.items[j].type)
+            family = measured_family(design.items[j])
             blocks.append(MeasuredBlock([j], family.distribution, means, sds))
         return blocks + self.paired_blocks(base, effects)
 

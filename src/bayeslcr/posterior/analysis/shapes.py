@@ -9,7 +9,14 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, ORDERED_TYPE
+from bayeslcr.data.item_types import (
+    CENSORED_TYPE,
+    DEFAULT_TYPE,
+    ITEM_TYPES,
+    ORDERED_TYPE,
+    OVERDISPERSED_TYPE,
+    type_name,
+)
 from bayeslcr.data.options import shell
 from bayeslcr.data.options.types import type_values, types_by_item
 from bayeslcr.data.text import counted, printable
@@ -106,7 +113,7 @@ def shape_finding(table: pd.DataFrame, asked: object) -> str:
         if len(items) > 3:
             names = f"most of all {names}"
         sentences.append(
-            f"Within the classes, {counted(len(items), f'{kind} item')} "
+            f"Within the classes, {counted(len(items), f'{type_name(str(kind))} item')} "
             f"{'does' if len(items) == 1 else 'do'} not have the distribution of that type "
             f"({names}). {_remedy(str(kind), list(items.index), asked)}"
         )
@@ -115,15 +122,25 @@ def shape_finding(table: pd.DataFrame, asked: object) -> str:
 
 def _remedy(kind: str, names: list[str], asked: object) -> str:
     grouping = f"group its values into a few bands and make it {ORDERED_TYPE}"
-    if ITEM_TYPES[kind].whole:
+    if kind == OVERDISPERSED_TYPE:
         return f"For such an item, {grouping}."
+    if ITEM_TYPES[kind].whole:
+        option = retyped(asked, dict.fromkeys(names, OVERDISPERSED_TYPE))
+        return f"If such counts are overdispersed, use {option}. Otherwise, for each, {grouping}."
     if ITEM_TYPES[kind].measured:
+        option = retyped(asked, dict.fromkeys(names, CENSORED_TYPE))
+        censoring = f"If many share its lowest or highest value, use {option}. "
         return (
-            "If such an item is skewed, transform it, as by a logarithm. If many share a round "
-            f"value or a limit, {grouping}."
+            "If such an item is skewed, transform it, as by a logarithm. "
+            f"{censoring * (kind != CENSORED_TYPE)}If many share a round value, {grouping}."
         )
-    types = types_by_item(asked) | dict.fromkeys(names, DEFAULT_TYPE)
-    return f"Make such items {DEFAULT_TYPE}, with {spelled_types(types)}."
+    option = retyped(asked, dict.fromkeys(names, DEFAULT_TYPE))
+    return f"Make such items {DEFAULT_TYPE}, with {option}."
+
+
+def retyped(asked: object, changes: dict[str, str]) -> str:
+    """Write the whole option that gives some items new types, and keeps those ``asked`` for."""
+    return spelled_types(types_by_item(asked) | changes)
 
 
 def spelled_types(types: str | dict[str, str]) -> str:

@@ -50,9 +50,7 @@ def _likelihoods(dataset: Dataset, rows: Integers, draw: Draws) -> Floats:
     positions = np.cumsum([0, *levels])[:-1] + answers
     parts = [np.where(answers < 0, 1.0, draw.profiles[:, positions])]
     for at, item in enumerate(dataset.codebook.measured):
-        distribution = measured_family(item.type).distribution(
-            draw.means[:, [at]], draw.sds[:, [at]]
-        )
+        distribution = measured_family(item).distribution(draw.means[:, [at]], draw.sds[:, [at]])
         density = distribution.pmf if ITEM_TYPES[item.type].whole else distribution.pdf
         parts.append(np.nan_to_num(density(dataset.values[rows, at]), nan=1.0)[..., None])
     return np.concatenate(parts, axis=2)

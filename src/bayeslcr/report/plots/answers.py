@@ -17,7 +17,7 @@ from bayeslcr.report.naming import item_labels
 from bayeslcr.report.plots.dots import dot_plot
 from bayeslcr.report.plots.lettering import column, height_of, in_turn, width_of, wrapped
 from bayeslcr.report.plots.look import Look
-from bayeslcr.report.plots.measures import NOTE, Measures
+from bayeslcr.report.plots.measures import Measures
 from bayeslcr.report.plots.saving import SMALL, TEXT
 from bayeslcr.report.plots.sheet import WIDTH, Sheet, width_for
 from bayeslcr.report.selection import chosen_items
@@ -41,7 +41,7 @@ def profiles(posterior: Posterior, look: Look, items: Selection) -> Figure:
     if coded:
         sheet = _answers(posterior, look, coded, notes, measures)
     else:
-        notes = f"{notes}{classes_left_out(posterior)}{NOTE.strip()}"
+        notes = f"{notes}{classes_left_out(posterior)}{measures.note.strip()}"
         key = range(measures.classes)
         title = "Each class's values"
         sheet = Sheet(posterior, look, title, measures.width, measures.height, notes, key)
@@ -97,7 +97,7 @@ def _bars(
     notes += f"{classes_left_out(posterior)}Bars are probabilities, with 95% intervals."
     if measures.labels:
         height = y + 0.25 + measures.height
-        sheet = Sheet(posterior, look, _TITLE, width, height, notes + NOTE, range(classes))
+        sheet = Sheet(posterior, look, _TITLE, width, height, notes + measures.note, range(classes))
     else:
         sheet = Sheet(posterior, look, _TITLE, width, y + 0.1, notes)
     axes = sheet.canvas(width, y + 0.1)

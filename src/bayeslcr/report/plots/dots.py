@@ -11,7 +11,7 @@ from bayeslcr.report.classes import classes_left_out, shown_classes
 from bayeslcr.report.colours import COLOURS, DASHES, MARKERS, tint
 from bayeslcr.report.plots.lettering import column, wrapped
 from bayeslcr.report.plots.look import Look
-from bayeslcr.report.plots.measures import NOTE, Measures
+from bayeslcr.report.plots.measures import Measures
 from bayeslcr.report.plots.saving import TEXT
 from bayeslcr.report.plots.sheet import WIDTH, Sheet, width_for
 
@@ -46,7 +46,7 @@ def dot_plot(
     if measures and measures.labels:
         width = max(width, measures.width)
         height += measures.height + 0.1
-        notes += NOTE
+        notes += measures.note
     sheet = Sheet(posterior, look, title, width, height, notes, classes)
     axes = sheet.rows(left, 0, width - left - 0.1, step, texts)
     for row in range(0, len(texts), 2):

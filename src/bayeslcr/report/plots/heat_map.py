@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from bayeslcr.data.options.codes import Codes
 from bayeslcr.data.options.names import Selection
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.censoring import uncensored_note
 from bayeslcr.report.classes import class_names, classes_left_out, shown_classes
 from bayeslcr.report.colours import INK
 from bayeslcr.report.naming import Naming
@@ -72,4 +73,5 @@ def _meaning(rows: list[ProfileRow]) -> str:
         * any(not row.item.measured for row in rows),
         "A measured item is darker the further its mean lies above the overall mean, in SDs."
         * any(row.item.measured for row in rows),
+        uncensored_note(row.item for row in rows),
     )

@@ -8,6 +8,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.censoring import uncensored_note
 from bayeslcr.report.classes import shown_classes
 from bayeslcr.report.colours import COLOURS, MARKERS, MUTED, tint
 from bayeslcr.report.distributions import Moments, moments
@@ -17,7 +18,7 @@ from bayeslcr.report.plots.saving import SMALL, TEXT
 from bayeslcr.report.plots.sheet import NARROW, WIDTH, Sheet
 from bayeslcr.report.wording import decimals_for, number
 
-NOTE = (
+_NOTE = (
     " For a measured item, a marker is the class's mean, which is printed beside it, and its line "
     "is a 95% interval. The pale bar holds the central 80% of the class's values under the model."
 )
@@ -40,6 +41,12 @@ class Measures:
         estimates, labels = moments(posterior), item_labels(posterior)
         chosen = [estimates[name] for name in names]
         return cls(chosen, [labels[name] for name in names], shown_classes(posterior))
+
+    @property
+    def note(self) -> str:
+        """How to read the panels. It starts with a space, to follow another note."""
+        censoring = uncensored_note(estimates.item for estimates in self.estimates)
+        return _NOTE + (f" {censoring} Dashed lines mark those limits." if censoring else "")
 
     @property
     def width(self) -> float:
@@ -90,6 +97,8 @@ class Measures:
         for k, text in enumerate(texts):
             axes.plot(means[k, 0], k, MARKERS[k], color=COLOURS[k], ms=4, clip_on=False)
             sheet.text(right, y + (k + 0.5) * _STEP, text, SMALL, ha="right")
+        for limit in filter(math.isfinite, estimates.item.limits):
+            axes.axvline(limit, color=MUTED, linewidth=0.8, linestyle="--")
         ticks = 5 if max(map(len, texts)) < 7 else 3
         is_whole = ITEM_TYPES[estimates.item.type].whole
         axes.xaxis.set_major_locator(MaxNLocator(ticks, integer=is_whole, steps=[1, 2, 5, 10]))
