@@ -225,6 +225,13 @@ FAULTS = {
         CONTRACT,
         "ordinal and enumeration",
     ),
+    "A Laplace proposal for one class is taken untested": (
+        "families/laplace.py",
+        "new - _log_weight(laplace, old_a, old_b, old_density)",
+        "0.0",
+        CONTRACT,
+        "censored and (enumeration or recovers)",
+    ),
     "A normal item's evidence ignores the floor on its variance": (
         "families/normal.py",
         " + log_gamma_below(shape, rate / floor)",

@@ -20,7 +20,8 @@ from scipy import special
 
 from bayeslcr import Priors
 from bayeslcr.api.study import Study
-from bayeslcr.data.columns import piles
+from bayeslcr.data import measurements
+from bayeslcr.data.item_types import Limits
 from bayeslcr.model.observations import Observations
 from bayeslcr.sampling.chain import run_sweeps
 from bayeslcr.sampling.layout import lay_out
@@ -42,7 +43,7 @@ def _type(kind):
 
 def small_study(frame, **options):
     """A study of a few rows, in which a censored item's ends are limits however few have them."""
-    with mock.patch.object(piles, "SMALLEST_GROUP", 1):
+    with mock.patch.object(measurements, "limits_of", lambda tally: Limits(*tally.values[[0, -1]])):
         return Study.of(frame, "q*", **options)
 
 

@@ -110,8 +110,8 @@ def quadrature(kind, limits):
     """Values and weights that integrate over an item's support, with weight 1 at any limit."""
     if ITEM_TYPES[kind].whole:
         return np.arange(5000.0), np.ones(5000)
-    edges = np.linspace(*np.clip(limits, -30, 30), 20_001)
-    atoms = [limit for limit in limits if np.isfinite(limit)]
+    edges = np.linspace(*np.clip(limits.thresholds, -30, 30), 20_001)
+    atoms = list(limits.ends.values())
     values = np.append((edges[1:] + edges[:-1]) / 2, atoms)
     return values, np.append(np.diff(edges), np.ones(len(atoms)))
 

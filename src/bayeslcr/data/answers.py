@@ -124,7 +124,7 @@ def keep_or_set_aside(
         if not isinstance(found, Categories):
             with doubts.gathering():
                 check_varies(item.name, found[eligible], item.type)
-            kept[with_limits(item, found[eligible], counts[eligible])] = found
+            kept.update([with_limits(item, found, eligible, counts)])
             continue
         given = found if item.ordered else found.keeping(found.seen(eligible))
         coded = replace(item, answers=given.texts, codes=given.codes)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from bayeslcr.data.columns.ordering import is_scale
@@ -42,8 +42,8 @@ class Item:
     real, plausible
         For a measured item, the codes that were declared real, and coarse bounds on its values
         by which new rows are judged.
-    floor, ceiling
-        For a censored item, its limits, if it has them. Several respondents have each value.
+    floor, ceiling, step
+        For a censored item, any `Limits`. They come from values that several respondents have.
     """
 
     name: str
@@ -57,12 +57,18 @@ class Item:
     plausible: tuple[float, float] | None = None
     floor: float | None = None
     ceiling: float | None = None
+    step: float = 0.0
 
     @property
     def limits(self) -> Limits:
         """The floor and the ceiling, with an infinite one in place of any that it lacks."""
         floor = NO_LIMITS.floor if self.floor is None else self.floor
-        return Limits(floor, NO_LIMITS.ceiling if self.ceiling is None else self.ceiling)
+        return Limits(floor, NO_LIMITS.ceiling if self.ceiling is None else self.ceiling, self.step)
+
+    def within(self, limits: Limits) -> "Item":
+        """The same item with these limits."""
+        floor, ceiling = map(limits.ends.get, ("floor", "ceiling"))
+        return replace(self, floor=floor, ceiling=ceiling, step=limits.step)
 
     @property
     def measured(self) -> bool:
@@ -268,12 +274,11 @@ def _item(content: Any) -> Item:
         _require(content["answers"] == content["codes"] == [], "its answers")
         real = _texts(content["real"])
         plausible = _bounds(content["plausible"])
-        ends = [content.get(end) for end in Limits._fields]
-        floor, ceiling = (None if end is None else float(end) for end in ends)
-        item = Item(name, label, (), (), missing, True, type, real, plausible, floor, ceiling)
-        _require(item.limits.floor < item.limits.ceiling, "its limits")
-        _require(item.limits == NO_LIMITS or ITEM_TYPES[type].has_limits, "its limits")
-        return item
+        given = {part: content.get(part) for part in Limits._fields}
+        limits = Limits(**{part: float(it) for part, it in given.items() if it is not None})
+        _require(limits.step >= 0 and limits.thresholds[0] < limits.thresholds[1], "its limits")
+        _require(limits == NO_LIMITS or ITEM_TYPES[type].has_limits, "its limits")
+        return Item(name, label, (), (), missing, True, type, real, plausible).within(limits)
     answers, codes = _levels(content["answers"], content["codes"])
     _require(len(answers) <= MAX_ANSWERS, "its answers")
     # Format 1 did not record where an order came from, so only one that shows itself counts.

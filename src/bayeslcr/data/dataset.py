@@ -75,6 +75,11 @@ class Dataset:
     def without_known_classes(self) -> "Dataset":
         return replace(self, codebook=replace(self.codebook, known=KnownClasses()), known=None)
 
+    def at_thresholds(self) -> "Dataset":
+        """The same data, with each censored value at its threshold, where a prior looks for it."""
+        thresholds = [item.limits.thresholds for item in self.codebook.measured]
+        return replace(self, values=np.clip(self.values, *np.reshape(thresholds, (-1, 2)).T))
+
     @cached_property
     def weights(self) -> NDArray[np.float64]:
         """How much of the population each row stands for. They add up to the respondents."""

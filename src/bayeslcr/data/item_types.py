@@ -7,10 +7,29 @@ from typing import NamedTuple
 
 
 class Limits(NamedTuple):
-    """The values at which a measured item is censored. One that it lacks is infinite."""
+    """The values at which a measured item is censored. One that it lacks is infinite.
+
+    If its values come in steps, as a score's do, ``step`` is their distance next to a limit.
+    """
 
     floor: float = -math.inf
     ceiling: float = math.inf
+    step: float = 0.0
+
+    @property
+    def ends(self) -> dict[str, float]:
+        """The floor and the ceiling by name, without one that is lacking."""
+        both = {"floor": self.floor, "ceiling": self.ceiling}
+        return {name: end for name, end in both.items() if math.isfinite(end)}
+
+    @property
+    def thresholds(self) -> tuple[float, float]:
+        """The points beyond which an uncensored value is recorded at a limit.
+
+        They are half a step inside the limits. At the limits themselves, the model would put values
+        in half a step where none can be, and classes would form to avoid that.
+        """
+        return self.floor + self.step / 2, self.ceiling - self.step / 2
 
 
 NO_LIMITS = Limits()

@@ -12,7 +12,7 @@ from bayeslcr.data.columns.doubtful import Role, doubtful_numbers, holds_numbers
 from bayeslcr.data.columns.free_text import pool_typed_words
 from bayeslcr.data.columns.numbers import Numbers, missing_codes, read_numbers, with_bounds
 from bayeslcr.data.columns.ordering import is_step
-from bayeslcr.data.columns.piles import piled_ends
+from bayeslcr.data.columns.piles import limits_of
 from bayeslcr.data.columns.tally import Floats, Tally
 from bayeslcr.data.columns.vetting import vet
 from bayeslcr.data.columns.wild import EXTREME, plausible_range
@@ -62,12 +62,14 @@ def read_measurements(
     return replace(item, real=tuple(declared.real), plausible=plausible), numbers
 
 
-def with_limits(item: Item, numbers: Floats, counts: NDArray[np.int64]) -> Item:
-    """Give a censored item its floor and ceiling, from the (row,) numbers of the rows in use."""
+def with_limits(
+    item: Item, numbers: Floats, eligible: Mask, counts: NDArray[np.int64]
+) -> tuple[Item, Floats]:
+    """Find a censored item's limits among the eligible rows, and move any strays on to them."""
     if not ITEM_TYPES[item.type].has_limits:
-        return item
-    floor, ceiling = piled_ends(Tally.of(numbers, counts))
-    return replace(item, floor=floor, ceiling=ceiling)
+        return item, numbers
+    limits = limits_of(Tally.of(numbers[eligible], counts[eligible]))
+    return item.within(limits), np.clip(numbers, limits.floor, limits.ceiling)
 
 
 def check_varies(name: str, numbers: Floats, type: str) -> None:

@@ -206,7 +206,8 @@ def _measurements(
         beyond = map(text_of, given[(given < low) | (given > high)])
         missing += set(beyond) - set(map(key, real))
     numbers = _numbers(column, Declared(missing, real), item.plausible)
-    return np.clip(checked_for_type(column, numbers, item.type), *item.limits)[column.index]
+    floor, ceiling, _ = item.limits
+    return np.clip(checked_for_type(column, numbers, item.type), floor, ceiling)[column.index]
 
 
 def _numbers(column: Column, declared: Declared, plausible: tuple[float, float] | None) -> Floats:

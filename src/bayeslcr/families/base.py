@@ -91,7 +91,8 @@ class Standardisation(NamedTuple):
 
     def applied(self, limits: Limits) -> Limits:
         """Convert limits from the user's scale to the kernels'."""
-        return Limits(*((limit - self.centre) / self.scale for limit in limits))
+        floor, ceiling = ((end - self.centre) / self.scale for end in limits[:2])
+        return Limits(floor, ceiling, limits.step / self.scale)
 
 
 class Parameters(ABC):

@@ -1,5 +1,6 @@
 """A normal variable y*, of which only y = min(max(y*, L), U) is observed (Tobin 1958).
 
+L and U are the item's `Limits.thresholds`, to which the values at its floor and ceiling are moved.
 In each class y* has a mean m and a precision t. With z_L = (L - m) sqrt(t) and z_U = (m - U)
 sqrt(t), and with g(y) = (log t - t (y - m)^2) / 2,
 
@@ -37,6 +38,7 @@ from bayeslcr.families.base import (
     Shifting,
     Standardisation,
 )
+from bayeslcr.families.censored_normal import CensoredNormal
 from bayeslcr.families.laplace import Expansion, Laplace
 from bayeslcr.families.normal import LEAST_SD, RATE, SHAPE, Normal
 from bayeslcr.kernels.items import Block
@@ -232,35 +234,6 @@ def unshift(eta: Matrix, classes: int, shifts: Vector, sums: Matrix, statistics:
         shifts[node] = derivative
 
 
-@dataclass(frozen=True)
-class CensoredNormal:
-    """The distribution of y, with those methods of a frozen SciPy distribution that are used.
-
-    Its density is with respect to length between the limits, and is a probability at each limit.
-    """
-
-    uncensored: Any
-    limits: Limits
-
-    def cdf(self, values: Floats) -> Floats:
-        below = self.uncensored.cdf(values) * (values >= self.limits.floor)
-        return np.maximum(below, values >= self.limits.ceiling)
-
-    def ppf(self, levels: Floats) -> Floats:
-        return np.clip(self.uncensored.ppf(levels), *self.limits)
-
-    def rvs(self, size: int, random_state: Generator) -> Floats:
-        return np.clip(self.uncensored.rvs(size, random_state=random_state), *self.limits)
-
-    def logpdf(self, values: Floats) -> Floats:
-        (floor, ceiling), normal = self.limits, self.uncensored
-        logs = np.where(values <= floor, normal.logcdf(floor), normal.logpdf(values))
-        return np.where(values >= ceiling, normal.logsf(ceiling), logs)
-
-    def pdf(self, values: Floats) -> Floats:
-        return np.exp(self.logpdf(values))
-
-
 def _relative_bound(values: Floats, counts: Floats) -> float:
     """The least sd of a class, over that of y*: the largest share at one value between the ends."""
     ties = np.bincount(np.unique(values, return_inverse=True)[1], counts)
@@ -294,8 +267,12 @@ class Censored(Measured):
     def within(self, limits: Limits) -> "Censored":
         return Censored(limits)
 
+    def _clipped(self, values: Floats) -> Floats:
+        return np.clip(values, *self.limits.thresholds)
+
     def is_censored(self, values: Floats) -> Flags:
-        return (values <= self.limits.floor) | (values >= self.limits.ceiling)
+        low, high = self.limits.thresholds
+        return (values <= low) | (values >= high)
 
     def standardisation(self, values: Floats, counts: NDArray[np.number]) -> Standardisation:
         """Estimate the mean and sd of y* by the method of moments, as if there were one class.
@@ -305,6 +282,7 @@ class Censored(Measured):
         """
         from scipy import special
 
+        values = self._clipped(values)
         at_ends = np.array([counts[values == end].sum() for end in (values.min(), values.max())])
         shares = at_ends / (counts.sum() + 1)  # This leaves some probability between the ends.
         z = special.ndtri(shares)
@@ -316,14 +294,15 @@ class Censored(Measured):
         return Standardisation(float(observed.centre - scale * mean), scale)
 
     def least_sd(self, values: Floats, counts: Floats) -> float:
-        return _relative_bound(values, counts) * self.standardisation(values, counts).scale
+        bound = _relative_bound(self._clipped(values), counts)
+        return bound * self.standardisation(values, counts).scale
 
     def prior(self, observed: Observed) -> ItemPrior:
-        """The lowest and the highest value stand for the limits.
+        """The lowest and the highest value stand for L and U: see `Dataset.at_thresholds`.
 
         Where one of them is no limit, no value has its indicator, and so it has no effect.
         """
-        values, counts = observed.values, observed.counts
+        values, counts = self._clipped(observed.values), observed.counts
         centre, scale = self.standardisation(values, counts)
         hyperparameters = np.zeros(self.statistic_count)
         hyperparameters[LIMIT:] = (np.array([values.min(), values.max()]) - centre) / scale
@@ -360,8 +339,8 @@ class Censored(Measured):
         return 2 * classes
 
     def features(self, values: Floats) -> Floats:
-        y, zeros = np.clip(values, *self.limits), np.zeros((2, *values.shape))
-        return np.array([*_NORMAL.features(y), *(y == limit for limit in self.limits), *zeros])
+        y, zeros = self._clipped(values), np.zeros((2, *values.shape))
+        return np.array([*_NORMAL.features(y), *(y == at for at in self.limits.thresholds), *zeros])
 
     def log_constant(self, values: Floats) -> Floats:
         return np.where(self.is_censored(values), 0.0, -_LOG_ROOT_TAU)
@@ -370,7 +349,9 @@ class Censored(Measured):
         """A limit that the item lacks is given as 0, since no value has its indicator."""
         from scipy import special
 
-        limits = [np.full_like(mean, limit if math.isfinite(limit) else 0) for limit in self.limits]
+        limits = [
+            np.full_like(mean, at if math.isfinite(at) else 0) for at in self.limits.thresholds
+        ]
         z = np.array([limits[0] - mean, mean - limits[1]]) / sd
         at_limits = special.log_ndtr(z) + np.log(sd) + z * z / 2
         return np.array([*_NORMAL.table(mean, sd), *at_limits, *limits])

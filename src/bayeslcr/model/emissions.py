@@ -184,8 +184,7 @@ class Emissions:
         """The items, with their limits on the kernels' scale."""
         items = list(self.items)
         for j, scale in zip(np.flatnonzero(self.is_measured), self.standardisations, strict=True):
-            floor, ceiling = scale.applied(items[j].limits)
-            items[j] = replace(items[j], floor=floor, ceiling=ceiling)
+            items[j] = items[j].within(scale.applied(items[j].limits))
         return tuple(items)
 
     def in_units(self, values: Floats) -> Floats:

@@ -42,8 +42,8 @@ def band_probabilities(kind: str, means: Floats, sds: Floats, cuts: Floats) -> F
     F is the distribution function of the measured type ``kind`` with these (...) moments. The
     increasing ``cuts`` (..., cut) broadcast against them, and the outer bands are unbounded.
 
-    Censoring changes no band's probability if the cuts lie between the limits, as any cut between
-    two observed values does. A cut at the ceiling has the values at the ceiling above it.
+    Censoring changes no band's probability if the cuts lie between the thresholds, as a cut
+    midway between two observed values does.
     """
     distribution = _of_type(kind).distribution(means[..., None], sds[..., None])
     return np.diff(distribution.cdf(cuts), prepend=0.0, append=1.0)

@@ -108,7 +108,7 @@ class MeasuredItem:
 
 
 def _limits(kind: str, floor: float | None, ceiling: float | None) -> Limits:
-    ends = zip(Limits._fields, (floor, ceiling), strict=True)
+    ends = {"floor": floor, "ceiling": ceiling}.items()
     given = {name: end for name, end in ends if end is not None}
     if given and not ITEM_TYPES[kind].has_limits:
         raise InputError(f"A {kind} item has no floor or ceiling. Make it censored.")

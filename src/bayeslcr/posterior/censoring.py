@@ -18,13 +18,13 @@ _CHUNK = 50  # draws whose components are held at once
 def limit_shares(codebook: Codebook) -> Quantity:
     """Declare the (class, limit) probabilities Phi((L - m) / sd) and Phi((m - U) / sd).
 
-    Under local dependence they are averaged over the trait and the groups.
+    L and U are the thresholds. Under local dependence they are averaged over the trait and
+    the groups.
     """
     ends = [
-        (j, item.name, end, limit)
+        (j, item.name, end, item.limits.thresholds[end == "ceiling"])
         for j, item in enumerate(codebook.measured)
-        for end, limit in item.limits._asdict().items()
-        if np.isfinite(limit)
+        for end in item.limits.ends
     ]
     positions = np.array([j for j, *_ in ends], int)
     limits = np.array([limit for *_, limit in ends], float)

@@ -24,11 +24,12 @@ def uncensored_note(items: Iterable[Item]) -> str:
 
 def limits_as_read(item: Item) -> str:
     """Name a censored item's limits, as in ``a floor at 0 and no ceiling``."""
-    ends = {"floor": item.floor, "ceiling": item.ceiling}
-    return " and ".join(
-        f"no {end}" if limit is None else f"a {end} at {amount(limit)}"
-        for end, limit in ends.items()
+    ends = item.limits.ends
+    text = " and ".join(
+        f"a {end} at {amount(ends[end])}" if end in ends else f"no {end}"
+        for end in ("floor", "ceiling")
     )
+    return text + f", in steps of {amount(item.step)}" * bool(item.step)
 
 
 def limit_tables(posterior: Posterior, shown: Shown, shares: bool) -> list[TableBlock]:
@@ -37,7 +38,7 @@ def limit_tables(posterior: Posterior, shown: Shown, shares: bool) -> list[Table
     estimates = by_row(posterior.at_limits)
     rows = [
         [
-            Cell(f"{shown(name)}: {end} of {amount(getattr(items[name], end))}"),
+            Cell(f"{shown(name)}: {end} of {amount(items[name].limits.ends[end])}"),
             *probability_cells(values),
         ]
         for (name, end), values in list(estimates.items())[:MOST_ROWS]

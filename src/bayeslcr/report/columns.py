@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.data.columns.piles import LIMIT_RULE
 from bayeslcr.data.columns.suspects import is_customary
 from bayeslcr.data.item_types import ITEM_TYPES, type_name
 from bayeslcr.data.predictors.design import Variable
@@ -60,10 +61,7 @@ def column_table(posterior: Posterior) -> TableBlock:
         "Blanks are always missing."
     )
     if any(ITEM_TYPES[item.type].has_limits for item in dataset.codebook.items):
-        note += (
-            " A censored item's lowest value is its floor, and its highest its ceiling, if at "
-            f"least {SMALLEST_GROUP} respondents have that value."
-        )
+        note += f" {LIMIT_RULE}"
     if attachments.has_outcomes:
         note += " The command that repeats this run has any codes for the outcomes."
     head = ["Column", "Role", "Read as", "Codes taken as missing", "Missing"]

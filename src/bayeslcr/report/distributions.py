@@ -86,7 +86,7 @@ def distributions(posterior: Posterior) -> list[Floats]:
         means = np.array([measured[items[at].name].means[:, 0] for at in places])
         sds = np.array([measured[items[at].name].sds[:, 0] for at in places])
         distribution = measured_family(example).distribution(means[..., None], sds[..., None])
-        points = distribution.ppf(_COARSE)
+        points = np.clip(distribution.ppf(_COARSE), *limits.thresholds)
         cuts = np.sort(np.nan_to_num(points, nan=np.inf).reshape(len(places), 1, -1))
         for at, bands in zip(places, band_probabilities(kind, means, sds, cuts), strict=True):
             probabilities[at] = bands.T

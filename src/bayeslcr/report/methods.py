@@ -1,6 +1,6 @@
 """A methods paragraph, written from the settings that a fit really had."""
 
-from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.data.columns.piles import LIMIT_RULE
 from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, type_name
 from bayeslcr.data.text import counted
 from bayeslcr.families import FAMILIES
@@ -105,10 +105,7 @@ def _item_models(posterior: Posterior) -> list[str]:
             subject = f"Each of {len(names):,} items ({series(names, 12)})"
         sentences.append(f"{subject} had {FAMILIES[kind].description}.")
         if ITEM_TYPES[kind].has_limits:
-            sentences.append(
-                "An item's lowest value was taken as a floor, and its highest as a ceiling, if at "
-                f"least {SMALLEST_GROUP} respondents had that value."
-            )
+            sentences.append(LIMIT_RULE)
     return sentences
 
 

@@ -74,8 +74,11 @@ def build_problem(
     """
     check_combination(dataset.codebook, specification)
     _check_size(dataset, specification)
+    observed = dataset.at_thresholds()
     if like and _layout_options(like.specification) == _layout_options(specification):
-        prior = prior_arrays(dataset, specification, like.model, like.rows, like.to_user)
+        prior = prior_arrays(
+            dataset.at_thresholds(), specification, like.model, like.rows, like.to_user
+        )
         return replace(like, specification=specification, prior=prior)
     codebook, completions = dataset.codebook, dataset.completions
     completed, to_user = scaled_design(dataset, specification)
@@ -100,7 +103,7 @@ def build_problem(
     )
     if collapsed:
         rows = with_queue(rows)
-    prior = prior_arrays(dataset, specification, model, rows, to_user)
+    prior = prior_arrays(observed, specification, model, rows, to_user)
     return Problem(
         specification,
         model,

@@ -97,7 +97,7 @@ class Measures:
         for k, text in enumerate(texts):
             axes.plot(means[k, 0], k, MARKERS[k], color=COLOURS[k], ms=4, clip_on=False)
             sheet.text(right, y + (k + 0.5) * _STEP, text, SMALL, ha="right")
-        for limit in filter(math.isfinite, estimates.item.limits):
+        for limit in estimates.item.limits.ends.values():
             axes.axvline(limit, color=MUTED, linewidth=0.8, linestyle="--")
         ticks = 5 if max(map(len, texts)) < 7 else 3
         is_whole = ITEM_TYPES[estimates.item.type].whole
