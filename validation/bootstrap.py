@@ -36,7 +36,7 @@ def mixed_items(seed):
 CASES = {
     "one class": (no_classes, 2),
     "two classes and a predictor": (two_classes, 3),
-    "three classes, items of every type": (mixed_items, 4),
+    "three classes, items of four types": (mixed_items, 4),
     "false: one class where there are two": (two_classes, 2),
 }
 

@@ -290,7 +290,8 @@ class Censored(Measured):
         mean = (z * shares + densities) @ [1, -1]
         mean_square = 1 + np.sum((z * z - 1) * shares + z * densities)
         observed = Standardisation.of(values, counts)
-        scale = observed.scale / math.sqrt(mean_square - mean**2)
+        # A bootstrap replicate may have every value at one limit.
+        scale = (observed.scale or 1.0) / math.sqrt(mean_square - mean**2)
         return Standardisation(float(observed.centre - scale * mean), scale)
 
     def least_sd(self, values: Floats, counts: Floats) -> float:

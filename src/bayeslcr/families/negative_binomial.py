@@ -252,7 +252,8 @@ class NegativeBinomial(Measured):
         return np.sqrt(means + means**2 / MOST_SIZE) * (means > MOST_SIZE / 4)
 
     def prior(self, observed: Observed) -> ItemPrior:
-        return ItemPrior(np.zeros(self.statistic_count), Poisson().prior(observed).constant)
+        """A bootstrap replicate may have only zeros, and is then given c = 1."""
+        return ItemPrior(np.zeros(self.statistic_count), Poisson().prior(observed).constant or 1.0)
 
     def covariance_root(self, block: Block, statistics: Floats) -> CovarianceRoot:
         """The mean and the size are orthogonal. A count's information about u is r p.
