@@ -8,6 +8,7 @@ from studies import quick_fit, reloaded
 
 import bayeslcr
 from bayeslcr.api.study import Study
+from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.columns.piles import limits_of
 from bayeslcr.data.columns.tally import Tally
 from bayeslcr.data.inspection import inspect
@@ -83,6 +84,17 @@ def test_a_saved_fit_keeps_its_limits_and_takes_a_value_beyond_as_at_them(fit, t
     beyond = data.replace({0.0: -1.0, 10.0: 12.0})
     found = again.predict(beyond, real=[-1])
     np.testing.assert_allclose(found, fit.membership, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "damage", [{"floor": 11}, {"floor": float("nan")}, {"step": -1}, {"type": "normal"}]
+)
+def test_damaged_limits_are_refused(fit, damage):
+    content = fit.posterior.codebook.to_json()
+    assert Codebook.from_json(content).items == fit.posterior.codebook.items
+    content["items"][1] |= damage
+    with pytest.raises(bayeslcr.InputError, match="its limits"):
+        Codebook.from_json(content)
 
 
 def test_shares_at_a_limit_are_averaged_over_direct_effects():

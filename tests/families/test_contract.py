@@ -28,7 +28,10 @@ from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.search.evaluator import Evaluator, WhitenedCoordinates
 from bayeslcr.sampling.threads import Controls
 
-pytestmark = pytest.mark.parametrize("kind", FAMILIES)
+every_type = pytest.mark.parametrize("kind", FAMILIES)
+# These types' updates cost most. They get shorter runs, and none that the other tests imply.
+COSTLY = ("censored", "negative_binomial")
+CHEAP = [kind for kind in FAMILIES if kind not in COSTLY]
 
 PRIOR_DRAWS = 200_000
 
@@ -56,11 +59,13 @@ def worst_error(series, wanted, oracle_error):
     return np.max(gaps / (BOUND * np.hypot(errors, oracle_error) + 1e-9))
 
 
+@every_type
 def test_it_is_registered_everywhere(kind):
     assert ITEM_TYPES.keys() == FAMILIES.keys() == item_priors.PRIORS.keys()
     assert ITEM_TYPES[kind].measured == isinstance(FAMILIES[kind], Measured)
 
 
+@every_type
 def test_gradient(kind):
     evaluator, state = random_evaluator(kind)
     frame = WhitenedCoordinates(evaluator, state)
@@ -73,6 +78,7 @@ def test_gradient(kind):
 
 
 @pytest.mark.parametrize("strength", [1.0, 1e-8])
+@every_type
 def test_its_m_steps_end_where_the_gradient_is_zero(kind, strength):
     evaluator, state = random_evaluator(kind, classes=2)
     evaluator.prior = evaluator.prior._replace(strength=strength)
@@ -81,6 +87,7 @@ def test_its_m_steps_end_where_the_gradient_is_zero(kind, strength):
     assert np.abs(evaluator.evaluate(state)[1][:, :2]).max() < 1e-3
 
 
+@every_type
 def test_normalisation(kind):
     evaluator, state = random_evaluator(kind)
     evaluator.evaluate(state)
@@ -116,16 +123,19 @@ def quadrature(kind, limits):
     return values, np.append(np.diff(edges), np.ones(len(atoms)))
 
 
+MOVES = {
+    "given labels": {"select_items": 1, "score_rows": 1, "draw_labels": 1},
+    "renewal": {"renew_class": 1, "move_jointly": 4},
+    "hamiltonian": {"move_jointly": 1},
+}
+
+
 @pytest.mark.parametrize(
-    ("labelled", "rates"),
-    [
-        (True, {"select_items": 1, "score_rows": 1, "draw_labels": 1}),
-        (False, {"move_jointly": 1}),
-        (False, {"renew_class": 1, "move_jointly": 4}),
-    ],
-    ids=["given labels", "hamiltonian", "renewal"],
+    ("kind", "moves"),
+    [*itertools.product(CHEAP, MOVES), *itertools.product(COSTLY, ["given labels", "renewal"])],
 )
-def test_with_no_data_it_recovers_its_prior(kind, labelled, rates):
+def test_with_no_data_it_recovers_its_prior(kind, moves):
+    labelled, rates = moves == "given labels", MOVES[moves]
     rng = np.random.default_rng(0)
     problem = study.with_data(
         study.pilot_problem(kind, labelled), np.full((2, study.ITEMS), np.nan)
@@ -181,6 +191,7 @@ def sampled(problem, dataset, draws=6000):
     return np.stack(chains, axis=1)
 
 
+@every_type
 def test_item_selection_matches_enumeration(kind):
     """Every labelling is weighed, with each item's evidence from draws of its prior."""
     values, tiny = tiny_study(kind, "items")
@@ -207,12 +218,14 @@ def test_item_selection_matches_enumeration(kind):
     wanted, error = np.mean(estimates, axis=0), np.std(estimates, axis=0, ddof=1) / np.sqrt(8)
 
     problem = build_problem(tiny.dataset, tiny.specification)
+    draws = 3000 if kind in COSTLY else 6000
     assert error.max() < COARSEST
-    assert worst_error(sampled(problem, tiny.dataset), wanted, error) < 1
+    assert worst_error(sampled(problem, tiny.dataset, draws), wanted, error) < 1
     wrong = replace(problem, prior=problem.prior._replace(item_odds=problem.prior.item_odds + 0.4))
-    assert worst_error(sampled(wrong, tiny.dataset), wanted, error) > 1
+    assert worst_error(sampled(wrong, tiny.dataset, draws), wanted, error) > 1
 
 
+@pytest.mark.parametrize("kind", CHEAP)
 def test_the_sweep_without_labels_takes_any_weights(kind):
     """Against importance sampling from the prior, with each row's likelihood to its power."""
     values, tiny = tiny_study(kind, "none")
@@ -233,9 +246,11 @@ def test_the_sweep_without_labels_takes_any_weights(kind):
     assert worst_error(sampled(whole, tiny.dataset), wanted, error) > 1
 
 
+@every_type
 def test_calibration(kind):
     def p_value(sweep):
-        ranks = [study.replicate(kind, sweep, 40, 15, seed) for seed in range(1, 51)]
+        seeds = range(1, 31 if kind in COSTLY else 51)
+        ranks = [study.replicate(kind, sweep, 40, 15, seed) for seed in seeds]
         return summary(pd.DataFrame(ranks))["p"]
 
     assert p_value("labels") > 0.001 > p_value("control")

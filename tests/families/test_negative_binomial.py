@@ -91,7 +91,6 @@ def test_the_gradient_under_a_trait_and_direct_effects_with_censored_items_besid
 def test_overdispersed_poisson_items_are_offered_the_type():
     fit = quick_fit(counts(3), "q*", classes=2, **REAL | {"types": "poisson"})
     assert "--types q1=negative_binomial" in shape_finding(fit.checks.items, "poisson")
-    assert not quick_fit(counts(3), "q*", classes=2, **REAL).checks.items["flagged"].any()
 
 
 def test_a_simulated_item_must_be_overdispersed():

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeslcr.data.item_types import type_name
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.shapes import LEAST_MISPLACED
 from bayeslcr.posterior.attachments import ExtraTable
@@ -134,7 +135,7 @@ def shapes(analysis: Analysis, shown: Shown = str) -> TableBlock:
     )
     columns: ColumnFormats = {
         "Item": lambda row: shown(row.Index),
-        "Type": lambda row: row.type,
+        "Type": lambda row: type_name(row.type),
         "Misplaced": lambda row: Cell(percent(row.misplaced, 1), strong=row.flagged),
         **_TEST,
     }

@@ -148,7 +148,7 @@ def _checks_and_outcomes(posterior: Analysis, shown: Naming) -> list[str]:
         return []
     codebook = posterior.codebook
     subjects = ["of item pairs"] if len(codebook.items) > 1 else []
-    if kinds := dict.fromkeys(item.type for item in codebook.items if has_shape(item)):
+    if kinds := dict.fromkeys(type_name(it.type) for it in codebook.items if has_shape(it)):
         subjects.append(f"of each {' or '.join(kinds)} item's distribution within the classes")
     if len(posterior.checks.direct):
         subjects.append("of the predictors' direct effects on items")
