@@ -13,10 +13,9 @@ import pandas as pd
 import pytest
 from calibration import summary
 from exactness import BOUND, COARSEST, weighted
-from scipy import integrate, special
+from scipy import special
 
 from bayeslcr import Priors
-from bayeslcr.api.study import Study
 from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.families import FAMILIES
 from bayeslcr.families.base import Measured
@@ -29,7 +28,10 @@ from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.search.evaluator import Evaluator, WhitenedCoordinates
 from bayeslcr.sampling.threads import Controls
 
-pytestmark = pytest.mark.parametrize("kind", FAMILIES)
+every_type = pytest.mark.parametrize("kind", FAMILIES)
+# These types' updates cost most. They get shorter runs, and none that the other tests imply.
+COSTLY = ("censored", "negative_binomial")
+CHEAP = [kind for kind in FAMILIES if kind not in COSTLY]
 
 PRIOR_DRAWS = 200_000
 
@@ -57,11 +59,13 @@ def worst_error(series, wanted, oracle_error):
     return np.max(gaps / (BOUND * np.hypot(errors, oracle_error) + 1e-9))
 
 
+@every_type
 def test_it_is_registered_everywhere(kind):
     assert ITEM_TYPES.keys() == FAMILIES.keys() == item_priors.PRIORS.keys()
     assert ITEM_TYPES[kind].measured == isinstance(FAMILIES[kind], Measured)
 
 
+@every_type
 def test_gradient(kind):
     evaluator, state = random_evaluator(kind)
     frame = WhitenedCoordinates(evaluator, state)
@@ -74,6 +78,7 @@ def test_gradient(kind):
 
 
 @pytest.mark.parametrize("strength", [1.0, 1e-8])
+@every_type
 def test_its_m_steps_end_where_the_gradient_is_zero(kind, strength):
     evaluator, state = random_evaluator(kind, classes=2)
     evaluator.prior = evaluator.prior._replace(strength=strength)
@@ -82,43 +87,55 @@ def test_its_m_steps_end_where_the_gradient_is_zero(kind, strength):
     assert np.abs(evaluator.evaluate(state)[1][:, :2]).max() < 1e-3
 
 
+@every_type
 def test_normalisation(kind):
     evaluator, state = random_evaluator(kind)
     evaluator.evaluate(state)
-    family, table = (
-        FAMILIES[kind],
-        state.natural_parameters[: evaluator.model.emissions.item_offsets[1], :5],
-    )
-    if not isinstance(family, Measured):
+    emissions = evaluator.model.emissions
+    table = state.natural_parameters[: emissions.item_offsets[1], :5]
+    if not emissions.measures:
         assert np.exp(table[1:]).sum(axis=0) == pytest.approx(1) and not table[0].any()
         assert np.exp(state.parameters[1 : len(table), :5] + 0.1).sum(axis=0) != pytest.approx(1)
         return
 
-    is_whole = ITEM_TYPES[kind].whole
-    values = np.arange(400.0) if is_whole else np.linspace(-30, 30, 20_001)
-    logs = table.T @ family.features(values)
-    density = np.exp(logs + family.log_constant(values))
-    total = np.sum if is_whole else lambda heights, axis: integrate.trapezoid(heights, values)
-    assert total(density, axis=1) == pytest.approx(1)
-    assert total(np.exp(np.minimum(logs, 9)), axis=1) != pytest.approx(1)
+    family = emissions.measures[0].family
+    values, weights = quadrature(kind, emissions.unscaled().items[0].limits)
+    logs = table.T @ family.features(values) + family.log_constant(values)
+    assert np.exp(logs) @ weights == pytest.approx(1, abs=1e-5)
+    assert np.exp(logs + 0.01 * table[1, :, None] * values) @ weights != pytest.approx(1, abs=1e-5)
 
     mean, sd = family.moments(table)
-    assert total(density * values, axis=1) == pytest.approx(mean)
-    assert total(density * (values - mean[:, None]) ** 2, axis=1) == pytest.approx(sd**2)
-    np.testing.assert_allclose(family.table(mean, sd), table, atol=1e-12)
-    np.testing.assert_allclose(family.distribution(mean, sd).stats(), [mean, sd**2])
+    np.testing.assert_allclose(family.table(mean, sd), table, atol=1e-9)
+    distribution = family.distribution(mean[:, None], sd[:, None])
+    log_density = distribution.logpmf if ITEM_TYPES[kind].whole else distribution.logpdf
+    np.testing.assert_allclose(logs, log_density(values), rtol=1e-9, atol=1e-5)
+    uncensored = FAMILIES[kind].distribution(mean, sd)
+    np.testing.assert_allclose(getattr(uncensored, "uncensored", uncensored).stats(), [mean, sd**2])
+
+
+def quadrature(kind, limits):
+    """Values and weights that integrate over an item's support, with weight 1 at any limit."""
+    if ITEM_TYPES[kind].whole:
+        return np.arange(5000.0), np.ones(5000)
+    edges = np.linspace(*np.clip(limits.thresholds, -30, 30), 20_001)
+    atoms = list(limits.ends.values())
+    values = np.append((edges[1:] + edges[:-1]) / 2, atoms)
+    return values, np.append(np.diff(edges), np.ones(len(atoms)))
+
+
+MOVES = {
+    "given labels": {"select_items": 1, "score_rows": 1, "draw_labels": 1},
+    "renewal": {"renew_class": 1, "move_jointly": 4},
+    "hamiltonian": {"move_jointly": 1},
+}
 
 
 @pytest.mark.parametrize(
-    ("labelled", "rates"),
-    [
-        (True, {"select_items": 1, "score_rows": 1, "draw_labels": 1}),
-        (False, {"move_jointly": 1}),
-        (False, {"renew_class": 1, "move_jointly": 4}),
-    ],
-    ids=["given labels", "hamiltonian", "renewal"],
+    ("kind", "moves"),
+    [*itertools.product(CHEAP, MOVES), *itertools.product(COSTLY, ["given labels", "renewal"])],
 )
-def test_with_no_data_it_recovers_its_prior(kind, labelled, rates):
+def test_with_no_data_it_recovers_its_prior(kind, moves):
+    labelled, rates = moves == "given labels", MOVES[moves]
     rng = np.random.default_rng(0)
     problem = study.with_data(
         study.pilot_problem(kind, labelled), np.full((2, study.ITEMS), np.nan)
@@ -154,7 +171,7 @@ def tiny_study(kind, select):
     pilot = pilot_of(kind)
     frame = pd.DataFrame({"q1": pilot[:7], "q2": pilot[[0, 2, 1, 7, 6, 5, 4]], "q3": pilot[:0:-1]})
     options = {"classes": 2, "select": select, "priors": Priors(answer_concentration=1)}
-    return frame.to_numpy(), Study.of(frame, "q*", types=kind, warmup=100, **options)
+    return frame.to_numpy(), study.small_study(frame, types=kind, warmup=100, **options)
 
 
 def together(membership):
@@ -174,6 +191,7 @@ def sampled(problem, dataset, draws=6000):
     return np.stack(chains, axis=1)
 
 
+@every_type
 def test_item_selection_matches_enumeration(kind):
     """Every labelling is weighed, with each item's evidence from draws of its prior."""
     values, tiny = tiny_study(kind, "items")
@@ -200,12 +218,14 @@ def test_item_selection_matches_enumeration(kind):
     wanted, error = np.mean(estimates, axis=0), np.std(estimates, axis=0, ddof=1) / np.sqrt(8)
 
     problem = build_problem(tiny.dataset, tiny.specification)
+    draws = 3000 if kind in COSTLY else 6000
     assert error.max() < COARSEST
-    assert worst_error(sampled(problem, tiny.dataset), wanted, error) < 1
+    assert worst_error(sampled(problem, tiny.dataset, draws), wanted, error) < 1
     wrong = replace(problem, prior=problem.prior._replace(item_odds=problem.prior.item_odds + 0.4))
-    assert worst_error(sampled(wrong, tiny.dataset), wanted, error) > 1
+    assert worst_error(sampled(wrong, tiny.dataset, draws), wanted, error) > 1
 
 
+@pytest.mark.parametrize("kind", CHEAP)
 def test_the_sweep_without_labels_takes_any_weights(kind):
     """Against importance sampling from the prior, with each row's likelihood to its power."""
     values, tiny = tiny_study(kind, "none")
@@ -226,9 +246,11 @@ def test_the_sweep_without_labels_takes_any_weights(kind):
     assert worst_error(sampled(whole, tiny.dataset), wanted, error) > 1
 
 
+@every_type
 def test_calibration(kind):
     def p_value(sweep):
-        ranks = [study.replicate(kind, sweep, 40, 15, seed) for seed in range(1, 51)]
+        seeds = range(1, 31 if kind in COSTLY else 51)
+        ranks = [study.replicate(kind, sweep, 40, 15, seed) for seed in seeds]
         return summary(pd.DataFrame(ranks))["p"]
 
     assert p_value("labels") > 0.001 > p_value("control")

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from bayeslcr.data.columns.ordering import is_scale
 from bayeslcr.data.covariance import COVARIANCES, UNCONSTRAINED_INDEPENDENCE, correlated_items
-from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, ORDERED_TYPE
+from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, NO_LIMITS, ORDERED_TYPE, Limits
 from bayeslcr.data.known_classes import KnownClasses
 from bayeslcr.data.layout import Layout
 from bayeslcr.data.limits import MAX_ANSWERS, MAX_GROUPS, MAX_ITEMS, MAX_JOINT_ANSWERS
@@ -43,6 +43,8 @@ class Item:
     real, plausible
         For a measured item, the codes that were declared real, and coarse bounds on its values
         by which new rows are judged.
+    floor, ceiling, step
+        For a censored item, any `Limits`. They come from values that several respondents have.
     """
 
     name: str
@@ -54,6 +56,20 @@ class Item:
     type: str = DEFAULT_TYPE
     real: tuple[str, ...] = ()
     plausible: tuple[float, float] | None = None
+    floor: float | None = None
+    ceiling: float | None = None
+    step: float = 0.0
+
+    @property
+    def limits(self) -> Limits:
+        """The floor and the ceiling, with an infinite one in place of any that it lacks."""
+        floor = NO_LIMITS.floor if self.floor is None else self.floor
+        return Limits(floor, NO_LIMITS.ceiling if self.ceiling is None else self.ceiling, self.step)
+
+    def within(self, limits: Limits) -> "Item":
+        """The same item with these limits."""
+        floor, ceiling = map(limits.ends.get, ("floor", "ceiling"))
+        return replace(self, floor=floor, ceiling=ceiling, step=limits.step)
 
     @property
     def measured(self) -> bool:
@@ -276,7 +292,11 @@ def _item(content: Any) -> Item:
         _require(content["answers"] == content["codes"] == [], "its answers")
         real = _texts(content["real"])
         plausible = _bounds(content["plausible"])
-        return Item(name, label, (), (), missing, True, type, real, plausible)
+        given = {part: content.get(part) for part in Limits._fields}
+        limits = Limits(**{part: float(it) for part, it in given.items() if it is not None})
+        _require(limits.step >= 0 and limits.thresholds[0] < limits.thresholds[1], "its limits")
+        _require(limits == NO_LIMITS or ITEM_TYPES[type].has_limits, "its limits")
+        return Item(name, label, (), (), missing, True, type, real, plausible).within(limits)
     answers, codes = _levels(content["answers"], content["codes"])
     _require(len(answers) <= MAX_ANSWERS, "its answers")
     # Format 1 did not record where an order came from, so only one that shows itself counts.

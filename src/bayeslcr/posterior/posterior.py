@@ -24,6 +24,7 @@ from bayeslcr.model.term_prior import prior_inclusion
 from bayeslcr.posterior import tables
 from bayeslcr.posterior.attachments import Attachments
 from bayeslcr.posterior.catalogue import FitContext, declare
+from bayeslcr.posterior.censoring import limit_shares
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.convergence.diagnostics import Diagnostics, diagnose
 from bayeslcr.posterior.convergence.evidence import ENOUGH
@@ -206,6 +207,10 @@ class Posterior:
     def covariance_choice(self) -> pd.DataFrame:
         choice = self.choice.covariances if self.choice else None
         return covariance_table(choice, self.codebook, len(self.classes))
+
+    @property
+    def at_limits(self) -> pd.DataFrame:
+        return self.summarise(limit_shares(self.codebook))
 
     @cached_property
     def adjustment(self) -> Adjusted | None:

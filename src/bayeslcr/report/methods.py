@@ -1,6 +1,7 @@
 """A methods paragraph, written from the settings that a fit really had."""
 
-from bayeslcr.data.item_types import DEFAULT_TYPE
+from bayeslcr.data.columns.piles import LIMIT_RULE
+from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, type_name
 from bayeslcr.data.text import counted
 from bayeslcr.families import FAMILIES
 from bayeslcr.posterior.analysis.analysis import Analysis
@@ -105,6 +106,8 @@ def _item_models(posterior: Posterior) -> list[str]:
         else:
             subject = f"Each of {len(names):,} items ({series(names, 12)})"
         sentences.append(f"{subject} had {FAMILIES[kind].description}.")
+        if ITEM_TYPES[kind].has_limits:
+            sentences.append(LIMIT_RULE)
     return sentences
 
 
@@ -133,7 +136,7 @@ def _count(posterior: Posterior) -> list[str]:
     why = _WHY[route.reason or "unsettled"]
     kinds = [kind for kind in items_by_type(posterior) if not FAMILIES[kind].collapses]
     if route.reason == "unavailable" and kinds:
-        why = f"the software cannot sample it with {series(kinds)} items"
+        why = f"the software cannot sample it with {series(map(type_name, kinds))} items"
     elif route.reason == "unavailable" and posterior.codebook.survey:
         why = "it makes no allowance for a survey's design"
     return [
@@ -148,7 +151,7 @@ def _checks_and_outcomes(posterior: Analysis, shown: Naming) -> list[str]:
         return []
     codebook = posterior.codebook
     subjects = ["of item pairs"] if len(codebook.items) > 1 else []
-    if kinds := dict.fromkeys(item.type for item in codebook.items if has_shape(item)):
+    if kinds := dict.fromkeys(type_name(it.type) for it in codebook.items if has_shape(it)):
         subjects.append(f"of each {' or '.join(kinds)} item's distribution within the classes")
     if len(posterior.checks.direct):
         subjects.append("of the predictors' direct effects on items")

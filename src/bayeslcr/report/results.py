@@ -42,12 +42,14 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         names.insert(3, "odds_ratios")
     if len(posterior.means):
         names.insert(2, "means")
-    if any(measured_family(item.type).free_sd for item in posterior.codebook.measured):
+    if any(measured_family(item).free_sd for item in posterior.codebook.measured):
         names.insert(3, "sds")
     if posterior.codebook.correlated:
         names.insert(4, "correlations")
     if len(posterior.covariance_choice):
         names.append("covariance_choice")
+    if len(posterior.at_limits):
+        names.insert(4, "at_limits")
     if specification.selects_predictors and posterior.codebook.design.terms:
         names += ["predictor_inclusion_prior", "selected_coefficients"]
     if len(posterior.class_count):
@@ -171,6 +173,7 @@ def summary_json(analysis: Analysis) -> str:
         "sds": _records(posterior.sds),
         "covariance": posterior.codebook.covariance,
         "correlations": _records(posterior.correlations),
+        "at_limits": _records(posterior.at_limits),
         "cautions": measured_cautions(posterior),
         "item_inclusion": posterior.item_inclusion.dropna().to_dict(),
         "predictor_inclusion": posterior.predictor_inclusion.dropna().to_dict(),
