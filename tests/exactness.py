@@ -50,6 +50,7 @@ def flat_prior(rows):
         ),
         learned=np.zeros(len(rows.families), bool),
         constants=np.zeros(len(rows.families)),
+        positives=np.zeros(0, np.int64),
         mean=np.zeros(columns),
         max_classes=1,
         **no_terms,

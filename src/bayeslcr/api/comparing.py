@@ -97,6 +97,11 @@ def class_numbers(study: Study, classes: Iterable[int] | int) -> list[int]:
     whole = sorted(number for number in numbers if isinstance(number, int))
     if not whole or len(whole) < len(numbers):
         raise InputError("Give the numbers of classes to compare, as in classes=range(1, 7).")
+    if study.dataset.codebook.tests.has_priors:
+        raise InputError(
+            "Numbers of classes cannot be compared under priors on sensitivity or specificity, "
+            "which describe just two. Leave out those priors, or the comparison."
+        )
     largest = study.with_model(classes=whole[-1]).specification
     Stages(study.dataset, largest).check()
     fewest = build_problem(study.dataset, largest).model.structure.fewest_classes

@@ -10,6 +10,7 @@ from bayeslcr.data.options.names import Names, Selection, entries
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.outcomes import Outcomes
 from bayeslcr.data.overlap import check_items_overlap
+from bayeslcr.data.positive_results import with_tests
 from bayeslcr.data.predictors.design import columns_of
 from bayeslcr.data.predictors.formula import parse_terms
 from bayeslcr.posterior.analysis.subscales import declare
@@ -18,7 +19,9 @@ from bayeslcr.posterior.display import check_labels
 from bayeslcr.posterior.provenance import Provenance
 
 
-def read_study(data: Any, given: dict[str, Any]) -> tuple[Dataset, Provenance, Attachments]:
+def read_study(
+    data: Any, given: dict[str, Any], has_test_priors: bool = False
+) -> tuple[Dataset, Provenance, Attachments]:
     """``given`` has the options of :func:`bayeslcr.fit` that choose and read columns."""
     reading = dict(given)
     subscales = reading.pop("subscales", {})
@@ -27,6 +30,8 @@ def read_study(data: Any, given: dict[str, Any]) -> tuple[Dataset, Provenance, A
     names = [item.name for item in (*dataset.codebook.coded, *dataset.codebook.measured)]
     answered = np.hstack([dataset.answers >= 0, ~np.isnan(dataset.values)])
     check_items_overlap(names, answered, dataset.counts)
+    if request.positive or has_test_priors:
+        dataset = with_tests(dataset, request.positive, has_test_priors)
     dataset = with_requested_dependence(dataset, request)
     outcomes = Outcomes.of(dataset, values, survival, covariates, request.survival[2:])
     attachments = Attachments(

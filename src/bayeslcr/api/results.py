@@ -22,6 +22,7 @@ from bayeslcr.errors import ConvergenceWarning
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior import views
 from bayeslcr.posterior.analysis import effects
+from bayeslcr.posterior.analysis.accuracy_table import accuracy_table
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.analysis.checks import Checks
 from bayeslcr.posterior.analysis.classification import Classification
@@ -261,6 +262,7 @@ class Fit:
         """With ``trait=True``: by item, what one sd of the trait adds to the log odds of each step.
 
         For a normal item it adds to the mean, and for a Poisson one to the log of the rate.
+        With ``trait="common"`` all have the same, but negated if a positive result comes first.
         """
         return self.posterior.dependence.loadings
 
@@ -301,6 +303,25 @@ class Fit:
     def outlier_probability(self) -> pd.Series:
         """Each input row's probability of having answered at random."""
         return self.posterior.dependence.outlier_probability
+
+    # Diagnostic tests
+
+    def accuracy(self, positive: Codes = None) -> pd.DataFrame:
+        """The accuracy of tests with two results, by item and measure, from a fit of two classes.
+
+        The measures are ``sensitivity``, ``specificity``, ``positive_predictive_value`` and
+        ``negative_predictive_value``, and ``prevalence`` is under the item ``"(all)"``. The class
+        with more positive results is the diseased one. Accuracy is averaged over any trait.
+
+        If the predictors define populations, a third level has ``"(all)"`` and each ``population``.
+
+        Parameters
+        ----------
+        positive
+            The positive result: one for all the tests, a list, or a dict by test. By default it is
+            the fit's, or else the plain one of a pair such as 0 and 1, or "neg" and "pos".
+        """
+        return accuracy_table(self.posterior, positive)
 
     # The sample
 

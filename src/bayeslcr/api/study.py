@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeslcr.api.diagnostic_study import settled_for_tests
 from bayeslcr.api.options import Options, taking
 from bayeslcr.api.reading import read_study
 from bayeslcr.api.results import Fit
@@ -48,8 +49,9 @@ class Study:
             settings["priors"] = options.priors
         specification = Specification(**settings)
         reading = options.given(Columns, Reading, DependenceOptions)
-        dataset, provenance, attachments = read_study(reading.pop("data", None), reading)
-        return cls(dataset, specification, provenance, attachments)
+        data, has_test_priors = reading.pop("data", None), bool(specification.priors.on_tests)
+        dataset, provenance, attachments = read_study(data, reading, has_test_priors)
+        return cls(*settled_for_tests(dataset, specification), provenance, attachments)
 
     def with_model(self, **changes: Any) -> "Study":
         return replace(self, specification=replace(self.specification, **changes))

@@ -119,6 +119,11 @@ def two_stage_study(
     resume: bool = False,
 ) -> TwoStage:
     """Run the workflow. Its checkpoints are left for the caller to delete."""
+    if study.dataset.codebook.tests:
+        raise InputError(
+            "The two-stage workflow finds the number of classes, and a study of the accuracy of "
+            "tests has two. Use a plain fit."
+        )
     if study.specification.fixed:
         raise InputError(
             "The two-stage workflow finds the number of classes. Leave out classes= (--classes)."

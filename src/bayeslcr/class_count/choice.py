@@ -18,6 +18,7 @@ from bayeslcr.sampling.search.solutions import Solutions
 Matrix = list[list[float]]
 
 _BEYOND = 2  # numbers shown past the one that was chosen
+_FEWEST_TESTS = 3  # whose results alone identify two classes, so that numbers can be compared
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ class Choice:
 
 def record(search: Search, route: Route, solutions: Solutions | None) -> Choice:
     """Keep what a search found about the numbers of classes around the route's."""
-    if route.kind == "given":
+    if search.problem.is_of_tests and len(search.problem.model.emissions.items) < _FEWEST_TESTS:
+        last = 0
+    elif route.kind == "given":
         last = route.classes + 1 if route.classes <= MOST_STEPWISE_CLASSES else 0
     else:
         last = max(route.classes, route.by_gains or 0) + _BEYOND

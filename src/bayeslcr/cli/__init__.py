@@ -12,6 +12,7 @@ from bayeslcr.cli import comparing, fitting, libraries, presenting, questionnair
 from bayeslcr.cli.claims import holding_claims
 from bayeslcr.cli.stopping import repeating_lost_signals, tidying_on_termination
 from bayeslcr.cli.terminal import say
+from bayeslcr.data.options.dependence_options import with_trait_value
 from bayeslcr.errors import ConvergenceWarning, InputError, NotConvergedError
 
 app = App(
@@ -83,7 +84,8 @@ def _run(arguments: list[str] | None) -> int:
         ):
             warnings.simplefilter("ignore", ConvergenceWarning)  # Every command says it itself.
             warnings.showwarning = _show_warning
-            app(arguments, exit_on_error=False, print_error=False)
+            words = with_trait_value(sys.argv[1:] if arguments is None else arguments)
+            app(words, exit_on_error=False, print_error=False)
     except NotConvergedError as verdict:
         say(f"\n{verdict}")
         return 3

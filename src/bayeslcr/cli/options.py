@@ -130,6 +130,11 @@ class Prior:
         Shape of its Gamma prior (2).
     concentration_rate
         Rate of its Gamma prior (4).
+    sensitivity
+        A Beta prior on a test's sensitivity: TEST=A,B. Or a best guess and a bound of which you
+        are 95% sure: TEST=mode:0.9,above:0.8 or TEST=mode:0.2,below:0.45.
+    specificity
+        The same for its specificity.
     """
 
     priors: Literal["default", "paper"] = "default"
@@ -143,6 +148,8 @@ class Prior:
     concentration: float | None = None
     concentration_shape: float | None = None
     concentration_rate: float | None = None
+    sensitivity: Codes = None
+    specificity: Codes = None
 
     def arguments(self) -> dict[str, Any]:
         from bayeslcr.model.priors import Priors

@@ -35,7 +35,7 @@ from bayeslcr.posterior.attachments import Subscale
 from bayeslcr.posterior.provenance import Provenance
 
 # The file is read once for the scores. These options are left for reading the scores as a study.
-_FOR_THE_STUDY = ("counts", "known", "types", "missing_predictors", "labels")
+_FOR_THE_STUDY = ("counts", "known", "positive", "types", "missing_predictors", "labels")
 
 
 def fit(

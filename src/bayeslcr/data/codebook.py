@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bayeslcr.data.columns.ordering import is_scale
+from bayeslcr.data.diagnostic_tests import DiagnosticTests
 from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, ORDERED_TYPE
 from bayeslcr.data.known_classes import KnownClasses
 from bayeslcr.data.layout import Layout
@@ -95,6 +96,8 @@ class Codebook:
         How the file was laid out, and which of its rows were chosen.
     distribution
         That of the predictors, from which missing ones are imputed.
+    tests
+        In a study of diagnostic accuracy, the positive results and the populations.
     """
 
     items: tuple[Item, ...]
@@ -107,6 +110,7 @@ class Codebook:
     survey: SurveyDesign = field(default_factory=SurveyDesign)
     distribution: Distribution = field(default_factory=Distribution)
     known: KnownClasses = field(default_factory=KnownClasses)
+    tests: DiagnosticTests = field(default_factory=DiagnosticTests)
 
     @property
     def coded(self) -> tuple[Item, ...]:
@@ -180,6 +184,7 @@ class Codebook:
             "survey": asdict(self.survey),
             "distribution": asdict(self.distribution),
             "known": asdict(self.known),
+            "tests": asdict(self.tests),
         }
         return json.loads(json.dumps(content))
 
@@ -207,6 +212,9 @@ class Codebook:
                 _survey(content["survey"]) if "survey" in content else SurveyDesign(),
                 Distribution.from_json(content.get("distribution", _NO_DISTRIBUTION), design),
                 _known(content["known"]) if "known" in content else KnownClasses(),
+                _tests(content["tests"], items, variables)
+                if "tests" in content
+                else DiagnosticTests(),
             )
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
             raise InputError(
@@ -312,7 +320,10 @@ def _dependence(
         groups=_texts(content["groups"]),
         group_shares=tuple(map(float, content["group_shares"])),
         margins=tuple(tuple(map(float, shares)) for shares in content["margins"]),
+        directions=tuple(map(int, content.get("directions", []))),
     )
+    _require(len(dependence.directions) in (0, len(items)), "its loadings")
+    _require({*dependence.directions} <= {1, -1}, "its loadings")
     levels = [len(item.answers) for item in items]
     coded = [at for at, count in enumerate(levels) if count]
     _require(all(at in coded for pair in dependence.pairs for at in pair), "its pairs")
@@ -337,6 +348,14 @@ def _survey(content: Any) -> SurveyDesign:
 
 def _known(content: Any) -> KnownClasses:
     return KnownClasses(_optional(content["column"]), _texts(content["names"]))
+
+
+def _tests(content: Any, items: Sequence[Item], variables: Sequence[Variable]) -> DiagnosticTests:
+    tests = DiagnosticTests.from_json(content)
+    is_binary = len(tests.positive) == len(items) and all(len(i.answers) == 2 for i in items)
+    _require(not tests or (is_binary and {*tests.positive} <= {0, 1}), "its tests")
+    _require(all(len(values) == len(variables) for values in tests.populations), "its populations")
+    return tests
 
 
 def _factor(content: Any) -> Factor:

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslcr.data.codebook import Item
+from bayeslcr.data.codebook import Codebook, Item
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.limits import MAX_GROUPS, MAX_JOINT_ANSWERS, check_limit
 from bayeslcr.data.local_dependence import LocalDependence, joint_answers
 from bayeslcr.data.options import shell
+from bayeslcr.data.options.dependence_options import COMMON
 from bayeslcr.data.options.names import Names
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.text import listed, quoted, text_of
@@ -38,7 +39,22 @@ def with_requested_dependence(dataset: Dataset, request: Request) -> Dataset:
             f"order, and there {'is' if count == 1 else 'are'} {count}. Declare the order in "
             "answers= (--answers)."
         )
+    if request.trait == COMMON:
+        dependence = replace(dependence, directions=_directions(codebook))
     return with_dependence(dataset, dependence)
+
+
+def _directions(codebook: Codebook) -> tuple[int, ...]:
+    """Point a common loading at each test's positive result, or else up each item's scale."""
+    if codebook.tests:
+        return tuple(2 * answer - 1 for answer in codebook.tests.positive)
+    if guessed := [item.name for item in codebook.coded if item.has_order and not item.ordered]:
+        raise InputError(
+            f"trait={COMMON!r} (--trait {COMMON}) needs to know which answer is the higher, and "
+            f"cannot tell for {listed(guessed)}. Declare the order in answers= (--answers) or, if "
+            "they are diagnostic tests, give positive= (--positive)."
+        )
+    return (1,) * len(codebook.items)
 
 
 def with_dependence(dataset: Dataset, dependence: LocalDependence) -> Dataset:

@@ -23,6 +23,9 @@ class LocalDependence:
     group_shares, margins
         Roughly the share of respondents in each group, and who gave each answer to each coded
         item. Effects are centred on these, so that they barely change the classes' profiles.
+    directions
+        If the items share one loading, for each item 1 if the trait raises its later answers, and
+        -1 if it raises its earlier ones. It is empty if each item has its own loading.
     """
 
     trait: bool = False
@@ -32,6 +35,11 @@ class LocalDependence:
     groups: tuple[str, ...] = ()
     group_shares: tuple[float, ...] = (1.0,)
     margins: tuple[tuple[float, ...], ...] = ()
+    directions: tuple[int, ...] = ()
+
+    @property
+    def has_common_loading(self) -> bool:
+        return self.trait and bool(self.directions)
 
     def __bool__(self) -> bool:
         return bool(self.options)

@@ -163,6 +163,9 @@ class PriorArrays(NamedTuple):
     learned: FlagVector  # (M,) whether the item's Dirichlet parameters are sampled
     sparse_inclusion: float  # the learned items' rate of inclusion is 0.5 or this, at even odds
     constants: Vector  # (M,) one more number for each item's family
+    # The position c of each test's positive answer, if the prior is truncated to where the second
+    # of two classes has more positive results: see ``restriction.py``. Otherwise it is empty.
+    positives: IntegerVector
     strength: float  # the power of the items' priors: 1, or nearly 0 to maximise the likelihood
     item_odds: float  # the log prior odds of including an item
     excluded_evidence: Vector  # (M,) its log marginal likelihood when excluded, over any centre too

@@ -15,7 +15,12 @@ from bayeslcr.kernels.numerics.atomics import read
 from bayeslcr.kernels.numerics.jit import entry, kernel
 from bayeslcr.kernels.numerics.linear import copy
 from bayeslcr.kernels.numerics.references import borrowed
-from bayeslcr.kernels.restriction import ModeRestriction, copy_item_state, is_outside
+from bayeslcr.kernels.restriction import (
+    ModeRestriction,
+    copy_item_state,
+    has_restriction,
+    is_outside,
+)
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Tuning, Work
 
 
@@ -150,13 +155,15 @@ def advance(
             is_due = (state.sweep[0] + schedule.early[move]) % every == 0 if every else is_recorded
             if not is_due:
                 continue
-            is_restricted = schedule.moves_items[move] and len(restriction.limits) > 0
+            is_restricted = schedule.moves_items[move] and has_restriction(
+                restriction, prior, state
+            )
             if is_restricted:
                 copy_item_state(state, backup)
             data = imputed if schedule.imputed[move] else rows
             outcome = make_move(schedule.addresses[move], stream, data, prior, tuning, state, work)
             schedule.proposed[move] += outcome.proposed
-            if is_restricted and is_outside(restriction, state):
+            if is_restricted and is_outside(restriction, prior, state):
                 copy_item_state(backup, state)
                 work.log_likelihood[0] = math.nan
             else:

@@ -33,6 +33,10 @@ class Feature(Enum):
     DESIGN = "a survey's design"
     KNOWN = "`known`"
     BOOTSTRAP = "`bootstrap`"
+    COMMON_LOADING = '`trait="common"`'
+    TESTS = "a study of tests"
+    TEST_PRIORS = "priors on tests"
+    SELECTION = "`select`"
 
 
 class Conflict(NamedTuple):
@@ -126,6 +130,53 @@ CONFLICTS = (
         (Feature.KNOWN,),
         "The test has no model of whose class becomes known.",
     ),
+    Conflict(
+        (Feature.COMMON_LOADING,),
+        (Feature.MEASURED_ITEM,),
+        "A measurement's loading is in its own units, and an answer's is in log odds.",
+        "Give trait=True (--trait), for a loading each.",
+    ),
+    Conflict(
+        (Feature.TESTS,),
+        (Feature.SELECTION,),
+        "A test that drops out has no accuracy, and a predictor that does joins the populations.",
+        "Leave out select= (--select).",
+    ),
+    Conflict(
+        (Feature.TESTS,),
+        (Feature.TWO_STEPS,),
+        "Differences in prevalence help to identify the accuracy, and the first step ignores them.",
+        "Give steps=1 (--steps 1).",
+    ),
+    Conflict(
+        (Feature.TESTS,),
+        (Feature.DIRECT,),
+        "A test with a direct effect has a different accuracy in each group.",
+        "Fit each group by itself, with where= (--where).",
+    ),
+    Conflict(
+        (Feature.TESTS,),
+        (Feature.OUTLIERS,),
+        "A random result is an error of the test, which its accuracy must count.",
+    ),
+    Conflict(
+        (Feature.TEST_PRIORS,),
+        (Feature.TRAIT, Feature.PAIRS),
+        "The accuracy is then an average over the trait or the paired test, and not a parameter "
+        "that can be given a Beta prior.",
+    ),
+    Conflict(
+        (Feature.TEST_PRIORS,),
+        (Feature.KNOWN,),
+        "Both name the classes, and nothing says which of the known ones is the diseased.",
+        "Give that column as one more test, with priors close to 1 such as (999, 1).",
+    ),
+    Conflict(
+        (Feature.TEST_PRIORS,),
+        (Feature.NON_CATEGORICAL_ITEM,),
+        "A Beta prior is on a categorical item's own probability in each class.",
+        "Leave out types= (--types).",
+    ),
 )
 
 
@@ -154,6 +205,13 @@ def features(codebook: Codebook, specification: Specification) -> dict[Feature, 
             has_baseline and specification.selects_predictors,
             f"Selection of predictors under {baseline},",
         ),
+        Feature.COMMON_LOADING: (
+            codebook.dependence.has_common_loading,
+            "trait='common' (--trait common)",
+        ),
+        Feature.TESTS: (bool(codebook.tests), "A study of the accuracy of tests"),
+        Feature.TEST_PRIORS: (codebook.tests.has_priors, "A prior on sensitivity or specificity"),
+        Feature.SELECTION: (specification.select != "none", "select= (--select)"),
     }
     named = {feature: words for feature, (is_used, words) in found.items() if is_used}
     for option in codebook.dependence.options:

@@ -12,6 +12,7 @@ from itertools import pairwise
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.diagnostic_tests import CLASS_NAMES
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.parameters import ParameterBlock, offsets_of
@@ -21,7 +22,8 @@ from bayeslcr.model.structures.mixture import MixtureStructure
 
 def structure_of(codebook: Codebook) -> Structure:
     """Return the structure that a codebook describes."""
-    return MixtureStructure(len(codebook.design.columns), codebook.known.names)
+    names = CLASS_NAMES if codebook.tests.has_priors else codebook.known.names
+    return MixtureStructure(len(codebook.design.columns), names)
 
 
 @dataclass(frozen=True, eq=False)

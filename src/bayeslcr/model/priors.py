@@ -9,10 +9,12 @@ import numpy as np
 
 from bayeslcr.data.limits import MAX_CLASSES
 from bayeslcr.errors import InputError
+from bayeslcr.model.beta_prior import BetaSetting, checked_by_test
 
 SCALES = (0.4, 1.0, 2.5)  # a term's prior sd is one of these, unless it is given
 PAPER_SD = 10.0
 FEW_ITEMS = 6  # that differ between classes, on average, at the lower rate of inclusion
+TEST_MEASURES = ("sensitivity", "specificity")
 
 _RANGES = {
     "answer_concentration": (1e-3, 1e6),
@@ -67,6 +69,11 @@ class Priors:
     concentration
         With ``classes="dp"``, a fixed concentration. By default it is learned, under a Gamma prior
         with ``concentration_shape`` and ``concentration_rate``.
+    sensitivity, specificity
+        Beta priors for diagnostic tests, by the test's name. Each is its two parameters, as in
+        ``(4.44, 13.31)``, or a best guess with a bound of which you are 95% sure, as in
+        ``{"mode": 0.9, "above": 0.8}`` or ``{"mode": 0.2, "below": 0.45}``. They make the fit a
+        study of accuracy, in which whatever has no such prior has a uniform one.
     kind
         Set by :meth:`paper`.
     """
@@ -81,6 +88,8 @@ class Priors:
     concentration: float | None = None
     concentration_shape: float = 2.0
     concentration_rate: float = 4.0
+    sensitivity: Mapping[str, BetaSetting] | None = None
+    specificity: Mapping[str, BetaSetting] | None = None
     kind: Literal["default", "paper"] = "default"
 
     @classmethod
@@ -109,6 +118,17 @@ class Priors:
             elif value is not None or name not in _OPTIONAL:
                 value = _checked(name, value)
             object.__setattr__(self, name, value)
+        for name in TEST_MEASURES:
+            object.__setattr__(self, name, checked_by_test(name, getattr(self, name)))
+
+    @property
+    def on_tests(self) -> dict[tuple[str, str], BetaSetting]:
+        """The priors on tests, by the test's name and the measure."""
+        return {
+            (test, measure): setting
+            for measure in TEST_MEASURES
+            for test, setting in (getattr(self, measure) or {}).items()
+        }
 
     @property
     def symmetric(self) -> bool:

@@ -18,6 +18,7 @@ from bayeslcr.model.dependence.effect_design import EffectDesign
 from bayeslcr.model.dependence.effects import Kind
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior import dependence_effects, disclosure, scores, tables
+from bayeslcr.posterior.accuracy import accuracy_quantities
 from bayeslcr.posterior.disclosure import INCLUSION, PUBLIC, UNLESS_SMALL_CLASS
 from bayeslcr.posterior.population.design_variance import POSITIVE, PROBABILITY
 from bayeslcr.posterior.quantity import Dimension, Quantity
@@ -32,6 +33,7 @@ class FitContext(NamedTuple):
     reference: int = 0  # the position of the reference class
     share_influence: Floats | None = None  # as in `Run`
     centred_totals: int = 0  # the length of ``Draws.influence``, once a design has been allowed for
+    draws: Draws | None = None  # pooled, by which ``share_influence`` is carried to other results
 
 
 # For an array that is stored for further computation, and is not itself a result.
@@ -85,11 +87,10 @@ def _local_dependence(context: FitContext) -> Iterator[Quantity]:
     codebook = context.codebook
     design = EffectDesign(codebook.items, codebook.dependence)
     names = [item.name for item in codebook.items]
-    acted_on = [
-        [names[basis.item] for basis in effect.bases]
-        for effect in design.effects
-        for _ in range(effect.span.start, effect.span.stop)
-    ]
+    acted_on: list[list[str]] = [[] for _ in range(design.size)]
+    for effect in design.effects:
+        for of_effect in acted_on[effect.span]:
+            of_effect += [names[basis.item] for basis in effect.bases]
     in_sampler_coding = Dimension.of("effect", range(design.size))
     yield _internal("effect", "effects", (in_sampler_coding,), disclosure.of_effects(acted_on))
     candidates = Dimension.of("item", names if codebook.dependence.direct else [])
@@ -190,6 +191,11 @@ def _item_distributions(context: FitContext) -> Iterator[Quantity]:
     yield moments("base_sd", "base_sds", has_base)
 
 
+def _accuracy(context: FitContext) -> Iterator[Quantity]:
+    if context.codebook.tests and context.specification.classes == 2:
+        yield from accuracy_quantities(context.codebook, context.share_influence, context.draws)
+
+
 def _imputation_and_design(context: FitContext) -> Iterator[Quantity]:
     size = len(context.codebook.distribution.coefficients)
     coefficients = Dimension.of("imputation_coefficient", range(size))
@@ -206,6 +212,7 @@ DECLARATIONS: list[Callable[[FitContext], Iterator[Quantity]]] = [
     _local_dependence,
     _membership,
     _item_distributions,
+    _accuracy,
     _imputation_and_design,
 ]
 

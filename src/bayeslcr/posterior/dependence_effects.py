@@ -90,7 +90,8 @@ def oriented(codebook: Codebook, draws: Draws) -> Draws:
     flat = loadings.reshape(-1, loadings.shape[-1])
     axis = np.linalg.eigh(flat.T @ flat)[1][:, -1]
     is_backwards = loadings @ axis * np.copysign(1, np.sign(axis).sum() or axis.sum()) < 0
-    effects = draws.effects.copy()
+    is_signed = np.zeros(design.size, bool)
     for effect in design.of_kind("loading") + design.of_kind("trait mean"):
-        effects[..., effect.span] *= np.where(is_backwards, -1, 1)[..., None]
-    return draws.changed(effects=effects)
+        is_signed[effect.span] = True
+    signs = np.where(is_backwards[..., None] & is_signed, -1, 1)
+    return draws.changed(effects=draws.effects * signs)

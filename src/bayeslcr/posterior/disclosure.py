@@ -75,6 +75,17 @@ def of_effects(items: Sequence[Sequence[Any]]) -> Disclosure:
     return Disclosure(False, entries, placeholder=0.0)
 
 
+def of_accuracy(design_rows: Floats) -> Disclosure:
+    """Make the rule for measures of accuracy, given each entry's (entry, P) row of the design.
+
+    They describe both classes, and so are withheld if either is small. So is one for a population
+    whose prevalence rests on withheld coefficients. Any other entry has a row of zeros.
+    """
+    return Disclosure(
+        False, lambda record, classes: record.small(classes).any() | record.reaches(design_rows)
+    )
+
+
 def of_coefficient_differences(columns: Sequence[str]) -> Disclosure:
     """Make the rule for (class, column) differences from the reference class's coefficients."""
     return Disclosure(True, lambda record, classes: np.isin(columns, record.columns))

@@ -12,6 +12,7 @@ from bayeslcr.class_count import tables as choice_tables
 from bayeslcr.class_count.choice import Choice, signature
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.diagnostic_tests import CLASS_NAMES
 from bayeslcr.data.options.declaring import LABELS
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
@@ -21,6 +22,7 @@ from bayeslcr.model.model import structure_of
 from bayeslcr.model.specification import Specification
 from bayeslcr.model.term_prior import prior_inclusion
 from bayeslcr.posterior import tables
+from bayeslcr.posterior.accuracy import is_named_by_tests
 from bayeslcr.posterior.attachments import Attachments
 from bayeslcr.posterior.catalogue import FitContext, declare
 from bayeslcr.posterior.classifier import Classifier
@@ -72,9 +74,16 @@ class Posterior:
     _estimates: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
-        if self.names is None and (named := structure_of(self.codebook).names):
+        if self.names is None and (named := self.given_names):
             numbers = range(len(named) + 1, self.specification.most_classes + 1)
             object.__setattr__(self, "names", (*named, *map(str, numbers)))
+
+    @property
+    def given_names(self) -> tuple[str, ...]:
+        """The names of the first classes, which known members or the results of tests give."""
+        if is_named_by_tests(self.codebook, self.specification.classes):
+            return CLASS_NAMES
+        return structure_of(self.codebook).names
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the quantities out of a pickle, as they hold local functions. They are remade."""
@@ -131,11 +140,8 @@ class Posterior:
     def quantities(self) -> dict[str, Quantity]:
         """Every quantity that ``catalogue.py`` declares for this fit, by name."""
         totals = self.run.draws.influence.shape[-1]
-        return declare(
-            FitContext(
-                self.codebook, self.specification, self.reference, self.share_influence, totals
-            )
-        )
+        model = self.codebook, self.specification
+        return declare(FitContext(*model, self.reference, self.share_influence, totals, self.draws))
 
     def summarise(self, quantity: Quantity, draws: Draws | None = None) -> pd.DataFrame:
         """Tabulate the mean, sd and interval of each entry of any quantity.
@@ -408,7 +414,8 @@ class Posterior:
 
     @property
     def lacks_evidence(self) -> bool:
-        is_in_question = self.specification.classes != 1 and len(self.codebook.known.names) < 2
+        named = structure_of(self.codebook).names
+        is_in_question = self.specification.classes != 1 and len(named) < 2
         return is_in_question and self.class_evidence < ENOUGH
 
     @property

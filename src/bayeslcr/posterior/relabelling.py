@@ -18,6 +18,7 @@ from scipy.optimize import linear_sum_assignment
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.posterior.accuracy import diseased_class, is_named_by_tests
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.sampling.draws import Draws, evenly
 from bayeslcr.sampling.layout import some_units
@@ -38,8 +39,12 @@ def relabel(dataset: Dataset, draws: Draws, counts: Integers, wanted: Iterable[i
 
     ``counts`` is each draw's number of classes. For each of the ``wanted`` numbers, the draws that
     have so many are aligned with each other. All other draws are left as they are, and so are any
-    classes that the model's structure names.
+    classes that the model's structure names. In a study of tests, each draw's class with more
+    positive results is second.
     """
+    if is_named_by_tests(dataset.codebook, draws.shares.shape[-1]) and np.all(counts == 2):
+        diseased = diseased_class(dataset.codebook, draws)
+        return draws.reordered(np.stack([1 - diseased, diseased], axis=-1))
     pooled, counts = draws.pooled(), counts.ravel()
     classifier = Classifier.of(dataset, evenly(len(dataset.counts), _CANDIDATE_ROWS))
     every_order = np.tile(np.arange(pooled.shares.shape[1]), (len(counts), 1))

@@ -6,13 +6,14 @@ from typing import NamedTuple
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report import sample, statements
+from bayeslcr.report.accuracy.statements import cautions, headline
 from bayeslcr.report.cautions import measured_cautions, ordinal_hint
 from bayeslcr.report.evidence import item_evidence, predictor_findings
 from bayeslcr.report.local_dependence import dependence_findings
 from bayeslcr.report.naming import Naming, Shown
 from bayeslcr.report.outcomes import outcome_limitations
 from bayeslcr.report.outputs import Output
-from bayeslcr.report.prose import checks, classes, dependence, number, predictors
+from bayeslcr.report.prose import accuracy, checks, classes, dependence, number, predictors
 from bayeslcr.report.prose import sample as people
 from bayeslcr.report.prose.paper import Paper, Part, Wording, without_advice
 from bayeslcr.report.sample import taken_as_numbers
@@ -59,6 +60,8 @@ _NUMBER = number.number_of_classes
 FINDINGS = (
     Finding("convergence", lambda view, _: view.diagnostics.verdict, checks.convergence, _APART),
     Finding("checks", _checks_verdict, checks.predictive_checks, _APART),
+    Finding("accuracy", headline, accuracy.accuracy),
+    Finding("accuracy", cautions, accuracy.accuracy),
     Finding("classes", lambda view, _: statements.opening(view), _NUMBER, _HTML),
     Finding("classes", lambda view, _: count_statement(view), _NUMBER, _TEXT),
     Finding("classes", lambda view, _: statements.probable_counts(view), _NUMBER, Output.SUMMARY),

@@ -52,10 +52,22 @@ def excludes_zero(table: pd.DataFrame) -> pd.Series:
     return (table["lower"] > 0) | (table["upper"] < 0)
 
 
+def common_loading(analysis: Analysis) -> tuple[str, str]:
+    """Format the one loading, in the direction in which it is positive."""
+    mean, lower, upper = analysis.dependence.loadings[BOUNDS].iloc[0]
+    return interval(mean, lower, upper) if mean >= 0 else interval(-mean, -upper, -lower)
+
+
 def _trait_finding(analysis: Analysis, shown: Shown) -> str:
     table = analysis.dependence.loadings
     where = "the answers" if len(analysis.classes) == 1 else "each class"
     clear = table[excludes_zero(table)]
+    if analysis.codebook.dependence.has_common_loading:
+        mean, span = common_loading(analysis)
+        return (
+            f"A continuous trait was allowed for in {where}, and all the items have one loading on "
+            f"it: {mean} (95% interval {span})."
+        )
     if not len(clear):
         return f"No item clearly follows the continuous trait that was allowed for in {where}."
     clearest = (clear["mean"] / clear["sd"]).abs().nlargest(3).index
@@ -107,7 +119,11 @@ def dependence_section(analysis: Analysis) -> list[Block]:
         if unordered := [item.name for item in analysis.codebook.items if not item.has_order]:
             note += f" Items with no known order have none: {series(unordered)}."
         clear = f"{excludes_zero(tables.loadings).sum():,} of the {len(tables.loadings):,}"
-        note += f" The interval excludes zero for {clear} items."
+        if dependence.has_common_loading:
+            mean, span = common_loading(analysis)
+            note += f" All share one, of {mean} ({span}), and its sign is only a convention."
+        else:
+            note += f" The interval excludes zero for {clear} items."
         blocks += [Heading("The trait"), _estimates(analysis, "Loadings", tables.loadings, note)]
     if len(tables.trait_means):
         groups = f"the groups of {dependence.direct}"
@@ -197,10 +213,18 @@ def dependence_methods(posterior: Posterior) -> list[str]:
     sentences = []
     if dependence.trait:
         nodes = EffectDesign(posterior.codebook.items, dependence).nodes.shape[1]
+        loadings = (
+            "Each ordered item had a loading on it, the same in all classes, as in the generalised "
+            "partial credit model (Muraki 1992)"
+        )
+        if dependence.has_common_loading:
+            loadings = (
+                "All ordered items had one loading on it, in all classes, as in Qu, Tan and Kutner "
+                "(1996) but with a logistic link"
+            )
         sentences.append(
             f"A standard normal trait, summed over {nodes} evenly spaced nodes, ran through each "
-            "class. Each ordered item had a loading on it, the same in all classes, as in the "
-            "generalised partial credit model (Muraki 1992)."
+            f"class. {loadings}."
         )
     if dependence.pairs:
         pairs = series((f"{names[j]} with {names[other]}" for j, other in dependence.pairs), 20)

@@ -6,6 +6,7 @@ from bayeslcr.families import FAMILIES
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.shapes import has_shape
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.accuracy.statements import model_methods
 from bayeslcr.report.local_dependence import continuum_methods, dependence_methods
 from bayeslcr.report.model_parts import items_by_type, regression_terms
 from bayeslcr.report.naming import Naming
@@ -58,6 +59,7 @@ def _model(posterior: Posterior, shown: Naming) -> list[str]:
         f"using bayeslcr {source.versions['bayeslcr']}.",
         *_item_models(posterior),
         *dependence_methods(posterior),
+        *model_methods(posterior, shown),
     ]
     if known := codebook.known:
         sentences.append(
@@ -168,7 +170,7 @@ def _summaries(posterior: Posterior) -> list[str]:
             f"Results by class use the {counted(len(posterior.draws), 'draw')} with {count} "
             f"occupied {'classes' if count > 1 else 'class'}."
         )
-    if count > len(posterior.codebook.known.names) + 1:
+    if count > len(posterior.given_names) + 1:
         ordered = "" if posterior.order else " and ordered by size"
         which = "The other classes" if posterior.codebook.known else "Classes"
         sentences.append(f"{which} were relabelled by Stephens' (2000) method{ordered}.")

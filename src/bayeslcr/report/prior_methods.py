@@ -10,6 +10,7 @@ from bayeslcr.kernels.learned_prior import LEAST_CONCENTRATION, LEAST_PRECISION,
 from bayeslcr.model.item_prior import learned_items
 from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.accuracy.statements import prior_sentence
 from bayeslcr.report.model_parts import items_by_type, kept_effects, regression_terms, selects_items
 from bayeslcr.report.wording import probability, series
 
@@ -52,6 +53,8 @@ def learns_prior(posterior: Posterior) -> bool:
 def _answer_priors(posterior: Posterior) -> str:
     """Describe the Dirichlet priors of the answer probabilities, without a full stop."""
     given, kinds = posterior.specification.priors.answer_concentration, items_by_type(posterior)
+    if on_tests := prior_sentence(posterior):
+        return on_tests
     if not learns_prior(posterior):
         concentration = _with_default(given, 1) if given is not None else "1"
         return f"Answer probabilities had Dirichlet priors with concentration {concentration}"

@@ -1,6 +1,7 @@
 """The command, or the Python, that repeats a run."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from bayeslcr.data.options import shell
@@ -8,8 +9,9 @@ from bayeslcr.data.options.declaring import CODES, PLAIN, Form, declared, form_o
 from bayeslcr.data.options.dependence_options import DependenceOptions
 from bayeslcr.data.options.names import entries
 from bayeslcr.data.options.reading import Columns, Reading
+from bayeslcr.model.beta_prior import written
 from bayeslcr.model.options import Modelling, Sampling
-from bayeslcr.model.priors import Priors
+from bayeslcr.model.priors import TEST_MEASURES, Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.posterior import Posterior
 
@@ -18,6 +20,7 @@ _CSHQ_COLUMNS = Form(
     write=lambda columns: [f"{code}={column}" for code, column in columns.items()],
     can_write=lambda columns: not any("=" in f"{code}{name}" for code, name in columns.items()),
 )
+_ON_TESTS = replace(CODES, read=lambda given: {test: written(given[test]) for test in given})
 
 
 def _settings(specification: Specification) -> dict[str, Any]:
@@ -47,7 +50,7 @@ def _relabelling(posterior: Posterior) -> dict[str, Any]:
     arguments: dict[str, Any] = {}
     if posterior.names:
         named = [(numbers[k], name) for k, name in enumerate(posterior.names) if name != str(k + 1)]
-        known = set(enumerate(posterior.codebook.known.names, start=1))
+        known = set(enumerate(posterior.given_names, start=1))
         if changed := sorted(set(named) - known):
             arguments["names"] = dict(changed)
     if posterior.order:
@@ -88,6 +91,8 @@ def python(posterior: Posterior) -> str:
 def _form(name: str, setting: Any) -> Form:
     if name in _DECLARED:
         return form_of(_DECLARED[name])
+    if name in TEST_MEASURES:
+        return _ON_TESTS
     if name == "columns":
         return _CSHQ_COLUMNS
     return CODES if isinstance(setting, Mapping | tuple) else PLAIN  # A prior may be by name.

@@ -12,6 +12,7 @@ import pandas as pd
 from bayeslcr.data.export import write_workbook
 from bayeslcr.files import WORKBOOK, replacing
 from bayeslcr.model.measured import measured_family
+from bayeslcr.posterior.analysis.accuracy_table import accuracy_table
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report.cautions import measured_cautions
@@ -62,12 +63,16 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         names.append("subscale_profiles")
         if "membership" in names:
             names.append("subscale_scores")
-    tables = {name: pd.DataFrame(getattr(posterior, name)) for name in names}
+    tables = _accuracy(posterior) | {name: pd.DataFrame(getattr(posterior, name)) for name in names}
     tables |= _dependence_tables(posterior, rows="membership" in names)
     if posterior.respondents is not None:
         tables |= _from_respondents(posterior)
     tables |= {name: extra.table for name, extra in posterior.extra_tables.items()}
     return tables | {"diagnostics": posterior.diagnostics.table}
+
+
+def _accuracy(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    return {"accuracy": accuracy_table(analysis)} if analysis.codebook.tests else {}
 
 
 def _dependence_tables(analysis: Analysis, rows: bool) -> dict[str, pd.DataFrame]:
@@ -171,7 +176,7 @@ def summary_json(analysis: Analysis) -> str:
         "predictor_inclusion_prior": posterior.predictor_inclusion_prior.to_dict(),
         "coefficients": _records(posterior.coefficients),
         "odds_ratios": _records(posterior.odds_ratios),
-        **{name: _records(table) for name, table in dependence.items()},
+        **{name: _records(table) for name, table in (dependence | _accuracy(posterior)).items()},
         "settings": source.reading | posterior.specification.options(),
         "versions": source.versions,
     }

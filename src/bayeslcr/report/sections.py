@@ -19,6 +19,8 @@ from bayeslcr.report import (
     sample,
     supplement,
 )
+from bayeslcr.report.accuracy import tables as accuracy
+from bayeslcr.report.accuracy.checklist import checklist
 from bayeslcr.report.blocks import Block, Code, Heading, Picture, TableBlock
 from bayeslcr.report.characteristics import sample_by_class
 from bayeslcr.report.classes import (
@@ -44,8 +46,9 @@ from bayeslcr.report.wording import BOUNDS, interval, joined
 
 # A page's sections, in order. A manuscript has none, and follows the order of EXHIBITS.
 SECTIONS = (
-    *("Findings", "Respondents", "Classes", "Number of classes", "Types or a continuum", "Items"),
-    *("Predictors", "Subscales", "Outcomes", "Checks", "Methods", "Repeating this run", "Appendix"),
+    *("Findings", "Respondents", "Tests", "Classes", "Number of classes", "Types or a continuum"),
+    *("Items", "Predictors", "Subscales", "Outcomes", "Checks", "Methods", "Repeating this run"),
+    "Appendix",
 )
 
 _ITEMS_A_PAGE = 17
@@ -264,6 +267,10 @@ EXHIBITS = (
     Exhibit("Respondents", _characteristics, _JOURNAL, "sample"),
     Exhibit("Number of classes", _number),
     Exhibit("Number of classes", lambda view, _: choice.comparison(view), _JOURNAL, "comparison"),
+    Exhibit("Tests", accuracy.results, _REPORTS, "test results"),
+    Exhibit("Findings", accuracy.accuracy, _EVERYWHERE, "accuracy"),
+    Exhibit("Tests", accuracy.populations, _EVERYWHERE, "populations"),
+    Exhibit("Tests", accuracy.priors, Output.PAGE | _SUPPLEMENT, "test priors"),
     Exhibit("Classes", _sizes, _JOURNAL, "classes"),
     Exhibit("Appendix", _item_tables, _EVERYWHERE, "profiles"),
     Exhibit("Findings", _leading_figure, _REPORTS, "profiles"),
@@ -279,6 +286,7 @@ EXHIBITS = (
     Exhibit("Checks", _checks),
     Exhibit("Methods", lambda view, _: paragraphs(view, Naming(view))),
     Exhibit("Repeating this run", _repeating),
+    Exhibit("", checklist, _SUPPLEMENT, "checklist"),
     *(Exhibit("", blocks, _SUPPLEMENT, name) for name, blocks in supplement.TABLES.items()),
     Exhibit("", _total_score, _SUPPLEMENT, "total"),
 )

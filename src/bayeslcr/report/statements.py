@@ -112,6 +112,8 @@ def secondary_mode_finding(posterior: Posterior) -> str:
 
 
 def title(posterior: Posterior) -> str:
+    if posterior.codebook.tests:
+        return "Diagnostic accuracy by Bayesian latent class analysis"
     return f"Latent class {'regression' if posterior.codebook.design.terms else 'analysis'}"
 
 
@@ -121,7 +123,7 @@ def subtitle(posterior: Posterior) -> str:
     parts = [
         source.source,
         counted(source.respondents, "respondent"),
-        counted(len(codebook.items), "item"),
+        counted(len(codebook.items), "test" if codebook.tests else "item"),
         counted(len(codebook.design.variables), "predictor") if codebook.design.terms else "",
     ]
     return " · ".join(filter(None, parts))

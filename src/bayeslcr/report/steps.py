@@ -23,7 +23,8 @@ def step_finding(posterior: Posterior) -> str:
         return ""
     if not change.is_material:
         return "The predictors do not change the classes, so both were fitted in one step."
-    is_open = specification.sampler == "auto" and not posterior.codebook.dependence.direct
+    codebook = posterior.codebook
+    is_open = specification.sampler == "auto" and not (codebook.dependence.direct or codebook.tests)
     remedy = " To keep the answers' classes, fit with steps=2 (--steps 2)." if is_open else ""
     return (
         f"The predictors have changed the classes: {percent(change.moved)} of respondents are in "

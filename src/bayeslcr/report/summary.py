@@ -6,8 +6,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from bayeslcr.data.text import counted, printable
+from bayeslcr.posterior.accuracy import PREVALENCE
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.report.accuracy.estimates import HEADINGS, estimate, has_accuracy, population_labels
+from bayeslcr.report.accuracy.tables import percentage
 from bayeslcr.report.classes import (
     class_names,
     compared_classes,
@@ -79,9 +82,11 @@ def _summary(view: Analysis, most: _Limits) -> str:
         lines.append(_filled(joined(*texts), most.lines))
     parts = [on_data, on_classes]
     if has_classes(view) and has_shares(view):
-        parts.append(
-            [*_classes(view, most.classes), _filled(item_evidence(view, shown), most.lines)]
-        )
+        if has_accuracy(view):
+            parts.append(_accuracy(view, most))
+        else:
+            evidence = _filled(item_evidence(view, shown), most.lines)
+            parts.append([*_classes(view, most.classes), evidence])
         if has_odds_ratios(view):
             parts.append(_odds_ratios(view, most))
             if view.specification.selects_predictors:
@@ -113,6 +118,24 @@ def _classes(posterior: Posterior, most: int) -> list[str]:
             texts.pop()
         lines.append(line + (undescribed(posterior, k) or ", ".join(texts)))
     return [line.rstrip() for line in (*lines, first_classes(posterior, most))]
+
+
+def _accuracy(view: Posterior, most: _Limits) -> list[str]:
+    """Set out the accuracy of the first tests, and the prevalence in the first populations."""
+    shown, names = Naming(view), [item.name for item in view.codebook.items]
+    tests = names[: most.classes]
+    texts = [[percentage(estimate(view, each, test)).inline for each in HEADINGS] for test in tests]
+    labels = [shortened(shown(test), 11) for test in tests]
+    prevalences = "; ".join(
+        f"{label} {percentage(estimate(view, PREVALENCE, population=name)).inline}"
+        for name, label in population_labels(view, shown).items()
+    )
+    return [
+        "Accuracy and predictive values in per cent, with 95% intervals",
+        _grid(texts, labels, list(HEADINGS.values()), [True] * len(HEADINGS)),
+        left_out(len(tests), len(names), "tests"),
+        prevalences and _filled(f"Prevalence for {prevalences}.", most.lines),
+    ]
 
 
 def _brief(typical: TypicalAnswer, shown: Naming) -> str:

@@ -15,6 +15,8 @@ from bayeslcr.sampling.buffers import capacity_for
 from bayeslcr.sampling.problem import Problem
 
 MOST_KEPT = 2000  # the most draws that a chain stores while it runs to convergence
+# At the first check, in a study of tests. Its intervals can be wide, and are read to a per cent.
+_DRAWS_OF_TESTS = 5000
 _CAP_SECONDS = 20.0
 _ADJUSTMENT_SECONDS = 0.6
 _SECOND_STEP_SECONDS = 1.0
@@ -144,6 +146,8 @@ def first_plan(problem: Problem, classes: int) -> tuple[int, int, int]:
     thin = max(specification.thin, min(sweeps_in(0.15, problem, classes, 0, 3000), cap) // 1000)
     # A survey design's variance is estimated from the draws, so it gets more of them.
     most = MOST_KEPT if problem.centred_totals else 1000
+    if problem.is_of_tests:
+        most = _DRAWS_OF_TESTS
     return thin, max(1, min(sweeps_in(3.0, problem, classes, 400, most), cap // thin)), cap
 
 

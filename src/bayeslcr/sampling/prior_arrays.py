@@ -12,11 +12,13 @@ from bayeslcr.data.dataset import Dataset
 from bayeslcr.errors import InputError
 from bayeslcr.families import FAMILIES
 from bayeslcr.families.base import ItemPrior, Observed
+from bayeslcr.families.categorical import prior_by_class
 from bayeslcr.kernels.evaluation import item_evidence
 from bayeslcr.kernels.learned_prior import MEDIAN_PRECISION
 from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.kernels.numerics.lanes import LANES
 from bayeslcr.kernels.state import PriorArrays, Rows
+from bayeslcr.model.accuracy_prior import priors_by_class
 from bayeslcr.model.count_prior import new_class_weights
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.item_prior import learned_items
@@ -37,6 +39,10 @@ def prior_arrays(
     is_process = specification.classes == "dp"
     is_anchored = priors.kind == "paper" and bool(design.terms)
     items = [*_item_priors(dataset, priors), *_effect_priors(model.emissions)]
+    positives, tests = np.zeros(0, np.int64), dataset.codebook.tests
+    if tests.has_priors:
+        items = list(map(prior_by_class, priors_by_class(dataset.codebook, priors)))
+        positives = model.emissions.item_offsets[:-1] + 1 + tests.positive
     mean, precision, mixed = _coefficient_prior(dataset.codebook, priors, to_user)
     if is_process:
         new_weights = np.append(np.ones(specification.most_classes), 0.0)
@@ -51,6 +57,7 @@ def prior_arrays(
         learned=learned,
         sparse_inclusion=priors.sparse_inclusion(int(learned.sum())),
         constants=np.array([item.constant for item in items], float),
+        positives=positives,
         strength=1.0,
         item_odds=float(logit(priors.item_rate)),
         excluded_evidence=np.zeros(len(items)),

@@ -37,6 +37,7 @@ class Problem:
     sources: Integers  # each row's place in the data set; the first, if several were merged
     samples_indicators: bool  # whether a sweep can draw each respondent's class
     centred_totals: CentredTotals | None  # of a survey's design, for values by row
+    is_of_tests: bool = False  # whether it is a study of diagnostic accuracy
 
     @property
     def jumps_items(self) -> bool:
@@ -110,6 +111,7 @@ def build_problem(
         kept,
         codebook.samples_indicators,
         centred_totals,
+        bool(codebook.tests),
     )
 
 

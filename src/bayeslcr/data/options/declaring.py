@@ -112,7 +112,7 @@ def _texts_by_name(given: Any) -> dict[str, str]:
 def _switch(given: object) -> bool | None:
     """True, or None so that no command names it."""
     if given not in (True, False, None):
-        raise InputError(f"trait and outliers are True or False, not {given!r}.")
+        raise InputError(f"outliers is True or False, not {given!r}.")
     return True if given else None
 
 

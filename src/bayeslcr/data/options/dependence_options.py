@@ -4,16 +4,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from bayeslcr.data.options import declaring as forms
 from bayeslcr.data.options import shell
 from bayeslcr.data.options.declaring import option
 from bayeslcr.data.options.names import entries
-from bayeslcr.data.text import printable
+from bayeslcr.data.text import key, printable
 from bayeslcr.errors import InputError
 
 Pairs = str | Sequence[str] | Sequence[Sequence[str]] | None
+
+COMMON = "common"  # the value of ``trait`` that gives all the items one loading
 
 
 def name_pairs(given: object) -> list[tuple[str, str]]:
@@ -70,15 +72,54 @@ PAIRS = forms.Form(
 )
 
 
+def _trait(given: object) -> bool | str | None:
+    """True, ``"common"``, or None so that no command names it."""
+    if given not in (True, False, None, COMMON):
+        raise InputError(
+            f"trait is True, False or {COMMON!r} (--trait or --trait {COMMON}), not {given!r}."
+        )
+    return COMMON if given == COMMON else True if given else None
+
+
+_COMMAND_VALUES: dict[str, bool | str] = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0"), False),
+    COMMON: COMMON,
+}
+
+TRAIT = forms.Form(
+    read=_trait,
+    command_type=str,
+    parse=lambda text: _COMMAND_VALUES.get(key(text), text),
+    python_hint=f'True for a loading each, or "{COMMON}" for one that all items share.',
+    command_hint=f'Give it alone for a loading each, or with "{COMMON}" for one that all share.',
+)
+
+
+def with_trait_value(words: Sequence[str]) -> list[str]:
+    """Give ``--trait`` a value where it is used as a switch, since the parser needs one.
+
+    Examples
+    --------
+    >>> with_trait_value(["--trait", "data.csv"]), with_trait_value(["--trait", "common"])
+    (['--trait=true', 'data.csv'], ['--trait', 'common'])
+    """
+    switches = {"--trait": "--trait=true", "--no-trait": "--trait=false"}
+    return [
+        word if word == "--trait" and key(following) == COMMON else switches.get(word, word)
+        for word, following in zip(words, [*words[1:], ""], strict=False)
+    ]
+
+
 @dataclass(frozen=True, kw_only=True)
 class DependenceOptions:
     """What the answers depend on, besides the classes."""
 
-    trait: bool = option(
+    trait: bool | Literal["common"] = option(
         False,
         "Add a continuous trait, such as severity, within the classes. With one class it is an "
         "item response model.",
-        forms.SWITCH,
+        TRAIT,
     )
     pairs: Pairs = option(None, "Pairs of items that depend on each other within classes.", PAIRS)
     direct: str | None = option(

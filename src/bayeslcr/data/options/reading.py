@@ -78,6 +78,12 @@ class Reading:
         "classes.",
         forms.COLUMN,
     )
+    positive: Codes = option(
+        None,
+        "The positive result of each test. It makes the fit a study of diagnostic accuracy, with "
+        "two classes.",
+        forms.CODES,
+    )
     weights: str | None = option(
         None,
         "A column of survey weights, on any scale. A weight of 0 leaves its row out.",

@@ -51,10 +51,11 @@ class Request(Reading, DependenceOptions):
     missing: dict[str, list[str]] = field(default_factory=dict)
     answers: dict[str, list[str]] = field(default_factory=dict)
     real: dict[str, list[str]] = field(default_factory=dict)
+    positive: dict[str, list[str]] = field(default_factory=dict)
     ticks: list[str] = field(default_factory=list)
     split: list[str] = field(default_factory=list)
     pairs: list[tuple[str, str]] = field(default_factory=list)
-    trait: bool | None = None  # type: ignore[assignment]
+    trait: bool | str | None = None  # type: ignore[assignment]
     outliers: bool | None = None  # type: ignore[assignment]
 
     @classmethod

@@ -205,17 +205,17 @@ class EffectDesign:
         measured item's information about its shift. ``share`` is the share of outliers.
         """
         weights = np.divide(self.dependence.group_shares, sum(self.dependence.group_shares))
-        parts = []
+        information = np.zeros(self.size)
         for effect in self.effects:
             factors = [
                 _sums_of_squares(basis.columns, by_item[basis.item]) / respondents
                 for basis in effect.bases
             ]
             factors.append(weights @ effect.by_group**2 if len(effect.by_group) > 1 else np.ones(1))
-            parts.append(respondents * reduce(np.multiply.outer, factors).ravel())
+            information[effect.span] += respondents * reduce(np.multiply.outer, factors).ravel()
             if effect.kind == "outliers":  # The share's log changes about as fast as z.
-                parts[-1] *= max(share, 1 / respondents)
-        return np.concatenate(parts)
+                information[effect.span] *= max(share, 1 / respondents)
+        return information
 
 
 def _sums_of_squares(columns: Floats, counts: Floats) -> Floats:

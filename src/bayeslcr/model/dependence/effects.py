@@ -4,6 +4,8 @@ An effect multiplies a basis of its item's answers. A scored basis is the answer
 number moves the log odds of every step up the scale. A free basis has a contrast for each answer
 but one. A measured item's basis is 1, as the effect is its shift. Groups are coded by contrasts
 too, so that the prior does not depend on their order.
+
+A common loading (Qu, Tan and Kutner 1996) is listed once for each item, always at the same place.
 """
 
 from collections.abc import Iterator, Sequence
@@ -75,7 +77,8 @@ def list_effects(items: Sequence[Item], dependence: LocalDependence) -> list[Eff
     """List the effects that are always in the model, and then each item's direct effects."""
     effects: list[Effect] = []
     for kind, bases, by_group in _effect_specifications(items, dependence):
-        effects.append(Effect(kind, bases, by_group, effects[-1].span.stop if effects else 0))
+        is_first = not effects or (kind == "loading" and dependence.has_common_loading)
+        effects.append(Effect(kind, bases, by_group, 0 if is_first else effects[-1].span.stop))
     return effects
 
 
@@ -106,9 +109,12 @@ def _effect_specifications(
         return Basis(j, _contrasts(margins[j]), 1.0)
 
     by_group = _contrasts(np.array(dependence.group_shares)) if dependence.direct else shared
-    for j, item in enumerate(items):
-        if dependence.trait and item.has_order:
-            yield "loading", (basis(j, True),), shared
+    loaded = [basis(j, True) for j, item in enumerate(items) if dependence.trait and item.has_order]
+    if dependence.has_common_loading:  # It has the prior of the item with the most answers.
+        factor = min(each.factor for each in loaded)
+        loaded = [Basis(j, dependence.directions[j] * columns, factor) for j, columns, _ in loaded]
+    for each in loaded:
+        yield "loading", (each,), shared
     for pair in dependence.pairs:
         yield "pair", tuple(basis(j, items[j].type == ORDERED_TYPE) for j in pair), shared
     if dependence.trait and dependence.direct:

@@ -37,7 +37,7 @@ class Structure(ABC):
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The names of the first classes, which the data identify. The rest are exchangeable."""
+        """The first classes' names, which the data or the priors fix. The rest are exchangeable."""
         return ()
 
     @property

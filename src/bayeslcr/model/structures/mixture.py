@@ -23,7 +23,7 @@ class MixtureStructure(Structure):
     """
 
     columns: int = 1  # P, of the design matrix
-    known: tuple[str, ...] = ()  # the names of the classes that have known members
+    known: tuple[str, ...] = ()  # the classes that are named, by known members or by priors
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -222,7 +222,10 @@ class CompetingModels:
 
 
 def _ordered_items(banded: Banded) -> Dataset:
-    """Keep the items that have a known order, with a measured item's bands as ordinal answers."""
+    """Keep the items that have a known order, with a measured item's bands as ordinal answers.
+
+    Any trait has a loading for each item, even if the fit's has a common one.
+    """
     dataset, codebook = banded.dataset, banded.dataset.codebook
     positions = [j for j, item in enumerate(codebook.items) if item.has_order]
     items = [
@@ -236,7 +239,7 @@ def _ordered_items(banded: Banded) -> Dataset:
         for first, second in codebook.dependence.pairs
         if first in positions and second in positions
     )
-    dependence = replace(codebook.dependence, pairs=pairs)
+    dependence = replace(codebook.dependence, pairs=pairs, directions=())
     return replace(
         dataset,
         codebook=replace(codebook, items=tuple(items[j] for j in positions), dependence=dependence),

@@ -41,6 +41,7 @@ def without_private_values(posterior: P, rare_labels: Collection[str]) -> P:
 
     tests: dict[str, Callable[[str], bool]] = {
         "missing": is_private_code,
+        "positive": is_private,
         "real": is_private,  # A customary code that is real is somebody's value.
         "answers": lambda text: key(text) in rare_keys and is_private(text),
     }

@@ -46,6 +46,19 @@ _KNOWN = (
     Citation("Giordano and Broderick", 2023, "Giordano, R., & Broderick, T.",
         "The Bayesian infinitesimal jackknife for variance",
         "arXiv", "2305.06466"),
+    Citation("Hui and Walter", 1980, "Hui, S. L., & Walter, S. D.",
+        "Estimating the error rates of diagnostic tests",
+        "Biometrics", "36(1), 167-171"),
+    Citation("Joseph, Gyorkos and Coupal", 1995, "Joseph, L., Gyorkos, T. W., & Coupal, L.",
+        "Bayesian estimation of disease prevalence and the parameters of diagnostic tests in the "
+        "absence of a gold standard",
+        "American Journal of Epidemiology", "141(3), 263-272"),
+    Citation("Kostoulas et al.", 2017,
+        "Kostoulas, P., Nielsen, S. S., Branscum, A. J., Johnson, W. O., Dendukuri, N., "
+        "Dhand, N. K., Toft, N., & Gardner, I. A.",
+        "STARD-BLCM: Standards for the Reporting of Diagnostic accuracy studies that use Bayesian "
+        "Latent Class Models",
+        "Preventive Veterinary Medicine", "138, 37-47"),
     Citation("Lumley and Scott", 2015, "Lumley, T., & Scott, A.",
         "AIC and BIC for modeling with complex survey data",
         "Journal of Survey Statistics and Methodology", "3(1), 1-18"),
@@ -66,6 +79,10 @@ _KNOWN = (
     Citation("Plummer", 2015, "Plummer, M.",
         "Cuts in Bayesian graphical models",
         _COMPUTING, "25(1), 37-43"),
+    Citation("Qu, Tan and Kutner", 1996, "Qu, Y., Tan, M., & Kutner, M. H.",
+        "Random effects models in latent class analysis for evaluating accuracy of diagnostic "
+        "tests",
+        "Biometrics", "52(3), 797-810"),
     Citation("Rao and Scott", 1984, "Rao, J. N. K., & Scott, A. J.",
         "On chi-squared tests for multiway contingency tables with cell proportions estimated "
         "from survey data",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bayeslcr.report.local_dependence import UNCLEAR, excludes_zero, profile_meaning
+from bayeslcr.report.local_dependence import UNCLEAR, common_loading, excludes_zero, profile_meaning
 from bayeslcr.report.prose.paper import Paper, Part, Passage, some
 from bayeslcr.report.wording import joined, probability, share_text
 
@@ -14,7 +14,10 @@ def local_dependence(paper: Paper) -> Iterator[Passage]:
     if not (dependence := view.codebook.dependence):
         return
     tables, sentences = view.dependence, [paper.pointer("dependence", "the local dependence")]
-    if dependence.trait:
+    if dependence.has_common_loading:
+        mean, span = common_loading(view)
+        sentences.append(f"The common loading on the trait was {mean} ({paper.interval} {span}).")
+    elif dependence.trait:
         clear = excludes_zero(tables.loadings)
         sentences.append(
             f"The interval of the loading on the trait excluded zero for {clear.sum():,} "

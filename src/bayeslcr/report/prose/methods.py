@@ -6,6 +6,7 @@ from bayeslcr.report.classes import has_classes
 from bayeslcr.report.evidence import FACTOR
 from bayeslcr.report.model_parts import items_by_type, regression_terms, selects_items
 from bayeslcr.report.outcomes import outcome_methods
+from bayeslcr.report.prose.accuracy import accuracy_methods, study_methods
 from bayeslcr.report.prose.number import classes_in_words
 from bayeslcr.report.prose.paper import Paper, some
 from bayeslcr.report.sample import imputed
@@ -19,7 +20,9 @@ def short_methods(paper: Paper) -> list[str]:
     tables = view.attachments.tables
     scoring = [tables[name].methods for name in tables if name.startswith("cshq")]
     paragraphs = (
+        joined(*study_methods(paper)),
         joined(*scoring, *_model(paper), *_number(paper)),
+        joined(*accuracy_methods(paper)),
         joined(*_predictors(paper), outcome_methods(view, paper.shown)),
         joined(*_estimation(paper)),
     )
@@ -32,8 +35,9 @@ def _model(paper: Paper) -> list[str]:
     items = series(
         counted(len(names), f"{_CAPITALS.get(kind, kind)} item") for kind, names in kinds
     )
+    common = " with one loading (Qu, Tan and Kutner 1996)" * dependence.has_common_loading
     terms = {
-        "a continuous trait": dependence.trait,
+        f"a continuous trait{common}": dependence.trait,
         "associations in specified pairs": dependence.pairs,
         f"direct effects of {paper.shown(str(dependence.direct))}": dependence.direct,
         "a share of random answering": dependence.outliers,

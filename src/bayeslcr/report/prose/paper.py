@@ -27,6 +27,7 @@ class Part(Enum):
     NOTE = ""  # under the title
     SAMPLE = "Sample"
     NUMBER = "Number of classes"
+    ACCURACY = "Accuracy of the tests"
     CLASSES = "Description of the classes"
     PREDICTORS = "Predictors of class membership"
     OUTCOMES = "Outcomes"
@@ -64,6 +65,10 @@ class Paper:
                 groups.append(f"{kind}{'s' * (len(numbers) > 1)} {series(numbers, len(numbers))}")
         return groups
 
+    def named(self, name: str) -> str:
+        """Name an exhibit's tables and figures, as in "Tables 2 and 3"."""
+        return series(self._by_kind(name))
+
     def cite(self, *names: str) -> str:
         """Cite those of the exhibits that the paper has, as in " (Tables 2 and S1; Figure 1)"."""
         return f" ({'; '.join(groups)})" if (groups := self._by_kind(*names)) else ""
@@ -71,7 +76,7 @@ class Paper:
     def pointer(self, name: str, what: str) -> str:
         """Say in a sentence that an exhibit shows ``what``, if the paper has it."""
         count = len(self.labels(name))
-        return f"{series(self._by_kind(name))} show{'s' * (count == 1)} {what}." if count else ""
+        return f"{self.named(name)} show{'s' * (count == 1)} {what}." if count else ""
 
     def rows(self, name: str) -> list[list[Cell]]:
         """Return the cells of an exhibit's tables, which are none if the paper lacks it."""

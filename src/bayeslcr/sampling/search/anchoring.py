@@ -6,6 +6,8 @@ Permuting the classes changes the likelihood only in the rows whose class is kno
 
 If class k takes the parameters of class v(k), the log likelihood is sum_k S_k,v(k) plus a constant.
 EM cannot get from one permutation to another, but the best is a linear assignment.
+
+Priors on the accuracy of tests name the classes too. They allow only one of the two orders.
 """
 
 from dataclasses import replace
@@ -35,10 +37,22 @@ def _scores(evaluator: Evaluator, state: State) -> Floats:
     return scores
 
 
-def anchor(evaluator: Evaluator, state: State) -> bool:
-    """Put a state's classes in their best order, and return whether that raised the likelihood."""
-    if not len(evaluator.rows.known):
+def put_diseased_second(evaluator: Evaluator, state: State) -> bool:
+    """Exchange two classes if the priors on tests forbid their order, and return whether it did."""
+    if not len(positives := evaluator.prior.positives) or state.classes[0] != 2:
         return False
+    evaluator.likelihoods(state)  # It brings the natural parameters up to date.
+    first, second = np.exp(state.natural_parameters[positives, :2]).sum(axis=0)
+    if first > second:
+        for matrix in (state.parameters, state.natural_parameters):
+            matrix[:, [0, 1]] = matrix[:, [1, 0]]
+    return bool(first > second)
+
+
+def anchor(evaluator: Evaluator, state: State) -> bool:
+    """Put a state's classes in their best order, and return whether that changed them."""
+    if not len(evaluator.rows.known):
+        return put_diseased_second(evaluator, state)
     scores = _scores(evaluator, state)
     every, order = linear_sum_assignment(scores, maximize=True)
     if scores[every, order].sum() <= np.trace(scores) + 1e-9:

@@ -15,7 +15,7 @@ from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.kernels.state import Rows
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.sampling.search import dependence_evidence, mass
-from bayeslcr.sampling.search.anchoring import anchor
+from bayeslcr.sampling.search.anchoring import anchor, put_diseased_second
 from bayeslcr.sampling.search.evaluator import Evaluator
 from bayeslcr.sampling.search.objective import Mode, Objective
 from bayeslcr.sampling.search.starts import at_random
@@ -129,6 +129,7 @@ def maximise_from(
             value = evaluator.run_em(state, _MOST_CYCLES, tolerance, single_precision=True)
             if anchor(evaluator, state):
                 value = evaluator.run_em(state, _MOST_CYCLES, tolerance)
+                put_diseased_second(evaluator, state)  # Priors at odds with the data lead back.
             reached.append(replace(Mode.at(state, value), hits=hits))
         local_modes = _distinct(reached, objective.model.emissions)
         return [_scored(objective, evaluator, local_mode, tolerance) for local_mode in local_modes]

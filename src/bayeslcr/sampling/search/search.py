@@ -121,7 +121,8 @@ def without_predictors(dataset: Dataset) -> Dataset:
     """
     if dataset.codebook.design.terms:
         dataset = dataset.without_known_classes()
-    codebook = replace(dataset.codebook, design=Design(), distribution=Distribution())
+    tests = replace(dataset.codebook.tests, populations=())
+    codebook = replace(dataset.codebook, design=Design(), distribution=Distribution(), tests=tests)
     grouping = [codebook.dependence.direct] if codebook.dependence.direct else []
     return replace(dataset, codebook=codebook, predictors=dataset.predictors[grouping])
 

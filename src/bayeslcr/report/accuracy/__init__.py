@@ -1,0 +1,1 @@
+"""What the outputs say of a study of diagnostic tests."""
