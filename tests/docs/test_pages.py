@@ -9,9 +9,11 @@ import pytest
 
 import bayeslcr
 from bayeslcr.cli import app
+from bayeslcr.model.priors import TEST_MEASURES
 from bayeslcr.report.plots import Plots
 
 ROOT = Path(__file__).resolve().parents[2]
+PRIORS = {own.name for own in fields(bayeslcr.Priors)}
 
 
 def members(kind):
@@ -34,9 +36,10 @@ def named_in(page, section):
         (inspect.signature(bayeslcr.fit).parameters, "api.md", "Options of fit"),
         (members(bayeslcr.Fit), "api.md", "A Fit"),
         (members(Plots), "api.md", "A Fit"),
-        ({own.name for own in fields(bayeslcr.Priors)} - {"kind"}, "model.md", "Priors"),
+        (PRIORS - {"kind", *TEST_MEASURES}, "model.md", "Priors"),
+        (TEST_MEASURES, "diagnostic-tests.md", "Priors"),
     ],
-    ids=["package", "cshq", "datasets", "options", "fit", "plots", "priors"],
+    ids=["package", "cshq", "datasets", "options", "fit", "plots", "priors", "test priors"],
 )
 def test_public_names_are_listed(names, page, section):
     assert names

@@ -14,6 +14,7 @@ DATA = (
         weight=[1, 2] * 30, group=list("aab") * 20, height=[at * 7 % 60 + 0.5 for at in range(60)]
     )
     .assign(dx=["ill", "well", None] * 20)
+    .assign(**{f"t{bit}": [at >> bit & 1 for at in range(60)] for bit in range(4)})
 )
 PAPER = {"predictors": "x1", "priors": bayeslcr.Priors.paper()}
 MEASURED = {"items": "y*,height", "types": {"height": "normal"}}
@@ -34,6 +35,10 @@ OPTIONS = {
     Feature.DESIGN: {"weights": "weight"},
     Feature.KNOWN: {"known": "dx"},
     Feature.BOOTSTRAP: {"bootstrap": 19},
+    Feature.COMMON_LOADING: {"trait": "common"},
+    Feature.TESTS: {"items": "t?", "positive": 1},
+    Feature.TEST_PRIORS: {"items": "t?", "priors": bayeslcr.Priors(sensitivity={"t1": (9, 2)})},
+    Feature.SELECTION: {"select": "items"},
 }
 
 

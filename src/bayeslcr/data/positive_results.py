@@ -91,5 +91,5 @@ def populations(dataset: Dataset) -> tuple[Population, ...]:
 
 def members(dataset: Dataset, population: Population) -> np.ndarray:
     """Flag the rows that are known to be of a population."""
-    variables = dataset.codebook.design.variables
-    return (dataset.predictors[[each.name for each in variables]] == population).all(axis=1).values
+    pairs = zip(dataset.codebook.design.variables, population, strict=True)
+    return np.all([dataset.predictors[each.name] == value for each, value in pairs], axis=0)

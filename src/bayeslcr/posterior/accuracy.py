@@ -81,6 +81,11 @@ def _design_rows(codebook: Codebook) -> Floats:
     return codebook.design.matrix(pd.DataFrame(list(codebook.tests.populations), columns=names))
 
 
+def _entry_rows(codebook: Codebook, populations: int, tests: int) -> Floats:
+    """The row of the design for each of a measure's entries, with zeros for all the respondents."""
+    return np.insert(_design_rows(codebook), 0, 0.0, axis=0)[:populations].repeat(tests, axis=0)
+
+
 def _parameters(codebook: Codebook, draws: Draws) -> tuple[Floats, Floats, Floats]:
     """Return the arguments of a `Formula`. The first population is that of all the respondents."""
     is_second = diseased_class(codebook, draws)[..., None, None] == 1
@@ -124,7 +129,6 @@ def accuracy_quantities(
     ``draws`` are pooled, and are needed only to use ``share_influence``.
     """
     populations = [ALL, *population_names(codebook)]
-    design_rows = np.insert(_design_rows(codebook), 0, 0.0, axis=0)
     for measure, formula in MEASURES.items():
         tests = [ALL] if measure == PREVALENCE else [item.name for item in codebook.items]
         count = len(populations) if measure in (PREVALENCE, *PREDICTIVE_VALUES) else 1
@@ -136,7 +140,7 @@ def accuracy_quantities(
             measure,
             partial(_values, codebook, formula),
             (Dimension(f"{measure}_of", ["item", "population"], labels),),
-            of_accuracy(np.repeat(design_rows[:count], len(tests), axis=0)),
+            of_accuracy(partial(_entry_rows, codebook, count, len(tests))),
             PROBABILITY,
             monitored=False,  # It follows from the profiles, the shares and the coefficients.
             row_influence=influence,

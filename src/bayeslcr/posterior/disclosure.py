@@ -75,14 +75,14 @@ def of_effects(items: Sequence[Sequence[Any]]) -> Disclosure:
     return Disclosure(False, entries, placeholder=0.0)
 
 
-def of_accuracy(design_rows: Floats) -> Disclosure:
-    """Make the rule for measures of accuracy, given each entry's (entry, P) row of the design.
+def of_accuracy(design_rows: Callable[[], Floats]) -> Disclosure:
+    """Make the rule for measures of accuracy, given what makes their (entry, P) design matrix.
 
     They describe both classes, and so are withheld if either is small. So is one for a population
     whose prevalence rests on withheld coefficients. Any other entry has a row of zeros.
     """
     return Disclosure(
-        False, lambda record, classes: record.small(classes).any() | record.reaches(design_rows)
+        False, lambda record, classes: record.small(classes).any() | record.reaches(design_rows())
     )
 
 

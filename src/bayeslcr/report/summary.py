@@ -127,14 +127,14 @@ def _accuracy(view: Posterior, most: _Limits) -> list[str]:
     texts = [[percentage(estimate(view, each, test)).inline for each in HEADINGS] for test in tests]
     labels = [shortened(shown(test), 11) for test in tests]
     prevalences = "; ".join(
-        f"{label} {percentage(estimate(view, PREVALENCE, population=name)).inline}"
+        f"{label}, {percentage(estimate(view, PREVALENCE, population=name)).inline}"
         for name, label in population_labels(view, shown).items()
     )
     return [
         "Accuracy and predictive values in per cent, with 95% intervals",
         _grid(texts, labels, list(HEADINGS.values()), [True] * len(HEADINGS)),
         left_out(len(tests), len(names), "tests"),
-        prevalences and _filled(f"Prevalence for {prevalences}.", most.lines),
+        prevalences and _filled(f"Prevalence in each population. {prevalences}.", most.lines),
     ]
 
 

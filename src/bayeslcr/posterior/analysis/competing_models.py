@@ -13,6 +13,7 @@ import numpy as np
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.dependence_matching import with_dependence
+from bayeslcr.data.diagnostic_tests import DiagnosticTests
 from bayeslcr.data.item_types import ORDERED_TYPE
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.dependence.components import Distributions
@@ -240,9 +241,10 @@ def _ordered_items(banded: Banded) -> Dataset:
         if first in positions and second in positions
     )
     dependence = replace(codebook.dependence, pairs=pairs, directions=())
+    kept = tuple(items[j] for j in positions)
     return replace(
         dataset,
-        codebook=replace(codebook, items=tuple(items[j] for j in positions), dependence=dependence),
+        codebook=replace(codebook, items=kept, dependence=dependence, tests=DiagnosticTests()),
         answers=np.ascontiguousarray(banded.answers(np.arange(len(dataset.counts)))[positions].T),
         values=dataset.values[:, :0],
     )

@@ -16,7 +16,7 @@ def headline(view: Posterior, _: Shown) -> str:
     """State the prevalence, or why a study of tests has no estimates to show."""
     if has_accuracy(view):
         mean, span = share_text(estimate(view, PREVALENCE), 1)
-        return f"The prevalence of the condition that the tests detect is {mean} (95% interval {span})."
+        return f"The prevalence of the condition is {mean} (95% interval {span})."
     if not view.codebook.tests:
         return ""
     if has_classes(view):
@@ -39,12 +39,15 @@ def _cautions(view: Posterior, shown: Shown) -> Iterator[str]:
     if found.needs_populations:
         ratios = view.odds_ratios
         yield (
-            "The accuracy is identified only by differences in prevalence between populations, "
-            "and only if each test is equally accurate in all of them."
+            "The estimates depend on the prevalence differing between populations, and on each "
+            "test being equally accurate in all of them."
         )
         if not ((ratios["lower"] > 1) | (ratios["upper"] < 1)).any():
             yield "No difference in prevalence is clear, so the estimates owe much to the priors."
     names = [item.name for item in view.codebook.items]
+    # Two tests, or three in one population, leave no degree of freedom for their dependence.
+    if 1 < len(names) <= 3 - bool(view.codebook.design.terms) and not view.codebook.known:
+        yield "With so few tests, no check can show that their errors are independent."
     youden = (view.estimates("sensitivity") + view.estimates("specificity"))["mean"].to_numpy() - 1
     if backwards := [shown(name) for name, index in zip(names, youden, strict=True) if index < 0]:
         yield (
