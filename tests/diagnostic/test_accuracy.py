@@ -50,6 +50,15 @@ def test_the_prevalence_is_the_share_of_the_diseased_class():
     assert np.allclose(prevalence, fit.shares.loc["Diseased"], atol=0.003)
 
 
+def test_populations_are_the_common_combinations_of_any_predictors():
+    data = screened().assign(sex=np.arange(800) % 2, age=np.arange(800) % 50 + 20)
+    data.loc[(data["site"] == "south") & (data.index > 8), "sex"] = 0
+    assert 0 < np.sum((data["site"] == "south") & (data["sex"] == 1)) < 5
+    found = read(data=data, positive=1, predictors="site,sex").dataset.codebook.tests.populations
+    assert found == (("north", 0), ("north", 1), ("south", 0))
+    assert not read(data=data, positive=1, predictors="age").dataset.codebook.tests.populations
+
+
 def test_switched_labels_change_nothing():
     posterior = ordinary().posterior
     orders = np.random.default_rng(0).permuted(

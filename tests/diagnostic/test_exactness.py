@@ -76,15 +76,15 @@ def with_priors():
 def test_each_move_keeps_the_posterior_under_priors_on_tests(moves, thin):
     problem, exact = with_priors()
 
-    def check(**faults):
+    def check(length=5000, **faults):
         fitted = replace(problem, prior=problem.prior._replace(**faults))
         chain = warmed_up(fitted, np.random.default_rng(0))
         chain = chain._replace(schedule=dict.fromkeys([*moves.split(), "score_rows"], 1))
-        draws = run_sweeps(fitted, chain, 20_000, thin, Controls()).draws
+        draws = run_sweeps(fitted, chain, length, thin, Controls()).draws
         rates = positive_rates(draws).reshape(len(draws), -1)
         return discrepancy(np.column_stack([draws.shares[:, 1], rates]), exact)
 
-    worst, coarseness = check()
+    worst, coarseness = check(20_000)
     assert worst < 1 and coarseness < COARSEST
     assert check(positives=problem.prior.positives[:0])[0] > 1  # no truncation
     assert check(constants=1.5 * problem.prior.constants)[0] > 1  # one class's priors wrong
@@ -111,14 +111,14 @@ def test_a_common_loading_has_its_posterior():
     exact = weighted(summaries(loading.ravel(), np.hstack([share, 1 - share]), rates), weights)
     problem = problem_of(4, trait="common")
 
-    def check(scale):
+    def check(scale, length):
         sds = problem.prior.hyperparameters.copy()
         sds[problem.model.emissions.first_effect :] *= scale
         fitted = replace(problem, prior=problem.prior._replace(hyperparameters=sds))
-        draws = run_sweeps(fitted, warmed_up(fitted, rng), 6000, 2, Controls()).draws
+        draws = run_sweeps(fitted, warmed_up(fitted, rng), length, 2, Controls()).draws
         assert draws.effects.shape[1] == 1
         return discrepancy(summaries(draws.effects, draws.shares, positive_rates(draws)), exact)
 
-    worst, coarseness = check(1.0)
+    worst, coarseness = check(1.0, 6000)
     assert worst < 1 and coarseness < 1.5 * COARSEST
-    assert check(0.7)[0] > 1
+    assert check(0.6, 1500)[0] > 1

@@ -79,8 +79,8 @@ def populations(dataset: Dataset) -> tuple[Population, ...]:
     frame = dataset.predictors[[each.name for each in dataset.codebook.design.variables]]
     if frame.columns.empty:
         return ()
-    columns = [frame[name].array for name in frame]
-    sizes = pd.Series(dataset.counts).groupby(columns, observed=True).sum()
+    columns = [frame[name] for name in frame]
+    sizes = pd.Series(dataset.counts, frame.index).groupby(columns, observed=True).sum()
     if len(sizes) > MOST_POPULATIONS:
         return ()
     return tuple(

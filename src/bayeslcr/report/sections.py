@@ -99,13 +99,8 @@ def _sizes(view: Analysis, _: ReportStyle) -> Iterator[Block]:
         yield analysis_tables.class_sizes(view)
 
 
-def _repeats_accuracy(view: Analysis, style: ReportStyle) -> bool:
-    """Whether a manuscript has a table of accuracy, which says all that the profiles would."""
-    return style.journal and has_accuracy(view)
-
-
 def _leading_figure(view: Analysis, style: ReportStyle) -> Iterator[Block]:
-    if is_described(view) and not _repeats_accuracy(view, style):
+    if is_described(view) and not has_accuracy(view):  # That table says all that this would.
         method = Plots.heat_map if needs_heat_map(view, style.combine) else Plots.lines
         yield _plot(view, method, answers=style.combine, size=PAGE_WIDTH if style.journal else None)
 
@@ -130,7 +125,7 @@ def _number(view: Analysis, _: ReportStyle) -> Iterator[Block]:
 
 def _item_tables(view: Analysis, style: ReportStyle) -> list[TableBlock]:
     is_shown = is_described(view) if style.journal else not view.lacks_evidence
-    is_shown &= not _repeats_accuracy(view, style)
+    is_shown &= not (style.journal and has_accuracy(view))
     return profiles.item_tables(view, style) if is_shown else []
 
 

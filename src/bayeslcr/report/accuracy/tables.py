@@ -119,9 +119,11 @@ def results(view: Posterior, style: ReportStyle) -> Iterator[TableBlock]:
     note = f"The results are those of {names}, in that order."
     note += " A question mark is a missing result." * bool((signs == 2).any())
     note += " The counts are not weighted." * bool(view.codebook.survey.weights)
+    if counts.sum() < dataset.counts.sum():
+        note += " Those whose population is unknown or very small are left out."
     if is_pooled.any():
         rows.append(["All others", *map("{:,}".format, (counts * is_pooled).sum(axis=0))])
-        note += f" The rarest are pooled, so that no count is of {FEW}."
+        note += f" Counts that are not shown are pooled, so that none is of {FEW}."
     yield TableBlock("Cross-tabulation of the results", ["Results", *groups], rows, note)
 
 
