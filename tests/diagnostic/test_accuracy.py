@@ -169,6 +169,7 @@ def both(**by_test):
         # Nine degrees of freedom for eight parameters, and yet the rank is seven.
         ("a,b", {"predictors": "ward", "pairs": "a:b"}, "8 parameters.*only 7"),
         ("a,b,c", {}, None),
+        ("a,b,c", {"types": "ordinal"}, None),
         ("a,b,c", {"trait": "common"}, "8 parameters.*only 7.*Leave out trait"),
         ("a,b,c,d", {"trait": "common"}, None),
         ("a,b,c,d", {"pairs": "a:b,c:d"}, None),

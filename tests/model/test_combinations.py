@@ -29,7 +29,7 @@ OPTIONS = {
     Feature.NON_CATEGORICAL_ITEM: {"types": "ordinal"},
     Feature.MEASURED_ITEM: MEASURED,
     Feature.TRAIT: {"trait": True},
-    Feature.PAIRS: {"pairs": "y1:y2"},
+    Feature.PAIRS: {"items": "t?", "pairs": "t1:t2"},
     Feature.DIRECT: {"direct": "group"},
     Feature.OUTLIERS: {"outliers": True},
     Feature.DESIGN: {"weights": "weight"},

@@ -44,12 +44,13 @@ from bayeslcr.report.writing import write_report
 class Fit:
     """The result of :func:`bayeslcr.fit`. It never changes; methods that alter it return a new one.
 
-    Classes are numbered from 1, largest first unless :meth:`relabel` has put them in another
-    order, and the first is the reference. Any ``known`` classes come first. Estimates have the
-    columns ``mean``, ``sd``, ``lower`` and ``upper``, a 95% highest-density interval. Under a
-    survey's design they describe its population, and the last three allow for it. If the
-    number of classes was inferred, class-wise results are at its most probable value. Tables that
-    have nothing to show, such as ``outcomes`` when none were named, are empty.
+    Classes are numbered from 1, largest first unless :meth:`relabel` has put them in another order,
+    and the first is the reference. Any ``known`` classes come first, and a study of tests has "Not
+    diseased" and then "Diseased". Estimates have the columns ``mean``, ``sd``, ``lower`` and
+    ``upper``, a 95% highest-density interval. Under a survey's design they describe its population,
+    and the last three allow for it. If the number of classes was inferred, class-wise results are
+    at its most probable value. Tables that have nothing to show, such as ``outcomes`` when none
+    were named, are empty.
 
     In a fit saved with ``rows=False``, whatever needs the respondents raises ``InputError``, and
     the estimates of small groups are blank.

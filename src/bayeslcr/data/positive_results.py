@@ -33,7 +33,7 @@ def with_tests(dataset: Dataset, positive: Codes, has_priors: bool) -> Dataset:
 
 def positive_results(codebook: Codebook, positive: Codes) -> tuple[int, ...]:
     """Return the position of each item's positive result, as declared or else as is plain."""
-    names = Names([item.name for item in (*codebook.items, *codebook.set_aside)])
+    names = Names([item.name for item in codebook.items] + [i.name for i in codebook.set_aside])
     items = {item.name: j for j, item in enumerate(codebook.items)}
     try:
         declared = assign(positive, names, items, {})

@@ -76,7 +76,7 @@ def _trait(given: object) -> bool | str | None:
     """True, ``"common"``, or None so that no command names it."""
     if given not in (True, False, None, COMMON):
         raise InputError(
-            f"trait is True, False or {COMMON!r} (--trait or --trait {COMMON}), not {given!r}."
+            f"trait is True or False, or {COMMON!r} (--trait {COMMON}), not {given!r}."
         )
     return COMMON if given == COMMON else True if given else None
 

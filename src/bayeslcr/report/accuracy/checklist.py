@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.accuracy.estimates import has_accuracy
-from bayeslcr.report.blocks import Cell, TableBlock
+from bayeslcr.report.blocks import Cell, Row, TableBlock
 from bayeslcr.report.outputs import ReportStyle
 
 _ALL_OF_IT = "All of it"
@@ -66,7 +66,7 @@ def _items(view: Posterior) -> list[ChecklistItem]:
 
 def checklist(view: Posterior, _: ReportStyle) -> Iterator[TableBlock]:
     if view.codebook.tests:
-        rows = [
+        rows: list[Row] = [
             [f"{number}. {topic}", reported, Cell(lacking, strong=lacking == _ALL_OF_IT)]
             for number, topic, reported, lacking in _items(view)
         ]

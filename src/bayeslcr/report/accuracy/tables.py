@@ -43,7 +43,7 @@ def accuracy(view: Posterior, style: ReportStyle) -> Iterator[TableBlock]:
     if not has_accuracy(view):
         return
     shown = Naming(view, style.journal)
-    rows = [
+    rows: list[Row] = [
         [shown(item.name), *(percentage(estimate(view, each, item.name)) for each in HEADINGS)]
         for item in view.codebook.items
     ]
@@ -102,7 +102,7 @@ def results(view: Posterior, style: ReportStyle) -> Iterator[TableBlock]:
         for label, population in zip(
             population_labels(view, shown).values(), tests.populations, strict=True
         )
-    } or {"Respondents": np.True_}
+    } or {"Respondents": np.ones(len(signs), bool)}
     counts = np.column_stack(
         [np.bincount(places, dataset.counts * inside) for inside in groups.values()]
     ).astype(int)

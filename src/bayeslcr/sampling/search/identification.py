@@ -17,10 +17,12 @@ from numpy.random import Generator
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.diagnostic_tests import Identification
+from bayeslcr.data.item_types import DEFAULT_TYPE
 from bayeslcr.data.text import counted
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.accuracy_prior import informed
+from bayeslcr.model.combinations import check_combination
 from bayeslcr.model.observations import Observations
 from bayeslcr.model.specification import Specification
 from bayeslcr.sampling.layout import lay_out
@@ -35,6 +37,10 @@ _SINGULAR = 1e-7  # a singular value, relative to the largest, that is only such
 
 def identify(dataset: Dataset, specification: Specification) -> Identification:
     """Find the ranks for two classes of tests, and refuse a model that is not identified."""
+    check_combination(dataset.codebook, specification)
+    # With two answers, every type of item has the same likelihood as a categorical one.
+    items = tuple(replace(item, type=DEFAULT_TYPE) for item in dataset.codebook.items)
+    dataset = replace(dataset, codebook=replace(dataset.codebook, items=items))
     objective = objective_of(dataset, specification)
     is_informed = informed(dataset.codebook, specification.priors).ravel()
     known, rng = int(is_informed.sum()), np.random.default_rng(0)
