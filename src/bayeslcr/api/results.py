@@ -22,6 +22,7 @@ from bayeslcr.errors import ConvergenceWarning
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior import views
 from bayeslcr.posterior.analysis import effects
+from bayeslcr.posterior.analysis.accuracy_table import accuracy_table
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.analysis.checks import Checks
 from bayeslcr.posterior.analysis.classification import Classification
@@ -43,12 +44,13 @@ from bayeslcr.report.writing import write_report
 class Fit:
     """The result of :func:`bayeslcr.fit`. It never changes; methods that alter it return a new one.
 
-    Classes are numbered from 1, largest first unless :meth:`relabel` has put them in another
-    order, and the first is the reference. Any ``known`` classes come first. Estimates have the
-    columns ``mean``, ``sd``, ``lower`` and ``upper``, a 95% highest-density interval. Under a
-    survey's design they describe its population, and the last three allow for it. If the
-    number of classes was inferred, class-wise results are at its most probable value. Tables that
-    have nothing to show, such as ``outcomes`` when none were named, are empty.
+    Classes are numbered from 1, largest first unless :meth:`relabel` has put them in another order,
+    and the first is the reference. Any ``known`` classes come first, and a study of tests has "Not
+    diseased" and then "Diseased". Estimates have the columns ``mean``, ``sd``, ``lower`` and
+    ``upper``, a 95% highest-density interval. Under a survey's design they describe its population,
+    and the last three allow for it. If the number of classes was inferred, class-wise results are
+    at its most probable value. Tables that have nothing to show, such as ``outcomes`` when none
+    were named, are empty.
 
     In a fit saved with ``rows=False``, whatever needs the respondents raises ``InputError``, and
     the estimates of small groups are blank.
@@ -281,6 +283,7 @@ class Fit:
         """With ``trait=True``: by item, what one sd of the trait adds to the log odds of each step.
 
         For a normal item it adds to the mean, and for a Poisson one to the log of the rate.
+        With ``trait="common"`` all have the same, but negated if a positive result comes first.
         """
         return self.posterior.dependence.loadings
 
@@ -321,6 +324,25 @@ class Fit:
     def outlier_probability(self) -> pd.Series:
         """Each input row's probability of having answered at random."""
         return self.posterior.dependence.outlier_probability
+
+    # Diagnostic tests
+
+    def accuracy(self, positive: Codes = None) -> pd.DataFrame:
+        """The accuracy of tests with two results, by item and measure, from a fit of two classes.
+
+        The measures are ``sensitivity``, ``specificity``, ``positive_predictive_value`` and
+        ``negative_predictive_value``, and ``prevalence`` is under the item ``"(all)"``. The class
+        with more positive results is the diseased one. Accuracy is averaged over any trait.
+
+        If the predictors define populations, a third level has ``"(all)"`` and each ``population``.
+
+        Parameters
+        ----------
+        positive
+            The positive result: one for all the tests, a list, or a dict by test. By default it is
+            the fit's, or else the plain one of a pair such as 0 and 1, or "neg" and "pos".
+        """
+        return accuracy_table(self.posterior, positive)
 
     # The sample
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from bayeslcr.data.columns.ordering import is_scale
 from bayeslcr.data.covariance import COVARIANCES, UNCONSTRAINED_INDEPENDENCE, correlated_items
+from bayeslcr.data.diagnostic_tests import DiagnosticTests
 from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, NO_LIMITS, ORDERED_TYPE, Limits
 from bayeslcr.data.known_classes import KnownClasses
 from bayeslcr.data.layout import Layout
@@ -114,6 +115,8 @@ class Codebook:
         That of the predictors, from which missing ones are imputed.
     covariance
         The structure of the normal items' covariance within classes: a key of `COVARIANCES`.
+    tests
+        In a study of diagnostic accuracy, the positive results and the populations.
     """
 
     items: tuple[Item, ...]
@@ -127,6 +130,7 @@ class Codebook:
     distribution: Distribution = field(default_factory=Distribution)
     known: KnownClasses = field(default_factory=KnownClasses)
     covariance: str = UNCONSTRAINED_INDEPENDENCE
+    tests: DiagnosticTests = field(default_factory=DiagnosticTests)
 
     @property
     def coded(self) -> tuple[Item, ...]:
@@ -211,6 +215,7 @@ class Codebook:
             "distribution": asdict(self.distribution),
             "known": asdict(self.known),
             "covariance": self.covariance,
+            "tests": asdict(self.tests),
         }
         return json.loads(json.dumps(content))
 
@@ -241,6 +246,9 @@ class Codebook:
                 Distribution.from_json(content.get("distribution", _NO_DISTRIBUTION), design),
                 _known(content["known"]) if "known" in content else KnownClasses(),
                 covariance,
+                _tests(content["tests"], items, variables)
+                if "tests" in content
+                else DiagnosticTests(),
             )
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
             raise InputError(
@@ -350,7 +358,10 @@ def _dependence(
         groups=_texts(content["groups"]),
         group_shares=tuple(map(float, content["group_shares"])),
         margins=tuple(tuple(map(float, shares)) for shares in content["margins"]),
+        directions=tuple(map(int, content.get("directions", []))),
     )
+    _require(len(dependence.directions) in (0, len(items)), "its loadings")
+    _require({*dependence.directions} <= {1, -1}, "its loadings")
     levels = [len(item.answers) for item in items]
     coded = [at for at, count in enumerate(levels) if count]
     _require(all(at in coded for pair in dependence.pairs for at in pair), "its pairs")
@@ -375,6 +386,14 @@ def _survey(content: Any) -> SurveyDesign:
 
 def _known(content: Any) -> KnownClasses:
     return KnownClasses(_optional(content["column"]), _texts(content["names"]))
+
+
+def _tests(content: Any, items: Sequence[Item], variables: Sequence[Variable]) -> DiagnosticTests:
+    tests = DiagnosticTests.from_json(content)
+    is_binary = len(tests.positive) == len(items) and all(len(i.answers) == 2 for i in items)
+    _require(not tests or (is_binary and {*tests.positive} <= {0, 1}), "its tests")
+    _require(all(len(values) == len(variables) for values in tests.populations), "its populations")
+    return tests
 
 
 def _factor(content: Any) -> Factor:

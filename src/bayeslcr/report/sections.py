@@ -20,6 +20,9 @@ from bayeslcr.report import (
     sample,
     supplement,
 )
+from bayeslcr.report.accuracy import tables as accuracy
+from bayeslcr.report.accuracy.checklist import checklist
+from bayeslcr.report.accuracy.estimates import has_accuracy
 from bayeslcr.report.blocks import Block, Code, Heading, Picture, TableBlock
 from bayeslcr.report.characteristics import sample_by_class
 from bayeslcr.report.classes import (
@@ -45,8 +48,9 @@ from bayeslcr.report.wording import BOUNDS, interval, joined
 
 # A page's sections, in order. A manuscript has none, and follows the order of EXHIBITS.
 SECTIONS = (
-    *("Findings", "Respondents", "Classes", "Number of classes", "Types or a continuum", "Items"),
-    *("Predictors", "Subscales", "Outcomes", "Checks", "Methods", "Repeating this run", "Appendix"),
+    *("Findings", "Respondents", "Tests", "Classes", "Number of classes", "Types or a continuum"),
+    *("Items", "Predictors", "Subscales", "Outcomes", "Checks", "Methods", "Repeating this run"),
+    "Appendix",
 )
 
 _ITEMS_A_PAGE = 17
@@ -97,7 +101,7 @@ def _sizes(view: Analysis, _: ReportStyle) -> Iterator[Block]:
 
 
 def _leading_figure(view: Analysis, style: ReportStyle) -> Iterator[Block]:
-    if is_described(view):
+    if is_described(view) and not has_accuracy(view):  # That table says all that this would.
         method = Plots.heat_map if needs_heat_map(view, style.combine) else Plots.lines
         yield _plot(view, method, answers=style.combine, size=PAGE_WIDTH if style.journal else None)
 
@@ -122,6 +126,7 @@ def _number(view: Analysis, _: ReportStyle) -> Iterator[Block]:
 
 def _item_tables(view: Analysis, style: ReportStyle) -> list[TableBlock]:
     is_shown = is_described(view) if style.journal else not view.lacks_evidence
+    is_shown &= not (style.journal and has_accuracy(view))
     return profiles.item_tables(view, style) if is_shown else []
 
 
@@ -266,6 +271,10 @@ EXHIBITS = (
     Exhibit("Number of classes", _number),
     Exhibit("Number of classes", lambda view, _: choice.comparison(view), _JOURNAL, "comparison"),
     Exhibit("Number of classes", covariance.structure_table, _REPORTS, "structures"),
+    Exhibit("Tests", accuracy.results, _REPORTS, "test results"),
+    Exhibit("Findings", accuracy.accuracy, _EVERYWHERE, "accuracy"),
+    Exhibit("Tests", accuracy.populations, _EVERYWHERE, "populations"),
+    Exhibit("Tests", accuracy.priors, Output.PAGE | _SUPPLEMENT, "test priors"),
     Exhibit("Classes", _sizes, _JOURNAL, "classes"),
     Exhibit("Appendix", _item_tables, _EVERYWHERE, "profiles"),
     Exhibit("Findings", _leading_figure, _REPORTS, "profiles"),
@@ -283,6 +292,7 @@ EXHIBITS = (
     Exhibit("Checks", _checks),
     Exhibit("Methods", lambda view, _: paragraphs(view, Naming(view))),
     Exhibit("Repeating this run", _repeating),
+    Exhibit("", checklist, _SUPPLEMENT, "checklist"),
     *(Exhibit("", blocks, _SUPPLEMENT, name) for name, blocks in supplement.TABLES.items()),
     Exhibit("", _total_score, _SUPPLEMENT, "total"),
 )

@@ -38,6 +38,7 @@ class Problem:
     positions: Integers  # each of the data set's rows' place among ``rows``, if K is fixed
     samples_indicators: bool  # whether a sweep can draw each respondent's class
     centred_totals: CentredTotals | None  # of a survey's design, for values by row
+    is_of_tests: bool = False  # whether it is a study of diagnostic accuracy
 
     @property
     def jumps_items(self) -> bool:
@@ -116,6 +117,7 @@ def build_problem(
         sets,
         codebook.samples_indicators,
         centred_totals,
+        bool(codebook.tests),
     )
 
 

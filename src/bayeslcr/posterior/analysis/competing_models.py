@@ -13,6 +13,7 @@ import numpy as np
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.dependence_matching import with_dependence
+from bayeslcr.data.diagnostic_tests import DiagnosticTests
 from bayeslcr.data.item_types import ORDERED_TYPE
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.dependence.components import Distributions
@@ -222,7 +223,10 @@ class CompetingModels:
 
 
 def _ordered_items(banded: Banded) -> Dataset:
-    """Keep the items that have a known order, with a measured item's bands as ordinal answers."""
+    """Keep the items that have a known order, with a measured item's bands as ordinal answers.
+
+    Any trait has a loading for each item, even if the fit's has a common one.
+    """
     dataset, codebook = banded.dataset, banded.dataset.codebook
     positions = [j for j, item in enumerate(codebook.items) if item.has_order]
     items = [
@@ -236,10 +240,11 @@ def _ordered_items(banded: Banded) -> Dataset:
         for first, second in codebook.dependence.pairs
         if first in positions and second in positions
     )
-    dependence = replace(codebook.dependence, pairs=pairs)
+    dependence = replace(codebook.dependence, pairs=pairs, directions=())
+    kept = tuple(items[j] for j in positions)
     return replace(
         dataset,
-        codebook=replace(codebook, items=tuple(items[j] for j in positions), dependence=dependence),
+        codebook=replace(codebook, items=kept, dependence=dependence, tests=DiagnosticTests()),
         answers=np.ascontiguousarray(banded.answers(np.arange(len(dataset.counts)))[positions].T),
         values=dataset.values[:, :0],
     )
