@@ -97,9 +97,9 @@ def simulator(
     base = emissions.base(natural)
     blocks = mixture.blocks(base, effects)
     if emissions.correlated:
-        moments = (array[:, emissions.correlated_columns] for array in (base.means, base.sds))
+        means, sds = (array[:, emissions.correlated_columns] for array in (base.means, base.sds))
         matrices = as_matrices(emissions.item_correlations(natural))
-        blocks.append(CorrelatedBlock(emissions.correlated, *moments, correlations=matrices))
+        blocks.append(CorrelatedBlock(emissions.correlated, means, sds, correlations=matrices))
     outlier_share, groups = design.outlier_share(effects), dataset.groups[rows]
     by_respondent = dataset.by_respondent()
 

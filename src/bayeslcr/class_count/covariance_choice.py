@@ -1,6 +1,6 @@
 """The record of how the covariance structure and the number of profiles were chosen."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import pandas as pd
@@ -52,7 +52,8 @@ class CovarianceChoice:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "CovarianceChoice":
         candidates = [Candidate(**candidate) for candidate in values["candidates"]]
-        return cls(**values | {"plausible": tuple(values["plausible"]), "candidates": candidates})
+        fewest, most = values["plausible"]
+        return replace(cls(**values), plausible=(fewest, most), candidates=candidates)
 
     @property
     def has_alternatives(self) -> bool:

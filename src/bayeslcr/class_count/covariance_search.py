@@ -153,7 +153,7 @@ class CovarianceSearch:
         return [self.candidate(name, classes) for name in self.maxima]
 
     def _least(self, candidates: Iterable[Candidate]) -> Candidate:
-        """Return the one with the least BIC, a flawed one only if all are, and the first of equals."""
+        """Return the first with the least BIC. It is a flawed one only if all are."""
         return min(candidates, key=lambda each: (bool(each.flaw), round(each.bic, 2)))
 
     def _bic(self, log_likelihood: float, parameters: int) -> float:
@@ -196,7 +196,7 @@ def has_collapsed(maxima: Maxima, classes: int) -> bool:
 
 
 def _at_floor(maxima: Maxima, classes: int) -> np.ndarray:
-    """Flag each normal item's variance, and then any correlations, if at the floor in some class."""
+    """Flag each normal item's variance, and any correlations, if at the floor in some class."""
     emissions, floors = maxima.objective.model.emissions, maxima.objective.prior.constants
     mode = maxima[classes].local_modes[0]
     normal = [at for at, item in enumerate(emissions.items) if item.type == NORMAL_TYPE]

@@ -47,7 +47,8 @@ def normal_scores(values: Floats, weights: Floats, counts: Integers) -> NormalSc
     given = ~np.isnan(values)
     centre, scale = Standardisation.of(values[given], counts[given])
     distinct, places = np.unique(np.round((values[given] - centre) / scale, 6), return_inverse=True)
-    masses, tallies = (np.bincount(places, by_row[given]) for by_row in (weights, counts))
+    masses = np.bincount(places, weights[given]).astype(float)
+    tallies = np.bincount(places, counts[given])
     edges = np.concatenate([distinct[:1], (distinct[1:] + distinct[:-1]) / 2, distinct[-1:]])
     parameters, gain = _fit(edges[1:-1], masses)
 
@@ -64,7 +65,7 @@ def normal_scores(values: Floats, weights: Floats, counts: Integers) -> NormalSc
     by_row = np.repeat([[-np.inf], [np.inf], [0.0]], len(values), axis=1)
     bounds = np.where(is_interval, [limits[:-1], limits[1:]], scores)
     by_row[:, given] = np.vstack([bounds, log_jacobians])[:, places]
-    return NormalScores(by_row[0], by_row[1], by_row[2], gain, is_pile.any(), is_coarse)
+    return NormalScores(by_row[0], by_row[1], by_row[2], gain, bool(is_pile.any()), is_coarse)
 
 
 def _transform(values: Floats, parameters: Floats) -> Floats:
@@ -110,9 +111,9 @@ def _without_heaping(limits: Floats, shares: Floats) -> Floats:
     """Move the limits between a coarse scale's values, so that no favoured value stands out.
 
     Respondents favour some values, such as the one for "agree" to every question of a scale. The
-    thresholds e = inverse Phi(cumulative share) would remove that, but also any gap between classes.
-    So the result is e plus a kernel regression of ``limits`` - e on e. Its bandwidth is the widest
-    step in e, and it keeps only the departures from normality that are wider than that.
+    thresholds e = inverse Phi(cumulative share) would remove that, but also any gap between
+    classes. So the result is e plus a kernel regression of ``limits`` - e on e. Its bandwidth is
+    the widest step in e, and it keeps only the departures from normality that are wider than that.
     """
     thresholds = ndtri(shares.cumsum()[:-1].clip(1e-12, 1 - 1e-12))
     bandwidth = np.sqrt(2 * np.pi) * shares[1:-1].max()

@@ -71,7 +71,7 @@ def normalise(dataset: Dataset) -> Normalised:
     values, log_jacobian = dataset.values.copy(), 0.0
     for at, found in zip(np.flatnonzero(is_normal), scores.values(), strict=True):
         values[:, at] = np.where(np.isnan(values[:, at]), np.nan, found.lower)
-        log_jacobian += weights @ found.log_jacobians
+        log_jacobian += float(weights @ found.log_jacobians)
     changed = replace(dataset, codebook=replace(codebook, items=items), values=values)
     if shapes["floor or ceiling"] or shapes["ties"]:
         bounds = np.transpose([(found.lower, found.upper) for found in scores.values()], (1, 2, 0))

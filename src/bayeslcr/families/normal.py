@@ -263,7 +263,8 @@ class Normal(Measured):
         e_precision = shape * (excess / variance) ** 2 + block.constant / variance
         root = CovarianceRoot.independent(1 / np.sqrt([mean_precision, e_precision]))
         entries = self.free_parameters(0, block.classes)  # The later classes' e come last.
-        return CovarianceRoot(*(field.ravel()[:entries] for field in root[:4]))
+        kept = {name: getattr(root, name).ravel()[:entries] for name in root._fields[:4]}
+        return root._replace(**kept)
 
     def free_parameters(self, answers: int, classes: int) -> int:
         return classes + (1 if self.is_shared else classes)

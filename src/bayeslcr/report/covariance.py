@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.report.blocks import Cell, TableBlock
+from bayeslcr.report.blocks import Cell, Row, TableBlock
 from bayeslcr.report.classes import has_contrasts, is_described
 from bayeslcr.report.distributions import by_row
 from bayeslcr.report.line_values import standardised
@@ -79,7 +79,7 @@ def structure_table(posterior: Posterior, _: ReportStyle) -> Iterator[TableBlock
     names = list(table.index.unique("covariance"))
     if len(names) < 2:
         return
-    rows = [
+    rows: list[Row] = [
         [
             str(classes),
             *(

@@ -75,7 +75,7 @@ def against_one_population(posterior: Posterior) -> Continuum:
 
 
 def _gain_clearly(posterior: Posterior) -> bool:
-    """Whether the fit's number of classes gains over two standard errors on one, once normalised."""
+    """Whether the fit's classes gain over two standard errors on one class, once normalised."""
     dataset = normalise(answers_only(posterior.dataset)).dataset
     maxima = answer_maxima(dataset, posterior.specification, None)
     gain = gain_between(maxima.objective, maxima[1], maxima[len(posterior.classes)])
