@@ -18,8 +18,9 @@ from bayeslcr.api.study import Study
 from bayeslcr.class_count.bootstrap import bootstrap_p
 from bayeslcr.class_count.choice import record, steps
 from bayeslcr.class_count.covariance_choice import CovarianceChoice
-from bayeslcr.class_count.covariance_search import has_collapsed, is_needed, structures
+from bayeslcr.class_count.covariance_search import is_needed, structures
 from bayeslcr.class_count.criteria import information_criteria
+from bayeslcr.class_count.degeneracy import has_collapsed
 from bayeslcr.class_count.route import by_gains, can_infer
 from bayeslcr.class_count.tables import gain_table, why_chosen
 from bayeslcr.errors import ConvergenceWarning, InputError

@@ -9,15 +9,19 @@ from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE
 from bayeslcr.data.limits import MAX_CORRELATED
 
-Flaw = Literal["", "collapsed", "unmatched"]
+Flaw = Literal["", "collapsed", "concentric", "unmatched", "tied"]
 
 
 @dataclass(frozen=True)
 class Candidate:
     """The maximum likelihood fit of the answers, with one structure and one number of classes.
 
-    It is ``"collapsed"`` if a class's variance lies at the floor in some direction. It is
-    ``"unmatched"`` if its classes are not those that the normalised items give.
+    A ``flaw`` is the reason why it was passed over:
+
+    - ``"collapsed"``: a class's variance lies at the floor in some direction.
+    - ``"concentric"``: two classes differ in their spread, and hardly in their means.
+    - ``"unmatched"``: its classes are not those that the normalised items give.
+    - ``"tied"``: its variances by class could follow tied values, and shared ones will do.
     """
 
     covariance: str
@@ -38,6 +42,10 @@ class CovarianceChoice:
         The fewest and the most classes, given the gains' errors.
     by_gains
         The number that the gains give, before any flawed solutions are passed over.
+    misfit
+        As in `Ruling`.
+    stop
+        The flaw for which there are fewer classes than the gains give, if there are.
     shapes
         As in `Normalised`, if the number comes from the normalised items. Otherwise it is empty.
     """
@@ -46,7 +54,9 @@ class CovarianceChoice:
     classes: int
     plausible: tuple[int, int]
     by_gains: int
+    misfit: bool
     candidates: list[Candidate]
+    stop: Flaw = ""
     shapes: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
@@ -63,17 +73,21 @@ class CovarianceChoice:
     @property
     def reason(self) -> str:
         """Say in a clause why there are no more classes, unless the plain gains are the reason."""
-        if not self.shapes:
-            return "a further class collapsed onto tied values" * (self.classes < self.by_gains)
-        *others, last = self.shapes
-        allowed = f"once the items' {', '.join(others)}{' and ' * bool(others)}{last}"
-        allowed += " were allowed for" if others or last == "ties" else " was allowed for"
-        if self.classes == self.by_gains:
-            return f"a further class added too little to the fit {allowed}"
-        return (
-            f"a further class only followed the shape of single items; {allowed}, the gains gave "
-            f"{self.by_gains} classes, which this model does not reproduce"
-        )
+        allowed = ""
+        if self.shapes:
+            *others, last = self.shapes
+            allowed = f" once the items' {', '.join(others)}{' and ' * bool(others)}{last}"
+            allowed += " were allowed for" if others or last == "ties" else " was allowed for"
+        if self.stop == "collapsed":
+            return f"a further class collapsed onto tied values{allowed}"
+        if self.stop == "concentric":
+            return f"a further class differed in its spread, and hardly in its means{allowed}"
+        if self.stop:
+            return (
+                f"a further class only followed the shape of single items;{allowed}, the gains gave "
+                f"{self.by_gains} classes, which this model does not reproduce"
+            )
+        return allowed and f"a further class added too little to the fit{allowed}"
 
 
 def covariance_table(

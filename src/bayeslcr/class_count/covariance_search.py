@@ -3,13 +3,15 @@
 1. Each structure gets its number by the rule of gains, in which the correlations' own gain counts
    among the earlier ones. A solution that has collapsed is passed over for one with fewer classes.
 2. Of those solutions, the one with the least BIC is chosen.
-3. The same is done with the items normalised: see ``normalising.py``. That number stands instead if
-   it is lower and has the lower BIC, or if floors or ties leave the two BICs incomparable.
-4. The model is still one of the original values. So it is then the solution with the least BIC
-   among those that reproduce the normalised items' classes. If none does, a class is dropped.
+3. The same is done with the items normalised: see ``normalising.py``. That solution stands instead
+   if it has fewer classes and the lower BIC, or if floors or ties leave the two BICs incomparable.
+4. Classes of it that are concentric count as one.
+5. If steps 3 or 4 changed anything, the model is the solution for the original values that has the
+   least BIC among those that reproduce these classes. If none does, a class is dropped. With floors
+   or ties, which a class with its own variance can close in on, shared variances are preferred.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cache
@@ -19,22 +21,19 @@ from scipy.optimize import linear_sum_assignment
 
 from bayeslcr.class_count.covariance_choice import Candidate, CovarianceChoice, Flaw
 from bayeslcr.class_count.criteria import information_criteria
+from bayeslcr.class_count.degeneracy import has_collapsed, merge_concentric
 from bayeslcr.class_count.normalising import OVERDISPERSED, Normalised, normalise
 from bayeslcr.class_count.rule import Ruling, rule
 from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.limits import MAX_CORRELATED
-from bayeslcr.families.correlations import as_matrices
-from bayeslcr.families.normal import EXCESS
-from bayeslcr.kernels.numerics.arrays import Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.model.combinations import refusal
 from bayeslcr.model.model import structure_of
 from bayeslcr.model.specification import Specification
 from bayeslcr.sampling.search.maxima import Gain, Maxima
 from bayeslcr.sampling.search.search import answer_maxima, answers_only
 from bayeslcr.sampling.threads import Controls
-
-_NEAR_FLOOR = 1.05  # a variance, as a multiple of its floor
 
 
 def structures(dataset: Dataset, specification: Specification) -> list[str]:
@@ -74,14 +73,20 @@ class CovarianceSearch:
     """The maxima of the answers' likelihood under each structure, which are found on demand."""
 
     def __init__(
-        self, dataset: Dataset, specification: Specification, executor: Executor | None
+        self,
+        dataset: Dataset,
+        specification: Specification,
+        executor: Executor | None,
+        is_brief: bool = False,
     ) -> None:
         self._fewest = structure_of(dataset.codebook).fewest_classes
         self._dataset = answers_only(dataset)
         self._specification, self._executor = specification, executor
         self._respondents = int(dataset.counts.sum())
         self.maxima: dict[str, Maxima] = {
-            name: answer_maxima(self._dataset.with_covariance(name), specification, executor)
+            name: answer_maxima(
+                self._dataset.with_covariance(name), specification, executor, is_brief=is_brief
+            )
             for name in structures(dataset, specification)
         }
         self.candidate = cache(self._candidate)
@@ -90,64 +95,89 @@ class CovarianceSearch:
         if self._specification.fixed:
             classes = self._specification.most_classes
             return self._recorded(self._least(self._with(classes)), Ruling(classes, False, (0, 0)))
-        normalised = normalise(self._dataset)
-        found = None if np.isnan(normalised.log_jacobian) else self.by_gains()
-        if found and (found[0].classes == 1 or not normalised):
-            return self._recorded(*found)
-        other = CovarianceSearch(normalised.dataset, self._specification, self._executor)
-        best, ruling = other.by_gains(normalised.gain)
-        if found:
+        source, best, ruling, normalised = self._deciding()
+        merged = merge_concentric(source.maxima[best.covariance], best.classes)
+        if source is self and merged.max() + 1 == best.classes:
+            choice = self._recorded(best, ruling)
+        else:
+            choice = self._reproducing(source, best, ruling, normalised)
+        stop: Flaw = "collapsed" if best.classes < ruling.classes else ""
+        if choice.classes < best.classes:
+            stop = "concentric" if choice.classes > merged.max() else "unmatched"
+        return replace(choice, stop=stop, shapes=normalised.shapes if normalised else {})
+
+    def _deciding(self) -> tuple["CovarianceSearch", Candidate, Ruling, Normalised | None]:
+        """Take steps 1 to 3. Return the solution that stands, after the search that found it.
+
+        The structures are compared by brief searches, as a wrong one may go on to many classes.
+        """
+        normalised, found = normalise(self._dataset), None
+        if not normalised.has_ties:
+            found, _ = self._brief(self._dataset).by_gains()
+        if found is None or (normalised and found.classes > 1):
+            other = self._brief(normalised.dataset)
+            best, ruling = other.by_gains(normalised.gain)
             log_likelihood = best.log_likelihood + normalised.log_jacobian
             bic = self._bic(log_likelihood, best.parameters + normalised.parameters)
-            if best.classes >= found[0].classes or bic >= found[0].bic:
-                return self._recorded(*found)
-        return self._reproducing(other, best, replace(ruling, classes=best.classes), normalised)
+            if found is None or (best.classes < found.classes and bic < found.bic):
+                return other, best, ruling, normalised
+        return self, *self._ruled(found.covariance), None
+
+    def _brief(self, dataset: Dataset) -> "CovarianceSearch":
+        return CovarianceSearch(dataset, self._specification, self._executor, is_brief=True)
 
     def by_gains(self, earlier: float = 0.0) -> tuple[Candidate, Ruling]:
         """Take steps 1 and 2, counting a further gain among the ``earlier`` ones."""
-        most = min(self._specification.priors.max_classes, self._respondents)
-        rulings = {}
-        for name, maxima in self.maxima.items():
-
-            def gain(classes: int, maxima: Maxima = maxima) -> Gain:
-                found = maxima.gain(classes)
-                return replace(found, value=found.value + earlier * (classes == 1))
-
-            ruling = rule(gain, self._specification.min_gain, most)
-            classes = max(ruling.classes, self._fewest)
-            while classes > self._fewest and self.candidate(name, classes).flaw:
-                classes -= 1
-            rulings[self.candidate(name, classes)] = ruling
+        rulings = dict(self._ruled(name, earlier) for name in self.maxima)
         best = self._least(rulings)
         return best, rulings[best]
 
-    def _reproducing(
-        self, other: "CovarianceSearch", best: Candidate, ruling: Ruling, normalised: Normalised
-    ) -> CovarianceChoice:
-        """Take step 4, given the ``best`` solution of the ``other`` search."""
-        judged: list[Candidate] = []
-        for classes in range(max(best.classes, self._fewest), self._fewest - 1, -1):
-            wanted, matching = other.assigned(best.covariance, classes), []
-            for candidate in self._with(classes):
-                assigned = self.assigned(candidate.covariance, classes)
-                if len(assigned) < len(wanted):  # The other search has a row for each respondent.
-                    assigned = np.repeat(assigned, self._dataset.counts)
-                if _are_alike(assigned, wanted, normalised.dataset, classes):
-                    matching.append(candidate)
-                else:
-                    judged.append(replace(candidate, flaw=candidate.flaw or "unmatched"))
-            if any(not candidate.flaw for candidate in matching):
-                break
-        choice = self._recorded(self._least(matching or self._with(classes)), ruling, judged)
-        return replace(choice, shapes=normalised.shapes)
+    def _ruled(self, covariance: str, earlier: float = 0.0) -> tuple[Candidate, Ruling]:
+        """Take step 1 for one structure."""
 
-    def assigned(self, covariance: str, classes: int) -> Integers:
-        """Return each row's modal class at a maximum."""
-        maxima = self.maxima[covariance]
-        objective, mode = maxima.objective, maxima[classes].local_modes[0]
-        with objective.evaluator(classes, Controls()) as evaluator:
-            modal = evaluator.responsibilities(mode.state(objective.rows)).argmax(axis=1)
-        return modal[objective.positions]
+        def gain(classes: int) -> Gain:
+            found = self.maxima[covariance].gain(classes)
+            return replace(found, value=found.value + earlier * (classes == 1))
+
+        most = min(self._specification.priors.max_classes, self._respondents)
+        ruling = rule(gain, self._specification.min_gain, most)
+        classes = max(ruling.classes, self._fewest)
+        while classes > self._fewest and self.candidate(covariance, classes).flaw:
+            classes -= 1
+        return self.candidate(covariance, classes), ruling
+
+    def _reproducing(
+        self,
+        source: "CovarianceSearch",
+        best: Candidate,
+        ruling: Ruling,
+        normalised: Normalised | None,
+    ) -> CovarianceChoice:
+        """Take steps 4 and 5, given the ``best`` solution of the ``source``."""
+        judged: dict[Candidate, Flaw] = {}
+        maxima, weights = source.maxima[best.covariance], source._dataset.weights
+        for components in range(best.classes, 0, -1):
+            merged = merge_concentric(maxima, components)
+            wanted = merged[modal_classes(maxima, components)]
+            classes, matching = max(merged.max() + 1, self._fewest), []
+            if classes < components and source is self:
+                judged[self.candidate(best.covariance, components)] = "concentric"
+            for candidate in self._with(classes):
+                assigned = modal_classes(self.maxima[candidate.covariance], classes)
+                if len(assigned) < len(wanted):  # The source has a row for each respondent.
+                    assigned = np.repeat(assigned, self._dataset.counts)
+                if not _are_alike(assigned, wanted, weights, classes):
+                    judged[candidate] = "unmatched"
+                elif not candidate.flaw:
+                    matching.append(candidate)
+            if matching or classes == self._fewest:
+                break
+        shared = [each for each in matching if COVARIANCES[each.covariance].is_shared]
+        if shared and classes > 1 and normalised and normalised.has_ties:
+            judged |= {each: "tied" for each in matching if each not in shared}
+            matching = shared
+        flawed = [replace(each, flaw=each.flaw or flaw) for each, flaw in judged.items()]
+        return self._recorded(self._least(matching or self._with(classes)), ruling, flawed)
 
     def _with(self, classes: int) -> list[Candidate]:
         return [self.candidate(name, classes) for name in self.maxima]
@@ -171,12 +201,12 @@ class CovarianceSearch:
         return Candidate(covariance, classes, *numbers, self._bic(*numbers), flaw)
 
     def _recorded(
-        self, best: Candidate, ruling: Ruling, judged: Iterable[Candidate] = ()
+        self, best: Candidate, ruling: Ruling, judged: Sequence[Candidate] = ()
     ) -> CovarianceChoice:
         """Record every structure with up to one class more than was chosen, or as were given."""
         numbers = [best.classes]
         if not self._specification.fixed:
-            last = max(best.classes + 1, ruling.classes)
+            last = max([best.classes + 1, *(each.classes for each in judged)])
             numbers = list(range(1, min(last, self._respondents) + 1))
         flawed = {(each.covariance, each.classes): each for each in judged}
         keys = ((name, classes) for name in self.maxima for classes in numbers)
@@ -184,35 +214,22 @@ class CovarianceSearch:
         is_by_gains = best.classes == ruling.classes and not self._specification.fixed
         plausible = ruling.plausible if is_by_gains else (best.classes, best.classes)
         return CovarianceChoice(
-            best.covariance, best.classes, plausible, ruling.classes, candidates
+            best.covariance, best.classes, plausible, ruling.classes, ruling.misfit, candidates
         )
 
 
-def has_collapsed(maxima: Maxima, classes: int) -> bool:
-    """Whether one class's own variance lies at the floor, where the whole sample's does not."""
-    if COVARIANCES[maxima.objective.model.emissions.covariance].is_shared:
-        return False
-    return bool(np.any(_at_floor(maxima, classes) & ~_at_floor(maxima, 1)))
+def modal_classes(maxima: Maxima, classes: int) -> Integers:
+    """Return each row's most probable class, at the maximum with so many classes."""
+    objective, mode = maxima.objective, maxima[classes].local_modes[0]
+    with objective.evaluator(classes, Controls()) as evaluator:
+        modal = evaluator.responsibilities(mode.state(objective.rows)).argmax(axis=1)
+    return modal[objective.positions]
 
 
-def _at_floor(maxima: Maxima, classes: int) -> np.ndarray:
-    """Flag each normal item's variance, and any correlations, if at the floor in some class."""
-    emissions, floors = maxima.objective.model.emissions, maxima.objective.prior.constants
-    mode = maxima[classes].local_modes[0]
-    normal = [at for at, item in enumerate(emissions.items) if item.type == NORMAL_TYPE]
-    excess = np.exp(mode.parameters[emissions.item_offsets[normal] + EXCESS].min(axis=1))
-    flags = floors[normal] + excess < _NEAR_FLOOR * floors[normal]
-    if not emissions.correlated:
-        return flags
-    matrices = as_matrices(emissions.item_correlations(mode.natural_parameters.T))
-    least = np.linalg.eigvalsh(matrices).min()
-    return np.append(flags, least < _NEAR_FLOOR * floors[len(emissions.items)])
-
-
-def _are_alike(one: Integers, other: Integers, dataset: Dataset, classes: int) -> bool:
+def _are_alike(one: Integers, other: Integers, weights: Floats, classes: int) -> bool:
     """Whether two partitions' classes pair off, each pair sharing over half of either's members."""
     table = np.zeros((classes, classes))
-    np.add.at(table, (one, other), dataset.weights)
+    np.add.at(table, (one, other), weights)
     rows, columns = linear_sum_assignment(table, maximize=True)
     sizes = np.maximum(table.sum(axis=1)[rows], table.sum(axis=0)[columns])
     return bool(np.all(table[rows, columns] > sizes / 2))

@@ -37,7 +37,8 @@ class Normalised:
     parameters
         The number that the transformations have, beyond a location and a scale.
     gain
-        The rise in the items' own log likelihoods from the transformations, less those parameters.
+        The rise in the coarse items' own log likelihoods from their transformations. Those leave
+        some misfit in proportion to it, so the rule of gains counts it among the earlier ones.
     """
 
     dataset: Dataset
@@ -48,6 +49,11 @@ class Normalised:
 
     def __bool__(self) -> bool:
         return bool(self.shapes)
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether some scores were drawn, because values were tied at an end or within a scale."""
+        return bool(np.isnan(self.log_jacobian))
 
 
 def normalise(dataset: Dataset) -> Normalised:
@@ -87,7 +93,7 @@ def normalise(dataset: Dataset) -> Normalised:
         {shape: names for shape, names in shapes.items() if names},
         float(log_jacobian),
         SHAPE_PARAMETERS * len(shapes["skew"]),
-        sum(found.gain for found in scores.values()),
+        sum(found.gain for found in scores.values() if found.is_coarse),
     )
 
 

@@ -15,16 +15,18 @@ from bayeslcr.report.outputs import ReportStyle
 from bayeslcr.report.tables import MOST_ROWS, class_table, estimate_cells, interval_note
 from bayeslcr.report.wording import joined, left_out, number, series
 
-_MARKS = {"": "", "collapsed": "†", "unmatched": "‡"}
 _FLAWS = {
-    "collapsed": "† A class collapsed onto tied values, so this model was passed over.",
-    "unmatched": "‡ The classes were not those of the normalised items, so this was passed over.",
+    "collapsed": ("†", "a class collapsed onto tied values"),
+    "concentric": ("‡", "two classes differed in their spread, and hardly in their means"),
+    "unmatched": ("§", "its classes followed the shapes of single items"),
+    "tied": ("¶", "variances by class could follow tied values, and shared ones would do"),
 }
+_MARKS = {"": ""} | {flaw: mark for flaw, (mark, _) in _FLAWS.items()}
 _REMEDIES = {
-    "skew": "transform {}, as by a logarithm",
-    "floor or ceiling": "give {} the type censored",
-    "ties": "give {} the type ordinal",
-    "overdispersion": "give {} the type negative_binomial",
+    "skew": "a transformation, such as a logarithm, for skew",
+    "floor or ceiling": "the type censored for a floor or ceiling",
+    "ties": "the type ordinal for a scale with few values",
+    "overdispersion": "the type negative_binomial for overdispersion",
 }
 
 
@@ -35,12 +37,22 @@ def covariance_finding(posterior: Posterior, shown: Shown) -> str:
     if not (choice and choice.shapes):
         return verdict
     remedies = (
-        _REMEDIES[shape].format(series(map(shown, names)) if len(names) < 4 else "such items")
+        f"{_REMEDIES[shape]} ({_named(posterior, names, shown)})"
         for shape, names in choice.shapes.items()
     )
     return joined(
-        verdict, f"To model the shapes themselves with types= (--types), {', or '.join(remedies)}."
+        verdict,
+        f"The estimates do not allow for the items' shapes. For that, use {series(remedies)}.",
+        "Only normal items are correlated within classes, so give other types trait=True (--trait)."
+        * bool(posterior.codebook.correlated and choice.shapes.keys() - {"skew"}),
     )
+
+
+def _named(posterior: Posterior, names: list[str], shown: Shown) -> str:
+    """Name up to three items, or else count them."""
+    if len(names) == len(posterior.codebook.items) > 1:
+        return "every item"
+    return series(map(shown, names)) if len(names) < 4 else f"{len(names)} items"
 
 
 def covariance_methods(posterior: Posterior) -> list[str]:
@@ -92,7 +104,11 @@ def structure_table(posterior: Posterior, _: ReportStyle) -> Iterator[TableBlock
     note = joined(
         "These are maximum-likelihood fits to the answers alone.",
         *(f"“{name.capitalize()}” is {COVARIANCES[name].description}." for name in names),
-        *(meaning for flaw, meaning in _FLAWS.items() if (table["flaw"] == flaw).any()),
+        *(
+            f"{mark} Passed over, as {reason}."
+            for flaw, (mark, reason) in _FLAWS.items()
+            if (table["flaw"] == flaw).any()
+        ),
         "Bold marks the model that is reported. BIC chooses the structure, and not the number.",
     )
     head = ["Classes", *map(str.capitalize, names)]

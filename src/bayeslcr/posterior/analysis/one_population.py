@@ -32,12 +32,19 @@ def against_one_population(posterior: Posterior) -> Continuum:
     choice = posterior.choice.covariances if posterior.choice else None
     was_chosen = choice is not None and posterior.specification.chosen is not None
     classes = 1 if posterior.lacks_evidence else len(posterior.classes)
-    if classes == 1 and was_chosen and choice and choice.by_gains > 1:
+    if classes == 1 and was_chosen and choice and choice.stop == "concentric":
+        return Continuum(
+            "continuum",
+            np.nan,
+            f"There is no sign of types, only of {_ONE_POPULATION}, with some respondents more "
+            "extreme than others in every direction.",
+        )
+    if classes == 1 and was_chosen and choice and (choice.stop or choice.misfit):
         return Continuum(
             "unclear",
             np.nan,
             f"The data can't tell types from a continuum: they depart from {_ONE_POPULATION}, but "
-            "not by classes that normal items can describe.",
+            "too little, or not by classes that normal items can describe.",
         )
     if classes == 1 and posterior.specification.classes == 1:
         return Continuum(None, np.nan, "One class was asked for, so no types were looked for.")
@@ -77,7 +84,7 @@ def against_one_population(posterior: Posterior) -> Continuum:
 def _gain_clearly(posterior: Posterior) -> bool:
     """Whether the fit's classes gain over two standard errors on one class, once normalised."""
     dataset = normalise(answers_only(posterior.dataset)).dataset
-    maxima = answer_maxima(dataset, posterior.specification, None)
+    maxima = answer_maxima(dataset, posterior.specification, None, is_brief=True)
     gain = gain_between(maxima.objective, maxima[1], maxima[len(posterior.classes)])
     return gain.value > CLEAR * gain.error
 

@@ -125,7 +125,8 @@ class Maxima:
         elif classes > 1:
             given = starts.splits(rng, rows, self[classes - 1].local_modes[:_SPLIT])
         local_modes = multistart.find_modes(rng, classes, given, _EFFORT)
-        near = [mode for mode in local_modes[:_REFINED] if mode.score > local_modes[0].score - 1]
+        refined = 1 if multistart.whole.is_brief else _REFINED
+        near = [mode for mode in local_modes[:refined] if mode.score > local_modes[0].score - 1]
         maxima = run_all(
             refined_maximum, [(multistart.whole, mode) for mode in near], multistart.executor
         )

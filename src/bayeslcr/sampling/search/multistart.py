@@ -70,8 +70,9 @@ class MultiStart:
         if classes == 1:
             return self._maximise(self.whole, at_random(rng, rows, 1, 2), screened=False)
         most = 2 * max(count, classes)
+        rounds, count = (1, _FEWEST_STARTS) if self.whole.is_brief else (_ROUNDS, count)
         found = self._maximise(self.sample, starts[:most], screened=len(starts) > count)
-        for _ in range(_ROUNDS):
+        for _ in range(rounds):
             fresh = at_random(rng, rows, classes, count)
             for some in (fresh[:_UNANIMOUS], fresh[_UNANIMOUS:]):
                 reached = self._maximise(self.sample, some, screened=True)
@@ -123,7 +124,7 @@ def maximise_from(
                 )
             )
             candidates = candidates[: (len(candidates) + 1) // 2]
-        tolerance = max(1e-4, 2e-7 * objective.rows.weights.sum())
+        tolerance = max(0.02 if objective.is_brief else 1e-4, 2e-7 * objective.rows.weights.sum())
         reached = []
         for state, hits in candidates:
             value = evaluator.run_em(state, _MOST_CYCLES, tolerance, single_precision=True)

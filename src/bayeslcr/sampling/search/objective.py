@@ -68,6 +68,9 @@ class Objective:
     # Each of the data set's rows' position among ``rows``; empty for a subsample.
     positions: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
     flat: bool = False  # whether the prior is negligible, which leaves the likelihood
+    # Whether it is searched from few starts, to a loose tolerance. Such maxima are good enough for
+    # gains, whose standard errors are several units, but not to be reported.
+    is_brief: bool = False
 
     def likelihood(self) -> "Objective":
         """The same rows with every item included, under a prior too weak to move a maximum."""

@@ -115,6 +115,7 @@ def answer_maxima(
     specification: Specification,
     executor: Executor | None,
     objective: Objective | None = None,
+    is_brief: bool = False,
 ) -> Maxima:
     """Prepare to maximise the likelihood of data with `answers_only`, or of their ``objective``.
 
@@ -126,7 +127,8 @@ def answer_maxima(
         plain = with_dependence(dataset, replace(codebook.dependence, trait=False))
         plain = plain.with_covariance(UNCONSTRAINED_INDEPENDENCE)
         baseline = Maxima(objective_of(plain, one_class), executor)
-    return Maxima(objective or objective_of(dataset, one_class), executor, None, baseline)
+    objective = replace(objective or objective_of(dataset, one_class), is_brief=is_brief)
+    return Maxima(objective, executor, None, baseline)
 
 
 def without_predictors(dataset: Dataset) -> Dataset:
