@@ -22,6 +22,7 @@ nav:
       - input.md
       - classes.md
       - dependence.md
+      - profiles.md
       - diagnostic-tests.md
       - surveys.md
       - results.md

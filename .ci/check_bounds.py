@@ -36,6 +36,8 @@ wider = {"y7": "censored", "y10": "negative_binomial"}
 for options in ({}, {"trait": True, "direct": "group"}):
     piled = mixed.assign(y7=mixed["y7"].clip(2, 6))
     bayeslcr.fit(piled, list(wider), types=wider, classes=2, **options, **SHORT)
+for covariance in ("equal", "shared", "full"):
+    bayeslcr.fit(mixed, "y*", types=mixed.attrs["types"], classes=2, covariance=covariance, **SHORT)
 
 # A move is compiled, or loaded, only when a chain is about to run it.
 if unreached := [name for name, move in PLAN.items() if not move.routine.overloads]:

@@ -36,7 +36,7 @@ def parser(description, cases, seeds=3):
     parser.add_argument(
         "--python", help="the Python of the peers' environment; see peers/README.md"
     )
-    parser.add_argument("--rscript", help="the Rscript of an R that has poLCA")
+    parser.add_argument("--rscript", help="the Rscript of an R that has poLCA and mclust")
     parser.add_argument("--seeds", type=int, default=seeds)
     return parser
 

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from pkgutil import resolve_name
 
 import cases
 import numpy as np
@@ -61,8 +62,8 @@ def scores(rows, kind):
 
 def measure(maker, arguments, settings, partition=False):
     """Print one fit's figures as JSON. Memory is in GB, from kB on Linux."""
-    data = globals()[maker](*arguments)
-    fit, cpu, wall = cases.timed_fit(data, "y*", "x*", **settings)
+    data = resolve_name(maker if "." in maker else f"scale.{maker}")(*arguments)
+    fit, cpu, wall = cases.timed_fit(data, "y*", **{"predictors": "x*"} | settings)
     found = {"wall": wall, "cpu": cpu, "classes": len(fit.classes)}
     if partition:
         started = time.perf_counter()
