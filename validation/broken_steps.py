@@ -232,6 +232,20 @@ FAULTS = {
         CONTRACT,
         "censored and (enumeration or recovers)",
     ),
+    "The correlations' prior has the wrong power": (
+        "families/correlations.py",
+        "return (_item_count(block) - earlier) / 2",
+        "return (_item_count(block) - earlier) / 2 + 1.0",
+        "families/test_covariance.py",
+        "full and enumeration",
+    ),
+    "The copula mistakes a missing value's variance": (
+        "kernels/likelihood/copula.py",
+        "out[at + lane] -= buffers.log_determinants[k, pattern] / 2",
+        "out[at + lane] += buffers.log_determinants[k, pattern]",
+        "families/test_covariance.py",
+        "summed_out",
+    ),
     "A normal item's evidence ignores the floor on its variance": (
         "families/normal.py",
         " + log_gamma_below(shape, rate / floor)",

@@ -1,8 +1,8 @@
-"""Simulation-based calibration of each covariance structure, with item selection and missing values.
+"""Simulation-based calibration of each covariance structure, with selection and missing values.
 
 Run ``python validation/covariance_calibration.py``. The prior is written here from docs/model.md,
-and is fixed from pilot values as in family_calibration.py. The control counts each respondent twice.
-The exit status is 1 if a right sampler fails or a control passes.
+and is fixed from pilot values as in family_calibration.py. The control counts each respondent
+twice. The exit status is 1 if a right sampler fails or a control passes.
 """
 
 import sys
@@ -15,6 +15,7 @@ import pandas as pd
 from calibration import LEVEL, summary
 from family_calibration import DRAWS, MISSING, warmed_up, with_data
 from harness import options, show, spread, workers
+from prior import SHARE
 from scipy import special
 
 from bayeslcr.api.study import Study
@@ -87,7 +88,7 @@ def prior(rng, covariance, draws, floor):
     if covariance in ("shared", "full"):
         uniform = uniform_correlations(rng, draws * sets).reshape(draws, sets, -1)
         correlations[:] = (1 - floor) * uniform
-    return Mixture(rng.dirichlet([1] * CLASSES, draws), included, means, sds, correlations)
+    return Mixture(rng.dirichlet([SHARE] * CLASSES, draws), included, means, sds, correlations)
 
 
 @cache

@@ -1,7 +1,7 @@
 """How many profiles the defaults find in measured items, and when they call them types.
 
-Run ``python validation/profiles.py``. Each data set has 600 rows and five items, from one population
-or from three classes. The data come from NumPy, and not from the package.
+Run ``python validation/profiles.py``. Each data set has 600 rows and five items, from one
+population or from three classes. The data come from NumPy, and not from the package.
 """
 
 import numpy as np

@@ -75,7 +75,9 @@ def data():
     second = rng.random(800) < special.expit(x - 0.8)
     a, noise = rng.normal(size=(2, 800))
     b = np.where(second, -0.6, 0.6) * a + 0.8 * noise
-    frame = pd.DataFrame({"a": 10 + a + 4 * second, "b": 50 + 5 * b, "c": 20 + rng.normal(size=800)})
+    frame = pd.DataFrame(
+        {"a": 10 + a + 4 * second, "b": 50 + 5 * b, "c": 20 + rng.normal(size=800)}
+    )
     frame = frame.mask(rng.random(frame.shape) < 0.1)
     return frame.assign(
         d=np.where(rng.random(800) < 0.2 + 0.6 * second, "yes", "no"),

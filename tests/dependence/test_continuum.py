@@ -16,6 +16,7 @@ from bayeslcr.posterior.analysis.competing_models import CompetingModels
 
 LEVELS = ("continuum", "ordered")
 SHORT = {"draws": 50, "warmup": 50, "chains": 1, "select": "none"}
+INDEPENDENT = {"types": "normal", "covariance": "diagonal"}
 
 
 def made(design, rows, seed=1):
@@ -108,7 +109,7 @@ def test_measured_classes_that_cross_are_types():
     rng = np.random.default_rng(1)
     means = np.repeat([(0, 0, 0), (1.5, 1, 1), (3, 3, 1.5), (3, 1.5, 3)], 2, axis=1)
     classes = rng.choice(4, 1500, p=(0.45, 0.35, 0.1, 0.1))
-    found = verdict(study.frame(rng.normal(means[classes]).round(3)), 4, types="normal")
+    found = verdict(study.frame(rng.normal(means[classes]).round(3)), 4, **INDEPENDENT)
     assert found.finding == "types" and found.explained > 0.85
 
 
@@ -124,14 +125,20 @@ def test_a_repeated_question_does_not_make_a_scale_types():
 )
 def test_one_scale_of_any_shape_is_no_types(name):
     design, rows, options = study.STUDIES[name]
-    found = verdict(made(design, rows), 3, **options)
+    found = verdict(made(design, rows), 3, covariance="diagonal", **options)
     assert found.finding in LEVELS and found.explained > 0.9 and "ranks" not in found.verdict
+
+
+@pytest.mark.parametrize("name", ["skewed-trait", "floored-items"])
+def test_nor_is_it_with_correlated_items(name):
+    design, rows, options = study.STUDIES[name]
+    assert verdict(made(design, rows), 2, covariance="full", **options).finding != "types"
 
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_trait_may_be_skewed_either_way(sign):
     data = sign * made(partial(study.measured_scale, of_trait=np.exp), 1500)
-    found = verdict(data, 3, types="normal")
+    found = verdict(data, 3, **INDEPENDENT)
     assert found.finding in LEVELS and found.explained > 0.95
 
 
@@ -150,7 +157,7 @@ MEASURED = made(study.measured_scale, 300)
 
 @pytest.fixture(scope="module")
 def untransformed():
-    return verdict(MEASURED, 2, types="normal")
+    return verdict(MEASURED, 2, **INDEPENDENT)
 
 
 @settings(max_examples=3, deadline=None, derandomize=True)
@@ -162,7 +169,7 @@ def untransformed():
 def test_rising_transformations_of_measured_items_change_nothing(
     untransformed, powers, units, order
 ):
-    found = verdict(units * np.exp(MEASURED * powers)[order], 2, types="normal")
+    found = verdict(units * np.exp(MEASURED * powers)[order], 2, **INDEPENDENT)
     assert found.finding == untransformed.finding
     assert found.explained == pytest.approx(untransformed.explained, abs=0.002)
 

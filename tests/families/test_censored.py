@@ -107,7 +107,7 @@ def test_shares_at_a_limit_are_averaged_over_direct_effects():
 
 def test_normal_items_with_a_floor_are_offered_the_type(tmp_path):
     data = scores()
-    found = quick_fit(data, "q*", types="normal", classes=2)
+    found = quick_fit(data, "q*", types="normal", covariance="diagonal", classes=2)
     (caution,) = measured_cautions(screened(found.posterior))
     assert "--types normal" in caution and "--types q2=censored" in caution
     scores(whole=False).add_suffix("_score").to_csv(tmp_path / "scores.csv", index=False)

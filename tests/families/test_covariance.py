@@ -3,6 +3,7 @@
 The oracle is validation/covariance_calibration.py.
 """
 
+import itertools
 import json
 from dataclasses import replace
 
@@ -46,36 +47,57 @@ def test_gradient(covariance):
     assert np.abs(frame.evaluate(np.zeros(frame.size))[1] - differences).max() > 1e-3
 
 
-def events(mixture, values):
-    """(event, draw) probabilities that no order of the classes changes."""
-    membership = special.softmax(mixture.log_joint(values), axis=1)
-    first, second = np.triu_indices(len(values), 1)
+def events(mixture, membership):
+    """(event, draw) probabilities, given (draw, class, row) ones. The order of classes is free."""
+    first, second = np.triu_indices(membership.shape[-1], 1)
     together = np.sum(membership[..., first] * membership[..., second], axis=1)
-    by_class = [mixture.sds < 5, mixture.means < 25, mixture.correlations < 0]
-    by_class.append(np.abs(mixture.correlations) < 0.4)
-    averages = [np.einsum("dk,dkj->dj", mixture.shares, flags) for flags in by_class]
-    return np.hstack([mixture.included, together, *averages]).T
+    by_class = [mixture.sds < 4, mixture.correlations < 0, np.abs(mixture.correlations) < 0.4]
+    of_first_row = [np.einsum("dk,dkj->dj", membership[..., 0], flags) for flags in by_class]
+    return np.hstack([mixture.included, together, *of_first_row]).T
+
+
+def enumerated(prior, values):
+    """The posterior of the `events`, and its error, over every labelling and the prior's draws.
+
+    The shares and the means are integrated out, which leaves the values jointly normal.
+    """
+    rows, items = np.nonzero(~np.isnan(values))
+    gaps = values[rows, items] - np.nanmean(study.PILOT, axis=0)[items]
+    covariances, totals, sums = prior.covariances, 0.0, 0.0
+    for others in itertools.product([0, 1], repeat=len(values) - 1):
+        labels = np.array([0, *others])
+        classes = labels[rows]
+        has_one_mean = (classes[:, None] == classes) | ~prior.included[:, items, None]
+        matrix = covariances[:, classes[:, None], items[:, None], items]
+        matrix *= (rows[:, None] == rows) + has_one_mean * (items[:, None] == items) / 0.05
+        form = np.linalg.solve(matrix, gaps) @ gaps
+        weights = np.exp(-(form + np.linalg.slogdet(matrix)[1]) / 2)
+        weights *= special.gamma(study.SHARE + np.bincount(labels, minlength=2)).prod()
+        membership = np.broadcast_to(np.eye(2)[:, labels], (len(weights), 2, len(labels)))
+        totals, sums = totals + weights, sums + weights * events(prior, membership)
+    wanted = sums.sum(axis=1) / totals.sum()
+    return wanted, np.linalg.norm(sums - wanted[:, None] * totals, axis=1) / totals.sum()
 
 
 @constrained
-def test_a_tiny_posterior_matches_importance_sampling(covariance):
-    """Four rows, with missing values and item selection, against weighted draws of the prior."""
+def test_a_tiny_posterior_matches_enumeration(covariance):
+    """It has four rows, missing values and item selection."""
     values = np.array([[18, 20, 27], [21, np.nan, 24], [30, 29, np.nan], [33, 31, 21.0]])
     pilot = study.pilot_problem(covariance)
-    prior = study.prior(np.random.default_rng(0), covariance, 250_000, study.floor_of(pilot))
-    weights = special.softmax(special.logsumexp(prior.log_joint(values), axis=1).sum(axis=1))
-    kept = np.flatnonzero(weights > 1e-8)
-    found = events(study.Mixture(*(array[kept] for array in prior)), values)
-    wanted = found @ weights[kept]
-    oracle_error = np.sqrt((found - wanted[:, None]) ** 2 @ weights[kept] ** 2)
+    prior = study.prior(np.random.default_rng(0), covariance, 40_000, study.floor_of(pilot))
+    wanted, oracle_error = enumerated(prior, values)
+
+    def sampled_events(draws):
+        mixture = study.Mixture.fitted(draws)
+        return events(mixture, special.softmax(mixture.log_joint(values), axis=1))
 
     def discrepancy(problem):
         chains = (warmed_up(problem, np.random.default_rng(seed)) for seed in range(2))
         runs = (run_sweeps(problem, chain, 4000, 4, Controls()).draws for chain in chains)
-        series = np.stack([events(study.Mixture.fitted(draws), values) for draws in runs], axis=1)
+        series = np.stack(list(map(sampled_events, runs)), axis=1)
         errors = np.hypot(mean_error(series), oracle_error)
         assert errors.max() < 2 * COARSEST, "the estimates are too coarse to test"
-        return np.max(np.abs(series.mean(axis=(1, 2)) - wanted) / (BOUND * errors + 1e-3))
+        return np.max(np.abs(series.mean(axis=(1, 2)) - wanted) / (BOUND * errors + 1e-6))
 
     problem = with_data(pilot, values)
     assert discrepancy(problem) < 1
@@ -103,22 +125,28 @@ def maximum(data, covariance):
 
 @pytest.mark.parametrize(
     ("name", "covariance"),
-    [*(("lpa_diabetes.csv", each) for each in MCLUST), ("lpa_pisa.csv", "equal"), ("lpa_pisa.csv", "shared")],
-)  # fmt: skip
+    [("diabetes", each) for each in MCLUST] + [("pisa", "equal"), ("pisa", "shared")],
+)
 def test_the_maximum_is_mclusts(shared, name, covariance):
-    data, models = reference(shared, name)
+    data, models = reference(shared, f"lpa_{name}.csv")
     found, wanted = maximum(data, covariance), models[MCLUST[covariance]]
     assert found.log_likelihood == pytest.approx(wanted["loglik"], abs=0.05)
     assert found.parameters == wanted["n_parameters"]
 
 
-def test_without_the_floor_the_collapsed_maximum_is_mclusts(shared, monkeypatch):
+def test_the_collapsed_maximum_is_mclusts_without_the_floor(shared, monkeypatch):
     """One of its classes closes in on the answer "agree", which a fifth of the pupils share."""
     data, models = reference(shared, "lpa_pisa.csv")
     wanted = models["VVI"]["loglik"]
     assert maximum(data, "diagonal").log_likelihood < wanted - 10
-    monkeypatch.setattr(normal, "relative_floor", lambda values, counts: 0.1)
+    monkeypatch.setattr(normal, "relative_floor", lambda values, counts: 0.13)
     assert maximum(data, "diagonal").log_likelihood == pytest.approx(wanted, abs=0.05)
+
+
+def test_the_floor_bounds_the_likelihood_of_full_covariances(shared):
+    """Without one, scikit-learn's class closes in on tied values and ends at +1,162."""
+    data, models = reference(shared, "lpa_pisa.csv")
+    assert models["VVV"]["loglik"] < maximum(data, "full").log_likelihood < -20_000
 
 
 def test_missing_values_are_summed_out():

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from exactness import BOUND, weighted
-from family_calibration import warmed_up
+from family_calibration import small_study, warmed_up
 from scipy import special
 
 from bayeslcr import Priors
-from bayeslcr.api.study import Study
 from bayeslcr.model.observations import Observations
 from bayeslcr.posterior.convergence.rhat_ess import mean_error
 from bayeslcr.sampling.chain import run_sweeps
@@ -54,7 +53,7 @@ def test_each_family_under_any_weights(kind):
     log_weights = special.logsumexp(joint, axis=1) @ POWERS
 
     options = {"classes": 2, "warmup": 100, "priors": Priors(answer_concentration=1)}
-    study = Study.of(frame, "q*", types=kind, **options)
+    study = small_study(frame, types=kind, **options)
     problem = build_problem(weighted(study.dataset, POWERS), study.specification)
     assert discrepancy(problem, flags, log_weights, sweeps=20_000) < 1
     assert discrepancy(problem, flags, log_weights, 0.7) > 1

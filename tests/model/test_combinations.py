@@ -28,7 +28,11 @@ OPTIONS = {
     Feature.SELECTION_WITH_BASELINE: PAPER,
     Feature.NON_CATEGORICAL_ITEM: {"types": "ordinal"},
     Feature.MEASURED_ITEM: MEASURED,
-    Feature.CORRELATED: {"items": "x1,height", "types": "normal", "covariance": "full"},
+    Feature.CORRELATED: {
+        "items": "y*,t?,x2,height",
+        "types": {"x2,height": "normal"},
+        "covariance": "full",
+    },
     Feature.TRAIT: {"trait": True},
     Feature.PAIRS: {"pairs": "t1:t2"},
     Feature.DIRECT: {"direct": "group"},
@@ -46,7 +50,7 @@ OPTIONS = {
 @pytest.mark.parametrize("conflict", CONFLICTS, ids=lambda conflict: conflict.reason[:50])
 def test_each_conflict_is_refused_with_its_reason(conflict):
     for one, other in product(conflict.these, conflict.those):
-        options = {"items": "y*"} | OPTIONS[one] | OPTIONS[other]
+        options = {"items": "y*,t?"} | OPTIONS[one] | OPTIONS[other]
         function = bayeslcr.compare if "bootstrap" in options else bayeslcr.fit
         with pytest.raises(bayeslcr.InputError, match="cannot be used with") as refused:
             function(DATA, **options)

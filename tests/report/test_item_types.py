@@ -219,11 +219,13 @@ def test_misfit_reaches_the_findings_with_its_remedy(tmp_path):
     )
     types = TYPES | {"cost,weight": "normal"}
     real = {"cost": ["(extreme)"]}
-    fit = quick(data, [*ITEMS, "cost", "weight"], types=types, real=real, classes=2, draws=100)
+    options = {"types": types, "real": real, "covariance": "diagonal"}
+    fit = quick(data, [*ITEMS, "cost", "weight"], classes=2, draws=100, **options)
     flagged = fit.checks.items["flagged"]
     assert set(flagged.index[flagged]) == {"cost", "pain"}
     assert fit.checks.pairs.index[0] == ("bmi", "weight") and fit.checks.pairs["flagged"].iloc[0]
     findings = page_of(fit, tmp_path).text.split("The classes at a glance")[0]
+    assert "--covariance shared" in findings
     assert "(cost). If such an item is skewed" in findings
     assert "--types mood=ordinal" in findings and "--types pain=categorical" in findings
 
@@ -243,7 +245,7 @@ def test_an_sd_at_its_floor_is_named(tmp_path):
 
 
 @cache
-def marked():
+def marked(covariance="diagonal"):
     """One has a wild income, only two of the ill have a score, and a class of two is far away."""
     rng = np.random.default_rng(3)
     data = people().assign(
@@ -260,6 +262,7 @@ def marked():
         "types": TYPES | {"income,score,z*": "normal"},
         "real": {"income": [STRAY], "z*": ["(extreme)"], "visits": [613]},
         "missing": {"pay": [CODE]},
+        "covariance": covariance,
     }
     return data, quick(data, [*ITEMS, "income", "score", "z*"], classes=3, draws=60, **options)
 
@@ -288,9 +291,17 @@ def test_nothing_shared_rests_on_a_few_values(tmp_path):
     assert np.allclose(predicted, expected, atol=0.01)
 
 
+def test_nor_does_a_shared_correlation(tmp_path):
+    fit = marked("shared")[1]
+    assert fit.correlations["mean"].notna().all()
+    for view in (shared_view(fit), without_rows(fit, tmp_path)):
+        blank = view.correlations["mean"].isna()
+        assert blank["bmi", "income"].all() and not blank["bmi", "pay"].all()
+
+
 def test_the_comparison_finds_the_third_scenarios_classes():
     frame = bayeslcr.simulate(3, 400, missing=0.05)
     options = {"types": frame.attrs["types"], "draws": 100, "warmup": 50, "chains": 2}
-    table = bayeslcr.compare(frame, "y*", [2, 3], progress=False, **options)
+    table = bayeslcr.compare(frame, "y*", [2, 3], covariance="diagonal", progress=False, **options)
     assert table["loo"].idxmax() == 3 and table["recommended"][3]
-    assert "needs every item to be categorical" in table.attrs["verdict"]
+    assert "chosen by what each class adds" in table.attrs["verdict"]

@@ -254,7 +254,7 @@ def _score(
         "smallest_class": fit.posterior.draws.shares.mean(axis=0).min(),
         "converged": fit.diagnostics.converged,
         "respondents": size,
-        "collapsed": has_collapsed(search.model, number),
+        "collapsed": has_collapsed(search.answers, number),
     }
     return row, score
 

@@ -84,8 +84,8 @@ class CovarianceChoice:
             return f"a further class differed in its spread, and hardly in its means{allowed}"
         if self.stop:
             return (
-                f"a further class only followed the shape of single items;{allowed}, the gains gave "
-                f"{self.by_gains} classes, which this model does not reproduce"
+                f"the gains gave {self.by_gains} classes{allowed}, and this model does not "
+                "reproduce so many"
             )
         return allowed and f"a further class added too little to the fit{allowed}"
 
@@ -106,5 +106,6 @@ def covariance_table(
     verdict = f"In this model the normal items {structure} (“{covariance}”){chosen}."
     if normal > MAX_CORRELATED:
         verdict += f" Over {MAX_CORRELATED} cannot be correlated, so there may be too many classes."
-    table.attrs["verdict"] = verdict if normal > (classes == 1) else ""
+    is_of_note = codebook.correlated or (chosen and normal > (classes == 1))
+    table.attrs["verdict"] = verdict if is_of_note else ""
     return table

@@ -270,7 +270,7 @@ def dependence_methods(posterior: Posterior) -> list[str]:
 def continuum_methods(analysis: Analysis) -> list[str]:
     if analysis.continuum.finding is None:
         return []
-    if one_population.is_applicable(analysis):
+    if one_population.has_decided(analysis, analysis.continuum):
         return [
             "To tell types from a continuum, we compared the classes with one population of "
             "correlated items. Classes whose profiles crossed were not taken as levels of a scale."

@@ -21,9 +21,9 @@ import numpy as np
 from bayeslcr.class_count.rule import CLEAR
 from bayeslcr.data.dependence_matching import FEWEST_ORDERED
 from bayeslcr.data.text import counted
-from bayeslcr.posterior.analysis import one_population
 from bayeslcr.posterior.analysis.competing_models import CompetingModels
 from bayeslcr.posterior.analysis.crossing import differ_without_order
+from bayeslcr.posterior.analysis.one_population import against_one_population, is_applicable
 from bayeslcr.posterior.attachments import Continuum
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.sampling.search.maxima import Gain
@@ -54,8 +54,8 @@ def continuum(posterior: Posterior) -> Continuum:
         return posterior.attachments.continuum or Continuum(
             None, np.nan, "Without its rows, this fit cannot be compared with one scale."
         )
-    if one_population.is_applicable(posterior):
-        return one_population.against_one_population(posterior)
+    if is_applicable(posterior) and (found := against_one_population(posterior)):
+        return found
     unordered = sum(not item.has_order for item in posterior.codebook.items)
     if len(posterior.codebook.items) - unordered < FEWEST_ORDERED:
         return Continuum(

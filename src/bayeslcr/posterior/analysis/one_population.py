@@ -2,7 +2,8 @@
 
 Such a model with one class is already a continuum, of as many dimensions as the items need. So
 classes are distinct only if they clearly gain on that one, with the items normalised so that skew,
-floors and ties can't give the gain: see ``class_count/normalising.py``.
+floors and ties can't give the gain: see ``class_count/normalising.py``. Classes in one order could
+still be the bands of a skewed trait, so they are left to the general test in ``continuum.py``.
 """
 
 from itertools import combinations
@@ -28,7 +29,8 @@ def is_applicable(posterior: Posterior) -> bool:
     return len(codebook.correlated) >= (1 if has_none else len(codebook.items))
 
 
-def against_one_population(posterior: Posterior) -> Continuum:
+def against_one_population(posterior: Posterior) -> Continuum | None:
+    """Give the verdict, or None for classes that gain clearly and whose means are in one order."""
     choice = posterior.choice.covariances if posterior.choice else None
     was_chosen = choice is not None and posterior.specification.chosen is not None
     classes = 1 if posterior.lacks_evidence else len(posterior.classes)
@@ -56,13 +58,13 @@ def against_one_population(posterior: Posterior) -> Continuum:
             "classes do, given any skew, floor or ceiling of single items.",
         )
     above = _above(posterior)
-    better = f"they account for the data clearly better than {_ONE_POPULATION}"
     if (above & above.T).any():
         return Continuum(
             "types",
             np.nan,
-            f"The classes look like different kinds: {better}, and some profiles cross, with a "
-            "class higher on some items and lower on others.",
+            "The classes look like different kinds: they account for the data clearly better than "
+            f"{_ONE_POPULATION}, and some profiles cross, with a class higher on some items and "
+            "lower on others.",
         )
     if not all(above[k, h] or above[h, k] for k, h in combinations(range(classes), 2)):
         return Continuum(
@@ -71,14 +73,7 @@ def against_one_population(posterior: Posterior) -> Continuum:
             "The data can't tell types from a continuum: some classes differ in their spread or "
             "their correlations, and hardly in their means.",
         )
-    if classes == 2:
-        return Continuum("types", np.nan, f"The data point to two distinct groups: {better}.")
-    return Continuum(
-        "ordered",
-        np.nan,
-        f"The classes are steps along one scale: {better}, but no profiles cross. Read them as "
-        "levels, and not as different kinds of people.",
-    )
+    return None
 
 
 def _gain_clearly(posterior: Posterior) -> bool:
@@ -107,3 +102,8 @@ def _above(posterior: Posterior) -> np.ndarray:
     variances *= posterior.design_variance.design_effects(differences[:, clear])
     clear[clear.copy()] = mean[clear] > CRITICAL_Z * np.sqrt(variances)
     return clear.any(axis=2)
+
+
+def has_decided(posterior: Posterior, verdict: Continuum) -> bool:
+    """Whether a fit's verdict is from this test. The general one says what a trait explains."""
+    return bool(verdict.finding and is_applicable(posterior) and np.isnan(verdict.explained))

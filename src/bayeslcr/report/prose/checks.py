@@ -6,6 +6,7 @@ import pandas as pd
 
 from bayeslcr.data.text import counted
 from bayeslcr.posterior.analysis.analysis import Analysis
+from bayeslcr.posterior.analysis.one_population import has_decided
 from bayeslcr.posterior.convergence.diagnostics import rounded_up
 from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.report.blocks import Cell, Row, TableBlock
@@ -20,6 +21,15 @@ _CONTINUUM = {
     "continuum": "One continuous trait described the answers at least as well as distinct classes",
     "unclear": "The data could not distinguish distinct classes from one continuous trait",
 }
+_AGAINST_ONE_POPULATION = {
+    "types": "The classes fitted clearly better than one population with correlated items, and "
+    "their profiles crossed",
+    "continuum": "Classes with different means fitted no better than one population with "
+    "correlated items, given the items' shapes",
+    "unclear": "The data departed from one population with correlated items, but did not point "
+    "clearly to classes with different means",
+}
+_UNLIKE_IN_MEANS = "The classes may describe the shape of one population, and not distinct types."
 _NOT_TYPES = {
     "types": "We compared the classes with a single trait only, and several traits might describe "
     "the answers as well.",
@@ -185,6 +195,9 @@ def continuum(paper: Paper) -> Iterator[Passage]:
     finding = view.continuum.finding
     if finding is None:
         yield Part.CHECKS, f"The model could not be compared with one continuous trait{cited}."
+    elif has_decided(view, view.continuum):
+        yield Part.CHECKS, f"{_AGAINST_ONE_POPULATION[finding]}{cited}."
+        yield Part.LIMITATIONS, _UNLIKE_IN_MEANS * (has_classes(view) and finding != "types")
     elif has_classes(view):
         yield Part.CHECKS, f"{_CONTINUUM[finding]}{cited}."
         yield Part.LIMITATIONS, _NOT_TYPES[finding]

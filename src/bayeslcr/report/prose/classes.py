@@ -228,6 +228,14 @@ def _scores(paper: Paper) -> Iterator[str]:
 
 def covariances(paper: Paper) -> Iterator[Passage]:
     """The Methods give the structure, and the Results on the number say what the shapes did."""
+    yield Part.NUMBER, paper.pointer("structures", "the covariance structures that we compared")
+    choice = paper.view.choice.covariances if paper.view.choice else None
+    if choice and choice.shapes:
+        yield (
+            Part.LIMITATIONS,
+            f"The number of classes allowed for the items' {series(choice.shapes)}, but the "
+            "estimates did not.",
+        )
     yield (
         Part.CLASSES,
         joined(

@@ -29,7 +29,6 @@ def number_of_classes(paper: Paper) -> Iterator[Passage]:
     specification, count = view.specification, len(view.classes)
     if paper.labels("comparison"):
         yield Part.NUMBER, _compared(paper, criteria(view)[0])
-    yield Part.NUMBER, paper.pointer("structures", "the covariance structures that we compared")
     if view.lacks_evidence and specification.most_classes > 1:
         yield (
             Part.NUMBER,
