@@ -5,8 +5,11 @@ model at the first start that reaches its maximum. No user could stop so soon. I
 that our floor on the variances holds back, as its own is then unbounded.
 """
 
+from itertools import product
+
 import cases
 import numpy as np
+import pandas as pd
 import scale
 
 from bayeslcr.api.study import Study
@@ -14,6 +17,7 @@ from bayeslcr.class_count.covariance_search import CovarianceSearch
 from bayeslcr.data.covariance import COVARIANCES
 
 ITEMS = ["broad_interest", "enjoyment", "instrumental_mot", "self_efficacy"]
+ROWS = 5358
 
 
 def path(options):
@@ -40,20 +44,26 @@ def mclust(options):
             print(cases.peer(options.rscript, "run_mclust.R", path(options), **arguments))
 
 
-def resampled(csv, times):
-    """The rows so many times, with a little noise, so that no copy is collapsed with another."""
-    data = cases.read(csv)[ITEMS].sample(frac=times, replace=times > 1, random_state=0)
-    noise = np.random.default_rng(0).normal(0, 0.1, data.shape)
-    return (data + noise).add_prefix("y_").reset_index(drop=True)
+def resampled(rows, csv):
+    """The pupils, drawn with replacement."""
+    drawn = cases.read(csv)[ITEMS].sample(rows, replace=True, random_state=0)
+    return drawn.add_prefix("y_").reset_index(drop=True)
+
+
+def correlated(rows, _):
+    """Three classes on four items, with a correlation of 0.5 within them and no ties."""
+    rng = np.random.default_rng(0)
+    means = np.array([[0, 0, 0, 0], [2, 2, 0, 0], [0, 2, 2, 3]])[rng.integers(3, size=rows)]
+    errors = rng.multivariate_normal(np.zeros(4), 0.5 + 0.5 * np.eye(4), rows)
+    return pd.DataFrame(means + errors).add_prefix("y")
 
 
 def growth(options):
-    """The scales as they are have few distinct rows, so both sizes have noise added."""
-    for times in (1, 10):
-        arguments = "profiles.resampled", [str(path(options)), times]
-        settings = {"types": "normal", "predictors": None}
+    settings = {"types": "normal", "predictors": None, "real": ["(extreme)"]}
+    for maker, rows in product(("resampled", "correlated"), (ROWS, 10 * ROWS)):
+        arguments = f"profiles.{maker}", [rows, str(path(options))]
         found = [scale.measured(*arguments, settings | {"seed": s}) for s in scale.seeds(options)]
-        scale.show(f"{times} times the rows", found)
+        scale.show(f"{maker}, {rows:,} rows", found)
 
 
 CASES = {"mclust": mclust, "growth": growth}

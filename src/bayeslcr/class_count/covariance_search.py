@@ -103,7 +103,8 @@ class CovarianceSearch:
             choice = self._reproducing(source, best, ruling, normalised)
         stop: Flaw = "collapsed" if best.classes < ruling.classes else ""
         if choice.classes < best.classes:
-            stop = "concentric" if choice.classes > merged.max() else "unmatched"
+            is_merged = source is self or choice.classes > merged.max()
+            stop = "concentric" if is_merged else "unmatched"
         return replace(choice, stop=stop, shapes=normalised.shapes if normalised else {})
 
     def _deciding(self) -> tuple["CovarianceSearch", Candidate, Ruling, Normalised | None]:
@@ -176,8 +177,10 @@ class CovarianceSearch:
         if shared and classes > 1 and normalised and normalised.has_ties:
             judged |= {each: "tied" for each in matching if each not in shared}
             matching = shared
+        chosen = self._least(matching or self._with(classes))
+        judged.pop(chosen, None)
         flawed = [replace(each, flaw=each.flaw or flaw) for each, flaw in judged.items()]
-        return self._recorded(self._least(matching or self._with(classes)), ruling, flawed)
+        return self._recorded(chosen, ruling, flawed)
 
     def _with(self, classes: int) -> list[Candidate]:
         return [self.candidate(name, classes) for name in self.maxima]
