@@ -26,7 +26,7 @@ from bayeslcr.class_count.normalising import OVERDISPERSED, Normalised, normalis
 from bayeslcr.class_count.rule import Ruling, rule
 from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.data.limits import MAX_CORRELATED
+from bayeslcr.data.limits import MAX_CLASSES, MAX_CORRELATED
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.model.combinations import refusal
 from bayeslcr.model.model import structure_of
@@ -83,6 +83,7 @@ class CovarianceSearch:
         self._dataset = answers_only(dataset)
         self._specification, self._executor = specification, executor
         self._respondents = int(dataset.counts.sum())
+        self._most = min(specification.priors.max_classes, self._respondents)
         self.maxima: dict[str, Maxima] = {
             name: answer_maxima(
                 self._dataset.with_covariance(name), specification, executor, is_brief=is_brief
@@ -114,9 +115,9 @@ class CovarianceSearch:
         """
         normalised, found = normalise(self._dataset), None
         if not normalised.has_ties:
-            found, _ = self._brief(self._dataset).by_gains()
+            found, _ = self._brief(self._dataset, MAX_CLASSES).by_gains()
         if found is None or (normalised and found.classes > 1):
-            other = self._brief(normalised.dataset)
+            other = self._brief(normalised.dataset, found.classes + 1 if found else MAX_CLASSES)
             best, ruling = other.by_gains(normalised.gain)
             log_likelihood = best.log_likelihood + normalised.log_jacobian
             bic = self._bic(log_likelihood, best.parameters + normalised.parameters)
@@ -124,8 +125,11 @@ class CovarianceSearch:
                 return other, best, ruling, normalised
         return self, *self._ruled(found.covariance), None
 
-    def _brief(self, dataset: Dataset) -> "CovarianceSearch":
-        return CovarianceSearch(dataset, self._specification, self._executor, is_brief=True)
+    def _brief(self, dataset: Dataset, most: int) -> "CovarianceSearch":
+        """Prepare a brief search that goes to no more than the ``most`` classes."""
+        search = CovarianceSearch(dataset, self._specification, self._executor, is_brief=True)
+        search._most = min(search._most, most)
+        return search
 
     def by_gains(self, earlier: float = 0.0) -> tuple[Candidate, Ruling]:
         """Take steps 1 and 2, counting a further gain among the ``earlier`` ones."""
@@ -140,8 +144,7 @@ class CovarianceSearch:
             found = self.maxima[covariance].gain(classes)
             return replace(found, value=found.value + earlier * (classes == 1))
 
-        most = min(self._specification.priors.max_classes, self._respondents)
-        ruling = rule(gain, self._specification.min_gain, most)
+        ruling = rule(gain, self._specification.min_gain, self._most)
         classes = max(ruling.classes, self._fewest)
         while classes > self._fewest and self.candidate(covariance, classes).flaw:
             classes -= 1

@@ -16,6 +16,7 @@ from bayeslcr.sampling.threads import Controls, run_all
 _EFFORT = 5e6  # the random starts in a round, times the `likelihood_terms` of each
 _SPLIT = 2  # local maxima whose classes are split, to start the next number
 _REFINED = 4  # local maxima that are refined to a tight tolerance
+_WORTH_SEARCHING = 2.0  # a gain, in standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +118,21 @@ class Maxima:
         )
 
     def _maximise(self, classes: int) -> Maximum:
-        multistart = self._multistart
+        """Search briefly first, if the items are correlated, and go on only if the class gains.
+
+        A needless class of correlated items has a great many maxima, which differ by chance and
+        take EM hundreds of cycles each.
+        """
+        objective, multistart = self.objective, self._multistart
+        if classes > 1 and objective.model.emissions.correlated and not objective.is_brief:
+            brief = MultiStart.of(replace(objective, is_brief=True), multistart.executor)
+            found = self._search(brief, classes)
+            gain = gain_between(objective, self[classes - 1], found)
+            if gain.value < _WORTH_SEARCHING * gain.error:
+                return found
+        return self._search(multistart, classes)
+
+    def _search(self, multistart: MultiStart, classes: int) -> Maximum:
         rows, rng = multistart.whole.rows, multistart.stream(classes)
         given = []
         if self._guide:
