@@ -132,6 +132,14 @@ def test_the_outputs_of_measurements_alone_are_of_profiles(data, tmp_path):
         assert words in page
 
 
+def test_one_skewed_population_is_reported_and_saved(tmp_path):
+    found = quick_fit(
+        designs.simulated(designs.log_normal, 1, 1), "q*", types="normal", real="(extreme)"
+    )
+    summary = " ".join(reloaded(found, tmp_path / "fit.nc", rows=False).summary().split())
+    assert "no sign of types" in summary and "a logarithm, for skew (every item)" in summary
+
+
 def test_compare_has_each_structure_unless_one_is_given(data):
     options = {"types": "normal", "draws": 100, "chains": 2, "progress": False}
     with pytest.warns(bayeslcr.ConvergenceWarning):

@@ -81,7 +81,7 @@ class CovarianceChoice:
         if self.stop == "collapsed":
             return f"a further class collapsed onto tied values{allowed}"
         if self.stop == "concentric":
-            return f"a further class differed in its spread, and hardly in its means{allowed}"
+            return f"a further class differed in its spread but hardly in its means{allowed}"
         if self.stop:
             return (
                 f"the gains gave {self.by_gains} classes{allowed}, and this model does not "

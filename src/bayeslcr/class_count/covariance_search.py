@@ -98,13 +98,13 @@ class CovarianceSearch:
             return self._recorded(self._least(self._with(classes)), Ruling(classes, False, (0, 0)))
         source, best, ruling, normalised = self._deciding()
         merged = merge_concentric(source.maxima[best.covariance], best.classes)
-        if source is self and merged.max() + 1 == best.classes:
+        if source is self and len(set(merged)) == best.classes:
             choice = self._recorded(best, ruling)
         else:
             choice = self._reproducing(source, best, ruling, normalised)
         stop: Flaw = "collapsed" if best.classes < ruling.classes else ""
         if choice.classes < best.classes:
-            is_merged = source is self or choice.classes > merged.max()
+            is_merged = source is self or choice.classes >= len(set(merged))
             stop = "concentric" if is_merged else "unmatched"
         return replace(choice, stop=stop, shapes=normalised.shapes if normalised else {})
 
@@ -163,7 +163,7 @@ class CovarianceSearch:
         for components in range(best.classes, 0, -1):
             merged = merge_concentric(maxima, components)
             wanted = merged[modal_classes(maxima, components)]
-            classes, matching = max(merged.max() + 1, self._fewest), []
+            classes, matching = max(len(set(merged)), self._fewest), []
             if classes < components and source is self:
                 judged[self.candidate(best.covariance, components)] = "concentric"
             for candidate in self._with(classes):

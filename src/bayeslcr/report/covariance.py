@@ -122,7 +122,7 @@ def standardised_profiles(posterior: Posterior, style: ReportStyle) -> Iterator[
         return
     estimates = standardised(posterior, items[:MOST_ROWS]).values
     rows = [
-        [Cell(shown(item.name)), *estimate_cells(by_class, 1)]
+        [Cell(shown(item.name)), *estimate_cells(by_class, decimals=2)]
         for item, by_class in zip(items, estimates, strict=False)
     ]
     note = interval_note(posterior, "Class means in standard deviations from the overall mean")
@@ -141,7 +141,10 @@ def correlation_table(posterior: Posterior, style: ReportStyle) -> Iterator[Tabl
     elif not is_described(posterior):
         return
     rows = [
-        [Cell(f"{shown(item)} with {shown(other)}"), *estimate_cells(by_class, 1, signed=True)]
+        [
+            Cell(f"{shown(item)} with {shown(other)}"),
+            *estimate_cells(by_class, signed=True, decimals=2),
+        ]
         for (item, other), by_class in list(estimates.items())[:MOST_ROWS]
     ]
     note = joined(interval_note(posterior, "Posterior means"), "Bold intervals exclude zero.")

@@ -45,8 +45,8 @@ def inclusion_condition(posterior: Posterior, shown: Shown = str) -> str:
     dependence = posterior.codebook.dependence
     conditions = ["the trait"] * dependence.trait + ["any paired item"] * bool(dependence.pairs)
     conditions += [shown(dependence.direct)] if dependence.direct else []
-    if posterior.codebook.correlated:
-        return "An excluded item can still help to classify, through its correlations with others."
+    if posterior.codebook.correlated and (posterior.item_inclusion < 0.75).any():
+        return "An item with no difference can still help to classify, through its correlations."
     if not conditions:
         return ""
     text = f"The classes are compared on each item given {series(conditions)}"

@@ -206,7 +206,8 @@ def opening(analysis: Analysis) -> list[str]:
         if analysis.codebook.measured:
             what = "each item's distribution among all the respondents"
         sequel = f"With one class, the model only describes {what}."
-    return [count, sequel, scale_finding(analysis)]
+    headline, stop, reason = count.partition(". ")
+    return [headline + stop.strip(), reason, sequel, scale_finding(analysis)]
 
 
 def _headline(posterior: Posterior) -> str:

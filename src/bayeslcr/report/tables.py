@@ -26,13 +26,15 @@ def class_cells(posterior: Posterior) -> list[Cell]:
     return [Cell(name, colour=colour) for name, colour in zip(names, COLOURS, strict=False)]
 
 
-def estimate_cells(estimates: Floats, least: int = 2, signed: bool = False) -> list[Cell]:
-    """Format (class, [mean, lower, upper]) estimates, with the decimals that suit them all.
+def estimate_cells(
+    estimates: Floats, least: int = 2, signed: bool = False, decimals: int = 0
+) -> list[Cell]:
+    """Format (class, [mean, lower, upper]) estimates, by default with decimals that suit them all.
 
     ``least`` is as for `decimals_for`. If they are ``signed``, those whose printed interval
     excludes zero are bold.
     """
-    cells, decimals = [], decimals_for(estimates, least)
+    cells, decimals = [], decimals or decimals_for(estimates, least)
     for mean, lower, upper in estimates[:MOST_CLASSES]:
         is_clear = round(lower, decimals) > 0 or round(upper, decimals) < 0
         cells.append(Cell(*interval(mean, lower, upper, decimals), strong=signed and is_clear))

@@ -38,7 +38,7 @@ def _model(paper: Paper) -> list[str]:
     )
     common = " with one loading (Qu, Tan and Kutner 1996)" * dependence.has_common_loading
     terms = {
-        "the correlations of the normal items": codebook.correlated,
+        "correlations among the normal items": codebook.correlated,
         f"a continuous trait{common}": dependence.trait,
         "associations in specified pairs": dependence.pairs,
         f"direct effects of {paper.shown(str(dependence.direct))}": dependence.direct,
@@ -81,6 +81,11 @@ def _number(paper: Paper) -> list[str]:
             "As a rule, a class was added if its gain in penalised log-likelihood exceeded its "
             f"standard error and {100 * specification.min_gain:g}% of the earlier gains."
         )
+        if view.choice.covariances and view.choice.covariances.shapes:
+            sentences.append(
+                "The gains were of items transformed towards normality, as their shapes can pass "
+                "for classes (Bauer and Curran 2003)."
+            )
     elif not specification.fixed:
         prior = ", under a Dirichlet process prior" * (specification.classes == "dp")
         sentences.append(f"The number of classes was estimated with the other parameters{prior}.")
