@@ -13,7 +13,7 @@ import item_priors
 import numpy as np
 import pandas as pd
 from calibration import LEVEL, summary
-from family_calibration import DRAWS, MISSING, warmed_up, with_data
+from family_calibration import DRAWS, MISSING, with_data
 from harness import options, show, spread, workers
 from prior import SHARE
 from scipy import special
@@ -21,7 +21,12 @@ from scipy import special
 from bayeslcr.api.study import Study
 from bayeslcr.sampling.chain import run_sweeps
 from bayeslcr.sampling.problem import build_problem
+from bayeslcr.sampling.search.multistart import MultiStart
+from bayeslcr.sampling.search.objective import Objective
+from bayeslcr.sampling.search.solutions import Solutions
+from bayeslcr.sampling.search.starts import at_random
 from bayeslcr.sampling.threads import Controls
+from bayeslcr.sampling.warmup.stages import warm_up
 
 ITEMS, CLASSES = 3, 2
 STRUCTURES = ("equal", "diagonal", "shared", "full")
@@ -120,6 +125,17 @@ def quantities(mixture, values):
     return pd.DataFrame(found)
 
 
+def started_at_mode(problem, rng):
+    """Warm a chain up from the best mode, as a fit does.
+
+    From a random start, one chain in eight stays where shared correlations stand in for a class.
+    """
+    objective = Objective(problem.model, problem.rows, problem.prior, False, is_brief=True)
+    starts = at_random(rng, problem.rows, CLASSES, 16)
+    best = MultiStart.of(objective, None).find_modes(rng, CLASSES, starts, 0)[0]
+    return warm_up(problem, rng, Solutions(best, None, [], True), Controls()).chain
+
+
 def replicate(covariance, sweep, rows, thin, seed):
     """The truth's rank for each quantity, with ties broken at random, scaled to lie in (0, 1)."""
     rng, pilot = np.random.default_rng([seed, *covariance.encode()]), pilot_problem(covariance)
@@ -130,7 +146,7 @@ def replicate(covariance, sweep, rows, thin, seed):
     values[rng.random(values.shape) < MISSING] = np.nan
 
     problem = with_data(pilot, values, SWEEPS[sweep])
-    draws = run_sweeps(problem, warmed_up(problem, rng), DRAWS, thin, Controls()).draws
+    draws = run_sweeps(problem, started_at_mode(problem, rng), DRAWS, thin, Controls()).draws
     wanted = quantities(truth, values).iloc[0].round(5)
     table = quantities(Mixture.fitted(draws), values).round(5)
     below, tied = (table < wanted).sum(), (table == wanted).sum() + 1
