@@ -19,6 +19,7 @@ from bayeslcr.data.predictors.design import Design, Factor, Variable, build_desi
 from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.data.predictors.expression import columns_in, validated
 from bayeslcr.data.text import key, printable
+from bayeslcr.data.waves import Waves
 from bayeslcr.errors import InputError
 
 _NO_DISTRIBUTION = asdict(Distribution())
@@ -117,6 +118,8 @@ class Codebook:
         The structure of the normal items' covariance within classes: a key of `COVARIANCES`.
     tests
         In a study of diagnostic accuracy, the positive results and the populations.
+    waves
+        In a panel study, the waves and the predictors of the transitions between them.
     """
 
     items: tuple[Item, ...]
@@ -131,6 +134,7 @@ class Codebook:
     known: KnownClasses = field(default_factory=KnownClasses)
     covariance: str = UNCONSTRAINED_INDEPENDENCE
     tests: DiagnosticTests = field(default_factory=DiagnosticTests)
+    waves: Waves = field(default_factory=Waves)
 
     @property
     def coded(self) -> tuple[Item, ...]:
@@ -155,7 +159,7 @@ class Codebook:
     @property
     def samples_indicators(self) -> bool:
         """Whether a sampler can give each respondent a class, or must sum them all out."""
-        return self.is_locally_independent and not self.survey
+        return self.is_locally_independent and not (self.survey or self.waves)
 
     @property
     def look_ordinal(self) -> tuple[Item, ...]:

@@ -1,7 +1,7 @@
 """From a file or a frame to coded answers, predictors and exclusions."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -26,18 +26,23 @@ from bayeslcr.data.population.centred_totals import CentredTotals
 from bayeslcr.data.population.design import Units
 from bayeslcr.data.population.reading import read_design
 from bayeslcr.data.predictors.completions import Completions
-from bayeslcr.data.predictors.design import Variable, build_design
+from bayeslcr.data.predictors.design import Design, Variable, build_design
+from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.data.predictors.estimation import estimate_distribution
 from bayeslcr.data.predictors.rank import check_finite, check_rank, constant_predictor
 from bayeslcr.data.selection import choose_columns
 from bayeslcr.data.survey import Source, Survey, open_survey
 from bayeslcr.data.text import listed, quoted, text_of
+from bayeslcr.data.waves import Waves
 from bayeslcr.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Coded data, with every input row accounted for.
+
+    In a panel study a row is a person, whether the file was long or wide, and ``answers`` and
+    ``values`` have an axis of waves in the middle. At a wave that a person missed, all are missing.
 
     Attributes
     ----------
@@ -59,6 +64,9 @@ class Dataset:
         The rows' places in a survey's design, if there is one.
     known : (rows used,) int8
         The position of each row's class, or -1 where it is not known. None if no row's is.
+    transition_predictors
+        In a panel study, the source columns of ``Waves.design``, as in ``predictors``. There is a
+        row for each person's each interval, with the intervals varying fastest.
     """
 
     codebook: Codebook
@@ -71,6 +79,34 @@ class Dataset:
     excluded: pd.DataFrame
     units: Units | None = None
     known: NDArray[np.int8] | None = None
+    transition_predictors: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @cached_property
+    def attended(self) -> NDArray[np.bool_]:
+        """In a panel study, whether each (person, wave) has any answer."""
+        return (self.answers >= 0).any(axis=-1) | ~np.isnan(self.values).all(axis=-1)
+
+    @cached_property
+    def occasions(self) -> "Dataset":
+        """A panel study's waves pooled, with a row for each one that a person `attended`.
+
+        It has no predictors, and a person's rows share their unit in any survey's design. A study
+        of one time is returned as it is.
+        """
+        if not self.codebook.waves:
+            return self
+        people, units = np.nonzero(self.attended)[0], self.units
+        return Dataset(
+            replace(self.codebook, design=Design(), distribution=Distribution(), waves=Waves()),
+            self.answers[self.attended],
+            self.values[self.attended],
+            pd.DataFrame(index=pd.RangeIndex(len(people))),
+            self.counts[people],
+            np.ones(len(people), bool),
+            self.index[self.used][people],
+            self.excluded[:0],
+            units and replace(units, weights=units.weights[people], of_row=units.of_row[people]),
+        )
 
     def without_known_classes(self) -> "Dataset":
         return replace(self, codebook=replace(self.codebook, known=KnownClasses()), known=None)

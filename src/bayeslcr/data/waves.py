@@ -1,0 +1,34 @@
+"""The waves of a panel study, as a codebook records them."""
+
+from dataclasses import dataclass, field
+
+from bayeslcr.data.predictors.design import Design
+
+
+@dataclass(frozen=True)
+class Waves:
+    """The occasions on which the same people answered. It is false in a study of one time.
+
+    Attributes
+    ----------
+    names
+        The waves in their order. An *interval* leads from one to the next.
+    column
+        The name of the column of waves in a long file, or "wave" for a wide one.
+    design
+        The predictors of the transitions. An interval has their values at the wave where it ends.
+    by_wave
+        Whether each interval has its own intercepts, and so its own transition matrix.
+    """
+
+    names: tuple[str, ...] = ()
+    column: str | None = None
+    design: Design = field(default_factory=Design)
+    by_wave: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.names)
+
+    @property
+    def intervals(self) -> int:
+        return max(len(self.names) - 1, 0)
