@@ -28,8 +28,9 @@ def read_study(
     request = Request.of(**reading)
     dataset, values, survival, covariates = read_all(data, request)
     names = [item.name for item in (*dataset.codebook.coded, *dataset.codebook.measured)]
-    answered = np.hstack([dataset.answers >= 0, ~np.isnan(dataset.values)])
-    check_items_overlap(names, answered, dataset.counts)
+    pooled = dataset.occasions
+    answered = np.hstack([pooled.answers >= 0, ~np.isnan(pooled.values)])
+    check_items_overlap(names, answered, pooled.counts)
     if request.positive or has_test_priors:
         dataset = with_tests(dataset, request.positive, has_test_priors)
     dataset = with_requested_dependence(dataset, request)

@@ -1,6 +1,6 @@
 """From a file or a frame to coded answers, predictors and exclusions."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -12,27 +12,26 @@ from numpy.typing import NDArray
 from bayeslcr.data import rows
 from bayeslcr.data.answers import keep_or_set_aside, read_items
 from bayeslcr.data.codebook import Codebook
-from bayeslcr.data.columns.levels import Categories, has_order
-from bayeslcr.data.columns.numbers import missing_codes
-from bayeslcr.data.columns.ticks import tick_doubts
-from bayeslcr.data.columns.variables import Values, as_single_level, few_codes, read_variable
-from bayeslcr.data.columns.wild import plausible_range
 from bayeslcr.data.known_classes import KnownClasses, known_classes
 from bayeslcr.data.options.codes import ALL_ITEMS
 from bayeslcr.data.options.doubts import Doubts, settled
 from bayeslcr.data.options.names import Selection
 from bayeslcr.data.options.request import Request
+from bayeslcr.data.panel import transitions
+from bayeslcr.data.panel.file_rows import FileRows
+from bayeslcr.data.panel.respondents import Panel, respondents_of
 from bayeslcr.data.population.centred_totals import CentredTotals
 from bayeslcr.data.population.design import Units
 from bayeslcr.data.population.reading import read_design
 from bayeslcr.data.predictors.completions import Completions
-from bayeslcr.data.predictors.design import Design, Variable, build_design
+from bayeslcr.data.predictors.design import Design
 from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.data.predictors.estimation import estimate_distribution
-from bayeslcr.data.predictors.rank import check_finite, check_rank, constant_predictor
+from bayeslcr.data.predictors.rank import check_finite, check_rank
 from bayeslcr.data.selection import choose_columns
-from bayeslcr.data.survey import Source, Survey, open_survey
+from bayeslcr.data.survey import Source, open_survey
 from bayeslcr.data.text import listed, quoted, text_of
+from bayeslcr.data.variable_reading import design_and_frame, read_variables
 from bayeslcr.data.waves import Waves
 from bayeslcr.errors import InputError
 
@@ -67,6 +66,10 @@ class Dataset:
     transition_predictors
         In a panel study, the source columns of ``Waves.design``, as in ``predictors``. There is a
         row for each person's each interval, with the intervals varying fastest.
+    file_rows
+        In a panel study, the person and the wave of each of the file's rows. The input rows of
+        ``used`` and ``index`` are then all the people in the file, in order of appearance, and
+        the `row` of one who is excluded is their first.
     """
 
     codebook: Codebook
@@ -80,6 +83,7 @@ class Dataset:
     units: Units | None = None
     known: NDArray[np.int8] | None = None
     transition_predictors: pd.DataFrame = field(default_factory=pd.DataFrame)
+    file_rows: FileRows | None = None
 
     @cached_property
     def attended(self) -> NDArray[np.bool_]:
@@ -193,16 +197,23 @@ def read_all(data: Any, request: Request) -> Read:
 
 def read_once(source: Source, request: Request) -> Read:
     """As `read_all`, but stopping at the first step that has doubts."""
-    survey = open_survey(source.table(request), request)
-    parts = choose_columns(survey.table, request)
+    occasions = open_survey(source.table(request), request)
+    parts = choose_columns(occasions.table, request)
+    respondents = respondents_of(occasions, request, parts.items)
     doubts = Doubts()
-    items = read_items(survey, parts, doubts)
+    if isinstance(respondents, Panel):
+        transitions.check_several_waves(respondents)
+        moving = transitions.read_transition_predictors(respondents, parts, doubts)
+    survey = respondents.survey
+    items = read_items(occasions, parts, doubts)
     values = read_variables(survey, parts.predictors, parts.categorical, doubts)
     outcomes = read_variables(survey, parts.outcomes, parts.outcome_categories, doubts)
     survival = read_variables(survey, parts.survival, parts.outcome_categories, doubts)
     covariates = read_variables(survey, parts.covariates, parts.categorical, doubts)
     given = {request.known: survey.table.names.position(request.known)} if request.known else {}
     labelled = read_variables(survey, given, given.values(), doubts, may_be_ticks=False)
+    fixed = {"an outcome": parts.outcomes | parts.survival, "the known classes": given}
+    respondents.check_fixed(fixed, doubts)
     doubts.stop()
 
     imputes = request.missing_predictors != "drop"
@@ -217,29 +228,14 @@ def read_once(source: Source, request: Request) -> Read:
         eligible &= ~applies
     if not eligible.any():
         raise _nothing_left({**causes, **survey.left_out})
-    kept, set_aside = keep_or_set_aside(items, eligible, survey.counts)
+    kept, set_aside = keep_or_set_aside(items, respondents.occasions_of(eligible), occasions.counts)
     answered = np.zeros(len(eligible), bool)
     for column in kept.values():
-        answered |= ~rows.is_missing(column)
+        answered |= respondents.have(~rows.is_missing(column))
     used = eligible & answered
 
-    for name, found in values.items():
-        if rows.is_missing(found)[used].all():
-            raise InputError(
-                f"The predictor {quoted(name)} has no value in any row that has answers. Take it "
-                "out of the predictors, and check the missing-value codes."
-            )
-        if isinstance(found, Categories):
-            values[name] = found.keeping(found.seen(used))
-    variables = [_variable(survey, name, found, used) for name, found in values.items()]
-    references = {
-        name: _commonest(found, survey.counts * used)
-        for name, found in values.items()
-        if isinstance(found, Categories) and not has_order(*survey.column(name), found)
-    }
-    design = build_design(parts.terms, variables, references)
-    frame = rows.predictor_frame(values, used)
-    check_finite(design, frame, np.flatnonzero(used) + 1)
+    design, frame = design_and_frame(survey, parts.terms, values, used, survey.counts)
+    check_finite(design, frame, survey.whole.row_numbers[used])
 
     sample, units = read_design(
         survey.whole,
@@ -253,12 +249,24 @@ def read_once(source: Source, request: Request) -> Read:
     codebook = Codebook(
         tuple(kept), set_aside, design, request.id, request.counts, survey.layout, survey=sample
     )
-    answers, numbers = rows.item_matrices(kept.values(), used)
+    answers, numbers = respondents.item_matrices(kept.values(), used)
     index = rows.row_index(survey.whole, request.id)
     causes = {rows.NO_ANSWERS: ~answered, **causes}
-    excluded = rows.exclusions(index, used, causes, survey.left_out)
+    excluded = rows.exclusions(index, used, causes, survey.left_out, respondents.first_numbers)
     counts = survey.counts[used]
     dataset = Dataset(codebook, answers, numbers, frame, counts, used, index, excluded, units)
+    if isinstance(respondents, Panel):
+        transitions.check_followed_up(dataset.attended)
+        waves, by_interval = transitions.describe_waves(
+            respondents, parts, moving, used, dataset.weights
+        )
+        codebook = replace(codebook, waves=waves)
+        dataset = replace(
+            dataset,
+            codebook=codebook,
+            transition_predictors=by_interval,
+            file_rows=respondents.file_rows,
+        )
     for name, found in labelled.items():
         classes, known = known_classes(
             name, found, used, survey, request.missing.get(ALL_ITEMS, [])
@@ -271,45 +279,6 @@ def read_once(source: Source, request: Request) -> Read:
     check_rank(design, frame, dataset.completions.likeliest)
     frames = (rows.outcome_frame(columns, index) for columns in (outcomes, survival, covariates))
     return Read(dataset, *frames)
-
-
-def read_variables(
-    survey: Survey,
-    columns: Mapping[str, int],
-    categorical: Collection[int],
-    doubts: Doubts,
-    may_be_ticks: bool = True,
-) -> dict[str, Values]:
-    """Read predictors or outcomes, adding to `doubts`. Both are given by their positions."""
-    values = {}
-    for name, at in columns.items():
-        with doubts.gathering():
-            column, declared = survey.column(name)
-            values[name] = read_variable(column, *declared, categorical=at in categorical)
-            single = as_single_level(values[name]) if may_be_ticks else None
-            if single and not (declared.real or column.ordered):
-                doubts.found += tick_doubts({name: single}, survey.chosen, survey.groupings([at]))
-    return values
-
-
-def _variable(survey: Survey, name: str, found: Values, used: NDArray[np.bool_]) -> Variable:
-    column, declared = survey.column(name)
-    label = column.label or name
-    missing = missing_codes(column, declared)
-    if not isinstance(found, Categories):
-        numbers = found[used & ~np.isnan(found)]
-        real = tuple(declared.real)
-        return Variable(
-            name, None, label, (), missing, real, plausible_range(numbers), few_codes(numbers)
-        )
-    if len(found.levels) == 1:
-        raise constant_predictor(name, found.texts[0])
-    split_from = survey.table.names.split_from(name)
-    return Variable(name, found.texts, label, found.codes, missing, split_from=split_from)
-
-
-def _commonest(found: Categories, counts: NDArray[np.int64]) -> str:
-    return found.texts[np.bincount(found.index + 1, counts)[1:].argmax()]
 
 
 def _nothing_left(causes: Mapping[str, NDArray[np.bool_]]) -> InputError:

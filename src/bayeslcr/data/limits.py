@@ -15,6 +15,7 @@ MAX_JOINT_ANSWERS = 1300  # to a set of items that pairs join
 MAX_COMPLETED_VALUES = 100_000_000  # completions of incomplete rows, by design columns
 MAX_UNPACKED_BYTES = 1_000_000_000  # of the file inside an archive
 MAX_R_BYTES, MAX_R_TEXTS = 250_000_000, 2_000_000  # of an R file, which is parsed as a whole
+MAX_WAVES = 50
 MAX_CLASSES = 100
 MAX_STORED_DRAWS = 1_000_000
 

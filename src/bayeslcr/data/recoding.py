@@ -19,7 +19,7 @@ from bayeslcr.data.columns.tally import Floats
 from bayeslcr.data.columns.variables import Values
 from bayeslcr.data.columns.vetting import MOST_NAMED, doubt_about, undeclared_extremes
 from bayeslcr.data.columns.wild import EXTREME, implausible_values
-from bayeslcr.data.dataset import Dataset, read_variables
+from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.measurements import checked_for_type, stop_if_lost
 from bayeslcr.data.options.codes import ALL_ITEMS, Declared
 from bayeslcr.data.options.doubts import Doubt, Doubts, settled, stop_at, try_remedies
@@ -30,6 +30,7 @@ from bayeslcr.data.respondents.condition import columns_in
 from bayeslcr.data.sources.table import Column, Mask
 from bayeslcr.data.survey import Source, Survey, open_survey
 from bayeslcr.data.text import key, listed, number_of, quoted, text_of, tidy
+from bayeslcr.data.variable_reading import read_variables
 from bayeslcr.errors import InputError
 
 T = TypeVar("T")
@@ -183,7 +184,9 @@ def _coded(codebook: Codebook, survey: Survey, request: Request) -> Dataset:
     frame = rows.predictor_frame(values, used)
     check_finite(design, frame, np.flatnonzero(used) + 1)
     index = rows.row_index(survey.whole, request.id)
-    excluded = rows.exclusions(index, used, {rows.NO_ANSWERS: blank, **causes}, survey.left_out)
+    excluded = rows.exclusions(
+        index, used, {rows.NO_ANSWERS: blank, **causes}, survey.left_out, survey.whole.row_numbers
+    )
     counts = np.ones(len(frame), np.int64)
     answers, measured = rows.item_matrices(items, used)
     return Dataset(codebook, answers, measured, frame, counts, used, index, excluded)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.variables import Values
-from bayeslcr.data.sources.table import TEXT, Mask, Table
+from bayeslcr.data.sources.table import TEXT, Mask, Positions, Table
 from bayeslcr.data.text import fold, text_of, tidy
 
 NO_ANSWERS = "no answers"
@@ -38,6 +38,13 @@ def row_index(table: Table, id: str | None) -> pd.Index:
 def is_missing(values: Values) -> Mask:
     """For each row, whether it has no value."""
     return values.index == -1 if isinstance(values, Categories) else np.isnan(values)
+
+
+def taken(values: Values, rows: Positions) -> Values:
+    """The values in these rows, and a missing one for a row of -1."""
+    if isinstance(values, Categories):
+        return Categories(values.levels, np.append(values.index, np.int16(-1))[rows])
+    return np.append(values, np.nan)[rows]
 
 
 def as_array(values: Values, rows: Mask | slice) -> np.ndarray | pd.Categorical:
@@ -80,8 +87,9 @@ def exclusions(
     used: Mask,
     causes: Mapping[str, Mask],
     left_out: Mapping[str, Mask],
+    numbers: Positions,
 ) -> pd.DataFrame:
-    """List the rows not used, each with its number from 1 and all the `causes` that it has.
+    """List the rows not used, each with its entry in `numbers` and all the `causes` that it has.
 
     A row that was `left_out` before any column was read has only that reason.
     """
@@ -95,5 +103,5 @@ def exclusions(
     for reason, applies in left_out.items():
         reasons[applies[rows]] = reason
     return pd.DataFrame(
-        {"row": rows + 1, "reason": pd.array(reasons, dtype=str)}, index=index[rows]
+        {"row": numbers[rows], "reason": pd.array(reasons, dtype=str)}, index=index[rows]
     )

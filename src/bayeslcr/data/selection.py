@@ -33,6 +33,8 @@ class Parts:
     types: dict[int, str]
     terms: list[tuple[Factor, ...]]
     predictors: dict[str, int]
+    transition_terms: list[tuple[Factor, ...]]
+    transition_predictors: dict[str, int]
     outcomes: dict[str, int]
     survival: dict[str, int]
     covariates: dict[str, int]
@@ -47,6 +49,7 @@ def choose_columns(table: Table, request: Request) -> Parts:
     roles = {
         "the counts": request.counts,
         "the known classes": request.known,
+        "the waves": request.wave,
         "the id": None if id and rows.is_index_name(table, id) else id,
     }
     special = {role: names.position(name) for role, name in roles.items() if name is not None}
@@ -66,14 +69,24 @@ def choose_columns(table: Table, request: Request) -> Parts:
     types = assign_types(request.types, names, set(items.values()))
     terms, wrapped = parse_terms(request.predictors, names, skipped)
     # The groups must be free to differ in their classes, or the items would make up for it.
-    in_terms = map(names.position, columns_of(terms))
-    if request.direct and names.position(request.direct) not in in_terms:
+    # Classes differ by wave already.
+    free = [*map(names.position, columns_of(terms)), special.get("the waves")]
+    if request.direct and names.position(request.direct) not in free:
         terms.append((Factor(request.direct, request.direct),))
     predictors = {name: names.position(name) for name in columns_of(terms)}
+    if request.transition_predictors and not request.wave:
+        raise InputError(
+            "transition_predictors= (--transition-predictors) is for a panel study. Give its column "
+            "of waves in wave= (--wave), or for a wide file write the items as in 'q*_{wave}'."
+        )
+    transition_terms, also_wrapped = parse_terms(request.transition_predictors, names, skipped)
+    moving = {name: names.position(name) for name in columns_of(transition_terms)}
     outcomes = names.select(request.outcomes)
     survival = {name: names.position(name) for name in request.survival[:2]}
     covariates = names.select(request.adjust_for)
-    claims = {"an item": {*items.values()}, "a predictor": {*predictors.values()}}
+    # The wave itself may predict a transition, as a trend over time.
+    predicting = {*predictors.values(), *({*moving.values()} - {special.get("the waves")})}
+    claims = {"an item": {*items.values()}, "a predictor": predicting}
     claims |= {role: {at} for role, at in (special | design).items()}
     for first, second in combinations(claims, 2):
         # Clusters may be the ids, and strata may be a predictor.
@@ -85,6 +98,7 @@ def choose_columns(table: Table, request: Request) -> Parts:
                 f"{second}. Take it out of one, or narrow the pattern that matches it."
             )
     variables = {*predictors.values(), *outcomes.values(), *survival.values(), *covariates.values()}
+    variables |= {*moving.values()}
     forced: set[int] = set()
     for part in names.parts(request.categorical):
         if not (matched := variables.intersection(names.select([part]).values())):
@@ -93,7 +107,18 @@ def choose_columns(table: Table, request: Request) -> Parts:
                 "an outcome. Add it to those, or leave it out."
             )
         forced |= matched
-    categorical = forced | {predictors[name] for name in wrapped}
+    categorical = forced | set(map(names.position, wrapped | also_wrapped))
     return Parts(
-        items, named, types, terms, predictors, outcomes, survival, covariates, categorical, forced
+        items,
+        named,
+        types,
+        terms,
+        predictors,
+        transition_terms,
+        moving,
+        outcomes,
+        survival,
+        covariates,
+        categorical,
+        forced,
     )

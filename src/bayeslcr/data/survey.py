@@ -20,6 +20,8 @@ from bayeslcr.data.options.doubts import Doubts
 from bayeslcr.data.options.names import Names, Selection
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.options.types import assign_types
+from bayeslcr.data.panel.carrying import with_baseline_carried, with_design_carried
+from bayeslcr.data.panel.people import People
 from bayeslcr.data.population.reading import design_names, read_weights
 from bayeslcr.data.predictors.formula import name_hints
 from bayeslcr.data.respondents import platforms
@@ -46,7 +48,7 @@ class Source:
         if parsing not in self._tables:
             named: list[Selection] = [request.items, name_hints(request.predictors), *self.hints]
             named += [request.outcomes, request.adjust_for, request.split, _special_names(request)]
-            named.append(request.survival[:2])
+            named += [request.survival[:2], name_hints(request.transition_predictors)]
             self._tables[parsing] = read_table(self.data, named, *parsing)
         return self._tables[parsing]
 
@@ -67,6 +69,8 @@ class Survey:
         How many respondents each row stands for.
     weights
         The survey weight of each of them, which is 1 if there are none.
+    people
+        Whose each row is, if a person may have several.
     """
 
     table: Table
@@ -76,6 +80,7 @@ class Survey:
     weights: NDArray[np.float64]
     declarations: Declarations
     layout: Layout
+    people: People | None = None
 
     @property
     def chosen(self) -> Mask:
@@ -127,7 +132,12 @@ def open_survey(
         whole = whole.changed(lambda _, column: replace(column, decimal=column.decimal or mark))
 
     named = {name: names.position(name) for name in columns_in(request.where) if name in names}
+    people = People.of(whole, request.id) if request.wave else None
+    if people:
+        whole = with_baseline_carried(whole, people, named.values(), declared)
     left_out = _left_out(whole, request, declared, named.values())
+    if people:
+        whole = with_design_carried(whole, people, request, declared, ~_any_of(left_out))
     weights = np.ones(whole.rows)
     if request.weights is not None:
         kept, cap = ~_any_of(left_out), request.max_weight
@@ -150,7 +160,7 @@ def open_survey(
         chosen = chosen.changed(lambda _, column: replace(column, weights=counts))
     used = {*items.values(), *names.matching(name_hints(request.predictors)).values()}
     platforms.check_forms_opened(chosen, used, named.values())
-    if to_fit and request.counts is None and request.clusters is None:
+    if to_fit and not people and request.counts is None and request.clusters is None:
         id = names.position(request.id) if request.id and request.id in names else None
         check_one_row_each(chosen, id, items.values(), named.values(), used)
 
@@ -169,12 +179,12 @@ def open_survey(
     )
     absent = _any_of(left_out)
     ready = ready.changed(lambda _, column: column.blanked(absent) if column.is_tick else column)
-    return Survey(ready, whole, left_out, counts, weights, declared, layout)
+    return Survey(ready, whole, left_out, counts, weights, declared, layout, people)
 
 
 def _special_names(request: Request) -> list[str]:
-    """List the columns of ids, counts, known classes and the survey's design."""
-    special = (request.id, request.counts, request.known, *design_names(request))
+    """List the columns of ids, waves, counts, known classes and the survey's design."""
+    special = (request.id, request.wave, request.counts, request.known, *design_names(request))
     return [name for name in special if name]
 
 

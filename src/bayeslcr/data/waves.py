@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from bayeslcr.data.predictors.design import Design
+from bayeslcr.data.predictors.distribution import Distribution
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,18 @@ class Waves:
         The predictors of the transitions. An interval has their values at the wave where it ends.
     by_wave
         Whether each interval has its own intercepts, and so its own transition matrix.
+    distribution
+        That of the transition predictors, over all the people's intervals.
+    changing
+        The predictors of either kind that changed over time for someone. The others are fixed.
     """
 
     names: tuple[str, ...] = ()
     column: str | None = None
     design: Design = field(default_factory=Design)
     by_wave: bool = False
+    distribution: Distribution = field(default_factory=Distribution)
+    changing: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.names)

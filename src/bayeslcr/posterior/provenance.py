@@ -5,7 +5,6 @@ import platform
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -104,14 +103,19 @@ class Provenance:
 
 
 def missing_values(dataset: Dataset) -> list[int]:
-    """Count the respondents who lack each item, and then each predictor."""
-    coded, measured = iter(dataset.answers.T), iter(dataset.values.T)
+    """Count the respondents who lack each item, and then each predictor.
+
+    In a panel study, an item is counted at each wave that a person attended.
+    """
+    pooled = dataset.occasions
+    coded, measured = iter(pooled.answers.T), iter(pooled.values.T)
     gaps = (
         np.isnan(next(measured)) if item.measured else next(coded) < 0
         for item in dataset.codebook.items
     )
     lacking = (dataset.predictors[each.name].isna() for each in dataset.codebook.design.variables)
-    return [int(dataset.counts[gap].sum()) for gap in chain(gaps, lacking)]
+    items = [int(pooled.counts[gap].sum()) for gap in gaps]
+    return items + [int(dataset.counts[gap].sum()) for gap in lacking]
 
 
 def _plain(value: Any) -> Any:

@@ -71,6 +71,18 @@ class Reading:
         forms.LABELS,
     )
     id: str | None = option(None, "A column of respondent ids.", forms.COLUMN)
+    wave: str | None = option(
+        None,
+        "The column of waves in a panel study with a row for each person and wave. It needs an id. "
+        'For a row for each person, write the items as in "q*_{wave}" instead.',
+        forms.COLUMN,
+    )
+    transition_predictors: ColumnNames | None = option(
+        None,
+        "In a panel study, what predicts a move between classes: column names or a formula. One "
+        "that changes over time is taken at the wave where the move ends.",
+        forms.COLUMNS,
+    )
     counts: str | None = option(None, "A column of whole-number frequencies.", forms.COLUMN)
     known: str | None = option(
         None,

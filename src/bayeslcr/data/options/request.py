@@ -41,6 +41,7 @@ class Request(Reading, DependenceOptions):
 
     items: list[str] = field(default_factory=list)
     predictors: list[str] = field(default_factory=list)
+    transition_predictors: list[str] = field(default_factory=list)
     outcomes: list[str] = field(default_factory=list)
     survival: list[str] = field(default_factory=list)
     adjust_for: list[str] = field(default_factory=list)

@@ -14,6 +14,7 @@ from bayeslcr.data.options.names import Names
 from bayeslcr.data.text import counted, key, quoted, tidy
 
 Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
 
 TEXT = np.dtype(object)
 _DECIMAL = re.compile(r"\s*-?\d+([.,])(\d{1,2}|\d{4,})\s*")
@@ -89,6 +90,21 @@ class Column:
         values, index = self.values[present], renumbered[index]
         return replace(self, values=values, index=index, weights=weights, original=original)
 
+    def at(self, rows: Positions) -> "Column":
+        """The column with these rows in this order. They keep their numbers, and may repeat."""
+        gathered = replace(
+            self,
+            index=self.index[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            row_numbers=rows + 1 if self.row_numbers is None else self.row_numbers[rows],
+            original=None if self.original is None else self.original.iloc[rows],
+        )
+        return gathered.take(np.ones(len(rows), bool))
+
+    def number(self, row: int) -> int:
+        """The number in the file, from 1, of a row that is counted here from 0."""
+        return row + 1 if self.row_numbers is None else int(self.row_numbers[row])
+
     def blanked(self, rows: Mask) -> "Column":
         """The column with nothing in these rows, so that the others keep their numbers.
 
@@ -139,8 +155,7 @@ class Column:
     def first_row(self, which: Mask) -> tuple[int, object]:
         """The number, from 1, and the cell of the first row that holds one of these values."""
         row = int(np.argmax(which[self.index]))
-        number = row + 1 if self.row_numbers is None else int(self.row_numbers[row])
-        return number, self.values[self.index[row]]
+        return self.number(row), self.values[self.index[row]]
 
     def first_cell(self, which: Mask) -> str:
         """Say where one of these values first appears, as the start of a message."""
@@ -170,6 +185,8 @@ class Table:
         A pandas frame's own index.
     is_grid
         Whether the source is laid out by hand, as text files and sheets are.
+    file_rows
+        If the table was reshaped, the position in the file of each of its rows.
     """
 
     names: Names
@@ -178,6 +195,12 @@ class Table:
     index: pd.Index | None = None
     is_grid: bool = False
     sheet: str | None = None
+    file_rows: Positions | None = None
+
+    @property
+    def row_numbers(self) -> Positions:
+        """Each row's number in the file, from 1."""
+        return 1 + (np.arange(self.rows) if self.file_rows is None else self.file_rows)
 
     def column(self, name: str) -> Column:
         """The column with this name, called as the user typed it."""
@@ -192,6 +215,17 @@ class Table:
             rows=int(rows.sum()),
             load=lambda position: self.load(position).take(rows),
             index=None if self.index is None else self.index[rows],
+        )
+
+    def at(self, rows: Positions) -> "Table":
+        """The table with these rows in this order. They keep their numbers, and may repeat."""
+        return replace(
+            self,
+            rows=len(rows),
+            load=lambda position: self.load(position).at(rows),
+            index=None if self.index is None else self.index[rows],
+            is_grid=False,
+            file_rows=self.row_numbers[rows] - 1,
         )
 
     def blanked(self, rows: Mask) -> "Table":

@@ -1,0 +1,1 @@
+"""Files with several occasions for each person: from wide to long, and from long to people."""

@@ -1,0 +1,157 @@
+"""The order of waves, where their names leave no doubt of it."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+import pandas as pd
+
+from bayeslcr.data.columns.suspects import is_customary
+from bayeslcr.data.text import NUMBER, fold
+
+Rank = tuple[float, ...]
+
+_NUMBER = re.compile(r"((?:(?<![^ ])-)?\d{1,18}(?:\.\d+)?)")  # A hyphen after a word is no minus.
+_YEAR = re.compile(r"(19|20)\d\d")
+_BACKWARDS = re.compile(r"ago|before|prior|pre(?!g)|minus|lag|back|until|left|^t-")
+_DATE_FORMATS = (
+    "ISO8601",
+    *(
+        mark.join(parts)
+        for mark in "/-. "
+        for year in ("%Y", "%y")
+        for parts in (("%d", "%m", year), ("%m", "%d", year), ("%y", "%m", "%d"))
+    ),
+    *(
+        form.replace("%b", month).replace(" ", mark)
+        for month in ("%b", "%B")
+        for mark in (" ", "-", "_", "")
+        for form in ("%b %Y", "%Y %b", "%d %b %Y", "%b %d, %Y")
+    ),
+    "%m/%Y",
+    "%m-%Y",
+)
+_DAYS = {"h|hrs?|hours?": 1 / 24, "d|days?": 1, "w|wks?|weeks?": 7, "m|mos?|mths?|months?": 30.4375}
+_DAYS["y|yrs?|years?"] = 365.25
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+_FOLLOW_UP = re.compile(r"follow ?up|(?<![a-z])fu(?![a-z])")
+_OF_WHAT = "( ?(test|treatment|intervention|op))?"
+_BASELINE, _MIDDLE, _END, _LATER = range(1, 5)
+_STAGES = {
+    "screening": 0,
+    f"base ?(line)?|bl|(pre|before){_OF_WHAT}": _BASELINE,
+    f"mid ?(line|point)|(mid|during){_OF_WHAT}": _MIDDLE,
+    f"end ?line|(post|after){_OF_WHAT}": _END,
+}
+
+
+def certain_order(names: Sequence[str]) -> list[int] | None:
+    """Return the positions of the waves in order of time, or None if that would be a guess.
+
+    Examples
+    --------
+    >>> certain_order(["w10", "w2", "w1"]), certain_order(["1 year", "Baseline", "6 months"])
+    ([2, 1, 0], [1, 2, 0])
+    >>> certain_order(["spring", "autumn"]) is None
+    True
+    """
+    texts = [fold(name) for name in names]
+    if all(map(NUMBER.fullmatch, texts)):
+        return _sorted_by(_numbered(texts))
+    if orders := _date_orders(texts):
+        return list(orders.pop()) if len(orders) == 1 else None
+    if len({text.partition("_arm_")[2] for text in texts}) == 1:  # REDCap's events in one arm
+        texts = [text.partition("_arm_")[0] for text in texts]
+    return _sorted_by(_timed(texts) or _staged(texts))
+
+
+def _sorted_by(ranks: Sequence[Rank]) -> list[int] | None:
+    is_strict = ranks and len(set(ranks)) == len(ranks)
+    return sorted(range(len(ranks)), key=ranks.__getitem__) if is_strict else None
+
+
+def _date_orders(texts: Sequence[str]) -> set[tuple[int, ...]]:
+    """Return the order under each format that reads all the texts as dates."""
+    if not all(re.search(r"\d{4}|\d+\D\d+\D\d+", text) for text in texts):
+        return set()
+    cells = pd.Index(texts).str.upper()
+    readings = (pd.to_datetime(cells, format=it, errors="coerce", utc=True) for it in _DATE_FORMATS)
+    return {tuple(it.argsort().tolist()) for it in readings if it.is_unique and not it.hasnans}
+
+
+def _timed(texts: Sequence[str]) -> list[Rank]:
+    """Rank waves by their numbers or by the time that has passed. It is empty if neither can."""
+    if any(map(_BACKWARDS.search, texts)):
+        return []
+    for number, word in enumerate(_ORDINALS, start=1):
+        texts = [re.sub(rf"\b{word}\b", str(number), text) for text in texts]
+    texts = [re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text) for text in texts]
+    return _numbered(texts) or _durations(texts)
+
+
+def _numbered(texts: Sequence[str]) -> list[Rank]:
+    """Rank names that differ only in one number, or in a year and then in its parts."""
+    pieces = [_NUMBER.split(text) for text in texts]
+    words = {tuple(re.sub(r"[\W_]", "", word) for word in parts[::2]) for parts in pieces}
+    if len(words) > 1:
+        return []
+    numbers = zip(*(parts[1::2] for parts in pieces), strict=True)
+    varying = [column for column in numbers if len(set(column)) > 1 or len(texts) == 1]
+    if not varying or _may_mislead(varying[0]):
+        return []
+    hyphens = {parts[0].endswith("-") for parts in pieces}  # as in day-7 beside day0
+    if len(hyphens) > 1 or (len(varying) > 1 and not all(map(_YEAR.fullmatch, varying[0]))):
+        return []
+    return [tuple(map(float, rank)) for rank in zip(*varying, strict=True)]
+
+
+def _may_mislead(texts: Sequence[str]) -> bool:
+    """Whether numbers may be two-digit years, dates that end in the year, or a missing code."""
+    numbers = sorted(map(float, texts))
+    gaps = [high - low for low, high in pairwise(numbers)]
+    if not gaps:
+        return False
+    if numbers[0] >= 0 and 70 <= numbers[-1] < 100 and max(gaps) > 50:
+        return True
+    if all(len(text) > 4 and _YEAR.fullmatch(text[-4:]) for text in texts):
+        return len({text[-4:] for text in texts}) > 1
+    ends = ((numbers[0], gaps[0], numbers[0] < -1), (numbers[-1], gaps[-1], numbers[-1] > 90))
+    return any(is_odd and is_customary(end) and gap > sum(gaps) / 2 for end, gap, is_odd in ends)
+
+
+def _durations(texts: Sequence[str]) -> list[Rank]:
+    """Rank times such as "6 months" and "year 1" by their length in days."""
+    ranks: list[Rank] = []
+    for text in texts:
+        numbers = _NUMBER.findall(text)
+        unit = re.sub(r"[\W_]", "", _NUMBER.sub("", text))
+        days = [length for spelling, length in _DAYS.items() if re.fullmatch(spelling, unit)]
+        if len(numbers) != 1 or not days:
+            return []
+        ranks.append((float(numbers[0]) * days[0],))
+    return ranks
+
+
+def _staged(texts: Sequence[str]) -> list[Rank]:
+    """Rank the stages of a trial, such as "pre" and "post", and any timed waves after them."""
+    texts = [re.sub(r"_|(?<=\w)-(?=[a-z])", " ", text) for text in texts]
+    stages = {
+        text: stage for text in texts for name, stage in _STAGES.items() if re.fullmatch(name, text)
+    }
+    later = [text for text in texts if text not in stages]
+    are_follow_ups = all(map(_FOLLOW_UP.search, later))
+    # "6 months" may come before or after "post", and so may a follow-up in a study with an end.
+    if later and max(stages.values(), default=0) > _BASELINE:
+        if not are_follow_ups or not any(text.startswith(("post", "after")) for text in stages):
+            return []
+    if later and stages and max(stages.values()) < _BASELINE and not are_follow_ups:
+        return []
+    times = _timed([_FOLLOW_UP.sub("", text).strip() for text in later])
+    if are_follow_ups and len(later) == 1:
+        times = [(1.0,)]
+    if len(times) < len(later) or any(time <= (0,) for time in times):
+        return []
+    ranks: dict[str, Rank] = {
+        text: (_LATER, *time) for text, time in zip(later, times, strict=True)
+    }
+    return [ranks.get(text) or (stages[text],) for text in texts]
