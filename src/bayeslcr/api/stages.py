@@ -71,7 +71,7 @@ class Stages:
     def _selects_items(self) -> bool:
         """Whether items are selected after sampling: under a design, or where no move does it."""
         codebook, specification = self.dataset.codebook, self.specification
-        has_no_move = not codebook.is_locally_independent and specification.most_classes == 1
+        has_no_move = not codebook.samples_indicators and specification.most_classes == 1
         return specification.selects_items and (bool(codebook.survey) or has_no_move)
 
     @property
@@ -118,7 +118,7 @@ class Stages:
         The test is at the given number of classes, or at the gains' number up to the ``most``.
         """
         dataset, specification = self.sampled()
-        if not dataset.codebook.design.terms:
+        if not dataset.codebook.design.terms or dataset.codebook.waves:
             return Settled(self, search, None)
         classes = specification.most_classes
         if not specification.fixed:
@@ -185,7 +185,8 @@ class Stages:
                 whole = self._regressed(finished, runner)
         run, table, executor = whole.run, whole.table, runner.executor
         classes_in_draws = classes_by_draw(self.specification, run.draws)
-        if self.dataset.codebook.design.terms and not self._regresses:
+        codebook = self.dataset.codebook
+        if codebook.design.terms and not (self._regresses or codebook.waves):
             classes = int(np.bincount(classes_in_draws.ravel()).argmax())
             modal = run.draws[classes_in_draws == classes].with_classes(classes)
             run = replace(run, share_influence=share_influence(self.dataset, modal))

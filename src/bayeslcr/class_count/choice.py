@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from bayeslcr.class_count.covariance_choice import CovarianceChoice
 from bayeslcr.class_count.criteria import relative_entropy
@@ -154,7 +153,9 @@ def steps(search: Search, last: int, solutions: Solutions | None = None) -> list
                 gain=gain.value if gain else np.nan,
                 gain_se=gain.error if gain else np.nan,
                 from_pairs=gain.from_pairs if gain else np.nan,
-                smallest_class=float(softmax(maximum.local_modes[0].parameters[-1]).min()),
+                smallest_class=float(
+                    search.answers.objective.class_shares(maximum.local_modes[0]).min()
+                ),
                 flow=search.cross_classification(before or mode, mode).tolist(),
                 entropy=relative_entropy(*search.responsibilities(maximum.local_modes[0])),
                 design_effect=float(maximum.design_effect),

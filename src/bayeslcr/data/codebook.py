@@ -15,7 +15,7 @@ from bayeslcr.data.limits import MAX_ANSWERS, MAX_GROUPS, MAX_ITEMS, MAX_JOINT_A
 from bayeslcr.data.local_dependence import LocalDependence, joint_answers
 from bayeslcr.data.options.codes import ALL_ITEMS
 from bayeslcr.data.population.design import OPTIONS, SurveyDesign
-from bayeslcr.data.predictors.design import Design, Factor, Variable, build_design
+from bayeslcr.data.predictors.design import Design, Factor, Term, Variable, build_design
 from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.data.predictors.expression import columns_in, validated
 from bayeslcr.data.text import key, printable
@@ -155,6 +155,11 @@ class Codebook:
     def is_locally_independent(self) -> bool:
         """Whether the items are independent, and the same for all groups, within a class."""
         return not (self.dependence or self.correlated)
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """The terms that predict the classes, and then any that predict the transitions."""
+        return (*self.design.terms, *self.waves.design.terms)
 
     @property
     def samples_indicators(self) -> bool:

@@ -18,6 +18,7 @@ from bayeslcr.data.options.doubts import Doubts, settled
 from bayeslcr.data.options.names import Selection
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.panel import transitions
+from bayeslcr.data.panel.completions import TransitionCompletions
 from bayeslcr.data.panel.file_rows import FileRows
 from bayeslcr.data.panel.respondents import Panel, respondents_of
 from bayeslcr.data.population.centred_totals import CentredTotals
@@ -148,6 +149,10 @@ class Dataset:
     def completions(self) -> Completions:
         design, distribution = self.codebook.design, self.codebook.distribution
         return Completions.of(design, distribution, self.predictors, self.answers, self.values)
+
+    @cached_property
+    def transition_completions(self) -> TransitionCompletions:
+        return TransitionCompletions(self.transition_predictors, np.ones((len(self.counts), 1)))
 
     @cached_property
     def groups(self) -> NDArray[np.int8]:

@@ -39,3 +39,15 @@ class Waves:
     @property
     def intervals(self) -> int:
         return max(len(self.names) - 1, 0)
+
+    @property
+    def matrices(self) -> int:
+        """The number of matrices of intercepts that the transitions have."""
+        return self.intervals if self.by_wave else min(self.intervals, 1)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the transitions' coefficients: the intercepts, and then the slopes."""
+        intercept, *slopes = self.design.columns
+        by_wave = [f"{intercept}[{name}]" for name in self.names[1:]]
+        return (*(by_wave if self.by_wave else [intercept] * self.matrices), *slopes)

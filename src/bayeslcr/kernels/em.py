@@ -73,11 +73,32 @@ def _recentre(prior: PriorArrays, state: State, gradient: Matrix) -> None:
 
 
 @kernel
+def _update_transition_slopes(
+    rows: Rows, prior: PriorArrays, state: State, work: Work, gradient: Matrix
+) -> None:
+    """Take a step of at most 1 in each slope of a panel study's transitions.
+
+    It is the derivative over a bound on the curvature, which allows for correlated predictors and
+    takes the prior at its smallest scale.
+    """
+    precision = prior.strength / (prior.scale_choices[0] * prior.scale_choices[0])
+    for block in range(rows.emission_count + 1, len(state.items)):
+        for c in range(rows.item_offsets[block], rows.item_offsets[block + 1]):
+            for k in range(state.classes[0]):
+                information = work.statistics[c, k] + max(-work.likelihood_gradient[c, k], 0.0)
+                curvature = (
+                    rows.panel.collinearity * information + precision * prior.hyperparameters[c]
+                )
+                state.parameters[c, k] += min(max(gradient[c, k] / curvature, -1.0), 1.0)
+
+
+@kernel
 def _em_step(
     rows: Rows, prior: PriorArrays, state: State, work: Work, task: int, gradient: Matrix
 ) -> float:
     """Take one EM step. If ``task`` has VALUE, return the objective from before the step."""
     log_likelihood, log_prior = log_posterior(rows, prior, state, work, task, gradient)
+    _update_transition_slopes(rows, prior, state, work, gradient)
     maximise_items(rows, prior, state, work)
     _update_coefficients(rows, prior, state, work, gradient)
     _recentre(prior, state, gradient)
@@ -88,15 +109,16 @@ def _em_step(
 def _fill_norm_weights(rows: Rows, state: State, weights: Matrix) -> None:
     """Write the (C + P, capacity) weights of the norm in which steps are measured.
 
-    An answer's parameter is weighted by its probability, or else the rare answers would dominate
-    the norm. Every other parameter has the weight 1 / 4.
+    An answer's or a transition's log probability is weighted by the probability, or else the rare
+    ones would dominate the norm. Every other parameter has the weight 1 / 4.
     """
     eta = state.natural_parameters
     for offset in range(0, weights.size, LANES):
         store(weights, offset, exp(load(eta, offset)) if offset < eta.size else splat(0.25))
-    for index in range(rows.item_offsets[rows.item_count], len(eta)):
-        for k in range(state.classes[0]):
-            weights[index, k] = 0.25
+    for block in range(rows.item_count, len(state.items)):
+        for index in range(rows.item_offsets[block], rows.item_offsets[block + 1]):
+            for k in range(state.classes[0] if block != rows.emission_count else 0):
+                weights[index, k] = 0.25
     for index in rows.feature_positions:
         for k in range(state.classes[0]):
             weights[index, k] = 0.25

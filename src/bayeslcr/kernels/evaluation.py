@@ -3,7 +3,7 @@
 from bayeslcr.kernels.density import log_posterior
 from bayeslcr.kernels.imputation_model import weigh_completions
 from bayeslcr.kernels.items import EVIDENCE, evidence, fill_natural_parameters, model_of
-from bayeslcr.kernels.likelihood.chunk import KEEP, VALUE
+from bayeslcr.kernels.likelihood.chunk import KEEP, SMOOTH, VALUE
 from bayeslcr.kernels.likelihood.row_pass import pass_rows
 from bayeslcr.kernels.membership import coefficient_precision
 from bayeslcr.kernels.numerics.arrays import Cube, Matrix, Vector
@@ -71,12 +71,17 @@ def classify(
     ----------
     draws : (draw, C + P, capacity) the natural parameters, and then the coefficients.
     imputation : (draw, coefficient) as ``State.imputation``.
-    responsibilities : (draw, K, N) receives the result.
+    responsibilities : (draw, K, N) receives the result, which in a panel study is for the first
+        wave. If it is (draw, K, W N), it receives that for each wave in turn.
     log_likelihoods : (draw, N) receives the rows' log likelihoods; or (draw, 0) to skip them.
     """
-    _, classes, count = responsibilities.shape
-    width, full_blocks, size = padded(classes), count // BLOCK_SIZE, state.parameters.size
-    task = KEEP | VALUE if log_likelihoods.shape[1] else KEEP
+    classes, count, size = state.classes[0], len(rows.weights), state.parameters.size
+    waves, width, full_blocks = (
+        responsibilities.shape[2] // count,
+        padded(classes),
+        count // BLOCK_SIZE,
+    )
+    task = KEEP | (VALUE if log_likelihoods.shape[1] else 0) | (SMOOTH if waves > 1 else 0)
     for draw in range(len(draws)):
         for offset in range(0, state.natural_parameters.size, LANES):
             store(state.natural_parameters, offset, load(draws, draw * size + offset))
@@ -84,14 +89,16 @@ def classify(
             store(state.parameters, offset, load(draws, draw * size + offset))
         weigh_completions(rows, work, imputation[draw])
         pass_rows(work.row_pass, rows, state, work, task)
-        for k in range(classes):
-            start = (draw * classes + k) * count
-            for block in range(full_blocks):
-                r = load_block(work.responsibilities, (block * width + k) * BLOCK_SIZE)
-                store(responsibilities, start + block * BLOCK_SIZE, r)
-            last = (full_blocks * width + k) * BLOCK_SIZE
-            for row in range(full_blocks * BLOCK_SIZE, count):
-                r_row = element(work.responsibilities, last + row % BLOCK_SIZE)
-                responsibilities[draw, k, row] = r_row
+        for wave in range(waves):
+            source = work.panel.smoothed[wave] if wave else work.responsibilities
+            for k in range(classes):
+                start = ((draw * classes + k) * waves + wave) * count
+                for block in range(full_blocks):
+                    r = load_block(source, (block * width + k) * BLOCK_SIZE)
+                    store(responsibilities, start + block * BLOCK_SIZE, r)
+                last = (full_blocks * width + k) * BLOCK_SIZE
+                for row in range(full_blocks * BLOCK_SIZE, count):
+                    r_row = element(source, last + row % BLOCK_SIZE)
+                    responsibilities[draw, k, wave * count + row] = r_row
         for row in range(log_likelihoods.shape[1]):
             log_likelihoods[draw, row] = work.row_log_likelihoods[row]

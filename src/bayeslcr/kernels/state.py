@@ -2,6 +2,8 @@
 
 Sizes
     N   rows. A row may stand for several identical respondents, and has a weight w_i.
+    W   waves, at each of which a row of a panel study has answers; otherwise 1. The arrays of
+        answers then run over the N W *occasions*: see ``likelihood/panel/``.
     M   items.
     K   latent classes, indexed by k. (The manual writes G and g.)
     Y   the answers to one item.
@@ -29,6 +31,7 @@ Item offsets
     - The effects of local dependence (a trait, pairs, direct effects and outliers) follow the
       items, in blocks that have offsets and count towards M as if they were further items: see
       ``likelihood/dependence_terms.py``. So do the correlations of normal items, in one block.
+    - The coefficients of a panel study's transitions follow all those, in further blocks.
 
 The mixture
     With x_i the row's design and beta_k the class's coefficients, the prior class probabilities
@@ -127,10 +130,28 @@ class IncompleteRows(NamedTuple):
 
 
 @by_reference
+class PanelRows(NamedTuple):
+    """The waves of a panel study, and the Q predictors of its transitions.
+
+    *Layers* hold the completions of people who lack such a predictor, as in `IncompleteRows`. If no
+    predictor changes over time, the axis of intervals has length 1.
+    """
+
+    waves: int  # W
+    intercept_matrices: int  # 1 if the transitions are constant, and otherwise W - 1
+    layers: IntegerVector  # (block + 1,) each block's first layer
+    probabilities: Vector  # (layer, 16) flattened; of each completion, given the known predictors
+    design: Cube  # (layer, interval and Q, 16)
+    mean_design: Cube  # (N, interval, Q) the mean over each person's completions
+    mean_squares: Vector  # (Q,)
+    collinearity: float  # the largest eigenvalue of the predictors' correlation matrix
+
+
+@by_reference
 class Rows(NamedTuple):
     """The data. ``likelihood/emission.py`` describes the trie of answers."""
 
-    answers: ByteMatrix  # (N, coded item) counted from 0, with -1 for a missing answer
+    answers: ByteMatrix  # (N W, coded item) counted from 0, with -1 for a missing answer
     design: Matrix  # (N, P); for a row that lacks a predictor, the mean over its completions
     known: ByteVector  # (N,) the row's class, or -1 if it is not known; empty if no row's is
     counts: IntegerVector  # (N,) the respondents in each row, each of whom has a class indicator
@@ -150,7 +171,9 @@ class Rows(NamedTuple):
     single_design_blocks: SingleCube
     queue: IntegerMatrix  # (N, 2) for collapsed chains: each row in turn, and if it equals the last
     gram: Matrix  # (P, P) the weighted mean of x x'
-    item_count: int  # the first so many of the M are items, and the rest say how they depend
+    item_count: int  # the first so many of the M are items
+    emission_count: int  # the blocks up to here say how they depend, and the rest are transitions
+    panel: PanelRows
     dependence: DependenceRows
     copula: CopulaRows
     incomplete: IncompleteRows
@@ -288,6 +311,31 @@ class CopulaWork(NamedTuple):
 
 
 @by_reference
+class PanelWork(NamedTuple):
+    """The buffers of a pass over a panel study: see ``likelihood/panel/forward_backward.py``.
+
+    A chunk's row holds the flattened array for one block, whose last axis is its sixteen people.
+    """
+
+    emission_pass: int  # for `pass_rows`: the routine that the emissions have without waves
+    emit: int  # for `emit`
+    tally: int  # for `tally`
+    coefficients: Cube  # (matrix, capacity, capacity) see `tabulate_transitions`
+    odds_ratios: Matrix  # (chunk, K K) what the predictors multiply the odds of each move by
+    transitions: Matrix  # (chunk, completion interval K K) T
+    emissions: Matrix  # (chunk, wave node class) e
+    backward: Matrix  # (chunk, completion wave node class) B
+    likelihoods: Matrix  # (chunk, class) L
+    forward: Matrix  # (chunk, node class) F at one wave
+    leaving: Matrix  # (chunk, node class) F e at that wave
+    moves: Matrix  # (chunk, class) w xi from one origin
+    posterior: Matrix  # (chunk, wave node class)
+    sums: Matrix  # (chunk, ...) see `section_count`
+    smoothed: Matrix  # (wave, ...) by row and class, the class probabilities given all the waves
+    flows: Cube  # (interval, capacity, capacity) the expected numbers who make each move
+
+
+@by_reference
 class SinglePrecisionWork(NamedTuple):
     """The buffers of a pass in single precision, whose vectors hold eight classes."""
 
@@ -312,6 +360,7 @@ class Work(NamedTuple):
     single_chunk_pass: int  # first two if the model has no pass in single precision.
     dependence: DependenceWork
     copula: CopulaWork
+    panel: PanelWork
     single_precision: SinglePrecisionWork
     methods: IntegerMatrix  # (M, method) the addresses of the routines of each item's family
 

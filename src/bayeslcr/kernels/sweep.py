@@ -44,6 +44,7 @@ class Trace(NamedTuple):
     natural_parameters: NDArray[np.float32]
     coefficients: NDArray[np.float32]  # (draws, capacity, P)
     shares: Floats  # (draws, capacity)
+    flows: Floats  # (draws, interval, capacity, capacity) as ``PanelWork.flows``
     items: Flags  # (draws, M) whether each is included
     columns: Flags  # (draws, P) whether each is included
     imputation: NDArray[np.float32]  # (draws, coefficient)
@@ -101,6 +102,8 @@ def _record(state: State, work: Work, trace: Trace, draw: int) -> None:
             recorded += 1
     for k in range(recorded):
         trace.shares[draw, k] /= total_size
+    for interval in range(len(work.panel.flows)):
+        copy(work.panel.flows[interval], trace.flows[draw, interval])
     for item in range(len(state.items)):
         trace.items[draw, item] = state.items[item]
     for column in range(len(state.columns)):

@@ -38,6 +38,7 @@ class Feature(Enum):
     TESTS = "a study of tests"
     TEST_PRIORS = "priors on tests"
     SELECTION = "`select`"
+    WAVES = "`wave`"
 
 
 class Conflict(NamedTuple):
@@ -56,6 +57,7 @@ _WITHOUT_INDICATORS = (
     Feature.DIRECT,
     Feature.OUTLIERS,
     Feature.DESIGN,
+    Feature.WAVES,
 )
 _CHOOSE_THE_NUMBER = (
     "Give a number of classes, or leave out min_gain= and classes= (--min-gain, --classes) to "
@@ -183,6 +185,22 @@ CONFLICTS = (
         "A Beta prior is on a categorical item's own probability in each class.",
         "Leave out types= (--types).",
     ),
+    Conflict(
+        (Feature.WAVES,),
+        (Feature.TWO_STEPS,),
+        "The second step regresses one class for each person, and a person has one at each wave.",
+        "Leave out steps= (--steps).",
+    ),
+    Conflict(
+        (Feature.WAVES,),
+        (Feature.KNOWN, Feature.TESTS),
+        "That names one class for each person, and a person has one at each wave.",
+    ),
+    Conflict(
+        (Feature.WAVES,),
+        (Feature.OUTLIERS,),
+        "Answers given at random at one wave can't be told from a move to another class and back.",
+    ),
 )
 
 
@@ -205,7 +223,7 @@ def features(codebook: Codebook, specification: Specification) -> dict[Feature, 
             "sampler='polya-gamma' (--sampler polya-gamma)",
         ),
         Feature.ONE_STEP: (has_predictors and not two_steps, "predictors= (--predictors)"),
-        Feature.TWO_STEPS: (has_predictors and two_steps, "steps=2 (--steps 2)"),
+        Feature.TWO_STEPS: (bool(codebook.terms) and two_steps, "steps=2 (--steps 2)"),
         Feature.BASELINE_PRIOR: (has_baseline and not two_steps, baseline),
         Feature.SELECTION_WITH_BASELINE: (
             has_baseline and specification.selects_predictors,
@@ -225,6 +243,8 @@ def features(codebook: Codebook, specification: Specification) -> dict[Feature, 
     if codebook.correlated:
         covariance = codebook.covariance
         named[Feature.CORRELATED] = f"covariance={covariance!r} (--covariance {covariance})"
+    if codebook.waves:
+        named[Feature.WAVES] = "wave= (--wave)"
     if codebook.known:
         named[Feature.KNOWN] = "known= (--known)"
     if codebook.survey:

@@ -2,8 +2,8 @@
 
 Each item has a family, and a block of rows in the kernels' arrays, with one row for each of its
 sufficient statistics and that statistic's natural parameter eta. A block for the normal items'
-correlations may follow, or blocks of the effects of local dependence. There are C rows in all. This
-file converts between eta and the distributions that are reported.
+correlations may follow, or blocks of the effects of local dependence. A structure's rows may follow.
+This file converts between eta and the distributions that are reported.
 """
 
 import math
@@ -56,7 +56,7 @@ class Emissions:
     @classmethod
     def standardised(cls, dataset: Dataset) -> "Emissions":
         """The emissions for fitting, on the scales in which the families state their priors."""
-        items = dataset.codebook.items
+        items, dataset = dataset.codebook.items, dataset.occasions
         standardisations = [
             family.standardisation(column[present], dataset.counts[present])
             for family, (column, present) in zip(
@@ -143,7 +143,7 @@ class Emissions:
 
     @cached_property
     def item_offsets(self) -> Integers:
-        """The index at which each block starts, followed by C."""
+        """The index at which each block starts, followed by the end of the last."""
         return offsets_of(self.blocks)
 
     def free_parameters(self, totals: Floats, classes: int) -> int:
@@ -158,6 +158,10 @@ class Emissions:
     @property
     def first_effect(self) -> int:
         return int(self.item_offsets[-1]) - self.effect_design.size
+
+    @property
+    def effect_span(self) -> slice:
+        return slice(self.first_effect, int(self.item_offsets[-1]))
 
     @cached_property
     def item_of(self) -> Integers:
@@ -265,7 +269,7 @@ class Emissions:
 
     def effects(self, eta: NDArray[np.floating]) -> Floats:
         """Extract the effects, on the user's scale, from (..., C) natural parameters."""
-        return eta[..., self.first_effect :] * self.effect_units
+        return eta[..., self.effect_span] * self.effect_units
 
     def item_correlations(self, eta: NDArray[np.floating]) -> Floats:
         """Extract the (..., pair) correlations from (..., C) natural parameters."""
@@ -294,7 +298,7 @@ class Emissions:
             out[:, span] = family.table(mean, base.sds[..., j] / standardisation.scale).swapaxes(
                 0, 1
             )
-        out[:, self.first_effect :] = (effects / self.effect_units)[..., None]
+        out[:, self.effect_span] = (effects / self.effect_units)[..., None]
 
     def unscaled(self) -> "Emissions":
         """The same emissions, reporting measured items on the kernels' scale and not the user's."""

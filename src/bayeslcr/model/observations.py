@@ -1,5 +1,6 @@
 """What a model sees of each row, and the independent units into which the rows fall."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,27 +8,37 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """The data of N rows. Rows are merged and subsampled on all of these arrays alike."""
+    """The data of N rows. Rows are merged and subsampled on all of these arrays alike.
+
+    In a panel study, the answers and the values have an axis of W waves after the first, and so
+    may the groups.
+    """
 
     answers: NDArray[np.int8]  # (N, coded item) counted from 0, with -1 for a missing answer
     values: Floats  # (N, measured item) on the emissions' scale, with NaN for a missing value
     design: Floats  # (N, P); for a row that lacks a predictor, the mean over its completions
     groups: NDArray[np.int8]  # (N,) the level of the predictor with direct effects, or else 0
     known: NDArray[np.int8] | None = None  # (N,) the row's class, or -1 if that is not known
+    # In a panel study, the (N, completion, interval, Q) predictors of the transitions, with one
+    # interval if none changes, and the (N, completion) probabilities of those completions.
+    transition_design: Floats | None = None
+    completion_probabilities: Floats | None = None
 
-    @classmethod
-    def of(
-        cls, dataset: Dataset, values: Floats, design: Floats, rows: Integers | slice = slice(None)
-    ) -> "Observations":
-        """Take some ``rows`` of a data set, with their rescaled ``values`` and their ``design``."""
-        known = None if dataset.known is None else dataset.known[rows]
-        return cls(dataset.answers[rows], values, design, dataset.groups[rows], known)
+    def by_occasion(self) -> "Observations":
+        """Return the answers, values and groups with a row for each person at each wave."""
+        if self.answers.ndim == 2:
+            return self
+        people, waves, _ = self.answers.shape
+        groups = np.broadcast_to(self.groups.reshape(people, -1), (people, waves)).ravel()
+        answers, values = (
+            array.reshape(len(groups), array.shape[2]) for array in (self.answers, self.values)
+        )
+        return Observations(answers, values, np.ones((len(groups), 1)), groups)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: array for name, array in vars(self).items() if array is not None}
@@ -77,13 +88,14 @@ class IndependentUnits:
 
 
 def merge_rows(*arrays: NDArray[Any]) -> tuple[Integers, Integers]:
-    """Find the sets of rows that are identical in all these (N,) or (N, column) arrays.
+    """Find the sets of rows that are identical in all these (N, ...) arrays.
 
     Returns each set's first row, and each row's set. If over 90% are distinct, none are merged.
     """
     every_row = np.arange(len(arrays[0]))
     sets = np.zeros(len(every_row), np.int64)
-    for column in (column for array in reversed(arrays) for column in np.atleast_2d(array.T)):
+    matrices = (array.reshape(len(array), math.prod(array.shape[1:])) for array in reversed(arrays))
+    for column in (column for matrix in matrices for column in matrix.T):
         codes, values = pd.factorize(column, use_na_sentinel=False)
         sets, distinct = pd.factorize(sets * len(values) + codes)
         if len(distinct) > 0.9 * len(every_row):

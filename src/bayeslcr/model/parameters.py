@@ -18,7 +18,7 @@ class ParameterBlock(NamedTuple):
 
     name: str  # such as "item[q1]", "effects" or "coefficients"
     size: int  # the number of rows
-    family: Parameters | None = None  # its prior and its updates; None for a structure's block
+    family: Parameters | None = None  # its prior and its updates; None for the coefficients
     is_tied: bool = False  # whether all classes have the same values
 
 

@@ -11,7 +11,7 @@ from bayeslcr.data.limits import MAX_CLASSES
 from bayeslcr.errors import InputError
 from bayeslcr.model.beta_prior import BetaSetting, checked_by_test
 
-SCALES = (0.4, 1.0, 2.5)  # a term's prior sd is one of these, unless it is given
+TRANSITION_CONCENTRATION = 1.0  # of the Dirichlet prior on each origin's transition probabilities
 PAPER_SD = 10.0
 FEW_ITEMS = 6  # that differ between classes, on average, at the lower rate of inclusion
 TEST_MEASURES = ("sensitivity", "specificity")

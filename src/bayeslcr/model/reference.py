@@ -6,7 +6,7 @@ unit, and with classes k
     f_i = sum_k pi_k(x_i) L_ik.
 
 The emissions give L_ik, the likelihood of row i's answers in class k. The structure makes f from
-those and the prior class probabilities pi_k(x_i): see ``structures/mixture.py``.
+those and the prior class probabilities pi_k(x_i): see ``structures/``.
 
 No fit runs this code. It is slow, and is written to be read beside docs/model.md, where the classes
 are g.
@@ -15,7 +15,7 @@ are g.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax
 from scipy.stats import multivariate_normal, norm
 
 from bayeslcr.families.correlations import as_matrices
@@ -45,7 +45,7 @@ class Evaluation(NamedTuple):
 
     log_likelihood: float  # sum_u w_u log f_u
     by_unit: Floats  # (unit,) log f_u
-    responsibilities: Floats  # (N, K) the probability of each row's class, given its unit's data
+    responsibilities: Floats  # (N W, K) the probability of each row's class, given its unit's data
 
 
 def evaluate_likelihood(
@@ -57,21 +57,22 @@ def evaluate_likelihood(
 ) -> Evaluation:
     """The whole likelihood, for (N,) weights that are constant within each unit.
 
-    The (C + P, K) ``parameters`` are the emissions' natural parameters, and then beta.
+    The (C + P, K) ``parameters`` are the natural parameters, and then beta.
     """
     emissions, structure = model.emissions.unscaled(), model.structure
-    eta = parameters[: emissions.item_offsets[-1]].T
+    eta, occasions = parameters[: emissions.item_offsets[-1]].T, observations.by_occasion()
     base = emissions.base(eta)._replace(profiles=np.exp(eta[:, emissions.answers]))
-    by_class = log_emissions(emissions.effect_design, observations, base, emissions.effects(eta[0]))
+    by_node = log_emissions(emissions.effect_design, occasions, base, emissions.effects(eta[0]))
+    by_node += emissions.effect_design.nodes[1] / structure.waves
     if emissions.correlated:
-        z = (observations.values[:, None] - base.means) / base.sds
-        by_class += log_copula(
-            z[..., emissions.correlated_columns], emissions.item_correlations(eta)
-        )
+        z = (occasions.values[:, None] - base.means) / base.sds
+        correlations = emissions.item_correlations(eta)
+        by_node += log_copula(z[..., emissions.correlated_columns], correlations)[..., None]
     by_unit, responsibilities = structure.log_likelihoods(
         observations,
         log_prior_probabilities(predictors, parameters[model.spans["coefficients"]]),
-        by_class,
+        by_node,
+        parameters[model.structure_span],
     )
     unit_weights = weights[structure.units(observations).starts[:-1]]
     return Evaluation(float(unit_weights @ by_unit), by_unit, responsibilities)
@@ -92,24 +93,26 @@ def log_prior_probabilities(predictors: Predictors, coefficients: Floats) -> Flo
 def log_emissions(
     design: EffectDesign, observations: Observations, base: Distributions, effects: Floats
 ) -> Floats:
-    """(N, K) log L_ik, from each class's ``base`` distributions and the dependence ``effects``.
+    """(N, K, node) log L_ikt, from each class's ``base`` distributions and the ``effects``.
 
-    With a standard normal trait t, summed over nodes with weights v_t, and a share e of outliers,
+    At the node t of a standard normal trait, and with a share e of outliers,
 
-        L_ik = (1 - e) sum_t v_t P(answers_i | k, t) p(values_i | k, t) + e prod_j 1 / Y_j,
+        L_ikt = (1 - e) P(answers_i | k, t) p(values_i | k, t) + e prod_j 1 / Y_j,
 
-    where the last product is over the items that the row answered, and item j has Y_j answers.
+    where the last product is over the items that the row answered, and item j has Y_j answers. A
+    mixture has L_ik = sum_t v_t L_ikt, for the nodes' weights v. In a panel study, each of a
+    person's W occasions is given the W-th root of v_t.
+
     Without a trait there is one node, and without outliers e is 0. Then L_ik = prod_j f_kj(y_ij).
     """
     given_trait = _log_answer_probabilities(design, observations, base, effects)
     given_trait += _log_value_densities(design, observations, base, effects)
-    log_likelihoods = logsumexp(given_trait + design.nodes[1], axis=2)
     if not design.dependence.outliers:
-        return log_likelihoods
+        return given_trait
     share = design.outlier_share(effects)
     answer_counts = [len(item.answers) for item in design.items if not item.measured]
     at_random = (observations.answers >= 0) @ -np.log(answer_counts)
-    return np.logaddexp(np.log1p(-share) + log_likelihoods, np.log(share) + at_random[:, None])
+    return np.logaddexp(np.log1p(-share) + given_trait, np.log(share) + at_random[:, None, None])
 
 
 def log_copula(z: Floats, correlations: Floats) -> Floats:

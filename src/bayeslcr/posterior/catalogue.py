@@ -23,7 +23,7 @@ from bayeslcr.posterior.accuracy import accuracy_quantities
 from bayeslcr.posterior.disclosure import INCLUSION, PUBLIC, UNLESS_SMALL_CLASS
 from bayeslcr.posterior.population.design_variance import POSITIVE, PROBABILITY
 from bayeslcr.posterior.quantity import Dimension, Quantity
-from bayeslcr.sampling.draws import CLASS, Draws, class_axes
+from bayeslcr.sampling.draws import CLASS, DESTINATION, ORIGIN, Draws, class_axes, shares_by_wave
 
 
 class FitContext(NamedTuple):
@@ -158,6 +158,52 @@ def _membership(context: FitContext) -> Iterator[Quantity]:
     )
 
 
+def _transitions(context: FitContext) -> Iterator[Quantity]:
+    waves = context.codebook.waves
+    moves, interval = (ORIGIN, DESTINATION), Dimension.of("interval", waves.names[1:], "wave")
+    yield _internal("flow", "flows", (interval, *moves), UNLESS_SMALL_CLASS, PROBABILITY)
+    yield Quantity(
+        "transition",
+        lambda draws: draws.flows / draws.flows.sum(axis=-1, keepdims=True),
+        (interval, *moves),
+        UNLESS_SMALL_CLASS,
+        PROBABILITY,
+        sums_to_one=True,
+    )
+    yield Quantity(
+        "wave_share",
+        lambda draws: shares_by_wave(draws.flows),
+        (Dimension.of("wave", waves.names), CLASS),
+        PUBLIC,
+        PROBABILITY,
+        sums_to_one=True,
+    )
+    every_column = Dimension.of("transition_column", waves.columns, "term")
+    yield _internal(
+        "raw_transition_coefficient",
+        "transition_coefficients",
+        (*moves, every_column),
+        UNLESS_SMALL_CLASS,
+    )
+    yield Quantity(
+        "transition_coefficient",
+        lambda draws: draws.transition_coefficients[..., waves.matrices :],
+        (*moves, Dimension.of("transition_term", waves.design.columns[1:], "term")),
+        UNLESS_SMALL_CLASS,
+        against_staying=True,
+    )
+    terms = [term.name for term in waves.design.terms]
+    yield Quantity(
+        "transition_inclusion",
+        "transition_terms",
+        (Dimension.of("transition_predictor", terms, "predictor"),),
+        INCLUSION,
+        monitored=False,
+        exported=context.specification.selects_predictors,
+        arviz_name="transition_predictor_included",
+    )
+
+
 def _item_distributions(context: FitContext) -> Iterator[Quantity]:
     codebook = context.codebook
 
@@ -220,6 +266,7 @@ DECLARATIONS: list[Callable[[FitContext], Iterator[Quantity]]] = [
     _selection,
     _local_dependence,
     _membership,
+    _transitions,
     _item_distributions,
     _accuracy,
     _imputation_and_design,

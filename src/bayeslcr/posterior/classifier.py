@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +14,24 @@ from bayeslcr.data.predictors.design import Design
 from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.kernels.evaluation import classify
 from bayeslcr.kernels.likelihood.latent import MOMENTS, add_moments, draw_nodes
+from bayeslcr.kernels.likelihood.panel.paths import draw_paths
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.state import Rows, Work
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.model import Model, structure_of
-from bayeslcr.model.observations import Observations
 from bayeslcr.sampling.buffers import capacity_for, new_state, new_work
 from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.incomplete_layout import lay_out_incomplete
-from bayeslcr.sampling.layout import lay_out, merge_units
+from bayeslcr.sampling.layout import lay_out, merge_units, occasion_weights
 
 _BLOCK = 2**17  # numbers in a block, which then stays in cache
+
+
+class Paths(NamedTuple):
+    """Draws of a panel study's latent variables."""
+
+    classes: NDArray[np.int8]  # (draw, respondent, wave)
+    nodes: Integers  # (draw, respondent) of the trait's quadrature rule; 0 without a trait
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +45,21 @@ class Classifier:
     model: Model
     rows: Rows
     sets: Integers
+    # In a panel study, whether probabilities are for the rows at each wave in turn, or the first.
+    every_wave: bool = False
+
+    @property
+    def waves(self) -> int:
+        return self.rows.panel.waves if self.every_wave else 1
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The weight of each column of the probabilities."""
+        return (
+            occasion_weights(self.model.emissions, self.rows)
+            if self.every_wave
+            else self.rows.weights
+        )
 
     @classmethod
     def of(
@@ -59,9 +82,10 @@ class Classifier:
         completed = design.matrix(completions.frame)
         matrix = completions.averaging() @ completed if completions.incomplete.any() else completed
         emissions = Emissions.centred(dataset.codebook, dataset.values[chosen])
-        model = Model(emissions, structure_of(replace(dataset.codebook, design=design)))
+        structure = structure_of(replace(dataset.codebook, design=design))
+        model = Model(emissions, structure.centred(dataset))
         values = emissions.in_units(dataset.values[chosen])
-        observations = Observations.of(dataset, values, matrix, chosen)
+        observations = model.observe(dataset, values, matrix, chosen)
         firsts, sets = merge_units(model, observations, completions)
         summed = np.bincount(sets, weights)
         incomplete = lay_out_incomplete(completions, completed, firsts)
@@ -80,11 +104,11 @@ class Classifier:
         rows, classes = self.rows, draws.shares.shape[1]
         capacity, count = capacity_for(classes), len(rows.weights)
         state, work = new_state(rows, classes, capacity), new_work(rows, capacity, families=False)
-        step = max(1, _BLOCK // max(classes * count, state.parameters.size))
+        step = max(1, _BLOCK // max(classes * count * self.waves, state.parameters.size))
         for first in range(0, len(draws), step):
             some = draws[first : first + step]
             packed = some.packed(self.model, capacity)
-            probabilities = np.empty((len(packed), classes, count))
+            probabilities = np.empty((len(packed), classes, count * self.waves))
             values = np.empty((len(packed), count if likelihoods else 0))
             classify(rows, state, work, packed, _imputation(some), probabilities, values)
             if likelihoods:
@@ -92,11 +116,15 @@ class Classifier:
             yield probabilities, values
 
     def mean(self, draws: Draws) -> Floats:
-        """Return the (row, class) probabilities, averaged over the draws."""
-        summed = np.zeros((draws.shares.shape[1], len(self.rows.weights)))
+        """Return the (row, class) probabilities, averaged over the draws.
+
+        With ``every_wave`` they are (row, wave, class).
+        """
+        summed = np.zeros((draws.shares.shape[1], self.waves * len(self.rows.weights)))
         for block, _ in self.blocks(draws):
             summed += block.sum(axis=0)
-        return summed.T[self.sets] / len(draws)
+        by_wave = summed.reshape(len(summed), self.waves, -1).T[self.sets] / len(draws)
+        return by_wave if self.every_wave else by_wave[:, 0]
 
     def labels(
         self, rng: np.random.Generator, draws: Draws, repeats: NDArray[np.int64]
@@ -143,6 +171,16 @@ class Classifier:
         for work in self._evaluations(draws):
             add_moments(self.rows, work, moments)
         return moments[:, self.sets] / len(draws)
+
+    def paths(self, rng: np.random.Generator, draws: Draws, repeats: Integers) -> Paths:
+        """In a panel study, draw each respondent's classes at all the waves, once for each draw."""
+        sets = np.repeat(self.sets, repeats)
+        order = np.argsort(sets, kind="stable")
+        classes = np.zeros((len(draws), len(sets), self.rows.panel.waves), np.int8)
+        nodes = np.zeros(classes.shape[:2], np.int64)
+        for work, *out in zip(self._evaluations(draws), classes, nodes, strict=True):
+            draw_paths(rng, self.rows, work, sets[order], *out)
+        return Paths(classes[:, order.argsort()], nodes[:, order.argsort()])
 
     def nodes(
         self, rng: np.random.Generator, draws: Draws, repeats: Integers, labels: NDArray[np.int8]

@@ -91,6 +91,9 @@ class Quantity:
     reference
         For differences from a reference class along the first class axis, that class's position.
         Its entries are zero by definition, so tables and the convergence rule leave them out.
+    against_staying
+        Whether it compares moves with staying, so that the entries with the same origin and
+        destination are left out likewise.
     row_influence
         For an average over the rows' predictors, the (total, *dimensions) centred totals whose
         squares sum to the sampling variance of that average. See `DesignVariance`.
@@ -113,6 +116,7 @@ class Quantity:
     arviz_name: str = ""
     included: Callable[[Draws], Flags] | None = None
     reference: int | None = None
+    against_staying: bool = False
     row_influence: Floats | None = None
     sums_to_one: bool = False
     describes_count: bool = False
@@ -159,6 +163,8 @@ class Quantity:
         flags = np.ones(self.shape(classes), bool)
         if self.reference is not None:
             np.moveaxis(flags, self.class_axes[0], 0)[self.reference] = False
+        if self.against_staying:
+            np.moveaxis(flags, self.class_axes, (0, 1))[np.diag_indices(classes)] = False
         return flags
 
     def withheld(self, record: Withheld, classes: int) -> Flags:

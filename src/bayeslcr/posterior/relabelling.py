@@ -6,10 +6,12 @@ target q. Each draw takes the permutation v that maximises
 
     sum over k and i of  w_i p_s,v(k),i log q_ki,
 
-which is a linear assignment problem. Then q becomes the mean of the permuted probabilities.
+which is a linear assignment problem. Then q becomes the mean of the permuted probabilities. In
+a panel study, i runs over the people at every wave that they attended.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import permutations
 from typing import NamedTuple
 
@@ -84,7 +86,7 @@ def stephens(classifier: Classifier, draws: Draws, once: bool = False) -> Intege
     for subset in [draws.thinned(_PILOT_DRAWS), draws] if len(draws) > _PILOT_DRAWS else [draws]:
         previous, assign = None, _assigner(classifier, subset)
         for _ in range(_MOST_ROUNDS):
-            orders, summed = assign(np.log(mean + 1e-12) * classifier.rows.weights)
+            orders, summed = assign(np.log(mean + 1e-12) * classifier.weights)
             mean = summed / len(subset)
             if previous is None:  # If labels hardly ever switch, a closer target changes nothing.
                 is_settled = once or _hardly_switch(orders)
@@ -108,7 +110,7 @@ def _assigner(classifier: Classifier, draws: Draws) -> Callable[[Floats], _Assig
     computed anew in each round, on every core.
     """
     named = len(classifier.model.structure.names)
-    step = max(1, _PART // (draws.shares.shape[1] * len(classifier.rows.weights)))
+    step = max(1, _PART // (draws.shares.shape[1] * len(classifier.weights)))
     if len(draws) <= step:
         blocks = [block for block, _ in classifier.blocks(draws)]
         return lambda target: _joined([_assign(block, target, named) for block in blocks])
@@ -162,7 +164,7 @@ def _representative_rows(classifier: Classifier, pivot: Draws, most: int) -> Cla
     """
     rows = classifier.rows
     if len(rows.weights) <= most:
-        return classifier
+        return replace(classifier, every_wave=True)
     likeliest = next(classifier.blocks(pivot))[0][0].argmax(axis=0)
     weights = np.zeros(len(rows.weights))
     for k in (occupied := np.unique(likeliest)):
@@ -171,4 +173,4 @@ def _representative_rows(classifier: Classifier, pivot: Draws, most: int) -> Cla
         weights[sample] = rows.weights[sample] * len(members) / len(sample)
     kept = np.flatnonzero(weights)
     fewer = some_units(classifier.model, rows, kept, weights[kept], single_precision=False)
-    return Classifier(classifier.model, fewer, np.arange(len(kept)))
+    return Classifier(classifier.model, fewer, np.arange(len(kept)), every_wave=True)

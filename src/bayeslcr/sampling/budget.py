@@ -29,12 +29,15 @@ _MOST_FIRST_SWEEPS = 30_000  # the most sweeps before the first check of converg
 def pass_seconds(rows: Rows, classes: int) -> float:
     """Estimate the time of one pass over the rows on a current core."""
     by_completion = 1e-9 * classes * (1 + 0.3 * rows.design.shape[1])
-    return _complete_seconds(rows, classes) + len(rows.incomplete.base) * by_completion
+    nodes, panel = max(rows.dependence.nodes.shape[1], 1), rows.panel
+    by_move = 1e-9 * (0.5 * nodes + 0.5 * len(panel.mean_squares))
+    recursions = len(panel.probabilities) * (panel.waves - 1) * classes**2 * by_move
+    return _complete_seconds(rows, classes) + len(rows.incomplete.base) * by_completion + recursions
 
 
 def _complete_seconds(rows: Rows, classes: int) -> float:
-    """The part of `pass_seconds` that does not come from missing predictors."""
-    count, columns = rows.design.shape
+    """The part of `pass_seconds` that does not come from missing predictors or transitions."""
+    count, columns = len(rows.answers), rows.design.shape[1]
     if (dependence := rows.dependence).group_count:
         node_blocks = math.ceil(classes * dependence.nodes.shape[1] / BLOCK_SIZE)
         lookups = dependence.lines.shape[1] + len(rows.feature_positions)
@@ -80,7 +83,9 @@ def _laplace_seconds(problem: Problem, classes: int) -> float:
 def is_nearly_normal(problem: Problem, classes: int) -> bool:
     """Whether there are over 50 respondents per parameter, so the posterior is close to normal."""
     rows = problem.rows
-    return bool(rows.weights.sum() > 50 * classes * (rows.item_offsets[-1] + rows.design.shape[1]))
+    transitions = classes * (rows.panel.intercept_matrices + len(rows.panel.mean_squares))
+    by_class = rows.item_offsets[rows.emission_count] + rows.design.shape[1] + transitions
+    return bool(rows.weights.sum() > 50 * classes * by_class)
 
 
 def sweeps_in(seconds: float, problem: Problem, classes: int, least: int, most: int) -> int:

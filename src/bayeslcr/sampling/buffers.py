@@ -3,17 +3,16 @@
 import contextlib
 import ctypes
 import math
-from collections.abc import Sequence
 from functools import cache
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bayeslcr.families import FAMILIES
 from bayeslcr.families.base import Measured, Parameters
 from bayeslcr.families.correlations import Correlations
 from bayeslcr.families.effects import EFFECTS
+from bayeslcr.families.transitions import INTERCEPTS, SLOPES
 from bayeslcr.kernels.items import METHODS, shift, unshift
 from bayeslcr.kernels.learned_prior import MEDIAN_PRECISION
 from bayeslcr.kernels.likelihood.chunk import (
@@ -26,6 +25,8 @@ from bayeslcr.kernels.likelihood.completions import sum_completions
 from bayeslcr.kernels.likelihood.copula_pass import copula_chunk, run_copula_pass
 from bayeslcr.kernels.likelihood.dependence_pass import dependence_chunk, run_dependence_pass
 from bayeslcr.kernels.likelihood.dependence_terms import FIRST_GROUP, FIRST_PATTERN
+from bayeslcr.kernels.likelihood.panel import occasions
+from bayeslcr.kernels.likelihood.panel.panel_pass import panel_chunk, run_panel_pass
 from bayeslcr.kernels.likelihood.row_pass import pass_rows, run_pass
 from bayeslcr.kernels.likelihood.single_precision.single_pass import run_single_pass, single_chunk
 from bayeslcr.kernels.likelihood.structure import average_over_completions
@@ -35,21 +36,44 @@ from bayeslcr.kernels.numerics.calls import address
 from bayeslcr.kernels.numerics.lanes import BLOCK_SIZE, LANES
 from bayeslcr.kernels.numerics.singles import SINGLE_LANES, WIDE_BLOCK_SIZE
 from bayeslcr.kernels.state import DependenceWork, Rows, SinglePrecisionWork, State, Work
-from bayeslcr.model.emissions import Emissions
+from bayeslcr.model.model import Model
+from bayeslcr.sampling.alignment import aligned
 from bayeslcr.sampling.copula_layout import copula_work
 from bayeslcr.sampling.learned_prior import smoothed_shares
+from bayeslcr.sampling.panel_layout import NO_PANEL_WORK, panel_work
 
-ALL_FAMILIES = [*FAMILIES.values(), EFFECTS, Correlations()]  # as ``Rows.families`` numbers them
+# As ``Rows.families`` numbers them.
+ALL_FAMILIES = [*FAMILIES.values(), EFFECTS, Correlations(), INTERCEPTS, SLOPES]
 
 _ROWS_A_CHUNK = 16384
 _MOST_CHUNKS = 128
 _MANY_ROWS = 200_000  # from which the memory that earlier tasks have freed is worth giving back
 
 
-def family_codes(emissions: Emissions) -> Integers:
+class _EmissionRoutines(NamedTuple):
+    """One kind of emission's routines: for a study of one time, and then for a panel's waves."""
+
+    row_pass: Any
+    chunk_pass: Any
+    emit: Any
+    tally: Any
+
+
+_INDEPENDENT = _EmissionRoutines(
+    run_pass, independent_chunk, occasions.emit_independent, occasions.tally_independent
+)
+_CORRELATED = _EmissionRoutines(
+    run_copula_pass, copula_chunk, occasions.emit_correlated, occasions.tally_correlated
+)
+_DEPENDENT = _EmissionRoutines(
+    run_dependence_pass, dependence_chunk, occasions.emit_dependent, occasions.tally_dependent
+)
+
+
+def family_codes(model: Model) -> Integers:
     """The index in ``ALL_FAMILIES`` of each block's family."""
     kinds: list[type] = [type(family) for family in ALL_FAMILIES]
-    return np.array([kinds.index(type(block.family)) for block in emissions.blocks])
+    return np.array([kinds.index(type(block.family)) for block in model.blocks[:-1]])
 
 
 def capacity_for(classes: int) -> int:
@@ -97,21 +121,25 @@ def new_work(
     positions, columns = int(rows.item_offsets[-1]), rows.design.shape[1]
     features = len(rows.feature_positions)
     correlated = len(rows.copula.features)
-    sections = FIRST_COLUMN_SECTION + columns + features + correlated * (correlated + 3) // 2
+    sections = FIRST_COLUMN_SECTION + columns + features + 1 + correlated * (correlated + 3) // 2
     completions = rows.incomplete.probabilities.copy() if passes else np.zeros(0)
-    chunks = _chunk_count(count)
+    chunks = _chunk_count(count * rows.panel.waves)
     work_queue = np.zeros(len(QUEUE_FIELDS), np.int64)
     work_queue[TICKET] = chunks
 
     has_dependence = passes and rows.dependence.group_count > 0
     has_single = passes and families and has_single_precision(rows)
-    double = (0, 0)
-    if has_dependence:
-        double = _pass_addresses(run_dependence_pass, dependence_chunk)
-    elif passes and correlated:
-        double = _pass_addresses(run_copula_pass, copula_chunk)
+    routines = _DEPENDENT if has_dependence else _CORRELATED if correlated else _INDEPENDENT
+    double, panel = (0, 0), NO_PANEL_WORK
+    if passes and rows.panel.waves > 1:
+        double = _pass_addresses(run_panel_pass, panel_chunk)
+        panel = panel_work(rows, capacity, chunks)._replace(
+            emission_pass=address(pass_rows, routines.row_pass),
+            emit=address(occasions.emit, routines.emit),
+            tally=address(occasions.tally, routines.tally),
+        )
     elif passes:
-        double = _pass_addresses(run_pass, independent_chunk)
+        double = _pass_addresses(routines.row_pass, routines.chunk_pass)
     single = _pass_addresses(run_single_pass, single_chunk) if has_single else double
     dependence = _dependence_work(rows, capacity, chunks) if has_dependence else _NO_DEPENDENCE_WORK
     return Work(
@@ -125,6 +153,7 @@ def new_work(
         single_precision=_single_precision_work(rows, capacity, chunks if has_single else 0),
         dependence=dependence,
         copula=copula_work(rows.copula, capacity, chunks),
+        panel=panel,
         methods=_methods(rows.families if families else rows.families[:0]),
         answer_factors=aligned((positions * LANES,)),
         node_table=aligned((len(rows.nodes) * capacity,)),
@@ -206,7 +235,7 @@ def dependence_bytes(rows: Rows, classes: int) -> int:
     """Roughly the memory that the buffers of one pass with local dependence take."""
     table_rows, components = _table_shape(rows, capacity_for(classes))
     states = rows.dependence.group_count * len(rows.dependence.state_positions)
-    return 8 * components * (states + table_rows * (1 + _chunk_count(len(rows.weights))))
+    return 8 * components * (states + table_rows * (1 + _chunk_count(len(rows.answers))))
 
 
 def _dependence_work(rows: Rows, capacity: int, chunks: int) -> DependenceWork:
@@ -251,22 +280,3 @@ def _methods(codes: Integers) -> Integers:
 @cache
 def _addresses(family: Parameters) -> list[int]:
     return [address(caller, getattr(family.routines, name)) for name, caller in METHODS.items()]
-
-
-def aligned(shape: tuple[int, ...], kind: type = np.float64) -> NDArray[Any]:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    size = math.prod(shape)
-    buffer: NDArray[Any] = np.zeros(size + 64, kind)
-    start = -buffer.ctypes.data % 64 // buffer.itemsize
-    return buffer[start : start + size].reshape(shape)
-
-
-def blocked(
-    columns: Sequence[NDArray[Any]], count: int, kind: type, width: int = BLOCK_SIZE
-) -> NDArray[Any]:
-    """Cut columns of ``count`` rows into a (block, column, ``width``) array, padded with zeros."""
-    padding = -count % width
-    blocks = aligned(((count + padding) // width, len(columns), width), kind)
-    for at, column in enumerate(columns):
-        blocks[:, at] = np.pad(column, (0, padding)).reshape(-1, width)
-    return blocks

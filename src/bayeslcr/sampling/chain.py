@@ -15,8 +15,8 @@ from bayeslcr.kernels.restriction import ModeRestriction
 from bayeslcr.kernels.state import State, Tuning
 from bayeslcr.kernels.sweep import Replay, Schedule, Trace, advance
 from bayeslcr.model.dependence.components import Distributions
-from bayeslcr.sampling.buffers import aligned
-from bayeslcr.sampling.draws import Draws
+from bayeslcr.sampling.alignment import aligned
+from bayeslcr.sampling.draws import Draws, shares_by_wave
 from bayeslcr.sampling.plan import PLAN, Rates
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.threads import Controls
@@ -83,7 +83,7 @@ def run_sweeps(
         accepted=np.zeros(len(names), np.int64),
         divergent=np.zeros(len(names), np.int64),
     )
-    trace = _new_trace(state, draws, problem.specification.fixed)
+    trace = _new_trace(problem, state, draws)
     # Every leapfrog step reads the whole low-rank metric, so it is aligned to cache lines.
     metric = aligned(chain.tuning.low_rank_metric.shape, np.float32)
     metric[:] = chain.tuning.low_rank_metric
@@ -111,12 +111,13 @@ def run_sweeps(
     return Segment(chain, _to_draws(problem, trace), labels, tallies, centre)
 
 
-def _new_trace(state: State, draws: int, fixed: bool) -> Trace:
-    statistics, capacity = state.natural_parameters.shape
+def _new_trace(problem: Problem, state: State, draws: int) -> Trace:
+    (statistics, capacity), fixed = state.natural_parameters.shape, problem.specification.fixed
     return Trace(
         natural_parameters=np.zeros((capacity, draws, statistics), np.float32),
         coefficients=np.zeros((draws, capacity, len(state.columns)), np.float32),
         shares=np.zeros((draws, capacity)),
+        flows=np.zeros((draws, problem.rows.panel.waves - 1, capacity, capacity)),
         items=np.zeros((draws, len(state.items)), bool),
         columns=np.zeros((draws, len(state.columns)), bool),
         imputation=np.zeros((draws, len(state.imputation)), np.float32),
@@ -144,8 +145,15 @@ def _to_draws(problem: Problem, trace: Trace) -> Draws:
     else:
         base = Distributions(profiles[..., :0], means[..., :0], sds[..., :0])
     profiles[np.arange(classes) >= class_counts[:, None]] = 0.0
+    flows = trace.flows[..., :classes, :classes] / problem.rows.weights.sum()
+    structure = problem.model.structure
     return Draws(
-        shares=trace.shares[:, :classes].copy(),
+        shares=shares_by_wave(flows).mean(axis=1)
+        if flows.size
+        else trace.shares[:, :classes].copy(),
+        flows=flows,
+        transition_coefficients=structure.describe(eta[..., problem.model.structure_span]),
+        transition_terms=trace.items[:, len(emissions.blocks) + 1 :],
         profiles=profiles.astype(np.float32, copy=False),
         means=means,
         sds=sds,
@@ -154,7 +162,7 @@ def _to_draws(problem: Problem, trace: Trace) -> Draws:
         base_means=base.means,
         base_sds=base.sds,
         effects=emissions.effects(eta[:, 0]),
-        direct=trace.items[:, emissions.first_direct :],
+        direct=trace.items[:, emissions.first_direct : len(emissions.blocks)],
         coefficients=np.einsum("dgq,pq->dgp", trace.coefficients[:, :classes], problem.to_user),
         items=trace.items[:, : len(emissions.items)],
         terms=trace.columns[:, problem.prior.terms[:-1]],

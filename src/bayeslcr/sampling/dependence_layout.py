@@ -20,9 +20,12 @@ NO_DEPENDENCE = empty_arrays(
 
 
 def lay_out_dependence(
-    emissions: Emissions, answers: NDArray[np.int8], groups: NDArray[np.int8]
+    emissions: Emissions, answers: NDArray[np.int8], groups: NDArray[np.int8], waves: int
 ) -> DependenceRows:
-    """From the (N, coded item) ``answers`` and each row's group."""
+    """From the (occasion, coded item) ``answers`` and each occasion's group.
+
+    A person's occasions share one node, so each is given an equal part of its log weight.
+    """
     design = emissions.effect_design
     column_of = np.cumsum(~emissions.is_measured) - 1
     widest = max((len(cluster.items) for cluster in design.clusters), default=0)
@@ -51,7 +54,7 @@ def lay_out_dependence(
         groups=np.array(groups, np.int8),
         lines=np.where(patterns < 0, NO_ANSWERS, group_starts[:, None] + patterns).astype(np.int32),
         outlier_log_likelihoods=at_random,
-        nodes=design.nodes,
+        nodes=design.nodes / np.array([[1], [waves]]),
         cluster_starts=np.array(starts),
         state_positions=state_positions,
         pattern_starts=np.cumsum([0, *map(len, agreeing)]),

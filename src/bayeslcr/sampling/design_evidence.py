@@ -63,7 +63,7 @@ def direct_penalties(problem: Problem, evaluator: Evaluator, start: State) -> Fl
     mode = deepcopy(start)
     evaluator.run_lbfgs(mode, _LBFGS_STEPS)
     at_mode = evaluator.likelihoods(mode)
-    for item in range(emissions.first_direct, len(mode.items)):
+    for item in range(emissions.first_direct, len(emissions.blocks)):
         switched = deepcopy(mode)
         switched.items[item] = not mode.items[item]
         switched.parameters[slice(*emissions.item_offsets[item : item + 2])] = 0.0
@@ -103,7 +103,9 @@ def item_inclusion(problem: Problem, start: State, controls: Controls) -> Floats
         for _ in range(_M_STEPS):
             pooling.maximise_items(excluded, np.arange(len(mode.items)) >= count)
         eta = included.natural_parameters - excluded.natural_parameters
-        known_gains = np.bincount(emissions.item_of, np.sum(statistics * eta[:, :classes], axis=1))
+        known_gains = np.bincount(
+            problem.model.block_of, np.sum(statistics * eta[:, :classes], axis=1)
+        )
 
         gains, effects = np.zeros(len(mode.items)), np.ones(len(mode.items))
         for item in range(count):
@@ -130,7 +132,7 @@ def _excluding(evaluator: Evaluator, mode: State, excluded: State, item: int) ->
     the mean over the classes does better where they differ little. The likelier of the two is used.
     """
     span, classes = slice(*evaluator.model.emissions.item_offsets[item : item + 2]), mode.classes[0]
-    shares = evaluator.rows.weights @ evaluator.responsibilities(mode) / evaluator.weight
+    shares = evaluator.class_shares(mode)
     candidates = []
     for tied in (excluded.parameters[span, 0], mode.parameters[span, :classes] @ shares):
         candidates.append(deepcopy(mode))

@@ -18,7 +18,7 @@ class ClassAxis(str):
     """The name of an axis that runs over the latent classes. An array may have several."""
 
 
-CLASS = ClassAxis("class")
+CLASS, ORIGIN, DESTINATION = map(ClassAxis, ["class", "from", "to"])
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,14 @@ class Draws:
     labels and its rule for disclosure.
     """
 
-    # P(class k | predictors), averaged over the respondents.
+    # P(class k | predictors), averaged over the respondents and any waves.
     shares: Annotated[Floats, CLASS]
+    # The next three are for a panel study, and are otherwise empty. The flows are P(class h at the
+    # start of an interval and class k at its end | predictors), averaged over the people.
+    flows: Annotated[Floats, "interval", ORIGIN, DESTINATION]
+    # The log odds of each move against staying, by ``Waves.columns``, with every term included.
+    transition_coefficients: Annotated[Floats, ORIGIN, DESTINATION, "transition_column"]
+    transition_terms: Annotated[Flags, "transition_term"]  # inclusion indicators
     # P(answer | class k) for the coded items, end to end; and the measured items' moments in the
     # user's units. Under local dependence, all three are averaged over the trait and the groups.
     profiles: Annotated[NDArray[np.float32], CLASS, "answer"]
@@ -83,11 +89,14 @@ class Draws:
         packed = np.zeros((count, span.stop, capacity))
         eta = packed[:, : span.start, :classes]
         model.emissions.natural_parameters(self.base, self.correlations, self.effects, eta)
+        model.structure.natural_parameters(
+            self.transition_coefficients, eta[:, model.structure_span]
+        )
         packed[:, span, :classes] = self.coefficients.mT
         return packed
 
     def natural_parameters(self, emissions: Emissions) -> Floats:
-        """Return the (draw, C, class) natural parameters of pooled draws."""
+        """Return the emissions' (draw, row, class) natural parameters of pooled draws."""
         eta = np.zeros((len(self), emissions.item_offsets[-1], self.shares.shape[-1]))
         emissions.natural_parameters(self.base, self.correlations, self.effects, eta)
         return eta
@@ -165,6 +174,11 @@ class Draws:
             for axis in class_axes(axes):
                 arrays[name] = change(arrays[name], self.occupied.ndim + axis)
         return type(self)(**arrays)
+
+
+def shares_by_wave(flows: Floats) -> Floats:
+    """Return the (..., wave, class) shares, which are the margins of ``Draws.flows``."""
+    return np.concatenate([flows[..., :1, :, :].sum(axis=-1), flows.sum(axis=-2)], axis=-2)
 
 
 def class_axes(axes: Sequence[object]) -> tuple[int, ...]:

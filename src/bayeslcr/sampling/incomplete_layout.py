@@ -9,7 +9,7 @@ from bayeslcr.data.predictors.estimation import MOST_ROWS, evenly_among
 from bayeslcr.kernels.numerics.arrays import Floats, Integers, empty_arrays
 from bayeslcr.kernels.numerics.lanes import BLOCK_SIZE
 from bayeslcr.kernels.state import IncompleteRows
-from bayeslcr.sampling.buffers import aligned
+from bayeslcr.sampling.alignment import aligned
 
 
 def all_complete(rows: int) -> IncompleteRows:

@@ -11,10 +11,12 @@ from bayeslcr.kernels.state import IncompleteRows, Rows
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.model import Model
 from bayeslcr.model.observations import Observations, merge_rows
-from bayeslcr.sampling.buffers import blocked, family_codes
+from bayeslcr.sampling.alignment import blocked
+from bayeslcr.sampling.buffers import family_codes
 from bayeslcr.sampling.copula_layout import lay_out_copula
 from bayeslcr.sampling.dependence_layout import NO_DEPENDENCE, lay_out_dependence
 from bayeslcr.sampling.incomplete_layout import all_complete, in_block_order
+from bayeslcr.sampling.panel_layout import in_kernel_order, lay_out_panel, occasion_positions
 
 _MOST_NODES = 256  # leaves for one set of items, so that the trie's tables stay in cache
 _ROWS_A_NODE = 6  # a node costs about as much as this many rows save by it
@@ -42,21 +44,23 @@ def lay_out(
 
     Only EM and Hamiltonian moves use the ``single_precision`` copy.
     """
-    emissions, answers = model.emissions, observations.answers
+    emissions, occasions, waves = model.emissions, observations.by_occasion(), model.structure.waves
+    answers, by_occasion = in_kernel_order(occasions.answers, waves), np.repeat(weights, waves)
     design = np.array(observations.design, float, order="C")
     coded = np.flatnonzero(~emissions.is_measured)
     item_offsets, sizes = emissions.item_offsets[coded], np.diff(emissions.item_offsets)[coded]
     dependence = NO_DEPENDENCE
     nodes, leaves = np.zeros((1, 2), np.int32), list[NDArray[np.int32]]()
     if emissions.dependence:
-        dependence = lay_out_dependence(emissions, answers, observations.groups)
+        groups = in_kernel_order(occasions.groups, waves)
+        dependence = lay_out_dependence(emissions, answers, groups, waves)
     else:
         nodes, leaves = _trie(answers, item_offsets, sizes)
-    features, constants = emissions.statistics(observations.values)
-    totals = np.zeros((emissions.item_offsets[-1], 1))
-    totals[emissions.features, 0] = [weights @ feature for feature in features]
-    for offset, size, given in zip(item_offsets, sizes, answers.T, strict=True):
-        tallies = np.bincount(given + 1, weights, size)[1:]
+    features, constants = emissions.statistics(occasions.values)
+    totals = np.zeros((model.item_offsets[-1], 1))
+    totals[emissions.features, 0] = [by_occasion @ feature for feature in features]
+    for offset, size, given in zip(item_offsets, sizes, occasions.answers.T, strict=True):
+        tallies = np.bincount(given + 1, by_occasion, size)[1:]
         totals[offset : offset + size, 0] = tallies.sum(), *tallies
     incomplete = incomplete or all_complete(len(design))
     columns = [weights, *design.T[1:]]  # See ``Rows.design_blocks``.
@@ -64,48 +68,67 @@ def lay_out(
     known = np.zeros(0, np.int8) if observations.known is None else np.array(observations.known)
     # That pass is for the plain model. A measured item's sums, for one, need all their digits.
     is_plain = leaves and not (emissions.features.size or incomplete.base.size or known.size)
-    if single_precision and is_plain:
+    if single_precision and is_plain and waves == 1:
         singles = blocked(columns, len(design), np.float32, WIDE_BLOCK_SIZE)
     return Rows(
-        answers=np.require(answers, np.int8, ["C", "W"]),
+        answers=np.require(occasions.answers, np.int8, ["C", "W"]),
         design=design,
         known=known,
         counts=np.array(counts, np.int64),
         weights=np.array(weights, float),
-        constants=constants,
-        item_offsets=emissions.item_offsets,
-        families=family_codes(emissions),
+        constants=constants.reshape(-1, waves).sum(axis=1),
+        item_offsets=model.item_offsets,
+        families=family_codes(model),
         totals=totals,
         nodes=nodes,
-        leaves=blocked(leaves, len(design), np.int32),
+        leaves=blocked(leaves, len(answers), np.int32),
         feature_positions=emissions.features,
-        features=blocked(features, len(design), np.float64),
+        features=blocked(
+            [in_kernel_order(each, waves) for each in features], len(answers), np.float64
+        ),
         design_blocks=blocked(columns, len(design), np.float64),
         single_design_blocks=singles,
         queue=np.zeros((0, 2), np.int64),
         gram=np.ascontiguousarray(design.T @ (design * weights[:, None]) / weights.sum()),
         item_count=len(emissions.items),
+        emission_count=len(emissions.blocks),
+        panel=lay_out_panel(model.structure, observations, np.array(weights, float)),
         dependence=dependence,
-        copula=lay_out_copula(emissions, observations.values),
+        copula=lay_out_copula(emissions, in_kernel_order(occasions.values, waves)),
         incomplete=incomplete,
     )
 
 
 def values_of(emissions: Emissions, rows: Rows) -> Floats:
-    """Recover the (N, measured item) values that were laid out, from their first two features."""
+    """Recover the (N W, measured item) values that were laid out, from their first two features."""
     offsets = emissions.item_offsets[np.flatnonzero(emissions.is_measured)]
     firsts = np.searchsorted(emissions.features, offsets)
     present, values = (_unblocked(rows.features[:, at], rows) for at in (firsts, firsts + 1))
     return np.where(present > 0, values, np.nan)
 
 
+def occasion_weights(emissions: Emissions, rows: Rows) -> Floats:
+    """Return the rows' weights at each wave in turn, with 0 where a person missed the wave."""
+    if rows.panel.waves == 1:
+        return rows.weights
+    attended = (rows.answers >= 0).any(axis=1) | ~np.isnan(values_of(emissions, rows)).all(axis=1)
+    return (attended.reshape(len(rows.weights), -1).T * rows.weights).ravel()
+
+
 def observations_of(model: Model, rows: Rows) -> Observations:
-    """Recover the observations that were laid out."""
-    groups = rows.dependence.groups
-    if not model.emissions.dependence:
-        groups = np.zeros(len(rows.answers), np.int8)
-    known = rows.known if len(rows.known) else None
-    return Observations(rows.answers, values_of(model.emissions, rows), rows.design, groups, known)
+    """Recover the observations that were laid out, with each row's mean design."""
+    count, waves = len(rows.weights), rows.panel.waves
+    values, groups = values_of(model.emissions, rows), np.zeros(count * waves, np.int8)
+    if model.emissions.dependence:
+        groups = rows.dependence.groups[occasion_positions(count, waves)]
+    if waves == 1:
+        known = rows.known if len(rows.known) else None
+        return Observations(rows.answers, values, rows.design, groups, known)
+    answers, values, groups = (
+        array.reshape(count, waves, *array.shape[1:]) for array in (rows.answers, values, groups)
+    )
+    mean_design = rows.panel.mean_design[:, None], np.ones((count, 1))
+    return Observations(answers, values, rows.design, groups, None, *mean_design)
 
 
 def some_units(
@@ -158,4 +181,5 @@ def _trie(
 
 
 def _unblocked(blocks: Floats, rows: Rows) -> Floats:
-    return blocks.mT.reshape(len(blocks) * BLOCK_SIZE, blocks.shape[1])[: len(rows.counts)]
+    flat = blocks.mT.reshape(len(blocks) * BLOCK_SIZE, blocks.shape[1])
+    return flat[occasion_positions(len(rows.counts), rows.panel.waves)]

@@ -18,6 +18,7 @@ from bayeslcr.kernels.moves import (
     coefficient_gibbs,
     concentration,
     direct,
+    flows,
     hamiltonian,
     imputation,
     item_jumps,
@@ -104,6 +105,10 @@ def _item_draw_rate(problem: Problem) -> int | None:
 def _has_large_term(problem: Problem) -> bool:
     contrasts = np.diff(problem.prior.terms) * (problem.prior.max_classes - 1)
     return bool(np.any(problem.prior.mixed & (contrasts > prior_scales.FEW_CONTRASTS)))
+
+
+def _has_waves(problem: Problem) -> bool:
+    return problem.model.structure.waves > 1
 
 
 def _imputes(problem: Problem) -> bool:
@@ -199,7 +204,9 @@ PLAN = {
     ),
     "renew_class": Move(
         birth_death.renew_class,
-        lambda problem: _when(_moves_jointly(problem) and not _is_uneven(problem)),
+        lambda problem: _when(
+            _moves_jointly(problem) and not (_is_uneven(problem) or _has_waves(problem))
+        ),
         moves_items=True,
     ),
     "move_imputation": Move(
@@ -231,6 +238,9 @@ PLAN = {
         early=True,
     ),
     "score_rows": Move(labels.score_rows, lambda problem: _when(not problem.collapsed)),
+    "compute_flows": Move(
+        flows.compute_flows, lambda problem: _when(_has_waves(problem), WHEN_RECORDED)
+    ),
 }
 
 

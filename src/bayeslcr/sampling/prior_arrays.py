@@ -14,16 +14,18 @@ from bayeslcr.families.base import ItemPrior, Observed
 from bayeslcr.families.categorical import prior_by_class
 from bayeslcr.kernels.evaluation import item_evidence
 from bayeslcr.kernels.learned_prior import MEDIAN_PRECISION
+from bayeslcr.kernels.likelihood.panel.transitions import ORIGINS
 from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.kernels.numerics.lanes import LANES
 from bayeslcr.kernels.state import PriorArrays, Rows
+from bayeslcr.kernels.term_scales import SCALES
 from bayeslcr.model.accuracy_prior import priors_by_class
 from bayeslcr.model.count_prior import new_class_weights
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.item_prior import learned_items
 from bayeslcr.model.model import Model
 from bayeslcr.model.parameters import offsets_of
-from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
+from bayeslcr.model.priors import PAPER_SD, TRANSITION_CONCENTRATION, Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.model.term_prior import kept_terms, needs
 from bayeslcr.sampling.buffers import new_state, new_work
@@ -37,7 +39,11 @@ def prior_arrays(
     priors, design = specification.priors, dataset.codebook.design
     is_process = specification.classes == "dp"
     is_anchored = priors.kind == "paper" and bool(design.terms)
-    items = [*_item_priors(dataset, model.emissions, priors), *_effect_priors(model.emissions)]
+    items = [
+        *_item_priors(dataset.occasions, model.emissions, priors),
+        *_effect_priors(model.emissions),
+        *_transition_priors(dataset.codebook, priors),
+    ]
     positives, tests = np.zeros(0, np.int64), dataset.codebook.tests
     if tests.has_priors:
         items = list(map(prior_by_class, priors_by_class(dataset.codebook, priors)))
@@ -139,6 +145,22 @@ def _effect_priors(emissions: Emissions) -> list[ItemPrior]:
     return [ItemPrior(sds[start:stop]) for start, stop in pairwise(ends)]
 
 
+def _transition_priors(codebook: Codebook, priors: Priors) -> Iterator[ItemPrior]:
+    """The priors of a panel study's intercepts, and of each term's slopes."""
+    waves = codebook.waves
+    if waves:
+        yield ItemPrior(np.full(waves.matrices * ORIGINS, TRANSITION_CONCENTRATION))
+    for term in waves.design.terms:
+        (sd,) = _slope_sds(codebook, priors, [term.name])
+        yield ItemPrior(np.full(len(term.columns) * ORIGINS, 2 / (sd or 1.0) ** 2), sd is None)
+
+
+def _slope_sds(codebook: Codebook, priors: Priors, names: list[str]) -> list[float | None]:
+    """The sds that were given for these terms, among those of either kind of predictor."""
+    every = [*dict.fromkeys([*names, *(term.name for term in codebook.terms)])]
+    return _by_name(priors.coefficient_sd, every, None, "coefficient_sd")[: len(names)]
+
+
 def _coefficient_prior(
     codebook: Codebook, priors: Priors, to_user: Floats
 ) -> tuple[Floats, Floats, Flags]:
@@ -153,7 +175,7 @@ def _coefficient_prior(
         return np.zeros(1), np.array([priors.share_parameter]), np.zeros(0, bool)
     if priors.kind == "paper":
         names, widths = ["Intercept", *names], [1, *widths]
-    given = _by_name(priors.coefficient_sd, names, None, "coefficient_sd")
+    given = _slope_sds(codebook, priors, names)
     means = np.repeat(_by_name(priors.coefficient_mean, names, 0.0, "coefficient_mean"), widths)
     if priors.kind == "paper":
         sds = np.repeat([sd or PAPER_SD for sd in given], widths)

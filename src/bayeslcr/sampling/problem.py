@@ -11,8 +11,7 @@ from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.state import PriorArrays, Rows
 from bayeslcr.model.basis import standardise
 from bayeslcr.model.combinations import check_combination
-from bayeslcr.model.model import Model
-from bayeslcr.model.observations import Observations
+from bayeslcr.model.model import Model, structure_of
 from bayeslcr.model.specification import Specification
 from bayeslcr.sampling.buffers import capacity_for
 from bayeslcr.sampling.draws import Draws
@@ -78,16 +77,14 @@ def build_problem(
     _check_size(dataset, specification)
     observed = dataset.at_thresholds()
     if like and _layout_options(like.specification) == _layout_options(specification):
-        prior = prior_arrays(
-            dataset.at_thresholds(), specification, like.model, like.rows, like.to_user
-        )
+        prior = prior_arrays(observed, specification, like.model, like.rows, like.to_user)
         return replace(like, specification=specification, prior=prior)
     codebook, completions = dataset.codebook, dataset.completions
     completed, to_user = scaled_design(dataset, specification)
     is_incomplete = completions.incomplete.any()
     matrix = completions.averaging() @ completed if is_incomplete else completed
     model = Model.of(dataset)
-    observations = Observations.of(dataset, model.emissions.rounded(dataset.values), matrix)
+    observations = model.observe(dataset, model.emissions.rounded(dataset.values), matrix)
     counts, weights, centred_totals = dataset.counts, dataset.weights, dataset.centred_totals
     # The paper's step draws each respondent's missing predictors, and so needs a row for each.
     if specification.fixed and not (is_incomplete and specification.sampler == "polya-gamma"):
@@ -146,6 +143,9 @@ def _check_size(dataset: Dataset, specification: Specification) -> None:
             f"There are fewer respondents ({respondents}) than classes ({classes}). "
             "Ask for fewer classes."
         )
+    limit = structure_of(dataset.codebook).most_classes
+    if isinstance(classes, int) and classes > limit:
+        raise InputError(f"This kind of fit can have at most {limit} classes. Ask for fewer.")
     if columns == 1:
         return
     most = classes if isinstance(classes, int) else min(priors.max_classes, MANY_CLASSES)

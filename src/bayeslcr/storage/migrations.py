@@ -28,7 +28,11 @@ def migrate(values: dict[str, Any], arrays: Arrays) -> None:
         _imputation_from_version_2(values["codebook"]["distribution"], arrays)
     if values["format_version"] < 3:
         _rename_natural_parameters(arrays)
-        arrays["draws/correlations"] = np.zeros((*arrays["draws/shares"].shape, 0))
+        *draws, classes = arrays["draws/shares"].shape
+        arrays["draws/correlations"] = np.zeros((*draws, classes, 0))
+        arrays["draws/flows"] = np.zeros((*draws, 0, classes, classes))
+        arrays["draws/transition_coefficients"] = np.zeros((*draws, classes, classes, 0))
+        arrays["draws/transition_terms"] = np.zeros((*draws, 0), bool)
         if any(item.get("type") == NORMAL_TYPE for item in values["codebook"]["items"]):
             values["specification"]["covariance"] = UNCONSTRAINED_INDEPENDENCE
     if values["format_version"] == 2 and values["choice"]:

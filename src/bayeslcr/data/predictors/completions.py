@@ -1,5 +1,6 @@
 """The ways in which each row's missing predictors could be filled in."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -53,7 +54,7 @@ class Completions:
         frame: pd.DataFrame,
         *responses: NDArray[Any],
     ) -> "Completions":
-        """Complete a frame. The (row, item) ``responses`` only seed any sample of completions."""
+        """Complete a frame. The (row, ...) ``responses`` only seed any sample of completions."""
         if distribution.learned or (distribution and frame.isna().any(axis=None)):
             return _completed(design, distribution, frame, responses)
         count, none = len(frame), np.zeros((len(frame), 0))
@@ -177,7 +178,7 @@ def _completed(
     # Each row's sample has its own seed, so that their errors cancel. Equal rows have equal seeds.
     seeds = np.zeros(len(frame), np.uint64)
     known = np.column_stack(list(map(Conditional.bins, conditionals, numbers.T)))
-    contents = pd.DataFrame(np.hstack([part[is_sampled] for part in (known, *responses)]))
+    contents = pd.DataFrame(np.hstack([_flat(part[is_sampled]) for part in (known, *responses)]))
     seeds[is_sampled] = pd.util.hash_pandas_object(contents.fillna(-1), index=False)
 
     width = len(conditionals) + distribution.regressor_ends[-1] + max(bin_counts)
@@ -260,6 +261,10 @@ def _subsample(
     inclusion[thinned] = probabilities
     prefixes, inclusion = prefixes.take(kept), inclusion[kept]
     return prefixes._replace(base=prefixes.base / inclusion, weights=prefixes.weights / inclusion)
+
+
+def _flat(array: NDArray[Any]) -> NDArray[Any]:
+    return array.reshape(len(array), math.prod(array.shape[1:]))
 
 
 def _normalised(weights: Floats, rows: Integers) -> Floats:

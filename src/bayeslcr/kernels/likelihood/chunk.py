@@ -6,7 +6,7 @@ from bayeslcr.kernels.likelihood.structure import Mixture, RowBlock, mix_classes
 from bayeslcr.kernels.likelihood.sums import FIRST_COLUMN_SECTION, clear_chunk
 from bayeslcr.kernels.numerics.calls import interface
 from bayeslcr.kernels.numerics.jit import inlined, routine
-from bayeslcr.kernels.numerics.lanes import BLOCK_SIZE, LANES, padded
+from bayeslcr.kernels.numerics.lanes import BLOCK_SIZE, LANES, padded, store
 from bayeslcr.kernels.state import Rows, Work
 
 _BATCH = 8  # blocks that go through each stage together, so that none waits for its own results
@@ -19,6 +19,8 @@ FREEZE = 8  # Store L in ``Work.frozen``, and take the classes to be equally lik
 FROZEN = 16  # Read L from there, as the items' parameters have not changed.
 PREDICTOR_GRADIENT = 32  # Compute the gradient in the predictors' coefficients.
 SINGLE_PRECISION = 64  # Single precision will do. This needs FROZEN, or STATISTICS without KEEP.
+SMOOTH = 128  # In a panel study, leave each wave's class probabilities in ``PanelWork.smoothed``.
+UNOBSERVED = 256  # In a panel study, find ``PanelWork.flows`` as if nobody had answered.
 
 # The fields of ``Work.work_queue``, through which threads share a pass:
 # - TICKET is the next chunk to take, and DONE is the number finished.
@@ -65,7 +67,7 @@ def locate_block(task: int, classes: int, block: int, reusable: int) -> RowBlock
     stride = padded(classes) * BLOCK_SIZE
     probabilities = (block if task & KEEP else reusable) * stride
     likelihoods = block * stride if task & (FREEZE | FROZEN) else probabilities
-    return RowBlock(block, likelihoods, probabilities)
+    return RowBlock(block, likelihoods, probabilities, block)
 
 
 @routine
@@ -87,7 +89,9 @@ def independent_chunk(rows: Rows, work: Work, chunk: int) -> None:
                 at = locate_block(task, classes, number, number + shift).likelihoods
                 item_likelihoods(rows, work, number, classes, logs, likelihoods, at)
                 if logs:
-                    exponentiate(work, number, classes, likelihoods, at)
+                    store(
+                        work.log_scales, number * BLOCK_SIZE, exponentiate(classes, likelihoods, at)
+                    )
         for number in range(first, last):
             block = locate_block(task, classes, number, number + shift)
             prior_odds(rows, work, mixture, block, likelihoods)
@@ -97,4 +101,4 @@ def independent_chunk(rows: Rows, work: Work, chunk: int) -> None:
         if task & STATISTICS:
             for number in range(first, last):
                 block = locate_block(task, classes, number, number + shift)
-                add_statistics(rows, work, mixture, block)
+                add_statistics(rows, work, mixture, block, work.responsibilities)

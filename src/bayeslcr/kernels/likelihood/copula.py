@@ -19,10 +19,10 @@ import math
 
 import numpy as np
 
-from bayeslcr.kernels.likelihood.structure import Mixture, RowBlock, block_weights
+from bayeslcr.kernels.likelihood.structure import Mixture, RowBlock, block_weights, row_weight
 from bayeslcr.kernels.likelihood.sums import FIRST_COLUMN_SECTION, add_block, read_sum, sum_offset
 from bayeslcr.kernels.numerics.arrays import Matrix, Vector
-from bayeslcr.kernels.numerics.jit import inlined, kernel, macro
+from bayeslcr.kernels.numerics.jit import inlined, int64, kernel, macro
 from bayeslcr.kernels.numerics.lanes import (
     BLOCK_SIZE,
     add_to,
@@ -45,15 +45,15 @@ def product_index(later: int, earlier: int) -> int:
 
 @inlined
 def copula_sections(rows: Rows) -> int:
-    """The number of the copula's sections in ``Work.sums``: the products, and then each z_j."""
+    """The number of the copula's sections in ``Work.sums``: the size, the products and each z_j."""
     count = len(rows.copula.features)
-    return count * (count + 3) // 2
+    return 1 + count * (count + 3) // 2
 
 
 @inlined
 def _section(rows: Rows, columns: int, index: int) -> int:
     """The section of the product at a `product_index`. That of z_j is where z_D z_j would be."""
-    return FIRST_COLUMN_SECTION + columns + len(rows.feature_positions) + index - 1
+    return FIRST_COLUMN_SECTION + columns + len(rows.feature_positions) + index
 
 
 @macro
@@ -146,13 +146,16 @@ def add_log_copula(rows: Rows, work: Work, mixture: Mixture, block: RowBlock, ou
 
 
 @inlined
-def add_products(rows: Rows, work: Work, mixture: Mixture, block: RowBlock) -> None:
-    """Add a block's w r z and w r (z z' + V) to its chunk's sums."""
+def add_products(
+    rows: Rows, work: Work, mixture: Mixture, block: RowBlock, posterior: Vector
+) -> None:
+    """Add a block's w r, w r z and w r (z z' + V) to its chunk's sums."""
     copula, sums, chunk, classes = rows.copula, work.sums, mixture.chunk, mixture.classes
     count, first_row = len(copula.features), block.number * BLOCK_SIZE
     for k in range(classes):
         scores, at = work.copula.scores[chunk, k], block.probabilities + k * BLOCK_SIZE
-        weights = block_weights(rows, block.number) * load_block(work.responsibilities, at)
+        weights = block_weights(rows, block.unit) * load_block(posterior, at)
+        add_block(sums, chunk, classes, _section(rows, mixture.columns, int64(0)), k, weights)
         for j in range(count):
             weighted = weights * load_block(scores, j * BLOCK_SIZE)
             section = _section(rows, mixture.columns, product_index(count, j))
@@ -165,7 +168,7 @@ def add_products(rows: Rows, work: Work, mixture: Mixture, block: RowBlock) -> N
             pattern = element(copula.patterns, first_row + lane)
             if pattern < 0:
                 continue
-            weight = rows.weights[first_row + lane] * work.responsibilities[at + lane]
+            weight = row_weight(rows, block.unit, lane) * posterior[at + lane]
             lacking, start = _lacking(rows, pattern), copula.pattern_starts[pattern, 1]
             for a in range(len(lacking)):
                 for b in range(a + 1):
@@ -198,10 +201,10 @@ def collect_copula(rows: Rows, work: Work, classes: int, columns: int) -> None:
     copula, buffers, statistics = rows.copula, work.copula, work.statistics
     first, count = rows.item_offsets[rows.item_count], len(copula.features)
     for k in range(classes):
-        size = statistics[first, k] = max(work.posterior_sizes[k], 0.0)
-        for index in range(1, product_index(count, 0)):
+        for index in range(product_index(count, 0)):
             section = _section(rows, columns, index)
             statistics[first + index, k] = read_sum(work.sums, classes, section, k)
+        size = statistics[first, k]
         for c in range(first, len(statistics)):
             work.likelihood_gradient[c, k] = statistics[c, k]
         first_total = _section(rows, columns, product_index(count, 0))

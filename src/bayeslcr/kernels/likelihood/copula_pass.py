@@ -27,7 +27,7 @@ from bayeslcr.kernels.likelihood.statistics import add_statistics, collect_stati
 from bayeslcr.kernels.likelihood.structure import mix_classes, prior_odds
 from bayeslcr.kernels.likelihood.sums import clear_chunk
 from bayeslcr.kernels.numerics.jit import boolean, routine
-from bayeslcr.kernels.numerics.lanes import padded
+from bayeslcr.kernels.numerics.lanes import BLOCK_SIZE, padded, store
 from bayeslcr.kernels.state import Rows, State, Work
 
 
@@ -63,9 +63,9 @@ def copula_chunk(rows: Rows, work: Work, chunk: int) -> None:
             at = block.likelihoods
             item_likelihoods(rows, work, number, classes, boolean(True), likelihoods, at)
             add_log_copula(rows, work, mixture, block, likelihoods)
-            exponentiate(work, number, classes, likelihoods, at)
+            store(work.log_scales, number * BLOCK_SIZE, exponentiate(classes, likelihoods, at))
         prior_odds(rows, work, mixture, block, likelihoods)
         mix_classes(rows, work, mixture, block, likelihoods)
         if task & STATISTICS:
-            add_statistics(rows, work, mixture, block)
-            add_products(rows, work, mixture, block)
+            add_statistics(rows, work, mixture, block, work.responsibilities)
+            add_products(rows, work, mixture, block, work.responsibilities)

@@ -50,7 +50,7 @@ def _scale_class(joint: Vector, k: int, nodes: int, factor: float) -> None:
 
 
 @inlined
-def _add_row(rows: Rows, work: Work, mixture: Mixture, row: int, weights: Vector) -> None:
+def add_row_weights(rows: Rows, work: Work, mixture: Mixture, row: int, weights: Vector) -> None:
     """Add a row's weight in each component to the entries of the table that it used."""
     dependence, sums = rows.dependence, work.dependence.table_weights
     stride, clusters = sums.shape[2], dependence.lines.shape[1]
@@ -85,7 +85,7 @@ def add_table_weights(
             factor = element(rows.weights, row) * r * inverses[k]
             _scale_class(joint, k, nodes, factor)
             outlier_weight += factor * outlier
-        _add_row(rows, work, mixture, row, joint)
+        add_row_weights(rows, work, mixture, row, joint)
     return outlier_weight
 
 

@@ -33,6 +33,7 @@ from bayeslcr.kernels.numerics.lanes import (
     store,
     transpose,
 )
+from bayeslcr.kernels.numerics.vectors import Lanes
 from bayeslcr.kernels.state import Rows, State, Work
 
 LOG_ZERO = -1e300  # finite, so that the difference of two is a number
@@ -45,7 +46,7 @@ def needs_logs(rows: Rows, state: State) -> bool:
         return True
     eta, capacity = state.natural_parameters, state.natural_parameters.shape[1]
     bound = splat(0.0)  # on -log L
-    for item in range(len(state.items)):
+    for item in range(rows.item_count):
         rarest = splat(0.0)
         for c in range(rows.item_offsets[item], rows.item_offsets[item + 1]):
             for k in range(0, state.classes[0], LANES):
@@ -63,7 +64,7 @@ def tabulate_items(rows: Rows, state: State, work: Work, logs: bool) -> None:
     nodes, node_table, factors = rows.nodes, work.node_table, work.answer_factors
     eta = state.natural_parameters
     for k in range(0, state.classes[0], LANES):
-        for c in range(len(eta)):
+        for c in range(rows.item_offsets[rows.item_count]):
             entries = load(eta, c * eta.shape[1] + k)
             store(factors, c * LANES, entries if logs else exp(entries))
         root = k * len(nodes)
@@ -134,8 +135,8 @@ def item_likelihoods(
 
 
 @inlined
-def exponentiate(work: Work, block: int, classes: int, out: Vector, at: int) -> None:
-    """Replace a block's log L by L over its largest value in the row, and keep that value's log."""
+def exponentiate(classes: int, out: Vector, at: int) -> Lanes:
+    """Replace a block's log L by L over its largest value in the row. Returns that value's log."""
     log_scale = splat_block(LOG_ZERO)
     for offset in range(at, at + classes * BLOCK_SIZE, BLOCK_SIZE):
         log_scale = maximum(log_scale, load_block(out, offset))
@@ -143,4 +144,4 @@ def exponentiate(work: Work, block: int, classes: int, out: Vector, at: int) -> 
         store(out, offset, exp(load_block(out, offset) - log_scale))
     for k in range(classes, padded(classes)):
         store(out, at + k * BLOCK_SIZE, splat_block(0.0))
-    store(work.log_scales, block * BLOCK_SIZE, log_scale)
+    return log_scale

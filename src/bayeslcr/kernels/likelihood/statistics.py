@@ -14,7 +14,7 @@ from bayeslcr.kernels.likelihood.sums import (
     read_sum,
 )
 from bayeslcr.kernels.numerics.arrays import Matrix, Vector
-from bayeslcr.kernels.numerics.jit import boolean, inlined, kernel
+from bayeslcr.kernels.numerics.jit import inlined, kernel
 from bayeslcr.kernels.numerics.lanes import (
     BLOCK_SIZE,
     LANES,
@@ -33,18 +33,19 @@ from bayeslcr.kernels.state import Rows, Work
 
 @inlined
 def tally_answers(
-    rows: Rows, block: int, memberships: Vector, at: int, weighted: bool, sums: Matrix, root: int
+    rows: Rows, block: int, memberships: Vector, at: int, unit: int, sums: Matrix, root: int
 ) -> None:
-    """Add each row's membership of four classes to its leaves, times w if ``weighted``.
+    """Add each row's membership of four classes to its leaves, times the w of the block ``unit``.
 
+    If that is -1, the rows are not weighted.
     ``memberships`` is (4, 16) from offset ``at``, and ``sums`` is (node, 4) from offset ``root``.
     """
     leaves, design = rows.leaves, rows.design_blocks
     first, last = block * leaves.shape[1] * BLOCK_SIZE, (block + 1) * leaves.shape[1] * BLOCK_SIZE
     for row in range(0, BLOCK_SIZE, LANES):
         weights = splat(1.0)
-        if weighted:  # A quarter of `block_weights`.
-            weights = load(design, block * design.shape[1] * BLOCK_SIZE + row)
+        if unit >= 0:  # A quarter of `block_weights`.
+            weights = load(design, unit * design.shape[1] * BLOCK_SIZE + row)
         a, b, c, d = transpose(  # from four classes to four rows
             weights * load(memberships, at + row),
             weights * load(memberships, at + BLOCK_SIZE + row),
@@ -59,16 +60,18 @@ def tally_answers(
 
 
 @inlined
-def add_statistics(rows: Rows, work: Work, mixture: Mixture, block: RowBlock) -> None:
+def add_statistics(
+    rows: Rows, work: Work, mixture: Mixture, block: RowBlock, posterior: Vector
+) -> None:
     """Add one block's w r s to its chunk's rows of ``work.node_sums`` and ``work.sums``."""
-    chunk, classes, posterior = mixture.chunk, mixture.classes, work.responsibilities
+    chunk, classes = mixture.chunk, mixture.classes
     for k in range(0, classes, LANES):
         at = block.probabilities + k * BLOCK_SIZE
         root = chunk * work.node_sums.shape[1] + k * len(rows.nodes)
-        tally_answers(rows, block.number, posterior, at, boolean(True), work.node_sums, root)
+        tally_answers(rows, block.number, posterior, at, block.unit, work.node_sums, root)
     for feature in range(rows.features.shape[1]):
         weighted = load_column(rows.features, block.number, feature)
-        weighted *= block_weights(rows, block.number)
+        weighted *= block_weights(rows, block.unit)
         section = FIRST_COLUMN_SECTION + mixture.columns + feature
         for k in range(classes):
             r = load_block(posterior, block.probabilities + k * BLOCK_SIZE)

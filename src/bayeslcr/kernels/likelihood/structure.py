@@ -56,12 +56,19 @@ class RowBlock(NamedTuple):
     number: int
     likelihoods: int  # of L, in whichever array holds it
     probabilities: int  # of pi and r, in ``Work.prior_probabilities`` and ``Work.responsibilities``
+    unit: int  # the block that has their weights: the same, or their people's in a panel study
 
 
 @inlined
 def block_weights(rows: Rows, block: int) -> Lanes:
     """The weights w of a block's rows, which are stored in place of the intercept."""
     return load_block(rows.design_blocks, block * rows.design_blocks.shape[1] * BLOCK_SIZE)
+
+
+@inlined
+def row_weight(rows: Rows, block: int, lane: int) -> float:
+    """One of `block_weights`."""
+    return element(rows.design_blocks, block * rows.design_blocks.shape[1] * BLOCK_SIZE + lane)
 
 
 @kernel

@@ -36,8 +36,8 @@ def _approximate_log_odds(
     rows: Rows, prior: PriorArrays, state: State, sds: Vector, gradient: Matrix, item: int
 ) -> float:
     """Return the log of the module's approximate odds, from the gradient with the effects out."""
-    items, others = len(state.items) - rows.dependence.first_direct, 0
-    for other in range(rows.dependence.first_direct, len(state.items)):
+    items, others = rows.emission_count - rows.dependence.first_direct, 0
+    for other in range(rows.dependence.first_direct, rows.emission_count):
         others += state.items[other] and other != item
     value = math.log((others + 1) / (2 * items - others - 1)) - state.inclusion_penalties[item]
     for effect in range(rows.item_offsets[item], rows.item_offsets[item + 1]):
@@ -73,7 +73,7 @@ def select_direct(
     current = pass_rows(work.row_pass, rows, state, work, VALUE | STATISTICS)
     copy(work.likelihood_gradient, gradient)
     accepted = 0
-    for item in range(rows.dependence.first_direct, len(state.items)):
+    for item in range(rows.dependence.first_direct, rows.emission_count):
         is_in = state.items[item]
         if not is_in and not accept(
             rng, _approximate_log_odds(rows, prior, state, sds, gradient, item)
@@ -102,4 +102,4 @@ def select_direct(
         else:
             copy(saved, parameters)
     fill_natural_parameters(rows, prior, state, work)
-    return tried(len(state.items) - rows.dependence.first_direct, accepted)
+    return tried(rows.emission_count - rows.dependence.first_direct, accepted)

@@ -19,7 +19,7 @@ from bayeslcr.kernels.likelihood.row_pass import pass_rows
 from bayeslcr.kernels.likelihood.statistics import count_answers, tally_answers
 from bayeslcr.kernels.moves.outcome import Outcome
 from bayeslcr.kernels.numerics.arrays import Vector
-from bayeslcr.kernels.numerics.jit import boolean, inlined, routine
+from bayeslcr.kernels.numerics.jit import inlined, int64, routine
 from bayeslcr.kernels.numerics.lanes import (
     BLOCK_SIZE,
     LANES,
@@ -142,7 +142,7 @@ def draw_labels(
         for lane in range(0, width, LANES):
             node_offset = lane * len(rows.nodes)
             tally_answers(
-                rows, block, members, lane * BLOCK_SIZE, boolean(False), work.node_sums, node_offset
+                rows, block, members, lane * BLOCK_SIZE, int64(-1), work.node_sums, node_offset
             )
         for k in range(classes):
             drawn = load_block(members, k * BLOCK_SIZE)

@@ -21,7 +21,7 @@ from bayeslcr.kernels.state import PriorArrays, Rows, State, Tuning, Work
 @inlined
 def _dependent_items(rows: Rows) -> int:
     """The number of items if further blocks say how they depend on each other, and otherwise 0."""
-    return rows.item_count if len(rows.families) > rows.item_count else 0
+    return rows.item_count if rows.emission_count > rows.item_count else 0
 
 
 @kernel

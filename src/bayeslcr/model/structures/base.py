@@ -5,13 +5,25 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.limits import MAX_CLASSES
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.model.observations import IndependentUnits, Observations
 from bayeslcr.model.parameters import ParameterBlock
 
 
 class Structure(ABC):
-    """The joint distribution of the rows' classes. Of the items it sees only their likelihood."""
+    """The joint distribution of the rows' classes. Of the items it sees only their likelihood.
+
+    A row has a class at each of its `waves`, and the first of those follows the multinomial logit
+    whose block is last. Any blocks before that have families, as the emissions' do.
+    """
+
+    most_classes = MAX_CLASSES
+
+    @property
+    def waves(self) -> int:
+        return 1
 
     @property
     @abstractmethod
@@ -22,17 +34,39 @@ class Structure(ABC):
     def free_parameters(self, classes: int) -> int:
         """Count its identified parameters."""
 
-    @abstractmethod
     def units(self, observations: Observations) -> IndependentUnits:
-        """Say which rows make up each independent unit."""
+        """Say which rows make up each independent unit. By default, each row is one."""
+        return IndependentUnits(np.arange(len(observations) + 1))
+
+    def standardised(self, dataset: Dataset) -> "Structure":
+        """Return it with any predictors of its own on the scale of their prior."""
+        return self
+
+    def centred(self, dataset: Dataset) -> "Structure":
+        """Return it with those only centred, which suits any rows, however few."""
+        return self
+
+    def observe(
+        self, observations: Observations, dataset: Dataset, rows: Integers | slice
+    ) -> Observations:
+        """Add those predictors to the observations of some of a data set's rows."""
+        return observations
+
+    def describe(self, eta: Floats) -> Floats:
+        """Convert its (draw, class, row) eta to ``Draws.transition_coefficients``."""
+        return np.zeros((*eta.shape[:2], eta.shape[1], 0))
+
+    def natural_parameters(self, coefficients: Floats, out: Floats) -> None:  # noqa: B027
+        """Invert `describe`, into the (draw, row, class) ``out``."""
 
     @abstractmethod
     def log_likelihoods(
-        self, observations: Observations, log_priors: Floats, log_emissions: Floats
+        self, observations: Observations, log_priors: Floats, log_emissions: Floats, eta: Floats
     ) -> tuple[Floats, Floats]:
-        """Return each unit's log likelihood and the (N, K) responsibilities, in plain NumPy.
+        """Return each unit's log likelihood and the (N W, K) responsibilities, in plain NumPy.
 
-        The arguments are the rows' (N, K) log pi_ik and log L_ik: see ``model/reference.py``.
+        The arguments are the (N, K) log pi_ik, the (N W, K, node) `log_emissions` of
+        ``model/reference.py``, and the (row, K) natural parameters of its own blocks.
         """
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from bayeslcr.kernels.numerics.arrays import Floats
-from bayeslcr.model.observations import IndependentUnits, Observations
+from bayeslcr.model.observations import Observations
 from bayeslcr.model.parameters import ParameterBlock
 from bayeslcr.model.structures.base import Structure
 
@@ -36,13 +36,10 @@ class MixtureStructure(Structure):
     def free_parameters(self, classes: int) -> int:
         return (classes - 1) * self.columns
 
-    def units(self, observations: Observations) -> IndependentUnits:
-        return IndependentUnits(np.arange(len(observations) + 1))
-
     def log_likelihoods(
-        self, observations: Observations, log_priors: Floats, log_emissions: Floats
+        self, observations: Observations, log_priors: Floats, log_emissions: Floats, eta: Floats
     ) -> tuple[Floats, Floats]:
-        log_joint = log_priors + log_emissions
+        log_joint = log_priors + logsumexp(log_emissions, axis=2)
         if (known := observations.known) is not None:
             is_other = known[:, None] != np.arange(log_joint.shape[1])
             log_joint[is_other & (known >= 0)[:, None]] = -np.inf

@@ -62,7 +62,7 @@ class ClassEvidence:
         has_classes = (counts > 1) & differ
         if not has_classes.any():
             return 0.0
-        if not problem.model.emissions.is_locally_independent:
+        if not problem.model.has_items_alone:
             single = self._single_class_with_dependence[np.arange(len(draws)) % _DEPENDENCE_DRAWS]
         else:
             (single,) = run_all(_single_class, [(problem, draws)])

@@ -74,5 +74,7 @@ def exchanges(evaluator: Evaluator, mode: Mode) -> list[Mode]:
             order = np.arange(mode.classes)
             order[[k, h]] = h, k
             loss = scores[k, k] + scores[h, h] - scores[k, h] - scores[h, k]
-            exchanged.append(replace(mode.reordered(order), score=mode.score - loss))
+            exchanged.append(
+                replace(mode.reordered(evaluator.rows, order), score=mode.score - loss)
+            )
     return exchanged

@@ -14,7 +14,7 @@ of its values.
 """
 
 import numpy as np
-from scipy.special import softmax, xlogy
+from scipy.special import xlogy
 
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.dependence.expanded_mixture import ExpandedMixture
@@ -37,7 +37,11 @@ class BivariateResiduals:
     """
 
     def __init__(self, objective: Objective, respondents: float) -> None:
-        rows, self._emissions = objective.rows, objective.model.emissions
+        rows, self._objective, self._emissions = (
+            objective.rows,
+            objective,
+            objective.model.emissions,
+        )
         self._scale = respondents / rows.weights.sum()
         values = values_of(self._emissions, rows).T
         self._cuts = list(map(_cut_points, values))
@@ -47,7 +51,9 @@ class BivariateResiduals:
         if len(levels) > 1 and levels.sum() <= _MOST_ANSWERS:
             self._coding = IndicatorCoding(levels)
             answers = np.vstack([rows.answers.T, *map(band_of, values, self._cuts)])
-            weighted = np.sqrt(rows.weights) * self._coding.indicators(answers)
+            weighted = np.sqrt(np.repeat(rows.weights, rows.panel.waves)) * self._coding.indicators(
+                answers
+            )
             self._observed = weighted @ weighted.T
             order = np.argsort(self._emissions.is_measured, kind="stable")
             joined = self._emissions.dependence.joined(len(order), self._emissions.correlated)
@@ -94,10 +100,10 @@ class BivariateResiduals:
         """Return the mixture's (indicator, component) probabilities and (component,) weights."""
         emissions, natural = self._emissions, mode.natural_parameters.T
         mixture = ExpandedMixture(emissions.effect_design, mode.classes)
-        shares = softmax(mode.parameters[len(mode.natural_parameters)])
+        shares = self._objective.class_shares(mode)
         # The cut points are in the kernels' units, so the moments and effects stay in those.
         base = emissions.unscaled().base(natural)
-        effects = natural[0, emissions.first_effect :]
+        effects = natural[0, emissions.effect_span]
         profiles, means, sds = mixture.margins(base, effects)
         types = [item.type for item in emissions.items if item.measured]
         bands = map(band_probabilities, types, means.T, sds.T, self._cuts)

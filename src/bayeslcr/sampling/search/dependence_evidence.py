@@ -15,27 +15,25 @@ def select_direct(evaluator: Evaluator, state: State) -> bool:
     Each item's log Bayes factor is the sum over its effects of z^2 / 2 + log(sd / prior sd), at
     the estimate that a Newton step would reach.
     """
-    first, item_offsets = evaluator.rows.dependence.first_direct, evaluator.rows.item_offsets
-    count = len(state.items) - first
+    emissions = evaluator.model.emissions
+    first, item_offsets = emissions.first_direct, emissions.item_offsets
+    count, span = len(emissions.blocks) - first, slice(item_offsets[first], item_offsets[-1])
     if not count:
         return False
-    sds = evaluator.effect_sds(state)[item_offsets[first] :]
-    prior_sds, effects = (
-        evaluator.prior.hyperparameters[item_offsets[first] :],
-        state.natural_parameters[item_offsets[first] :, 0],
-    )
+    sds = evaluator.effect_sds(state)[span]
+    prior_sds, effects = evaluator.prior.hyperparameters[span], state.natural_parameters[span, 0]
     estimates = effects + sds**2 * (
-        evaluator.work.likelihood_gradient[item_offsets[first] :, 0] - effects / prior_sds**2
+        evaluator.work.likelihood_gradient[span, 0] - effects / prior_sds**2
     )
     by_effect = (estimates / sds) ** 2 / 2 + np.log(sds / prior_sds)
     factors = np.add.reduceat(by_effect, item_offsets[first:-1] - item_offsets[first])
     order = np.argsort(-factors)
     scores = np.append(0.0, factors[order].cumsum()) + _log_prior(np.arange(count + 1), count)
     included = np.isin(np.arange(count), order[: scores.argmax()])
-    if np.array_equal(included, state.items[first:]):
+    if np.array_equal(included, state.items[first : first + count]):
         return False
-    state.items[first:] = included
-    state.parameters[: item_offsets[-1]][~state.items[evaluator.model.emissions.item_of]] = 0.0
+    state.items[first : first + count] = included
+    state.parameters[np.flatnonzero(~state.items[evaluator.model.block_of])] = 0.0
     return True
 
 
@@ -52,14 +50,13 @@ def extra_log_mass(evaluator: Evaluator, state: State, independent: State) -> fl
     state, so the difference between their log prior here and there is added too.
     """
     emissions, first = evaluator.model.emissions, evaluator.rows.dependence.first_direct
-    included = state.items[emissions.item_of] & (
-        np.arange(emissions.item_offsets[-1]) >= emissions.first_effect
-    )
+    effects = np.r_[emissions.effect_span]
+    included = effects[state.items[emissions.item_of[effects]]]
     prior_sds = evaluator.prior.hyperparameters[included]
     value = np.sum(np.log(evaluator.effect_sds(state)[included] / prior_sds))
     value -= np.sum((state.natural_parameters[included, 0] / prior_sds) ** 2) / 2
-    if direct := len(state.items) - first:
-        value += _log_prior(state.items[first:].sum(), direct)
+    if len(direct := state.items[first : len(emissions.blocks)]):
+        value += _log_prior(direct.sum(), len(direct))
     prior_of_independent, prior_of_state = (
         evaluator.run(at, VALUE | STATISTICS)[0] - evaluator.run(at, VALUE)[0]
         for at in (independent, state)

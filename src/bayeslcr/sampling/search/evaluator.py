@@ -1,6 +1,7 @@
 """The log posterior for a fixed number of classes: its value, derivatives and maximisation."""
 
 from copy import deepcopy
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,13 +12,13 @@ from scipy.optimize import minimize
 from bayeslcr.kernels.em import run_em
 from bayeslcr.kernels.evaluation import evaluate, item_evidence, known_label_precision
 from bayeslcr.kernels.items import Block
-from bayeslcr.kernels.likelihood.chunk import KEEP, STATISTICS, VALUE
+from bayeslcr.kernels.likelihood.chunk import KEEP, SMOOTH, STATISTICS, VALUE
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.numerics.lanes import BLOCK_SIZE
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Work
-from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.model import Model
 from bayeslcr.sampling.buffers import capacity_for, has_single_precision
+from bayeslcr.sampling.layout import occasion_weights
 from bayeslcr.sampling.learned_prior import fit_prior
 from bayeslcr.sampling.search.copula_root import correlation_root
 from bayeslcr.sampling.threads import StoppedError
@@ -59,11 +60,6 @@ class Evaluator:
         self.run(state, STATISTICS, refill)
         return self.work.statistics[:, : state.classes[0]].copy()
 
-    def statistics_with_sums(self, state: State) -> Floats:
-        """The (C + P, class) expectation of ``State.statistics``, which has the sums of x too."""
-        members = self.responsibilities(state) * self.rows.weights[:, None]
-        return np.vstack([self.statistics(state), self.rows.design.T @ members])
-
     def learn_prior(self, state: State, refill: bool = True) -> None:
         """Fit any learned prior to this state's expected statistics, and use it from now on."""
         if self.prior.learned.any():
@@ -93,12 +89,31 @@ class Evaluator:
         return self.work.row_log_likelihoods[: len(self.rows.weights)].copy()
 
     def responsibilities(self, state: State, refill: bool = True) -> Floats:
-        """The (row, class) responsibilities: the class probabilities given all of a row's data."""
-        classes, blocks = state.classes[0], len(self.rows.design_blocks)
-        self.run(state, KEEP, refill)
-        padded = self.work.responsibilities[: blocks * capacity_for(classes) * BLOCK_SIZE]
-        by_block = padded.reshape(blocks, -1, BLOCK_SIZE)[:, :classes].mT.copy()
-        return by_block.reshape(-1, classes)[: len(self.rows.weights)]
+        """The (row, class) responsibilities: the class probabilities given all of a row's data.
+
+        In a panel study, the rows at the first wave are followed by those at each later one.
+        """
+        classes, blocks, waves = (
+            state.classes[0],
+            len(self.rows.design_blocks),
+            self.rows.panel.waves,
+        )
+        self.run(state, KEEP | (SMOOTH if waves > 1 else 0), refill)
+        by_wave = self.work.panel.smoothed if waves > 1 else self.work.responsibilities[None]
+        padded = by_wave[:, : blocks * capacity_for(classes) * BLOCK_SIZE]
+        by_block = padded.reshape(waves, blocks, -1, BLOCK_SIZE)[:, :, :classes].mT.copy()
+        return by_block.reshape(waves, -1, classes)[:, : len(self.rows.weights)].reshape(
+            -1, classes
+        )
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The weights of those rows. A wave that a person missed has none."""
+        return occasion_weights(self.model.emissions, self.rows)
+
+    def class_shares(self, state: State) -> Floats:
+        """The weighted mean of the responsibilities."""
+        return self.weights @ self.responsibilities(state) / self.weights.sum()
 
     def coefficient_root(self, state: State) -> tuple[Floats, Floats]:
         """Return the last pass's class sizes, plus 1/2, and an upper triangular matrix R.
@@ -175,15 +190,15 @@ class Evaluator:
             mean, sd = family.moments(eta[span])
             derivative = (family.shifted(mean, sd, np.array(1e-4))[0] - mean) / 1e-4
             by_item[item] = np.array(statistics[span.start] @ (derivative / sd) ** 2)
-        share = float(emissions.effect_design.outlier_share(eta[emissions.first_effect :, 0]))
-        return emissions.effect_design.information(by_item, self.weight, share)
+        share = float(emissions.effect_design.outlier_share(eta[emissions.effect_span, 0]))
+        return emissions.effect_design.information(by_item, self.weights.sum(), share)
 
     def effect_sds(self, state: State) -> Floats:
         """The (C,) approximate posterior sds of the effects given the labels; 0 for the items."""
-        sds, first = np.zeros(len(state.natural_parameters)), self.model.emissions.first_effect
+        sds, span = np.zeros(len(state.natural_parameters)), self.model.emissions.effect_span
         if self.model.emissions.dependence:
             information = self.effect_information(state, self.statistics(state))
-            sds[first:] = 1 / np.sqrt(information + self.prior.hyperparameters[first:] ** -2.0)
+            sds[span] = 1 / np.sqrt(information + self.prior.hyperparameters[span] ** -2.0)
         return sds
 
     def run_lbfgs(self, state: State, steps: int, tolerance: float = 0.02) -> float:
@@ -219,12 +234,10 @@ class ItemCovarianceRoot(NamedTuple):
         emissions, prior = evaluator.model.emissions, evaluator.prior
         state, statistics = evaluator.without_dependence(state)
         if emissions.dependence:
-            statistics[emissions.first_effect :, 0] = evaluator.effect_information(
-                state, statistics
-            )
+            statistics[emissions.effect_span, 0] = evaluator.effect_information(state, statistics)
         classes, capacity = int(state.classes[0]), state.parameters.shape[1]
         parts, first_column = [], 0
-        for item, (_, _, family, _) in enumerate(emissions.blocks):
+        for item, (_, _, family, _) in enumerate(evaluator.model.blocks[:-1]):
             assert family is not None
             span = slice(*evaluator.rows.item_offsets[item : item + 2])
             block = Block(
@@ -240,21 +253,21 @@ class ItemCovarianceRoot(NamedTuple):
             groups = np.where(root.shift_invariant, item * classes + root.classes, -1)
             items = np.full(rows.shape, item)
             parts.append((root.values, rows, first_column + root.columns, items, groups))
-            first_column += root.columns.max() + 1
+            first_column += root.columns.max(initial=-1) + 1
         whole = cls(*(np.concatenate(field, axis=None) for field in zip(*parts, strict=True)))
-        return whole._correlated(emissions, state) if emissions.correlated else whole
+        return whole._correlated(evaluator.model, state) if emissions.correlated else whole
 
-    def _correlated(self, emissions: Emissions, state: State) -> "ItemCovarianceRoot":
+    def _correlated(self, model: Model, state: State) -> "ItemCovarianceRoot":
         """Correlate the normal items' parameters, whose own roots are diagonal."""
         size = state.parameters.size
         separate = sparse.csr_array((self.values, (self.rows, self.columns)), (size, size))
         pattern, groups = separate.astype(bool).astype(float), np.full(size, -1)
         groups[self.rows] = self.shift_groups
-        off_diagonal = correlation_root(emissions, state) - sparse.eye_array(size)
+        off_diagonal = correlation_root(model.emissions, state) - sparse.eye_array(size)
         sds = sparse.diags_array(separate.sum(axis=1))
         joined = (separate + sds @ off_diagonal @ pattern).tocsc().tocoo()  # in order of columns
         rows, columns = (index.astype(np.int64) for index in joined.coords)
-        items = emissions.item_of[rows // state.parameters.shape[1]]
+        items = model.block_of[rows // state.parameters.shape[1]]
         return ItemCovarianceRoot(joined.data, rows, columns, items, groups[rows])
 
 

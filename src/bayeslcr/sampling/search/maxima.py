@@ -160,7 +160,7 @@ def refined_maximum(objective: Objective, mode: Mode, controls: Controls) -> Max
     """Refine one local maximum of the likelihood to a tight tolerance."""
     state = mode.state(objective.rows)
     with objective.evaluator(mode.classes, controls) as evaluator:
-        if objective.rows.design.shape[1] > 1:
+        if objective.rows.design.shape[1] > 1 or len(objective.rows.panel.mean_squares):
             evaluator.run_lbfgs(state, 200, 1e-2)
         evaluator.run_em(state, 300, 1e-4)
         by_row = evaluator.likelihoods(state)

@@ -103,10 +103,12 @@ class MultiStart:
 def likelihood_terms(rows: Rows, classes: int) -> int:
     """Count the likelihood's terms: distinct rows, by classes, by items and design columns.
 
-    With a trait, each item has a term for every quadrature node.
+    With a trait, each item has a term for every quadrature node. In a panel study each occasion
+    counts as a row, and each origin of a move as an item.
     """
-    count, columns = rows.design.shape
-    return count * classes * (len(rows.families) * max(rows.dependence.nodes.shape[1], 1) + columns)
+    origins, nodes = classes * (rows.panel.waves > 1), max(rows.dependence.nodes.shape[1], 1)
+    by_class = (rows.emission_count + origins) * nodes + rows.design.shape[1]
+    return len(rows.answers) * classes * by_class
 
 
 def maximise_from(

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from bayeslcr.data.population.centred_totals import CentredTotals
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
@@ -13,6 +14,7 @@ from bayeslcr.model.model import Model
 from bayeslcr.sampling.buffers import capacity_for, new_state
 from bayeslcr.sampling.draws import evenly
 from bayeslcr.sampling.layout import observations_of, some_units
+from bayeslcr.sampling.panel_layout import with_classes
 from bayeslcr.sampling.search.evaluator import Evaluator, WhitenedCoordinates
 from bayeslcr.sampling.threads import Controls, serial_algebra
 
@@ -42,11 +44,11 @@ class Mode:
         parameters, eta = state.parameters[:, :classes], state.natural_parameters[:, :classes]
         return cls(parameters.copy(), state.items.copy(), score, natural_parameters=eta.copy())
 
-    def reordered(self, order: np.ndarray) -> "Mode":
+    def reordered(self, rows: Rows, order: Integers) -> "Mode":
         return replace(
             self,
-            parameters=self.parameters[:, order],
-            natural_parameters=self.natural_parameters[:, order],
+            parameters=with_classes(rows, self.parameters, order),
+            natural_parameters=with_classes(rows, self.natural_parameters, order),
         )
 
     def state(self, rows: Rows) -> State:
@@ -104,6 +106,13 @@ class Objective:
     def evaluator(self, classes: int, controls: Controls) -> Iterator[Evaluator]:
         with serial_algebra(), controls.work(self.rows, capacity_for(classes)) as work:
             yield Evaluator(self.model, self.rows, self.prior, work)
+
+    def class_shares(self, mode: Mode) -> Floats:
+        """The shares at a mode without predictors, over the waves that people attended."""
+        if self.rows.panel.waves == 1:
+            return softmax(mode.parameters[len(mode.natural_parameters)])
+        with self.evaluator(mode.classes, Controls()) as evaluator:
+            return evaluator.class_shares(mode.state(self.rows))
 
     def design_effect(self, evaluator: Evaluator, mode: Mode) -> float:
         """Estimate the mean design effect of the parameters at a mode (Rao and Scott 1984).

@@ -2,6 +2,7 @@
 
 from concurrent.futures import Executor
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ class Search:
         self.problem: Problem = build_problem(dataset, one_class, like)
         whole = alone = _objective(self.problem)
         unlabelled = answers_only(dataset)
-        if dataset.codebook.design.terms or dataset.codebook.known:
+        if dataset.codebook.terms or dataset.codebook.known:
             alone = objective_of(unlabelled, replace(one_class, keep=()))
         self.answers = answers or answer_maxima(unlabelled, specification, executor, alone)
         self.model = self.answers if whole is alone else Maxima(whole, executor, self.answers)
@@ -60,6 +61,7 @@ class Search:
         self._solutions: dict[int, Solutions] = {}
         self.most = min(
             specification.priors.max_classes,
+            whole.model.structure.most_classes,
             int(dataset.counts.sum()),
             MAX_COEFFICIENTS // whole.rows.design.shape[1],
         )
@@ -72,7 +74,8 @@ class Search:
             if 1 < classes <= MOST_STEPWISE_CLASSES:
                 rng = np.random.default_rng(classes)
                 given = starts.nearby(rows, self.answers[classes].local_modes)
-                given += starts.removals(rows, self.answers[classes + 1].local_modes[:2])
+                if classes < self.problem.model.structure.most_classes:
+                    given += starts.removals(rows, self.answers[classes + 1].local_modes[:2])
                 given += starts.splits(rng, rows, self.answers[classes - 1].local_modes[:2])
             self._solutions[classes] = find_solutions(self._multistart, classes, given)
         return self._solutions[classes]
@@ -82,18 +85,20 @@ class Search:
         return gain_between(self._multistart.whole, self.model[classes - 1], self.model[classes])
 
     def without_predictors(self, mode: Mode) -> Mode:
-        """Replace a mode's coefficients by intercepts that give its expected class sizes."""
+        """Drop a mode's slopes, and give it intercepts for its expected sizes at the first wave."""
         objective = self._multistart.sample
         with objective.evaluator(mode.classes, Controls()) as evaluator:
-            sizes = objective.rows.weights @ evaluator.responsibilities(mode.state(objective.rows))
-        item_parameters = mode.parameters[: len(mode.natural_parameters)]
-        return Mode(np.vstack([item_parameters, np.log(sizes + 1e-9)]), mode.items)
+            evaluator.statistics(mode.state(objective.rows))
+            sizes = np.maximum(evaluator.work.posterior_sizes[: mode.classes], 0.0)
+        offsets = self.answers_alone.rows.item_offsets
+        parameters = np.vstack([mode.parameters[: offsets[-1]], np.log(sizes + 1e-9)])
+        return Mode(parameters, mode.items[: len(offsets) - 1])
 
     def responsibilities(self, mode: Mode) -> tuple[Floats, Floats]:
         """Return the (row, class) probabilities at a mode of `answers`, and the rows' weights."""
         rows = self.answers_alone.rows
         with self.answers_alone.evaluator(mode.classes, Controls()) as evaluator:
-            return evaluator.responsibilities(mode.state(rows)), rows.weights
+            return evaluator.responsibilities(mode.state(rows)), evaluator.weights
 
     def cross_classification(self, fewer: Mode, more: Mode) -> Floats:
         """Cross-classify the respondents by two modes of the model without predictors.
@@ -106,7 +111,7 @@ class Search:
         for mode in (fewer, more):
             with objective.evaluator(mode.classes, Controls()) as evaluator:
                 memberships.append(evaluator.responsibilities(mode.state(objective.rows)))
-        weights = objective.rows.weights / objective.rows.weights.sum()
+        weights = evaluator.weights / evaluator.weights.sum()
         return memberships[0].T @ (memberships[1] * weights[:, None])
 
 
@@ -140,8 +145,10 @@ def without_predictors(dataset: Dataset) -> Dataset:
     if dataset.codebook.design.terms:
         dataset = dataset.without_known_classes()
     tests = replace(dataset.codebook.tests, populations=())
-    codebook = replace(dataset.codebook, design=Design(), distribution=Distribution(), tests=tests)
-    grouping = [codebook.dependence.direct] if codebook.dependence.direct else []
+    no_terms: dict[str, Any] = {"design": Design(), "distribution": Distribution()}
+    waves = replace(dataset.codebook.waves, **no_terms)
+    codebook = replace(dataset.codebook, **no_terms, tests=tests, waves=waves)
+    grouping = dataset.predictors.columns.intersection([codebook.dependence.direct])
     return replace(dataset, codebook=codebook, predictors=dataset.predictors[grouping])
 
 

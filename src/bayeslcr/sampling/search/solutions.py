@@ -94,21 +94,22 @@ class _Candidate:
 
     mode: Mode
     responsibilities: Floats  # (row, class) the responsibilities
-    statistics: Floats  # (C, class) expected
+    statistics: Floats  # (C, class) expected, for the emissions' rows alone
 
     @classmethod
     def of(cls, evaluator: Evaluator, mode: Mode) -> "_Candidate":
         state = mode.state(evaluator.rows)
-        return cls(mode, evaluator.responsibilities(state), evaluator.statistics(state))
+        statistics = evaluator.statistics(state)[: evaluator.model.structure_span.start]
+        return cls(mode, evaluator.responsibilities(state), statistics)
 
     def matched(self, evaluator: Evaluator, other: "_Candidate") -> "_Candidate":
         """Reorder the exchangeable classes to maximise their overlap with the other mode's."""
-        overlap = other.responsibilities.T @ (
-            self.responsibilities * evaluator.rows.weights[:, None]
-        )
+        overlap = other.responsibilities.T @ (self.responsibilities * evaluator.weights[:, None])
         order = evaluator.model.structure.best_order(overlap)
         return _Candidate(
-            self.mode.reordered(order), self.responsibilities[:, order], self.statistics[:, order]
+            self.mode.reordered(evaluator.rows, order),
+            self.responsibilities[:, order],
+            self.statistics[:, order],
         )
 
 
@@ -119,7 +120,7 @@ def _distance(one: _Candidate, other: _Candidate) -> float:
     exponential family with the expected statistics n and the natural parameters eta.
     """
     change = other.mode.natural_parameters - one.mode.natural_parameters
-    return float(np.sum((other.statistics - one.statistics) * change))
+    return float(np.sum((other.statistics - one.statistics) * change[: len(one.statistics)]))
 
 
 def _secondary_mode(
@@ -134,7 +135,7 @@ def _secondary_mode(
     ]
     table = np.zeros((best.mode.classes,) * 2)
     assigned = best.responsibilities.argmax(axis=1), other.responsibilities.argmax(axis=1)
-    np.add.at(table, assigned, evaluator.rows.weights)
+    np.add.at(table, assigned, evaluator.weights)
     eta_sum = best.mode.natural_parameters + other.mode.natural_parameters
     return SecondaryMode(
         mode=other.mode,
@@ -143,7 +144,7 @@ def _secondary_mode(
         overlap=table / table.sum(),
         barrier=float(min(log_likelihoods[1:]) - log_likelihoods[0]),
         direction=direction,
-        halfway=float(np.sum(direction * eta_sum) / 2),
+        halfway=float(np.sum(direction * eta_sum[: len(direction)]) / 2),
     )
 
 

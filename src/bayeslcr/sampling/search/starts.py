@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.random import Generator
 
+from bayeslcr.kernels.likelihood.panel.transitions import ORIGINS
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.kernels.state import Rows
+from bayeslcr.sampling.panel_layout import with_classes
 from bayeslcr.sampling.search.objective import Mode
 
 _FLOOR = np.log(0.003)  # EM is slow to raise a probability from near zero, so none starts there
@@ -13,26 +15,37 @@ _EFFECT_SCALE = 0.4  # multiplies a random start's effects, which are mostly pos
 
 
 def _start(rows: Rows, parameters: Floats) -> Mode:
-    """Make a start from the items' parameters and intercepts, with zero slopes and every item."""
-    intercept = rows.item_offsets[-1]
+    """Make a start with zero slopes and every item, from the parameters of a model without slopes.
+
+    If that model has constant transitions and this one has not, every interval is given them.
+    """
+    first, intercept = rows.item_offsets[rows.emission_count], rows.item_offsets[-1]
     start = np.zeros((intercept + rows.design.shape[1], parameters.shape[1]))
-    start[:intercept] = np.maximum(parameters[:intercept], _FLOOR)
-    start[intercept] = parameters[intercept] - parameters[intercept].max()
+    transitions = np.resize(parameters[first:-1], (_transition_rows(rows), start.shape[1]))
+    start[: first + len(transitions)] = np.maximum(
+        np.vstack([parameters[:first], transitions]), _FLOOR
+    )
+    start[intercept] = parameters[-1] - parameters[-1].max()
     return Mode(start, np.ones(len(rows.families), bool))
+
+
+def _transition_rows(rows: Rows) -> int:
+    return rows.panel.intercept_matrices * ORIGINS
 
 
 def at_random(rng: Generator, rows: Rows, classes: int, count: int) -> list[Mode]:
     """Draw starts with equal shares, whose item parameters are logs of Gamma(2, 1) variates.
 
     A measured item's parameters are centred over the classes, so that they lie around the item's
-    middle. Correlations start at zero.
+    middle. Correlations start at zero, and staying in a class is about as likely as leaving it.
     """
-    logs = np.log(rng.gamma(2.0, size=(count, rows.item_offsets[-1] + 1, classes)))
-    logs[:, -1] = 0.0
+    first = rows.item_offsets[rows.emission_count]
+    logs = np.log(rng.gamma(2.0, size=(count, first + 1, classes)))[:, :-1]
     logs[:, rows.feature_positions] -= logs[:, rows.feature_positions].mean(axis=2, keepdims=True)
-    is_dependence = slice(rows.item_offsets[rows.item_count], -1)
+    is_dependence = slice(rows.item_offsets[rows.item_count], first)
     logs[:, is_dependence] *= _EFFECT_SCALE if rows.dependence.group_count else 0.0
-    return [_start(rows, parameters) for parameters in logs]
+    staying = np.log(classes) * np.eye(min(_transition_rows(rows), ORIGINS), classes)
+    return [_start(rows, np.vstack([each, staying, np.zeros(classes)])) for each in logs]
 
 
 def nearby(rows: Rows, modes: list[Mode]) -> list[Mode]:
@@ -42,16 +55,15 @@ def nearby(rows: Rows, modes: list[Mode]) -> list[Mode]:
 
 def splits(rng: Generator, rows: Rows, modes: list[Mode]) -> list[Mode]:
     """Make a start for each class of each mode, with that class split into two perturbed halves."""
-    intercept = rows.item_offsets[-1]
-    starts = []
+    first, starts = rows.item_offsets[rows.emission_count], []
     for mode in modes:
         for k in range(mode.classes):
-            parameters = np.column_stack([mode.parameters, mode.parameters[:, k]])
-            perturbation = _SPLIT_SD * rng.standard_normal(intercept)
+            parameters = with_classes(rows, mode.parameters, np.append(np.arange(mode.classes), k))
+            perturbation = _SPLIT_SD * rng.standard_normal(first)
             perturbation[rows.item_offsets[rows.item_count] :] = 0.0
-            parameters[:intercept, k] += perturbation
-            parameters[:intercept, -1] -= perturbation
-            parameters[intercept, [k, -1]] -= np.log(2)
+            parameters[:first, k] += perturbation
+            parameters[:first, -1] -= perturbation
+            parameters[first:, [k, -1]] -= np.log(2)
             starts.append(_start(rows, parameters))
     return starts
 
@@ -59,7 +71,7 @@ def splits(rng: Generator, rows: Rows, modes: list[Mode]) -> list[Mode]:
 def removals(rows: Rows, modes: list[Mode]) -> list[Mode]:
     """Make a start for each class of each mode, with that class removed."""
     return [
-        _start(rows, np.delete(mode.parameters, k, axis=1))
+        _start(rows, with_classes(rows, mode.parameters, np.delete(np.arange(mode.classes), k)))
         for mode in modes
         for k in range(mode.classes)
     ]

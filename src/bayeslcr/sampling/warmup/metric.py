@@ -65,7 +65,7 @@ def _iterations(evaluator: Evaluator, size: int) -> int:
     """
     if evaluator.model.emissions.dependence:
         return _ITERATIONS_WITH_DEPENDENCE
-    if size <= _MOST_MEASURED and len(evaluator.rows.weights) > size**2 / 4:
+    if size <= _MOST_MEASURED and len(evaluator.rows.answers) > size**2 / 4:
         return size
     return int(np.clip(size // 4, _FEWEST_ITERATIONS, _MOST_ITERATIONS))
 

@@ -29,11 +29,10 @@ def far_behind(problem: Problem, chains: list[Draws]) -> tuple[Flags, int]:
     """Flag the chains whose log mass is far below the best one's, and return the best's index.
 
     The difference must pass the threshold by three standard errors, which come from batch means.
-    Under local dependence there is no estimate of the mass, so no chain is flagged. A trapped chain
-    then fails the check of convergence instead.
+    Under local dependence or with waves there is no estimate of the mass, so no chain is flagged. A
+    trapped chain then fails the check of convergence instead.
     """
-    is_independent = problem.model.emissions.is_locally_independent
-    if not is_independent or len(chains[0]) < _DRAWS_PER_BATCH * _BATCHES:
+    if not problem.model.has_items_alone or len(chains[0]) < _DRAWS_PER_BATCH * _BATCHES:
         return np.zeros(len(chains), bool), 0
     with Controls().work(problem.rows, problem.capacity) as work:
         evaluator = Evaluator(problem.model, problem.rows, problem.prior, work)

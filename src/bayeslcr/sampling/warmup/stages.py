@@ -187,9 +187,9 @@ def _central_state(evaluator: Evaluator, segment: Segment) -> State:
     state = deepcopy(segment.chain.state)
     state.parameters[:] = segment.centre
     state.parameters[len(state.natural_parameters) :][~state.columns] = 0.0
-    if not evaluator.model.emissions.is_locally_independent:
+    if not evaluator.model.has_items_alone:
         state.items[: evaluator.model.emissions.first_direct] = True
-        is_out = ~state.items[evaluator.model.emissions.item_of]
+        is_out = ~state.items[evaluator.model.block_of]
         state.parameters[: len(is_out)][is_out] = 0.0
     else:
         evaluator.maximise_items(state)

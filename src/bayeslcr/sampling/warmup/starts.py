@@ -28,8 +28,10 @@ def at_mode(problem: Problem, mode: Mode, controls: Controls) -> State:
     state = mode.state(problem.rows)
     with controls.work(problem.rows, problem.capacity) as work:
         evaluator = Evaluator(problem.model, problem.rows, problem.prior, work)
-        state.statistics[:, : mode.classes] = evaluator.statistics_with_sums(state)
-        state.labels[:] = evaluator.responsibilities(state).argmax(axis=1)
+        first_wave = evaluator.responsibilities(state)[: len(state.labels)]
+        sums = problem.rows.design.T @ (first_wave * problem.rows.weights[:, None])
+        state.statistics[:, : mode.classes] = np.vstack([evaluator.statistics(state), sums])
+        state.labels[:] = first_wave.argmax(axis=1)
         state.items[: problem.model.emissions.first_direct] = True
         state.inclusion_penalties[:] = direct_penalties(problem, evaluator, state)
     return state
@@ -63,7 +65,7 @@ def chain_at(
     classes, terms = state.classes[0], len(problem.prior.needs)
     weights = np.zeros((len(secondary_modes), *state.natural_parameters.shape))
     for side, secondary in zip(weights, secondary_modes, strict=True):
-        side[:, :classes] = secondary.direction
+        side[: len(secondary.direction), :classes] = secondary.direction
     tuning = Tuning(
         coefficient_step=np.array([0.5]),
         coefficient_information=np.zeros((0, 0)),
