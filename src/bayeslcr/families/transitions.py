@@ -8,7 +8,7 @@ at their means. Each row of p is Dirichlet(alpha, ..., alpha), with alpha in ``B
 
 A term's slopes are centred within each row. They have the prior of the membership model: before
 centring they are independent Normal(0, s^2 / precision), with the precision in ``Block.prior``. If
-``Block.constant`` is 1, the term's scale s is one of `SCALES`, and is summed out. Otherwise it is 1.
+``Block.constant`` is 1, the term's scale s is one of `SCALES`, and is summed out. Else it is 1.
 
 No Gibbs step draws either kind, and no class can be drawn afresh.
 """

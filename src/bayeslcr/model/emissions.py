@@ -2,7 +2,7 @@
 
 Each item has a family, and a block of rows in the kernels' arrays, with one row for each of its
 sufficient statistics and that statistic's natural parameter eta. A block for the normal items'
-correlations may follow, or blocks of the effects of local dependence. A structure's rows may follow.
+correlations may follow, or blocks of the effects of local dependence, and then a structure's.
 This file converts between eta and the distributions that are reported.
 """
 

@@ -96,7 +96,8 @@ def panel_chunk(rows: Rows, work: Work, chunk: int) -> None:
     task, buffers = work.work_queue[TASK], work.panel
     sizes = start_chunk(work, chunk, len(rows.feature_positions) + copula_sections(rows))
     classes, nodes = sizes.classes, 1 if task & UNOBSERVED else node_count(rows)
-    mixture = Mixture(chunk, classes, sizes.columns, True, *sizes[4:])
+    wanted = sizes.wants_value, sizes.wants_responsibilities, sizes.wants_gradient
+    mixture = Mixture(chunk, classes, sizes.columns, True, *wanted)  # L is always scaled.
     goes_forward = task & (STATISTICS | SMOOTH | UNOBSERVED)
     if goes_forward:
         clear_chunk(buffers.sums, chunk, section_count(rows) * classes * classes * LANES)
