@@ -13,7 +13,7 @@ from bayeslcr.data import rows
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP, is_personal
 from bayeslcr.data.columns.levels import Categories, Level, count_distinct, read_categories
 from bayeslcr.data.columns.numbers import read_numbers
-from bayeslcr.data.dataset import Dataset, read_variables
+from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.limits import MAX_ANSWERS
 from bayeslcr.data.options.doubts import Doubt, Doubtful, Doubts, settled
 from bayeslcr.data.options.request import Remedy, Request
@@ -21,6 +21,7 @@ from bayeslcr.data.selection import choose_columns
 from bayeslcr.data.sources.table import Column, Table
 from bayeslcr.data.survey import Source, Survey, open_survey
 from bayeslcr.data.text import NUMBER, key, listed, quoted, tidy
+from bayeslcr.data.variable_reading import read_variables
 from bayeslcr.errors import InputError
 
 _GLOSS = re.compile(r"^\(?\d\)? ?[-=.:]? ?| ?[(:,].*| \d.*")  # as in "3 = Usually (5-7 times)"

@@ -11,7 +11,7 @@ from bayeslcr.data.diagnostic_tests import DiagnosticTests
 from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, NO_LIMITS, ORDERED_TYPE, Limits
 from bayeslcr.data.known_classes import KnownClasses
 from bayeslcr.data.layout import Layout
-from bayeslcr.data.limits import MAX_ANSWERS, MAX_GROUPS, MAX_ITEMS, MAX_JOINT_ANSWERS
+from bayeslcr.data.limits import MAX_ANSWERS, MAX_GROUPS, MAX_ITEMS, MAX_JOINT_ANSWERS, MAX_WAVES
 from bayeslcr.data.local_dependence import LocalDependence, joint_answers
 from bayeslcr.data.options.codes import ALL_ITEMS
 from bayeslcr.data.population.design import OPTIONS, SurveyDesign
@@ -162,6 +162,11 @@ class Codebook:
         return self.is_locally_independent and not (self.survey or self.waves)
 
     @property
+    def has_direct_waves(self) -> bool:
+        """Whether the groups of the direct effects are a panel study's waves."""
+        return bool(self.waves) and self.dependence.direct == self.waves.column
+
+    @property
     def look_ordinal(self) -> tuple[Item, ...]:
         """The categorical items that have three or more answers in a certain order."""
         categorical = (item for item in self.items if item.type == DEFAULT_TYPE)
@@ -184,33 +189,26 @@ class Codebook:
 
     @property
     def columns(self) -> tuple[Item | Variable, ...]:
-        """The items and the predictors' columns."""
-        return (*self.items, *self.design.variables)
+        """The items, the predictors' columns, and then any that predict only transitions."""
+        first = {variable.name for variable in self.design.variables}
+        later = (it for it in self.waves.design.variables if it.name not in first)
+        return (*self.items, *self.design.variables, *later)
 
     @property
     def codes_taken_as_numbers(self) -> tuple[Variable, ...]:
         """The predictors with a slope whose few whole numbers may stand for categories."""
-        plain = {term.factors[0].expression for term in self.design.terms}
-        return tuple(
-            variable
-            for variable in self.design.variables
-            if variable.few_codes and variable.name in plain
-        )
+        found: dict[str, Variable] = {}
+        for design in (self.design, self.waves.design):
+            plain = {term.factors[0].expression for term in design.terms}
+            found |= {it.name: it for it in design.variables if it.few_codes and it.name in plain}
+        return tuple(found.values())
 
     def to_json(self) -> dict[str, Any]:
         """The codebook as plain dicts, lists, text and numbers."""
-        terms = [
-            [
-                {"name": f.name, "expression": f.expression, "reference": f.reference}
-                for f in term.factors
-            ]
-            for term in self.design.terms
-        ]
         content = {
             "items": [asdict(item) for item in self.items],
             "set_aside": [asdict(item) for item in self.set_aside],
-            "variables": [asdict(variable) for variable in self.design.variables],
-            "terms": terms,
+            **_design_json(self.design),
             "id": self.id,
             "counts": self.counts,
             "layout": asdict(self.layout),
@@ -220,6 +218,7 @@ class Codebook:
             "known": asdict(self.known),
             "covariance": self.covariance,
             "tests": asdict(self.tests),
+            "waves": _waves_json(self.waves),
         }
         return json.loads(json.dumps(content))
 
@@ -228,12 +227,11 @@ class Codebook:
         """Rebuild a codebook from `to_json`'s form, refusing anything else."""
         try:
             items = tuple(map(_item, content["items"]))
-            variables = tuple(map(_variable, content["variables"]))
-            terms = [tuple(map(_factor, term)) for term in content["terms"]]
+            design = _design(content)
+            variables = design.variables
+            waves = _waves(content["waves"]) if content.get("waves") else Waves()
             names = [column.name for column in items] + [column.name for column in variables]
             _require(0 < len(items) <= MAX_ITEMS and len(set(names)) == len(names), "its names")
-            _require(all(0 < len(set(term)) == len(term) for term in terms), "its terms")
-            design = build_design(terms, variables)
             covariance = content.get("covariance", UNCONSTRAINED_INDEPENDENCE)
             _require(covariance in COVARIANCES, "its covariances")
             return cls(
@@ -243,7 +241,7 @@ class Codebook:
                 _optional(content["id"]),
                 _optional(content["counts"]),
                 _layout(content["layout"]) if "layout" in content else Layout(),
-                _dependence(content["links"], items, variables)
+                _dependence(content["links"], items, variables, waves)
                 if "links" in content
                 else LocalDependence(),
                 _survey(content["survey"]) if "survey" in content else SurveyDesign(),
@@ -253,6 +251,7 @@ class Codebook:
                 _tests(content["tests"], items, variables)
                 if "tests" in content
                 else DiagnosticTests(),
+                waves,
             )
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
             raise InputError(
@@ -348,11 +347,13 @@ def _layout(content: Any) -> Layout:
     _require(isinstance(header, bool | None) and decimal in (None, ".", ","), "its options")
     where = _optional(content["where"])
     ticks = _texts(content["ticks"])
-    return Layout(header, decimal, where, ticks, *map(by_column, ("split", "missing", "real")))
+    split, missing, real = map(by_column, ("split", "missing", "real"))
+    wide = {_text(name): _text(template) for name, template in content.get("wide", {}).items()}
+    return Layout(header, decimal, where, ticks, split, missing, real, wide)
 
 
 def _dependence(
-    content: Any, items: Sequence[Item], variables: Sequence[Variable]
+    content: Any, items: Sequence[Item], variables: Sequence[Variable], waves: Waves
 ) -> LocalDependence:
     dependence = LocalDependence(
         trait=bool(content["trait"]),
@@ -371,7 +372,8 @@ def _dependence(
     _require(all(at in coded for pair in dependence.pairs for at in pair), "its pairs")
     sizes = (joint_answers(levels, cluster) for cluster in dependence.clusters(coded))
     _require(max(sizes, default=0) <= MAX_JOINT_ANSWERS, "its pairs")
-    _require(dependence.direct in (None, *(variable.name for variable in variables)), "its groups")
+    is_waves = (dependence.direct, dependence.groups) == (waves.column, waves.names)
+    _require(is_waves or dependence.direct in (None, *(it.name for it in variables)), "its groups")
     _require(
         len(dependence.group_shares) == max(len(dependence.groups), 1) <= MAX_GROUPS, "its groups"
     )
@@ -398,6 +400,41 @@ def _tests(content: Any, items: Sequence[Item], variables: Sequence[Variable]) -
     _require(not tests or (is_binary and {*tests.positive} <= {0, 1}), "its tests")
     _require(all(len(values) == len(variables) for values in tests.populations), "its populations")
     return tests
+
+
+def _waves_json(waves: Waves) -> dict[str, Any] | None:
+    if not waves:
+        return None
+    return {
+        "names": waves.names,
+        "column": waves.column,
+        **_design_json(waves.design),
+        "by_wave": waves.by_wave,
+        "distribution": asdict(waves.distribution),
+        "changing": waves.changing,
+    }
+
+
+def _waves(content: Any) -> Waves:
+    names, design = _texts(content["names"]), _design(content)
+    _require(2 <= len(set(names)) == len(names) <= MAX_WAVES, "its waves")
+    distribution = Distribution.from_json(content["distribution"], design)
+    column, changing = _text(content["column"]), _texts(content["changing"])
+    return Waves(names, column, design, bool(content["by_wave"]), distribution, changing)
+
+
+def _design_json(design: Design) -> dict[str, Any]:
+    terms = [
+        [{"name": f.name, "expression": f.expression, "reference": f.reference} for f in it.factors]
+        for it in design.terms
+    ]
+    return {"variables": [asdict(variable) for variable in design.variables], "terms": terms}
+
+
+def _design(content: Any) -> Design:
+    terms = [tuple(map(_factor, term)) for term in content["terms"]]
+    _require(all(0 < len(set(term)) == len(term) for term in terms), "its terms")
+    return build_design(terms, tuple(map(_variable, content["variables"])))
 
 
 def _factor(content: Any) -> Factor:

@@ -1,5 +1,6 @@
 """From a file or a frame to coded answers, predictors and exclusions."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -19,7 +20,8 @@ from bayeslcr.data.options.names import Selection
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.panel import transitions
 from bayeslcr.data.panel.file_rows import FileRows
-from bayeslcr.data.panel.respondents import Panel, respondents_of
+from bayeslcr.data.panel.occasions import Panel, respondents_of
+from bayeslcr.data.panel.wide import as_long
 from bayeslcr.data.population.centred_totals import CentredTotals
 from bayeslcr.data.population.design import Units
 from bayeslcr.data.population.reading import read_design
@@ -85,26 +87,36 @@ class Dataset:
     transition_predictors: pd.DataFrame = field(default_factory=pd.DataFrame)
     file_rows: FileRows | None = None
 
+    @property
+    def row_numbers(self) -> NDArray[np.intp]:
+        """Each input row's number in the file, from 1. A person has that of their first row."""
+        return self.file_rows.first_numbers if self.file_rows else np.arange(len(self.used)) + 1
+
     @cached_property
     def attended(self) -> NDArray[np.bool_]:
         """In a panel study, whether each (person, wave) has any answer."""
-        return (self.answers >= 0).any(axis=-1) | ~np.isnan(self.values).all(axis=-1)
+        return np.asarray((self.answers >= 0).any(axis=-1) | ~np.isnan(self.values).all(axis=-1))
 
     @cached_property
     def occasions(self) -> "Dataset":
         """A panel study's waves pooled, with a row for each one that a person `attended`.
 
-        It has no predictors, and a person's rows share their unit in any survey's design. A study
-        of one time is returned as it is.
+        It has no terms, and its only predictor is any column of ``direct``. A person's rows share
+        their unit in any survey's design. A study of one time is returned as it is.
         """
         if not self.codebook.waves:
             return self
-        people, units = np.nonzero(self.attended)[0], self.units
+        (people, waves), units = np.nonzero(self.attended), self.units
+        grouping = pd.DataFrame(index=pd.RangeIndex(len(people)))
+        if (direct := self.codebook.dependence.direct) and self.codebook.has_direct_waves:
+            grouping[direct] = pd.Categorical.from_codes(waves, list(self.codebook.waves.names))
+        elif direct:
+            grouping[direct] = self.predictors[direct].array[people]
         return Dataset(
             replace(self.codebook, design=Design(), distribution=Distribution(), waves=Waves()),
             self.answers[self.attended],
             self.values[self.attended],
-            pd.DataFrame(index=pd.RangeIndex(len(people))),
+            grouping,
             self.counts[people],
             np.ones(len(people), bool),
             self.index[self.used][people],
@@ -121,12 +133,15 @@ class Dataset:
     def by_respondent(self) -> "Dataset":
         """Repeat each row as often as its count. This is for data with no design or known class."""
         copies = np.repeat(np.arange(len(self.counts)), self.counts)
+        intervals = self.codebook.waves.intervals
+        moves = (copies[:, None] * intervals + np.arange(intervals)).ravel()
         return replace(
             self,
             answers=self.answers[copies],
             values=self.values[copies],
             predictors=self.predictors.iloc[copies].reset_index(drop=True),
             counts=np.ones_like(copies),
+            transition_predictors=self.transition_predictors.iloc[moves].reset_index(drop=True),
         )
 
     def at_thresholds(self) -> "Dataset":
@@ -147,12 +162,22 @@ class Dataset:
     @cached_property
     def completions(self) -> Completions:
         design, distribution = self.codebook.design, self.codebook.distribution
-        return Completions.of(design, distribution, self.predictors, self.answers, self.values)
+        responses = (self.answers, self.values)
+        by_row = (it.reshape(len(it), math.prod(it.shape[1:])) for it in responses)
+        return Completions.of(design, distribution, self.predictors, *by_row)
 
     @cached_property
     def groups(self) -> NDArray[np.int8]:
-        """Each row's place in ``LocalDependence.groups``, or 0 if there are none."""
+        """Each row's place in ``LocalDependence.groups``, or 0 if there are none.
+
+        In a panel study it is (people, waves), as the groups may be the waves, and is 0 at a
+        missed wave.
+        """
         dependence = self.codebook.dependence
+        if self.codebook.waves:
+            groups = np.zeros(self.attended.shape, np.int8)
+            groups[self.attended] = self.occasions.groups
+            return groups
         if not dependence.direct:
             return np.zeros(len(self.counts), np.int8)
         places, values = pd.factorize(self.predictors[dependence.direct])
@@ -197,7 +222,8 @@ def read_all(data: Any, request: Request) -> Read:
 
 def read_once(source: Source, request: Request) -> Read:
     """As `read_all`, but stopping at the first step that has doubts."""
-    occasions = open_survey(source.table(request), request)
+    table, request, templates = as_long(source.table(request), request)
+    occasions = open_survey(table, request)
     parts = choose_columns(occasions.table, request)
     respondents = respondents_of(occasions, request, parts.items)
     doubts = Doubts()
@@ -212,8 +238,9 @@ def read_once(source: Source, request: Request) -> Read:
     covariates = read_variables(survey, parts.covariates, parts.categorical, doubts)
     given = {request.known: survey.table.names.position(request.known)} if request.known else {}
     labelled = read_variables(survey, given, given.values(), doubts, may_be_ticks=False)
-    fixed = {"an outcome": parts.outcomes | parts.survival, "the known classes": given}
-    respondents.check_fixed(fixed, doubts)
+    respondents.check_fixed(parts.outcomes | parts.survival, "an outcome", doubts)
+    respondents.check_fixed(parts.covariates, "a covariate", doubts)
+    respondents.check_fixed(given, "the known classes", doubts)
     doubts.stop()
 
     imputes = request.missing_predictors != "drop"
@@ -260,7 +287,7 @@ def read_once(source: Source, request: Request) -> Read:
         waves, by_interval = transitions.describe_waves(
             respondents, parts, moving, used, dataset.weights
         )
-        codebook = replace(codebook, waves=waves)
+        codebook = replace(codebook, waves=waves, layout=replace(survey.layout, wide=templates))
         dataset = replace(
             dataset,
             codebook=codebook,

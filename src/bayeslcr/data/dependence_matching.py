@@ -28,7 +28,8 @@ def with_requested_dependence(dataset: Dataset, request: Request) -> Dataset:
         bool(request.trait), _pairs(dataset, request), outliers=bool(request.outliers)
     )
     if request.direct:
-        names = Names([variable.name for variable in codebook.design.variables])
+        columns = [variable.name for variable in codebook.design.variables]
+        names = Names([*columns, codebook.waves.column or ""])
         dependence = _with_groups(dependence, dataset, names.names[names.position(request.direct)])
     if (
         dependence.trait
@@ -60,9 +61,10 @@ def _directions(codebook: Codebook) -> tuple[int, ...]:
 def with_dependence(dataset: Dataset, dependence: LocalDependence) -> Dataset:
     """Return the data with this local dependence, whose margins are taken from it."""
     if dependence:
+        pooled = dataset.occasions
         margins = (
-            _rounded_shares(np.bincount(given + 1, dataset.weights, len(item.answers) + 1)[1:])
-            for item, given in zip(dataset.codebook.coded, dataset.answers.T, strict=True)
+            _rounded_shares(np.bincount(given + 1, pooled.weights, len(item.answers) + 1)[1:])
+            for item, given in zip(dataset.codebook.coded, pooled.answers.T, strict=True)
         )
         dependence = replace(dependence, margins=tuple(margins))
     return replace(
@@ -116,8 +118,9 @@ def _refusal(name: str, reason: str) -> InputError:
 
 def _with_groups(dependence: LocalDependence, dataset: Dataset, name: str) -> LocalDependence:
     """A number with just two values needs no declaring as a category."""
-    column = dataset.predictors[name]
-    if column.dtype == "category":
+    if name == dataset.codebook.waves.column:
+        groups = dataset.codebook.waves.names
+    elif (column := dataset.predictors[name]).dtype == "category":
         groups = tuple(column.cat.categories)
     elif column.nunique() == 2:
         groups = tuple(map(text_of, np.unique(column)))
@@ -130,7 +133,10 @@ def _with_groups(dependence: LocalDependence, dataset: Dataset, name: str) -> Lo
     check_limit(len(groups), MAX_GROUPS, f"groups in {quoted(name)}", "Merge some of them.")
     dependence = replace(dependence, direct=name, groups=groups)
     grouped = replace(dataset, codebook=replace(dataset.codebook, dependence=dependence))
-    sizes = np.bincount(grouped.groups, dataset.counts)
+    if grouped.codebook.has_direct_waves:
+        sizes = dataset.counts @ dataset.attended
+    else:
+        sizes = np.bincount(grouped.groups.reshape(len(dataset.counts), -1).max(1), dataset.counts)
     if sizes.min() < SMALLEST_GROUP:
         raise InputError(
             f"direct= (--direct) needs {SMALLEST_GROUP} respondents in every group, and "

@@ -14,7 +14,8 @@ from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.columns.neighbours import Neighbours
 from bayeslcr.data.dataset import Dataset, read_once
 from bayeslcr.data.guessing.description import WIDTH, Description, describe
-from bayeslcr.data.guessing.roles import Guess, guess
+from bayeslcr.data.guessing.panels import long_layout, wide_layout
+from bayeslcr.data.guessing.roles import Guess, guess, id_names
 from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.data.options import shell
 from bayeslcr.data.options.doubts import Doubt, Doubtful, try_remedies
@@ -107,12 +108,39 @@ def _suggestion(
     notes += _ordinal_note(source, request, dataset.codebook)
     notes += _shape_note(found, request, columns)
     notes += _measured_note(found)
-    command = ["bayeslcr fit", shell.path_word(os.fspath(source.data)), *request.command_words()]
+    notes += _panel_note(source, with_predictors, found, columns)
     return [
         *_wrapped(notes),
         "A command to start from. Check its guess at the items and predictors:",
-        " ".join([*command, "--out results"]),
+        _command(source, request),
     ]
+
+
+def _command(source: Source, request: Request) -> str:
+    path = shell.path_word(os.fspath(source.data))
+    return " ".join(["bayeslcr fit", path, *request.command_words(), "--out results"])
+
+
+def _panel_note(
+    source: Source, request: Request, found: Guess, columns: list[Description]
+) -> list[str]:
+    """Offer a command for transitions, if the file is laid out by wave and that can be read."""
+    templates, waves = wide_layout(found.items)
+    if long := long_layout(source.table(request), id_names(columns), found.items):
+        request = replace(request, id=long[0], wave=long[1])
+        seen = f"Each {quoted(long[0])} has a row for each {quoted(long[1])} that they came to"
+    elif templates:
+        request = replace(request, id=found.id, items=templates)
+        seen = f"Columns repeat for {listed(waves)}"
+    else:
+        return []
+    for attempt in (request, replace(request, predictors=[], categorical=[])):
+        if (trial := try_remedies(partial(read_once, source), attempt)).result is not None:
+            note = f"{seen}, as in a panel study. To model how people move between classes, use:"
+            orders = [doubt for doubt in trial.doubts if doubt.option == "answers"]
+            checks = [f"Check, if you do: {doubt.finding} {doubt.otherwise}" for doubt in orders]
+            return [note, _AS_IT_IS + _command(source, trial.request), *checks]
+    return []
 
 
 def _rows_are_distinct(dataset: Dataset) -> bool:

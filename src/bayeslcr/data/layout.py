@@ -18,6 +18,9 @@ class Layout:
         For each column of lists, its options.
     missing, real
         The codes declared for the columns in `where`, `ticks` and `split`.
+    wide
+        For each column that was stacked from a wide file, the name of its sources, such as
+        ``sad_{wave}``.
     """
 
     header: bool | None = None
@@ -27,3 +30,4 @@ class Layout:
     split: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     missing: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     real: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    wide: dict[str, str] = field(default_factory=dict, hash=False)

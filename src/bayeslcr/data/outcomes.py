@@ -110,8 +110,9 @@ def check_same_rows(
     same = new.used[dataset.used]
     if same.all():
         kept = dataset.used[new.used]
-        same = (new.answers[kept] == dataset.answers).all(axis=1)
-        same &= np.isclose(new.values[kept], dataset.values, 1e-6, 0, equal_nan=True).all(axis=1)
+        cells = tuple(range(1, dataset.answers.ndim))
+        same = (new.answers[kept] == dataset.answers).all(cells)
+        same &= np.isclose(new.values[kept], dataset.values, 1e-6, 0, equal_nan=True).all(cells)
         for name, column in dataset.predictors.items():
             again = as_numbers(new.predictors[name])[kept]
             same &= np.isclose(as_numbers(column), again, 1e-6, 0, equal_nan=True)
@@ -119,13 +120,14 @@ def check_same_rows(
             ids = [reading.index[dataset.used].map(tidy) for reading in (dataset, new)]
             same &= ids[0] == ids[1]
     if not same.all():
-        row = np.flatnonzero(dataset.used)[same.argmin()] + 1
+        row = new.row_numbers[dataset.used][same.argmin()]
         raise InputError(
             f"Row {row:,} has other answers, predictors or id than it had in the fit. {_SAME_ROWS}"
         )
 
 
 def _other_length(rows: int, dataset: Dataset) -> InputError:
+    noun = "people" if dataset.codebook.waves else "rows"
     return InputError(
-        f"The data has {rows:,} rows, but the fit's had {len(dataset.used):,}. {_SAME_ROWS}"
+        f"The data has {rows:,} {noun}, but the fit's had {len(dataset.used):,}. {_SAME_ROWS}"
     )

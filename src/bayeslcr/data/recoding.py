@@ -1,41 +1,42 @@
 """Code new rows by a fit's codebook."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import filterfalse
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from bayeslcr.data import rows
-from bayeslcr.data.codebook import Codebook, Item
-from bayeslcr.data.columns.amounts import bound_of
-from bayeslcr.data.columns.free_text import RARE, could_be_typed
-from bayeslcr.data.columns.levels import Categories, Level, read_categories
-from bayeslcr.data.columns.numbers import BLANKS, read_numbers, with_bounds
-from bayeslcr.data.columns.tally import Floats
+from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.column_recoding import (
+    UNSEEN,
+    check_seen,
+    recoded_categories,
+    recoded_measurements,
+    recoded_variable,
+)
+from bayeslcr.data.columns.levels import Categories
 from bayeslcr.data.columns.variables import Values
-from bayeslcr.data.columns.vetting import MOST_NAMED, doubt_about, undeclared_extremes
-from bayeslcr.data.columns.wild import EXTREME, implausible_values
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.data.measurements import checked_for_type, stop_if_lost
-from bayeslcr.data.options.codes import ALL_ITEMS, Declared
-from bayeslcr.data.options.doubts import Doubt, Doubts, settled, stop_at, try_remedies
-from bayeslcr.data.options.names import Names, Selection
-from bayeslcr.data.options.request import Remedy, Request
+from bayeslcr.data.options.codes import ALL_ITEMS
+from bayeslcr.data.options.doubts import Doubts, settled, try_remedies
+from bayeslcr.data.options.names import Selection
+from bayeslcr.data.options.request import Request
+from bayeslcr.data.panel.new_waves import as_fitted_waves
+from bayeslcr.data.panel.occasions import CrossSection, Panel, respondents_of
+from bayeslcr.data.panel.transitions import check_finite_in_intervals
+from bayeslcr.data.predictors.design import Variable
 from bayeslcr.data.predictors.rank import check_finite
 from bayeslcr.data.respondents.condition import columns_in
-from bayeslcr.data.sources.table import Column, Mask
-from bayeslcr.data.survey import Source, Survey, open_survey
-from bayeslcr.data.text import key, listed, number_of, quoted, text_of, tidy
+from bayeslcr.data.sources.table import Mask, Table
+from bayeslcr.data.survey import Source, open_survey
+from bayeslcr.data.text import listed
 from bayeslcr.data.variable_reading import read_variables
 from bayeslcr.errors import InputError
 
 T = TypeVar("T")
-
-_UNSEEN = -2
 
 
 def recode(codebook: Codebook, data: Any, **options: Any) -> Dataset:
@@ -44,6 +45,8 @@ def recode(codebook: Codebook, data: Any, **options: Any) -> Dataset:
     A row with no answers is used if it has any of the model's predictors. The fit's id column is
     used if the data has it and ``id`` names no other. The fit's ``where`` applies if the data has
     any of its columns and no other is given; ``where=""`` takes every row.
+
+    A panel study's rows may be long or wide, whichever the fit's were, and may lack some waves.
 
     The `options` are those of `Request` that say how a file is read. Codes add to the fit's.
     """
@@ -69,10 +72,12 @@ def recode_outcomes(
     return _read_as_fitted(codebook, data, request, _outcomes)
 
 
-def _outcomes(survey: Survey, request: Request) -> pd.DataFrame:
+def _outcomes(respondents: CrossSection, request: Request) -> pd.DataFrame:
     """The requested outcomes, as float64 or Categorical, for every input row."""
+    survey = respondents.survey
     names = survey.table.names
     doubts = Doubts()
+    respondents.check_fixed(names.select(request.outcomes), "an outcome", doubts)
     forced = names.select(request.categorical).values()
     values = read_variables(survey, names.select(request.outcomes), forced, doubts)
     doubts.stop()
@@ -80,29 +85,37 @@ def _outcomes(survey: Survey, request: Request) -> pd.DataFrame:
 
 
 def _read_as_fitted(
-    codebook: Codebook, data: Any, request: Request, read: Callable[[Survey, Request], T]
+    codebook: Codebook, data: Any, request: Request, read: Callable[[CrossSection, Request], T]
 ) -> T:
     layout = codebook.layout
     needed = [column.name for column in codebook.columns]
-    source = Source(data, [needed, list(layout.split)])
+    source = Source(data, [needed, list(layout.split), list(layout.wide.values())])
+
+    def long_table(request: Request) -> Table:
+        return as_fitted_waves(source.table(request), codebook, request.wave)
+
     header = layout.header if request.header is None else request.header
     request = replace(request, header=header, decimal=request.decimal or layout.decimal)
     if request.where is None and layout.where:
-        table = try_remedies(source.table, request).result
+        table = try_remedies(long_table, request).result
         if table is None or any(name in table.names for name in columns_in(layout.where)):
             request = replace(request, where=layout.where)
 
     def attempt(request: Request) -> T:
-        table = source.table(request)
-        request = _as_fitted(request, codebook, table.names)
-        return read(open_survey(table, request, layout.split, to_fit=False), request)
+        table = long_table(request)
+        request = _as_fitted(request, codebook, table)
+        survey = open_survey(table, request, layout.split, to_fit=False)
+        names = survey.table.names
+        items = [item.name for item in codebook.items if item.name in names]
+        changing = [name for name in codebook.waves.changing if name in names]
+        return read(respondents_of(survey, request, items, changing), request)
 
     return settled(attempt, request)
 
 
-def _as_fitted(request: Request, codebook: Codebook, names: Names) -> Request:
+def _as_fitted(request: Request, codebook: Codebook, table: Table) -> Request:
     """The request, with the fit's own options for those of its columns that are here."""
-    layout = codebook.layout
+    layout, names = codebook.layout, table.names
 
     def present(columns: Iterable[str]) -> list[str]:
         return [name for name in columns if name in names]
@@ -115,12 +128,16 @@ def _as_fitted(request: Request, codebook: Codebook, names: Names) -> Request:
     missing = {column.name: column.missing for column in codebook.columns if column.missing}
     answers = {item.name: item.answers for item in codebook.coded}
     types = {item.name: item.type for item in codebook.measured}
+    if wave := (request.wave or codebook.waves.column) if codebook.waves else None:
+        answers[wave] = codebook.waves.names
+    has_id = codebook.id and (codebook.id in names or rows.is_index_name(table, codebook.id))
     return replace(
         request,
         items=present([*items, *layout.split]),
         predictors=present(variable.name for variable in variables),
         types={name: types[name] for name in present(types)},
-        id=request.id or next(iter(present([codebook.id or ""])), None),
+        id=request.id or (codebook.id if has_id else None),
+        wave=wave,
         counts=request.counts if request.counts and request.counts in names else None,
         weights=request.weights if request.weights and request.weights in names else None,
         max_weight=request.max_weight if request.weights and request.weights in names else None,
@@ -132,7 +149,8 @@ def _as_fitted(request: Request, codebook: Codebook, names: Names) -> Request:
     )
 
 
-def _coded(codebook: Codebook, survey: Survey, request: Request) -> Dataset:
+def _coded(codebook: Codebook, respondents: CrossSection, request: Request) -> Dataset:
+    survey, occasions = respondents.survey, respondents.occasions
     design, names = codebook.design, survey.table.names
     if absent := [column.name for column in codebook.columns if column.name not in names]:
         raise InputError(
@@ -143,14 +161,7 @@ def _coded(codebook: Codebook, survey: Survey, request: Request) -> Dataset:
     values: dict[str, Values] = {}
     for variable in design.variables:
         with doubts.gathering():
-            column, declared = survey.column(variable.name)
-            if variable.levels is None:
-                declared = declared._replace(real=[*variable.real, *declared.real])
-                numbers = _numbers(column, declared, variable.plausible)
-                values[variable.name] = numbers[column.index]
-            else:
-                found = _categories(column, declared.missing, variable.levels, variable.codes)
-                values[variable.name] = found
+            values[variable.name] = recoded_variable(*survey.column(variable.name), variable)
     gaps = {name: rows.is_missing(found) for name, found in values.items()}
     causes = {
         f"missing {name}": lacking
@@ -163,101 +174,55 @@ def _coded(codebook: Codebook, survey: Survey, request: Request) -> Dataset:
     blank = np.ones(len(used), bool)
     for item in codebook.items:
         with doubts.gathering():
-            column, declared = survey.column(item.name)
+            column, declared = occasions.column(item.name)
             if item.measured:
                 general = survey.declarations.general(names.position(item.name))
-                items.append(_measurements(column, declared, general, item))
+                items.append(recoded_measurements(column, declared, general, item))
             else:
-                found = _categories(column, declared.missing, item.answers, item.codes)
+                found = recoded_categories(column, declared.missing, item.answers, item.codes)
                 items.append(found)
-                _check_seen(column, found, used, "answer")
-            blank &= rows.is_missing(items[-1])
+                check_seen(column, found, respondents.occasions_of(used), "answer")
+            blank &= ~respondents.have(~rows.is_missing(items[-1]))
     for name, value in values.items():
         if isinstance(value, Categories):
             # The fit left out blank respondents, so it may never have met their category.
             with doubts.gathering():
-                _check_seen(survey.table.column(name), value, used & ~blank, "category")
-            causes[f"unseen category of {name}"] = value.index == _UNSEEN
+                check_seen(survey.table.column(name), value, used & ~blank, "category")
+            causes[f"unseen category of {name}"] = value.index == UNSEEN
+    by_interval: dict[str, Values] = {}
+    if isinstance(respondents, Panel):
+        for variable in codebook.waves.design.variables:
+            with doubts.gathering():
+                by_interval[variable.name] = _by_interval(respondents, variable, used & ~blank)
     doubts.stop()
     used &= ~np.any([np.all([blank, *gaps.values()], axis=0), *causes.values()], axis=0)
 
     frame = rows.predictor_frame(values, used)
-    check_finite(design, frame, np.flatnonzero(used) + 1)
+    check_finite(design, frame, survey.whole.row_numbers[used])
     index = rows.row_index(survey.whole, request.id)
     excluded = rows.exclusions(
-        index, used, {rows.NO_ANSWERS: blank, **causes}, survey.left_out, survey.whole.row_numbers
+        index, used, {rows.NO_ANSWERS: blank, **causes}, survey.left_out, respondents.first_numbers
     )
     counts = np.ones(len(frame), np.int64)
-    answers, measured = rows.item_matrices(items, used)
-    return Dataset(codebook, answers, measured, frame, counts, used, index, excluded)
+    answers, measured = respondents.item_matrices(items, used)
+    dataset = Dataset(codebook, answers, measured, frame, counts, used, index, excluded)
+    if not isinstance(respondents, Panel):
+        return dataset
+    moves = rows.predictor_frame(by_interval, np.repeat(used, codebook.waves.intervals))
+    check_finite_in_intervals(codebook.waves.design, moves, respondents, used)
+    return replace(dataset, transition_predictors=moves, file_rows=respondents.file_rows)
 
 
-def _measurements(
-    column: Column, declared: Declared, general: Collection[str], item: Item
-) -> Floats:
-    """Read new rows' numbers as the fit read the item's, dropping the same extremes.
+def _by_interval(panel: Panel, variable: Variable, among: Mask) -> Values:
+    """Read a transition predictor for every (person, interval).
 
-    A number beyond a censored item's limit counts as at that limit.
+    A category that the fit never saw stops the run ``among`` these people, and is else missing.
     """
-    low, high = item.plausible or (-np.inf, np.inf)
-    real = [*item.real, *declared.real]
-    kept = set(map(key, real)) & set(map(key, general))
-    missing = [code for code in declared.missing if key(code) not in kept]
-    stop_if_lost(column, [c for c in missing if c in general and low <= number_of(c) <= high])
-    if EXTREME in item.missing and EXTREME not in declared.real:
-        given = read_numbers(column).numbers
-        beyond = map(text_of, given[(given < low) | (given > high)])
-        missing += set(beyond) - set(map(key, real))
-    numbers = _numbers(column, Declared(missing, real), item.plausible)
-    floor, ceiling, _ = item.limits
-    return np.clip(checked_for_type(column, numbers, item.type), floor, ceiling)[column.index]
-
-
-def _numbers(column: Column, declared: Declared, plausible: tuple[float, float] | None) -> Floats:
-    """Give each value's number, stopping at words and at values far from anything in the fit."""
-    accepted = set(map(key, declared.real))
-    parsed = read_numbers(column, declared.missing, accepted - BLANKS)
-    if any(bound_of(code) >= 0 for code in accepted):
-        parsed = with_bounds(column, parsed)
-    codes, wild = implausible_values(np.unique(parsed.numbers), plausible or (-np.inf, np.inf))
-    parsed, wild = undeclared_extremes(parsed, wild, declared)
-    found = [text for text in map(text_of, sorted([*codes, *wild])) if text not in accepted]
-    words = column.frequencies(parsed.words)
-    found += filterfalse(could_be_typed, words) if RARE in map(key, declared.missing) else words
-    if found:
-        beside = "the numbers in the fit, none of them near"
-        stop_at([doubt_about(column, parsed, found, beside, {*map(text_of, wild)} - accepted)])
-    return parsed.numbers
-
-
-def _categories(
-    column: Column, missing: Sequence[str], texts: Sequence[str], codes: Sequence[str]
-) -> Categories:
-    """The column under a fit's levels, with `_UNSEEN` in rows that have another."""
-    found = read_categories(column, read_numbers(column, missing, real=texts))
-    typed = texts.index(RARE) if RARE in texts else -1 if RARE in missing else _UNSEEN
-    by_text = {key(text): position for position, text in enumerate(texts)}
-    by_code = {key(code): position for position, code in enumerate(codes)}
-    positions = []
-    for level in found.levels:  # Labels outrank codes.
-        fallback = by_code if level.text == level.code else by_text
-        unknown = typed if could_be_typed(key(level.text)) else _UNSEEN
-        positions.append(by_text.get(key(level.text), fallback.get(key(level.code), unknown)))
-    return found.arranged((Level(text, text) for text in texts), positions)
-
-
-def _check_seen(column: Column, found: Categories, among: Mask, noun: str) -> None:
-    """Stop if one of these rows has an answer or a category that the fit never saw."""
-    unseen = among & (found.index == _UNSEEN)
-    if not unseen.any():
-        return
-    row = int(np.argmax(unseen))
-    codes = tuple(dict.fromkeys(map(tidy, column.values[np.unique(column.index[unseen])])))
-    finding = (
-        f"The column {quoted(column.name)} has the {noun} {quoted(column.shown(row))} in row "
-        f"{row + 1:,}, which the fit never saw. It knows {listed(found.texts, 12)}, but not "
-        f"{listed(codes)}."
-    )
-    otherwise = f"Correct it, or fit again with that {noun} in the data or in answers= (--answers)."
-    remedy = Remedy("missing", column.name, codes) if len(codes) <= MOST_NAMED else None
-    stop_at([Doubt(finding, remedy, otherwise)])
+    column, declared = panel.read_from(variable.name).column(variable.name)
+    sources = panel.interval_rows(variable.name)
+    column = column.at(np.maximum(sources, 0)).blanked(sources < 0)
+    found = recoded_variable(column, declared, variable)
+    if not isinstance(found, Categories):
+        return found
+    check_seen(column, found, np.repeat(among, len(panel.waves) - 1), "category")
+    return replace(found, index=np.maximum(found.index, -1))

@@ -76,8 +76,8 @@ def choose_columns(table: Table, request: Request) -> Parts:
     predictors = {name: names.position(name) for name in columns_of(terms)}
     if request.transition_predictors and not request.wave:
         raise InputError(
-            "transition_predictors= (--transition-predictors) is for a panel study. Give its column "
-            "of waves in wave= (--wave), or for a wide file write the items as in 'q*_{wave}'."
+            "transition_predictors= (--transition-predictors) is for a panel study. Give its "
+            "column of waves in wave= (--wave), or in a wide file write items as in 'q*_{wave}'."
         )
     transition_terms, also_wrapped = parse_terms(request.transition_predictors, names, skipped)
     moving = {name: names.position(name) for name in columns_of(transition_terms)}

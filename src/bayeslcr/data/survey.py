@@ -17,21 +17,23 @@ from bayeslcr.data.layout import Layout
 from bayeslcr.data.limits import MAX_ITEMS, check_limit
 from bayeslcr.data.options.codes import Declarations, Declared
 from bayeslcr.data.options.doubts import Doubts
-from bayeslcr.data.options.names import Names, Selection
+from bayeslcr.data.options.names import Names, Selection, entries
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.options.types import assign_types
-from bayeslcr.data.panel.carrying import with_baseline_carried, with_design_carried
-from bayeslcr.data.panel.people import People
 from bayeslcr.data.population.reading import design_names, read_weights
 from bayeslcr.data.predictors.formula import name_hints
 from bayeslcr.data.respondents import platforms
+from bayeslcr.data.respondents.carrying import with_baseline_carried, with_design_carried
 from bayeslcr.data.respondents.condition import columns_in, parse
+from bayeslcr.data.respondents.missed_waves import missed_waves
+from bayeslcr.data.respondents.people import People
 from bayeslcr.data.respondents.repeats import check_one_row_each
 from bayeslcr.data.respondents.strays import check_no_strays
 from bayeslcr.data.respondents.where import rows_where
 from bayeslcr.data.sources.reading import read_table, respondents
 from bayeslcr.data.sources.table import Column, Mask, Table
 from bayeslcr.data.text import fold, listed, quoted
+from bayeslcr.data.waves import PLACEHOLDER
 from bayeslcr.errors import InputError
 
 
@@ -47,9 +49,10 @@ class Source:
         parsing = (request.sheet, request.encoding, request.header)
         if parsing not in self._tables:
             named: list[Selection] = [request.items, name_hints(request.predictors), *self.hints]
-            named += [request.outcomes, request.adjust_for, request.split, _special_names(request)]
+            named += [request.outcomes, request.adjust_for, request.split, special_names(request)]
             named += [request.survival[:2], name_hints(request.transition_predictors)]
-            self._tables[parsing] = read_table(self.data, named, *parsing)
+            hints = [[it.replace(PLACEHOLDER, "*") for it in entries(each)] for each in named]
+            self._tables[parsing] = read_table(self.data, hints, *parsing)
         return self._tables[parsing]
 
 
@@ -120,7 +123,7 @@ def open_survey(
         Whether the rows are to be fitted, so that each must be another person.
     """
     names = table.names
-    special = names.matching([name for name in _special_names(request) if name in names])
+    special = names.matching([name for name in special_names(request) if name in names])
     items = {n: at for n, at in names.matching(request.items).items() if at not in special.values()}
     check_limit(len(items), MAX_ITEMS, "items", "Choose fewer.")
     everything = {name: at for at, name in enumerate(names.names)}
@@ -178,11 +181,13 @@ def open_survey(
         real={n: codes for n, at in touched.items() if (codes := tuple(declared.real(at)))},
     )
     absent = _any_of(left_out)
+    if people and ticks:
+        absent |= missed_waves(whole, items.values(), ticks.values(), is_chosen=bool(request.where))
     ready = ready.changed(lambda _, column: column.blanked(absent) if column.is_tick else column)
     return Survey(ready, whole, left_out, counts, weights, declared, layout, people)
 
 
-def _special_names(request: Request) -> list[str]:
+def special_names(request: Request) -> list[str]:
     """List the columns of ids, waves, counts, known classes and the survey's design."""
     special = (request.id, request.wave, request.counts, request.known, *design_names(request))
     return [name for name in special if name]

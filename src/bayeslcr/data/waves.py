@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.data.predictors.distribution import Distribution
 
+WAVE = "wave"  # the column that stacking a wide file makes
+PLACEHOLDER = f"{{{WAVE}}}"
+
 
 @dataclass(frozen=True)
 class Waves:

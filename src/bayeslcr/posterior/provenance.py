@@ -35,6 +35,9 @@ class Provenance:
         ``"fit"``, or ``"cshq"`` if ``reading`` holds the arguments of :func:`bayeslcr.cshq.fit`.
     missing
         For each item and then each predictor, the respondents used who lack it.
+    file_rows, occasions
+        In a panel study ``rows``, ``rows_used`` and ``exclusions`` count people. These are then the
+        number of rows in the file, and of waves that the respondents used attended.
     """
 
     source: str | None
@@ -48,6 +51,8 @@ class Provenance:
     extensions: Sequence[int | None] = ()
     command: str = "fit"
     missing: Sequence[int] | None = None
+    file_rows: int | None = None
+    occasions: int | None = None
 
     @classmethod
     def of(cls, dataset: Dataset, data: Any, reading: dict[str, Any]) -> "Provenance":
@@ -65,6 +70,8 @@ class Provenance:
             versions=versions,
             note=str(getattr(data, "attrs", {}).get("note", "")),
             missing=missing_values(dataset),
+            file_rows=len(dataset.file_rows.person) if dataset.file_rows else None,
+            occasions=int(dataset.occasions.counts.sum()) if dataset.codebook.waves else None,
         )
 
     def with_outcomes(
@@ -103,19 +110,21 @@ class Provenance:
 
 
 def missing_values(dataset: Dataset) -> list[int]:
-    """Count the respondents who lack each item, and then each predictor.
+    """Count the respondents who lack each of ``Codebook.columns``.
 
-    In a panel study, an item is counted at each wave that a person attended.
+    In a panel study, a person lacks an item if they skipped it at a wave that they attended, and a
+    transition predictor if it is unknown in any interval.
     """
-    pooled = dataset.occasions
-    coded, measured = iter(pooled.answers.T), iter(pooled.values.T)
-    gaps = (
-        np.isnan(next(measured)) if item.measured else next(coded) < 0
-        for item in dataset.codebook.items
-    )
-    lacking = (dataset.predictors[each.name].isna() for each in dataset.codebook.design.variables)
-    items = [int(pooled.counts[gap].sum()) for gap in gaps]
-    return items + [int(dataset.counts[gap].sum()) for gap in lacking]
+    codebook, rows = dataset.codebook, len(dataset.counts)
+    attended = dataset.attended if codebook.waves else True
+    coded, measured = (iter(np.moveaxis(it, -1, 0)) for it in (dataset.answers, dataset.values))
+    gaps = [
+        attended & (np.isnan(next(measured)) if item.measured else next(coded) < 0)
+        for item in codebook.items
+    ]
+    predictors = {**dataset.transition_predictors, **dataset.predictors}
+    gaps += [predictors[it.name].isna().to_numpy() for it in codebook.columns[len(gaps) :]]
+    return [int(dataset.counts @ gap.reshape(rows, -1).any(axis=1)) for gap in gaps]
 
 
 def _plain(value: Any) -> Any:

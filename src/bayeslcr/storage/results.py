@@ -1,7 +1,6 @@
 """A posterior as the contents of a saved file, and back."""
 
-import json
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,8 +9,6 @@ import pandas as pd
 
 from bayeslcr.class_count.choice import Choice
 from bayeslcr.data.codebook import Codebook
-from bayeslcr.data.dataset import Dataset
-from bayeslcr.data.population.design import Units
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.attachments import Attachments, Continuum, ExtraTable, Subscale
@@ -25,22 +22,19 @@ from bayeslcr.sampling.search.class_change import ClassChange
 from bayeslcr.storage import netcdf
 from bayeslcr.storage.migrations import migrate
 from bayeslcr.storage.netcdf import Arrays
+from bayeslcr.storage.row_arrays import (
+    from_bytes,
+    matches_codebook,
+    restore_dataset,
+    row_arrays,
+    row_axes,
+    to_bytes,
+)
 from bayeslcr.storage.run_arrays import flatten, restore, run_axes
 
 P = TypeVar("P", bound=Posterior)
 
 _VIEW = ("names", "reference", "condition", "order")
-_ROW_AXES = {
-    "rows/answers": ("row", "coded"),
-    "rows/values": ("row", "measured"),
-    "rows/predictors": ("row", "predictor"),
-    "rows/counts": ("row",),
-    "rows/known": ("row",),
-    "units/weights": ("row",),
-    "units/of_row": ("row",),
-    "units/strata": ("unit",),
-    "units/repeats": ("unit",),
-}
 
 
 def save(analysis: Analysis, path: Path, rows: bool) -> None:
@@ -62,11 +56,11 @@ def save(analysis: Analysis, path: Path, rows: bool) -> None:
         "class_change": posterior.class_change and asdict(posterior.class_change),
         "view": {name: getattr(posterior, name) for name in _VIEW},
     }
-    arrays["convergence/quantities"] = _to_bytes(list(posterior.convergence.index))
+    arrays["convergence/quantities"] = to_bytes(list(posterior.convergence.index))
     arrays |= {f"convergence/{name}": posterior.convergence[name].to_numpy() for name in COLUMNS}
     if dataset:
-        arrays |= _row_arrays(dataset)
-    netcdf.write(path, values, arrays, run_axes() | _ROW_AXES)
+        arrays |= row_arrays(dataset)
+    netcdf.write(path, values, arrays, run_axes() | row_axes(posterior.codebook))
 
 
 def load(kind: type[P], path: Path) -> P:
@@ -76,7 +70,7 @@ def load(kind: type[P], path: Path) -> P:
         migrate(values, arrays)
         codebook = Codebook.from_json(values["codebook"])
         view = values["view"]
-        quantities = pd.Index(_from_bytes(arrays["convergence/quantities"]), name="quantity")
+        quantities = pd.Index(from_bytes(arrays["convergence/quantities"]), name="quantity")
         posterior = kind(
             specification=Specification.from_json(values["specification"]),
             codebook=codebook,
@@ -85,7 +79,7 @@ def load(kind: type[P], path: Path) -> P:
             convergence=pd.DataFrame(
                 {name: arrays[f"convergence/{name}"] for name in COLUMNS}, quantities
             ),
-            respondents=_dataset(codebook, arrays) if "rows/answers" in arrays else None,
+            respondents=restore_dataset(codebook, arrays) if "rows/answers" in arrays else None,
             attachments=_attachments(values["extras"], arrays),
             choice=values["choice"] and Choice.from_json(values["choice"]),
             class_change=values["class_change"] and ClassChange(**values["class_change"]),
@@ -100,7 +94,6 @@ def load(kind: type[P], path: Path) -> P:
 def _check(posterior: Posterior) -> None:
     """Check the sizes and codes that came from a file, since the kernels check no bounds."""
     codebook, draws = posterior.codebook, posterior.run.draws
-    levels = [len(item.answers) for item in codebook.coded]
     chains, length, classes = draws.shares.shape
     counts, totals = posterior.class_counts, draws.influence.shape[-1]
     checks = [1 <= counts.min() <= counts.max() <= classes, bool(totals) == bool(codebook.survey)]
@@ -111,18 +104,7 @@ def _check(posterior: Posterior) -> None:
         wanted = draws.coefficients[:, adjusted.positions].shape
         checks.append(adjusted.coefficients.shape == wanted)
     if (dataset := posterior.respondents) is not None:
-        rows = dataset.used.sum()
-        checks += [
-            dataset.answers.shape == (rows, len(levels)),
-            dataset.values.shape == (rows, len(codebook.measured)),
-            np.all((dataset.answers >= -1) & (dataset.answers < levels)),
-            dataset.counts.min() >= 1,
-            (dataset.known is None) != bool(codebook.known),
-            dataset.known is None
-            or (dataset.known.shape == (rows,) and dataset.known.max() < classes),
-            bool(dataset.units) == bool(codebook.survey),
-            bool(codebook.distribution) or not dataset.predictors.isna().any(axis=None),
-        ]
+        checks.append(matches_codebook(dataset, classes))
     if not all(checks):
         raise ValueError("the arrays do not match the codebook")
 
@@ -192,77 +174,3 @@ def _frame(kinds: dict[str, Any], key: str, arrays: Arrays) -> pd.DataFrame:
             else pd.Series(values, dtype=kind)
         )
     return pd.DataFrame(columns)
-
-
-def _to_bytes(values: Any) -> np.ndarray:
-    return np.frombuffer(json.dumps(values, default=str).encode(), np.uint8)
-
-
-def _from_bytes(array: np.ndarray) -> Any:
-    return json.loads(array.tobytes())
-
-
-def _row_arrays(dataset: Dataset) -> Arrays:
-    predictors = np.zeros(dataset.predictors.shape)
-    for at, variable in enumerate(dataset.codebook.design.variables):
-        column = dataset.predictors[variable.name]
-        predictors[:, at] = column if variable.levels is None else column.cat.codes
-    index = dataset.index
-    levels = [index.get_level_values(at) for at in range(index.nlevels)]
-    described = [
-        {"name": level.name, "dtype": str(level.dtype), "values": level.tolist()}
-        for level in levels
-    ]
-    units = vars(dataset.units) if dataset.units else {}
-    return {
-        **{f"units/{name}": array for name, array in units.items()},
-        **({} if dataset.known is None else {"rows/known": dataset.known}),
-        "rows/answers": dataset.answers,
-        "rows/values": dataset.values,
-        "rows/predictors": predictors,
-        "rows/counts": dataset.counts,
-        "rows/used": dataset.used,
-        "rows/index": _to_bytes(described),
-        "rows/reasons": _to_bytes(dataset.excluded["reason"].tolist()),
-    }
-
-
-def _dataset(codebook: Codebook, arrays: Arrays) -> Dataset:
-    used = arrays["rows/used"]
-    predictors = pd.DataFrame(index=range(len(arrays["rows/counts"])))
-    for variable, column in zip(
-        codebook.design.variables, arrays["rows/predictors"].T, strict=True
-    ):
-        numeric = variable.levels is None
-        predictors[variable.name] = (
-            column if numeric else pd.Categorical.from_codes(column.astype(int), variable.levels)
-        )
-    levels = [_index(**level) for level in _from_bytes(arrays["rows/index"])]
-    index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
-    reasons = pd.array(_from_bytes(arrays["rows/reasons"]), dtype=str)
-    excluded = pd.DataFrame({"row": np.flatnonzero(~used) + 1, "reason": reasons}, index[~used])
-    answers, values, counts = (arrays[f"rows/{name}"] for name in ("answers", "values", "counts"))
-    units = None
-    if "units/weights" in arrays:
-        units = Units(*(arrays[f"units/{field.name}"] for field in fields(Units)))
-    return Dataset(
-        codebook,
-        answers,
-        values,
-        predictors,
-        counts,
-        used,
-        index,
-        excluded,
-        units,
-        arrays.get("rows/known"),
-    )
-
-
-def _index(name: Any, dtype: str, values: list[Any]) -> pd.Index:
-    """Rebuild an index. Times get their type back, and what is not a number stays text."""
-    return pd.Index(
-        values,
-        dtype if dtype.startswith("datetime") else None,
-        name=str(name) if name is not None else None,
-    )

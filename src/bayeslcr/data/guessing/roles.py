@@ -101,6 +101,11 @@ def guess(columns: Sequence[Description]) -> Guess:
     return Guess(names, background, coded, id, counts, design, measured, are_scores)
 
 
+def id_names(columns: Sequence[Description]) -> list[str]:
+    """The columns whose names are those of ids, however often their values repeat."""
+    return [column.name for column in columns if _is(_ID, column)]
+
+
 def _words(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\D)(?=\d)", " ", name)
     return " ".join(re.findall(r"[^\W_]+", fold(spaced)))

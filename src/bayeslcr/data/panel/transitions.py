@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bayeslcr.data import rows
 from bayeslcr.data.columns.variables import Values
 from bayeslcr.data.options.doubts import Doubts
-from bayeslcr.data.panel.respondents import Panel
+from bayeslcr.data.panel.occasions import Panel
 from bayeslcr.data.predictors.completions import Completions
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.data.predictors.estimation import estimate_distribution
@@ -44,12 +44,10 @@ def check_followed_up(attended: Mask) -> None:
 
 def read_transition_predictors(panel: Panel, parts: Parts, doubts: Doubts) -> dict[str, Values]:
     """Read the predictors for every (person, interval), adding to `doubts`."""
-    values = {}
+    values: dict[str, Values] = {}
     for name, at in parts.transition_predictors.items():
-        with doubts.gathering():
-            read = read_variables(panel.read_from(name), {name: at}, parts.categorical, doubts)
-            values |= {name: rows.taken(it, panel.interval_rows(name)) for it in read.values()}
-    return values
+        values |= read_variables(panel.read_from(name), {name: at}, parts.categorical, doubts)
+    return {name: rows.taken(found, panel.interval_rows(name)) for name, found in values.items()}
 
 
 def describe_waves(

@@ -95,7 +95,7 @@ def _order(column: Column, names: dict[str, str]) -> list[str]:
         f"{listed(waves, 12)}."
     )
     otherwise = (
-        "The option below only lists the waves as they were found, so put them in order of time. "
+        "answers= (--answers) lists them only as they were found, so put them in order of time. "
         "If one is not a wave, leave it out with where= (--where)."
     )
     raise Doubtful([Doubt(finding, Remedy("answers", column.name, waves), otherwise)])

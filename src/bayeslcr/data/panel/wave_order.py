@@ -140,11 +140,10 @@ def _staged(texts: Sequence[str]) -> list[Rank]:
     }
     later = [text for text in texts if text not in stages]
     are_follow_ups = all(map(_FOLLOW_UP.search, later))
-    # "6 months" may come before or after "post", and so may a follow-up in a study with an end.
-    if later and max(stages.values(), default=0) > _BASELINE:
-        if not are_follow_ups or not any(text.startswith(("post", "after")) for text in stages):
-            return []
-    if later and stages and max(stages.values()) < _BASELINE and not are_follow_ups:
+    last = max(stages, key=stages.__getitem__, default="")
+    # "6 months" may come before or after "post", and a follow-up before or after "endline".
+    is_open = not last or stages[last] == _BASELINE
+    if later and not is_open and not (are_follow_ups and last.startswith(("post", "after"))):
         return []
     times = _timed([_FOLLOW_UP.sub("", text).strip() for text in later])
     if are_follow_ups and len(later) == 1:

@@ -50,7 +50,7 @@ def read_weights(
     """
     column, given = table.column(name).blanked(~kept), declared.of(table.names.position(name))
     negative = read_numbers(column, given.missing).numbers[column.index] < 0
-    _refuse_rows(column.name, negative, "a negative weight")
+    _refuse_rows(column, negative, "a negative weight")
     # An extreme weight is no reason to leave its row out, so it has a check of its own.
     _, parsed = vet(column, given._replace(real=[*given.real, EXTREME]), Role())
     if parsed.words.any():
@@ -63,7 +63,7 @@ def read_weights(
     lacking = np.isnan(weights) & kept
     if lacking.any():
         lacking &= np.any([~table.load(position).empty() for position in items], axis=0)
-    _refuse_rows(column.name, lacking, "no weight")
+    _refuse_rows(column, lacking, "no weight")
     if not (weights > 0).any():
         raise InputError(
             f"The weights column {quoted(column.name)} has no weight above 0 in the rows chosen. "
@@ -82,11 +82,12 @@ def _numbers(codes: Collection[str]) -> Floats:
     return pd.to_numeric(pd.Series(list(codes), dtype=object), errors="coerce").to_numpy(float)
 
 
-def _refuse_rows(name: str, wrong: Mask, what: str) -> None:
+def _refuse_rows(column: Column, wrong: Mask, what: str) -> None:
     if wrong.any():
+        name, first = column.name, column.number(int(wrong.argmax()))
         finding = (
             f"The weights column {quoted(name)} has {what} in "
-            f"{counted(int(wrong.sum()), 'row')}, first in row {wrong.argmax() + 1:,}. Every "
+            f"{counted(int(wrong.sum()), 'row')}, first in row {first:,}. Every "
             "respondent needs a weight of 0 or more. Correct them, or if those rows are not in "
             "the weighted sample, leave them out."
         )
@@ -108,7 +109,9 @@ def read_design(
     variance of a domain's estimate needs. A simple random sample has no `Units`.
     """
     if request.weights:
-        check_effective_size(request.weights, weights[used], counts[used], np.flatnonzero(used))
+        check_effective_size(
+            request.weights, weights[used], counts[used], table.row_numbers[used] - 1
+        )
     relative = weights[used] / weights[used].max()
     relative /= np.average(relative, weights=counts[used])
     relative = np.maximum(relative.round(_DIGITS), 10.0**-_DIGITS)
@@ -154,9 +157,10 @@ def _codes(table: Table, name: str, what: str, declared: Declarations, used: Mas
     inverse, distinct = pd.factorize(known)
     codes = inverse[column.index].astype(np.int64)
     if (lacking := used & (codes < 0)).any():
+        number = column.number(int(lacking.argmax()))
         finding = (
             f"The column {quoted(column.name)} gives no {what} for "
-            f"{counted(int(lacking.sum()), 'row')}, first for row {lacking.argmax() + 1:,}. Fill "
+            f"{counted(int(lacking.sum()), 'row')}, first for row {number:,}. Fill "
             "them in, or leave them out."
         )
         cell = text_of(column.shown(int(lacking.argmax())))

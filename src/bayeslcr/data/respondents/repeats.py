@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayeslcr.data.columns.numbers import value_codes
+from bayeslcr.data.limits import MAX_WAVES
 from bayeslcr.data.options import shell
 from bayeslcr.data.options.doubts import Doubt, Doubtful
 from bayeslcr.data.options.request import Remedy
@@ -18,7 +19,6 @@ from bayeslcr.errors import InputError
 
 _REDCAP = ("redcap_event_name", "redcap_repeat_instance", "event name", "repeat instance")
 _OCCASION = re.compile(r"event|visit|wave|time|occasion|session|round|phase|period|instance|year")
-_MOST_OCCASIONS = 50
 
 
 def check_one_row_each(
@@ -67,7 +67,7 @@ def check_one_row_each(
         f"clusters={ids.name!r} ({shell.option('clusters', ids.name)})."
     )
     others = [at for at in names.named if at != id and at not in items]
-    occasion = _occasion(table, others, people, most=2 * repeated.sum() > answered.sum())
+    occasion = occasion_column(table, others, people, most=2 * repeated.sum() > answered.sum())
     # REDCap may need two conditions, on the event and on the repeat within it.
     further = (table.load(at) for at in events if at not in chosen_events)
     occasion = occasion or next((it for it in further if np.ptp(value_codes(it)[repeated])), None)
@@ -76,14 +76,19 @@ def check_one_row_each(
             f"{finding} Keep one row for each person, or if they are different people, leave out "
             f"id= (--id). {printable(keep_all)}"
         )
+    as_panel = printable(
+        f"To model how people move between classes, give id={ids.name!r} and wave="
+        f"{occasion.name!r} ({shell.option('id', ids.name)} {shell.option('wave', occasion.name)})"
+    )
     if names.position(occasion.name) in used:
         finding += f" As {quoted(occasion.name)} is a predictor, keep them all as clusters."
-        raise Doubtful([Doubt(finding, Remedy("clusters", ids.name))])
+        otherwise = f"{as_panel}, and take it out of the predictors."
+        raise Doubtful([Doubt(finding, Remedy("clusters", ids.name), otherwise)])
     shown = dict.fromkeys(map(tidy, occasion.values[pd.unique(occasion.index[people >= 0])]))
     values = sorted(shown, key=float) if all(map(NUMBER.fullmatch, shown)) else list(shown)
     finding += f" Choose one value of {quoted(occasion.name)}: {listed(values)}."
     remedy = Remedy("where", written(occasion.name, "==", values[0]))
-    raise Doubtful([Doubt(finding, remedy, printable(keep_all))])
+    raise Doubtful([Doubt(finding, remedy, f"{printable(keep_all)} {as_panel}.")])
 
 
 def _paired(people: NDArray[np.intp], codes: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -96,7 +101,7 @@ def _repeated(codes: NDArray[np.intp]) -> Mask:
     return (codes >= 0) & (np.bincount(codes + 1)[codes + 1] > 1)
 
 
-def _occasion(
+def occasion_column(
     table: Table, columns: list[int], people: NDArray[np.intp], most: bool
 ) -> Column | None:
     """The column that tells a person's rows apart. Unless `most` repeat, its name must say so."""
@@ -105,7 +110,7 @@ def _occasion(
     for at in dict.fromkeys([*named, *(columns if most else ())]):
         column = table.load(at)
         codes = value_codes(column)
-        few = len(np.unique(codes[people >= 0])) <= min(_MOST_OCCASIONS, (people >= 0).sum() // 2)
+        few = len(np.unique(codes[people >= 0])) <= min(MAX_WAVES, (people >= 0).sum() // 2)
         if few and names.count(names[at]) == 1 and not _repeated(_paired(people, codes)).any():
             return column
     return None

@@ -110,9 +110,10 @@ def _labelled(column: Column) -> Mask:
 def _doubt(table: Table, row: int, odd: Mask, columns: list[Column]) -> Doubt:
     cells = {column.name: tidy(column.values[column.index[row]]) for column in columns}
     names = sum(fold(name) == fold(cell) for name, cell in cells.items() if cell)
-    kind = "a second header" if names > 1 or row == 0 else "a total, a mean or a note"
+    number = columns[0].number(row)
+    kind = "a second header" if names > 1 or number == 1 else "a total, a mean or a note"
     finding = (
-        f"Row {row + 1:,} has {listed(filter(None, cells.values()), 4)}, so it looks like {kind} "
+        f"Row {number:,} has {listed(filter(None, cells.values()), 4)}, so it looks like {kind} "
         "and not a respondent."
     )
     otherwise = "If it is a respondent, list the items' answers in answers= (--answers)."

@@ -6,8 +6,7 @@ import numpy as np
 
 from bayeslcr.data.options.codes import Declarations
 from bayeslcr.data.options.request import Request
-from bayeslcr.data.panel.people import People, cell_codes
-from bayeslcr.data.population.design import OPTIONS
+from bayeslcr.data.respondents.people import People, cell_codes
 from bayeslcr.data.sources.table import Mask, Table
 
 
@@ -32,7 +31,7 @@ def with_design_carried(
 ) -> Table:
     """Carry the counts, weights, strata and clusters, which must be fixed in the ``kept`` rows."""
     carried = {}
-    for option in ("counts", *OPTIONS):
+    for option in ("counts", "weights", "strata", "clusters"):
         if name := getattr(request, option):
             column, at = table.column(name), table.names.position(name)
             codes = cell_codes(column, declared.of(at))

@@ -1,6 +1,6 @@
 """The respondents behind a table's rows: one to a row, or one to a row for each wave."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,9 +15,9 @@ from bayeslcr.data.options.codes import Declared
 from bayeslcr.data.options.doubts import Doubt, Doubts, stop_at
 from bayeslcr.data.options.request import Remedy, Request
 from bayeslcr.data.panel.file_rows import FileRows
-from bayeslcr.data.panel.people import People, cell_codes
 from bayeslcr.data.panel.wave_column import read_waves
 from bayeslcr.data.respondents.condition import written
+from bayeslcr.data.respondents.people import People, cell_codes
 from bayeslcr.data.sources.table import Column, Mask, Positions
 from bayeslcr.data.survey import Survey
 from bayeslcr.data.text import counted, quoted
@@ -54,8 +54,8 @@ class CrossSection:
         """Return the answers and the measured values of the respondents used."""
         return rows.item_matrices(items, used)
 
-    def check_fixed(self, columns: Mapping[str, Collection[str]], doubts: Doubts) -> None:
-        """Add a doubt for each column, listed by its role, that has two values for a respondent."""
+    def check_fixed(self, names: Collection[str], role: str, doubts: Doubts) -> None:
+        """Add a doubt for each of these columns that has two values for one respondent."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,12 +98,11 @@ class Panel(CrossSection):
         counts = long.counts[firsts]
 
         def load(at: int) -> Column:
-            name = long.table.names.names[at]
             given = self._codes(at) >= 0
             sources = self.grid[:, 0] if self._changes(at) else self.people.first_rows(given)
             column = long.table.load(at).at(np.where(sources < 0, firsts, sources))
             weights = None if (counts == 1).all() else counts
-            return replace(column.blanked(sources < 0), name=name, weights=weights)
+            return replace(column.blanked(sources < 0), weights=weights)
 
         return replace(
             long,
@@ -140,13 +139,12 @@ class Panel(CrossSection):
             values.reshape(*grid.shape, values.shape[1]),
         )
 
-    def check_fixed(self, columns: Mapping[str, Collection[str]], doubts: Doubts) -> None:
+    def check_fixed(self, names: Collection[str], role: str, doubts: Doubts) -> None:
         table = self.occasions.table
-        for role, names in columns.items():
-            for name in names:
-                with doubts.gathering():
-                    codes = self._codes(table.names.position(name))
-                    self.people.check_fixed(table.column(name), codes, role)
+        for name in names:
+            with doubts.gathering():
+                codes = self._codes(table.names.position(name))
+                self.people.check_fixed(table.column(name), codes, role)
 
     def changes(self, name: str) -> bool:
         """Whether a column has two values for any person, or is known to change."""
@@ -174,9 +172,8 @@ class Panel(CrossSection):
 
     def _codes(self, at: int) -> Positions:
         column = self.occasions.table.load(at)
-        return cell_codes(
-            column, Declared() if column.is_tick else self.occasions.declarations.of(at)
-        )
+        declared = Declared() if column.is_tick else self.occasions.declarations.of(at)
+        return cell_codes(column, declared)
 
 
 def respondents_of(
