@@ -17,6 +17,8 @@ from bayeslcr.data.panel.wave_order import certain_order
         "Wave 1|wave_2|Wave 11",
         "wave-1|wave-2",
         "T0|T1",
+        "Wave 1 (2019)|Wave 2 (2021)",
+        "0.25|0.5|1",
         "1998|2000|2004",
         "2019 Q4|2020 Q1",
         "2019-12-01|2020-02-01",
@@ -28,7 +30,7 @@ from bayeslcr.data.panel.wave_order import certain_order
         "Baseline|Week 6|Month 3",
         "bl|3m|12m",
         "baseline_arm_1|month_6_arm_1|month_12_arm_1",
-        "day -7|day -1|day 0",
+        "day -14|day -1|day 0",
         "pre|post",
         "Pre-test|Post-test|Follow-up",
         "pre|post|3-month follow-up|1-year follow-up",
@@ -65,7 +67,8 @@ def test_a_certain_order_is_found(listing):
         "12 months|1 year",
         "1|2|total",
         "a1|b2",
-        "v1.1|v1.10|v1.2",
+        "2020.9|2020.11",
+        "visit 1|baseline|visit 3",
     ],
 )
 def test_no_order_is_guessed(listing):

@@ -10,10 +10,9 @@ from bayeslcr.data import rows
 from bayeslcr.data.columns.variables import Values
 from bayeslcr.data.options.doubts import Doubts
 from bayeslcr.data.panel.occasions import Panel
-from bayeslcr.data.predictors.completions import Completions
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.data.predictors.estimation import estimate_distribution
-from bayeslcr.data.predictors.rank import check_finite, check_rank
+from bayeslcr.data.predictors.rank import check_finite, check_rank, finite_rows
 from bayeslcr.data.selection import Parts
 from bayeslcr.data.sources.table import Mask
 from bayeslcr.data.text import listed, quoted
@@ -70,9 +69,8 @@ def describe_waves(
     distribution = estimate_distribution(
         design, frame, counts[in_use], np.repeat(weights, intervals)
     )
-    if design.terms:
-        no_items = np.zeros((len(frame), 0), np.int8), np.zeros((len(frame), 0))
-        check_rank(design, frame, Completions.of(design, distribution, frame, *no_items).likeliest)
+    filled = frame.ffill().bfill()  # Any observed values will do to judge the rank.
+    check_rank(design, frame, filled[finite_rows(design, filled)])
     changing = tuple(filter(panel.changes, parts.predictors | parts.transition_predictors))
     waves = Waves(panel.waves, panel.column, design, distribution=distribution, changing=changing)
     return waves, frame

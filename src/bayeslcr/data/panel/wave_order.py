@@ -13,6 +13,7 @@ Rank = tuple[float, ...]
 
 _NUMBER = re.compile(r"((?:(?<![^ ])-)?\d{1,18}(?:\.\d+)?)")  # A hyphen after a word is no minus.
 _YEAR = re.compile(r"(19|20)\d\d")
+_MONTH = re.compile(r"\d+\.(\d|1[0-2])")  # 2020.10 may follow 2020.9
 _BACKWARDS = re.compile(r"ago|before|prior|pre(?!g)|minus|lag|back|until|left|^t-")
 _DATE_FORMATS = (
     "ISO8601",
@@ -35,6 +36,7 @@ _DAYS = {"h|hrs?|hours?": 1 / 24, "d|days?": 1, "w|wks?|weeks?": 7, "m|mos?|mths
 _DAYS["y|yrs?|years?"] = 365.25
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 _FOLLOW_UP = re.compile(r"follow ?up|(?<![a-z])fu(?![a-z])")
+_VISIT = re.compile(r"(visit|v|wave|t|time|session) ?\d")
 _OF_WHAT = "( ?(test|treatment|intervention|op))?"
 _BASELINE, _MIDDLE, _END, _LATER = range(1, 5)
 _STAGES = {
@@ -90,7 +92,7 @@ def _timed(texts: Sequence[str]) -> list[Rank]:
 
 
 def _numbered(texts: Sequence[str]) -> list[Rank]:
-    """Rank names that differ only in one number, or in a year and then in its parts."""
+    """Rank names that differ only in numbers that rise together, or in a year and its parts."""
     pieces = [_NUMBER.split(text) for text in texts]
     words = {tuple(re.sub(r"[\W_]", "", word) for word in parts[::2]) for parts in pieces}
     if len(words) > 1:
@@ -99,14 +101,17 @@ def _numbered(texts: Sequence[str]) -> list[Rank]:
     varying = [column for column in numbers if len(set(column)) > 1 or len(texts) == 1]
     if not varying or _may_mislead(varying[0]):
         return []
-    hyphens = {parts[0].endswith("-") for parts in pieces}  # as in day-7 beside day0
-    if len(hyphens) > 1 or (len(varying) > 1 and not all(map(_YEAR.fullmatch, varying[0]))):
+    if len({parts[0].endswith("-") for parts in pieces}) > 1:  # as in day-7 beside day0
         return []
-    return [tuple(map(float, rank)) for rank in zip(*varying, strict=True)]
+    ranks = [tuple(map(float, rank)) for rank in zip(*varying, strict=True)]
+    rise_together = all(
+        list(column) == sorted(column) for column in zip(*sorted(ranks), strict=True)
+    )
+    return ranks if rise_together or all(map(_YEAR.fullmatch, varying[0])) else []
 
 
 def _may_mislead(texts: Sequence[str]) -> bool:
-    """Whether numbers may be two-digit years, dates that end in the year, or a missing code."""
+    """Whether numbers may be dates that sort otherwise, or may include a missing code."""
     numbers = sorted(map(float, texts))
     gaps = [high - low for low, high in pairwise(numbers)]
     if not gaps:
@@ -115,13 +120,21 @@ def _may_mislead(texts: Sequence[str]) -> bool:
         return True
     if all(len(text) > 4 and _YEAR.fullmatch(text[-4:]) for text in texts):
         return len({text[-4:] for text in texts}) > 1
+    parts = [
+        tuple(map(int, text.split(".")))
+        for text in sorted(texts, key=float)
+        if _MONTH.fullmatch(text)
+    ]
+    if parts != sorted(parts):
+        return True
     ends = ((numbers[0], gaps[0], numbers[0] < -1), (numbers[-1], gaps[-1], numbers[-1] > 90))
     return any(is_odd and is_customary(end) and gap > sum(gaps) / 2 for end, gap, is_odd in ends)
 
 
 def _durations(texts: Sequence[str]) -> list[Rank]:
-    """Rank times such as "6 months" and "year 1" by their length in days."""
+    """Rank times in several units, such as "6 months" and "year 1", by their length in days."""
     ranks: list[Rank] = []
+    units = set()
     for text in texts:
         numbers = _NUMBER.findall(text)
         unit = re.sub(r"[\W_]", "", _NUMBER.sub("", text))
@@ -129,7 +142,8 @@ def _durations(texts: Sequence[str]) -> list[Rank]:
         if len(numbers) != 1 or not days:
             return []
         ranks.append((float(numbers[0]) * days[0],))
-    return ranks
+        units.add(unit)
+    return ranks if len(units) > 1 else []
 
 
 def _staged(texts: Sequence[str]) -> list[Rank]:
@@ -149,6 +163,9 @@ def _staged(texts: Sequence[str]) -> list[Rank]:
     if are_follow_ups and len(later) == 1:
         times = [(1.0,)]
     if len(times) < len(later) or any(time <= (0,) for time in times):
+        return []
+    # Between visits 1 and 3, the baseline may be visit 2.
+    if min(times, default=()) == (1,) and (2,) not in times and any(map(_VISIT.match, later[1:])):
         return []
     ranks: dict[str, Rank] = {
         text: (_LATER, *time) for text, time in zip(later, times, strict=True)
