@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from bayeslcr.data import rows
 from bayeslcr.data.columns.variables import Values
 from bayeslcr.data.options.doubts import Doubts
-from bayeslcr.data.panel.respondents import Panel
-from bayeslcr.data.predictors.completions import Completions
+from bayeslcr.data.panel.occasions import Panel
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.data.predictors.estimation import estimate_distribution
-from bayeslcr.data.predictors.rank import check_finite, check_rank
+from bayeslcr.data.predictors.rank import check_finite, check_rank, finite_rows
 from bayeslcr.data.selection import Parts
 from bayeslcr.data.sources.table import Mask
 from bayeslcr.data.text import listed, quoted
@@ -44,12 +43,10 @@ def check_followed_up(attended: Mask) -> None:
 
 def read_transition_predictors(panel: Panel, parts: Parts, doubts: Doubts) -> dict[str, Values]:
     """Read the predictors for every (person, interval), adding to `doubts`."""
-    values = {}
+    values: dict[str, Values] = {}
     for name, at in parts.transition_predictors.items():
-        with doubts.gathering():
-            read = read_variables(panel.read_from(name), {name: at}, parts.categorical, doubts)
-            values |= {name: rows.taken(it, panel.interval_rows(name)) for it in read.values()}
-    return values
+        values |= read_variables(panel.read_from(name), {name: at}, parts.categorical, doubts)
+    return {name: rows.taken(found, panel.interval_rows(name)) for name, found in values.items()}
 
 
 def describe_waves(
@@ -72,9 +69,8 @@ def describe_waves(
     distribution = estimate_distribution(
         design, frame, counts[in_use], np.repeat(weights, intervals)
     )
-    if design.terms:
-        no_items = np.zeros((len(frame), 0), np.int8), np.zeros((len(frame), 0))
-        check_rank(design, frame, Completions.of(design, distribution, frame, *no_items).likeliest)
+    filled = frame.ffill().bfill()  # Any observed values will do to judge the rank.
+    check_rank(design, frame, filled[finite_rows(design, filled)])
     changing = tuple(filter(panel.changes, parts.predictors | parts.transition_predictors))
     waves = Waves(panel.waves, panel.column, design, distribution=distribution, changing=changing)
     return waves, frame
