@@ -18,7 +18,7 @@ from bayeslcr.api.study import Study
 from bayeslcr.class_count.bootstrap import bootstrap_p
 from bayeslcr.class_count.choice import record, steps
 from bayeslcr.class_count.covariance_choice import CovarianceChoice
-from bayeslcr.class_count.covariance_search import is_needed, structures
+from bayeslcr.class_count.covariance_search import structures
 from bayeslcr.class_count.criteria import information_criteria
 from bayeslcr.class_count.degeneracy import has_collapsed
 from bayeslcr.class_count.route import by_gains, can_infer
@@ -140,8 +140,11 @@ def compare_study(
     with running(executor, progress) as runner:
         stages = Stages(study.dataset, replace(study.specification, classes="auto"))
         search, covariances = None, None
-        if study.specification.steps == "auto" or is_needed(*stages.sampled()):
-            stages, search, _, covariances = stages.settled(runner, numbers[-1])
+        if study.specification.steps == "auto" or stages.has_choices:
+            stages, search, _, covariances, _ = stages.settled(runner, numbers[-1])
+        study = replace(
+            study, dataset=stages.dataset.with_covariance(study.dataset.codebook.covariance)
+        )
         if stages.specification.two_steps:
             study = study.without_predictors()
         chosen = stages.dataset.codebook.covariance

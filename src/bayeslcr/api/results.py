@@ -82,7 +82,7 @@ class Fit:
 
     @property
     def shares(self) -> pd.DataFrame:
-        """Each class's share of the population, averaged over the respondents' predictors."""
+        """Each class's share of the population, averaged over the predictors and any waves."""
         return self.posterior.shares
 
     @property
@@ -246,6 +246,35 @@ class Fit:
         shown = titled(table, self.provenance.respondents)
         attachments = self.posterior.attachments.with_table("compare", shown)
         return Fit(replace(self.posterior, attachments=attachments))
+
+    # Change over time
+
+    @property
+    def transitions(self) -> pd.DataFrame:
+        """With waves: the probability of each move, by the ``wave`` reached, ``from`` and ``to``.
+
+        With predictors, it is that of the people who are expected to be in the class ``from``.
+        """
+        return self.posterior.transitions
+
+    @property
+    def wave_shares(self) -> pd.DataFrame:
+        """By wave and class, the share of all the people, whether or not they attended the wave."""
+        return self.posterior.wave_shares
+
+    @property
+    def transition_odds_ratios(self) -> pd.DataFrame:
+        """By term, ``from`` and ``to``, the ratio of the odds of that move against staying.
+
+        They are adjusted for every predictor of the transitions, and ``per`` is as in
+        :attr:`odds_ratios`.
+        """
+        return self.posterior.transition_odds_ratios
+
+    @property
+    def transition_inclusion(self) -> pd.Series:
+        """The probability that each term predicts the transitions."""
+        return self.posterior.transition_inclusion
 
     # Correlated normal items
 

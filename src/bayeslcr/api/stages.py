@@ -2,7 +2,7 @@
 
 In two steps they leave out the predictors, which are regressed on the classes afterwards. Under
 a survey's design they keep every item and predictor in, and then come each unit's influence and a
-selection that allows for it.
+selection that allows for it. Predictors of transitions are always selected after sampling.
 """
 
 from concurrent.futures import Executor
@@ -17,6 +17,11 @@ from bayeslcr.api.sampled_model import first_problem
 from bayeslcr.class_count.covariance_choice import CovarianceChoice
 from bayeslcr.class_count.covariance_search import CovarianceSearch, is_needed
 from bayeslcr.class_count.rule import rule
+from bayeslcr.class_count.transition_choice import (
+    TransitionChoice,
+    choose_transitions,
+    has_transition_choice,
+)
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.limits import MAX_CLASSES
 from bayeslcr.data.population.centred_totals import CentredTotals
@@ -28,7 +33,7 @@ from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.convergence.rule import classes_by_draw, regression_rows
 from bayeslcr.posterior.population.design_variance import DesignVariance
 from bayeslcr.posterior.population.influence import centred_likelihood_totals, share_influence
-from bayeslcr.posterior.population.selection import selected
+from bayeslcr.posterior.population.selection import selected, selected_transition_terms
 from bayeslcr.sampling.adjusting import adjust
 from bayeslcr.sampling.budget import sweep_cap
 from bayeslcr.sampling.design_evidence import item_inclusion
@@ -44,10 +49,11 @@ _MOST_EXTENSIONS = 3
 
 
 class Settled(NamedTuple):
-    stages: "Stages"  # with the covariance structure, and the number of steps that will be taken
+    stages: "Stages"  # with the covariance structure, the transitions and the number of steps
     search: Search | None  # of what their chains run, if one has been begun
     change: ClassChange | None
     covariances: CovarianceChoice | None = None
+    transitions: TransitionChoice | None = None
 
 
 @dataclass(frozen=True)
@@ -95,36 +101,57 @@ class Stages:
             classes = specification.most_classes if specification.fixed else 1
             regression_problem(self.dataset, specification, classes)
 
+    @property
+    def has_choices(self) -> bool:
+        """Whether a covariance structure or the form of the transitions is still to be chosen."""
+        return is_needed(*self.sampled()) or has_transition_choice(*self.sampled())
+
     def settled(self, runner: Runner, most: int = MAX_CLASSES) -> "Settled":
-        """Settle ``covariance="auto"`` and then ``steps="auto"``, from maximum likelihood fits."""
+        """Settle ``covariance``, and then ``transitions`` or ``steps``, where they are "auto".
+
+        Each is from maximum likelihood fits, with no more than the ``most`` classes.
+        """
         dataset, specification = self.sampled()
-        has_covariances = is_needed(dataset, specification)
-        if not (has_covariances or dataset.codebook.design.terms):
+        if not (self.has_choices or dataset.codebook.design.terms):
             return Settled(self, None, None)
         problem = first_problem(dataset, specification)
         runner.progress("Searching for solutions", 0, 0)
-        if not has_covariances:
-            return self._with_steps(Search(dataset, specification, runner.executor, problem), most)
-        covariances = CovarianceSearch(dataset, specification, runner.executor)
-        chosen = covariances.choose()
-        stages = replace(self, dataset=self.dataset.with_covariance(chosen.covariance))
-        answers = covariances.maxima[chosen.covariance]
-        search = Search(*stages.sampled(), runner.executor, answers=answers)
-        return stages._with_steps(search, min(most, chosen.classes))._replace(covariances=chosen)
+        stages, chosen = self, None
+        if is_needed(dataset, specification):
+            covariances = CovarianceSearch(dataset, specification, runner.executor)
+            chosen = covariances.choose()
+            stages = replace(self, dataset=self.dataset.with_covariance(chosen.covariance))
+            answers, most = covariances.maxima[chosen.covariance], min(most, chosen.classes)
+            search = Search(*stages.sampled(), runner.executor, answers=answers)
+        else:
+            search = Search(dataset, specification, runner.executor, problem)
+        settle = stages._with_transitions if dataset.codebook.waves else stages._with_steps
+        return settle(search, most)._replace(covariances=chosen)
+
+    def _tested_classes(self, search: Search, most: int) -> int:
+        """The given number of classes, or the gains' number up to the ``most``."""
+        if self.specification.fixed:
+            return self.specification.most_classes
+        min_gain = self.specification.min_gain or Specification.min_gain
+        classes = min(rule(search.answers.gain, min_gain, search.most).classes, most)
+        return max(classes, search.problem.model.structure.fewest_classes)
+
+    def _with_transitions(self, search: Search, most: int) -> "Settled":
+        """Test whether a panel study's transitions are constant, and if not let them differ."""
+        if not has_transition_choice(*self.sampled()):
+            return Settled(self, search, None)
+        choice = choose_transitions(*self.sampled(), search, self._tested_classes(search, most))
+        if not choice.by_wave:
+            return Settled(self, search, None, transitions=choice)
+        stages = replace(self, dataset=self.dataset.with_transitions(by_wave=True))
+        return Settled(stages, Search(*stages.sampled(), search.executor), None, transitions=choice)
 
     def _with_steps(self, search: Search, most: int) -> "Settled":
-        """Test whether the predictors change the classes, and if so take two steps.
-
-        The test is at the given number of classes, or at the gains' number up to the ``most``.
-        """
+        """Test whether the predictors change the classes, and if so take two steps."""
         dataset, specification = self.sampled()
-        if not dataset.codebook.design.terms or dataset.codebook.waves:
+        if not dataset.codebook.design.terms:
             return Settled(self, search, None)
-        classes = specification.most_classes
-        if not specification.fixed:
-            min_gain = specification.min_gain or Specification.min_gain
-            classes = min(rule(search.answers.gain, min_gain, search.most).classes, most)
-            classes = max(classes, search.problem.model.structure.fewest_classes)
+        classes = self._tested_classes(search, most)
         tested = search
         if dataset.codebook.known:  # Otherwise the test would blame the predictors for those.
             unlabelled = dataset.without_known_classes()
@@ -200,6 +227,11 @@ class Stages:
             run = replace(
                 run, draws=chosen.map(lambda a: a.reshape(*classes_in_draws.shape, *a.shape[1:]))
             )
+        if codebook.waves.design.terms and self.specification.selects_predictors:
+            pooled = run.draws.pooled()
+            terms = selected_transition_terms(self.dataset, self.specification, pooled)
+            shape = run.draws.transition_terms.shape
+            run = replace(run, draws=run.draws.changed(transition_terms=terms.reshape(shape)))
         if self._selects_items:
             run = self._with_selected_items(run)
         return Finished(run, table)
@@ -240,6 +272,7 @@ class Stages:
     def without_later_stages(self, run: Run) -> Run:
         """A completed run as its chains left it, so that they can go on."""
         draws = run.draws.changed(influence=run.draws.influence[..., :0])
+        draws = draws.changed(transition_terms=np.ones_like(draws.transition_terms))
         if self._selects_items:
             draws = draws.changed(items=np.ones_like(draws.items))
         if self._regresses:

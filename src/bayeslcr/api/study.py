@@ -57,6 +57,8 @@ class Study:
             check_covariance(
                 [item.type for item in dataset.codebook.items], specification.covariance
             )
+        if specification.transitions != "auto":
+            dataset = dataset.with_transitions(specification.transitions == "by_wave")
         return cls(*settled_for_tests(dataset, specification), provenance, attachments)
 
     def with_model(self, **changes: Any) -> "Study":
@@ -85,13 +87,14 @@ class Study:
         stages.check()
         is_open_ended = self.specification.draws is None and self.specification.max_sweeps is None
         with running(executor, progress, checkpoint, resume) as runner:
-            stages, search, change, covariances = stages.settled(runner)
+            stages, search, change, covariances, transitions = stages.settled(runner)
             found = sample_model(*stages.sampled(), runner, search, covariances)
             stages = replace(
                 stages, specification=stages.with_requested_selection(found.specification)
             )
             finished = stages.completed(found.finished, runner, is_open_ended)
-        found = SampledModel(stages.specification, finished, found.choice)
+        choice = found.choice and replace(found.choice, transitions=transitions)
+        found = SampledModel(stages.specification, finished, choice)
         return replace(self, dataset=stages.dataset).answered(found, change)
 
     def answered(self, found: SampledModel, change: ClassChange | None = None) -> Fit:

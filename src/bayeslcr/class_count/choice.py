@@ -8,6 +8,7 @@ import numpy as np
 from bayeslcr.class_count.covariance_choice import CovarianceChoice
 from bayeslcr.class_count.criteria import relative_entropy
 from bayeslcr.class_count.route import Route
+from bayeslcr.class_count.transition_choice import TransitionChoice
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.sampling.draws import Draws
@@ -60,6 +61,7 @@ class Choice:
     profiles: Matrix
     alternatives: list[SecondaryModeSummary]
     covariances: CovarianceChoice | None = None  # for a model with normal or Poisson items
+    transitions: TransitionChoice | None = None  # for a panel study, unless they were given
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -73,6 +75,7 @@ class Choice:
             values["profiles"],
             [SecondaryModeSummary(**alternative) for alternative in values["alternatives"]],
             (covariances := values.get("covariances")) and CovarianceChoice.from_json(covariances),
+            (transitions := values.get("transitions")) and TransitionChoice(**transitions),
         )
 
 

@@ -131,6 +131,15 @@ class Dataset:
     def with_covariance(self, covariance: str) -> "Dataset":
         return replace(self, codebook=replace(self.codebook, covariance=covariance))
 
+    def with_transitions(self, by_wave: bool) -> "Dataset":
+        if not self.codebook.waves:
+            raise InputError(
+                "transitions= (--transitions) needs a panel study. Name its column of waves with "
+                "wave= (--wave), and its people with id= (--id)."
+            )
+        waves = replace(self.codebook.waves, by_wave=by_wave and self.codebook.waves.intervals > 1)
+        return replace(self, codebook=replace(self.codebook, waves=waves))
+
     def by_respondent(self) -> "Dataset":
         """Repeat each row as often as its count. This is for data with no design or known class."""
         copies = np.repeat(np.arange(len(self.counts)), self.counts)

@@ -35,9 +35,8 @@ class Observations:
             return self
         people, waves, _ = self.answers.shape
         groups = np.broadcast_to(self.groups.reshape(people, -1), (people, waves)).ravel()
-        answers, values = (
-            array.reshape(len(groups), array.shape[2]) for array in (self.answers, self.values)
-        )
+        answers = self.answers.reshape(len(groups), self.answers.shape[2])
+        values = self.values.reshape(len(groups), self.values.shape[2])
         return Observations(answers, values, np.ones((len(groups), 1)), groups)
 
     def arrays(self) -> dict[str, NDArray[Any]]:

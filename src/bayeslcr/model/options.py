@@ -11,6 +11,7 @@ from bayeslcr.data.options.reading import ColumnNames
 
 Select = Literal["both", "items", "predictors", "none"]
 CovarianceName = Literal["auto", "equal", "diagonal", "shared", "full"]
+TransitionsName = Literal["auto", "constant", "by_wave"]
 SamplerName = Literal["auto", "polya-gamma"]
 
 
@@ -33,6 +34,11 @@ class Modelling:
         'Of the normal items within classes. They are independent with "equal" variances or with '
         'variances by class ("diagonal"), or correlated with one "shared" covariance matrix or a '
         '"full" one for each class. "auto" chooses by BIC.',
+    )
+    transitions: TransitionsName = option(
+        "auto",
+        'With waves, whether the chances of moving between classes are "constant" or differ '
+        '"by_wave". "auto" lets them differ if a likelihood-ratio test says that they do.',
     )
     select: Select = option("both", "What may drop out of the model.")
     keep: ColumnNames | None = option(

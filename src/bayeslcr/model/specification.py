@@ -7,7 +7,14 @@ from typing import Any, get_args
 from bayeslcr.data.limits import MAX_CLASSES, MAX_STORED_DRAWS
 from bayeslcr.data.options.names import entries
 from bayeslcr.errors import InputError
-from bayeslcr.model.options import CovarianceName, Modelling, SamplerName, Sampling, Select
+from bayeslcr.model.options import (
+    CovarianceName,
+    Modelling,
+    SamplerName,
+    Sampling,
+    Select,
+    TransitionsName,
+)
 from bayeslcr.model.priors import Priors
 
 SELECTIONS = get_args(Select)
@@ -37,7 +44,12 @@ class Specification(Sampling, Modelling):
             self._whole("classes", 1, MAX_CLASSES, "'auto', 'dp' or ")
         if self.chosen is not None:
             self._whole("chosen", 1, MAX_CLASSES)
-        named = {"select": SELECTIONS, "sampler": SAMPLERS, "covariance": get_args(CovarianceName)}
+        named = {
+            "select": SELECTIONS,
+            "sampler": SAMPLERS,
+            "covariance": get_args(CovarianceName),
+            "transitions": get_args(TransitionsName),
+        }
         for name, choices in named.items():
             if getattr(self, name) not in choices:
                 listed = ", ".join(map(repr, choices))

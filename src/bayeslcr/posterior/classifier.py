@@ -178,8 +178,8 @@ class Classifier:
         order = np.argsort(sets, kind="stable")
         classes = np.zeros((len(draws), len(sets), self.rows.panel.waves), np.int8)
         nodes = np.zeros(classes.shape[:2], np.int64)
-        for work, *out in zip(self._evaluations(draws), classes, nodes, strict=True):
-            draw_paths(rng, self.rows, work, sets[order], *out)
+        for draw, work in enumerate(self._evaluations(draws)):
+            draw_paths(rng, self.rows, work, sets[order], classes[draw], nodes[draw])
         return Paths(classes[:, order.argsort()], nodes[:, order.argsort()])
 
     def nodes(

@@ -267,6 +267,25 @@ class Posterior:
         design = self.codebook.design
         return tables.ratio_table(coefficients, design, column_units(design, self.units))
 
+    @property
+    def transitions(self) -> pd.DataFrame:
+        return self.estimates("transition")
+
+    @property
+    def wave_shares(self) -> pd.DataFrame:
+        return self.estimates("wave_share")
+
+    @property
+    def transition_inclusion(self) -> pd.Series:
+        return self.inclusion("transition_inclusion")
+
+    @property
+    def transition_odds_ratios(self) -> pd.DataFrame:
+        design, slopes = self.codebook.waves.design, self.estimates("transition_coefficient")
+        by_column = self.transition_inclusion.to_numpy()[tables.column_terms(design)]
+        slopes["inclusion"] = by_column.repeat(len(self.classes) * (len(self.classes) - 1))
+        return tables.ratio_table(slopes, design, column_units(design, self.units))
+
     @cached_property
     def labels(self) -> dict[str, str]:
         """The display names that the user gave."""
@@ -349,7 +368,8 @@ class Posterior:
         probability = (
             specification.priors.predictor_inclusion if specification.selects_predictors else 1
         )
-        values = prior_inclusion(self.codebook.design, specification.keep, probability)
+        design, other = self.codebook.design, self.codebook.waves.design
+        values = prior_inclusion(design, specification.keep, probability, other)
         return pd.Series(values.round(12), self.predictor_inclusion.index, name="prior")
 
     @property

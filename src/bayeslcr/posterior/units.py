@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.predictors.design import Design, Factor
@@ -19,13 +20,19 @@ def readable_units(dataset: Dataset) -> dict[str, float]:
     With two values it is the gap between them. Otherwise it is 1 if a robust estimate s of the sd
     is near 1, and else the largest power of ten up to 2s. No step gives away a small group's value.
     """
-    design = dataset.codebook.design
+    waves = dataset.codebook.waves
+    by_interval = dataset.transition_predictors, np.repeat(dataset.counts, waves.intervals)
+    of_transitions = _units(waves.design, *by_interval)
+    return of_transitions | _units(dataset.codebook.design, dataset.predictors, dataset.counts)
+
+
+def _units(design: Design, frame: pd.DataFrame, counts: Integers) -> dict[str, float]:
     factors = [Factor(column.name, column.name) for column in design.variables if not column.levels]
     factors += [factor for term in design.terms for factor in term.factors if not factor.levels]
     units = {}
     for name, factor in {factor.name: factor for factor in factors}.items():
-        known = factor.known(dataset.predictors)
-        units[name] = _unit(factor.values(dataset.predictors[known])[:, 0], dataset.counts[known])
+        known = factor.known(frame)
+        units[name] = _unit(factor.values(frame[known])[:, 0], counts[known])
     return units
 
 

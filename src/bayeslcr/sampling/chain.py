@@ -152,7 +152,9 @@ def _to_draws(problem: Problem, trace: Trace) -> Draws:
         if flows.size
         else trace.shares[:, :classes].copy(),
         flows=flows,
-        transition_coefficients=structure.describe(eta[..., problem.model.structure_span]),
+        transition_coefficients=structure.describe(
+            eta[..., problem.model.structure_span].astype(float)
+        ),
         transition_terms=trace.items[:, len(emissions.blocks) + 1 :],
         profiles=profiles.astype(np.float32, copy=False),
         means=means,

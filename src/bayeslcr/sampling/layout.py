@@ -124,11 +124,12 @@ def observations_of(model: Model, rows: Rows) -> Observations:
     if waves == 1:
         known = rows.known if len(rows.known) else None
         return Observations(rows.answers, values, rows.design, groups, known)
-    answers, values, groups = (
-        array.reshape(count, waves, *array.shape[1:]) for array in (rows.answers, values, groups)
-    )
+    answers = rows.answers.reshape(count, waves, rows.answers.shape[1])
+    values = values.reshape(count, waves, values.shape[1])
     mean_design = rows.panel.mean_design[:, None], np.ones((count, 1))
-    return Observations(answers, values, rows.design, groups, None, *mean_design)
+    return Observations(
+        answers, values, rows.design, groups.reshape(count, waves), None, *mean_design
+    )
 
 
 def some_units(

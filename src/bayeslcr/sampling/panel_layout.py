@@ -51,7 +51,7 @@ def lay_out_panel(structure: Structure, observations: Observations, weights: Flo
     probabilities[:, 0] += probabilities.sum(axis=1) == 0  # for the people after the last
     is_layer = probabilities.any(axis=2)
     by_block = np.pad(design.reshape(people, -1), padding)
-    by_block = by_block.reshape(len(is_layer), BLOCK_SIZE, completions, intervals * columns)
+    by_block = by_block.reshape(len(probabilities), BLOCK_SIZE, completions, intervals * columns)
     layered = aligned((is_layer.sum(), intervals * columns, BLOCK_SIZE))
     layered[:] = np.moveaxis(by_block, 1, -1)[is_layer]
     return PanelRows(

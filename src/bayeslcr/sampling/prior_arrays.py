@@ -73,7 +73,7 @@ def prior_arrays(
         baseline_precision=np.maximum(precision, np.diag(rows.gram)) if is_anchored else precision,
         terms=np.cumsum([1] + [len(term.columns) for term in design.terms], dtype=np.int64),
         needs=needs(design),
-        kept=kept_terms(design, specification.keep),
+        kept=kept_terms(design, specification.keep, dataset.codebook.waves.design),
         mixed=mixed,
         scale_choices=np.array(SCALES),
         new_class_weights=new_weights,

@@ -5,6 +5,8 @@ varies within them, so no one power of the likelihood would do for both. The cha
 every term in. Their slopes are taken to be normal, the prior is divided out, and each term's
 information is divided by its mean design effect (Rao and Scott 1984; Lumley and Scott 2015). Gibbs
 steps then draw which terms are in, and their scales, under the usual prior.
+
+The predictors of a panel study's transitions are selected in this way with or without a design.
 """
 
 from dataclasses import dataclass
@@ -14,11 +16,15 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import softmax
 
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.kernels.likelihood.panel.transitions import ORIGINS
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.kernels.state import PriorArrays
+from bayeslcr.model.specification import Specification
+from bayeslcr.model.term_prior import kept_terms, needs
 from bayeslcr.posterior.population.design_variance import DesignVariance
 from bayeslcr.sampling.draws import Draws
-from bayeslcr.sampling.problem import Problem
+from bayeslcr.sampling.problem import Problem, build_problem
 
 _OUT = -1  # in place of a scale's position
 _UPDATES = 20_000
@@ -39,7 +45,7 @@ def selected(problem: Problem, draws: Draws, variance: DesignVariance) -> Draws:
     covariance = _covariance(contrasts)
     ends = prior.terms * (classes - 1)
     likelihood = _DiscountedLikelihood.of(
-        prior, contrasts[:, ends[0] :], covariance[ends[0] :, ends[0] :], variance
+        prior, contrasts[:, ends[0] :], covariance[ends[0] :, ends[0] :], variance, classes
     )
     rng = np.random.default_rng([problem.specification.seed, 5])
     terms = _draw_terms(rng, prior, likelihood, count)
@@ -54,6 +60,33 @@ def selected(problem: Problem, draws: Draws, variance: DesignVariance) -> Draws:
     coefficients = np.zeros_like(standardised)
     coefficients[:, 1:] = contrasts.reshape(count, columns, classes - 1).mT
     return draws.changed(coefficients=coefficients @ problem.to_user.T, terms=terms)
+
+
+def selected_transition_terms(
+    dataset: Dataset, specification: Specification, draws: Draws
+) -> Flags:
+    """Draw the (draw, term) predictors of the transitions to include, from pooled draws with all.
+
+    The coefficients are left as they are, and so stay adjusted for every term.
+    """
+    codebook, classes = dataset.codebook, draws.shares.shape[1]
+    problem, design = build_problem(dataset, specification), codebook.waves.design
+    first, offsets = problem.rows.emission_count + 1, problem.rows.item_offsets
+    prior = problem.prior._replace(
+        terms=np.cumsum([1, *(len(term.columns) for term in design.terms)]),
+        precision=np.append(0.0, problem.prior.hyperparameters[offsets[first] :: ORIGINS]),
+        mixed=problem.prior.constants[first:] > 0,
+        needs=needs(design),
+        kept=kept_terms(design, specification.keep, codebook.design),
+    )
+    eta = draws.packed(problem.model, classes)[:, offsets[first] : offsets[-1]]
+    by_move = eta.reshape(len(draws), -1, ORIGINS, classes)[:, :, :classes]
+    slopes = by_move[:, :, ~np.eye(classes, dtype=bool)].reshape(len(draws), -1)
+    variance = DesignVariance.of(codebook, draws)
+    likelihood = _DiscountedLikelihood.of(prior, slopes, _covariance(slopes), variance, classes)
+    return _draw_terms(
+        np.random.default_rng([specification.seed, 7]), prior, likelihood, len(draws)
+    )
 
 
 def _covariance(values: Floats) -> Floats:
@@ -79,9 +112,16 @@ class _DiscountedLikelihood:
 
     @classmethod
     def of(
-        cls, prior: PriorArrays, slopes: Floats, covariance: Floats, variance: DesignVariance
+        cls,
+        prior: PriorArrays,
+        slopes: Floats,
+        covariance: Floats,
+        variance: DesignVariance,
+        classes: int,
     ) -> "_DiscountedLikelihood":
-        """Estimate it from (draw, column and class) slopes, which are against the first class.
+        """Estimate it from (draw, column and contrast) slopes.
+
+        A column has the K - 1 contrasts with one class, of each of one or more multinomial logits.
 
         The data's information is the inverse of the slopes' ``covariance``, less the prior
         precision averaged over the posterior of each term's scale. Its rows and columns for a term
@@ -90,12 +130,14 @@ class _DiscountedLikelihood:
         """
         others = slopes.shape[1] // (len(prior.precision) - 1)
         positions = np.split(np.arange(slopes.shape[1]), (prior.terms[1:-1] - 1) * others)
-        # The precision of differences from the first class, if the classes are independent.
-        against_first = np.eye(others) - 1 / (others + 1)
+        # The precision of differences from one class, if the classes are independent.
+        against_one = np.kron(
+            np.eye(others // max(classes - 1, 1)), np.eye(classes - 1) - 1 / classes
+        )
         precisions, mean_precisions, discounts = [], [], np.ones(slopes.shape[1])
         for term, of_term in enumerate(positions):
             columns = slice(*prior.terms[term : term + 2])
-            unit_precision = np.kron(np.diag(prior.precision[columns]), against_first)
+            unit_precision = np.kron(np.diag(prior.precision[columns]), against_one)
             scales = prior.scale_choices if prior.mixed[term] else np.ones(1)
             precisions.append([unit_precision / scale**2 for scale in scales])
             squares = np.einsum(
