@@ -188,6 +188,15 @@ def test_direct_effects_of_the_wave_or_of_a_persons_group(frame):
     assert read(frame, direct="arm").groups[:2].tolist() == [[1, 1, 1], [0, 0, 0]]
 
 
+def test_two_spellings_of_an_id_or_a_wave_are_not_taken_apart(frame):
+    with pytest.raises(InputError, match="written as '1', '01'"):
+        read(widened(frame).rename(columns={"tired_1": "tired_01"}), WIDE, id=None)
+    frame["id"] = frame["id"].astype(str).mask(frame.index == 1, "0101")
+    with pytest.raises(InputError, match="both '101' and '0101'"):
+        read(frame)
+    assert len(read(frame, real={"id": "(distinct)"}).counts) == 61
+
+
 def test_the_ids_may_be_a_frames_index(frame):
     assert_same(read(frame.set_index("id")), read(frame))
 

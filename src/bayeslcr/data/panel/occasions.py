@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from bayeslcr.data import rows
 from bayeslcr.data.columns.numbers import value_codes
 from bayeslcr.data.columns.variables import Values
-from bayeslcr.data.options.codes import Declared
+from bayeslcr.data.options.codes import Declared, spelled
 from bayeslcr.data.options.doubts import Doubt, Doubts, stop_at
 from bayeslcr.data.options.request import Remedy, Request
 from bayeslcr.data.panel.file_rows import FileRows
 from bayeslcr.data.panel.wave_column import read_waves
+from bayeslcr.data.population.reading import DISTINCT
 from bayeslcr.data.respondents.condition import written
 from bayeslcr.data.respondents.people import People, cell_codes
-from bayeslcr.data.sources.table import Column, Mask, Positions
+from bayeslcr.data.sources.table import TEXT, Column, Mask, Positions
 from bayeslcr.data.survey import Survey
 from bayeslcr.data.text import counted, quoted
 from bayeslcr.errors import InputError
@@ -195,6 +196,11 @@ def respondents_of(
     wave_of_row = np.where(survey.chosen & (people.of_row >= 0), wave_of_row, -1)
     if people.ids is not None:
         _check_one_row_a_wave(people.ids, column, wave_of_row)
+    if people.ids is not None and survey.whole.file_rows is None:
+        is_column = people.ids.name in survey.table.names
+        real = survey.column(people.ids.name)[1].real if is_column else ()
+        if DISTINCT not in real:
+            _check_ids_spelled_alike(people.ids.take(wave_of_row >= 0))
     return Panel(survey, people, column.name, tuple(waves), wave_of_row, changing)
 
 
@@ -207,6 +213,21 @@ def _blank_doubts(column: Column, what: str, lacking: Mask) -> list[Doubt]:
         f"{column.number(int(lacking.argmax())):,}. Fill them in, or leave them out."
     )
     return [Doubt(finding, Remedy("where", written(column.name, "!=", "")))]
+
+
+def _check_ids_spelled_alike(ids: Column) -> None:
+    """Refuse ids such as 7 and 007, or a1 and A1, which would split one person in two."""
+    if ids.values.dtype != TEXT:
+        return
+    texts = pd.Series(ids.values, dtype=object).str.strip().drop_duplicates()
+    plain = texts.str.casefold().str.replace(r"^0+|\.0$", "", regex=True)
+    if (repeated := plain.duplicated()).any():
+        first, second = texts[plain == plain[repeated].iloc[0]].iloc[:2]
+        raise InputError(
+            f"The column {quoted(ids.name)} has both {quoted(first)} and {quoted(second)}. If they "
+            "are one person, write them alike. If all such ids are different people, give "
+            f"{spelled('real', ids.name, [DISTINCT])}."
+        )
 
 
 def _check_one_row_a_wave(ids: Column, waves: Column, wave_of_row: Positions) -> None:

@@ -13,7 +13,7 @@ from bayeslcr.data.panel.wave_column import check_few_waves
 from bayeslcr.data.predictors.formula import name_hints
 from bayeslcr.data.sources.table import Table
 from bayeslcr.data.survey import special_names
-from bayeslcr.data.text import fold, listed, quoted
+from bayeslcr.data.text import fold, key, listed, quoted
 from bayeslcr.data.waves import WAVE
 from bayeslcr.errors import InputError
 
@@ -52,6 +52,11 @@ def as_long(table: Table, request: Request, option: str = WAVE) -> Long:
     skip = [names.position(name) for name in special_names(request) if name in names]
     items, occasions = find_occasions(patterns, placeholder, names, skip)
     check_few_waves(len(occasions), f"In the items' names, {placeholder}")
+    if alike := [it for it in occasions if sum(key(it) == key(each) for each in occasions) > 1]:
+        raise InputError(
+            f"In the items' names, {placeholder} is written as {listed(alike)}. If those are one "
+            f"{option}, rename the columns alike."
+        )
     namer = _Namer(names, placeholder, occasions, {})
     changes: dict[str, Any] = {option: option, "items": list(map(namer.add, items))}
     hidden = {at for positions in namer.families.values() for at in positions if at >= 0}
