@@ -332,9 +332,8 @@ class Posterior:
     @property
     def missing(self) -> pd.DataFrame:
         lacking, columns = self.provenance.missing, self.codebook.columns
-        roles = ["item"] * len(self.codebook.items) + ["predictor"] * len(
-            self.codebook.design.variables
-        )
+        roles = ["item"] * len(self.codebook.items)
+        roles += ["predictor"] * (len(columns) - len(roles))
         names = pd.Index([column.name for column in columns], name="column")
         table = pd.DataFrame({"role": roles}, names)
         if lacking is None and self.respondents is not None:
