@@ -158,15 +158,22 @@ def _membership(context: FitContext) -> Iterator[Quantity]:
     )
 
 
+def transition_probabilities(flows: Floats) -> Floats:
+    """Divide (..., from, to) flows by their origins' shares. A class with no flow stays put."""
+    shares = flows.sum(axis=-1, keepdims=True)
+    staying = np.zeros_like(flows) + np.eye(flows.shape[-1])
+    return np.divide(flows, shares, out=staying, where=shares > 0)
+
+
 def _transitions(context: FitContext) -> Iterator[Quantity]:
     waves = context.codebook.waves
     moves, interval = (ORIGIN, DESTINATION), Dimension.of("interval", waves.names[1:], "wave")
-    yield _internal("flow", "flows", (interval, *moves), UNLESS_SMALL_CLASS, PROBABILITY)
+    yield _internal("flow", "flows", (interval, *moves), disclosure.FLOWS, PROBABILITY)
     yield Quantity(
         "transition",
-        lambda draws: draws.flows / draws.flows.sum(axis=-1, keepdims=True),
+        lambda draws: transition_probabilities(draws.flows),
         (interval, *moves),
-        UNLESS_SMALL_CLASS,
+        disclosure.of_transitions(waves),
         PROBABILITY,
         sums_to_one=True,
     )
@@ -174,7 +181,7 @@ def _transitions(context: FitContext) -> Iterator[Quantity]:
         "wave_share",
         lambda draws: shares_by_wave(draws.flows),
         (Dimension.of("wave", waves.names), CLASS),
-        PUBLIC,
+        disclosure.of_wave_shares(waves),
         PROBABILITY,
         sums_to_one=True,
     )
@@ -183,13 +190,13 @@ def _transitions(context: FitContext) -> Iterator[Quantity]:
         "raw_transition_coefficient",
         "transition_coefficients",
         (*moves, every_column),
-        UNLESS_SMALL_CLASS,
+        disclosure.of_transition_coefficients(waves),
     )
     yield Quantity(
         "transition_coefficient",
         lambda draws: draws.transition_coefficients[..., waves.matrices :],
         (*moves, Dimension.of("transition_term", waves.design.columns[1:], "term")),
-        UNLESS_SMALL_CLASS,
+        disclosure.of_transition_slopes(waves),
         against_staying=True,
     )
     terms = [term.name for term in waves.design.terms]

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bayeslcr.data.waves import Waves
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.withheld import Withheld
 
@@ -97,6 +98,15 @@ def of_coefficient_differences(columns: Sequence[str]) -> Disclosure:
     return Disclosure(True, lambda record, classes: np.isin(columns, record.columns))
 
 
+def _projected(coefficients: Floats, directions: Floats) -> Floats:
+    """Project (..., column) coefficients onto the complement of some (direction, column)."""
+    basis = np.linalg.qr(directions.T)[0]
+    coefficients = coefficients - coefficients @ basis @ basis.T
+    # What rounding leaves of a removed coefficient would still be proportional to it.
+    removed = (basis**2).sum(axis=1) > 1 - _SINGULAR
+    return np.where(removed & ~np.isnan(coefficients), 0.0, coefficients)
+
+
 def _projected_differences(coefficients: Floats, counts: Integers, record: Withheld) -> Floats:
     """Remove what small groups contribute to (chain, draw, class, column) coefficients.
 
@@ -105,11 +115,7 @@ def _projected_differences(coefficients: Floats, counts: Integers, record: Withh
     then subtracted, since a sum to zero over the classes would reveal the small class's.
     """
     if record.directions:
-        basis = np.linalg.qr(np.transpose(record.directions))[0]
-        coefficients = coefficients - coefficients @ basis @ basis.T
-        # What rounding leaves of a removed coefficient would still be proportional to it.
-        removed = (basis**2).sum(axis=1) > 1 - _SINGULAR
-        coefficients = np.where(removed & ~np.isnan(coefficients), 0.0, coefficients)
+        coefficients = _projected(coefficients, np.array(record.directions))
     for classes in {classes for classes, _ in record.classes}:
         draws, first = counts == classes, record.small(classes).argmin()
         coefficients[draws, :classes] -= coefficients[draws, first][:, None]
@@ -123,6 +129,51 @@ def _unless_rare_predictors(values: NDArray[Any], _: Integers, record: Withheld)
 COEFFICIENTS = Disclosure(True, transform=_projected_differences)
 # The imputation model would show where a small group stands on the other predictors.
 IMPUTATION = Disclosure(False, transform=_unless_rare_predictors)
+
+
+# A view's flows already say nothing of a small class or a withheld wave: see ``privacy/waves.py``.
+FLOWS = PUBLIC
+
+
+def of_wave_shares(waves: Waves) -> Disclosure:
+    """Make the rule for (wave, class) shares."""
+    positions = np.arange(len(waves.names))[:, None]
+    return Disclosure(True, lambda record, classes: np.isin(positions, record.waves))
+
+
+def of_transitions(waves: Waves) -> Disclosure:
+    """Make the rule for (interval, from, to) transition probabilities."""
+    positions = np.arange(waves.intervals)[:, None, None]
+    return Disclosure(True, lambda record, classes: np.isin(positions, record.intervals))
+
+
+def of_transition_slopes(waves: Waves) -> Disclosure:
+    """Make the rule for (from, to, column) log odds ratios of the moves against staying."""
+    slopes = waves.design.columns[1:]
+    return Disclosure(True, lambda record, classes: np.isin(slopes, record.transition_columns))
+
+
+def of_transition_coefficients(waves: Waves) -> Disclosure:
+    """Make the rule for the stored coefficients, by ``Waves.columns``, from which a fit predicts.
+
+    A withheld interval takes the mean intercepts of the others, or zeros if there are none. What
+    small groups contribute is then projected out, as it is from the classes' coefficients.
+    """
+
+    def redacted(coefficients: Floats, _: Integers, record: Withheld) -> Floats:
+        if record.intervals:
+            hidden = np.isin(np.arange(waves.intervals), record.intervals)
+            if hidden.all():
+                return coefficients * 0.0
+            if waves.by_wave:
+                others = coefficients[..., np.flatnonzero(~hidden)].mean(axis=-1, keepdims=True)
+                coefficients[..., np.flatnonzero(hidden)] = others
+        if record.transition_directions:
+            repeats = [waves.matrices, *[1] * (len(waves.design.columns) - 1)]
+            return _projected(coefficients, np.repeat(record.transition_directions, repeats, 1))
+        return coefficients
+
+    return Disclosure(True, transform=redacted)
 
 
 def of_centred_totals(share_influence: Floats | None) -> Disclosure:

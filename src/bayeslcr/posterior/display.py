@@ -16,9 +16,9 @@ def level_name(column: str, level: str) -> str:
 
 def _nameable(codebook: Codebook, attachments: Attachments) -> Iterator[str]:
     yield from (column.name for column in (*codebook.columns, *codebook.set_aside))
-    yield from (factor.name for term in codebook.design.terms for factor in term.factors)
+    yield from (factor.name for term in codebook.terms for factor in term.factors)
     yield from (subscale.name for subscale in attachments.subscales)
-    for variable in codebook.design.variables:
+    for variable in (*codebook.design.variables, *codebook.waves.design.variables):
         yield from (level_name(variable.name, level) for level in variable.levels or ())
     for frame in (attachments.outcomes, attachments.survival, attachments.covariates):
         yield from frame

@@ -17,7 +17,7 @@ def at_floor(posterior: Posterior) -> dict[str, list[int]]:
 
     The sd is that before any effects of local dependence. A withheld sd is never listed.
     """
-    dataset = posterior.dataset
+    dataset = posterior.dataset.occasions
     shape = len(posterior.codebook.measured), len(posterior.classes), 2
     base_sd = replace(posterior.quantities["sd"], source=lambda draws: draws.base.sds)
     estimates = posterior.summarise(base_sd)[["mean", "sd"]].to_numpy().reshape(shape)

@@ -38,6 +38,8 @@ class Provenance:
     file_rows, occasions
         In a panel study ``rows``, ``rows_used`` and ``exclusions`` count people. These are then the
         number of rows in the file, and of waves that the respondents used attended.
+    attendance
+        In a panel study, the respondents used who attended each wave, or None where it is withheld.
     """
 
     source: str | None
@@ -53,6 +55,7 @@ class Provenance:
     missing: Sequence[int] | None = None
     file_rows: int | None = None
     occasions: int | None = None
+    attendance: Sequence[int | None] = ()
 
     @classmethod
     def of(cls, dataset: Dataset, data: Any, reading: dict[str, Any]) -> "Provenance":
@@ -72,6 +75,7 @@ class Provenance:
             missing=missing_values(dataset),
             file_rows=len(dataset.file_rows.person) if dataset.file_rows else None,
             occasions=int(dataset.occasions.counts.sum()) if dataset.codebook.waves else None,
+            attendance=(dataset.counts @ dataset.attended).tolist() if dataset.codebook.waves else (),
         )
 
     def with_outcomes(

@@ -1,10 +1,11 @@
 """Finding the values that too few respondents have, and bounds that are nobody's value."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
@@ -13,10 +14,37 @@ FEW = f"fewer than {SMALLEST_GROUP} respondents"
 
 
 def tally(values: ArrayLike | pd.Series, counts: Integers) -> pd.Series:
-    """Count the respondents who have each value that occurs. Missing values are left out."""
-    codes, distinct = pd.factorize(pd.Series(values))
-    sizes = np.bincount(codes + 1, counts, len(distinct) + 1)[1:]
+    """Count the respondents who have each value that occurs. Missing values are left out.
+
+    In a panel study a respondent has several ``values``, which follow each other. They count once
+    for each distinct value, however often they have it.
+    """
+    codes, distinct = _codes(values, len(counts))
+    sizes = code_sizes(codes, counts, len(distinct))
     return pd.Series(sizes, list(distinct) if distinct.dtype == "category" else distinct)
+
+
+def _codes(values: ArrayLike | pd.Series, rows: int) -> tuple[Integers, pd.Index]:
+    """Return the (row, occasion) position of each value among the distinct ones, and those."""
+    codes, distinct = pd.factorize(pd.Series(np.ravel(values) if np.ndim(values) > 1 else values))
+    return codes.reshape(rows, len(codes) // max(rows, 1)), distinct
+
+
+def by_item(responses: NDArray[Any]) -> NDArray[Any]:
+    """Lay out a data set's answers or values as (item, row, wave). One time counts as one wave."""
+    return np.moveaxis(responses if responses.ndim == 3 else responses[:, None], -1, 0)
+
+
+def code_sizes(codes: Integers, counts: Integers, size: int) -> Floats:
+    """Count the respondents who ever have each of ``size`` (row, occasion) codes. -1 is missing."""
+    ordered = np.sort(codes, axis=1).astype(np.int64)
+    is_new = np.diff(ordered, axis=1, prepend=-1) > 0
+    return np.bincount(ordered[is_new], counts[np.nonzero(is_new)[0]], size).astype(float)
+
+
+def respondents_with(flags: ArrayLike | pd.Series, counts: Integers) -> int:
+    """Count the respondents who are flagged on any of their occasions."""
+    return int(counts @ np.reshape(np.asarray(flags), (len(counts), -1)).any(axis=1))
 
 
 def rare(sizes: pd.Series) -> list:
@@ -24,9 +52,13 @@ def rare(sizes: pd.Series) -> list:
     return sizes.index[sizes < SMALLEST_GROUP].tolist()
 
 
-def few_differ(sizes: pd.Series) -> bool:
+def few_differ(values: ArrayLike | pd.Series, counts: Integers) -> bool:
     """Whether all but a few share one value, so that any mean or slope is about those few."""
-    return bool(0 < sizes.sum() - sizes.max() < SMALLEST_GROUP)
+    codes, distinct = _codes(values, len(counts))
+    if not len(distinct):
+        return False
+    commonest = code_sizes(codes, counts, len(distinct)).argmax()
+    return 0 < respondents_with((codes >= 0) & (codes != commonest), counts) < SMALLEST_GROUP
 
 
 def outer_bounds(sizes: pd.Series) -> tuple[float, float]:
@@ -93,7 +125,7 @@ def pooled_outcome(column: pd.Series, counts: Integers) -> pd.Series | None:
     small takes in the smallest of the other categories.
     """
     sizes = tally(column, counts)
-    if few_differ(sizes):
+    if few_differ(column, counts):
         return None
     if not isinstance(column.dtype, pd.CategoricalDtype) or not (joined := rare(sizes)):
         return column

@@ -20,10 +20,9 @@ def readable_units(dataset: Dataset) -> dict[str, float]:
     With two values it is the gap between them. Otherwise it is 1 if a robust estimate s of the sd
     is near 1, and else the largest power of ten up to 2s. No step gives away a small group's value.
     """
-    waves = dataset.codebook.waves
-    by_interval = dataset.transition_predictors, np.repeat(dataset.counts, waves.intervals)
-    of_transitions = _units(waves.design, *by_interval)
-    return of_transitions | _units(dataset.codebook.design, dataset.predictors, dataset.counts)
+    codebook, counts = dataset.codebook, dataset.counts
+    of_transitions = _units(codebook.waves.design, dataset.transition_predictors, counts)
+    return of_transitions | _units(codebook.design, dataset.predictors, counts)
 
 
 def _units(design: Design, frame: pd.DataFrame, counts: Integers) -> dict[str, float]:
@@ -31,15 +30,18 @@ def _units(design: Design, frame: pd.DataFrame, counts: Integers) -> dict[str, f
     factors += [factor for term in design.terms for factor in term.factors if not factor.levels]
     units = {}
     for name, factor in {factor.name: factor for factor in factors}.items():
-        known = factor.known(frame)
-        units[name] = _unit(factor.values(frame[known])[:, 0], counts[known])
+        known, values = factor.known(frame), np.full(len(frame), np.nan)
+        values[known] = factor.values(frame[known])[:, 0]
+        units[name] = _unit(values, counts)
     return units
 
 
 def _unit(values: Floats, counts: Integers) -> float:
-    sizes = tally(values, counts)
-    if len(sizes) < 2 or few_differ(sizes):
+    """The ``values`` are as in `tally`, with NaN for those that are missing."""
+    sizes, known = tally(values, counts), ~np.isnan(values)
+    if len(sizes) < 2 or few_differ(values, counts):
         return 1.0
+    values, counts = values[known], np.repeat(counts, len(values) // len(counts))[known]
     if len(sizes) == 2 and not rare(sizes):
         return float(np.ptp(values))
     deciles = np.quantile(values, [0.1, 0.9], weights=counts, method="inverted_cdf")

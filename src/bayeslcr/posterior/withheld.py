@@ -45,6 +45,10 @@ class Withheld:
     at_floor
         By measured item, the positions of the classes whose sd is shown only with a caution, as it
         sits at its floor. Finding them takes the rows.
+    waves, intervals
+        In a panel study, the positions of those whose shares, or whose transitions, are withheld.
+    transition_columns, transition_directions
+        As ``columns`` and ``directions``, for the design of the transitions.
     """
 
     screened: bool = False
@@ -58,6 +62,10 @@ class Withheld:
     options: bool = False
     notes: list[str] = field(default_factory=list)
     at_floor: dict[str, list[int]] = field(default_factory=dict)
+    waves: list[int] = field(default_factory=list)
+    intervals: list[int] = field(default_factory=list)
+    transition_columns: list[str] = field(default_factory=list)
+    transition_directions: list[list[float]] = field(default_factory=list)
 
     @property
     def has_rare_predictors(self) -> bool:
@@ -97,6 +105,14 @@ class Withheld:
 
         They are those for which x'd is not zero, beyond rounding error, for some direction d.
         """
-        directions = np.reshape(self.directions, (-1, matrix.shape[1])).T
-        along, size = np.abs(matrix @ directions), np.abs(matrix) @ np.abs(directions)
-        return (along > _ROUNDING * size).any(axis=1)
+        return _reaches(matrix, self.directions)
+
+    def reaches_transitions(self, matrix: Floats) -> Flags:
+        """As `reaches`, for the rows of a design matrix of the transitions."""
+        return _reaches(matrix, self.transition_directions)
+
+
+def _reaches(matrix: Floats, directions: list[list[float]]) -> Flags:
+    columns = np.reshape(directions, (-1, matrix.shape[1])).T
+    along, size = np.abs(matrix @ columns), np.abs(matrix) @ np.abs(columns)
+    return (along > _ROUNDING * size).any(axis=1)

@@ -10,7 +10,7 @@ from bayeslcr.data.text import text_of
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.description import Groups, by_partition
-from bayeslcr.posterior.small_groups import few_differ, tally
+from bayeslcr.posterior.small_groups import few_differ
 from bayeslcr.report.blocks import Cell, TableBlock
 from bayeslcr.report.classes import classes_left_out, has_classes, shown_classes, small_classes
 from bayeslcr.report.naming import Naming
@@ -85,7 +85,7 @@ class SampleColumns:
         """
         table, present = self.groups.describe(values), ~np.isnan(values)
         for at, members in enumerate(self.groups.members.T):
-            if few_differ(tally(values, members)) or is_small(members[present].sum()):
+            if few_differ(values, members) or is_small(members[present].sum()):
                 table.iloc[[0, at], 1:] = np.nan
         decimals = decimals_for([(sd, 0, sd) for sd in table["sd"]], 1)
         return [

@@ -43,8 +43,12 @@ def renamed(
 
 def _every_name(codebook: Codebook, specification: Specification, classes: int) -> Iterator[str]:
     """Yield each name that the table can have, whichever the predictors' reference categories."""
-    design = replace(codebook.design, terms=tuple(map(_with_every_level, codebook.design.terms)))
-    quantities = declare(FitContext(replace(codebook, design=design), specification))
+    design, of_moves = (
+        replace(each, terms=tuple(map(_with_every_level, each.terms)))
+        for each in (codebook.design, codebook.waves.design)
+    )
+    waves = replace(codebook.waves, design=of_moves)
+    quantities = declare(FitContext(replace(codebook, design=design, waves=waves), specification))
     for quantity in (*quantities.values(), adjusted_coefficient(quantities)):
         if quantity.monitored:
             yield from quantity.entry_names(classes)

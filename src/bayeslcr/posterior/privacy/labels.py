@@ -22,9 +22,9 @@ from bayeslcr.data.text import NUMBER, key
 from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.privacy.rare_predictors import rare_levels
+from bayeslcr.posterior.privacy.rare_predictors import Predictors
 from bayeslcr.posterior.provenance import Provenance
-from bayeslcr.posterior.small_groups import rare, tally
+from bayeslcr.posterior.small_groups import by_item, code_sizes, rare, respondents_with, tally
 
 P = TypeVar("P", bound=Posterior)
 Renaming = dict[str, dict[str, str]]  # by column, each wording and what stands in for it
@@ -41,10 +41,10 @@ def is_stock(text: str, largest: int = 10) -> bool:
 
 
 def answer_sizes(dataset: Dataset) -> list[np.ndarray]:
-    """Count, for each coded item, the respondents who gave each answer."""
+    """Count, for each coded item, the respondents who gave each answer, at any wave."""
     return [
-        np.bincount(given + 1, dataset.counts, len(item.answers) + 1)[1:]
-        for item, given in zip(dataset.codebook.coded, dataset.answers.T, strict=True)
+        code_sizes(given, dataset.counts, len(item.answers))
+        for item, given in zip(dataset.codebook.coded, by_item(dataset.answers), strict=True)
     ]
 
 
@@ -68,13 +68,15 @@ def rare_wordings(dataset: Dataset, outcomes: pd.DataFrame) -> tuple[Renaming, R
     found = {
         item.name: [text for text in item.answers if not is_offered(item, text)] for item in items
     }
-    for name, levels in rare_levels(dataset).items():
-        found[name] = [text for text in levels if not is_stock(text)]
+    for predictors in (Predictors.of_classes(dataset), Predictors.of_transitions(dataset)):
+        for name, levels in predictors.rare_levels.items():
+            texts = [*found.get(name, ()), *(text for text in levels if not is_stock(text))]
+            found[name] = list(dict.fromkeys(texts))
 
     ticked = {item.name: tallies[-1] for item, tallies in zip(items, sizes, strict=True)}
-    for frame in (dataset.predictors, outcomes):
+    for frame in (dataset.transition_predictors, dataset.predictors, outcomes):
         for name, column in frame.select_dtypes("category").items():
-            ticked[name] = dataset.counts[column == ANSWERS[-1]].sum()
+            ticked[name] = respondents_with(column == ANSWERS[-1], dataset.counts)
     options = {
         column: [
             text
@@ -124,8 +126,12 @@ def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
     for name, renaming in labels.items():
         qualified |= {f"{name}[{old}]": f"{name}[{new}]" for old, new in renaming.items()}
     codebook = Codebook.from_json(_codebook(posterior.codebook.to_json(), labels, options, names))
-    predictors = with_stand_ins(dataset.predictors, labels)
-    dataset = replace(dataset, codebook=codebook, predictors=predictors.rename(columns=names))
+    frames = {
+        "predictors": with_stand_ins(dataset.predictors, labels),
+        "transition_predictors": with_stand_ins(dataset.transition_predictors, labels),
+    }
+    renamed = {option: frame.rename(columns=names) for option, frame in frames.items()}
+    dataset = replace(dataset, codebook=codebook, **renamed)
 
     def everywhere(value: Any) -> Any:
         return _rewritten(_rewritten(value, qualified), names)
@@ -134,10 +140,11 @@ def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
     if given := posterior.labels:  # What stands for a rare wording would say as much as it.
         kept = {name: text for name, text in given.items() if everywhere(name) == name}
         provenance = replace(provenance, reading=provenance.reading | {"labels": kept})
-    if formula := provenance.reading.get("predictors"):  # It can name a reference category.
-        categories = {old: new for name in predictors for old, new in labels.get(name, {}).items()}
-        reading = provenance.reading | {"predictors": _rewritten(formula, categories)}
-        provenance = replace(provenance, reading=reading)
+    for option, frame in frames.items():
+        if formula := provenance.reading.get(option):  # It can name a reference category.
+            categories = {old: new for name in frame for old, new in labels.get(name, {}).items()}
+            reading = provenance.reading | {option: _rewritten(formula, categories)}
+            provenance = replace(provenance, reading=reading)
     subscales = tuple(
         replace(subscale, items=tuple(names.get(item, item) for item in subscale.items))
         for subscale in posterior.attachments.subscales
@@ -161,14 +168,15 @@ def reworded(posterior: P, labels: Renaming, options: Renaming) -> P:
 
 def _codebook(content: Any, labels: Renaming, options: Renaming, names: dict[str, str]) -> Any:
     """Reword a codebook's JSON. In new rows, a wording that it lacks then counts as a rare one."""
-    for column in content["items"] + content["variables"]:
+    designs = list(filter(None, [content, content["waves"]]))
+    for column in content["items"] + [it for design in designs for it in design["variables"]]:
         if renaming := labels.get(column["name"]):
             field = "answers" if "answers" in column else "levels"
             column[field] = [renaming.get(text, text) for text in column[field]]
             column["codes"] = [renaming.get(code, code) for code in column["codes"]]
             column["missing"].append(RARE)
         column["label"] = names.get(column["name"], column["label"])
-    for factor in (factor for term in content["terms"] for factor in term):
+    for factor in (factor for design in designs for term in design["terms"] for factor in term):
         reference = factor["reference"]
         factor["reference"] = labels.get(factor["name"], {}).get(reference, reference)
     lists = content["layout"]["split"]

@@ -8,7 +8,8 @@ import numpy as np
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.privacy.small_classes import too_few
+from bayeslcr.posterior.privacy.small_classes import occasion_probabilities, too_few
+from bayeslcr.posterior.small_groups import by_item
 
 P = TypeVar("P", bound=Posterior)
 
@@ -21,27 +22,34 @@ def dominated_items(posterior: Posterior) -> list[str]:
     Every class's estimates would tell of those few, as the prior and the floor scale with the item.
     """
     dataset = posterior.dataset
-    columns = zip(posterior.codebook.measured, dataset.values.T, strict=True)
+    columns = zip(posterior.codebook.measured, by_item(dataset.values), strict=True)
     return [item.name for item, values in columns if _is_dominated(values, dataset.counts)]
 
 
 def _is_dominated(values: Floats, counts: Integers) -> bool:
-    given = ~np.isnan(values)
-    values = np.repeat(values[given], counts[given])
+    """The ``values`` are (row, wave). A respondent is as extreme as their most extreme value."""
+    given = ~np.isnan(values).all(axis=1)
+    values = np.repeat(values[given], counts[given], axis=0)
     if len(values) <= SMALLEST_GROUP:
         return True
     others = len(values) - (SMALLEST_GROUP - 1)
-    rest = values[np.argpartition(np.abs(values - np.median(values)), others)[:others]]
-    return bool(others * rest.var() < _LEAST_LEFT * len(values) * values.var())
+    distances = np.nanmax(np.abs(values - np.nanmedian(values)), axis=1)
+    rest = values[np.argpartition(distances, others)[:others]]
+    return _sum_of_squares(rest) < _LEAST_LEFT * _sum_of_squares(values)
+
+
+def _sum_of_squares(values: Floats) -> float:
+    return float(np.nansum((values - np.nanmean(values)) ** 2))
 
 
 def seldom_answered(posterior: Posterior, described: Flags) -> dict[str, list[int]]:
     """Find, for each item, the ``described`` classes in which too few respondents have a value."""
     dataset = posterior.dataset
     found = {}
-    for item, values in zip(posterior.codebook.measured, dataset.values.T, strict=True):
+    for item, values in zip(posterior.codebook.measured, by_item(dataset.values), strict=True):
         if (missing := np.isnan(values)).any():
-            few = too_few(posterior.probabilities[~missing], dataset.counts[~missing])
+            probabilities = occasion_probabilities(posterior) * ~missing[..., None]
+            few = too_few(probabilities, dataset.counts)
             if classes := np.flatnonzero(few & described).tolist():
                 found[item.name] = classes
     return found

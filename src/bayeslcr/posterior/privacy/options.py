@@ -14,13 +14,13 @@ from bayeslcr.data.columns.suspects import is_customary
 from bayeslcr.data.columns.wild import EXTREME
 from bayeslcr.data.options.declaring import SURVIVAL
 from bayeslcr.data.options.names import entries
-from bayeslcr.data.predictors.design import build_design
+from bayeslcr.data.predictors.design import Design, build_design
 from bayeslcr.data.respondents.condition import Comparison, Condition, comparisons, parse
 from bayeslcr.data.rows import NOT_CHOSEN
 from bayeslcr.data.text import NUMBER, fold, key
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.labels import is_stock
-from bayeslcr.posterior.small_groups import tally
+from bayeslcr.posterior.small_groups import by_item, tally
 
 P = TypeVar("P", bound=Posterior)
 
@@ -76,9 +76,11 @@ def without_unverified_answers(posterior: P) -> P:
 def _known_values(posterior: Posterior) -> set[str]:
     """Return the keys of the labels that the fit shows, and of values that enough people have."""
     codebook = posterior.codebook
+    variables = (*codebook.design.variables, *codebook.waves.design.variables)
     texts = [text for item in codebook.items for text in (*item.answers, *item.codes)]
     texts += [item.answer for item in codebook.set_aside if item.answer]
-    texts += [text for variable in codebook.design.variables for text in variable.levels or ()]
+    texts += [text for variable in variables for text in variable.levels or ()]
+    texts += codebook.waves.names
     texts += [text for members in codebook.layout.split.values() for text in members]
     dataset = posterior.respondents
     reading = posterior.provenance.reading
@@ -86,12 +88,13 @@ def _known_values(posterior: Posterior) -> set[str]:
         attachments = posterior.attachments
         frames = (
             dataset.predictors,
+            dataset.transition_predictors,
             attachments.outcomes,
             attachments.survival,
             attachments.covariates,
         )
         columns = [column for frame in frames for _, column in frame.items()]
-        for column in (*columns, *dataset.values.T):
+        for column in (*columns, *by_item(dataset.values)):
             sizes = tally(column, dataset.counts)
             texts += entries(sizes.index[sizes >= SMALLEST_GROUP].tolist())
     return set(map(key, texts))
@@ -125,17 +128,23 @@ def _without_codes(codebook: Codebook, hidden: Collection[str]) -> Codebook:
         replace(item, missing=screened(item.missing), real=screened(item.real))
         for item in codebook.items
     )
-    variables = [
-        replace(variable, missing=screened(variable.missing), real=screened(variable.real))
-        for variable in codebook.design.variables
-    ]
+
+    def rebuilt(design: Design) -> Design:
+        variables = [
+            replace(variable, missing=screened(variable.missing), real=screened(variable.real))
+            for variable in design.variables
+        ]
+        return build_design([term.factors for term in design.terms], variables)
+
     layout = replace(
         codebook.layout,
         missing={name: screened(listed) for name, listed in codebook.layout.missing.items()},
         real={name: screened(listed) for name, listed in codebook.layout.real.items()},
     )
-    design = build_design([term.factors for term in codebook.design.terms], variables)
-    return replace(codebook, items=items, design=design, layout=layout)
+    waves = replace(codebook.waves, design=rebuilt(codebook.waves.design))
+    return replace(
+        codebook, items=items, design=rebuilt(codebook.design), layout=layout, waves=waves
+    )
 
 
 def _is_impersonal(posterior: Posterior, condition: Condition) -> bool:

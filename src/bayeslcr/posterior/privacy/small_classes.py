@@ -34,7 +34,8 @@ def _is_small(posterior: Posterior, draws: Draws) -> Flags:
     shares = draws.shares.mean(axis=0)
     respondents = posterior.provenance.respondents
     doubtful = shares * respondents < _PLENTY
-    if not doubtful.any():
+    # A panel study's shares take in the waves that people missed, so they settle nothing.
+    if not (doubtful.any() or posterior.codebook.waves):
         return doubtful
     if posterior.respondents is None:
         # A share's posterior mean is (members + a) / (respondents + classes * a).
@@ -42,24 +43,31 @@ def _is_small(posterior: Posterior, draws: Draws) -> Flags:
         return np.round(shares * (respondents + len(shares) * prior) - prior) < SMALLEST_GROUP
     counts = posterior.dataset.counts
     if len(shares) == len(posterior.classes):
-        probabilities = posterior.probabilities
+        probabilities = occasion_probabilities(posterior)
     else:
-        probabilities = Classifier.of(posterior.dataset).mean(draws)
+        probabilities = Classifier.of(posterior.dataset).mean(draws)[:, None]
     return too_few(probabilities, counts)
 
 
+def occasion_probabilities(posterior: Posterior) -> Floats:
+    """Return the (row, wave, class) probabilities, with zeros at the waves that were missed."""
+    if not posterior.codebook.waves:
+        return posterior.probabilities[:, None]
+    return posterior.wave_probabilities * posterior.dataset.attended[..., None]
+
+
 def too_few(probabilities: Floats, counts: Integers) -> Flags:
-    """Flag the classes that these (row, class) probabilities leave too small to describe.
+    """Flag the classes that these (row, wave, class) probabilities leave too small to describe.
 
     A class is too small if its expected size rounds to under `SMALLEST_GROUP`. So is one to which
     fewer respondents than that are assigned, if they make up `_DOMINANT` of its expected size or
-    more.
+    more. A respondent counts once, at the wave where they are likeliest to be in the class. That is
+    a lower bound on their probability of ever being in it.
     """
-    classes = probabilities.shape[1]
-    expected = counts @ probabilities
-    likeliest = probabilities.argmax(axis=1)
-    assigned = np.bincount(likeliest, counts, classes)
-    of_assigned = np.bincount(likeliest, counts * probabilities.max(axis=1), classes)
+    is_likeliest = probabilities.argmax(axis=2)[..., None] == np.arange(probabilities.shape[2])
+    if_assigned = (probabilities * is_likeliest).max(axis=1)
+    expected = counts @ probabilities.max(axis=1)
+    assigned, of_assigned = counts @ (if_assigned > 0), counts @ if_assigned
     dominated = (assigned < SMALLEST_GROUP) & (of_assigned >= _DOMINANT * expected)
     return (np.round(expected) < SMALLEST_GROUP) | dominated
 

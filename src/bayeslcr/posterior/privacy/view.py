@@ -19,12 +19,13 @@ from bayeslcr.posterior.disclosure import principal_axes
 from bayeslcr.posterior.display import matched_labels
 from bayeslcr.posterior.floors import at_floor
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.privacy import labels, moments, rare_predictors
+from bayeslcr.posterior.privacy import labels, moments, rare_predictors, waves
 from bayeslcr.posterior.privacy.options import (
     WITHHELD,
     without_private_values,
     without_unverified_answers,
 )
+from bayeslcr.posterior.privacy.rare_predictors import PredictorGroups, Predictors
 from bayeslcr.posterior.privacy.small_classes import small_classes, without_mode
 from bayeslcr.posterior.small_groups import FEW, pooled_outcome, pooled_reasons, rare, tally
 from bayeslcr.posterior.withheld import Withheld
@@ -58,6 +59,8 @@ def screened(posterior: P) -> P:
         view = _with_safe_moments(view, posterior)
         view, rare_labels = _with_safe_labels(_with_common_references(view))
         view = _with_safe_outcomes(_with_safe_predictors(view))
+        if view.codebook.waves:
+            view = _with_safe_transition_predictors(_with_safe_waves(view))
     view = _with_safe_accounts(_without_covariate_labels(_with_safe_options(view, rare_labels)))
     return _with_described_reference(_with_safe_diagnostics(view, posterior.codebook))
 
@@ -75,8 +78,11 @@ def notes(posterior: Posterior) -> list[str]:
     text = f"{FEW.capitalize()} are clearly in {which} is withheld."
     if record.inclusion:
         text += " That leaves no two classes to compare, so inclusion is withheld too."
-    elif posterior.codebook.design.terms:
+        return [text, *record.notes]
+    if posterior.codebook.design.terms:
         text += " Effects on class probabilities are among the other classes."
+    if posterior.codebook.waves:
+        text += " The transitions and the shares at each wave are among the other classes."
     return [text, *record.notes]
 
 
@@ -93,6 +99,10 @@ def prediction_caveats(posterior: Posterior) -> str:
             "A row in a group whose coefficients are withheld is left blank, and so is one that "
             "lacks a predictor."
         )
+    if record.transition_columns:
+        effects.append("A person whose moves rest on withheld coefficients is left blank.")
+    if record.intervals:
+        effects.append("A withheld transition is replaced by the average of any others.")
     if record.options:
         effects.append("Give a withheld value again, if the new rows need it.")
     return " ".join([*notes(posterior), *effects]) if effects else ""
@@ -148,8 +158,8 @@ def _with_safe_moments(view: P, whole: Posterior) -> P:
 
 def _with_common_references(view: P) -> P:
     changed = rare_predictors.with_common_references(view)
-    terms = zip(view.codebook.design.terms, changed.codebook.design.terms, strict=True)
-    if names := [old.name for old, new in terms if old != new and not old.parents]:
+    terms = zip(view.codebook.terms, changed.codebook.terms, strict=True)
+    if names := dict.fromkeys(old.name for old, new in terms if old != new and not old.parents):
         note = f"The reference category of {listed(names)} had {FEW}, so the largest is used."
         return _noting(changed, note)
     return view
@@ -178,20 +188,58 @@ def _with_safe_labels(view: P) -> tuple[P, list[str]]:
 
 
 def _with_safe_predictors(view: P) -> P:
-    dataset = view.dataset
-    groups = rare_predictors.PredictorGroups.of(dataset)
+    predictors = Predictors.of_classes(view.dataset)
+    groups = PredictorGroups.of(predictors)
     view = view.with_attached(two_valued=groups.two_valued)
     if not groups.small.any():
         return view
-    directions = rare_predictors.unsupported_directions(dataset, groups.small)
-    columns = np.array(dataset.codebook.design.columns)[directions.any(axis=0)].tolist()
+    directions = predictors.unsupported_directions(groups.small)
+    columns = np.array(predictors.design.columns)[directions.any(axis=0)].tolist()
     return _noting(
         rare_predictors.without_ranges(view, groups.variables),
         f"The coefficients of {listed(columns)} are withheld, as they rest on a group of {FEW}.",
         columns=columns,
         directions=directions.tolist(),
-        levels=rare_predictors.rare_levels(dataset),
+        levels=predictors.rare_levels,
         variables=groups.variables,
+    )
+
+
+def _with_safe_waves(view: P) -> P:
+    """Withhold the waves that too few attended, and the transitions that rest on too few."""
+    sparse, intervals = waves.sparse_waves(view.dataset), waves.sparse_intervals(view.dataset)
+    names, notes = view.codebook.waves.names, []
+    if sparse:
+        which = f"{'each of the waves' if sparse[1:] else 'the wave'} {listed(names[at] for at in sparse)}"
+        notes.append(f"{FEW.capitalize()} attended {which}, so no share takes it in.")
+    if intervals:
+        ends = listed(names[at + 1] for at in intervals)
+        notes.append(f"The transitions into {ends}, and all paths, are withheld, as they rest on {FEW}.")
+    view = _noting(view, " ".join(notes), waves=sparse, intervals=intervals)
+    draws = waves.with_safe_flows(view.run.draws, view.attachments.withheld)
+    source = waves.without_sparse_attendance(view.provenance, sparse)
+    return replace(view, run=replace(view.run, draws=draws), provenance=source)
+
+
+def _with_safe_transition_predictors(view: P) -> P:
+    predictors = Predictors.of_transitions(view.dataset)
+    if not predictors.design.terms:
+        return view
+    groups = PredictorGroups.of(predictors)
+    view = view.with_attached(two_valued=groups.two_valued | dict(view.attachments.two_valued))
+    if len(view.attachments.withheld.intervals) == view.codebook.waves.intervals:
+        groups = replace(groups, small=np.ones_like(groups.small))
+    if not groups.small.any():
+        return view
+    directions = predictors.unsupported_directions(groups.small)
+    columns = np.array(predictors.design.columns)[directions.any(axis=0)].tolist()
+    slopes = [column for column in columns if column != predictors.design.columns[0]]
+    note = f"The effects of {listed(slopes)} on the moves are withheld, as they rest on {FEW}."
+    return _noting(
+        rare_predictors.without_ranges(view, groups.variables),
+        note * bool(slopes),
+        transition_columns=columns,
+        transition_directions=directions.tolist(),
     )
 
 
@@ -281,18 +329,31 @@ def without_rows(view: P) -> P:
     if run.draws.influence.size and (influence := run.share_influence) is not None:
         axes = principal_axes(run.draws.influence, influence)
         run = replace(run, share_influence=axes.T @ influence)
-    distribution = Distribution()
-    if not record.has_rare_predictors:  # It would show where those few stand on other predictors.
-        blurred = tuple(each.blurred() for each in view.codebook.distribution.conditionals)
-        distribution = replace(view.codebook.distribution, conditionals=blurred)
     shown = signature(draws[view.at_count].with_classes(len(view.classes)))
     return replace(
         view,
-        codebook=replace(view.codebook, distribution=distribution),
+        codebook=_with_safe_distributions(view),
         run=replace(run.without_chains(), draws=draws, adjusted=adjusted),
         respondents=None,
         attachments=view.attachments.without_rows(),
         choice=without_mode(view, shown),
+    )
+
+
+def _with_safe_distributions(view: Posterior) -> Codebook:
+    """Blur the predictors' distributions, or drop one that would show where a few people stand."""
+    codebook, record = view.codebook, view.attachments.withheld
+
+    def shared(distribution: Distribution, is_unsafe: bool) -> Distribution:
+        blurred = tuple(each.blurred() for each in distribution.conditionals)
+        return Distribution() if is_unsafe else replace(distribution, conditionals=blurred)
+
+    has_small_bins = view.respondents is not None and waves.has_small_bins(view.respondents)
+    of_moves = shared(codebook.waves.distribution, has_small_bins or bool(record.transition_columns))
+    return replace(
+        codebook,
+        distribution=shared(codebook.distribution, record.has_rare_predictors),
+        waves=replace(codebook.waves, distribution=of_moves),
     )
 
 

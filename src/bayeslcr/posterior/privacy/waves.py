@@ -1,0 +1,109 @@
+"""What a panel study's shares by wave, transitions and paths would tell of a few people."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.predictors.distribution import as_numbers
+from bayeslcr.kernels.numerics.arrays import Flags, Floats
+from bayeslcr.posterior.catalogue import transition_probabilities
+from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.posterior.provenance import Provenance
+from bayeslcr.posterior.small_groups import code_sizes
+from bayeslcr.posterior.withheld import Withheld
+from bayeslcr.sampling.draws import Draws, shares_by_wave
+
+
+def sparse_waves(dataset: Dataset) -> list[int]:
+    """List the positions of the waves that some attended, but too few."""
+    sizes = dataset.counts @ dataset.attended
+    return np.flatnonzero((sizes > 0) & (sizes < SMALLEST_GROUP)).tolist()
+
+
+def sparse_intervals(dataset: Dataset) -> list[int]:
+    """List the intervals that begin or end at a sparse wave, or that too few were followed over.
+
+    Someone is followed over an interval if they attended a wave on each side of it. Transitions
+    that are constant rest on all who were followed over any.
+    """
+    attended = dataset.attended
+    before = np.logical_or.accumulate(attended[:, :-1], axis=1)
+    after = np.logical_or.accumulate(attended[:, :0:-1], axis=1)[:, ::-1]
+    followed = before & after
+    if not dataset.codebook.waves.by_wave:
+        followed = followed.any(axis=1, keepdims=True)
+    is_sparse = np.isin(np.arange(attended.shape[1]), sparse_waves(dataset))
+    is_few = dataset.counts @ followed < SMALLEST_GROUP
+    return np.flatnonzero(is_few | is_sparse[:-1] | is_sparse[1:]).tolist()
+
+
+def with_safe_flows(draws: Draws, record: Withheld) -> Draws:
+    """Take out of the flows whatever the record withholds.
+
+    To blank an entry would hide nothing, as it follows from the others and the margins. So the
+    shares are averaged over the other waves, and a withheld wave is given that average. Over a
+    withheld interval, the classes at its two ends are made independent.
+    """
+    small = record.small(draws.shares.shape[-1])
+    flows = _among(draws.flows, ~small) if small.any() and not small.all() else draws.flows
+    if record.intervals:
+        by_wave = shares_by_wave(flows)
+        hidden = np.isin(np.arange(by_wave.shape[-2]), record.waves)
+        if hidden.any() and not hidden.all():
+            by_wave[..., hidden, :] = by_wave[..., ~hidden, :].mean(axis=-2, keepdims=True)
+            draws = draws.changed(shares=shares_by_wave(draws.flows)[..., ~hidden, :].mean(axis=-2))
+        independent = by_wave[..., :-1, :, None] * by_wave[..., 1:, None, :]
+        is_withheld = np.isin(np.arange(flows.shape[-3]), record.intervals)[:, None, None]
+        flows = np.where(is_withheld, independent, flows)
+    return draws.changed(flows=flows)
+
+
+def _among(flows: Floats, kept: Flags) -> Floats:
+    """Return the (..., interval, from, to) flows of a chain that never leaves the ``kept`` classes.
+
+    It has the first wave's shares and each origin's transitions, renormalised over those classes.
+    """
+    shares = flows[..., 0, :, :].sum(axis=-1) * kept
+    shares /= shares.sum(axis=-1, keepdims=True)
+    among = transition_probabilities(flows * kept)
+    for interval in range(flows.shape[-3]):
+        among[..., interval, :, :] *= shares[..., None]
+        shares = among[..., interval, :, :].sum(axis=-2)
+    return among
+
+
+def without_sparse_attendance(source: Provenance, waves: list[int]) -> Provenance:
+    """Drop these waves' attendance, and the totals from which it would follow."""
+    if not (waves and source.attendance):
+        return source
+    attendance = [None if at in waves else size for at, size in enumerate(source.attendance)]
+    return replace(source, attendance=attendance, occasions=None, file_rows=None)
+
+
+def has_small_bins(dataset: Dataset) -> bool:
+    """Whether a transition predictor is imputed from a value that stands for too few people."""
+    waves, counts = dataset.codebook.waves, dataset.counts
+    for conditional in waves.distribution.conditionals:
+        column = dataset.transition_predictors[waves.design.variables[conditional.variable].name]
+        bins = conditional.bins(as_numbers(column)).reshape(len(counts), -1)
+        if code_sizes(bins, counts, len(conditional.values)).min() < SMALLEST_GROUP:
+            return True
+    return False
+
+
+def common_paths(view: Posterior, paths: pd.DataFrame) -> pd.DataFrame:
+    """Keep the rows of a table of paths that a view may show.
+
+    A path is left out if too few people are expected to take it, or it passes through a small
+    class. All are if an interval is withheld.
+    """
+    record = view.attachments.withheld
+    if not record.screened:
+        return paths
+    small = view.classes[record.small(len(view.classes))]
+    is_common = paths["mean"] * view.provenance.respondents >= SMALLEST_GROUP
+    is_described = ~paths.index.to_frame().isin(list(small)).any(axis=1)
+    return paths[is_common & is_described & (not record.intervals)]
