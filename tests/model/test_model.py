@@ -48,9 +48,9 @@ class OneClassForEachPerson(MixtureStructure):
         firsts = np.flatnonzero(observations.design[:, 1])
         return IndependentUnits(np.append(firsts, len(observations)))
 
-    def log_likelihoods(self, observations, log_priors, log_emissions):
+    def log_likelihoods(self, observations, log_priors, log_emissions, eta):
         starts = self.units(observations).starts
-        log_joint = log_priors[starts[:-1]] + np.add.reduceat(log_emissions, starts[:-1])
+        log_joint = log_priors[starts[:-1]] + np.add.reduceat(log_emissions[..., 0], starts[:-1])
         by_row = np.repeat(softmax(log_joint, axis=1), np.diff(starts), axis=0)
         return logsumexp(log_joint, axis=1), by_row
 

@@ -423,9 +423,10 @@ def _waves_json(waves: Waves) -> dict[str, Any] | None:
 def _waves(content: Any) -> Waves:
     names, design = _texts(content["names"]), _design(content)
     _require(2 <= len(set(names)) == len(names) <= MAX_WAVES, "its waves")
-    distribution = Distribution.from_json(content["distribution"], design)
     column, changing = _text(content["column"]), _texts(content["changing"])
-    return Waves(names, column, design, bool(content["by_wave"]), distribution, changing)
+    waves = Waves(names, column, design, bool(content["by_wave"]), changing=changing)
+    distribution = Distribution.from_json(content["distribution"], waves.imputation_design)
+    return replace(waves, distribution=distribution)
 
 
 def _design_json(design: Design) -> dict[str, Any]:

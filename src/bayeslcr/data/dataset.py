@@ -178,7 +178,8 @@ class Dataset:
 
     @cached_property
     def transition_completions(self) -> TransitionCompletions:
-        return TransitionCompletions(self.transition_predictors, np.ones((len(self.counts), 1)))
+        frame, responses = self.transition_predictors, (self.answers, self.values)
+        return TransitionCompletions.of(self.codebook.waves, frame, *responses)
 
     @cached_property
     def groups(self) -> NDArray[np.int8]:
@@ -264,6 +265,8 @@ def read_once(source: Source, request: Request) -> Read:
         for name, column in values.items()
         if not imputes or parts.predictors[name] == grouping
     }
+    if isinstance(respondents, Panel) and not imputes:
+        causes |= transitions.lacking(respondents, moving, causes)
     eligible = survey.chosen
     for applies in causes.values():
         eligible &= ~applies

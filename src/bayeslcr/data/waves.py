@@ -1,8 +1,8 @@
 """The waves of a panel study, as a codebook records them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from bayeslcr.data.predictors.design import Design
+from bayeslcr.data.predictors.design import Design, Factor, build_design
 from bayeslcr.data.predictors.distribution import Distribution
 
 WAVE = "wave"  # the column that stacking a wide file makes
@@ -24,7 +24,8 @@ class Waves:
     by_wave
         Whether each interval has its own intercepts, and so its own transition matrix.
     distribution
-        That of the transition predictors, over all the people's intervals.
+        That of the `imputation_design`'s predictors, over all the people's intervals: see
+        ``panel/completions.py``.
     changing
         The predictors of either kind that changed over time for someone. The others are fixed.
     """
@@ -42,6 +43,18 @@ class Waves:
     @property
     def intervals(self) -> int:
         return max(len(self.names) - 1, 0)
+
+    @property
+    def imputation_design(self) -> Design:
+        """The design, with each changing predictor's nearest values before and after as terms."""
+        neighbours = [
+            replace(variable, name=f"{variable.name} ({side})")
+            for side in ("before", "after")
+            for variable in self.design.variables
+            if variable.name in self.changing and self.intervals > 1
+        ]
+        added = build_design([[Factor(each.name, each.name)] for each in neighbours], neighbours)
+        return Design((*self.design.terms, *added.terms), (*self.design.variables, *neighbours))
 
     @property
     def matrices(self) -> int:

@@ -35,16 +35,18 @@ def labelled_table(
     numbers = np.where(quantity.withheld(record, count)[..., None], np.nan, numbers)
     estimated = quantity.estimated(count)
     rows = np.arange(estimated.size).reshape(estimated.shape).transpose(order).ravel()
-    rows = rows[estimated.ravel()[rows]]
+    is_shown = estimated.ravel()[rows]
     dimensions, labels = quantity.labelled(classes), quantity.labels(classes)
     levels = [level for axis in order for level in dimensions[axis].levels]
     if len(levels) > 1:
-        index = ordered_index([labels[row] for row in rows], levels)
+        index = ordered_index([labels[row] for row in rows], levels)[
+            is_shown
+        ].remove_unused_levels()
     elif levels:
-        index = pd.Index([labels[row][0] for row in rows], name=levels[0])
+        index = pd.Index([labels[row][0] for row in rows[is_shown]], name=levels[0])
     else:
         index = pd.Index([quantity.name])
-    return pd.DataFrame(numbers.reshape(-1, len(columns))[rows], index, columns)
+    return pd.DataFrame(numbers.reshape(-1, len(columns))[rows[is_shown]], index, columns)
 
 
 def summarise(quantity: Quantity, draws: Draws, variance: DesignVariance) -> Floats:

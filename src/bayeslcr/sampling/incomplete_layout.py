@@ -23,16 +23,6 @@ def by_completions(completions: Completions, rows: Integers) -> Integers:
     return np.argsort(np.diff(completions.starts)[rows], kind="stable")
 
 
-def in_block_order(
-    completions: Completions, firsts: Integers, sets: Integers
-) -> tuple[Integers, Integers]:
-    """Renumber the sets of merged rows, in the order of `by_completions`."""
-    if not completions.incomplete.any():
-        return firsts, sets
-    order = by_completions(completions, firsts)
-    return firsts[order], np.argsort(order)[sets]
-
-
 def lay_out_incomplete(
     completions: Completions, design: Floats, rows: Integers, weights: Floats | None = None
 ) -> IncompleteRows:

@@ -15,7 +15,7 @@ from bayeslcr.sampling.alignment import blocked
 from bayeslcr.sampling.buffers import family_codes
 from bayeslcr.sampling.copula_layout import lay_out_copula
 from bayeslcr.sampling.dependence_layout import NO_DEPENDENCE, lay_out_dependence
-from bayeslcr.sampling.incomplete_layout import all_complete, in_block_order
+from bayeslcr.sampling.incomplete_layout import all_complete, by_completions
 from bayeslcr.sampling.panel_layout import in_kernel_order, lay_out_panel, occasion_positions
 
 _MOST_NODES = 256  # leaves for one set of items, so that the trie's tables stay in cache
@@ -25,11 +25,18 @@ _ROWS_A_NODE = 6  # a node costs about as much as this many rows save by it
 def merge_units(
     model: Model, observations: Observations, completions: Completions
 ) -> tuple[Integers, Integers]:
-    """Merge identical units. Returns the rows to keep, and each row's position among those."""
+    """Merge identical units. Returns the rows to keep, and each row's position among those.
+
+    They are sorted by their numbers of completions, so that blocks need few layers.
+    """
     units = model.structure.units(observations)
-    return in_block_order(
-        completions, *units.merged(*observations.arrays().values(), completions.numbers)
-    )
+    firsts, sets = units.merged(*observations.arrays().values(), completions.numbers)
+    order = by_completions(completions, firsts)
+    if (probabilities := observations.completion_probabilities) is not None:
+        order = order[
+            np.argsort(np.count_nonzero(probabilities[firsts[order]], axis=1), kind="stable")
+        ]
+    return firsts[order], np.argsort(order)[sets]
 
 
 def lay_out(

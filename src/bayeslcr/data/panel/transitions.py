@@ -1,6 +1,7 @@
 """Read a panel study's waves and the predictors of its transitions."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,9 @@ from numpy.typing import NDArray
 from bayeslcr.data import rows
 from bayeslcr.data.columns.variables import Values
 from bayeslcr.data.options.doubts import Doubts
+from bayeslcr.data.panel.completions import estimate_transition_distribution
 from bayeslcr.data.panel.occasions import Panel
 from bayeslcr.data.predictors.design import Design
-from bayeslcr.data.predictors.estimation import estimate_distribution
 from bayeslcr.data.predictors.rank import check_finite, check_rank, finite_rows
 from bayeslcr.data.selection import Parts
 from bayeslcr.data.sources.table import Mask
@@ -49,6 +50,20 @@ def read_transition_predictors(panel: Panel, parts: Parts, doubts: Doubts) -> di
     return {name: rows.taken(found, panel.interval_rows(name)) for name, found in values.items()}
 
 
+def lacking(
+    panel: Panel, values: Mapping[str, Values], causes: Mapping[str, Mask]
+) -> dict[str, Mask]:
+    """Add to the ``causes`` of exclusion those who lack a predictor in a row of theirs.
+
+    At a missed wave it is still imputed, or else everyone who missed one would be left out.
+    """
+    has_row, found = panel.grid[:, 1:] >= 0, {}
+    for name, column in values.items():
+        cause, is_missing = f"missing {name}", rows.is_missing(column).reshape(has_row.shape)
+        found[cause] = np.any(is_missing & has_row, axis=1) | causes.get(cause, False)
+    return found
+
+
 def describe_waves(
     panel: Panel,
     parts: Parts,
@@ -66,14 +81,14 @@ def describe_waves(
         panel.occasions, parts.transition_terms, values, in_use, counts
     )
     check_finite_in_intervals(design, frame, panel, used)
-    distribution = estimate_distribution(
-        design, frame, counts[in_use], np.repeat(weights, intervals)
-    )
     filled = frame.ffill().bfill()  # Any observed values will do to judge the rank.
     check_rank(design, frame, filled[finite_rows(design, filled)])
     changing = tuple(filter(panel.changes, parts.predictors | parts.transition_predictors))
-    waves = Waves(panel.waves, panel.column, design, distribution=distribution, changing=changing)
-    return waves, frame
+    waves = Waves(panel.waves, panel.column, design, changing=changing)
+    distribution = estimate_transition_distribution(
+        waves, frame, panel.survey.counts[used], weights
+    )
+    return replace(waves, distribution=distribution), frame
 
 
 def check_finite_in_intervals(

@@ -18,6 +18,7 @@ from bayeslcr.data.predictors.distribution import (
     Floats,
     Integers,
     as_numbers,
+    from_numbers,
 )
 from bayeslcr.data.predictors.rank import finite_rows
 from bayeslcr.errors import InputError
@@ -175,11 +176,9 @@ def _completed(
         f"Leave out the predictors that are most often missing, or give {_DROP}.",
     )
 
-    # Each row's sample has its own seed, so that their errors cancel. Equal rows have equal seeds.
     seeds = np.zeros(len(frame), np.uint64)
     known = np.column_stack(list(map(Conditional.bins, conditionals, numbers.T)))
-    contents = pd.DataFrame(np.hstack([_flat(part[is_sampled]) for part in (known, *responses)]))
-    seeds[is_sampled] = pd.util.hash_pandas_object(contents.fillna(-1), index=False)
+    seeds[is_sampled] = row_seeds(*(part[is_sampled] for part in (known, *responses)))
 
     width = len(conditionals) + distribution.regressor_ends[-1] + max(bin_counts)
     work = np.minimum(combinations, MOST_COMPLETIONS * max(bin_counts)).cumsum() * width
@@ -244,27 +243,41 @@ def _complete_rows(
 def _subsample(
     prefixes: _Prefixes, applies: NDArray[np.bool_], seeds: NDArray[np.uint64]
 ) -> _Prefixes:
-    """Subsample systematically the completions of each row that has too many and ``applies``.
-
-    One with probability p is taken with probability q = min(1, 32 p), and its weight is divided by
-    q. So any sum over a row's completions keeps its expectation (Fearnhead and Clifford 2003).
-    """
-    sizes = np.bincount(prefixes.rows, minlength=len(applies))
-    thinned = (applies & (sizes > MOST_COMPLETIONS))[prefixes.rows]
-    if not thinned.any():
+    """Take a `systematic_sample` of the completions of each row to which it ``applies``."""
+    most = np.where(applies, MOST_COMPLETIONS, len(prefixes.rows))[prefixes.rows]
+    kept, inclusion = systematic_sample(prefixes.rows, prefixes.weights, seeds, most)
+    if kept.all():
         return prefixes
-    rows, inclusion, kept = prefixes.rows[thinned], np.ones(len(thinned)), ~thinned
-    probabilities = np.minimum(MOST_COMPLETIONS * _normalised(prefixes.weights[thinned], rows), 1.0)
-    offsets = pd.util.hash_array(seeds[rows]) / 2.0**64
-    ends = pd.Series(probabilities).groupby(rows).cumsum() + offsets
-    kept[thinned] = np.floor(ends) > np.floor(ends - probabilities)
-    inclusion[thinned] = probabilities
     prefixes, inclusion = prefixes.take(kept), inclusion[kept]
     return prefixes._replace(base=prefixes.base / inclusion, weights=prefixes.weights / inclusion)
 
 
-def _flat(array: NDArray[Any]) -> NDArray[Any]:
-    return array.reshape(len(array), math.prod(array.shape[1:]))
+def systematic_sample(
+    rows: Integers, weights: Floats, seeds: NDArray[np.uint64], most: Integers | int
+) -> tuple[NDArray[np.bool_], Floats]:
+    """Sample the completions of each row that has more than the ``most``.
+
+    One with probability p is taken with probability q = min(1, most p). Returns the (completion,)
+    flags of those that are kept, and q. With the weights divided by q, any sum over a row's
+    completions keeps its expectation (Fearnhead and Clifford 2003).
+    """
+    most = np.broadcast_to(most, rows.shape)
+    thinned = np.bincount(rows)[rows] > most
+    rows, inclusion, kept = rows[thinned], np.ones(len(thinned)), ~thinned
+    if thinned.any():
+        probabilities = np.minimum(most[thinned] * _normalised(weights[thinned], rows), 1.0)
+        offsets = pd.util.hash_array(seeds[rows]) / 2.0**64
+        ends = pd.Series(probabilities).groupby(rows).cumsum() + offsets
+        kept[thinned] = np.floor(ends) > np.floor(ends - probabilities)
+        inclusion[thinned] = probabilities
+    return kept, inclusion
+
+
+def row_seeds(*parts: NDArray[Any]) -> NDArray[np.uint64]:
+    """Hash (row, ...) arrays. Rows' samples then have errors that cancel, but equal rows agree."""
+    flat = [part.reshape(len(part), math.prod(part.shape[1:])) for part in parts]
+    contents = pd.DataFrame(np.hstack(flat)).fillna(-1)
+    return pd.util.hash_pandas_object(contents, index=False).to_numpy()
 
 
 def _normalised(weights: Floats, rows: Integers) -> Floats:
@@ -276,5 +289,5 @@ def _as_frame(design: Design, distribution: Distribution, numbers: Floats) -> pd
     columns = {}
     for j, column in zip(distribution.order, numbers.T, strict=True):
         name, levels = design.variables[j].name, design.variables[j].levels
-        columns[name] = pd.Categorical.from_codes(column.astype(int), levels) if levels else column
+        columns[name] = from_numbers(column, levels)
     return pd.DataFrame(columns)

@@ -195,6 +195,13 @@ def as_numbers(column: pd.Series) -> Floats:
     return column.to_numpy(float)
 
 
+def from_numbers(numbers: Floats, levels: Sequence[str] | None) -> Any:
+    """Invert `as_numbers`."""
+    if not levels:
+        return numbers
+    return pd.Categorical.from_codes(np.nan_to_num(numbers, nan=-1).astype(int), list(levels))
+
+
 def rounded(rows: Any) -> Matrix:
     return tuple(tuple(round(float(number), DIGITS) for number in row) for row in rows)
 
