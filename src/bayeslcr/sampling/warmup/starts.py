@@ -94,6 +94,9 @@ def _duration(problem: Problem, classes: int) -> float:
     """Return the mean length of a joint trajectory, in posterior sds.
 
     With much data for each parameter the posterior is Gaussian, and a quarter turn gives a fresh
-    draw. With less, its ridges are longer than the metric knows, and going further pays.
+    draw. With less, its ridges are longer than the metric knows, and going further pays. It does
+    not pay with waves: no Gibbs step follows there, and long trajectories then mix badly in the
+    tails.
     """
-    return _QUARTER_TURN if is_nearly_normal(problem, classes) else _LONG_TURN
+    is_short = is_nearly_normal(problem, classes) or problem.rows.panel.waves > 1
+    return _QUARTER_TURN if is_short else _LONG_TURN
