@@ -111,7 +111,7 @@ def test_the_restaurant_matches_its_law():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: simulate(5), "1, 2, 3 or 4"),
+        (lambda: simulate(6), "1, 2, 3, 4 or 5"),
         (lambda: simulate(rows=0), "1 or more"),
         (lambda: simulate(rows=10**9), "limit"),
         (lambda: simulate(seed=-1), "seed"),

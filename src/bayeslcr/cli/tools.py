@@ -71,6 +71,7 @@ def simulate(
     *,
     rows: int = 500,
     missing: float = 0.0,
+    dropout: float = 0.0,
     seed: int = 1,
     out: Path = Path("simulated.csv"),
     force: Force = False,
@@ -80,20 +81,23 @@ def simulate(
     Parameters
     ----------
     scenario
-        1 or 2 for the paper's, with two and three classes, 3 for items of every type, or 4 for a
-        trait, a pair, a direct effect and outliers.
+        1 or 2 for the paper's, with two and three classes, 3 for items of every type, 4 for a
+        trait, a pair, a direct effect and outliers, or 5 for a trial with four waves.
     rows
         The number of respondents.
     missing
         The probability that each answer is missing.
+    dropout
+        In scenario 5, the probability of leaving the study after each wave.
     seed
         The same seed gives the same data.
     out
         The CSV file to write.
     """
     claim_file(out, force)
-    table = bayeslcr.simulate(scenario, rows, seed, missing=missing)
-    _write(table.set_axis(range(1, rows + 1)).rename_axis("id"), out)
+    table = bayeslcr.simulate(scenario, rows, seed, missing=missing, dropout=dropout)
+    with_ids = table if "id" in table else table.assign(id=range(1, rows + 1))
+    _write(with_ids.set_index("id"), out)
     by_type = defaultdict(list)
     for item, kind in table.attrs["types"].items():
         if kind != DEFAULT_TYPE:

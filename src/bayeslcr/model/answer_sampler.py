@@ -91,6 +91,19 @@ def draw_category(rng: Generator, probabilities: Probabilities) -> NDArray[np.in
     return categories[0].astype(np.int64)
 
 
+def draw_paths(
+    rng: Generator, first: Probabilities, transitions: Probabilities
+) -> NDArray[np.int64]:
+    """Draw each person's classes from a Markov chain, as (person, wave).
+
+    The probabilities are (person, class) at the ``first`` wave, and (person, interval, from, to).
+    """
+    classes, people = [draw_category(rng, first)], np.arange(len(first))
+    for interval in range(transitions.shape[1]):
+        classes.append(draw_category(rng, transitions[people, interval, classes[-1]]))
+    return np.column_stack(classes)
+
+
 def _draw_categorical(
     rng: Generator, probabilities: Probabilities, sizes: Indices, components: Indices
 ) -> Indices:

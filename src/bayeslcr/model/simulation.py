@@ -1,7 +1,7 @@
 """Simulate questionnaires from known classes, and partitions from the Dirichlet process."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,7 +12,8 @@ from scipy.special import softmax
 
 from bayeslcr.data.limits import check_respondents
 from bayeslcr.errors import InputError
-from bayeslcr.model.answer_sampler import draw_category
+from bayeslcr.model import true_transitions as panel
+from bayeslcr.model.answer_sampler import draw_paths
 from bayeslcr.model.true_dependence import (
     TrueDependence,
     check_dependence,
@@ -30,7 +31,7 @@ TrueItem = Sequence[Sequence[float]] | CodedItem | MeasuredItem
 
 
 @dataclass(frozen=True)
-class Scenario(TrueDependence):
+class Scenario(TrueDependence, panel.TrueTransitions):
     """The true parameters of a latent class regression with standard normal predictors.
 
     Attributes
@@ -48,6 +49,14 @@ class Scenario(TrueDependence):
         By pair of items, the log odds ratio between a step in each.
     outliers
         The share of respondents who answer at random.
+    transitions, waves
+        For a panel study, the (from, to) probabilities of the moves where every predictor is 0.
+        Give a matrix for each interval, or one for all the ``waves``, which are 3 by default. The
+        ``coefficients`` are then for the first wave.
+    transition_slopes
+        By predictor, the (from, to) log odds ratios of each move against staying. A predictor is
+        one of ``x1``...; or ``"treated"``, which is 0 or 1 at random for each person; or under any
+        other name a standard normal that is drawn afresh at each wave.
     """
 
     answer_probabilities: Sequence[TrueItem]
@@ -68,6 +77,9 @@ class Scenario(TrueDependence):
                     "with zero coefficients for the reference class."
                 )
         check_dependence(self, self.true_items, bool(self.predictors))
+        panel.check_transitions(self, self.classes, self.predictors)
+        if self.outliers and self.panel_options:
+            raise InputError("A scenario with transitions cannot have outliers. Leave out one.")
 
     @staticmethod
     def ordinal(baseline: Sequence[float], slopes: Sequence[float]) -> OrdinalItem:
@@ -140,6 +152,11 @@ class Scenario(TrueDependence):
 
     def _log_joint(self, frame: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return the (row, class) log P(class, answers, o), for o no outlier and an outlier."""
+        if self.panel_options:
+            raise InputError(
+                "A scenario gives class probabilities only for a study of one time. A simulated "
+                "panel has each wave's true_class."
+            )
         log_prior = _log_odds(self, frame[self.predictors].to_numpy(np.float64))
         log_prior -= np.logaddexp.reduce(log_prior, axis=1, keepdims=True)
         regular, at_random = dependent_log_likelihood(self, self.true_items, frame, self.classes)
@@ -199,6 +216,21 @@ def _every_dependence() -> Scenario:
     )
 
 
+def _trial() -> Scenario:
+    """Three classes over four waves: well, low in mood, and low with bodily symptoms too.
+
+    Treatment multiplies the odds of a move to the first class by 2.7, and of a move from it by 0.6.
+    """
+    mood, body = [(0.85, 0.15), (0.2, 0.8), (0.1, 0.9)], [(0.9, 0.1), (0.8, 0.2), (0.15, 0.85)]
+    return Scenario(
+        [mood] * 3 + [body] * 3,
+        [(0, 0), (-0.3, 0.5), (-0.5, 1.0)],
+        transitions=[(0.8, 0.15, 0.05), (0.2, 0.65, 0.15), (0.1, 0.2, 0.7)],
+        transition_slopes={"treated": [(0, -0.5, -0.5), (1, 0, 0), (1, 0, 0)]},
+        waves=4,
+    )
+
+
 # 1 and 2 are the simulation studies of "Bayesian Latent Class Regression and Variable Selection
 # with Applications to Sleep Patterns Data". The last class is the reference.
 SCENARIOS = {
@@ -235,11 +267,18 @@ SCENARIOS = {
     ),
     3: _mixed_types(),
     4: _every_dependence(),
+    5: _trial(),
 }
 
 
 def simulate(
-    scenario: int | Scenario = 1, rows: int = 500, seed: int | None = 1, *, missing: float = 0.0
+    scenario: int | Scenario = 1,
+    rows: int = 500,
+    seed: int | None = 1,
+    *,
+    missing: float = 0.0,
+    waves: int | None = None,
+    dropout: float | Sequence[float] = 0.0,
 ) -> pd.DataFrame:
     """Draw a questionnaire from known classes.
 
@@ -248,9 +287,16 @@ def simulate(
     scenario
         1 or 2 for the paper's simulations, with two and three classes; 3 for three classes with
         categorical, ordinal, normal and Poisson items; 4 for three with a trait, a pair, a direct
-        effect and outliers; or your own.
+        effect and outliers; 5 for a trial with three classes and four waves; or your own.
+    rows
+        The number of respondents. In a panel study each has a row for every wave they attend.
     missing
         The probability that each answer is missing. It changes nothing else in the data.
+    waves
+        In a panel study, their number, in place of the scenario's.
+    dropout
+        In a panel study, the probability of leaving for good after each wave. Give one rate, or one
+        for each answer to ``y1`` at that wave. It only takes rows out of the data.
 
     Returns
     -------
@@ -258,29 +304,53 @@ def simulate(
         Items ``y1``..., predictors ``x1``... and ``true_class``. Answers and classes are
         numbered from 1. ``attrs["types"]`` is the value of ``types`` that fits the true model,
         and ``attrs["links"]`` has any further options. Those come with a ``true_trait`` or a
-        ``true_outlier``.
+        ``true_outlier``. A panel study has ``id``, ``wave`` and the predictors of transitions too.
     """
     if not isinstance(scenario, Scenario):
         if not isinstance(scenario, Integral) or scenario not in SCENARIOS:
-            raise InputError(f"There is no scenario {scenario!r}. Choose 1, 2, 3 or 4.")
+            raise InputError(f"There is no scenario {scenario!r}. Choose 1, 2, 3, 4 or 5.")
         scenario = SCENARIOS[scenario]
+    if waves is not None:
+        scenario = replace(scenario, waves=waves)
     _check_rows(rows)
     if not isinstance(missing, Real) or not 0 <= missing < 1:
         raise InputError(f"missing= (--missing) is a rate from 0 to below 1, not {missing!r}.")
+    rates = panel.dropout_rates(dropout, scenario.true_items["y1"])
+    if rates.any() and not scenario.panel_options:
+        raise InputError("dropout= (--dropout) needs a scenario with transitions, such as 5.")
     rng = _generator(seed)
-    predictors = rng.standard_normal((rows, len(scenario.predictors)))
+    frame = _complete_frame(rng, scenario, rows)
+    first_answers = frame["y1"].to_numpy().reshape(rows, -1)
+    if missing:
+        for name in scenario.items:
+            frame[name] = _with_missing(frame[name].to_numpy(), rng.random(len(frame)) < missing)
+    if rates.any():
+        attended = panel.draw_attendance(rng, rates, first_answers)
+        frame = frame[attended.ravel()].reset_index(drop=True)
+    options = scenario.panel_options | scenario.dependence_options
+    frame.attrs |= {"types": scenario.types, "links": options}
+    return frame
+
+
+def _complete_frame(rng: np.random.Generator, scenario: Scenario, people: int) -> pd.DataFrame:
+    """Draw a row for each person's each wave, with nothing missing."""
+    predictors = rng.standard_normal((people, len(scenario.predictors)))
     if scenario.direct:
         predictors[:, 0] = predictors[:, 0] > 0
-    classes = draw_category(rng, softmax(_log_odds(scenario, predictors), axis=1))
-    groups = predictors[:, 0] if scenario.direct else np.zeros(rows)
+    fixed = dict(zip(scenario.predictors, predictors.T, strict=True))
+    moving, transitions = {}, np.zeros((people, 0, 0, 0))
+    if scenario.panel_options:
+        moving = panel.draw_transition_predictors(rng, scenario, fixed, people)
+        transitions = panel.transition_probabilities(scenario, moving, people)
+    classes = draw_paths(rng, softmax(_log_odds(scenario, predictors), axis=1), transitions)
+    groups = predictors[:, 0] if scenario.direct else np.zeros(people)
     columns, latent = draw_items(rng, scenario, scenario.true_items, classes, groups)
-    if missing:
-        for name, answers in columns.items():
-            columns[name] = _with_missing(answers, rng.random(rows) < missing)
-    columns |= dict(zip(scenario.predictors, predictors.T, strict=True))
-    frame = pd.DataFrame(columns | {"true_class": classes + 1} | latent)
-    frame.attrs |= {"types": scenario.types, "links": scenario.dependence_options}
-    return frame
+    columns |= {name: values.repeat(classes.shape[1]) for name, values in fixed.items()}
+    columns |= {name: values.ravel() for name, values in moving.items()}
+    if scenario.panel_options:
+        ids, waves = np.indices(classes.shape).reshape(2, -1) + 1
+        columns = {"id": ids, "wave": waves} | columns
+    return pd.DataFrame(columns | {"true_class": classes.ravel() + 1} | latent)
 
 
 def _with_missing(answers: NDArray[Any], is_missing: NDArray[np.bool_]) -> Any:

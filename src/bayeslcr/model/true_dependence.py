@@ -88,13 +88,16 @@ def draw_items(
     classes: NDArray[np.int64],
     groups: Floats,
 ) -> tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]:
-    """Draw answers given the (row,) classes and groups. Coded answers count from 1.
+    """Draw answers given the (person, wave) classes and (person,) groups.
 
-    Returns the items' columns, and those of any ``true_trait`` and ``true_outlier``.
+    Returns the items' columns, and those of any ``true_trait`` and ``true_outlier``. They have a
+    row for each person's each wave, and coded answers count from 1. A person has one trait.
     """
     latent: dict[str, NDArray[Any]] = {}
+    people, waves = classes.shape
+    classes, groups = classes.ravel(), groups.repeat(waves)
     if dependence.dependence_options:
-        traits = rng.standard_normal(len(classes))
+        traits = rng.standard_normal(people).repeat(waves)
         is_outlier = rng.random(len(classes)) < dependence.outliers
         blocks = _row_blocks(dependence, items, classes, traits, groups, is_outlier)
         drawn = draw_answers(rng, blocks, np.arange(len(classes)))

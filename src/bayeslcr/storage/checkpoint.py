@@ -32,7 +32,8 @@ class Checkpoint:
         rows = problem.rows
         # The single-precision layouts are left out, as they follow from the rest.
         plain = [part for part in rows if not isinstance(part, tuple)]
-        for part in (*plain, *rows.dependence, *rows.copula, *rows.incomplete, *problem.prior):
+        nested = [*rows.dependence, *rows.copula, *rows.incomplete, *rows.panel]
+        for part in (*plain, *nested, *problem.prior):
             digest.update(np.ascontiguousarray(part).ravel().view(np.uint8).data)
         self.path = path
         self._key = digest.hexdigest()
