@@ -24,10 +24,10 @@ from bayeslcr.class_count.degeneracy import has_collapsed
 from bayeslcr.class_count.route import by_gains, can_infer
 from bayeslcr.class_count.tables import gain_table, why_chosen
 from bayeslcr.errors import ConvergenceWarning, InputError
-from bayeslcr.model.combinations import check_combination
+from bayeslcr.model.combinations import Feature, check_combination
 from bayeslcr.posterior.analysis.classification import mean_entropy
 from bayeslcr.posterior.comparison.leave_one_out import LeaveOneOut, leave_one_out
-from bayeslcr.posterior.comparison.verdict import COLUMNS, verdict
+from bayeslcr.posterior.comparison.verdict import COLUMNS, panel_sentences, verdict
 from bayeslcr.sampling.problem import build_problem
 from bayeslcr.sampling.search.search import MOST_STEPWISE_CLASSES, Search
 
@@ -48,7 +48,8 @@ def compare(
     """Fit each number of classes to the same respondents, with all items and all predictors.
 
     The other arguments are those of :func:`fit`, except ``select``. Where a fit would take two
-    steps, the rows are of its first, which has no predictors.
+    steps, the rows are of its first, which has no predictors. In a panel study every row has the
+    same form of transitions, and the criteria and LOO count people.
 
     Parameters
     ----------
@@ -122,8 +123,9 @@ def check_bootstrap(study: Study, replicates: int) -> None:
             f"bootstrap= (--bootstrap) is a number of replicates from {fewest} to {most:,}, such "
             f"as 99, and not {replicates!r}. With fewer, p could never reach 0.05."
         )
+    procedures = [Feature.BOOTSTRAP] if replicates else []
     check_combination(
-        study.dataset.codebook, study.with_model(classes=1).specification, bool(replicates)
+        study.dataset.codebook, study.with_model(classes=1).specification, *procedures
     )
 
 
@@ -139,9 +141,9 @@ def compare_study(
     study = study.with_model(select="none", keep=())
     with running(executor, progress) as runner:
         stages = Stages(study.dataset, replace(study.specification, classes="auto"))
-        search, covariances = None, None
+        search, covariances, transitions = None, None, None
         if study.specification.steps == "auto" or stages.has_choices:
-            stages, search, _, covariances, _ = stages.settled(runner, numbers[-1])
+            stages, search, _, covariances, transitions = stages.settled(runner, numbers[-1])
         study = replace(
             study, dataset=stages.dataset.with_covariance(study.dataset.codebook.covariance)
         )
@@ -189,6 +191,8 @@ def compare_study(
         table.attrs["recommendation"] += (
             " The predictors would change the classes, so every row is of the answers alone."
         )
+    if waves := study.dataset.codebook.waves:
+        table.attrs["recommendation"] += f" {panel_sentences(waves, transitions)}"
     if survey := study.dataset.codebook.survey:
         table.insert(COLUMNS.index("aic"), "design_effect", discount)
         weighted = "Log likelihoods are weighted. " if survey.weights else ""

@@ -15,6 +15,7 @@ from bayeslcr.api.results import Fit
 from bayeslcr.api.running import check_checkpoint
 from bayeslcr.api.study import Study
 from bayeslcr.errors import ConvergenceWarning, InputError
+from bayeslcr.model.combinations import Feature, check_combination
 from bayeslcr.posterior.attachments import ExtraTable
 from bayeslcr.posterior.partitions.distances import adjusted_rand_index, variation_of_information
 from bayeslcr.sampling.problem import build_problem
@@ -128,8 +129,10 @@ def two_stage_study(
         raise InputError(
             "The two-stage workflow finds the number of classes. Leave out classes= (--classes)."
         )
-    # A bad prior is refused before the first fit.
-    problem = build_problem(study.dataset, study.with_model(classes=1).specification)
+    # A panel study or a bad prior is refused before the first fit.
+    one_class = study.with_model(classes=1).specification
+    check_combination(study.dataset.codebook, one_class, Feature.TWO_STAGE)
+    problem = build_problem(study.dataset, one_class)
     fewest = problem.model.structure.fewest_classes
     checkpoints = stage_checkpoints(checkpoint)
     for path in checkpoints.values():

@@ -1,8 +1,8 @@
 """The bootstrap likelihood-ratio test of one class more (McLachlan 1987).
 
 Data are simulated from the maximum with K - 1 classes, with the observed predictors and pattern of
-missing answers. With B such replicates, of which E gain at least as much from a further class as
-the observed data do,
+missing answers, which in a panel study includes the waves that each person missed. With B such
+replicates, of which E gain at least as much from a further class as the observed data do,
 
     p = (E + 1) / (B + 1).
 
@@ -20,10 +20,13 @@ from scipy.special import softmax
 
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.families.correlations import as_matrices
-from bayeslcr.model.answer_sampler import CorrelatedBlock, draw_answers, draw_category
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.model.answer_sampler import CorrelatedBlock, draw_answers, draw_category, draw_paths
 from bayeslcr.model.dependence.expanded_mixture import ExpandedMixture
 from bayeslcr.model.emissions import Emissions
+from bayeslcr.model.model import structure_of
 from bayeslcr.model.specification import Specification
+from bayeslcr.model.transition_logits import transition_matrices
 from bayeslcr.sampling.problem import scaled_design
 from bayeslcr.sampling.search import starts
 from bayeslcr.sampling.search.multistart import maximise_from
@@ -88,7 +91,8 @@ def simulator(
     The predictors are kept, and an answer is missing wherever the respondent's own was.
     """
     rows = np.repeat(np.arange(len(dataset.counts)), dataset.counts)
-    natural, design = mode.natural_parameters.T, emissions.effect_design
+    natural, of_structure = np.split(mode.natural_parameters.T, emissions.item_offsets[-1:], axis=1)
+    design, draw_transitions = emissions.effect_design, _transitions(dataset, of_structure, rows)
     coefficients = mode.parameters[len(mode.natural_parameters) :]
     log_odds = scaled_design(dataset, specification)[0] @ coefficients
     class_probabilities = (dataset.completions.averaging() @ softmax(log_odds, axis=1))[rows]
@@ -100,19 +104,42 @@ def simulator(
         means, sds = (array[:, emissions.correlated_columns] for array in (base.means, base.sds))
         matrices = as_matrices(emissions.item_correlations(natural))
         blocks.append(CorrelatedBlock(emissions.correlated, means, sds, correlations=matrices))
-    outlier_share, groups = design.outlier_share(effects), dataset.groups[rows]
+    outlier_share, groups = design.outlier_share(effects), dataset.groups[rows].ravel()
     by_respondent = dataset.by_respondent()
 
     def simulated(rng: Generator) -> Dataset:
-        nodes, classes = draw_category(rng, node_weights), draw_category(rng, class_probabilities)
-        is_outlier = np.zeros(len(rows), bool)
+        nodes = draw_category(rng, node_weights)
+        paths = draw_paths(rng, class_probabilities, draw_transitions(rng))
+        is_outlier = np.zeros(paths.size, bool)
         if outlier_share:
-            is_outlier = rng.random(len(rows)) < outlier_share
-        components = mixture.index(classes, groups, nodes, is_outlier)
+            is_outlier = rng.random(paths.size) < outlier_share
+        components = mixture.index(paths.ravel(), groups, nodes.repeat(paths.shape[1]), is_outlier)
         drawn = np.column_stack(draw_answers(rng, blocks, components))
-        answers = drawn.compress(~emissions.is_measured, axis=1).astype(by_respondent.answers.dtype)
-        values = drawn.compress(emissions.is_measured, axis=1).astype(float)
+        drawn = drawn.reshape(*by_respondent.answers.shape[:-1], -1)
+        answers = drawn.compress(~emissions.is_measured, axis=-1).astype(
+            by_respondent.answers.dtype
+        )
+        values = drawn.compress(emissions.is_measured, axis=-1).astype(float)
         answers[by_respondent.answers < 0], values[np.isnan(by_respondent.values)] = -1, np.nan
         return replace(by_respondent, answers=answers, values=values)
 
     return simulated
+
+
+def _transitions(
+    dataset: Dataset, natural: Floats, rows: Integers
+) -> Callable[[Generator], Floats]:
+    """Return a function that draws the ``rows``' (row, interval, from, to) probabilities.
+
+    They are random only in the completion of any missing predictors. ``natural`` is the structure's
+    (class, parameter) part of a mode. A study of one time has no intervals.
+    """
+    waves = dataset.codebook.waves
+    if not waves:
+        return lambda rng: np.zeros((len(rows), 0, 0, 0))
+    coefficients = structure_of(dataset.codebook).standardised(dataset).describe(natural[None])[0]
+    completions = dataset.transition_completions
+    matrices = transition_matrices(waves, coefficients, completions.frame)
+    sizes = completions.is_present.sum(axis=1)
+    firsts, probabilities = (sizes.cumsum() - sizes)[rows], completions.probabilities[rows]
+    return lambda rng: matrices[firsts + draw_category(rng, probabilities)]

@@ -39,6 +39,7 @@ class Feature(Enum):
     TEST_PRIORS = "priors on tests"
     SELECTION = "`select`"
     WAVES = "`wave`"
+    TWO_STAGE = "`two_stage`"
 
 
 class Conflict(NamedTuple):
@@ -201,7 +202,19 @@ CONFLICTS = (
         (Feature.OUTLIERS,),
         "Answers given at random at one wave can't be told from a move to another class and back.",
     ),
+    Conflict(
+        (Feature.WAVES,),
+        (Feature.TWO_STAGE,),
+        "That workflow counts the clusters in one partition of the people, who here change class.",
+        "Use a plain fit, which chooses the number of classes.",
+    ),
 )
+
+# What is done with a model, and so is not in its specification.
+_PROCEDURES = {
+    Feature.BOOTSTRAP: "bootstrap= (--bootstrap)",
+    Feature.TWO_STAGE: "two_stage (--two-stage)",
+}
 
 
 def features(codebook: Codebook, specification: Specification) -> dict[Feature, str]:
@@ -258,11 +271,9 @@ def features(codebook: Codebook, specification: Specification) -> dict[Feature, 
     return named
 
 
-def refusal(codebook: Codebook, specification: Specification, bootstrap: bool = False) -> str:
+def refusal(codebook: Codebook, specification: Specification, *procedures: Feature) -> str:
     """Describe the model's first conflict and its remedy, or return "" if it has none."""
-    named = features(codebook, specification)
-    if bootstrap:
-        named[Feature.BOOTSTRAP] = "bootstrap= (--bootstrap)"
+    named = features(codebook, specification) | {each: _PROCEDURES[each] for each in procedures}
     for these, those, reason, remedy in CONFLICTS:
         this, that = ([named[one] for one in side if one in named] for side in (these, those))
         if this and that:
@@ -271,8 +282,8 @@ def refusal(codebook: Codebook, specification: Specification, bootstrap: bool = 
 
 
 def check_combination(
-    codebook: Codebook, specification: Specification, bootstrap: bool = False
+    codebook: Codebook, specification: Specification, *procedures: Feature
 ) -> None:
     """Raise an `InputError` if two of the model's features conflict."""
-    if message := refusal(codebook, specification, bootstrap):
+    if message := refusal(codebook, specification, *procedures):
         raise InputError(message)

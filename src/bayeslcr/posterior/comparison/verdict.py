@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from bayeslcr.class_count.transition_choice import TransitionChoice
+from bayeslcr.data.waves import Waves
 from bayeslcr.errors import InputError
 from bayeslcr.posterior.attachments import ExtraTable
 
@@ -94,6 +96,17 @@ def verdict(table: pd.DataFrame) -> str:
             "less reliable."
         )
     return " ".join(sentences)
+
+
+def panel_sentences(waves: Waves, choice: TransitionChoice | None) -> str:
+    """State a panel study's form of transitions, and what its criteria count."""
+    counting = "BIC and LOO count people, and entropy is over the waves that they attended."
+    if waves.intervals == 1:
+        return counting
+    form = "a transition matrix for each interval" if waves.by_wave else "constant transitions"
+    if choice and choice.classes > 1:
+        form += f", as a likelihood-ratio test chose with {choice.classes} classes"
+    return f"Every row has {form}. {counting}"
 
 
 def _adjusted(table: pd.DataFrame) -> str:
