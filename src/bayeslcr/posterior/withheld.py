@@ -12,7 +12,7 @@ from bayeslcr.sampling.draws import Draws
 
 STAND_IN = re.compile(r"\(rare \d+\)")  # for a wording that few gave
 
-_NOT_ESTIMATES = ("inclusion", "respondents", "assigned", "share", "share_sd")
+_NOT_ESTIMATES = ("inclusion", "respondents", "assigned", "share", "share_sd", "wave")
 _ROUNDING = 1e-7
 
 

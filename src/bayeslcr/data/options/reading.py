@@ -83,6 +83,11 @@ class Reading:
         "that changes over time is taken at the wave where the move ends.",
         forms.COLUMNS,
     )
+    outcome_wave: str | int | None = option(
+        None,
+        "In a panel study, the wave whose classes the outcomes are by. It is the last by default.",
+        forms.TEXT,
+    )
     counts: str | None = option(None, "A column of whole-number frequencies.", forms.COLUMN)
     known: str | None = option(
         None,

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from bayeslcr.data.predictors.completions import Completions, row_seeds, systematic_sample
 from bayeslcr.data.predictors.design import Design
@@ -44,6 +45,12 @@ class TransitionCompletions:
     @property
     def is_present(self) -> NDArray[np.bool_]:
         return self.probabilities > 0
+
+    def averaging(self) -> sparse.csr_array:
+        """Return the (person, completion of anyone) matrix of the probabilities."""
+        people = np.nonzero(self.is_present)[0]
+        entries = self.probabilities[self.is_present], (people, np.arange(len(people)))
+        return sparse.csr_array(entries, (len(self.probabilities), len(people)))
 
     @classmethod
     def of(

@@ -34,9 +34,9 @@ from scipy import sparse
 
 from bayeslcr.class_count.criteria import relative_entropy
 from bayeslcr.kernels.numerics.arrays import Flags, Floats
-from bayeslcr.posterior.analysis.covariates import predictor_columns, response_weights
+from bayeslcr.posterior.analysis.covariates import response_weights
+from bayeslcr.posterior.analysis.outcome_sample import OutcomeSample
 from bayeslcr.posterior.analysis.resampling import Means, Resampling
-from bayeslcr.posterior.posterior import Posterior
 
 _LEAST_RELIABILITY = 0.15  # of a class's corrected weights, in all but 5% of draws
 _WORK = 20_000_000  # rows times draws
@@ -51,12 +51,11 @@ class BchCorrection:
     alone.
     """
 
-    def __init__(self, posterior: Posterior) -> None:
-        self._posterior, self._dataset = posterior, posterior.dataset
-        rows = len(self._dataset.counts)
-        self._resampling = Resampling(posterior, int(np.clip(_WORK // rows, 200, 2000)))
+    def __init__(self, sample: OutcomeSample) -> None:
+        self._sample, rows = sample, len(sample.dataset.counts)
+        self._resampling = Resampling(sample, int(np.clip(_WORK // rows, 200, 2000)))
         self.weights = self._resampling.probabilities
-        self.entropy = relative_entropy(self.weights.T, self._dataset.weights)
+        self.entropy = relative_entropy(self.weights.T, sample.weights)
 
     def reliable(self, present: Flags) -> Flags:
         """Return (class,) flags: whether these rows' answers separate the class well enough.
@@ -64,7 +63,7 @@ class BchCorrection:
         Reliability is the variance of the true indicator over that of the corrected weight W D^-1:
         1 if classes are known, and 0 if the answers say nothing about them.
         """
-        weights = self._dataset.weights * present
+        weights = self._sample.weights * present
         covariance = np.atleast_2d(np.cov(self.weights, aweights=weights, ddof=0))
         resampled = zip(self._resampling.by_draw(400), self._resampling.bootstrap(), strict=False)
         joints = np.array([(q * (drawn * present)) @ self.weights.T for q, drawn in resampled])
@@ -79,14 +78,13 @@ class BchCorrection:
 
     def means(self, column: pd.Series, present: Flags) -> Means:
         """Estimate the class means of an outcome, from the rows in which it is ``present``."""
-        dataset, resampling = self._dataset, self._resampling
+        sample, resampling = self._sample, self._resampling
         drawn: list[Iterable[Floats]] = [resampling.by_draw()]
         at_mean, response = [self.weights], present.astype(float)
-        if dataset.codebook.design.terms and not present.all():
+        if not present.all() and len(sample.predictors):
             drawn.append(resampling.by_draw_with_predictors())
-            at_mean.append(self._posterior.probabilities.T)
-            predictors = predictor_columns(dataset)
-            response = response_weights(present, dataset.weights, self.weights, predictors)
+            at_mean.append(sample.probabilities.T)
+            response = response_weights(present, sample.weights, self.weights, sample.predictors)
         perturbed = ((weights, *at_mean) for weights in resampling.perturbed_weights())
         replicates = chain(zip(resampling.bootstrap(), *drawn, strict=False), perturbed)
         return resampling.means(self._solve(_outcome_matrix(column, present), response, replicates))
@@ -98,7 +96,7 @@ class BchCorrection:
 
         Each replicate has the (row,) weights, the (class, row) q and, with dropout, p.
         """
-        share = np.average(response, weights=self._dataset.weights)
+        share = np.average(response, weights=self._sample.weights)
         columns: Any = sparse.vstack([sparse.csr_array(response[None]), levels * response], "csr")
         if columns.shape[0] <= _FEW_COLUMNS:
             columns = columns.toarray()

@@ -13,6 +13,7 @@ from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.columns.variables import few_codes
 from bayeslcr.data.text import counted, listed, quoted
 from bayeslcr.kernels.numerics.arrays import Flags
+from bayeslcr.posterior.analysis.outcome_sample import OutcomeSample, WaveSample
 from bayeslcr.posterior.attachments import Attachments
 
 HAZARDS = "proportional hazards"
@@ -49,6 +50,26 @@ def marked(names: Iterable[str]) -> str:
 def rendered(text: str, shown: Callable[[str], str]) -> str:
     """Write the `marked` names in a text as ``shown`` does."""
     return re.sub("\0(.*?)\0", lambda found: shown(found[1]), text)
+
+
+def scope(sample: OutcomeSample) -> list[str]:
+    """In a panel study, say which wave's classes the outcomes are by, and who is left out."""
+    if not (isinstance(sample, WaveSample) and sample.posterior.attachments.has_outcomes):
+        return []
+    lines = [f"Outcomes are by the class at wave {sample.name}."]
+    if not sample.attended.all():
+        given = "their predictors and earlier classes" if sample.wave else "their predictors"
+        lines.append(
+            f"They are from the {counted(int(sample.dataset.counts.sum()), 'respondent')} who "
+            f"attended it, weighted by {given} to stand for everyone. That assumes that attending "
+            "did not depend further on the class or on the outcome."
+        )
+    if sample.wave and len(sample.attachments.survival):
+        lines.append(
+            "The time to the event must be counted from that wave. If it starts earlier, the "
+            "classes were found during follow-up, and the hazard ratios and curves are biased."
+        )
+    return lines
 
 
 def estimation(approaches: Approaches, covariates: list[str]) -> list[str]:

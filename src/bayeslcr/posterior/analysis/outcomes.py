@@ -3,6 +3,7 @@
 The BCH method of ``bch.py`` serves unless the outcome is adjusted, is determined by the answers, is
 a time to an event, or is a risk or a rate that BCH puts at its boundary, where it has no ratio.
 Those are estimated in ``two_step.py``. Contrasts and tests come from the same draws as the means.
+In a panel study all are by the class at one wave: see ``outcome_sample.py``.
 """
 
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from bayeslcr.posterior.analysis.description import MEAN
 from bayeslcr.posterior.analysis.determination import DETERMINED, RELATED, determination
 from bayeslcr.posterior.analysis.outcome_contrasts import HAZARD, Measure, Scale
 from bayeslcr.posterior.analysis.outcome_families import family_of
+from bayeslcr.posterior.analysis.outcome_sample import OutcomeSample, outcome_sample
 from bayeslcr.posterior.analysis.outcome_tests import Test, difference_test
 from bayeslcr.posterior.analysis.outcome_verdict import Approach, Approaches
 from bayeslcr.posterior.analysis.positivity import lacks_overlap
@@ -55,7 +57,8 @@ class OutcomeResults:
 
 
 def estimate_outcomes(posterior: Posterior) -> OutcomeResults:
-    estimator, attachments = _Estimator(posterior), posterior.attachments
+    sample = outcome_sample(posterior)
+    estimator, attachments = _Estimator(sample), sample.attachments
     with serial_algebra():
         for name, column in attachments.outcomes.items():
             estimator.add_outcome(str(name), column)
@@ -72,13 +75,13 @@ def _frame(rows: dict[tuple, Any], names: list[str], columns: list[str]) -> pd.D
 class _Estimator:
     """Estimates one outcome at a time, and collects the rows of the tables and the cautions."""
 
-    def __init__(self, posterior: Posterior) -> None:
+    def __init__(self, sample: OutcomeSample) -> None:
+        posterior, self._sample, self._dataset = sample.posterior, sample, sample.dataset
         self._posterior, self._classes = posterior, posterior.classes
-        self._dataset = posterior.dataset  # This refuses a fit that was saved without its rows.
-        self._covariates, counts = posterior.attachments.covariates, self._dataset.counts
+        self._covariates, counts = sample.attachments.covariates, self._dataset.counts
         self._complete = self._covariates.reindex(range(len(counts))).notna().all(axis=1).to_numpy()
         self._has_evidence = len(posterior.classes) == 1 or not posterior.lacks_evidence
-        self._too_small = counts @ posterior.probabilities < SMALLEST_GROUP
+        self._too_small = counts @ sample.probabilities < SMALLEST_GROUP
         self._corrects = False  # whether any outcome has needed a correction
         self._rows: dict[tuple, Any] = {}
         self._contrasts: dict[tuple, Floats] = {}
@@ -92,11 +95,11 @@ class _Estimator:
 
     @cached_property
     def _bch(self) -> BchCorrection:
-        return BchCorrection(self._posterior)
+        return BchCorrection(self._sample)
 
     @cached_property
     def _two_step(self) -> TwoStep:
-        return TwoStep(self._posterior, self._complete)
+        return TwoStep(self._sample, self._complete)
 
     @cached_property
     def _separated(self) -> Flags:
@@ -141,11 +144,11 @@ class _Estimator:
         return present, shown, Approach(None, determined, related, scarce)
 
     def _sizes(self, present: Flags) -> Floats:
-        return (self._dataset.counts * present) @ self._posterior.probabilities
+        return (self._dataset.counts * present) @ self._sample.probabilities
 
     def _lacks_overlap(self, name: object, present: Flags) -> Flags:
         column, rows = self._covariates[name], self._complete
-        weights = (self._dataset.weights * ~unrepresented(column, present))[rows]
+        weights = (self._sample.weights * ~unrepresented(column, present))[rows]
         return lacks_overlap(column[rows], weights, self._two_step.members(present))
 
     def add_outcome(self, name: str, column: pd.Series) -> None:
@@ -228,18 +231,20 @@ class _Estimator:
         compared = _frame(self._contrasts, names, ["estimate", "lower", "upper"])
         compared["adjustment"] = [self._adjustment(key[0], key[2]) for key in self._contrasts]
         columns = ["hazard_ratio", "lower", "upper", "events", "person_time"]
-        cautions = self._cautions()
-        lines = verdict.estimation(self._approaches, list(self._covariates)) + cautions
+        cautions, scope = self._cautions(), verdict.scope(self._sample)
+        lines = scope + verdict.estimation(self._approaches, list(self._covariates)) + cautions
         lines += verdict.advice(self._posterior.attachments, self._unusable)
-        return OutcomeResults(
+        tables = (
             _frame(self._rows, ["outcome", "level", "class"], COLUMNS + DIFFERENCES),
             compared,
             pd.DataFrame(self._tests.values(), pd.Index(self._tests, name="outcome"), Test._fields),
             pd.DataFrame(self._hazards, self._classes[: len(self._hazards)], columns),
             _frame(self._curves, ["time", "class"], CURVE_COLUMNS),
-            self._approaches,
-            cautions,
-            verdict.rendered(" ".join(lines), quoted),
+        )
+        table, compared, tests, hazards, curves = map(self._sample.labelled, tables)
+        text = verdict.rendered(" ".join(lines), quoted)
+        return OutcomeResults(
+            table, compared, tests, hazards, curves, self._approaches, scope + cautions, text
         )
 
     def _adjustment(self, name: str, measure: str) -> str:
@@ -251,7 +256,7 @@ class _Estimator:
         if self._unusable:
             return [verdict.determined_covariates(self._unusable)]
         approaches, counts = self._approaches, self._dataset.counts
-        attachments, lines = self._posterior.attachments, []
+        attachments, lines = self._sample.attachments, []
         if approaches:
             lines += verdict.covariate_notes(self._covariates, int(counts @ ~self._complete))
         lines += verdict.cautions(approaches, self._classes)

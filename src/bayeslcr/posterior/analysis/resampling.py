@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.posterior.analysis.outcome_sample import OutcomeSample, by_draw
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.population.design_variance import UNBOUNDED, DesignVariance
-from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.sampling.draws import Draws
 
 _STEP = 1e-4  # of the finite differences that linearise an estimator in the weights
 
@@ -48,10 +46,10 @@ class Resampling:
         The posterior mean class probabilities, given the answers alone.
     """
 
-    def __init__(self, posterior: Posterior, most: int) -> None:
-        self._posterior, self._dataset = posterior, posterior.dataset
-        self.draws = posterior.draws.thinned(most)
-        self.shares = self.draws.shares
+    def __init__(self, sample: OutcomeSample, most: int) -> None:
+        self._sample, self._posterior, self._dataset = sample, sample.posterior, sample.dataset
+        self.draws = sample.posterior.draws.thinned(most)
+        self.shares = sample.shares(self.draws)
         # For someone whose predictors are unknown, the shares are the only prior.
         self._classifier = Classifier.of(self._dataset, predictors=False)
         self._marginal = replace(self.draws, coefficients=np.log(self.shares + 1e-300)[..., None])
@@ -59,15 +57,16 @@ class Resampling:
 
     def by_draw(self, most: int | None = None) -> Iterator[Floats]:
         """Yield each draw's (class, row) probabilities given the answers alone."""
-        return _by_draw(self._classifier, self._marginal.thinned(most or len(self.draws)))
+        return by_draw(self._classifier, self._marginal.thinned(most or len(self.draws)))
 
     def by_draw_with_predictors(self) -> Iterator[Floats]:
-        return _by_draw(Classifier.of(self._dataset), self.draws)
+        return self._sample.by_draw(self.draws)
 
     def bootstrap(self) -> Iterator[Floats]:
         """Yield Bayesian bootstrap weights, Gamma(w_i) for each row. Every call gives the same."""
         rng = np.random.default_rng([self._posterior.specification.seed, 2])
-        return map(rng.gamma, repeat(self._dataset.weights))
+        while True:
+            yield rng.gamma(self._dataset.weights) * self._sample.attendance_weights
 
     def perturbed_weights(self) -> Iterator[Floats]:
         """Under a design, yield the (row,) weights w, and then w + h c for each centred total.
@@ -76,18 +75,13 @@ class Resampling:
         direction is the centred total of its influence function: see `DesignVariance`.
         """
         if centred_totals := self._dataset.centred_totals:
-            yield (weights := self._dataset.weights)
+            yield self._sample.weights
             for total in range(len(centred_totals)):
-                yield weights + _STEP * centred_totals.matrix(slice(total, total + 1))[0]
+                change = _STEP * centred_totals.matrix(slice(total, total + 1))[0]
+                yield (self._dataset.weights + change) * self._sample.attendance_weights
 
     def means(self, replicates: Floats) -> Means:
         """Collect (replicate, level, class) estimates: the draws', then the perturbed weights'."""
         draws, perturbed = np.split(replicates, [len(self.draws)])
         direct = (perturbed[1:] - perturbed[0]) / _STEP if len(perturbed) else None
         return Means(draws, direct, DesignVariance.of(self._posterior.codebook, self.draws))
-
-
-def _by_draw(classifier: Classifier, draws: Draws) -> Iterator[Floats]:
-    for block, _ in classifier.blocks(draws):
-        for probabilities in block:
-            yield probabilities.take(classifier.sets, axis=1)

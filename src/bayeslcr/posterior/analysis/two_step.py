@@ -27,14 +27,13 @@ from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.posterior.analysis.covariates import (
     design_columns,
     is_discrete,
-    predictor_columns,
     response_weights,
 )
 from bayeslcr.posterior.analysis.membership_regression import MembershipRegression
 from bayeslcr.posterior.analysis.outcome_families import OutcomeFamily
 from bayeslcr.posterior.analysis.outcome_regression import OutcomeRegression
+from bayeslcr.posterior.analysis.outcome_sample import OutcomeSample
 from bayeslcr.posterior.analysis.resampling import Means, Resampling
-from bayeslcr.posterior.posterior import Posterior
 
 _WORK = 4_000_000  # rows times draws
 
@@ -55,19 +54,20 @@ class TwoStep:
     Its arrays are of the ``complete`` rows, which have every covariate.
     """
 
-    def __init__(self, posterior: Posterior, complete: Flags) -> None:
-        dataset, frame = posterior.dataset, posterior.attachments.covariates
+    def __init__(self, sample: OutcomeSample, complete: Flags) -> None:
+        dataset, frame = sample.dataset, sample.attachments.covariates
         frame = frame.reindex(range(len(complete)))
-        self._seed, self._rows = posterior.specification.seed, np.flatnonzero(complete)
-        self._resampling = Resampling(posterior, int(np.clip(_WORK // len(complete), 200, 1000)))
+        self._seed, self._rows = sample.posterior.specification.seed, np.flatnonzero(complete)
+        self._resampling = Resampling(sample, int(np.clip(_WORK // len(complete), 200, 1000)))
         self._counts, self._frame = dataset.counts[complete], frame[complete]
 
-        by_answers, predictors = self._resampling.probabilities, predictor_columns(dataset)
-        always_known = design_columns(frame.dropna(axis=1), dataset.weights)
+        by_answers, predictors = self._resampling.probabilities, sample.predictors
+        always_known = design_columns(frame.dropna(axis=1), sample.weights)
         further = np.vstack([by_answers, always_known, predictors])
-        inverse_probabilities = response_weights(complete, dataset.weights, further[:0], further)
+        inverse_probabilities = response_weights(complete, sample.weights, further[:0], further)
         self._inverse_probabilities = inverse_probabilities[complete]
-        self._weights = dataset.weights[complete] * self._inverse_probabilities
+        self._weights = sample.weights[complete] * self._inverse_probabilities
+        self._attendance_weights = sample.attendance_weights[complete]
 
         self._columns = design_columns(self._frame, self._weights)
         splines = design_columns(self._frame, self._weights, splines=True)
@@ -142,11 +142,10 @@ class TwoStep:
     def _imputed(self, rng: np.random.Generator, classes: Floats) -> tuple[Floats, Floats]:
         """Draw the classes. Return (row,) bootstrap weights, and their (class, row) shares."""
         counts = rng.multinomial(self._counts, classes.T).T
-        class_weights = rng.gamma(
-            counts * (self._weights / self._inverse_probabilities / self._counts)
-        )
+        inflation = self._inverse_probabilities * self._attendance_weights
+        class_weights = rng.gamma(counts * (self._weights / inflation / self._counts))
         weights = class_weights.sum(axis=0)
-        return weights * self._inverse_probabilities, class_weights / (weights + 1e-300)
+        return weights * inflation, class_weights / (weights + 1e-300)
 
     def _represented(self, observed: Flags) -> Flags:
         """Flag the rows to standardise over: those whose covariates all have a slope."""
