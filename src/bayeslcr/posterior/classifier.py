@@ -28,10 +28,10 @@ _BLOCK = 2**17  # numbers in a block, which then stays in cache
 
 
 class Paths(NamedTuple):
-    """Draws of a panel study's latent variables."""
+    """Draws of the respondents' latent variables."""
 
     classes: NDArray[np.int8]  # (draw, respondent, wave)
-    nodes: Integers  # (draw, respondent) of the trait's quadrature rule; 0 without a trait
+    nodes: Integers  # (draw, respondent) of the trait's quadrature rule; -1 for an outlier
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,7 +173,13 @@ class Classifier:
         return moments[:, self.sets] / len(draws)
 
     def paths(self, rng: np.random.Generator, draws: Draws, repeats: Integers) -> Paths:
-        """In a panel study, draw each respondent's classes at all the waves, once for each draw."""
+        """Draw each respondent's classes at all the waves, and their node, once for each draw.
+
+        A study of one time has one wave. Without a trait, the node is 0.
+        """
+        if self.rows.panel.waves == 1:
+            labels = self.labels(rng, draws, repeats)
+            return Paths(labels[..., None], self._nodes(rng, draws, repeats, labels))
         sets = np.repeat(self.sets, repeats)
         order = np.argsort(sets, kind="stable")
         classes = np.zeros((len(draws), len(sets), self.rows.panel.waves), np.int8)
@@ -182,7 +188,7 @@ class Classifier:
             draw_paths(rng, self.rows, work, sets[order], classes[draw], nodes[draw])
         return Paths(classes[:, order.argsort()], nodes[:, order.argsort()])
 
-    def nodes(
+    def _nodes(
         self, rng: np.random.Generator, draws: Draws, repeats: Integers, labels: NDArray[np.int8]
     ) -> Integers:
         """Draw the trait's quadrature node for each (draw, respondent), given the class labels.
@@ -190,6 +196,8 @@ class Classifier:
         An outlier gets -1.
         """
         sets, nodes = np.repeat(self.sets, repeats), np.zeros(labels.shape, np.int64)
+        if not self.model.emissions.dependence:
+            return nodes
         for work, classes, out in zip(self._evaluations(draws), labels, nodes, strict=True):
             draw_nodes(rng, self.rows, work, sets, classes, out)
         return nodes
