@@ -27,7 +27,7 @@ from bayeslcr.sampling.search.starts import at_random
 from bayeslcr.sampling.threads import Controls
 from bayeslcr.sampling.warmup.stages import warm_up
 
-WAVES, DRAWS, SCALES = 3, 39, (0.4, 1.0, 2.5)
+WAVES, DRAWS, SLOPE_SD = 3, 39, 1.5
 COPIES = {"right": 1, "control": 2}
 
 
@@ -82,13 +82,13 @@ def prior(rng, setting, draws):
     """Draw from the prior, for a predictor whose mean is 0 and whose two values are 1 apart."""
     classes, flat = setting.classes, np.ones(setting.classes)
     matrices = WAVES - 1 if setting.transitions == "by_wave" else 1
-    sds = rng.choice(SCALES, (draws, 1, 1)) / np.sqrt(2) * setting.has_predictor
+    sd = SLOPE_SD / np.sqrt(2) * setting.has_predictor
     included = rng.random((draws, setting.items)) < 0.5
     yes = rng.random((draws, classes, setting.items))
     return Chain(
         rng.dirichlet(flat, draws),
         np.log(rng.dirichlet(flat, (draws, matrices, classes))),
-        sds * rng.normal(size=(draws, classes, classes)),
+        sd * rng.normal(size=(draws, classes, classes)),
         included,
         np.where(included[:, None], yes, yes[:, :1]),
     )

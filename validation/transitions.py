@@ -30,7 +30,7 @@ def simulated(rng, people, x, moves=(MOVES, MOVES), leaving=True):
         chances = moves_at(x[:, wave], np.log(matrix))[everyone, classes[-1]]
         classes.append(rng.multinomial(1, chances).argmax(axis=1))
     answers = rng.random((people, len(classes), 6)) < YES[np.transpose(classes)]
-    leaves = rng.random(answers.shape[:2]) < special.expit(-2.9 + 0.45 * answers.sum(axis=2))
+    leaves = rng.random(answers.shape[:2]) < special.expit(-2.78 + 0.45 * answers.sum(axis=2))
     attends = (leaves.cumsum(axis=1) - leaves == 0) | (not leaving)
     frame = pd.DataFrame(answers[attends].astype(int)).add_prefix("q")
     ids, waves = np.nonzero(attends)

@@ -114,7 +114,7 @@ def test_a_tiny_posterior_with_a_predictor_matches_importance_sampling():
 
     def events(chain):
         found = study.quantities(chain, TINY, X)
-        slopes = found["size of slopes"] < 0.5, found["slope from lowest to highest"] > 0.3
+        slopes = found["size of slopes"] < 1, found["slope from lowest to highest"] > 0.3
         return np.vstack([chain.included.T, found["mean chance of staying"], *slopes])
 
     prior = study.prior(np.random.default_rng(0), setting, 100_000)

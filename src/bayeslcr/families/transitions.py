@@ -6,9 +6,8 @@ differences within a row matter to the likelihood.
 The intercepts are stored as the log transition probabilities p_hk of a person whose predictors are
 at their means. Each row of p is Dirichlet(alpha, ..., alpha), with alpha in ``Block.prior``.
 
-A term's slopes are centred within each row. They have the prior of the membership model: before
-centring they are independent Normal(0, s^2 / precision), with the precision in ``Block.prior``. If
-``Block.constant`` is 1, the term's scale s is one of `SCALES`, and is summed out. Else it is 1.
+A term's slopes are centred within each row. Before centring they are independent normals with mean
+0 and the precision in ``Block.prior``.
 
 No Gibbs step draws either kind, and no class can be drawn afresh.
 """
@@ -23,8 +22,7 @@ from bayeslcr.families.effects import maximise as leave_unchanged
 from bayeslcr.kernels.items import Block
 from bayeslcr.kernels.likelihood.panel.transitions import ORIGINS
 from bayeslcr.kernels.numerics.arrays import Floats, Matrix
-from bayeslcr.kernels.numerics.jit import inlined, kernel, routine
-from bayeslcr.kernels.term_scales import SCALES
+from bayeslcr.kernels.numerics.jit import inlined, routine
 
 _LEAST_PROBABILITY = 1e-30
 
@@ -107,42 +105,20 @@ def fill_slopes(block: Block) -> None:
             row[k] = block.natural_parameters[index, k] = row[k] - mean if count else 0.0
 
 
-@kernel
-def _over_scales(block: Block) -> tuple[float, float]:
-    """Return the slopes' log prior, up to a constant, and the mean of 1 / s^2 given them.
-
-    With d = K - 1 contrasts in each row and S the sum of precision b^2, the density at the scale s
-    is proportional to s^-d exp(-S / (2 s^2)).
-    """
-    squares, contrasts = 0.0, 0
-    for index in range(len(block.prior)):
-        contrasts += max(_destinations(block, index) - 1, 0)
-        for k in range(_destinations(block, index)):
-            squares += block.prior[index] * block.parameters[index, k] ** 2
-    if not block.constant:
-        return -squares / 2, 1.0
-    highest, summed, weighted = -math.inf, 0.0, 0.0
-    for scale in SCALES:
-        highest = max(highest, -contrasts * math.log(scale) - squares / (2 * scale * scale))
-    for scale in SCALES:
-        density = math.exp(-contrasts * math.log(scale) - squares / (2 * scale * scale) - highest)
-        summed += density
-        weighted += density / (scale * scale)
-    return highest + math.log(summed / len(SCALES)), weighted / summed
-
-
 @routine
 def slope_prior(block: Block) -> float:
-    return block.strength * _over_scales(block)[0]
+    value = 0.0
+    for index in range(len(block.prior)):
+        for k in range(_destinations(block, index)):
+            value -= block.prior[index] * block.parameters[index, k] ** 2 / 2
+    return block.strength * value
 
 
 @routine
 def slope_gradient(block: Block, likelihood_gradient: Matrix, out: Matrix) -> None:
-    """The prior takes precision b E(1 / s^2) off the log likelihood's derivative."""
-    shrinkage = block.strength * _over_scales(block)[1]
     for index in range(len(block.prior)):
         for k in range(_destinations(block, index)):
-            pull = shrinkage * block.prior[index] * block.parameters[index, k]
+            pull = block.strength * block.prior[index] * block.parameters[index, k]
             out[index, k] = likelihood_gradient[index, k] - pull
 
 
@@ -152,39 +128,42 @@ def slope_evidence(block: Block, information: Matrix) -> float:
 
     Each move's slope is taken to be independent of the others, with the information S.
     """
-    value, shrinkage = _over_scales(block)
+    value = 0.0
     for index in range(len(block.prior)):
+        precision = block.prior[index]
         for k in range(_destinations(block, index)):
-            value += information[index, k] * block.natural_parameters[index, k]
+            slope = block.natural_parameters[index, k]
+            value += slope * (information[index, k] - precision * slope / 2)
             if k != index % ORIGINS:
-                value -= math.log(shrinkage + information[index, k] / block.prior[index]) / 2
+                value -= math.log1p(information[index, k] / precision) / 2
     return value
 
 
-def _multinomial_root(block: Block, counts: Floats, prior_precision: float) -> CovarianceRoot:
-    """A root of each row's covariance, for the log odds of its moves against staying.
+class _Multinomial(Parameters):
+    def covariance_root(self, block: Block, statistics: Floats) -> CovarianceRoot:
+        """A root of each row's covariance, for the log odds of its moves against staying.
 
-    Their precision is diag(n) - n n' / sum(n), where n is the row's ``counts`` plus the prior's
-    precision. That is exact at the mode under a Dirichlet prior. Under a normal one, it has the
-    right limits for many counts and for none.
-    """
-    classes = block.classes
-    indices = np.flatnonzero(np.arange(len(block.prior)) % ORIGINS < classes)
-    sizes = np.maximum(counts[indices], 0.0) + prior_precision * block.prior[indices, None]
-    is_move = indices[:, None] % ORIGINS != np.arange(classes)
-    shape = len(indices), classes - 1
-    moves, destinations = sizes[is_move].reshape(shape), np.nonzero(is_move)[1].reshape(shape)
-    covariances = np.eye(classes - 1) / moves[:, None] + 1 / sizes[~is_move][:, None, None]
-    columns, later = np.triu_indices(classes - 1)
-    return CovarianceRoot(
-        np.repeat(indices[:, None], len(later), axis=1),
-        destinations[:, later],
-        np.arange(len(indices))[:, None] * (classes - 1) + columns,
-        np.linalg.cholesky(covariances)[:, later, columns],
-    )
+        Their precision is diag(n) - n n' / sum(n), where n is the row's counts plus
+        ``Block.prior``. That is exact at the mode under a Dirichlet prior. Under a normal one, it
+        has the right limits for many counts and for none.
+        """
+        classes = block.classes
+        indices = np.flatnonzero(np.arange(len(block.prior)) % ORIGINS < classes)
+        sizes = np.maximum(statistics[indices], 0.0) + block.prior[indices, None]
+        is_move = indices[:, None] % ORIGINS != np.arange(classes)
+        shape = len(indices), classes - 1
+        moves, destinations = sizes[is_move].reshape(shape), np.nonzero(is_move)[1].reshape(shape)
+        covariances = np.eye(classes - 1) / moves[:, None] + 1 / sizes[~is_move][:, None, None]
+        columns, later = np.triu_indices(classes - 1)
+        return CovarianceRoot(
+            np.repeat(indices[:, None], len(later), axis=1),
+            destinations[:, later],
+            np.arange(len(indices))[:, None] * (classes - 1) + columns,
+            np.linalg.cholesky(covariances)[:, later, columns],
+        )
 
 
-class TransitionIntercepts(Parameters):
+class TransitionIntercepts(_Multinomial):
     routines = Routines(
         fill_intercepts,
         intercept_prior,
@@ -195,11 +174,8 @@ class TransitionIntercepts(Parameters):
         draw_class,
     )
 
-    def covariance_root(self, block: Block, statistics: Floats) -> CovarianceRoot:
-        return _multinomial_root(block, statistics, 1.0)
 
-
-class TransitionSlopes(Parameters):
+class TransitionSlopes(_Multinomial):
     """Their M step needs the gradient, and is in ``kernels/em.py``."""
 
     routines = Routines(
@@ -211,10 +187,6 @@ class TransitionSlopes(Parameters):
         redraw,
         draw_class,
     )
-
-    def covariance_root(self, block: Block, statistics: Floats) -> CovarianceRoot:
-        """A mixed prior counts at its smallest scale, as a metric that is too wide is unstable."""
-        return _multinomial_root(block, statistics, SCALES[0] ** -2 if block.constant else 1.0)
 
 
 INTERCEPTS, SLOPES = TransitionIntercepts(), TransitionSlopes()

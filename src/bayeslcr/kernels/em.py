@@ -78,16 +78,15 @@ def _update_transition_slopes(
 ) -> None:
     """Take a step of at most 1 in each slope of a panel study's transitions.
 
-    It is the derivative over a bound on the curvature, which allows for correlated predictors and
-    takes the prior at its smallest scale.
+    It is the derivative over a bound on the curvature, which allows for correlated predictors.
     """
-    precision = prior.strength / (prior.scale_choices[0] * prior.scale_choices[0])
     for block in range(rows.emission_count + 1, len(state.items)):
         for c in range(rows.item_offsets[block], rows.item_offsets[block + 1]):
             for k in range(state.classes[0]):
                 information = work.statistics[c, k] + max(-work.likelihood_gradient[c, k], 0.0)
                 curvature = (
-                    rows.panel.collinearity * information + precision * prior.hyperparameters[c]
+                    rows.panel.collinearity * information
+                    + prior.strength * prior.hyperparameters[c]
                 )
                 state.parameters[c, k] += min(max(gradient[c, k] / curvature, -1.0), 1.0)
 

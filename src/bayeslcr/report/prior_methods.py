@@ -7,9 +7,8 @@ from bayeslcr.data.item_types import DEFAULT_TYPE
 from bayeslcr.data.predictors.design import Term
 from bayeslcr.families import FAMILIES
 from bayeslcr.kernels.learned_prior import LEAST_CONCENTRATION, LEAST_PRECISION, MOST_PRECISION
-from bayeslcr.kernels.term_scales import SCALES
 from bayeslcr.model.item_prior import learned_items
-from bayeslcr.model.priors import PAPER_SD, Priors
+from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.accuracy.statements import prior_sentence
 from bayeslcr.report.model_parts import items_by_type, kept_effects, regression_terms, selects_items

@@ -18,14 +18,13 @@ from bayeslcr.kernels.likelihood.panel.transitions import ORIGINS
 from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.kernels.numerics.lanes import LANES
 from bayeslcr.kernels.state import PriorArrays, Rows
-from bayeslcr.kernels.term_scales import SCALES
 from bayeslcr.model.accuracy_prior import priors_by_class
 from bayeslcr.model.count_prior import new_class_weights
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.item_prior import learned_items
 from bayeslcr.model.model import Model
 from bayeslcr.model.parameters import offsets_of
-from bayeslcr.model.priors import PAPER_SD, TRANSITION_CONCENTRATION, Priors
+from bayeslcr.model.priors import PAPER_SD, SCALES, TRANSITION_CONCENTRATION, TRANSITION_SD, Priors
 from bayeslcr.model.specification import Specification
 from bayeslcr.model.term_prior import kept_terms, needs
 from bayeslcr.sampling.buffers import new_state, new_work
@@ -146,13 +145,18 @@ def _effect_priors(emissions: Emissions) -> list[ItemPrior]:
 
 
 def _transition_priors(codebook: Codebook, priors: Priors) -> Iterator[ItemPrior]:
-    """The priors of a panel study's intercepts, and of each term's slopes."""
+    """The priors of a panel study's intercepts, and of each term's slopes.
+
+    A term's constant says whether its sd is the default, which selection replaces by the mixture.
+    """
     waves = codebook.waves
     if waves:
         yield ItemPrior(np.full(waves.matrices * ORIGINS, TRANSITION_CONCENTRATION))
     for term in waves.design.terms:
         (sd,) = _slope_sds(codebook, priors, [term.name])
-        yield ItemPrior(np.full(len(term.columns) * ORIGINS, 2 / (sd or 1.0) ** 2), sd is None)
+        yield ItemPrior(
+            np.full(len(term.columns) * ORIGINS, 2 / (sd or TRANSITION_SD) ** 2), sd is None
+        )
 
 
 def _slope_sds(codebook: Codebook, priors: Priors, names: list[str]) -> list[float | None]:

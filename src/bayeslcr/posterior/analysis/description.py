@@ -43,14 +43,18 @@ class Groups:
         """Assign each row of ``dataset.occasions`` to the person's likeliest class at that wave."""
         occasions, people = posterior.dataset.occasions, np.nonzero(posterior.dataset.attended)[0]
         assigned = posterior.occasion_probabilities.argmax(axis=1)
-        members = (assigned[:, None] == np.arange(len(posterior.classes))) * occasions.counts[:, None]
+        members = (assigned[:, None] == np.arange(len(posterior.classes))) * occasions.counts[
+            :, None
+        ]
         return cls(posterior.classes, members, occasions.weights / occasions.counts, people)
 
     def _respondents(self, chosen: Flags) -> Integers:
         """Count by class the respondents in the ``chosen`` rows, and each person only once."""
         if self.people is None:
             return self.members[chosen].sum(axis=0)
-        return pd.DataFrame(self.members[chosen]).groupby(self.people[chosen]).max().sum().to_numpy()
+        return (
+            pd.DataFrame(self.members[chosen]).groupby(self.people[chosen]).max().sum().to_numpy()
+        )
 
     def describe(self, values: Floats) -> pd.DataFrame:
         """Tabulate by class the number, weighted mean and sd of (row used,) values, omitting NaN.

@@ -99,7 +99,9 @@ class WaveSample(OutcomeSample):
             return np.ones(len(self.attended))
         answers, values = panel.answers.copy(), panel.values.copy()
         answers[:, self.wave :], values[:, self.wave :] = -1, np.nan
-        past = replace(Classifier.of(replace(panel, answers=answers, values=values)), every_wave=True)
+        past = replace(
+            Classifier.of(replace(panel, answers=answers, values=values)), every_wave=True
+        )
         columns = self._history(past.mean(self.posterior.draws.thinned(_DRAWS))[:, : self.wave])
         return response_weights(self.attended, panel.weights, columns[:0], columns)[self.attended]
 

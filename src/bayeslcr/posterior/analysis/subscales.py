@@ -180,7 +180,9 @@ def profiles(posterior: Posterior, groups: Groups | None) -> pd.DataFrame:
     scaled = (means - lowest[:, None]) / (highest - lowest)[:, None]
     table = posterior.design_variance.estimates(scaled, index, PROBABILITY)
     if groups is not None:
-        observed = (row_scores(posterior.dataset.occasions, subscales) - lowest) / (highest - lowest)
+        observed = (row_scores(posterior.dataset.occasions, subscales) - lowest) / (
+            highest - lowest
+        )
         table["assigned_mean"] = [
             mean for sums in observed.T for mean in groups.describe(sums)["mean"]
         ]

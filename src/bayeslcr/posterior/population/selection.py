@@ -20,6 +20,7 @@ from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.likelihood.panel.transitions import ORIGINS
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.kernels.state import PriorArrays
+from bayeslcr.model.priors import TRANSITION_SD
 from bayeslcr.model.specification import Specification
 from bayeslcr.model.term_prior import kept_terms, needs
 from bayeslcr.posterior.population.design_variance import DesignVariance
@@ -67,15 +68,22 @@ def selected_transition_terms(
 ) -> Flags:
     """Draw the (draw, term) predictors of the transitions to include, from pooled draws with all.
 
+    The chains' prior is divided out, and the terms are weighed under that of the membership model.
     The coefficients are left as they are, and so stay adjusted for every term.
     """
     codebook, classes = dataset.codebook, draws.shares.shape[1]
     problem, design = build_problem(dataset, specification), codebook.waves.design
     first, offsets = problem.rows.emission_count + 1, problem.rows.item_offsets
+    widths, mixed = (
+        [len(term.columns) for term in design.terms],
+        problem.prior.constants[first:] > 0,
+    )
+    sampled = np.append(0.0, problem.prior.hyperparameters[offsets[first] :: ORIGINS])
     prior = problem.prior._replace(
-        terms=np.cumsum([1, *(len(term.columns) for term in design.terms)]),
-        precision=np.append(0.0, problem.prior.hyperparameters[offsets[first] :: ORIGINS]),
-        mixed=problem.prior.constants[first:] > 0,
+        terms=np.cumsum([1, *widths]),
+        precision=sampled
+        * np.append(1.0, np.repeat(np.where(mixed, TRANSITION_SD**2, 1.0), widths)),
+        mixed=mixed,
         needs=needs(design),
         kept=kept_terms(design, specification.keep, codebook.design),
     )
@@ -83,7 +91,9 @@ def selected_transition_terms(
     by_move = eta.reshape(len(draws), -1, ORIGINS, classes)[:, :, :classes]
     slopes = by_move[:, :, ~np.eye(classes, dtype=bool)].reshape(len(draws), -1)
     variance = DesignVariance.of(codebook, draws)
-    likelihood = _DiscountedLikelihood.of(prior, slopes, _covariance(slopes), variance, classes)
+    likelihood = _DiscountedLikelihood.of(
+        prior, slopes, _covariance(slopes), variance, classes, sampled
+    )
     return _draw_terms(
         np.random.default_rng([specification.seed, 7]), prior, likelihood, len(draws)
     )
@@ -118,10 +128,12 @@ class _DiscountedLikelihood:
         covariance: Floats,
         variance: DesignVariance,
         classes: int,
+        sampled_precision: Floats | None = None,
     ) -> "_DiscountedLikelihood":
         """Estimate it from (draw, column and contrast) slopes.
 
         A column has the K - 1 contrasts with one class, of each of one or more multinomial logits.
+        If the chains had another prior, ``sampled_precision`` is its precision by column.
 
         The data's information is the inverse of the slopes' ``covariance``, less the prior
         precision averaged over the posterior of each term's scale. Its rows and columns for a term
@@ -146,9 +158,9 @@ class _DiscountedLikelihood:
             scale_probabilities = softmax(
                 -squares[:, None] / scales**2 / 2 - len(of_term) * np.log(scales), axis=1
             )
-            mean_precisions.append(
-                unit_precision * (scale_probabilities.mean(axis=0) @ scales**-2.0)
-            )
+            by_column = prior.precision * (scale_probabilities.mean(axis=0) @ scales**-2.0)
+            by_column = by_column if sampled_precision is None else sampled_precision
+            mean_precisions.append(np.kron(np.diag(by_column[columns]), against_one))
             if variance and len(of_term):
                 design = variance.covariance(slopes[:, of_term])
                 effect = np.trace(
