@@ -13,7 +13,7 @@ from bayeslcr.data.overlap import check_items_overlap
 from bayeslcr.data.positive_results import with_tests
 from bayeslcr.data.predictors.design import columns_of
 from bayeslcr.data.predictors.formula import parse_terms
-from bayeslcr.posterior.analysis.outcome_sample import outcome_wave
+from bayeslcr.posterior.analysis.outcome_sample import outcome_position
 from bayeslcr.posterior.analysis.subscales import declare
 from bayeslcr.posterior.attachments import Attachments
 from bayeslcr.posterior.display import check_labels
@@ -35,7 +35,7 @@ def read_study(
     if request.positive or has_test_priors:
         dataset = with_tests(dataset, request.positive, has_test_priors)
     dataset = with_requested_dependence(dataset, request)
-    outcome_wave(dataset.codebook.waves, request.outcome_wave)  # This refuses an unknown one.
+    outcome_position(dataset.codebook.waves, request.outcome_wave)  # This refuses an unknown one.
     outcomes = Outcomes.of(dataset, values, survival, covariates, request.survival[2:])
     attachments = Attachments(
         **outcomes._asdict(),

@@ -12,12 +12,13 @@ import pandas as pd
 
 from bayeslcr.api.running import running
 from bayeslcr.api.stages import Stages
+from bayeslcr.data.appending import appended, as_frame
 from bayeslcr.data.options.codes import Codes
 from bayeslcr.data.options.declaring import SURVIVAL
 from bayeslcr.data.options.names import entries
 from bayeslcr.data.outcomes import read_outcomes
 from bayeslcr.data.population.design import SurveyDesign
-from bayeslcr.data.recoding import recode
+from bayeslcr.data.text import text_of
 from bayeslcr.errors import ConvergenceWarning
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior import views
@@ -26,10 +27,13 @@ from bayeslcr.posterior.analysis.accuracy_table import accuracy_table
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.analysis.checks import Checks
 from bayeslcr.posterior.analysis.classification import Classification
+from bayeslcr.posterior.analysis.outcome_sample import outcome_position
+from bayeslcr.posterior.analysis.transition_effects import transitions_at
 from bayeslcr.posterior.attachments import Continuum, ExtraTable
 from bayeslcr.posterior.combined import combined_answers
 from bayeslcr.posterior.comparison.verdict import titled
 from bayeslcr.posterior.convergence.diagnostics import Diagnostics
+from bayeslcr.posterior.forecast import read_new_rows
 from bayeslcr.posterior.partitions.summaries import CredibleBall
 from bayeslcr.posterior.prediction import predict
 from bayeslcr.posterior.provenance import Provenance
@@ -271,6 +275,19 @@ class Fit:
         """
         return self.posterior.transition_odds_ratios
 
+    def transitions_at(self, at: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
+        """:attr:`transitions` by ``point``, at chosen values of some or all of their predictors.
+
+        The ``difference`` columns are against the first point.
+
+        Parameters
+        ----------
+        at
+            As in :meth:`class_probabilities`, such as ``{"treated": [0, 1]}``. Other predictors are
+            averaged over the people who are in the class ``from`` as the interval starts.
+        """
+        return transitions_at(self.posterior, at)
+
     @property
     def transition_inclusion(self) -> pd.Series:
         """The probability that each term predicts the transitions."""
@@ -444,6 +461,8 @@ class Fit:
         new: Any,
         *,
         scores: bool = False,
+        next_wave: str | int | Sequence[str | int] | None = None,
+        append: bool = False,
         id: str | None = None,
         where: str | None = None,
         missing: Codes = None,
@@ -462,10 +481,25 @@ class Fit:
 
         The rows are read as the fit's were, and its ``where`` applies if they have its columns.
         Give another to choose other rows, or ``where=""`` for all. Codes add to the fit's.
+
+        A panel study's rows may be long or wide. The result is by person and wave, given all of
+        that person's answers, so a wave that they have yet to attend is a forecast.
+
+        Parameters
+        ----------
+        next_wave
+            The name of a wave after the fit's last, or a list of them, to forecast too. A predictor
+            of the moves is taken from any row for that wave, and otherwise stays as it was at the
+            wave before. If the transitions differ by wave, the last are repeated, with a warning.
+        append
+            Whether to return the data itself, with the further columns ``class`` and
+            ``probability_1`` and so on. A wide file has those for each wave, as in ``class_3``.
+            A long one has them only for the waves at which it has a row.
         """
-        dataset = recode(
+        dataset = read_new_rows(
             self.posterior.codebook,
             new,
+            next_wave,
             id=id,
             where=where,
             missing=missing,
@@ -475,7 +509,11 @@ class Fit:
             sheet=sheet,
             encoding=encoding,
         )
-        return predict(self.posterior, dataset, scores)
+        table = predict(self.posterior, dataset, scores)
+        if not append:
+            return table
+        frame = as_frame(self.posterior.codebook, new, header, sheet, encoding)
+        return appended(frame, dataset, table, self.classes)
 
     # Checks, effects, outcomes and subscales
 
@@ -522,6 +560,7 @@ class Fit:
         *,
         survival: str | Sequence[object] | None = None,
         adjust_for: str | Sequence[str] | None = None,
+        outcome_wave: str | int | None = None,
         missing: Codes = None,
         real: Codes = None,
         categorical: str | Sequence[str] | None = None,
@@ -534,8 +573,10 @@ class Fit:
         """A view with these outcomes in place of any others. Nothing is sampled.
 
         ``data`` has the fitted rows in their order, which is checked. The options are those of
-        :func:`bayeslcr.fit`, and a plain list of codes is for all the ``columns``.
+        :func:`bayeslcr.fit`, and a plain list of codes is for all the ``columns``. Without an
+        ``outcome_wave``, a panel study keeps the fit's.
         """
+        outcome_position(self.posterior.codebook.waves, outcome_wave)
         codes = {"missing": missing, "real": real}
         kinds = {"categorical": categorical, "ticks": ticks, "split": split}
         file = {"decimal": decimal, "sheet": sheet, "encoding": encoding}
@@ -546,7 +587,10 @@ class Fit:
             list(found.outcomes), timed, adjusting, codes, decimal=decimal, **kinds
         )
         attachments = replace(self.posterior.attachments, **found._asdict())
-        return Fit(replace(self.posterior, provenance=provenance, attachments=attachments))
+        view = replace(self.posterior, provenance=provenance, attachments=attachments)
+        if outcome_wave is not None:
+            view = view.with_reading(outcome_wave=text_of(outcome_wave))
+        return Fit(view)
 
     @property
     def outcomes(self) -> pd.DataFrame:

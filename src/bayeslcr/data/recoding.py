@@ -32,8 +32,9 @@ from bayeslcr.data.predictors.rank import check_finite
 from bayeslcr.data.respondents.condition import columns_in
 from bayeslcr.data.sources.table import Mask, Table
 from bayeslcr.data.survey import Source, open_survey
-from bayeslcr.data.text import listed
+from bayeslcr.data.text import listed, number_of
 from bayeslcr.data.variable_reading import read_variables
+from bayeslcr.data.waves import Waves
 from bayeslcr.errors import InputError
 
 T = TypeVar("T")
@@ -84,12 +85,16 @@ def _outcomes(respondents: CrossSection, request: Request) -> pd.DataFrame:
     return rows.outcome_frame(values, rows.row_index(survey.whole, request.id))
 
 
+def source_of(codebook: Codebook, data: Any) -> Source:
+    """Return a source whose header is told by the fit's columns."""
+    layout, needed = codebook.layout, [column.name for column in codebook.columns]
+    return Source(data, [needed, list(layout.split), list(layout.wide.values())])
+
+
 def _read_as_fitted(
     codebook: Codebook, data: Any, request: Request, read: Callable[[CrossSection, Request], T]
 ) -> T:
-    layout = codebook.layout
-    needed = [column.name for column in codebook.columns]
-    source = Source(data, [needed, list(layout.split), list(layout.wide.values())])
+    layout, source = codebook.layout, source_of(codebook, data)
 
     def long_table(request: Request) -> Table:
         return as_fitted_waves(source.table(request), codebook, request.wave)
@@ -191,6 +196,9 @@ def _coded(codebook: Codebook, respondents: CrossSection, request: Request) -> D
             causes[f"unseen category of {name}"] = value.index == UNSEEN
     by_interval: dict[str, Values] = {}
     if isinstance(respondents, Panel):
+        moving = [variable.name for variable in codebook.waves.design.variables]
+        fixed = [name for name in moving if name not in codebook.waves.changing]
+        respondents.check_fixed(fixed, "a predictor that never changed in the fit", doubts)
         for variable in codebook.waves.design.variables:
             with doubts.gathering():
                 by_interval[variable.name] = _by_interval(respondents, variable, used & ~blank)
@@ -209,8 +217,20 @@ def _coded(codebook: Codebook, respondents: CrossSection, request: Request) -> D
     if not isinstance(respondents, Panel):
         return dataset
     moves = rows.predictor_frame(by_interval, np.repeat(used, codebook.waves.intervals))
+    _fill_in_waves(moves, codebook.waves)
     check_finite_in_intervals(codebook.waves.design, moves, respondents, used)
     return replace(dataset, transition_predictors=moves, file_rows=respondents.file_rows)
+
+
+def _fill_in_waves(moves: pd.DataFrame, waves: Waves) -> None:
+    """Where the wave itself predicts the transitions, give its value at waves that have no row."""
+    for variable in waves.design.variables:
+        if variable.name == waves.column:
+            read = number_of if variable.levels is None else variable.level_named
+            ends = pd.Series(list(map(read, waves.names[1:])) * (len(moves) // waves.intervals))
+            moves[variable.name] = moves[variable.name].fillna(
+                ends.astype(moves[variable.name].dtype)
+            )
 
 
 def _by_interval(panel: Panel, variable: Variable, among: Mask) -> Values:

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 LEVEL = 0.95
 COLUMNS = ["mean", "sd", "lower", "upper"]
+DIFFERENCES = ["difference", "difference_sd", "difference_lower", "difference_upper"]
 
 FEWEST = 10  # draws below which an estimate is left blank
 _BLOCK = 2**22

@@ -493,13 +493,13 @@ class Posterior:
             return self.dataset.completions.averaging()
         return completed(self.dataset, self.draws)[0]
 
-    def classify(self, dataset: Dataset) -> Floats:
+    def classify(self, dataset: Dataset, draws: Draws | None = None) -> Floats:
         """Return the (row used, wave, class) probabilities of any rows with this codebook."""
         if not dataset.used.any():
             return np.zeros((0, attendance(dataset).shape[1], len(self.classes)))
         # Large fits have narrow posteriors, so fewer draws give the same accuracy.
         return replace(Classifier.of(dataset), every_wave=True).mean(
-            self.draws.thinned(2000 if self.provenance.rows_used < 50_000 else 100)
+            (draws or self.draws).thinned(2000 if self.provenance.rows_used < 50_000 else 100)
         )
 
     def by_row(self, dataset: Dataset, probabilities: Floats) -> pd.DataFrame:

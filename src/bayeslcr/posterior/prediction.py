@@ -10,6 +10,8 @@ from bayeslcr.data.dataset import Dataset
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.dependence_tables import latent_scores
+from bayeslcr.posterior.forecast import carried_on, forecast_caveat
+from bayeslcr.posterior.occasions import attendance
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.view import prediction_caveats
 from bayeslcr.sampling.draws import Draws
@@ -20,30 +22,34 @@ _DRAWS = 2000
 def predict(posterior: Posterior, dataset: Dataset, scores: bool) -> pd.DataFrame:
     """Tabulate the class probabilities of new rows, and with ``scores`` their latent variables.
 
-    A fit that was saved without its rows can use only what it did not withhold, and warns of that.
+    In a panel study there is a row for each person's each wave, with their one trait repeated. A
+    fit that was saved without its rows can use only what it did not withhold, and warns of that.
     """
-    draws = posterior.draws
+    fitted, waves = posterior.codebook.waves, dataset.codebook.waves
+    draws = carried_on(posterior.draws, fitted, waves)
+    if caveat := forecast_caveat(fitted, waves):
+        warnings.warn(caveat, stacklevel=3)
     if posterior.respondents is None and (caveats := prediction_caveats(posterior)):
         warnings.warn(caveats, stacklevel=3)
-        dataset, draws = _described(posterior, dataset)
+        dataset, draws = _described(posterior, dataset, draws)
         table = posterior.by_row(dataset, _among_described(posterior, dataset, draws))
     else:
-        table = posterior.by_row(dataset, posterior.classify(dataset))
+        table = posterior.by_row(dataset, posterior.classify(dataset, draws))
     if scores:
         is_blank = table.isna().all(axis=1).to_numpy()
         for name, column in latent_scores(dataset, draws).items():
-            table[name] = np.where(is_blank, np.nan, column)
+            table[name] = np.where(is_blank, np.nan, column.repeat(waves.intervals + 1))
     return table
 
 
-def _described(posterior: Posterior, dataset: Dataset) -> tuple[Dataset, Draws]:
+def _described(posterior: Posterior, dataset: Dataset, draws: Draws) -> tuple[Dataset, Draws]:
     """Return the rows and the draws without the withheld classes and moments.
 
     An item with any withheld mean counts as skipped, so any valid moments will do in its place.
     """
     record = posterior.attachments.withheld
     skipped = np.array([item.name in record.moments for item in posterior.codebook.measured], bool)
-    draws = record.described(posterior.draws.thinned(_DRAWS))
+    draws = record.described(draws.thinned(_DRAWS))
     known = replace(dataset, values=np.where(skipped, np.nan, dataset.values))
     return known, draws.map(lambda array: np.nan_to_num(array, nan=1.0))
 
@@ -52,9 +58,11 @@ def _among_described(posterior: Posterior, dataset: Dataset, draws: Draws) -> Fl
     """Classify among the described classes. Rows in a withheld group of predictors get NaN."""
     withheld = posterior.attachments.withheld
     small = withheld.small(len(posterior.classes))
-    probabilities = np.full((len(dataset.counts), len(small)), np.nan if small.all() else 0.0)
+    probabilities = np.full(
+        (*attendance(dataset).shape, len(small)), np.nan if small.all() else 0.0
+    )
     if len(probabilities) and not small.all():
-        probabilities[:, ~small] = Classifier.of(dataset).mean(draws)
+        probabilities[..., ~small] = replace(Classifier.of(dataset), every_wave=True).mean(draws)
     matrix = posterior.codebook.design.matrix(dataset.completions.likeliest)
     probabilities[withheld.reaches(matrix)] = np.nan
     return probabilities

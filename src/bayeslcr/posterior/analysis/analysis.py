@@ -13,6 +13,7 @@ from bayeslcr.posterior.analysis.checks import Checks, check
 from bayeslcr.posterior.analysis.classification import Classification, classification
 from bayeslcr.posterior.analysis.continuum import continuum
 from bayeslcr.posterior.analysis.outcome_contrasts import ODDS, RATE, RISK
+from bayeslcr.posterior.analysis.outcome_sample import outcome_sample
 from bayeslcr.posterior.analysis.outcome_verdict import Approaches
 from bayeslcr.posterior.analysis.outcomes import OutcomeResults, estimate_outcomes
 from bayeslcr.posterior.attachments import Continuum, ExtraTable
@@ -144,7 +145,10 @@ class Analysis(Posterior):
 
     @property
     def assigned_description(self) -> pd.DataFrame:
-        return self.blank(description.assigned_description(self, self.groups))
+        sample = outcome_sample(self)
+        groups = description.Groups.of_sample(sample) if self.codebook.waves else self.groups
+        table = description.assigned_description(sample.attachments.outcomes, groups)
+        return self.blank(sample.labelled(table))
 
     @property
     def subscale_scores(self) -> pd.DataFrame:

@@ -22,7 +22,11 @@ from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.analysis.banded import Banded
 from bayeslcr.posterior.analysis.check_weights import CheckWeights
 from bayeslcr.posterior.analysis.discrepancy import standardised
-from bayeslcr.posterior.analysis.invariance import InvarianceCheck, direct_finding, unmodelled_predictors
+from bayeslcr.posterior.analysis.invariance import (
+    InvarianceCheck,
+    direct_finding,
+    unmodelled_predictors,
+)
 from bayeslcr.posterior.analysis.mixture_components import ComponentDraws
 from bayeslcr.posterior.analysis.pair_check import PairCheck
 from bayeslcr.posterior.analysis.remedies import pair_finding, total_finding

@@ -9,6 +9,7 @@ import pandas as pd
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.text import counted
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
+from bayeslcr.posterior.analysis.outcome_sample import OutcomeSample
 from bayeslcr.posterior.attachments import ExtraTable
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import ordered_index
@@ -43,14 +44,25 @@ class Groups:
         """Assign each row of ``dataset.occasions`` to the person's likeliest class at that wave."""
         occasions, people = posterior.dataset.occasions, np.nonzero(posterior.dataset.attended)[0]
         assigned = posterior.occasion_probabilities.argmax(axis=1)
-        members = (assigned[:, None] == np.arange(len(posterior.classes))) * occasions.counts[:, None]
+        members = (assigned[:, None] == np.arange(len(posterior.classes))) * occasions.counts[
+            :, None
+        ]
         return cls(posterior.classes, members, occasions.weights / occasions.counts, people)
+
+    @classmethod
+    def of_sample(cls, sample: OutcomeSample) -> "Groups":
+        """Assign each row from which outcomes are estimated to its likeliest class."""
+        dataset, classes = sample.dataset, sample.posterior.classes
+        chosen = sample.probabilities.argmax(axis=1)[:, None] == np.arange(len(classes))
+        return cls(classes, chosen * dataset.counts[:, None], dataset.weights / dataset.counts)
 
     def _respondents(self, chosen: Flags) -> Integers:
         """Count by class the respondents in the ``chosen`` rows, and each person only once."""
         if self.people is None:
             return self.members[chosen].sum(axis=0)
-        return pd.DataFrame(self.members[chosen]).groupby(self.people[chosen]).max().sum().to_numpy()
+        return (
+            pd.DataFrame(self.members[chosen]).groupby(self.people[chosen]).max().sum().to_numpy()
+        )
 
     def describe(self, values: Floats) -> pd.DataFrame:
         """Tabulate by class the number, weighted mean and sd of (row used,) values, omitting NaN.
@@ -83,10 +95,10 @@ def outcome_levels(column: pd.Series) -> Iterator[tuple[str, Floats]]:
         yield level, np.where(codes < 0, np.nan, codes == code)
 
 
-def assigned_description(posterior: Posterior, groups: Groups) -> pd.DataFrame:
+def assigned_description(outcomes: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     entries = []
     rows = []
-    for name, column in posterior.attachments.outcomes.items():
+    for name, column in outcomes.items():
         for level, values in outcome_levels(column):
             table = groups.describe(values)
             if isinstance(column.dtype, pd.CategoricalDtype):

@@ -99,7 +99,9 @@ class WaveSample(OutcomeSample):
             return np.ones(len(self.attended))
         answers, values = panel.answers.copy(), panel.values.copy()
         answers[:, self.wave :], values[:, self.wave :] = -1, np.nan
-        past = replace(Classifier.of(replace(panel, answers=answers, values=values)), every_wave=True)
+        past = replace(
+            Classifier.of(replace(panel, answers=answers, values=values)), every_wave=True
+        )
         columns = self._history(past.mean(self.posterior.draws.thinned(_DRAWS))[:, : self.wave])
         return response_weights(self.attended, panel.weights, columns[:0], columns)[self.attended]
 
@@ -143,11 +145,12 @@ class WaveSample(OutcomeSample):
 
 
 def outcome_sample(posterior: Posterior) -> OutcomeSample:
-    wave = outcome_wave(posterior.codebook.waves, posterior.provenance.reading.get("outcome_wave"))
+    name = posterior.provenance.reading.get("outcome_wave")
+    wave = outcome_position(posterior.codebook.waves, name)
     return OutcomeSample(posterior) if wave is None else WaveSample(posterior, wave)
 
 
-def outcome_wave(waves: Waves, name: object) -> int | None:
+def outcome_position(waves: Waves, name: object) -> int | None:
     """Return the position of the wave with this name, by default the last. One time has None."""
     if name is None:
         return waves.intervals if waves else None

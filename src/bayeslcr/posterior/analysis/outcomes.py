@@ -31,13 +31,11 @@ from bayeslcr.posterior.analysis.positivity import lacks_overlap
 from bayeslcr.posterior.analysis.resampling import Means
 from bayeslcr.posterior.analysis.survival import CURVE_COLUMNS, estimate_survival, survival_names
 from bayeslcr.posterior.analysis.two_step import TwoStep, unrepresented
-from bayeslcr.posterior.estimates import COLUMNS, FEWEST
+from bayeslcr.posterior.estimates import COLUMNS, DIFFERENCES, FEWEST
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.small_groups import outer_bounds, tally
 from bayeslcr.posterior.tables import ordered_index
 from bayeslcr.sampling.threads import serial_algebra
-
-DIFFERENCES = ["difference", "difference_sd", "difference_lower", "difference_upper"]
 
 _NONPROPORTIONAL = 0.05  # the p-value below which that is said
 
