@@ -1,6 +1,5 @@
 """The pass over the rows, against the likelihood in plain NumPy."""
 
-
 import numba
 import numpy as np
 import pytest

@@ -13,7 +13,8 @@ from bayeslcr.data.predictors.completions import Completions
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.kernels.evaluation import classify
-from bayeslcr.kernels.likelihood.latent import MOMENTS, add_moments, draw_nodes
+from bayeslcr.kernels.likelihood.dependence_terms import FIRST_GROUP
+from bayeslcr.kernels.likelihood.latent import MOMENTS, TRAIT, TRAIT_SQUARE, add_moments, draw_nodes
 from bayeslcr.kernels.likelihood.panel.paths import draw_paths
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.state import Rows, Work
@@ -22,16 +23,17 @@ from bayeslcr.model.model import Model, structure_of
 from bayeslcr.sampling.buffers import capacity_for, new_state, new_work
 from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.incomplete_layout import lay_out_incomplete
-from bayeslcr.sampling.layout import lay_out, merge_units, occasion_weights
+from bayeslcr.sampling.layout import lay_out, merge_units, observations_of, occasion_weights
 
 _BLOCK = 2**17  # numbers in a block, which then stays in cache
+_TILT = 0.01  # the step of the finite differences that give a trait's moments
 
 
 class Paths(NamedTuple):
-    """Draws of a panel study's latent variables."""
+    """Draws of the respondents' latent variables."""
 
     classes: NDArray[np.int8]  # (draw, respondent, wave)
-    nodes: Integers  # (draw, respondent) of the trait's quadrature rule; 0 without a trait
+    nodes: Integers  # (draw, respondent) of the trait's quadrature rule; -1 for an outlier
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,7 @@ class Classifier:
     sets: Integers
     # In a panel study, whether probabilities are for the rows at each wave in turn, or the first.
     every_wave: bool = False
+    has_direct_waves: bool = False  # as in `Codebook`
 
     @property
     def waves(self) -> int:
@@ -92,7 +95,7 @@ class Classifier:
         laid_out = lay_out(
             model, observations[firsts], summed, summed, incomplete, single_precision=False
         )
-        return cls(model, laid_out, sets)
+        return cls(model, laid_out, sets, has_direct_waves=dataset.codebook.has_direct_waves)
 
     def blocks(self, draws: Draws, likelihoods: bool = False) -> Iterator[tuple[Floats, Floats]]:
         """Yield class probabilities and log likelihoods for successive blocks of draws.
@@ -167,13 +170,47 @@ class Classifier:
 
         The moments are those of `MOMENTS`: the outlier indicator, the trait and its square.
         """
+        if self.rows.panel.waves > 1:
+            return self._panel_moments(draws)[:, self.sets]
         moments = np.zeros((len(MOMENTS), len(self.rows.weights)))
         for work in self._evaluations(draws):
             add_moments(self.rows, work, moments)
         return moments[:, self.sets] / len(draws)
 
+    def _panel_moments(self, draws: Draws) -> Floats:
+        """Return `latent_moments` by distinct person, each with one trait t for all the waves.
+
+        Multiplying the nodes' weights by exp(h t) adds log E(exp(h t) | answers) to a person's log
+        likelihood. So its first two derivatives in h are the posterior mean and variance of t. The
+        mean of a person's group is added, but not that of a wave, which is not their own.
+        """
+        rows, waves = self.rows, self.rows.panel.waves
+        values, log_weights = rows.dependence.nodes  # A wave has its share of each log weight.
+
+        def tilted(h: float) -> Floats:
+            nodes = np.array([values, log_weights + h * values / waves])
+            changed = rows._replace(dependence=rows.dependence._replace(nodes=nodes))
+            blocks = replace(self, rows=changed).blocks(draws, likelihoods=True)
+            return np.concatenate([log_likelihoods for _, log_likelihoods in blocks])
+
+        below, middle, above = map(tilted, (-_TILT, 0.0, _TILT))
+        means, variances = (above - below) / (2 * _TILT), (above - 2 * middle + below) / _TILT**2
+        emissions = self.model.emissions
+        if not self.has_direct_waves:
+            groups = observations_of(self.model, rows).groups.max(axis=1)
+            means += emissions.effect_design.terms(draws.effects)[:, FIRST_GROUP + groups, -1]
+        moments = np.zeros((len(MOMENTS), len(rows.weights)))
+        moments[TRAIT], moments[TRAIT_SQUARE] = means.mean(0), (variances + means**2).mean(0)
+        return moments
+
     def paths(self, rng: np.random.Generator, draws: Draws, repeats: Integers) -> Paths:
-        """In a panel study, draw each respondent's classes at all the waves, once for each draw."""
+        """Draw each respondent's classes at all the waves, and their node, once for each draw.
+
+        A study of one time has one wave. Without a trait, the node is 0.
+        """
+        if self.rows.panel.waves == 1:
+            labels = self.labels(rng, draws, repeats)
+            return Paths(labels[..., None], self._nodes(rng, draws, repeats, labels))
         sets = np.repeat(self.sets, repeats)
         order = np.argsort(sets, kind="stable")
         classes = np.zeros((len(draws), len(sets), self.rows.panel.waves), np.int8)
@@ -182,7 +219,7 @@ class Classifier:
             draw_paths(rng, self.rows, work, sets[order], classes[draw], nodes[draw])
         return Paths(classes[:, order.argsort()], nodes[:, order.argsort()])
 
-    def nodes(
+    def _nodes(
         self, rng: np.random.Generator, draws: Draws, repeats: Integers, labels: NDArray[np.int8]
     ) -> Integers:
         """Draw the trait's quadrature node for each (draw, respondent), given the class labels.
@@ -190,6 +227,8 @@ class Classifier:
         An outlier gets -1.
         """
         sets, nodes = np.repeat(self.sets, repeats), np.zeros(labels.shape, np.int64)
+        if not self.model.emissions.dependence:
+            return nodes
         for work, classes, out in zip(self._evaluations(draws), labels, nodes, strict=True):
             draw_nodes(rng, self.rows, work, sets, classes, out)
         return nodes

@@ -68,7 +68,7 @@ class DependenceTables:
 def latent_scores(dataset: Dataset, draws: Draws) -> pd.DataFrame:
     """Tabulate each input row's posterior mean and sd of the trait, and its P(outlier).
 
-    Only the columns that the model has are returned.
+    Only the columns that the model has are returned. In a panel study a row is a person.
     """
     dependence = dataset.codebook.dependence
     table = pd.DataFrame(np.nan, dataset.index, [*TRAIT_COLUMNS, OUTLIER_COLUMN])

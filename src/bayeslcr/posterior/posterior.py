@@ -33,6 +33,7 @@ from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.posterior.convergence.rule import classes_by_draw, modal_count
 from bayeslcr.posterior.display import matched_labels
 from bayeslcr.posterior.estimates import COLUMNS
+from bayeslcr.posterior.occasions import attendance, by_occasion
 from bayeslcr.posterior.population.design_variance import DesignVariance
 from bayeslcr.posterior.population.influence import completed, share_influence, symmetric_root
 from bayeslcr.posterior.provenance import Provenance, missing_values
@@ -458,19 +459,32 @@ class Posterior:
 
     @property
     def membership(self) -> pd.DataFrame:
-        return self.by_row(self.dataset, self.probabilities)
+        return self.by_row(self.dataset, self.wave_probabilities)
 
     @property
     def assigned(self) -> pd.Series:
-        positions = np.full(len(self.dataset.used), -1)
-        positions[self.dataset.used] = self.probabilities.argmax(axis=1)
+        table = self.membership
+        positions = np.where(table.isna().any(axis=1), -1, table.to_numpy().argmax(axis=1))
         labels = pd.array(list(self.classes), dtype="string" if self.names else "Int64")
-        return pd.Series(labels.take(positions, allow_fill=True), self.dataset.index, name="class")
+        return pd.Series(labels.take(positions, allow_fill=True), table.index, name="class")
 
     @cached_property
+    def wave_probabilities(self) -> Floats:
+        """The (row used, wave, class) posterior probabilities that :attr:`membership` shows.
+
+        Each is given all of the person's waves. A study of one time has one wave.
+        """
+        return self._owner.wave_probabilities if self._owner else self.classify(self.dataset)
+
+    @property
     def probabilities(self) -> Floats:
-        """The (row used, class) posterior class probabilities that :attr:`membership` shows."""
-        return self._owner.probabilities if self._owner else self.classify(self.dataset)
+        """The (row used, class) probabilities at the first wave."""
+        return self.wave_probabilities[:, 0]
+
+    @property
+    def occasion_probabilities(self) -> Floats:
+        """The (occasion, class) probabilities of the rows of ``dataset.occasions``."""
+        return self.wave_probabilities[attendance(self.dataset)]
 
     @cached_property
     def averaging(self) -> sparse.csr_array:
@@ -480,19 +494,17 @@ class Posterior:
         return completed(self.dataset, self.draws)[0]
 
     def classify(self, dataset: Dataset) -> Floats:
-        """Return the (row used, class) probabilities of any rows that have this codebook."""
+        """Return the (row used, wave, class) probabilities of any rows with this codebook."""
         if not dataset.used.any():
-            return np.zeros((0, len(self.classes)))
+            return np.zeros((0, attendance(dataset).shape[1], len(self.classes)))
         # Large fits have narrow posteriors, so fewer draws give the same accuracy.
-        return Classifier.of(dataset).mean(
+        return replace(Classifier.of(dataset), every_wave=True).mean(
             self.draws.thinned(2000 if self.provenance.rows_used < 50_000 else 100)
         )
 
     def by_row(self, dataset: Dataset, probabilities: Floats) -> pd.DataFrame:
-        """Tabulate the probabilities of the rows used, with blanks for the other input rows."""
-        values = np.full((len(dataset.used), len(self.classes)), np.nan)
-        values[dataset.used] = probabilities
-        return pd.DataFrame(values, dataset.index, self.classes)
+        """Tabulate what `classify` returns, with blanks for the input rows that are not used."""
+        return by_occasion(dataset, probabilities, self.classes)
 
     def with_codebook(self, codebook: Codebook) -> Self:
         """Replace the codebook, both here and in any rows."""

@@ -17,6 +17,7 @@ from bayeslcr.posterior.analysis.outcome_verdict import Approaches
 from bayeslcr.posterior.analysis.outcomes import OutcomeResults, estimate_outcomes
 from bayeslcr.posterior.attachments import Continuum, ExtraTable
 from bayeslcr.posterior.dependence_tables import DependenceTables
+from bayeslcr.posterior.occasions import by_occasion
 from bayeslcr.posterior.partitions.clustering import Clustering
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.view import screened
@@ -147,16 +148,15 @@ class Analysis(Posterior):
 
     @property
     def subscale_scores(self) -> pd.DataFrame:
-        dataset = self.dataset
         declared = self.attachments.subscales
-        values = np.full((len(dataset.used), len(declared)), np.nan)
-        values[dataset.used] = subscales.row_scores(dataset, declared)
         names = pd.Index([subscale.name for subscale in declared], name="subscale")
-        return pd.DataFrame(values, dataset.index, names)
+        return by_occasion(self.dataset, subscales.row_scores(self.dataset, declared), names)
 
     @property
     def subscale_profiles(self) -> pd.DataFrame:
-        groups = None if self.respondents is None else self.groups
+        groups = None
+        if self.respondents is not None:
+            groups = description.Groups.of_occasions(self) if self.codebook.waves else self.groups
         return self.blank(subscales.profiles(self, groups))
 
     @property

@@ -4,6 +4,10 @@ Each replicate takes one draw of the parameters and of every respondent's class,
 answers (Gelman, Meng and Stern 1996). Pairs are checked on those who answered both items. For the
 total, the replicate fills in what is missing, so that skipping items after some answers is not
 flagged. A measured item is cut into bands, which stand in for answers.
+
+In a panel study a replicate is given a draw of each person's whole path, and the checks pool the
+waves that were attended. An answer's residual has mean zero whatever came before it, so dropout
+that depends on earlier answers is not flagged.
 """
 
 from dataclasses import dataclass
@@ -18,13 +22,18 @@ from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.posterior.analysis.banded import Banded
 from bayeslcr.posterior.analysis.check_weights import CheckWeights
 from bayeslcr.posterior.analysis.discrepancy import standardised
-from bayeslcr.posterior.analysis.invariance import InvarianceCheck, direct_finding
+from bayeslcr.posterior.analysis.invariance import (
+    InvarianceCheck,
+    direct_finding,
+    unmodelled_predictors,
+)
 from bayeslcr.posterior.analysis.mixture_components import ComponentDraws
 from bayeslcr.posterior.analysis.pair_check import PairCheck
 from bayeslcr.posterior.analysis.remedies import pair_finding, total_finding
 from bayeslcr.posterior.analysis.shapes import check_shapes, shape_finding
 from bayeslcr.posterior.analysis.total_score import TotalScore
 from bayeslcr.posterior.bands import QUARTILES
+from bayeslcr.posterior.occasions import attendance, occasion_rows
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.small_groups import band_starts
 from bayeslcr.sampling.draws import Draws
@@ -96,14 +105,16 @@ class Checks:
 
 def check(posterior: Posterior) -> Checks:
     """Run all the checks on one set of replicates, subsampling respondents and items if many."""
-    dataset = posterior.dataset
+    dataset, occasions = posterior.dataset, posterior.dataset.occasions
     items = posterior.codebook.items
     rng = np.random.default_rng([posterior.specification.seed, 1])
-    banded = Banded.of(dataset, QUARTILES)
+    banded = Banded.of(occasions, QUARTILES)
     levels = banded.levels
-    counts = _subsample(rng, dataset.counts, max(_FEWEST_RESPONDENTS, _MOST_CELLS // levels.sum()))
+    cells = levels.sum() * attendance(dataset).shape[1]
+    counts = _subsample(rng, dataset.counts, max(_FEWEST_RESPONDENTS, _MOST_CELLS // cells))
     kept = np.flatnonzero(counts)
-    rows = np.repeat(kept, counts[kept])
+    people = np.repeat(kept, counts[kept])
+    rows = occasion_rows(dataset, people)
     draws = posterior.draws.thinned(
         int(np.clip(_WORK // (len(rows) * levels.sum()), _FEWEST_DRAWS, 400))
     )
@@ -114,11 +125,12 @@ def check(posterior: Posterior) -> Checks:
     # Items that the classes rest on come first, if not all can be paired.
     order = np.lexsort([rng.random(len(items)), posterior.item_inclusion.to_numpy() < 0.5])
     checked = np.sort(order[levels[order].cumsum() <= _MOST_PAIRED_ANSWERS])
-    weighting = CheckWeights.of(dataset, rows)
+    weighting = CheckWeights.of(occasions, rows)
     joined = posterior.codebook.dependence.joined(len(items), posterior.codebook.correlated)
     pair_check = PairCheck(answers, levels, checked, joined, weighting.weights)
-    invariance = InvarianceCheck(dataset, rows, answers, levels, weighting.weights)
-    total = TotalScore.of(dataset)
+    predictors, names = unmodelled_predictors(dataset, people), [item.name for item in items]
+    invariance = InvarianceCheck(predictors, names, answers, levels, weighting.weights)
+    total = TotalScore.of(occasions)
     coded = np.array([not item.measured for item in items])
     missing = answers < 0
     totals = []
@@ -135,7 +147,7 @@ def check(posterior: Posterior) -> Checks:
             pair_check.add(profiles, components, replicate)
             invariance.add(profiles, components, classes[components], replicate)
         design_effects = _design_effects(weighting, answers, banded, sampled)
-        shapes = check_shapes(rng, dataset, rows, sampled, weighting.weights, design_effects)
+        shapes = check_shapes(rng, occasions, rows, sampled, weighting.weights, design_effects)
     direct = invariance.table(design_effects)
     pairs = pair_check.table([items[index] for index in checked], design_effects[checked])
     table, bands, p_value = _total_score(np.array(totals), weighting) if totals else _no_total()
@@ -158,9 +170,9 @@ def check(posterior: Posterior) -> Checks:
     if len(draws) < _FEWEST_DRAWS:
         lines = [f"With only {counted(len(draws), 'draw')}, the checks can tell nothing."]
     scope = []
-    if len(rows) < dataset.counts.sum():
+    if len(people) < dataset.counts.sum():
         scope.append(
-            f"The checks use a random {len(rows):,} of the {dataset.counts.sum():,} respondents."
+            f"The checks use a random {len(people):,} of the {dataset.counts.sum():,} respondents."
         )
     if len(checked) < len(items):
         scope.append(

@@ -1,6 +1,6 @@
 """How sharply the classes tell respondents apart."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ _WORK = 2_000_000  # rows times draws
 @dataclass(frozen=True, eq=False)
 class Classification:
     """The quality of assigning each respondent to their most probable class.
+
+    In a panel study, a person is assigned at each wave that they attended, from all their answers.
 
     Attributes
     ----------
@@ -38,8 +40,8 @@ class Classification:
 
 def mean_entropy(posterior: Posterior) -> float:
     """Return the posterior mean of the relative entropy, which is computed in each draw."""
-    classifier = Classifier.of(posterior.dataset)
-    weights = classifier.rows.weights
+    classifier = replace(Classifier.of(posterior.dataset), every_wave=True)
+    weights = classifier.weights
     draws = posterior.draws.thinned(int(np.clip(_WORK // len(weights), 20, 1000)))
     blocks = (block for block, _ in classifier.blocks(draws))
     return float(
@@ -49,8 +51,8 @@ def mean_entropy(posterior: Posterior) -> float:
 
 def classification(posterior: Posterior) -> Classification:
     """Assess modal assignment, from the table of sum_i w_i p_ik [i is assigned to c] by k and c."""
-    probabilities = posterior.probabilities
-    weights = posterior.dataset.weights
+    probabilities = posterior.occasion_probabilities
+    weights = posterior.dataset.occasions.weights
     classes = posterior.classes
     assigned = probabilities.argmax(axis=1)
     joint = np.array(

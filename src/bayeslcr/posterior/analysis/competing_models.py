@@ -2,7 +2,8 @@
 
 They are models of the items that have a known order, without predictors. A measured item enters as
 an ordinal one, by its deciles, so that its units, skew, floor and dispersion make no difference.
-Every model keeps any pairs, direct effects and outliers that the fit has.
+Every model keeps any pairs, direct effects and outliers that the fit has. A panel study's waves are
+pooled, with each person as a cluster.
 """
 
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from bayeslcr.model.dependence.components import Distributions
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.analysis.banded import Banded
 from bayeslcr.posterior.analysis.crossing import cross_at_maximum, cross_in_posterior
+from bayeslcr.posterior.occasions import clustered_occasions
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.sampling.buffers import capacity_for, new_state
 from bayeslcr.sampling.search import starts
@@ -58,7 +60,7 @@ class CompetingModels:
 
     @classmethod
     def of(cls, posterior: Posterior) -> "CompetingModels":
-        banded = Banded.of(answers_only(posterior.dataset), _DECILES)
+        banded = Banded.of(answers_only(clustered_occasions(posterior.dataset)), _DECILES)
         dataset, draws = _ordered_items(banded), posterior.draws.thinned(100)
         plain, with_trait = (
             objective_of(
@@ -67,7 +69,7 @@ class CompetingModels:
             ).likelihood()
             for trait in (False, True)
         )
-        if not dataset.units:  # A sample of the rows would not have the design's variance.
+        if not posterior.dataset.units:  # A sample of rows would lack the design's variance.
             plain, with_trait = plain.sample(), with_trait.sample()
         enters = np.repeat([item.has_order for item in posterior.codebook.items], banded.levels)
         profiles = banded.profiles(Distributions(draws.profiles, draws.means, draws.sds))

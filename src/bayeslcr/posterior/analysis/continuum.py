@@ -75,6 +75,8 @@ def continuum(posterior: Posterior) -> Continuum:
             f"{_CANNOT_TELL}: the items with a known order go together as along one scale, but the "
             "classes differ on others too. Declare any order of those in answers= (--answers)."
         )
+    elif is_scale and has_classes and posterior.codebook.waves:
+        verdict += " A move between classes is then a rise or a fall along it."
     elif is_scale and not posterior.codebook.dependence.trait:
         verdict += f" {_FIT_TRAIT}"
     if unordered:

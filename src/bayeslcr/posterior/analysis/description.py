@@ -18,11 +18,15 @@ MEAN = "mean"  # the one level of a numeric outcome
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """An assignment of the respondents to classes."""
+    """An assignment of the respondents to classes.
+
+    In a panel study it is of the people at the first wave, unless it is made by `of_occasions`.
+    """
 
     classes: pd.Index
     members: Integers  # (row used, class) the number of the row's respondents in the class
     weights: Floats  # (row used,) the weight of one respondent in the row
+    people: Integers | None = None  # (row,) the person, if one may have several rows
 
     @classmethod
     def of(cls, posterior: Posterior, members: Integers) -> "Groups":
@@ -34,6 +38,24 @@ class Groups:
         chosen = assigned[:, None] == np.arange(len(posterior.classes))
         return cls.of(posterior, chosen * posterior.dataset.counts[:, None])
 
+    @classmethod
+    def of_occasions(cls, posterior: Posterior) -> "Groups":
+        """Assign each row of ``dataset.occasions`` to the person's likeliest class at that wave."""
+        occasions, people = posterior.dataset.occasions, np.nonzero(posterior.dataset.attended)[0]
+        assigned = posterior.occasion_probabilities.argmax(axis=1)
+        members = (assigned[:, None] == np.arange(len(posterior.classes))) * occasions.counts[
+            :, None
+        ]
+        return cls(posterior.classes, members, occasions.weights / occasions.counts, people)
+
+    def _respondents(self, chosen: Flags) -> Integers:
+        """Count by class the respondents in the ``chosen`` rows, and each person only once."""
+        if self.people is None:
+            return self.members[chosen].sum(axis=0)
+        return (
+            pd.DataFrame(self.members[chosen]).groupby(self.people[chosen]).max().sum().to_numpy()
+        )
+
     def describe(self, values: Floats) -> pd.DataFrame:
         """Tabulate by class the number, weighted mean and sd of (row used,) values, omitting NaN.
 
@@ -41,7 +63,7 @@ class Groups:
         """
         present = ~np.isnan(values)
         values = values[present]
-        sizes = self.members[present].sum(axis=0)
+        sizes = self._respondents(present)
         weights = self.members[present] * self.weights[present, None]
         totals = np.where(sizes >= SMALLEST_GROUP, weights.sum(axis=0), np.nan)
         means = values @ weights / totals

@@ -24,6 +24,7 @@ from bayeslcr.model.indicator_coding import IndicatorCoding
 from bayeslcr.model.measured import band_of
 from bayeslcr.posterior.analysis.discrepancy import SIGNIFICANCE, Discrepancies, FloatArray
 from bayeslcr.posterior.bands import QUARTILES, cut_points
+from bayeslcr.posterior.occasions import attendance
 from bayeslcr.posterior.tables import ordered_index
 
 Singles = NDArray[np.float32]
@@ -34,7 +35,8 @@ class InvarianceCheck:
 
     Parameters
     ----------
-    rows : (respondent,) each respondent's row of the dataset.
+    predictors : (respondent, predictor)
+    item_names
     answers : (item, respondent)
     levels : (item,) the numbers of answers.
     weights : (respondent,)
@@ -42,25 +44,19 @@ class InvarianceCheck:
 
     def __init__(
         self,
-        dataset: Dataset,
-        rows: Integers,
+        predictors: pd.DataFrame,
+        item_names: list[str],
         answers: NDArray[np.integer],
         levels: Integers,
         weights: Floats,
     ) -> None:
-        codebook = dataset.codebook
-        self._names = [
-            variable.name
-            for variable in codebook.design.variables
-            if variable.name != codebook.dependence.direct
-        ]
-        self._item_names = [item.name for item in codebook.items]
-        codes = [_predictor_levels(dataset.predictors[name].iloc[rows]) for name in self._names]
+        self._names, self._item_names = list(predictors.columns), item_names
+        codes = [_predictor_levels(column) for _, column in predictors.items()]
         indicators = [code == np.arange(max(code.max(), 0) + 1)[:, None] for code in codes]
         known = [np.broadcast_to(flags.any(axis=0), flags.shape) for flags in indicators]
         # (level, respondent) w_i x_il, and w_i where the level's predictor is known.
         self._at_level, self._known = (
-            np.vstack([np.zeros((0, len(rows))), *flags], dtype=np.float32)
+            np.vstack([np.zeros((0, len(weights))), *flags], dtype=np.float32)
             * weights.astype(np.float32)
             for flags in (indicators, known)
         )
@@ -116,6 +112,13 @@ class InvarianceCheck:
         )
         table["flagged"] = table["p_value"] < SIGNIFICANCE
         return table.sort_values("excess", ascending=False)
+
+
+def unmodelled_predictors(dataset: Dataset, rows: Integers) -> pd.DataFrame:
+    """Return, at each occasion of these rows, the predictors that have no direct effects."""
+    codebook = dataset.codebook
+    names = [it.name for it in codebook.design.variables if it.name != codebook.dependence.direct]
+    return dataset.predictors[names].iloc[rows.repeat(attendance(dataset)[rows].sum(axis=1))]
 
 
 def _predictor_levels(column: pd.Series) -> Integers:

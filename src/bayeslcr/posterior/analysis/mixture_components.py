@@ -1,7 +1,8 @@
 """Each respondent's mixture component in each posterior draw, and replicated answers given it.
 
 The components are those of `ExpandedMixture`: the classes, or with local dependence their
-combinations with a group and a node of the trait, and the outliers.
+combinations with a group and a node of the trait, and the outliers. In a panel study a
+respondent has a component at each wave, and the waves that they attended are replicated.
 """
 
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from bayeslcr.model.dependence.effect_design import EffectDesign
 from bayeslcr.model.dependence.expanded_mixture import ExpandedMixture
 from bayeslcr.posterior.analysis.banded import Banded
 from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.occasions import attendance, occasion_rows
 from bayeslcr.sampling.draws import Draws
 
 
@@ -26,7 +28,8 @@ class ComponentDraws:
 
     mixture: ExpandedMixture
     draws: Draws
-    components: NDArray[np.integer]  # (draw, respondent)
+    components: NDArray[np.integer]  # (draw, occasion), with each respondent's occasions together
+    paths: NDArray[np.int8]  # (draw, respondent, wave) the classes, at missed waves too
 
     @classmethod
     def sample(
@@ -41,12 +44,15 @@ class ComponentDraws:
         design = EffectDesign(dataset.codebook.items, dataset.codebook.dependence)
         mixture = ExpandedMixture(design, draws.shares.shape[1])
         classifier = Classifier.of(dataset, rows, repeats)
-        classes = classifier.labels(rng, draws, repeats)
+        paths, nodes = classifier.paths(rng, draws, repeats)
+        respondents = np.repeat(rows, repeats)
+        people, waves = np.nonzero(attendance(dataset)[respondents])
+        classes = paths[:, people, waves]
         if not design.dependence:
-            return cls(mixture, draws, classes)
-        nodes = classifier.nodes(rng, draws, repeats, classes)
-        groups = np.repeat(dataset.groups[rows], repeats)
-        return cls(mixture, draws, mixture.index(classes, groups, nodes, is_outlier=nodes < 0))
+            return cls(mixture, draws, classes, paths)
+        groups = dataset.occasions.groups[occasion_rows(dataset, respondents)]
+        nodes = nodes[:, people]
+        return cls(mixture, draws, mixture.index(classes, groups, nodes, nodes < 0), paths)
 
     def profiles(self, banded: Banded) -> Iterator[NDArray[np.float32]]:
         """Yield each draw's (component, indicator) probabilities of the answers and bands."""
@@ -58,7 +64,7 @@ class ComponentDraws:
     def replicate(
         self, rng: np.random.Generator, index: int, profiles: NDArray[np.float32], levels: Integers
     ) -> NDArray[np.int8]:
-        """Draw (item, respondent) answers and bands from one posterior draw's ``profiles``."""
+        """Draw (item, occasion) answers and bands from one posterior draw's ``profiles``."""
         draw = self.draws[index]
         blocks = [
             IndependentBlock(range(len(levels)), levels, profiles),

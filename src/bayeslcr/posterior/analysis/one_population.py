@@ -14,6 +14,7 @@ from bayeslcr.class_count.normalising import normalise
 from bayeslcr.class_count.rule import CLEAR
 from bayeslcr.posterior.analysis.crossing import CRITICAL_Z
 from bayeslcr.posterior.attachments import Continuum
+from bayeslcr.posterior.occasions import clustered_occasions
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.sampling.search.maxima import gain_between
 from bayeslcr.sampling.search.search import answer_maxima, answers_only
@@ -50,7 +51,8 @@ def against_one_population(posterior: Posterior) -> Continuum | None:
         )
     if classes == 1 and posterior.specification.classes == 1:
         return Continuum(None, np.nan, "One class was asked for, so no types were looked for.")
-    if classes == 1 or not (was_chosen or _gain_clearly(posterior)):
+    has_gained = was_chosen and not posterior.codebook.waves  # Over waves, any stability is a gain.
+    if classes == 1 or not (has_gained or _gain_clearly(posterior)):
         return Continuum(
             "continuum",
             np.nan,
@@ -78,7 +80,7 @@ def against_one_population(posterior: Posterior) -> Continuum | None:
 
 def _gain_clearly(posterior: Posterior) -> bool:
     """Whether the fit's classes gain over two standard errors on one class, once normalised."""
-    dataset = normalise(answers_only(posterior.dataset)).dataset
+    dataset = normalise(answers_only(clustered_occasions(posterior.dataset))).dataset
     maxima = answer_maxima(dataset, posterior.specification, None, is_brief=True)
     gain = gain_between(maxima.objective, maxima[1], maxima[len(posterior.classes)])
     return gain.value > CLEAR * gain.error

@@ -145,22 +145,25 @@ def _scale_of_constant(title: str, item: SetAside, members: Sequence[Item]) -> t
 def row_scores(dataset: Dataset, subscales: Sequence[Subscale]) -> Floats:
     """Return the (row used, subscale) sums of scores, which are NaN where an answer is missing.
 
-    Who skipped a constant item is not kept, so it counts as the answer that everyone else gave.
+    In a panel study they are (row used, wave, subscale), and NaN at a missed wave. Who skipped a
+    constant item is not kept, so it counts as the answer that everyone else gave.
     """
     position = {item.name: index for index, item in enumerate(dataset.codebook.coded)}
-    sums = np.zeros((len(subscales), len(dataset.answers)))
+    sums = np.zeros((len(subscales), *dataset.answers.shape[:-1]))
     for total, subscale in zip(sums, subscales, strict=True):
         total += subscale.offset
         for name, scores in zip(subscale.items, subscale.scores, strict=True):
-            total += np.array([*scores, np.nan])[dataset.answers[:, position[name]]]
-    return sums.T
+            total += np.array([*scores, np.nan])[dataset.answers[..., position[name]]]
+    sums[:, ~dataset.attended] = np.nan
+    return np.moveaxis(sums, 0, -1)
 
 
 def profiles(posterior: Posterior, groups: Groups | None) -> pd.DataFrame:
     """Estimate each class's expected subscale scores, rescaled from 0 (lowest) to 1 (highest).
 
     An expected score is the sum over items and answers of score times P(answer | class). With
-    ``groups``, the observed mean of those assigned to the class is beside it.
+    ``groups``, the observed mean of those assigned to the class is beside it. In a panel study
+    they must be groups of occasions.
     """
     subscales = posterior.attachments.subscales
     classes = posterior.classes
@@ -177,7 +180,9 @@ def profiles(posterior: Posterior, groups: Groups | None) -> pd.DataFrame:
     scaled = (means - lowest[:, None]) / (highest - lowest)[:, None]
     table = posterior.design_variance.estimates(scaled, index, PROBABILITY)
     if groups is not None:
-        observed = (row_scores(posterior.dataset, subscales) - lowest) / (highest - lowest)
+        observed = (row_scores(posterior.dataset.occasions, subscales) - lowest) / (
+            highest - lowest
+        )
         table["assigned_mean"] = [
             mean for sums in observed.T for mean in groups.describe(sums)["mean"]
         ]

@@ -27,6 +27,12 @@ class Clustering:
     """
 
     def __init__(self, posterior: Posterior) -> None:
+        if posterior.codebook.waves:
+            raise InputError(
+                "In a panel study people change class, so there is no one partition of them. Each "
+                "person's class at each wave is in fit.assigned and fit.membership, and the "
+                "commonest sequences of classes are in fit.paths."
+            )
         self._posterior = posterior
         self._dataset = posterior.dataset
         counts = self._dataset.counts
