@@ -65,4 +65,9 @@ def _among_described(posterior: Posterior, dataset: Dataset, draws: Draws) -> Fl
         probabilities[..., ~small] = replace(Classifier.of(dataset), every_wave=True).mean(draws)
     matrix = posterior.codebook.design.matrix(dataset.completions.likeliest)
     probabilities[withheld.reaches(matrix)] = np.nan
+    if withheld.transition_directions:
+        waves, completions = dataset.codebook.waves, dataset.transition_completions
+        reached = withheld.reaches_transitions(waves.design.matrix(completions.frame))
+        is_reached = reached.reshape(-1, waves.intervals).any(axis=1)
+        probabilities[completions.averaging() @ is_reached > 0] = np.nan
     return probabilities

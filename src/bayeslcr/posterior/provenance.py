@@ -75,7 +75,9 @@ class Provenance:
             missing=missing_values(dataset),
             file_rows=len(dataset.file_rows.person) if dataset.file_rows else None,
             occasions=int(dataset.occasions.counts.sum()) if dataset.codebook.waves else None,
-            attendance=(dataset.counts @ dataset.attended).tolist() if dataset.codebook.waves else (),
+            attendance=(dataset.counts @ dataset.attended).tolist()
+            if dataset.codebook.waves
+            else (),
         )
 
     def with_outcomes(

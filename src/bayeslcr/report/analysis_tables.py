@@ -15,6 +15,7 @@ from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.blocks import Cell, Row, TableBlock
 from bayeslcr.report.choice import CRITERIA
 from bayeslcr.report.classes import MOST_CLASSES, class_names, classes_left_out
+from bayeslcr.report.model_parts import over_waves
 from bayeslcr.report.naming import Shown
 from bayeslcr.report.tables import (
     MOST_ROWS,
@@ -37,6 +38,7 @@ from bayeslcr.report.wording import (
 )
 
 _MOST_CHECKED = 10  # rows in a table of checks
+_BY_OCCASION = " A person is assigned at each wave that they attended, given all their answers."
 _CAPITALS = ("aic", "bic", "loo", "se", "sd", "vi", "ari")
 _QUANTITIES = {
     "class_count": "Number of classes",
@@ -47,6 +49,9 @@ _QUANTITIES = {
     "share": "Class shares",
     "coefficient": "Coefficients",
     "adjusted_coefficient": "Coefficients with every predictor in",
+    "transition": "Transition probabilities",
+    "wave_share": "Class shares at each wave",
+    "transition_coefficient": "Coefficients of the moves",
     "profile": "Answer probabilities",
     "mean": "Means of measured items",
     "loading": "Loadings",
@@ -65,7 +70,10 @@ _TEST: ColumnFormats = {
 
 def class_sizes(analysis: Analysis) -> TableBlock:
     """Tabulate each class's share and, if the fit has its rows, how surely it is assigned."""
-    head, note = ["Class", "Share, %"], interval_note(analysis, "Shares are posterior means")
+    head, note = (
+        ["Class", "Share, %"],
+        interval_note(analysis, f"Shares are posterior means{over_waves(analysis)}"),
+    )
     columns = [class_cells(analysis), percentage_cells(analysis.shares[BOUNDS].to_numpy())]
     if analysis.respondents is not None:
         quality = analysis.classification
@@ -79,6 +87,7 @@ def class_sizes(analysis: Analysis) -> TableBlock:
             f"given the parameters, and {number(quality.membership_entropy)} allowing for their "
             f"uncertainty.{' All use the predictors too.' * bool(analysis.codebook.design.terms)}"
         )
+        note += _BY_OCCASION * bool(analysis.codebook.waves)
     caption = "Class sizes" + " and quality of classification" * (len(head) > 2)
     rows = list(zip(*columns, strict=False))
     return TableBlock(caption, head, rows, joined(classes_left_out(analysis), note))
@@ -97,6 +106,7 @@ def classification(analysis: Analysis) -> TableBlock:
         "Each respondent is assigned to their most probable class (columns). The last row is the "
         "mean probability of the class among those assigned to it."
     )
+    note += _BY_OCCASION * bool(analysis.codebook.waves)
     caption = "Probabilities of assignment, by true class"
     return class_table(analysis, caption, "True class", rows, note)
 

@@ -6,15 +6,18 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.text import text_of
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.description import Groups, by_partition
+from bayeslcr.posterior.occasions import attendance
 from bayeslcr.posterior.small_groups import few_differ
 from bayeslcr.report.blocks import Cell, TableBlock
 from bayeslcr.report.classes import classes_left_out, has_classes, shown_classes, small_classes
+from bayeslcr.report.model_parts import at_first_wave
 from bayeslcr.report.naming import Naming
-from bayeslcr.report.sample import MISSING_ANSWERS
+from bayeslcr.report.sample import MISSING_ANSWERS, when_attending
 from bayeslcr.report.suppression import is_small, suppressed
 from bayeslcr.report.tables import class_cells
 from bayeslcr.report.wording import BLANK, decimals_for, number, percent
@@ -108,10 +111,11 @@ def sample_by_class(analysis: Analysis) -> TableBlock:
 
     rows = [[Cell("Respondents, n"), *(Cell(f"{size:,}") for size in columns.sizes(everyone))]]
     shown = Naming(analysis, from_file=True)
-    for name, column in dataset.predictors.items():
+    for name, column in _person_predictors(dataset).items():
         if name not in analysis.attachments.withheld.variables:
             rows += _predictor(columns, column, shown)
-    skipped = np.sum(dataset.answers < 0, axis=1) + np.sum(np.isnan(dataset.values), axis=1) > 0
+    gaps = (dataset.answers < 0).any(axis=-1) | np.isnan(dataset.values).any(axis=-1)
+    skipped = (gaps.reshape(len(members), -1) & attendance(dataset)).any(axis=1)
     missing, attachments = columns.lacking("Any item", skipped), analysis.attachments
     for name, column in (*attachments.outcomes.items(), *attachments.survival.items()):
         missing += columns.lacking(shown(name), column.isna().to_numpy())
@@ -120,10 +124,17 @@ def sample_by_class(analysis: Analysis) -> TableBlock:
     names = class_cells(analysis)
     head: list[Cell | str] = ["Characteristic", "Total", *(names[k] for k in classes)]
     caption = f"Characteristics of the sample (N = {analysis.provenance.respondents:,})"
-    caption += ", by class" * bool(len(classes))
+    caption += f", by class{at_first_wave(analysis)}" * bool(len(classes))
     return TableBlock(
         caption, head, rows, _note(analysis, rows, int(total.sum()), len(classes) > 0)
     )
+
+
+def _person_predictors(dataset: Dataset) -> pd.DataFrame:
+    """Return the predictors of the classes, and those of the moves that are fixed over time."""
+    waves, frame = dataset.codebook.waves, dataset.transition_predictors
+    fixed = [name for name in frame if name not in (*waves.changing, *dataset.predictors)]
+    return dataset.predictors.assign(**{it: frame[it].array[:: waves.intervals] for it in fixed})
 
 
 def _predictor(columns: SampleColumns, column: pd.Series, shown: Naming) -> list[list[Cell]]:
@@ -152,10 +163,15 @@ def _note(analysis: Analysis, rows: list[list[Cell]], described: int, by_class: 
         sentences.append(f"The total leaves out {others:,} who are in no class that is described.")
     if analysis.codebook.survey.weights:
         sentences.append("Percentages, means and SDs are weighted, and counts are not.")
-    if any(analysis.dataset.predictors.isna().any()):
+    waves = analysis.codebook.waves
+    if any(variable.name in waves.changing for variable in waves.design.variables):
+        sentences.append("Predictors of the moves that changed over time are not described.")
+    if any(_person_predictors(analysis.dataset).isna().any()):
         sentences.append("A predictor is described among those who have a value.")
-    elif not any(len(row) == 1 and row[0].text.startswith("Missing") for row in rows):
-        sentences.append("No answer or predictor was missing.")
+    elif not any(len(row) == 1 and row[0].text.startswith("Missing") for row in rows) and not any(
+        analysis.dataset.transition_predictors.isna().any()
+    ):
+        sentences.append(f"No answer or predictor was missing{when_attending(analysis)}.")
     if any(cell.text == BLANK for row in rows for cell in row):
         sentences.append(
             f"A dash withholds what rests on fewer than {SMALLEST_GROUP} respondents, or would "

@@ -13,9 +13,17 @@ from bayeslcr.data.item_types import ITEM_TYPES, type_name
 from bayeslcr.data.predictors.design import Variable
 from bayeslcr.data.text import NUMBER, listed
 from bayeslcr.kernels.numerics.arrays import Integers
+from bayeslcr.posterior.occasions import attendance
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.labels import is_stock
-from bayeslcr.posterior.small_groups import few_differ, outer_bounds, tally
+from bayeslcr.posterior.small_groups import (
+    by_item,
+    code_sizes,
+    few_differ,
+    outer_bounds,
+    respondents_with,
+    tally,
+)
 from bayeslcr.report.blocks import TableBlock
 from bayeslcr.report.censoring import limits_as_read
 from bayeslcr.report.naming import amount
@@ -27,16 +35,19 @@ _MOST_ROWS, _MOST_ANSWERS = 200, 15
 def column_table(posterior: Posterior) -> TableBlock:
     """Describe each item, predictor, outcome and covariate, among the respondents used."""
     dataset, attachments = posterior.dataset, posterior.attachments
-    coded, measured = iter(dataset.answers.T), iter(dataset.values.T)
+    coded, measured = iter(by_item(dataset.answers)), iter(by_item(dataset.values))
     columns: list[tuple[str, str, pd.Series, Item | Variable | None]] = []
     for item in dataset.codebook.items[:_MOST_ROWS]:
-        values = next(measured) if item.measured else next(coded)
+        values = next(measured if item.measured else coded).ravel()
         cells = values if item.measured else pd.Categorical.from_codes(values, item.answers)
         columns.append(
             (item.name, f"{type_name(item.type).capitalize()} item", pd.Series(cells), item)
         )
     for variable in dataset.codebook.design.variables:
         columns.append((variable.name, "Predictor", dataset.predictors[variable.name], variable))
+    for variable in dataset.codebook.waves.design.variables:
+        cells = dataset.transition_predictors[variable.name]
+        columns.append((variable.name, "Predictor of the moves", cells, variable))
     if (known := dataset.known) is not None:
         labelled = dataset.codebook.known
         known = np.append(posterior.order, -1)[known] if posterior.order else known
@@ -52,7 +63,8 @@ def column_table(posterior: Posterior) -> TableBlock:
         read = _values(cells, dataset.counts) + "\n(in no known order)" * is_guessed
         if isinstance(column, Item) and ITEM_TYPES[column.type].has_limits:
             read += f", with {limits_as_read(column)}"
-        lacking = _count(dataset.counts[cells.isna()].sum())
+        is_asked = attendance(dataset).ravel() if isinstance(column, Item) else True
+        lacking = _count(respondents_with(cells.isna() & is_asked, dataset.counts))
         rows.append([name, role, read, _codes(column.missing) if column else "", lacking])
     items = len(dataset.codebook.items)
     note = (
@@ -60,6 +72,8 @@ def column_table(posterior: Posterior) -> TableBlock:
         "unweighted numbers of respondents. The end of a range is rounded outwards if few have it. "
         "Blanks are always missing."
     )
+    if dataset.codebook.waves:
+        note += " A person counts once for each answer that they gave, or skipped, at any wave."
     if any(ITEM_TYPES[item.type].has_limits for item in dataset.codebook.items):
         note += f" {LIMIT_RULE}"
     if attachments.has_outcomes:
@@ -79,14 +93,14 @@ def _count(respondents: float, equals: str = "") -> str:
 def _values(cells: pd.Series, counts: Integers) -> str:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         levels = cells.cat.categories
-        sizes = np.bincount(cells.cat.codes + 1, counts, len(levels) + 1)[1:]
+        sizes = code_sizes(cells.cat.codes.to_numpy().reshape(len(counts), -1), counts, len(levels))
         lines = [
             f"{level} (n {_count(size, '= ')})" for level, size in zip(levels, sizes, strict=True)
         ]
         more = [f"and {len(lines) - _MOST_ANSWERS} more"] * (len(lines) > _MOST_ANSWERS)
         return "\n".join(lines[:_MOST_ANSWERS] + more)
     by_value = tally(cells, counts)
-    if by_value.sum() < SMALLEST_GROUP or few_differ(by_value):
+    if respondents_with(cells.notna(), counts) < SMALLEST_GROUP or few_differ(cells, counts):
         return "Numbers, whose range would show a few respondents' values"
     return "Numbers from {} to {}".format(*map(amount, outer_bounds(by_value)))
 

@@ -7,7 +7,7 @@ So the words follow the Bayes factor, which is the posterior odds over the prior
 import numpy as np
 import pandas as pd
 
-from bayeslcr.data.predictors.design import Term
+from bayeslcr.data.predictors.design import Design, Term
 from bayeslcr.data.text import counted
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.classes import (
@@ -17,7 +17,7 @@ from bayeslcr.report.classes import (
     reference_name,
     tentative_classes,
 )
-from bayeslcr.report.model_parts import inclusion_condition
+from bayeslcr.report.model_parts import at_first_wave, inclusion_condition
 from bayeslcr.report.naming import Naming, Shown, amount
 from bayeslcr.report.ratios import has_odds_ratios
 from bayeslcr.report.selection import separation, variables_in
@@ -71,9 +71,15 @@ def item_evidence(posterior: Posterior, shown: Shown = str) -> str:
 
 def predictor_evidence(posterior: Posterior, shown: Shown = str, most: int = 8) -> str:
     """State the evidence on each selected predictor, naming at most ``most`` in each list."""
-    inclusion = posterior.predictor_inclusion
-    prior = posterior.predictor_inclusion_prior
-    band = predictor_bands(posterior)
+    evidence = posterior.predictor_inclusion, posterior.predictor_inclusion_prior
+    return term_evidence(*evidence, f"membership{at_first_wave(posterior)}", shown, most)
+
+
+def term_evidence(
+    inclusion: pd.Series, prior: pd.Series, subject: str, shown: Shown, most: int = 8
+) -> str:
+    """State whether the ``subject`` depends on each term."""
+    band, in_full = bands(inclusion, prior), subject.replace("membership", "class membership")
     sentences = []
     selected = prior[band != "kept"]
     one_prior = selected.map(probability).nunique() == 1
@@ -83,18 +89,18 @@ def predictor_evidence(posterior: Posterior, shown: Shown = str, most: int = 8) 
         return f"{shown(name)} ({probability(inclusion[name])}{before})"
 
     for kind, opening in (
-        ("for", "There is evidence that class membership depends on"),
-        ("unclear", "The data can't tell whether membership depends on"),
-        ("against", "There is evidence that membership does not depend on"),
+        ("for", f"There is evidence that {in_full} depends on"),
+        ("unclear", f"The data can't tell whether {subject} depends on"),
+        ("against", f"There is evidence that {subject} does not depend on"),
     ):
         if len(names := band.index[band == kind]):
             sentences.append(f"{opening} {series(map(entry, names), most)}.")
     if len(selected):
         before = f"from {probability(selected.iloc[0])}" if one_prior else "and what it was"
-        subject = "each matters" if len(selected) > 1 else "it matters"
+        matters = "each matters" if len(selected) > 1 else "it matters"
         given = " given the others" if len(band) > 1 else ""
         sentences.append(
-            f"In brackets is the probability that {subject}{given}, {before} before the data."
+            f"In brackets is the probability that {matters}{given}, {before} before the data."
         )
     if len(names := band.index[band == "kept"]):
         verb = "were" if len(names) > 1 else "was"
@@ -124,7 +130,10 @@ def predictor_findings(posterior: Posterior, shown: Shown) -> list[str]:
         clear = [term for term in clear if band[term.name] in ("for", "kept")]
     elif known:
         which = series(shown(term.name) for term in clear) or "no predictor"
-        text = f"A 95% interval for an odds ratio against {reference} excludes 1 for {which}."
+        text = (
+            f"A 95% interval for an odds ratio against {reference}{at_first_wave(posterior)} "
+            f"excludes 1 for {which}."
+        )
     return [text, _clearest_ratios(posterior, clear, excluding_one)]
 
 
@@ -132,9 +141,9 @@ def _of_term(table: pd.DataFrame, term: Term) -> pd.DataFrame:
     return table[table.index.isin(term.columns, level="term")]
 
 
-def stands_alone(posterior: Posterior, term: Term) -> bool:
+def stands_alone(design: Design, term: Term) -> bool:
     """Return whether a term has an odds ratio by itself, as no other shares a variable with it."""
-    others = (other for other in posterior.codebook.design.terms if other != term)
+    others = (other for other in design.terms if other != term)
     return all(set(variables_in(term)).isdisjoint(variables_in(other)) for other in others)
 
 
@@ -150,14 +159,14 @@ def _clearest_ratios(posterior: Posterior, terms: list[Term], table: pd.DataFram
     sentences = []
     for term in terms:
         scores = z_scores[_of_term(table, term).index]
-        if scores.empty or not stands_alone(posterior, term):
+        if scores.empty or not stands_alone(posterior.codebook.design, term):
             continue
         label, column = scores.idxmax()
         ratio = odds_ratio(*table.loc[(label, column), ["odds_ratio", "lower", "upper"]])
         text = (
-            f"{_change(Naming(posterior), term, column)} goes with {ratio.estimate} times the odds "
-            f"of being in {names[label]} rather than {reference_name(posterior)} (95% interval "
-            f"{ratio.span}){adjusted}."
+            f"{change_in(Naming(posterior), term, column)} goes with {ratio.estimate} times the odds "
+            f"of being in {names[label]} rather than {reference_name(posterior)}"
+            f"{at_first_wave(posterior)} (95% interval {ratio.span}){adjusted}."
         )
         sentences.append((-scores.max(), text))
     return joined(*(text for _, text in sorted(sentences)[:2]))
@@ -173,7 +182,7 @@ def contrasted(shown: Naming, term: Term, column: str) -> tuple[str, ...]:
     return tuple(step.split(" vs ")) if " vs " in step else ()
 
 
-def _change(shown: Naming, term: Term, column: str) -> str:
+def change_in(shown: Naming, term: Term, column: str) -> str:
     """Describe the change in a one-factor term that a column's odds ratio is for."""
     name = shown(term.name)
     if values := contrasted(shown, term, column):

@@ -16,6 +16,7 @@ from bayeslcr.report.outcomes import outcome_limitations
 from bayeslcr.report.outputs import Output
 from bayeslcr.report.prose import accuracy, checks, classes, dependence, number, predictors
 from bayeslcr.report.prose import sample as people
+from bayeslcr.report.prose import transitions as over_time
 from bayeslcr.report.prose.paper import Paper, Part, Wording, without_advice
 from bayeslcr.report.sample import taken_as_numbers
 from bayeslcr.report.statements import (
@@ -25,6 +26,7 @@ from bayeslcr.report.statements import (
     secondary_mode_finding,
 )
 from bayeslcr.report.steps import step_finding
+from bayeslcr.report.transitions import statements as panel
 from bayeslcr.report.wording import joined, shortened
 
 _HTML = Output.PAGE | Output.NOTEBOOK
@@ -55,7 +57,9 @@ class Finding(NamedTuple):
 
 
 # The summary prints these topics first, apart from those on the classes.
-DATA_TOPICS = ("rows", "sample", "note", "set aside", "codes", "withheld")
+DATA_TOPICS = ("rows", "waves", "sample", "note", "set aside", "codes", "withheld")
+# It prints these under its tables of a panel study.
+PANEL_TOPICS = ("transitions", "shares by wave", "constancy", "moves")
 _NUMBER = number.number_of_classes
 # fmt: off
 FINDINGS = (
@@ -71,13 +75,18 @@ FINDINGS = (
     Finding("solutions", lambda view, _: secondary_mode_finding(view), number.other_solutions),
     Finding("partition", lambda view, _: partition_finding(view), classes.separation, _APART),
     Finding("item evidence", item_evidence, classes.description, _HTML),
+    Finding("transitions", panel.stability_finding, over_time.change),
+    Finding("shares by wave", panel.share_finding, over_time.change),
+    Finding("constancy", panel.form_finding, over_time.change),
     Finding("covariance", covariance_finding, classes.covariances),
     Finding("predictors", predictor_findings, predictors.predictors, _HTML),
+    Finding("moves", panel.move_findings, over_time.predictors_of_moves),
     Finding("steps", lambda view, _: step_finding(view), predictors.steps),
     Finding("outcomes", outcome_limitations, predictors.outcomes, _APART),
     Finding("local dependence", dependence_findings, dependence.local_dependence),
     Finding("items", measured_cautions, classes.measured_items),
     Finding("rows", lambda view, _: sample.accounting(view), people.respondents),
+    Finding("waves", panel.attendance_finding, over_time.attendance),
     Finding("sample", sample.sample_finding, people.missing_and_design),
     Finding("note", lambda view, _: view.provenance.note, people.credit, Output.SUMMARY),
     Finding("set aside", sample.set_aside_finding, people.set_aside, Output.SUMMARY),

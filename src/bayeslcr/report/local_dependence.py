@@ -32,7 +32,11 @@ def dependence_findings(analysis: Analysis, shown: Shown = str) -> list[str]:
     """Return a sentence or two for each kind of local dependence in the model."""
     dependence, found = analysis.codebook.dependence, []
     if dependence.trait:
-        found.append(_trait_finding(analysis, shown))
+        stable = (
+            "A person has one value of it for all waves, so the transitions are net of that stable "
+            "difference between people."
+        ) * bool(analysis.codebook.waves and len(analysis.classes) > 1)
+        found.append(joined(_trait_finding(analysis, shown), stable))
     if dependence.pairs:
         found.append(_pair_finding(analysis, shown))
     if dependence.direct:
@@ -92,24 +96,34 @@ def _pair_finding(analysis: Analysis, shown: Shown) -> str:
 
 def _direct_finding(analysis: Analysis, shown: Shown) -> str:
     inclusion = analysis.dependence.direct_inclusion.sort_values(ascending=False)
+    by_wave = analysis.codebook.has_direct_waves
     name = shown(str(analysis.codebook.dependence.direct))
+    where, groups = ("at", "different waves") if by_wave else ("in", f"the groups of {name}")
 
     def named(some: pd.Series) -> str:
         return series((f"{shown(str(item))} ({probability(p)})" for item, p in some.items()), 6)
 
     likely = inclusion[inclusion >= 0.5]
     unclear = inclusion[inclusion.between(UNCLEAR, 0.5, "left")]
-    text = f"No item is likely to work differently in the groups of {name}."
+    text = f"No item is likely to work differently {where} {groups}."
     if len(likely):
+        who = "people answer differently at different waves"
         text = (
-            f"Beyond any difference in classes, the groups of {name} answer differently on "
-            f"{named(likely)}, and the model allows for that. In brackets is its probability."
+            f"Beyond any difference in classes, {who if by_wave else f'{groups} answer differently'} "
+            f"on {named(likely)}, and the model allows for that. In brackets is its probability."
         )
     if len(unclear):
         text += f" The data can't tell for {named(unclear)}."
     if 2 * len(likely) > len(inclusion):
-        text += " With so few items alike, the groups' classes can hardly be compared."
+        text += (
+            f" With so few items alike, the {_groups(analysis)}' classes can hardly be compared."
+        )
     return text
+
+
+def _groups(posterior: Posterior) -> str:
+    """Return the word for what the direct effects compare."""
+    return "waves" if posterior.codebook.has_direct_waves else "groups"
 
 
 def dependence_section(analysis: Analysis) -> list[Block]:
@@ -159,7 +173,9 @@ def profile_meaning(posterior: Posterior) -> str:
     if selects_items(posterior):
         kept = kept_effects(posterior)
         text = f"An item that is excluded keeps its {kept}." if kept else ""
-    over = ["the trait"] * dependence.trait + ["the groups"] * bool(dependence.direct)
+    over = ["the trait"] * dependence.trait + [f"the {_groups(posterior)}"] * bool(
+        dependence.direct
+    )
     return joined(text, f"A class's profile is an average over {series(over)}." if over else "")
 
 
@@ -185,7 +201,8 @@ def _direct_tables(analysis: Analysis) -> list[Block]:
         f"{left_out(len(rows), len(inclusion), 'items (the likeliest)')}Before the data it was "
         f"{number(1 / (len(inclusion) + 1))} for each."
     )
-    caption = "The probability that an item works differently in the groups"
+    where = "between waves" if analysis.codebook.has_direct_waves else "in the groups"
+    caption = f"The probability that an item works differently {where}"
     blocks: list[Block] = [TableBlock(caption, ["Item", "Probability"], rows, note)]
     effects = analysis.dependence.direct_effects
     if len(effects := effects[effects["inclusion"] >= UNCLEAR]):
@@ -230,6 +247,11 @@ def dependence_methods(posterior: Posterior) -> list[str]:
         sentences.append(
             f"A standard normal trait, summed over {nodes} evenly spaced nodes, ran through each "
             f"class. {loadings}."
+        )
+    if dependence.trait and posterior.codebook.waves:
+        sentences.append(
+            "A person had one value of the trait for all waves, as in the random-intercept model "
+            "of Muthén and Asparouhov (2022)."
         )
     if dependence.pairs:
         pairs = series((f"{names[j]} with {names[other]}" for j, other in dependence.pairs), 20)

@@ -10,13 +10,15 @@ from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.accuracy.statements import model_methods
 from bayeslcr.report.covariance import covariance_methods
 from bayeslcr.report.local_dependence import continuum_methods, dependence_methods
-from bayeslcr.report.model_parts import items_by_type, model_name, regression_terms
+from bayeslcr.report.model_parts import at_first_wave, items_by_type, model_name, regression_terms
 from bayeslcr.report.naming import Naming
 from bayeslcr.report.outcomes import outcome_methods
 from bayeslcr.report.prior_methods import prior_methods
-from bayeslcr.report.sample import sample_methods
+from bayeslcr.report.sample import input_rows, sample_methods
 from bayeslcr.report.sampling_methods import run_methods, sampler_methods
 from bayeslcr.report.steps import step_methods
+from bayeslcr.report.transitions.methods import transition_methods, transition_priors
+from bayeslcr.report.transitions.tables import CHECK_NAMES
 from bayeslcr.report.wording import series
 
 _WHY = {
@@ -36,7 +38,7 @@ def paragraphs(posterior: Analysis, shown: Naming) -> list[str]:
     parts = (
         _model(posterior, shown),
         _count(posterior),
-        prior_methods(posterior),
+        prior_methods(posterior) + transition_priors(posterior),
         sampler_methods(posterior) + run_methods(posterior),
         _summaries(posterior) + _checks_and_outcomes(posterior, shown),
     )
@@ -54,15 +56,18 @@ def _model(posterior: Posterior, shown: Naming) -> list[str]:
         "dp": "a Dirichlet process prior",
         1: "one class",
     }
+    waves = codebook.waves
+    kind = "regression" if terms and not waves else "model"
     sentences = [
-        f"We fitted a Bayesian {model_name(posterior)} {'regression' if terms else 'model'} with "
+        f"We fitted a Bayesian {model_name(posterior)} {kind} with "
         f"{count.get(classes, f'{classes} classes')} to the answers of "
-        f"{counted(source.respondents, 'respondent')} to {counted(len(codebook.items), 'item')}, "
-        f"using bayeslcr {source.versions['bayeslcr']}.",
+        f"{counted(source.respondents, 'respondent')} to {counted(len(codebook.items), 'item')}"
+        f"{f' at {len(waves.names)} waves' * bool(waves)}, using bayeslcr {source.versions['bayeslcr']}.",
         *_item_models(posterior),
         *covariance_methods(posterior),
         *dependence_methods(posterior),
         *model_methods(posterior, shown),
+        *transition_methods(posterior, shown),
     ]
     if known := codebook.known:
         sentences.append(
@@ -78,7 +83,7 @@ def _model(posterior: Posterior, shown: Naming) -> list[str]:
                 "coefficients were drawn given each draw of them (Bakk and Kuha 2018)"
             )
         sentences.append(
-            "Class membership followed a multinomial logistic regression on "
+            f"Class membership{at_first_wave(posterior)} followed a multinomial logistic regression on "
             f"{series((shown(term.name) for term in terms), 20)}, {how}."
         )
         sentences += step_methods(posterior)
@@ -88,7 +93,7 @@ def _model(posterior: Posterior, shown: Naming) -> list[str]:
     if not (codebook.samples_indicators or specification.selects_items):
         sentences.append("All items were kept in the model.")
     if excluded := source.rows - source.rows_used:
-        sentences.append(f"We excluded {excluded:,} of {counted(source.rows, 'row')}.")
+        sentences.append(f"We excluded {excluded:,} of {input_rows(posterior)}.")
     return sentences
 
 
@@ -139,6 +144,8 @@ def _count(posterior: Posterior) -> list[str]:
     kinds = [kind for kind in items_by_type(posterior) if not FAMILIES[kind].collapses]
     if route.reason == "unavailable" and kinds:
         why = f"the software cannot sample it with {series(map(type_name, kinds))} items"
+    elif route.reason == "unavailable" and posterior.codebook.waves:
+        why = "the software cannot sample it in a panel study"
     elif route.reason == "unavailable" and posterior.codebook.survey:
         why = "it makes no allowance for a survey's design"
     return [
@@ -160,6 +167,10 @@ def _checks_and_outcomes(posterior: Analysis, shown: Naming) -> list[str]:
     if codebook.coded:
         subjects.append("of the total score")
     sentences = [f"Fit was assessed by posterior predictive checks {series(subjects)}."]
+    if codebook.waves:
+        made = posterior.checks.waves.index.unique("check")
+        subjects = [CHECK_NAMES[check][0].lower() + CHECK_NAMES[check][1:] for check in made]
+        sentences.append(f"Those pooled the waves, and we also checked for {series(subjects)}.")
     sentences *= posterior.checks.conclusive
     sentences += continuum_methods(posterior)
     return [*sentences, *filter(None, [outcome_methods(posterior, shown)])]
@@ -180,11 +191,18 @@ def _summaries(posterior: Posterior) -> list[str]:
         ordered = "" if posterior.order else " and ordered by size"
         which = "The other classes" if posterior.codebook.known else "Classes"
         sentences.append(f"{which} were relabelled by Stephens' (2000) method{ordered}.")
+    if count > 1 and posterior.codebook.waves:
+        sentences.append(
+            "The shares at each wave and the transitions were averaged over everyone's predictors, "
+            "and a class's overall share was averaged over the waves."
+            if posterior.codebook.terms
+            else "A class's overall share was averaged over the waves."
+        )
     if count > 1 and not posterior.draws.terms.all():
         sentences.append(_adjustment(posterior))
     kind = "design-based" if posterior.codebook.survey else "highest-density"
     sentences.append(f"Estimates are posterior means with 95% {kind} intervals.")
-    if count > 1 and posterior.codebook.design.terms:
+    if count > 1 and posterior.codebook.terms:
         sentences.append("Odds ratios are the exponentials of those for the log odds.")
     return sentences
 

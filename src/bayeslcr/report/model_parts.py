@@ -11,9 +11,26 @@ def regression_terms(posterior: Posterior) -> tuple[Term, ...]:
     return posterior.codebook.design.terms if posterior.specification.most_classes > 1 else ()
 
 
+def transition_terms(posterior: Posterior) -> tuple[Term, ...]:
+    """Return the terms that predict the moves of a panel study. With one class there are none."""
+    return posterior.codebook.waves.design.terms if posterior.specification.most_classes > 1 else ()
+
+
 def model_name(posterior: Posterior) -> str:
-    """Return "latent profile" if every item is measured, and otherwise "latent class"."""
+    """Return "latent class", unless there are waves or every item is measured."""
+    if posterior.codebook.waves:
+        return "latent transition"
     return "latent class" if posterior.codebook.coded else "latent profile"
+
+
+def at_first_wave(posterior: Posterior) -> str:
+    """Return the words that follow a mention of the class that ``predictors`` predict."""
+    return " at the first wave" * bool(posterior.codebook.waves)
+
+
+def over_waves(posterior: Posterior) -> str:
+    """Return the words that follow a mention of the class shares."""
+    return ", averaged over the waves" * bool(posterior.codebook.waves)
 
 
 def items_by_type(posterior: Posterior) -> dict[str, list[str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
-from bayeslcr.data.predictors.design import Factor, Term
+from bayeslcr.data.predictors.design import Design, Factor, Term
 from bayeslcr.data.text import text_of
 from bayeslcr.posterior.display import level_name
 from bayeslcr.posterior.posterior import Posterior
@@ -45,7 +45,7 @@ class Naming:
             term.name: TIMES.join(
                 self._labels.get(factor.name, factor.name) for factor in term.factors
             )
-            for term in self.posterior.codebook.design.terms
+            for term in self.posterior.codebook.terms
             if any(factor.name in self._labels for factor in term.factors)
         }
 
@@ -76,7 +76,9 @@ class Naming:
     @cached_property
     def columns(self) -> list[str]:
         """The labels of the design matrix's columns, the intercept first."""
-        design = self.posterior.codebook.design
+        return self.columns_of(self.posterior.codebook.design)
+
+    def columns_of(self, design: Design) -> list[str]:
         return [design.columns[0], *(text for term in design.terms for text in self._of_term(term))]
 
 

@@ -11,7 +11,13 @@ from bayeslcr.model.item_prior import learned_items
 from bayeslcr.model.priors import PAPER_SD, SCALES, Priors
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.accuracy.statements import prior_sentence
-from bayeslcr.report.model_parts import items_by_type, kept_effects, regression_terms, selects_items
+from bayeslcr.report.model_parts import (
+    at_first_wave,
+    items_by_type,
+    kept_effects,
+    regression_terms,
+    selects_items,
+)
 from bayeslcr.report.wording import probability, series
 
 
@@ -21,7 +27,8 @@ def _setting(value: Any) -> str:
     return ", ".join(f"{number:g}" for number in (value if isinstance(value, tuple) else [value]))
 
 
-def _with_default(value: Any, default: float) -> str:
+def with_default(value: Any, default: float) -> str:
+    """Format a setting that may be given by name, for only some items or terms."""
     if not isinstance(value, Mapping):
         return _setting(value)
     return f"{default:g} (but {_setting(value)})" if value else f"{default:g}"
@@ -38,7 +45,7 @@ def mixes_scales(priors: Priors, terms: tuple[Term, ...]) -> bool:
 def _coefficient_sd(priors: Priors, terms: tuple[Term, ...]) -> str:
     given = priors.coefficient_sd
     if priors.kind == "paper":
-        return _with_default(PAPER_SD if given is None else given, PAPER_SD)
+        return with_default(PAPER_SD if given is None else given, PAPER_SD)
     if not mixes_scales(priors, terms):
         return _setting(given)
     scales = ", ".join(f"{scale:g}" for scale in SCALES[:-1]) + f" or {SCALES[-1]:g}"
@@ -56,7 +63,7 @@ def _answer_priors(posterior: Posterior) -> str:
     if on_tests := prior_sentence(posterior):
         return on_tests
     if not learns_prior(posterior):
-        concentration = _with_default(given, 1) if given is not None else "1"
+        concentration = with_default(given, 1) if given is not None else "1"
         return f"Answer probabilities had Dirichlet priors with concentration {concentration}"
     sharing = "the items shared"
     if posterior.specification.selects_items:
@@ -96,14 +103,15 @@ def prior_methods(posterior: Posterior) -> list[str]:
     paper = priors.kind == "paper" and bool(terms)
     sentences = [f"{_answer_priors(posterior)}."] if posterior.codebook.coded else []
     if specification.classes != "dp" and specification.most_classes > 1 and not paper:
-        shares = "class shares, at the predictors' means," if terms else "class shares"
+        shares = f"class shares{at_first_wave(posterior)}"
+        shares += ", at the predictors' means," * bool(terms)
         concentration = f"with concentration {priors.share_parameter:g}"
         sentences.append(f"The {shares} had a Dirichlet prior {concentration}.")
     descriptions = (FAMILIES[kind].prior_description for kind in items_by_type(posterior))
     sentences += filter(None, descriptions)
     if terms:
         normal = (
-            f"a normal prior with mean {_with_default(priors.coefficient_mean, 0)} and standard "
+            f"a normal prior with mean {with_default(priors.coefficient_mean, 0)} and standard "
             f"deviation {_coefficient_sd(priors, terms)}"
         )
         sentences.append(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.options.names import Selection
+from bayeslcr.data.predictors.design import Design
 from bayeslcr.errors import InputError
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.posterior.analysis.analysis import Analysis
@@ -19,6 +20,7 @@ from bayeslcr.report.classes import (
     has_contrasts,
     reference_name,
 )
+from bayeslcr.report.model_parts import at_first_wave
 from bayeslcr.report.naming import Naming, amount
 from bayeslcr.report.outputs import PAGE_STYLE, ReportStyle
 from bayeslcr.report.selection import chosen_columns, column_priors, variables_in
@@ -79,7 +81,8 @@ class OddsRatios:
 
     @property
     def title(self) -> str:
-        return f"Odds ratios against {reference_name(self.posterior)}"
+        when = at_first_wave(self.posterior)
+        return f"Odds ratios{when} against {reference_name(self.posterior)}"
 
     @property
     def labels(self) -> list[str]:
@@ -100,28 +103,13 @@ class OddsRatios:
     def references(self) -> str:
         """A sentence on the reference categories of these columns, if they have any."""
         design = self.posterior.codebook.design
-        names = {design.columns[column] for column in self.columns}
-        levels = {
-            self.shown(factor.name): self.shown.level(factor.name, str(factor.reference))
-            for term in design.terms
-            for factor in term.factors
-            if factor.levels and names.intersection(term.columns)
-        }
-        listed = "; ".join(f"{name} “{level}”" for name, level in levels.items())
-        return f"The reference categories are: {listed}. " if levels else ""
+        return reference_categories(self.shown, design, [design.columns[at] for at in self.columns])
 
     @property
     def adjustment(self) -> str:
         """Sentences on the units that the ratios are for, and on what they are adjusted for."""
-        terms, text = self.posterior.codebook.design.terms, ""
-        factors = [factor for term in terms for factor in term.factors]
-        if any(not (factor.levels or self.shown.step(factor)) for factor in factors):
-            text += "A numeric predictor's ratio is for one unit, unless another step is given. "
-        if any(term.parents for term in terms):
-            text += (
-                "A term in an interaction has its ratio where the others are zero or at their "
-                "reference. "
-            )
+        design = self.posterior.codebook.design
+        terms, text = design.terms, unit_notes(self.shown, design)
         if not len(self.posterior.adjusted):
             text += (
                 "This fit has too few draws with every predictor, so these ratios are NOT adjusted "
@@ -132,6 +120,31 @@ class OddsRatios:
         if self.posterior.attachments.withheld.columns:
             text += "Ratios that would describe a small group are withheld. "
         return text
+
+
+def reference_categories(shown: Naming, design: Design, columns: list[str]) -> str:
+    """Name the reference categories of these columns in a sentence, if they have any."""
+    levels = {
+        shown(factor.name): shown.level(factor.name, str(factor.reference))
+        for term in design.terms
+        for factor in term.factors
+        if factor.levels and set(columns).intersection(term.columns)
+    }
+    listed = "; ".join(f"{name} “{level}”" for name, level in levels.items())
+    return f"The reference categories are: {listed}. " if levels else ""
+
+
+def unit_notes(shown: Naming, design: Design) -> str:
+    """Say what change in a predictor an odds ratio is for, where its label does not."""
+    factors, text = [factor for term in design.terms for factor in term.factors], ""
+    if any(not (factor.levels or shown.step(factor)) for factor in factors):
+        text += "A numeric predictor's ratio is for one unit, unless another step is given. "
+    if any(term.parents for term in design.terms):
+        text += (
+            "A term in an interaction has its ratio where the others are zero or at their "
+            "reference. "
+        )
+    return text
 
 
 def has_odds_ratios(posterior: Posterior) -> bool:
@@ -206,7 +219,10 @@ def marginal_effects(analysis: Analysis) -> TableBlock:
         keys.append((name, change, label))
     index = pd.MultiIndex.from_tuples(keys, names=effects.index.names)
     points = 100 * effects[BOUNDS].mul(units, axis=0).set_axis(index)
-    note = "The change in the probability of each class, averaged over the respondents."
+    note = (
+        f"The change in the probability of each class{at_first_wave(analysis)}, averaged over the "
+        "respondents."
+    )
     note += " Bold marks an interval that excludes zero."
     if len(analysis.codebook.design.variables) > 1:
         note += " Each is from the model with every predictor."

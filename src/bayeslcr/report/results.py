@@ -70,6 +70,7 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         if "membership" in names:
             names.append("subscale_scores")
     tables = _accuracy(posterior) | {name: pd.DataFrame(getattr(posterior, name)) for name in names}
+    tables |= _panel_tables(posterior)
     tables |= _dependence_tables(posterior, rows="membership" in names)
     if posterior.respondents is not None:
         tables |= _from_respondents(posterior)
@@ -79,6 +80,18 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
 
 def _accuracy(analysis: Analysis) -> dict[str, pd.DataFrame]:
     return {"accuracy": accuracy_table(analysis)} if analysis.codebook.tests else {}
+
+
+def _panel_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    if not (waves := analysis.codebook.waves):
+        return {}
+    sizes = pd.array(list(analysis.provenance.attendance), "Int64")
+    attendance = pd.DataFrame({"respondents": sizes}, pd.Index(waves.names, name="wave"))
+    names = ["wave_shares", "transitions", "paths"]
+    if waves.design.terms and len(analysis.classes) > 1:
+        names += ["transition_odds_ratios", "transition_inclusion"]
+    tables = {name: pd.DataFrame(getattr(analysis, name)) for name in names}
+    return {"attendance": attendance} | tables
 
 
 def _dependence_tables(analysis: Analysis, rows: bool) -> dict[str, pd.DataFrame]:
@@ -104,6 +117,8 @@ def _from_respondents(analysis: Analysis) -> dict[str, pd.DataFrame]:
         tables["item_fit"] = checks.items
     if len(checks.direct):
         tables["direct_checks"] = checks.direct
+    if len(checks.waves):
+        tables["wave_checks"] = checks.waves
     if analysis.codebook.coded:
         tables["total_score"] = checks.total_score
     if analysis.codebook.design.terms and len(analysis.adjusted):
@@ -150,7 +165,8 @@ def _sharing(analysis: Analysis) -> str:
 def summary_json(analysis: Analysis) -> str:
     """Return the verdict, the findings and the settings of the shareable view as JSON."""
     posterior = shareable(analysis)
-    source, dependence = posterior.provenance, _dependence_tables(posterior, rows=False)
+    source, further = posterior.provenance, _dependence_tables(posterior, rows=False)
+    further |= _accuracy(posterior) | _panel_tables(posterior)
     content = {
         "converged": posterior.diagnostics.converged,
         "verdict": posterior.diagnostics.verdict,
@@ -185,7 +201,7 @@ def summary_json(analysis: Analysis) -> str:
         "predictor_inclusion_prior": posterior.predictor_inclusion_prior.to_dict(),
         "coefficients": _records(posterior.coefficients),
         "odds_ratios": _records(posterior.odds_ratios),
-        **{name: _records(table) for name, table in (dependence | _accuracy(posterior)).items()},
+        **{name: _records(table) for name, table in further.items()},
         "settings": source.reading | posterior.specification.options(),
         "versions": source.versions,
     }

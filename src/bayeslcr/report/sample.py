@@ -26,10 +26,21 @@ _MOSTLY_MISSING = 0.5
 _WHOLE_GROUP = 20  # respondents, too many for all to lack a predictor by chance
 
 
+def input_rows(posterior: Posterior, noun: str = "row") -> str:
+    """Count what the data held before any exclusion, which in a panel study is people."""
+    rows = posterior.provenance.rows
+    return f"{rows:,} people" if posterior.codebook.waves else counted(rows, noun)
+
+
+def when_attending(posterior: Posterior) -> str:
+    """Return the words that follow a mention of missing answers."""
+    return " at a wave that a person attended" * bool(posterior.codebook.waves)
+
+
 def accounting(posterior: Posterior) -> str:
     """State how many rows were used, how many were excluded, and why."""
     source = posterior.provenance
-    text = f"Used {source.rows_used:,} of {counted(source.rows, 'row')}"
+    text = f"Used {source.rows_used:,} of {input_rows(posterior)}"
     if source.respondents != source.rows_used:
         text += f", which stand for {source.respondents:,} respondents"
     reasons = [
@@ -138,6 +149,7 @@ def _never_asked(posterior: Posterior, names: list[str], shown: Shown) -> list[s
     if (dataset := posterior.respondents) is None or not names:
         return []
     frame, sentences = dataset.predictors, []
+    names = [name for name in names if name in frame]
     for other, categories in frame.select_dtypes("category").items():
         sizes = pd.Series(dataset.counts).groupby(categories, observed=True).sum()
         known = frame[names].notna().groupby(categories, observed=True).any()
@@ -158,10 +170,12 @@ def sample_finding(posterior: Posterior, shown: Shown) -> str:
 def respondents(posterior: Posterior) -> list[Block]:
     """Return a page's account of the rows, the columns, missing values and a survey's design."""
     source = posterior.provenance
-    text = "No row was excluded."
+    unit = "person" if posterior.codebook.waves else "row"
+    text = f"No {unit} was excluded."
     if source.exclusions:
-        text = "A row was excluded only for the reasons below."
+        text = f"A {unit} was excluded only for the reasons below."
     text += " A respondent who skipped some of the items is kept, with the answers that they gave."
+    text += " So is one who missed some of the waves." * bool(posterior.codebook.waves)
     if source.respondents != source.rows_used:
         text += (
             f" The {source.rows_used:,} rows analysed stand for {source.respondents:,} respondents."
@@ -205,7 +219,8 @@ def exclusions(posterior: Posterior) -> TableBlock:
     rows = [[name, f"{count:,}", number(100 * count / source.rows, 1)] for name, count in counts]
     note = f"The records stand for {source.respondents:,} respondents."
     note *= source.respondents != source.rows_used
-    return TableBlock("Records analysed and excluded", ["Records", "Number", "%"], rows, note)
+    units = "People" if posterior.codebook.waves else "Records"
+    return TableBlock(f"{units} analysed and excluded", [units, "Number", "%"], rows, note)
 
 
 def missing(posterior: Posterior, shown: Shown = str) -> TableBlock:
@@ -213,6 +228,11 @@ def missing(posterior: Posterior, shown: Shown = str) -> TableBlock:
     lacking = whole[whole["share"] > 0].sort_values(["role", "share"], ascending=False)
     note = "Nothing is missing in the other items and predictors." * (len(lacking) < len(whole))
     note += " Shares are not weighted." * bool(posterior.codebook.survey.weights)
+    if posterior.codebook.waves:
+        note += (
+            " These count the people who skipped an item at any wave that they attended, or whose "
+            "value of a predictor is unknown at any wave where the model uses it."
+        )
     columns: ColumnFormats = {
         "Variable": lambda row: shown(str(row.Index)),
         "Role": lambda row: row.role.capitalize(),
@@ -239,7 +259,8 @@ def _design_effects(posterior: Posterior) -> TableBlock:
 
 def sample_methods(posterior: Posterior, shown: Shown) -> list[str]:
     sentences = []
-    if len(table := imputed(posterior)):
+    table, variables = imputed(posterior), posterior.codebook.design.variables
+    if len(table := table[table.index.isin([variable.name for variable in variables])]):
         listed = series(_with_shares(table, shown, 1), 20)
         conditionals = posterior.codebook.distribution.conditionals
         is_tree = any(conditional.splits is not None for conditional in conditionals)
@@ -264,7 +285,7 @@ def sample_methods(posterior: Posterior, shown: Shown) -> list[str]:
         f"widened to them, with a t distribution on {_freedom(posterior)}."
     )
     discounted = ["the number of classes"] if posterior.specification.chosen else []
-    if posterior.specification.selects_predictors and posterior.codebook.design.terms:
+    if posterior.specification.selects_predictors and posterior.codebook.terms:
         discounted.append("each predictor, in a normal approximation,")
     if discounted:
         sentences.append(

@@ -24,6 +24,7 @@ def sampler_methods(posterior: Posterior) -> list[str]:
             selects_items(posterior) and not posterior.codebook.survey
         )
         summed = f"{' and '.join(moves)}{',' * (len(moves) > 1)} with the labels summed out"
+        summed += " by the forward-backward recursion" * bool(posterior.codebook.waves)
         return [_sampled_by([summed, *_other_moves(posterior)])]
     is_direct = specification.most_classes == 1 and not learns_prior(posterior)
     if is_direct and kinds == [DEFAULT_TYPE]:

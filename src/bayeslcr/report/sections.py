@@ -34,7 +34,7 @@ from bayeslcr.report.classes import (
 )
 from bayeslcr.report.local_dependence import dependence_section
 from bayeslcr.report.methods import paragraphs
-from bayeslcr.report.model_parts import inclusion_condition, selects_items
+from bayeslcr.report.model_parts import at_first_wave, inclusion_condition, selects_items
 from bayeslcr.report.naming import Naming
 from bayeslcr.report.outputs import PAGE_WIDTH, Output, ReportStyle
 from bayeslcr.report.plots import Plots
@@ -44,13 +44,15 @@ from bayeslcr.report.selection import (
     curve_variable,
 )
 from bayeslcr.report.statements import count_statement, partition_finding
+from bayeslcr.report.transitions import exhibits as panel
+from bayeslcr.report.transitions.tables import checks_over_time
 from bayeslcr.report.wording import BOUNDS, interval, joined
 
 # A page's sections, in order. A manuscript has none, and follows the order of EXHIBITS.
 SECTIONS = (
-    *("Findings", "Respondents", "Tests", "Classes", "Number of classes", "Types or a continuum"),
-    *("Items", "Predictors", "Subscales", "Outcomes", "Checks", "Methods", "Repeating this run"),
-    "Appendix",
+    *("Findings", "Respondents", "Tests", "Classes", "Transitions", "Number of classes"),
+    *("Types or a continuum", "Items", "Predictors", "Subscales", "Outcomes", "Checks", "Methods"),
+    *("Repeating this run", "Appendix"),
 )
 
 _ITEMS_A_PAGE = 17
@@ -169,7 +171,9 @@ def _distinctness(view: Analysis, _: ReportStyle) -> Iterator[Block]:
     yield Heading("How distinct the classes are")
     yield f"Relative entropy is {view.classification.entropy:.2f}, on a scale from 0 to 1."
     yield partition_finding(view)
-    yield from (analysis_tables.classification(view), _plot(view, Plots.coclustering))
+    yield analysis_tables.classification(view)
+    if not view.codebook.waves:
+        yield _plot(view, Plots.coclustering)
 
 
 def _items(view: Analysis, _: ReportStyle) -> Iterator[Block]:
@@ -200,7 +204,7 @@ def _odds_ratios(view: Analysis, style: ReportStyle) -> Iterator[Block]:
         yield _plot(view, Plots.inclusion, of="predictors")
     yield (
         "An odds ratio above 1 means that the predictor goes with being in that class rather than "
-        "in the reference class. These are associations, and need not be causes."
+        f"in the reference class{at_first_wave(view)}. These are associations, and need not be causes."
     )
     yield ratios.odds_ratios(view, style)
     if style.journal:
@@ -212,7 +216,7 @@ def _odds_ratios(view: Analysis, style: ReportStyle) -> Iterator[Block]:
 def _effects(view: Analysis, style: ReportStyle) -> Iterator[Block]:
     has_draws = view.respondents is not None and len(view.adjusted)
     if ratios.has_odds_ratios(view) and has_draws and curve_variable(view):
-        yield Heading("Effects on the probability of each class")
+        yield Heading(f"Effects on the probability of each class{at_first_wave(view)}")
         if not style.journal:
             yield ratios.marginal_effects(view)
         yield _plot(view, Plots.probability)
@@ -234,7 +238,12 @@ def _subscales(view: Analysis, style: ReportStyle) -> list[Block]:
 def _checks(view: Analysis, _: ReportStyle) -> Iterator[Block]:
     if view.respondents is not None:
         yield from (Heading("Does the model fit?"), view.checks.verdict)
-        tabulators = (analysis_tables.shapes, analysis_tables.pairs, analysis_tables.direct)
+        tabulators = (
+            analysis_tables.shapes,
+            analysis_tables.pairs,
+            analysis_tables.direct,
+            checks_over_time,
+        )
         yield from (table for tabulate in tabulators if (table := tabulate(view)).rows)
         if view.codebook.coded:
             yield _plot(view, Plots.total_score)
@@ -268,6 +277,7 @@ def _total_score(view: Analysis, _: ReportStyle) -> Iterator[Block]:
 EXHIBITS = (
     Exhibit("Respondents", lambda view, _: sample.respondents(view)),
     Exhibit("Respondents", _characteristics, _JOURNAL, "sample"),
+    Exhibit("Respondents", panel.attendance, _REPORTS, "attendance"),
     Exhibit("Number of classes", _number),
     Exhibit("Number of classes", lambda view, _: choice.comparison(view), _JOURNAL, "comparison"),
     Exhibit("Number of classes", covariance.structure_table, _REPORTS, "structures"),
@@ -282,9 +292,15 @@ EXHIBITS = (
     Exhibit("Classes", covariance.correlation_table, _EVERYWHERE, "correlations"),
     Exhibit("Subscales", _subscales, _REPORTS, "subscales"),
     Exhibit("Classes", _attached, _REPORTS, "scores"),
+    Exhibit("Transitions", panel.wave_shares, _EVERYWHERE, "wave shares"),
+    Exhibit("Findings", panel.flow_diagram, _REPORTS, "transitions"),
+    Exhibit("Transitions", panel.transitions, _EVERYWHERE, "transitions"),
+    Exhibit("Transitions", panel.by_interval),
+    Exhibit("Transitions", panel.paths, _REPORTS, "paths"),
     Exhibit("Items", _items),
     Exhibit("Predictors", _odds_ratios, _EVERYWHERE, "odds ratios"),
     Exhibit("Predictors", _effects, _REPORTS, "effects"),
+    Exhibit("Transitions", panel.move_ratios, _EVERYWHERE, "move ratios"),
     Exhibit("Outcomes", _outcomes, _REPORTS, "outcomes"),
     Exhibit("Classes", _profile_plots),
     Exhibit("Classes", _distinctness),

@@ -168,6 +168,8 @@ _IS_SINGLE = WeakKeyDictionary[Posterior, bool]()
 
 def partition_is_single(posterior: Posterior) -> bool:
     """Return whether the partition of least variation of information is a single cluster."""
+    if posterior.codebook.waves:  # People change class, so they have no one partition.
+        return False
     if posterior not in _IS_SINGLE:
         _IS_SINGLE[posterior] = _is_single(posterior)
     return _IS_SINGLE[posterior]

@@ -5,10 +5,12 @@ from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.invariance import direct_finding
 from bayeslcr.posterior.analysis.remedies import pair_remedy, total_finding
 from bayeslcr.posterior.analysis.shapes import shape_finding
+from bayeslcr.posterior.analysis.wave_checks import flagged_items, wave_findings
 from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.classes import has_classes, has_contrasts, has_shares, tentative_classes
 from bayeslcr.report.evidence import bounds
+from bayeslcr.report.model_parts import over_waves
 from bayeslcr.report.selection import MOST_SEARCHED, partition_is_single
 from bayeslcr.report.wording import in_words, joined, percent, probability, series
 from bayeslcr.sampling.search.solutions import SERIOUS
@@ -112,6 +114,8 @@ def secondary_mode_finding(posterior: Posterior) -> str:
 
 
 def title(posterior: Posterior) -> str:
+    if posterior.codebook.waves:
+        return "Latent transition analysis"
     if not posterior.codebook.coded:
         return "Latent profile analysis"
     if posterior.codebook.tests:
@@ -125,8 +129,9 @@ def subtitle(posterior: Posterior) -> str:
     parts = [
         source.source,
         counted(source.respondents, "respondent"),
+        counted(len(codebook.waves.names), "wave") if codebook.waves else "",
         counted(len(codebook.items), "test" if codebook.tests else "item"),
-        counted(len(codebook.design.variables), "predictor") if codebook.design.terms else "",
+        counted(len(codebook.columns) - len(codebook.items), "predictor") if codebook.terms else "",
     ]
     return " · ".join(filter(None, parts))
 
@@ -185,6 +190,8 @@ def quality(analysis: Analysis) -> list[str]:
             f"{counted(len(checks.pairs), 'item pair')}; see Checks. "
             f"{pair_remedy(checks.pairs, analysis)}"
         )
+    over_time = wave_findings(checks.waves, analysis)
+    flags += [text for check, text in over_time.items() if flagged_items(checks.waves, check)]
     if checks.total_flagged:
         flags.append(total_finding(True, analysis))
     return lines + (flags or [checks.verdict])
@@ -217,6 +224,7 @@ def _headline(posterior: Posterior) -> str:
     sizes = f"{series(map(percent, shares))} of {whom}"
     if len(shares) > 8:
         sizes = f"from {percent(shares.min())} to {percent(shares.max())} of {whom} each"
+    sizes += over_waves(posterior)
     if doubt := count_doubt(posterior):
         return f"{doubt} The classes hold {sizes}."
     return f"The model describes {len(shares)} classes, holding {sizes}."

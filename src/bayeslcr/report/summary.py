@@ -3,6 +3,7 @@
 import textwrap
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from bayeslcr.data.text import counted, printable
@@ -20,19 +21,31 @@ from bayeslcr.report.classes import (
     undescribed,
 )
 from bayeslcr.report.evidence import item_evidence, predictor_evidence
-from bayeslcr.report.findings import DATA_TOPICS, stated
+from bayeslcr.report.findings import DATA_TOPICS, PANEL_TOPICS, stated
+from bayeslcr.report.model_parts import over_waves
 from bayeslcr.report.naming import Naming
 from bayeslcr.report.outcome_tables import OutcomeCells
 from bayeslcr.report.outcomes import has_outcomes
 from bayeslcr.report.outputs import Output
 from bayeslcr.report.ratios import OddsRatios, has_odds_ratios
+from bayeslcr.report.transitions.estimates import (
+    Change,
+    differ_by_interval,
+    has_transitions,
+    has_wave_shares,
+    shown_waves,
+)
+from bayeslcr.report.transitions.tables import path_names
 from bayeslcr.report.typical import TypicalAnswer, typical_answers
-from bayeslcr.report.wording import joined, left_out, percent, share_text, shortened
+from bayeslcr.report.wording import BLANK, joined, left_out, percent, share_text, shortened
+from bayeslcr.sampling.draws import evenly
 
 MOST_LINES = 40
+PANEL_LINES = 24  # more, for a panel study's tables
 
 _WIDTH = 100
 _LONGEST_TERM = 32
+_MOST_WAVES, _MOST_WITH_INTERVALS = 7, 6  # columns of shares, and of transitions
 
 
 class _Limits(NamedTuple):
@@ -65,7 +78,7 @@ def summary_text(analysis: Analysis) -> str:
     view = shareable(analysis)
     for limits in _LIMITS:
         text = _summary(view, _Limits(*limits))
-        if len(text.splitlines()) <= MOST_LINES:
+        if len(text.splitlines()) <= MOST_LINES + PANEL_LINES * bool(view.codebook.waves):
             break
     return text
 
@@ -77,16 +90,24 @@ def _summary(view: Analysis, most: _Limits) -> str:
         return shortened(naming(name))
 
     on_data, on_classes = [_filled(view.diagnostics.verdict, max(most.lines, 5))], list[str]()
-    for topic, texts in stated(view, Output.SUMMARY, shown).items():
+    found = stated(view, Output.SUMMARY, shown)
+    on_waves = {topic: _filled(joined(*found.pop(topic)), most.lines) for topic in PANEL_TOPICS}
+    for topic, texts in found.items():
         lines = on_data if topic in DATA_TOPICS else on_classes
         lines.append(_filled(joined(*texts), most.lines))
     parts = [on_data, on_classes]
+    if not has_wave_shares(view):
+        on_classes += on_waves.values()
     if has_classes(view) and has_shares(view):
         if has_accuracy(view):
             parts.append(_accuracy(view, most))
         else:
             evidence = _filled(item_evidence(view, shown), most.lines)
             parts.append([*_classes(view, most.classes), evidence])
+        if has_wave_shares(view):
+            parts.append([*_wave_shares(view, most), on_waves["shares by wave"]])
+            sentences = on_waves["transitions"], on_waves["constancy"], on_waves["moves"]
+            parts.append([*_transitions(view, most), *sentences])
         if has_odds_ratios(view):
             parts.append(_odds_ratios(view, most))
             if view.specification.selects_predictors:
@@ -109,7 +130,9 @@ def _classes(posterior: Posterior, most: int) -> list[str]:
         what = "means against those of the other classes"
         if posterior.codebook.coded:
             what = f"typical answers, or {what}"
-    lines = [f"Class shares with 95% intervals, and {what}"]
+    lines = [
+        f"Class shares{over_waves(posterior) and f'{over_waves(posterior)},'} with 95% intervals, and {what}"
+    ]
     for k, name in enumerate(names[:most]):
         mean, span = share_text(posterior.shares.iloc[k])
         line = f"{name:<{max(map(len, names))}} {mean:>4} {f'({span})':<13} "
@@ -118,6 +141,40 @@ def _classes(posterior: Posterior, most: int) -> list[str]:
             texts.pop()
         lines.append(line + (undescribed(posterior, k) or ", ".join(texts)))
     return [line.rstrip() for line in (*lines, first_classes(posterior, most))]
+
+
+def _wave_shares(view: Posterior, most: _Limits) -> list[str]:
+    """Set out the shares at as many evenly spaced waves as fit across."""
+    waves, names = shown_waves(view), class_names(view)[: most.classes]
+    waves = [waves[at] for at in evenly(len(waves), min(len(waves), _MOST_WAVES))]
+    texts = [list(map(percent, row)) for row in Change(view).shares[waves, : len(names), 0].T]
+    heads = [shortened(view.codebook.waves.names[at], 10) for at in waves]
+    table = pd.DataFrame(texts, [shortened(name, 16) for name in names], heads)
+    which = "each wave" if len(waves) == len(shown_waves(view)) else "some of the waves"
+    return [f"Class shares at {which}", table.to_string()]
+
+
+def _transitions(view: Analysis, most: _Limits) -> list[str]:
+    """Set out the transition matrix, with intervals if they fit, and the commonest paths."""
+    if not has_transitions(view):
+        return []
+    names = class_names(view)[: most.classes]
+    matrix = 100 * Change(view).matrix[: len(names), : len(names)]
+    has_intervals = len(names) <= _MOST_WITH_INTERVALS
+    form = "{:.0f} ({:.0f}, {:.0f})" if has_intervals else "{:.0f}"
+    texts = [[BLANK if np.isnan(it[0]) else form.format(*it) for it in row] for row in matrix]
+    heads = [shortened(name, 11) if has_intervals else k + 1 for k, name in enumerate(names)]
+    title = "Per cent going from each class (rows) to each at the next wave"
+    title += ", on average" * differ_by_interval(view) + ", with 95% intervals" * has_intervals
+    labels = path_names(view, [shortened(str(label), 12) for label in view.classes], ">")
+    paths = [
+        f"{path} ({percent(share)})" for path, share in zip(labels, view.paths["mean"], strict=True)
+    ]
+    return [
+        title,
+        pd.DataFrame(texts, [shortened(name, 16) for name in names], heads).to_string(),
+        _filled(f"The commonest paths: {'; '.join(paths[:3])}.", 2) * bool(paths),
+    ]
 
 
 def _accuracy(view: Posterior, most: _Limits) -> list[str]:

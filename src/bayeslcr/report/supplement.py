@@ -12,6 +12,8 @@ from bayeslcr.report.outcome_tables import OutcomeCells, pairs
 from bayeslcr.report.outcomes import has_outcomes
 from bayeslcr.report.outputs import ReportStyle
 from bayeslcr.report.prose.checks import check_table
+from bayeslcr.report.transitions import exhibits as panel
+from bayeslcr.report.transitions.tables import checks_over_time
 
 Blocks = Callable[[Analysis, ReportStyle], Iterable[Block]]
 
@@ -72,6 +74,7 @@ TABLES: dict[str, Blocks] = {
     "solutions": _solutions,
     "classification": _classification,
     "answers": profiles.every_answer,
+    "intervals": panel.by_interval,
     "cut-off": _attached("cshq_cutoff", "cshq_prevalence"),
     "dependence": lambda view, _: dependence_section(view),
     "checks": lambda view, _: [check_table(view)],
@@ -80,4 +83,5 @@ TABLES: dict[str, Blocks] = {
     "pairs": _checked(analysis_tables.pairs),
     "shapes": _checked(analysis_tables.shapes),
     "direct": _checked(analysis_tables.direct),
+    "over time": _checked(checks_over_time),
 }

@@ -74,6 +74,7 @@ def class_table(
     shares: bool = False,
     after: Sequence[str] = (),
     folded: bool = False,
+    open_rows: int = TableBlock.open_rows,
 ) -> TableBlock:
     """Make a table with a column of labels headed ``stub``, and a column for each class.
 
@@ -85,7 +86,9 @@ def class_table(
         pairs = zip(names, posterior.shares["mean"], strict=False)
         names = [Cell(f"{name.text}\n({percent(share)})") for name, share in pairs]
     note = joined(omitted, classes_left_out(posterior), note)
-    return TableBlock(caption, [stub, *names, *after], rows, note, folded=folded)
+    return TableBlock(
+        caption, [stub, *names, *after], rows, note, folded=folded, open_rows=open_rows
+    )
 
 
 def estimates_table(

@@ -120,7 +120,7 @@ def overview(posterior: Posterior) -> list[TableBlock]:
     others = "described classes" if small_classes(posterior).any() else "classes"
     note = (
         f"{classes_left_out(posterior)}{what} compared with all other {others} together. Shares "
-        "have 95% intervals."
+        f"{'are averaged over the waves, and ' * bool(posterior.codebook.waves)}have 95% intervals."
     )
     note = joined(note, uncensored_note(posterior.codebook.measured))
     head = ["Class", "Typical answers", "Share"]

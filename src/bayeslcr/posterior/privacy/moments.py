@@ -8,7 +8,7 @@ import numpy as np
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.posterior.privacy.small_classes import occasion_probabilities, too_few
+from bayeslcr.posterior.privacy.small_classes import attended_probabilities, too_few
 from bayeslcr.posterior.small_groups import by_item
 
 P = TypeVar("P", bound=Posterior)
@@ -48,7 +48,7 @@ def seldom_answered(posterior: Posterior, described: Flags) -> dict[str, list[in
     found = {}
     for item, values in zip(posterior.codebook.measured, by_item(dataset.values), strict=True):
         if (missing := np.isnan(values)).any():
-            probabilities = occasion_probabilities(posterior) * ~missing[..., None]
+            probabilities = attended_probabilities(posterior) * ~missing[..., None]
             few = too_few(probabilities, dataset.counts)
             if classes := np.flatnonzero(few & described).tolist():
                 found[item.name] = classes

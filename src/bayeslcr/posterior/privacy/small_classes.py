@@ -9,6 +9,7 @@ from bayeslcr.class_count.tables import mode_order
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.classifier import Classifier
+from bayeslcr.posterior.occasions import attendance
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.sampling.draws import Draws, evenly
 
@@ -43,17 +44,15 @@ def _is_small(posterior: Posterior, draws: Draws) -> Flags:
         return np.round(shares * (respondents + len(shares) * prior) - prior) < SMALLEST_GROUP
     counts = posterior.dataset.counts
     if len(shares) == len(posterior.classes):
-        probabilities = occasion_probabilities(posterior)
+        probabilities = attended_probabilities(posterior)
     else:
         probabilities = Classifier.of(posterior.dataset).mean(draws)[:, None]
     return too_few(probabilities, counts)
 
 
-def occasion_probabilities(posterior: Posterior) -> Floats:
+def attended_probabilities(posterior: Posterior) -> Floats:
     """Return the (row, wave, class) probabilities, with zeros at the waves that were missed."""
-    if not posterior.codebook.waves:
-        return posterior.probabilities[:, None]
-    return posterior.wave_probabilities * posterior.dataset.attended[..., None]
+    return posterior.wave_probabilities * attendance(posterior.dataset)[..., None]
 
 
 def too_few(probabilities: Floats, counts: Integers) -> Flags:

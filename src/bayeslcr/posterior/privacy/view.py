@@ -214,7 +214,9 @@ def _with_safe_waves(view: P) -> P:
         notes.append(f"{FEW.capitalize()} attended {which}, so no share takes it in.")
     if intervals:
         ends = listed(names[at + 1] for at in intervals)
-        notes.append(f"The transitions into {ends}, and all paths, are withheld, as they rest on {FEW}.")
+        notes.append(
+            f"The transitions into {ends}, and all paths, are withheld, as they rest on {FEW}."
+        )
     view = _noting(view, " ".join(notes), waves=sparse, intervals=intervals)
     draws = waves.with_safe_flows(view.run.draws, view.attachments.withheld)
     source = waves.without_sparse_attendance(view.provenance, sparse)
@@ -349,7 +351,9 @@ def _with_safe_distributions(view: Posterior) -> Codebook:
         return Distribution() if is_unsafe else replace(distribution, conditionals=blurred)
 
     has_small_bins = view.respondents is not None and waves.has_small_bins(view.respondents)
-    of_moves = shared(codebook.waves.distribution, has_small_bins or bool(record.transition_columns))
+    of_moves = shared(
+        codebook.waves.distribution, has_small_bins or bool(record.transition_columns)
+    )
     return replace(
         codebook,
         distribution=shared(codebook.distribution, record.has_rare_predictors),

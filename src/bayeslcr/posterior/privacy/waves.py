@@ -1,16 +1,14 @@
-"""What a panel study's shares by wave, transitions and paths would tell of a few people."""
+"""What a panel study's shares by wave and transitions would tell of a few people."""
 
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.predictors.distribution import as_numbers
 from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.posterior.catalogue import transition_probabilities
-from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.posterior.small_groups import code_sizes
 from bayeslcr.posterior.withheld import Withheld
@@ -85,25 +83,12 @@ def without_sparse_attendance(source: Provenance, waves: list[int]) -> Provenanc
 
 def has_small_bins(dataset: Dataset) -> bool:
     """Whether a transition predictor is imputed from a value that stands for too few people."""
-    waves, counts = dataset.codebook.waves, dataset.counts
+    waves, frame, counts = dataset.codebook.waves, dataset.transition_predictors, dataset.counts
     for conditional in waves.distribution.conditionals:
-        column = dataset.transition_predictors[waves.design.variables[conditional.variable].name]
+        name = waves.imputation_design.variables[conditional.variable].name
+        # A changing predictor's value before or after an interval is one of its own values.
+        column = frame[name if name in frame else name.rpartition(" (")[0]]
         bins = conditional.bins(as_numbers(column)).reshape(len(counts), -1)
         if code_sizes(bins, counts, len(conditional.values)).min() < SMALLEST_GROUP:
             return True
     return False
-
-
-def common_paths(view: Posterior, paths: pd.DataFrame) -> pd.DataFrame:
-    """Keep the rows of a table of paths that a view may show.
-
-    A path is left out if too few people are expected to take it, or it passes through a small
-    class. All are if an interval is withheld.
-    """
-    record = view.attachments.withheld
-    if not record.screened:
-        return paths
-    small = view.classes[record.small(len(view.classes))]
-    is_common = paths["mean"] * view.provenance.respondents >= SMALLEST_GROUP
-    is_described = ~paths.index.to_frame().isin(list(small)).any(axis=1)
-    return paths[is_common & is_described & (not record.intervals)]

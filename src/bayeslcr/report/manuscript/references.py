@@ -8,17 +8,19 @@ class Citation(NamedTuple):
     cited: str  # the authors, as the text names them
     year: int
     authors: str
-    title: str
+    title: str  # empty for a book, whose title stands in place of a journal's
     journal: str
     pages: str
 
     @property
     def before(self) -> str:
         """The text that precedes the journal's name, which is set in italics."""
-        return f"{self.authors} ({self.year}). {self.title}. "
+        return f"{self.authors} ({self.year}). {self.title and f'{self.title}. '}"
 
     @property
     def after(self) -> str:
+        if not self.pages[0].isdigit():  # A book has its publisher there.
+            return f". {self.pages}."
         return f", {self.pages.replace('-', chr(0x2013))}."
 
 
@@ -44,6 +46,9 @@ _KNOWN = (
     Citation("Cai, Campbell and Broderick", 2021, "Cai, D., Campbell, T., & Broderick, T.",
         "Finite mixture models do not reliably learn the number of components",
         "Proceedings of Machine Learning Research", "139, 1158-1169"),
+    Citation("Collins and Lanza", 2010, "Collins, L. M., & Lanza, S. T.", "",
+        "Latent class and latent transition analysis: With applications in the social, "
+        "behavioral, and health sciences", "Wiley"),
     Citation("Gelman, Meng and Stern", 1996, "Gelman, A., Meng, X.-L., & Stern, H.",
         "Posterior predictive assessment of model fitness via realized discrepancies",
         "Statistica Sinica", "6(4), 733-760"),
@@ -76,6 +81,9 @@ _KNOWN = (
     Citation("Muraki", 1992, "Muraki, E.",
         "A generalized partial credit model: Application of an EM algorithm",
         "Applied Psychological Measurement", "16(2), 159-176"),
+    Citation("Muthén and Asparouhov", 2022, "Muthén, B., & Asparouhov, T.",
+        "Latent transition analysis with random intercepts (RI-LTA)",
+        "Psychological Methods", "27(1), 1-16"),
     Citation("Neal", 2000, "Neal, R. M.",
         "Markov chain sampling methods for Dirichlet process mixture models",
         "Journal of Computational and Graphical Statistics", "9(2), 249-265"),

@@ -149,6 +149,12 @@ class Plots:
 
         return self._draw(probability, look, predictor)
 
+    def transitions(self, **look: Unpack[PlotOptions]) -> "Figure":
+        """A flow diagram of a panel study: the classes' shares at each wave, and the moves."""
+        from bayeslcr.report.plots.flows import transitions
+
+        return self._draw(transitions, look)
+
     def survival(self, **look: Unpack[PlotOptions]) -> "Figure":
         """``Fit.survival_curves``, with 95% intervals and the expected numbers at risk."""
         from bayeslcr.report.plots.survival import survival

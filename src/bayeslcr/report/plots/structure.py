@@ -126,6 +126,8 @@ def coclustering(posterior: Posterior, look: Look) -> Figure:
 
     They are sorted by class and by certainty, so their places say nothing of the file's order.
     """
+    if posterior.codebook.waves:
+        raise InputError("In a panel study people change class. See plot.transitions() instead.")
     sample = RespondentSample(posterior, _MOST_RESPONDENTS)
     side = 3.9
     likeliest = sample.probabilities.argmax(axis=1)

@@ -12,7 +12,9 @@ from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.report.blocks import Cell, Row, TableBlock
 from bayeslcr.report.classes import has_classes
 from bayeslcr.report.prose.paper import SENTENCE_END, Paper, Part, Passage, some, without_advice
+from bayeslcr.report.prose.transitions import checks_over_time
 from bayeslcr.report.statements import evidence_text
+from bayeslcr.report.transitions.tables import CHECK_NAMES
 from bayeslcr.report.wording import joined, number, percent
 
 _CONTINUUM = {
@@ -62,6 +64,9 @@ def check_table(view: Analysis) -> TableBlock:
         ):
             if len(table):
                 add(name, f"{_share(table, unit)} flagged.", table["flagged"].any())
+        for check, table in checks.waves.groupby(level="check", sort=False):
+            name = f"No {CHECK_NAMES[check][0].lower()}{CHECK_NAMES[check][1:]}"
+            add(name, f"{_share(table, 'test')} flagged.", table["flagged"].any())
         if view.codebook.coded:
             result = "Its distribution is " + "not " * checks.total_flagged + "reproduced."
             add("Total score", joined(result, checks.total_meaning), checks.total_flagged)
@@ -177,7 +182,9 @@ def predictive_checks(paper: Paper) -> Iterator[Passage]:
         )
         cited = paper.cite("total")
         yield Part.CHECKS, f"The check of the total score {result} its distribution{cited}."
-    flags = (table["flagged"].any() for table in (checks.pairs, checks.items, checks.direct))
+    yield from checks_over_time(paper)
+    tables = checks.pairs, checks.items, checks.direct, checks.waves
+    flags = (table["flagged"].any() for table in tables)
     if not has_classes(view) and (checks.total_flagged or any(flags)):
         yield Part.LIMITATIONS, "The model failed some checks, so the data have structure it lacks."
     elif checks.total_flagged:

@@ -17,7 +17,7 @@ from bayeslcr.report.classes import (
     undescribed,
 )
 from bayeslcr.report.evidence import bands, item_evidence
-from bayeslcr.report.model_parts import inclusion_condition
+from bayeslcr.report.model_parts import inclusion_condition, over_waves
 from bayeslcr.report.profile_rows import ProfileRow, journal_rows
 from bayeslcr.report.prose.paper import Paper, Part, Passage, some, without_advice
 from bayeslcr.report.selection import partition_is_single
@@ -42,7 +42,8 @@ def _sizes(paper: Paper) -> Iterator[Passage]:
         for name, share, *_ in rows
     ]
     text = (
-        f"The estimated shares of {whom} were {series(shares, len(rows))}{paper.cite('classes')}."
+        f"The estimated shares of {whom}{over_waves(view) and f'{over_waves(view)},'} were "
+        f"{series(shares, len(rows))}{paper.cite('classes')}."
     )
     if view.respondents is not None:
         quality = view.classification
@@ -56,8 +57,9 @@ def _sizes(paper: Paper) -> Iterator[Passage]:
             text += f", and the average posterior probabilities were {' to '.join(ends)}"
         text += f". {paper.pointer('classification', 'the probabilities of misclassification')}"
     yield Part.CLASSES, text.strip()
+    source = view.provenance
     parameters = view.class_choice["parameters"].get(len(view.classes), 0) / len(view.classes)
-    if view.shares["mean"].min() * view.provenance.respondents < parameters:
+    if view.shares["mean"].min() * (source.occasions or source.respondents) < parameters:
         yield (
             Part.LIMITATIONS,
             "The smallest class had fewer members than parameters, so its estimates lean on the "

@@ -32,9 +32,8 @@ def local_dependence(paper: Paper) -> Iterator[Passage]:
         inclusion = tables.direct_inclusion.sort_values(ascending=False)
         sentences += _direct_effects(paper, inclusion)
         if (inclusion >= 0.5).mean() > 0.5:
-            text = (
-                "Most items worked differently between groups, whose classes are hard to compare."
-            )
+            groups = "waves" if view.codebook.has_direct_waves else "groups"
+            text = f"Most items worked differently between {groups}, whose classes are hard to compare."
             yield Part.LIMITATIONS, text
     if dependence.outliers:
         mean, span = share_text(tables.outlier_share, 1)

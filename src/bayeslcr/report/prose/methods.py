@@ -1,16 +1,24 @@
 """A manuscript's Methods, of about 300 words. The supplement has the whole of `report.methods`."""
 
 from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE
+from bayeslcr.data.panel.notes import panel_notes
 from bayeslcr.data.text import counted
 from bayeslcr.report.choice import criteria
 from bayeslcr.report.classes import has_classes
 from bayeslcr.report.evidence import FACTOR
-from bayeslcr.report.model_parts import items_by_type, regression_terms, selects_items
+from bayeslcr.report.model_parts import (
+    at_first_wave,
+    items_by_type,
+    regression_terms,
+    selects_items,
+    transition_terms,
+)
 from bayeslcr.report.outcomes import outcome_methods
 from bayeslcr.report.prose.accuracy import accuracy_methods, study_methods
 from bayeslcr.report.prose.number import classes_in_words
 from bayeslcr.report.prose.paper import Paper, some
 from bayeslcr.report.sample import imputed
+from bayeslcr.report.transitions.methods import form_methods, invariance, missed_waves
 from bayeslcr.report.wording import in_words, joined, series
 
 _CAPITALS = {"poisson": "Poisson"}
@@ -37,15 +45,19 @@ def _model(paper: Paper) -> list[str]:
         counted(len(names), f"{_CAPITALS.get(kind, kind)} item") for kind, names in kinds
     )
     common = " with one loading (Qu, Tan and Kutner 1996)" * dependence.has_common_loading
+    stable = " that was stable over time (a random intercept; Muthén and Asparouhov 2022)"
     terms = {
         "correlations among the normal items": codebook.correlated,
-        f"a continuous trait{common}": dependence.trait,
+        f"a continuous trait{common}{stable * bool(codebook.waves)}": dependence.trait,
         "associations in specified pairs": dependence.pairs,
         f"direct effects of {paper.shown(str(dependence.direct))}": dependence.direct,
         "a share of random answering": dependence.outliers,
     }
     apart = series(name for name, is_used in terms.items() if is_used)
     name = "latent class model to" if codebook.coded else "latent profile analysis of"
+    if codebook.waves:
+        name = "latent transition model (Collins and Lanza 2010) to"
+        items += f" at {in_words(len(codebook.waves.names))} waves"
     sentences = [
         f"We fitted a Bayesian {name} {items}, assuming independence within "
         f"classes{apart and f' apart from {apart}'}."
@@ -58,6 +70,11 @@ def _model(paper: Paper) -> list[str]:
         sentences.append(
             "Incomplete responses were retained, assuming data were missing at random."
         )
+    if codebook.waves:
+        view = paper.view
+        markov = "A person's class depended on the earlier ones only through the last."
+        sentences += [markov * has_classes(view), invariance(view), missed_waves(view)]
+        sentences.append(form_methods(view, with_result=True))
     if known := codebook.known:
         column = paper.shown(str(known.column))
         sentences.append(f"Where {column} gave a respondent's class, it was taken as certain.")
@@ -101,9 +118,18 @@ def _predictors(paper: Paper) -> list[str]:
         if view.specification.two_steps:
             how = "in a second step (Bakk and Kuha 2018)"
         sentences.append(
-            f"Class membership was related to {some((paper.shown(t.name) for t in terms), 8)} by "
-            f"multinomial logistic regression, estimated {how}."
+            f"Class membership{at_first_wave(view)} was related to "
+            f"{some((paper.shown(t.name) for t in terms), 8)} by multinomial logistic regression, "
+            f"estimated {how}."
         )
+    if moving := transition_terms(view):
+        sentences.append(
+            f"The moves from each class were related to "
+            f"{some((paper.shown(t.name) for t in moving), 8)} by multinomial logistic regression, "
+            "with staying as the reference."
+        )
+    terms += moving
+    sentences += panel_notes(view.codebook)
     if terms and len(imputed(view)):
         sentences.append("Missing predictors were imputed within the model.")
     selected = ["item"] * selects_items(view)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from bayeslcr.data.predictors.design import Term
-from bayeslcr.report.blocks import Cell
 from bayeslcr.report.classes import (
     class_names,
     compared_classes,
@@ -12,6 +13,7 @@ from bayeslcr.report.classes import (
     undescribed,
 )
 from bayeslcr.report.evidence import contrasted, predictor_bands, stands_alone
+from bayeslcr.report.model_parts import at_first_wave
 from bayeslcr.report.naming import amount
 from bayeslcr.report.outcomes import outcome_exhibits, outcome_limitations, outcome_results
 from bayeslcr.report.outputs import ReportStyle
@@ -31,12 +33,15 @@ def predictors(paper: Paper) -> Iterator[Passage]:
             text = "Without two classes that could be described, the predictors were not examined."
             yield Part.PREDICTORS, text
         return
-    sentences = [paper.pointer("odds ratios", "the odds ratios (OR) of class membership")]
+    when = at_first_wave(view)
+    sentences = [paper.pointer("odds ratios", f"the odds ratios (OR) of class membership{when}")]
     if has_shares(view):
         sentences += [*_evidence(paper), *_ratios(paper)]
     if paper.labels("effects"):
         curve = paper.shown(str(curve_variable(view)))
-        sentences.append(paper.pointer("effects", f"the probability of each class by {curve}"))
+        sentences.append(
+            paper.pointer("effects", f"the probability of each class{when} by {curve}")
+        )
     yield Part.PREDICTORS, joined(*sentences)
     yield (
         Part.LIMITATIONS,
@@ -49,16 +54,23 @@ def predictors(paper: Paper) -> Iterator[Passage]:
 
 def _evidence(paper: Paper) -> Iterator[str]:
     view = paper.view
-    if not view.specification.selects_predictors:
-        return
-    band, name_of_number = predictor_bands(view), "inclusion probability "
+    if view.specification.selects_predictors:
+        band = predictor_bands(view)
+        yield from term_evidence(paper, view.predictor_inclusion, band, "membership was")
+
+
+def term_evidence(
+    paper: Paper, inclusion: pd.Series, band: pd.Series, subject: str
+) -> Iterator[str]:
+    """Give each term's inclusion by its band of evidence. The ``subject`` has its verb."""
+    name_of_number = "inclusion probability "
     for kind, opening in (
-        ("for", "There was evidence that membership was associated with"),
+        ("for", f"There was evidence that {subject} associated with"),
         ("against", "There was evidence against an association with"),
         ("unclear", "The evidence was inconclusive for"),
     ):
         entries = []
-        for name, value in view.predictor_inclusion[band == kind].items():
+        for name, value in inclusion[band == kind].items():
             entries.append(f"{paper.shown(str(name))} ({name_of_number}{probability(value)})")
             name_of_number = ""
         if entries:
@@ -77,7 +89,7 @@ def _ratios(paper: Paper) -> Iterator[str]:
     cells = dict(zip(names, ratios.cells, strict=True))
     is_above = dict(zip(names, ratios.values[..., 0] > 1, strict=True))
     supported = [term for term in design.terms if band[term.name] in ("for", "kept")]
-    columns = {name: t for t in supported if stands_alone(view, t) for name in t.columns}
+    columns = {name: t for t in supported if stands_alone(design, t) for name in t.columns}
     odds = "adjusted odds" if len(design.terms) > 1 and len(view.adjusted) else "odds"
     interval = iter([f"{paper.interval} "])  # Only the first interval is named.
     for place, k in enumerate(compared_classes(view)):
@@ -86,15 +98,15 @@ def _ratios(paper: Paper) -> Iterator[str]:
             continue
         for word, above in (("higher", True), ("lower", False)):
             entries = [
-                _entry(paper, columns[name], name, cells[name][place], next(interval, ""))
-                for name in clear[:_MOST_RATIOS]
+                ratio_entry(paper, columns[name], name, cell.text, cell.detail, next(interval, ""))
+                for name, cell in ((name, cells[name][place]) for name in clear[:_MOST_RATIOS])
                 if is_above[name][place] == above
             ]
             clauses += [f"{word} {series(entries)}"] * bool(entries)
         rest = ", among other associations" * (len(clear) > _MOST_RATIOS)
         yield (
-            f"The {odds} of being in {class_names(view)[k]} rather than {reference_name(view)} "
-            f"were {', and '.join(clauses)}{rest}."
+            f"The {odds} of being in {class_names(view)[k]} rather than {reference_name(view)}"
+            f"{at_first_wave(view)} were {', and '.join(clauses)}{rest}."
         )
     for is_supported, finding in (
         (True, "no single interval"),
@@ -107,11 +119,12 @@ def _ratios(paper: Paper) -> Iterator[str]:
             and (term in supported) == is_supported != any(cell.strong for cell in known)
         ]:
             yield f"For {some(contrary)}, {finding} excluded an odds ratio of one."
-    if not all(stands_alone(view, term) for term in design.terms):
+    if not all(stands_alone(design, term) for term in design.terms):
         yield "The odds ratios of terms that share a variable must be taken together."
 
 
-def _entry(paper: Paper, term: Term, column: str, cell: Cell, interval: str) -> str:
+def ratio_entry(paper: Paper, term: Term, column: str, ratio: str, span: str, interval: str) -> str:
+    """Say what an odds ratio compares, and give it with its interval."""
     name, step = paper.shown(term.name), ""
     if contrast := contrasted(paper.shown, term, column):
         change = f"for {name} “{contrast[0]}” than “{contrast[1]}”"
@@ -119,7 +132,7 @@ def _entry(paper: Paper, term: Term, column: str, cell: Cell, interval: str) -> 
         unit = paper.view.units.get(column, 1.0)
         change = f"with increasing {name}"
         step = " per unit" if unit == 1 else f" per {amount(unit)} units"
-    return f"{change} (OR {cell.text}{step}, {interval}{cell.detail})"
+    return f"{change} (OR {ratio}{step}, {interval}{span})"
 
 
 def steps(paper: Paper) -> Iterator[Passage]:

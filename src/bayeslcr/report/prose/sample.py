@@ -28,7 +28,7 @@ def respondents(paper: Paper) -> Iterator[Passage]:
         if source.respondents != source.rows_used:
             kept += f", which stood for {people},"
         text = (
-            f"Of {counted(source.rows, 'record')}, {kept} were included in the analysis{cited}. "
+            f"Of {sample.input_rows(paper.view, 'record')}, {kept} were included in the analysis{cited}. "
             f"The others were excluded for {'these reasons' if reasons[1:] else 'one reason'}: "
             f"{some(reasons, 3)}."
         )
@@ -62,13 +62,12 @@ def missing_and_design(paper: Paper) -> Iterator[Passage]:
     table = view.missing
     most = table["share"][table["role"] == "item"].max()
     if most > 0:
-        amount = percent(most, 1)
-        yield (
-            Part.SAMPLE,
-            f"The share of missing answers to any one item was at most {amount}{cited}.",
-        )
+        what = "missing answers to any one item"
+        if view.codebook.waves:
+            what = "people who skipped any one item at a wave that they attended"
+        yield Part.SAMPLE, f"The share of {what} was at most {percent(most, 1)}{cited}."
     elif most == 0:
-        yield Part.SAMPLE, "No answer to any item was missing."
+        yield Part.SAMPLE, f"No answer to any item was missing{sample.when_attending(view)}."
     if len(imputed := sample.imputed(view)):
         shares = imputed["share"].sort_values(ascending=False).items()
         listed = some(f"{shown(str(name))} for {percent(share, 1)}" for name, share in shares)

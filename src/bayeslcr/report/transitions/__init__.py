@@ -1,0 +1,1 @@
+"""The tables and statements of a latent transition analysis."""
