@@ -16,9 +16,31 @@ ROOT = Path(__file__).resolve().parents[1]
 FIXED, UNKNOWN = "kernels/test_fixed_count.py", "kernels/test_unknown_count.py"
 MOMENTS, CONTRACT = "kernels/test_coefficient_moments.py", "families/test_contract.py"
 IMPUTATION, LEARNED = "surveys/test_imputation.py", "kernels/test_learned_prior.py"
+TRANSITIONS = "transitions/test_transition_sampler.py"
 
 # The fault: its file, the text to replace and its replacement, and the tests to run.
 FAULTS = {
+    "The transitions' prior leaves out the Jacobian": (
+        "families/transitions.py",
+        "value += block.prior[index] * block.natural_parameters[index, k]",
+        "value += (block.prior[index] - 0.5) * block.natural_parameters[index, k]",
+        TRANSITIONS,
+        "enumeration",
+    ),
+    "The backward recursion takes the transitions transposed": (
+        "kernels/likelihood/panel/forward_backward.py",
+        "matrix + h * classes + k)\n                        future",
+        "matrix + k * classes + h)\n                        future",
+        TRANSITIONS,
+        "enumeration",
+    ),
+    "The prior on the transitions' slopes is twice as precise": (
+        "families/transitions.py",
+        "block.parameters[index, k] ** 2 / 2",
+        "block.parameters[index, k] ** 2",
+        TRANSITIONS,
+        "importance",
+    ),
     "A known row may be in any earlier class": (
         "kernels/likelihood/emission.py",
         "if k != known:",

@@ -85,11 +85,11 @@ def test_codes_are_declared_by_pattern_or_by_name(frame):
         assert (read(widened(frame), WIDE, missing={name: 9}).answers[:3, :, 0] == -1).all()
 
 
-def test_fixed_predictors_are_carried_and_changing_ones_are_not(frame):
+def test_changing_predictors_are_carried_only_past_the_last_answers(frame):
     ages, doses = frame["age"][::3].to_numpy(), by_wave(frame, "dose").copy()
     frame["age"] = frame["age"].where(frame["wave"] == 2)
     dataset = read(frame.drop([0, 5]), predictors="age,dose", transition_predictors="age,dose,wave")
-    doses[0, 0] = doses[1, 2] = np.nan
+    doses[0, 0], doses[1, 2] = np.nan, doses[1, 1]  # The second person has left by then.
     np.testing.assert_array_equal(dataset.predictors, np.column_stack([ages, doses[:, 0]]))
     wanted = np.column_stack([np.repeat(ages, 2), doses[:, 1:].ravel(), [2, 3] * 60])
     np.testing.assert_array_equal(dataset.transition_predictors, wanted)

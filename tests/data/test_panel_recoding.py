@@ -28,19 +28,19 @@ def test_the_fits_own_rows_are_read_the_same(fitted, laid_out):
     assert_same(recode(dataset.codebook, laid_out(frame)), dataset)
 
 
-def test_the_first_wave_alone_does_not_make_a_predictor_fixed(fitted, laid_out):
+def test_the_first_waves_values_stand_in_at_the_waves_to_come(fitted, laid_out):
     frame, dataset = fitted
     new = recode(dataset.codebook, laid_out(frame[frame["wave"] == 1]))
     np.testing.assert_array_equal(new.answers[:, 0], dataset.answers[:, 0])
     assert new.attended.sum(axis=0).tolist() == [60, 0, 0]
-    assert new.transition_predictors.isna().sum().tolist() == [0, 120, 120]
+    assert list(new.transition_predictors["dose"][1::2]) == list(frame["dose"][frame["wave"] == 1])
 
 
 def test_a_wave_to_come_may_have_its_predictors(fitted, laid_out):
     frame, dataset = fitted
     frame.loc[frame["wave"] == 3, ["sad", "sleep", "tired"]] = np.nan
     new = recode(dataset.codebook, laid_out(frame))
-    assert new.transition_predictors.equals(dataset.transition_predictors)
+    assert new.transition_predictors[2:].equals(dataset.transition_predictors[2:])
 
 
 def test_what_the_fit_never_saw_stops_the_run(fitted):

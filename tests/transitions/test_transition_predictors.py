@@ -55,8 +55,15 @@ def test_a_missed_value_follows_the_persons_others():
     assert np.std((values * found.probabilities).sum(axis=1)[:100] - level[:100]) < 0.7
 
 
+def test_a_dropouts_last_value_is_carried_forward():
+    frame = long_frame().drop(index=[1, 2, 5])
+    dataset = read(frame, transition_predictors="dose")
+    assert list(dataset.transition_predictors["dose"][:4]) == list(frame["dose"][[0, 0, 4, 4]])
+    assert dataset.transition_completions.probabilities.shape[1] == 1
+
+
 def test_dropping_leaves_out_only_those_who_gave_no_value():
-    frame = long_frame().drop(index=[1, 5])
+    frame = long_frame().drop(index=[1, 4, 11])
     frame.loc[7, "dose"] = np.nan
     dataset = read(frame, transition_predictors="dose", missing_predictors="drop")
     assert list(dataset.excluded["reason"]) == ["missing dose"]
@@ -117,3 +124,16 @@ def test_the_default_finds_the_number_and_whether_transitions_differ():
 def test_transitions_need_waves():
     with pytest.raises(InputError, match="needs a panel study"):
         Study.of(long_frame(), "sad,sleep,tired", transitions="by_wave")
+
+
+def test_shares_allow_for_the_sampling_of_a_strong_predictor():
+    """It all but fixes the second class, so that share's sd is about that of a proportion."""
+    rng, people = np.random.default_rng(0), 600
+    x = rng.random(people) < 0.4
+    classes = np.column_stack([rng.random(people) < 0.1, x ^ (rng.random(people) < 0.02)])
+    frame = pd.DataFrame(rng.random((2 * people, 8)) < 0.1 + 0.8 * classes.reshape(-1, 1))
+    frame = frame.add_prefix("q").assign(id=frame.index // 2, wave=frame.index % 2, x=x.repeat(2))
+    fit = fitted(frame, classes=2, transition_predictors="x", draws=300)
+    for view in (fit, fit.relabel(order=[2, 1])):
+        sds = view.wave_shares["sd"].groupby("wave").mean()
+        np.testing.assert_allclose(sds, np.sqrt([0.09 / people, 0.24 / people]), rtol=0.15)

@@ -213,7 +213,7 @@ class Stages:
         run, table, executor = whole.run, whole.table, runner.executor
         classes_in_draws = classes_by_draw(self.specification, run.draws)
         codebook = self.dataset.codebook
-        if codebook.design.terms and not (self._regresses or codebook.waves):
+        if codebook.terms and not self._regresses:
             classes = int(np.bincount(classes_in_draws.ravel()).argmax())
             modal = run.draws[classes_in_draws == classes].with_classes(classes)
             run = replace(run, share_influence=share_influence(self.dataset, modal))

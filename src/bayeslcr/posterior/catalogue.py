@@ -25,6 +25,8 @@ from bayeslcr.posterior.population.design_variance import POSITIVE, PROBABILITY
 from bayeslcr.posterior.quantity import Dimension, Quantity
 from bayeslcr.sampling.draws import CLASS, DESTINATION, ORIGIN, Draws, class_axes, shares_by_wave
 
+_STEP = 1e-3  # of a finite difference, in standard errors
+
 
 class FitContext(NamedTuple):
     """What the declarations depend on."""
@@ -126,15 +128,30 @@ def _local_dependence(context: FitContext) -> Iterator[Quantity]:
         )
 
 
+def _direct_influence(context: FitContext, of_flows: Callable[[Floats], Floats]) -> Floats | None:
+    """Carry a panel study's direct influence on the flows to a function of them, by differences."""
+    if context.share_influence is None or context.draws is None:
+        return None
+    flows = context.draws.flows.mean(axis=0)
+    steps = _STEP * context.share_influence.reshape(-1, *flows.shape)
+    return (of_flows(flows + steps) - of_flows(flows)) / _STEP
+
+
+def _transition_probabilities(flows: Floats) -> Floats:
+    return flows / flows.sum(axis=-1, keepdims=True)
+
+
 def _membership(context: FitContext) -> Iterator[Quantity]:
-    design = context.codebook.design
+    design, influence = context.codebook.design, context.share_influence
+    if context.codebook.waves:
+        influence = _direct_influence(context, lambda flows: shares_by_wave(flows).mean(axis=-2))
     yield Quantity(
         "share",
         "shares",
         (CLASS,),
         PUBLIC,
         PROBABILITY,
-        row_influence=context.share_influence,
+        row_influence=influence,
         sums_to_one=True,
     )
     every_column = Dimension.of("term", design.columns)
@@ -164,10 +181,13 @@ def _transitions(context: FitContext) -> Iterator[Quantity]:
     yield _internal("flow", "flows", (interval, *moves), UNLESS_SMALL_CLASS, PROBABILITY)
     yield Quantity(
         "transition",
-        lambda draws: draws.flows / draws.flows.sum(axis=-1, keepdims=True),
+        lambda draws: _transition_probabilities(draws.flows),
         (interval, *moves),
         UNLESS_SMALL_CLASS,
         PROBABILITY,
+        row_influence=_direct_influence(context, _transition_probabilities)
+        if waves.design.terms
+        else None,
         sums_to_one=True,
     )
     yield Quantity(
@@ -176,6 +196,7 @@ def _transitions(context: FitContext) -> Iterator[Quantity]:
         (Dimension.of("wave", waves.names), CLASS),
         PUBLIC,
         PROBABILITY,
+        row_influence=_direct_influence(context, shares_by_wave) if waves else None,
         sums_to_one=True,
     )
     every_column = Dimension.of("transition_column", waves.columns, "term")

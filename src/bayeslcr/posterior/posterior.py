@@ -187,7 +187,7 @@ class Posterior:
         them.
         """
         stored, shares = self.run.share_influence, self.draws.shares.mean(axis=0)
-        if stored is None or stored.shape[1] == len(shares):
+        if stored is None or self.codebook.waves or stored.shape[1] == len(shares):
             return stored
         if self.respondents is not None:
             return share_influence(self.respondents, self.draws)

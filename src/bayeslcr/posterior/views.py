@@ -129,7 +129,11 @@ def _reordered_run(run: Run, chosen: Flags, positions: list[int]) -> Run:
         of_adjusted = orders[:, adjusted.positions, :, None]
         coefficients = np.take_along_axis(adjusted.coefficients, of_adjusted, axis=2)
         adjusted = replace(adjusted, coefficients=coefficients)
-    if (influence := run.share_influence) is not None and influence.shape[1] == len(positions):
+    influence, classes = run.share_influence, len(positions)
+    if influence is not None and run.draws.flows.size:
+        by_move = influence.reshape(len(influence), -1, classes, classes)
+        influence = by_move[:, :, positions][..., positions].reshape(influence.shape)
+    elif influence is not None and influence.shape[1] == classes:
         influence = influence[:, positions]
     return replace(
         run, draws=run.draws.reordered(orders), adjusted=adjusted, share_influence=influence

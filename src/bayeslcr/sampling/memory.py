@@ -33,8 +33,10 @@ def check_memory(problem: Problem) -> None:
     draws = specification.chains * (specification.draws or MOST_KEPT)
     statistics = int(problem.rows.item_offsets[-1]) + len(problem.rows.feature_positions)
     stored = 3 * draws * classes * (4 * statistics + 8 * columns + 8)
+    stored += 3 * draws * 8 * (problem.rows.panel.waves - 1) * classes**2  # the flows
     lanes = 0 if problem.collapsed else 3 * capacity_for(classes)
     per_thread = rows * 8 * (lanes + 3) + 16 * len(problem.rows.incomplete.base)
+    per_thread += 8 * (len(problem.rows.answers) - rows) * capacity_for(classes)  # by wave
     if problem.model.emissions.dependence:
         stored *= 2
         per_thread += dependence_bytes(problem.rows, classes)

@@ -17,7 +17,10 @@ def panel_notes(codebook: Codebook) -> list[str]:
             f"with no value there {lacking}."
         )
     if names := [it.name for it in waves.design.variables if it.name in waves.changing]:
-        notes.append(f"A transition has the value of {listed(names)} at the wave where it ends.")
+        notes.append(
+            f"A transition has the value of {listed(names)} at the wave where it ends. For the "
+            "waves after someone's last answers, their last value stands in."
+        )
     if waves and all(map(NUMBER.fullmatch, waves.names)):
         gaps = {round(float(end) - float(start), 6) for start, end in pairwise(waves.names)}
         if len(gaps) > 1:

@@ -69,6 +69,8 @@ class Panel(CrossSection):
         The name of the column of waves, and the waves in order.
     wave_of_row : (rows,)
         The position in ``waves``, or -1 if the row is left out or is of no wave.
+    answered : (rows,)
+        Whether the row has any answer.
     changing
         The columns that are known to change over time, even if they don't in this table.
     """
@@ -77,6 +79,7 @@ class Panel(CrossSection):
     column: str
     waves: tuple[str, ...]
     wave_of_row: Positions
+    answered: Mask
     changing: Collection[str] = ()
 
     @cached_property
@@ -155,17 +158,28 @@ class Panel(CrossSection):
         """Return the table that has all of a column's values: the occasions, or the people."""
         return self.occasions if self.changes(name) else self.survey
 
+    @cached_property
+    def has_left(self) -> Mask:
+        """Whether each (person, wave) comes after the person's last answers."""
+        attended = (self.grid >= 0) & self.answered[self.grid]
+        return attended[:, ::-1].cumsum(axis=1)[:, ::-1] == 0
+
     def interval_rows(self, name: str) -> Positions:
         """Return the row in `read_from` with the value at the end of each (person, interval).
 
         It is flattened, with the intervals varying fastest, and is -1 where there is no such row.
+        Once a person `has_left`, their last value is carried forward. That can't change their
+        likelihood, and serves only to project their class.
         """
         names, ends = self.occasions.table.names, self.grid[:, 1:]
         if not self.changes(name):
             return np.repeat(np.arange(len(ends)), ends.shape[1])
         if names.position(name) == names.position(self.column):  # It is known at a missed wave.
             return np.where(ends < 0, ends.max(axis=0), ends).ravel()
-        return ends.ravel()
+        has_value = (self.grid >= 0) & (self._codes(names.position(name))[self.grid] >= 0)
+        latest = np.maximum.accumulate(has_value * np.arange(len(self.waves)), axis=1)
+        carried = np.take_along_axis(self.grid, latest, axis=1)
+        return np.where(self.has_left, carried, self.grid)[:, 1:].ravel()
 
     def _changes(self, at: int) -> bool:
         known = map(self.occasions.table.names.position, (self.column, *self.changing))
@@ -201,7 +215,7 @@ def respondents_of(
         real = survey.column(people.ids.name)[1].real if is_column else ()
         if DISTINCT not in real:
             _check_ids_spelled_alike(people.ids.take(wave_of_row >= 0))
-    return Panel(survey, people, column.name, tuple(waves), wave_of_row, changing)
+    return Panel(survey, people, column.name, tuple(waves), wave_of_row, answered, changing)
 
 
 def _blank_doubts(column: Column, what: str, lacking: Mask) -> list[Doubt]:

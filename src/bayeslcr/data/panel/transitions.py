@@ -81,12 +81,14 @@ def describe_waves(
         panel.occasions, parts.transition_terms, values, in_use, counts
     )
     check_finite_in_intervals(design, frame, panel, used)
-    filled = frame.ffill().bfill()  # Any observed values will do to judge the rank.
-    check_rank(design, frame, filled[finite_rows(design, filled)])
     changing = tuple(filter(panel.changes, parts.predictors | parts.transition_predictors))
     waves = Waves(panel.waves, panel.column, design, changing=changing)
+    observed = frame.copy()
+    observed.loc[panel.has_left[used, 1:].ravel(), frame.columns.intersection(changing)] = np.nan
+    filled = observed.ffill().bfill()  # Any observed values will do to judge the rank.
+    check_rank(design, observed, filled[finite_rows(design, filled)])
     distribution = estimate_transition_distribution(
-        waves, frame, panel.survey.counts[used], weights
+        waves, observed, panel.survey.counts[used], weights
     )
     return replace(waves, distribution=distribution), frame
 

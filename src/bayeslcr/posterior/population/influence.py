@@ -8,6 +8,7 @@ from scipy.special import softmax
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.population.centred_totals import CentredTotals
 from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.model.transition_logits import transition_matrices
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.sampling.draws import Draws
 from bayeslcr.sampling.threads import Controls, run_all
@@ -73,9 +74,32 @@ def share_influence(dataset: Dataset, draws: Draws) -> Floats:
     A share is the weighted mean over rows of pi_k(x_i). Under a design, the result is the centred
     totals of (pi_k(x_i) - share_k) / sum(w). Otherwise it is the symmetric root of the sampling
     covariance of that mean. Either way, its matrix of cross-products is that covariance.
+
+    In a panel study it is the influence on ``Draws.flows`` instead, with their axes flattened.
     """
     averaging, by_class = completed(dataset, draws)
-    probabilities, weights = averaging @ by_class, dataset.weights
+    probabilities = averaging @ by_class
+    if dataset.codebook.waves:
+        probabilities = _flows(dataset, draws, probabilities)
+    return influence_on_mean(dataset, probabilities)
+
+
+def _flows(dataset: Dataset, draws: Draws, first: Floats) -> Floats:
+    """Return each person's flattened flows, from the chances of their ``first`` class."""
+    completions, coefficients = dataset.transition_completions, draws.transition_coefficients
+    flows = transition_matrices(
+        dataset.codebook.waves, coefficients.mean(axis=0), completions.frame
+    )
+    shares = first[np.nonzero(completions.is_present)[0]]
+    for flow in flows.swapaxes(0, 1):
+        flow *= shares[..., None]
+        shares = flow.sum(axis=1)
+    return completions.averaging() @ flows.reshape(len(flows), -1)
+
+
+def influence_on_mean(dataset: Dataset, probabilities: Floats) -> Floats:
+    """Return the (total, column) direct influence on the weighted means of (row, column) values."""
+    weights = dataset.weights
     deviations = (probabilities - weights @ probabilities / weights.sum()) / weights.sum()
     if dataset.centred_totals:
         return dataset.centred_totals(deviations)
