@@ -38,10 +38,19 @@ for options in ({}, {"trait": True, "direct": "group"}):
     bayeslcr.fit(piled, list(wider), types=wider, classes=2, **options, **SHORT)
 for covariance in ("equal", "shared", "full"):
     bayeslcr.fit(mixed, "y*", types=mixed.attrs["types"], classes=2, covariance=covariance, **SHORT)
+panel = bayeslcr.simulate(5, 37, missing=0.1).iloc[lambda data: data.index % 9 != 1]
+panel["dose"], panel["level"] = panel.index % 7, panel.index % 11 + 0.5
+waves = {"id": "id", "wave": "wave", "transition_predictors": "dose", "classes": 3, **SHORT}
+_ = bayeslcr.fit(panel, "y*", trait=True, direct="wave", **waves).trait_scores
+normal = {"types": "normal", "covariance": "full", "transition_predictors": None}
+_ = bayeslcr.fit(panel, "dose,level", **waves | normal).checks
 
 # A move is compiled, or loaded, only when a chain is about to run it.
 if unreached := [name for name, move in PLAN.items() if not move.routine.overloads]:
     sys.exit(f"No fit here makes these moves, so add one that does: {', '.join(unreached)}")
 
-tests = [f"tests/kernels/test_{name}.py" for name in ("likelihood", "single_precision", "linear")]
+tests = [
+    f"tests/kernels/test_{name}.py"
+    for name in ("likelihood", "panel_likelihood", "single_precision", "linear")
+]
 sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *tests]))

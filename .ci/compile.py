@@ -11,6 +11,8 @@ mixed = bayeslcr.simulate(3, 60, missing=0.1).assign(group=["a", "b"] * 30)
 dependent = {"types": mixed.attrs["types"], "trait": True, "direct": "group"}
 fit = bayeslcr.fit(mixed, "y*", classes=2, **dependent, **SHORT)
 _ = fit.checks, fit.trait_scores
+panel = bayeslcr.simulate(5, 50)
+_ = bayeslcr.fit(panel, "y*", id="id", wave="wave", classes=2, **SHORT).checks
 gaps = bayeslcr.simulate(1, 50).assign(x1=lambda data: data["x1"].where(data.index > 5))
 for predictors in (None, "x1"):
     bayeslcr.fit(gaps, "y*", predictors, min_gain=0, **SHORT)

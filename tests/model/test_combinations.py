@@ -13,6 +13,7 @@ DATA = (
     .assign(
         weight=[1, 2] * 30, group=list("aab") * 20, height=[at * 7 % 60 + 0.5 for at in range(60)]
     )
+    .assign(person=[at % 30 for at in range(60)], visit=[at // 30 for at in range(60)])
     .assign(dx=["ill", "well", None] * 20)
     .assign(**{f"t{bit}": [at >> bit & 1 for at in range(60)] for bit in range(4)})
 )
@@ -44,6 +45,8 @@ OPTIONS = {
     Feature.TESTS: {"items": "t?", "positive": 1},
     Feature.TEST_PRIORS: {"items": "t?", "priors": bayeslcr.Priors(sensitivity={"t1": (9, 2)})},
     Feature.SELECTION: {"select": "items"},
+    Feature.WAVES: {"id": "person", "wave": "visit"},
+    Feature.TWO_STAGE: {},
 }
 
 
@@ -52,6 +55,7 @@ def test_each_conflict_is_refused_with_its_reason(conflict):
     for one, other in product(conflict.these, conflict.those):
         options = {"items": "y*,t?"} | OPTIONS[one] | OPTIONS[other]
         function = bayeslcr.compare if "bootstrap" in options else bayeslcr.fit
+        function = bayeslcr.two_stage if other is Feature.TWO_STAGE else function
         with pytest.raises(bayeslcr.InputError, match="cannot be used with") as refused:
             function(DATA, **options)
         assert str(refused.value).endswith(f"{conflict.reason} {conflict.remedy}")

@@ -83,8 +83,8 @@ def describe_waves(
     check_finite_in_intervals(design, frame, panel, used)
     changing = tuple(filter(panel.changes, parts.predictors | parts.transition_predictors))
     waves = Waves(panel.waves, panel.column, design, changing=changing)
-    observed = frame.copy()
-    observed.loc[panel.has_left[used, 1:].ravel(), frame.columns.intersection(changing)] = np.nan
+    is_carried = np.outer(panel.has_left[used, 1:], frame.columns.isin(changing))
+    observed = frame.mask(is_carried) if is_carried.any() else frame
     filled = observed.ffill().bfill()  # Any observed values will do to judge the rank.
     check_rank(design, observed, filled[finite_rows(design, filled)])
     distribution = estimate_transition_distribution(
