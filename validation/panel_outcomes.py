@@ -79,11 +79,13 @@ def main():
     given = options(__doc__, 40).parse_args()
     with workers(given) as executor:
         table = spread(executor, replicate, given.replicates).astype(float)
-    table.columns = pd.MultiIndex.from_tuples(table.columns, names=["wave", "outcome", "", "class"])
-    means = table.mean().unstack("")
+    table.columns = pd.MultiIndex.from_tuples(
+        table.columns, names=["wave", "outcome", "result", "class"]
+    )
+    means = table.mean().unstack("result")
     show("The data sets", means.loc[""].dropna(axis=1))
     means = means.drop("").dropna(axis=1)
-    means["sd of errors"] = table.xs("error", axis=1, level="").std()
+    means["sd of errors"] = table.xs("error", axis=1, level="result").std()
     show("By class: coverage of 95% intervals, mean errors, and mean sd", means)
     show("Coverage", means["covered"].groupby(["wave", "outcome"]).mean(), 3)
 
