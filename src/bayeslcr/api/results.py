@@ -263,6 +263,15 @@ class Fit:
         return self.posterior.wave_shares
 
     @property
+    def paths(self) -> pd.DataFrame:
+        """The probabilities of the ten likeliest sequences of classes, with a level for each wave.
+
+        They are the model's, averaged over the people's predictors. If ``checks.waves`` flags the
+        history, more people stay in one class throughout than they say.
+        """
+        return self.posterior.paths
+
+    @property
     def transition_odds_ratios(self) -> pd.DataFrame:
         """By term, ``from`` and ``to``, the ratio of the odds of that move against staying.
 
@@ -397,12 +406,15 @@ class Fit:
 
     @property
     def membership(self) -> pd.DataFrame:
-        """Class probabilities, one row for each input row; blank for an excluded row."""
+        """Class probabilities, one row for each input row; blank for an excluded row.
+
+        A panel study has a row for each person and wave, whether or not they attended it.
+        """
         return self.posterior.membership
 
     @property
     def assigned(self) -> pd.Series:
-        """Each input row's most probable class; blank for an excluded row."""
+        """The most probable class in each row of :attr:`membership`."""
         return self.posterior.assigned
 
     @property
@@ -486,7 +498,10 @@ class Fit:
 
     @property
     def checks(self) -> Checks:
-        """Predictive checks of ``pairs``, ``items``, ``direct`` effects and the ``total_score``."""
+        """Predictive checks of ``pairs``, ``items``, ``direct`` effects and the ``total_score``.
+
+        A panel study's checks over time are in ``waves``.
+        """
         return self.posterior.checks
 
     def class_probabilities(self, at: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
@@ -601,7 +616,10 @@ class Fit:
 
     @property
     def assigned_description(self) -> pd.DataFrame:
-        """The outcomes of those assigned to each class. Misclassification blurs these."""
+        """The outcomes of those assigned to each class. Misclassification blurs these.
+
+        In a panel study, the class is at the outcomes' wave, among those who attended it.
+        """
         return self.posterior.assigned_description
 
     @property

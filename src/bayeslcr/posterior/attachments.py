@@ -144,6 +144,8 @@ class Attachments:
     continuum, units
         In a fit without its rows, the verdict on a continuum and the predictors' readable steps,
         which were computed while it had them.
+    paths
+        Likewise the commonest paths: each one's classes by their ranks in size, and its estimates.
     """
 
     outcomes: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -156,6 +158,7 @@ class Attachments:
     covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
     units: Mapping[str, float] = field(default_factory=dict)
     survival: pd.DataFrame = field(default_factory=pd.DataFrame)
+    paths: Sequence[Sequence[float]] = ()
 
     @property
     def has_outcomes(self) -> bool:

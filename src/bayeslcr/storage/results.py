@@ -11,6 +11,7 @@ from bayeslcr.class_count.choice import Choice
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
+from bayeslcr.posterior.analysis.paths import as_saved
 from bayeslcr.posterior.attachments import Attachments, Continuum, ExtraTable, Subscale
 from bayeslcr.posterior.catalogue import FitContext, declare, stored
 from bayeslcr.posterior.convergence.rule import COLUMNS
@@ -45,6 +46,8 @@ def save(analysis: Analysis, path: Path, rows: bool) -> None:
         attachments = replace(
             attachments, continuum=analysis.continuum, units=shareable(analysis).units
         )
+        if analysis.codebook.waves:
+            attachments = replace(attachments, paths=as_saved(analysis, shareable(analysis).paths))
     run_values, arrays = flatten(replace(posterior.run, adjusted=posterior.adjustment))
     values = {
         "specification": posterior.specification.to_json(),
@@ -128,6 +131,7 @@ def _flatten_attachments(attachments: Attachments, arrays: Arrays) -> dict[str, 
         "withheld": asdict(attachments.withheld),
         "two_valued": attachments.two_valued,
         "units": attachments.units,
+        "paths": attachments.paths,
         "continuum": attachments.continuum and asdict(attachments.continuum),
     }
 
@@ -147,6 +151,7 @@ def _attachments(values: dict[str, Any], arrays: Arrays) -> Attachments:
         _frame(values.get("covariates", {}), "rows/covariates", arrays),
         values.get("units", {}),
         _frame(values.get("survival", {}), "rows/survival", arrays),
+        values.get("paths", ()),
     )
 
 

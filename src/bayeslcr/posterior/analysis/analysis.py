@@ -13,8 +13,10 @@ from bayeslcr.posterior.analysis.checks import Checks, check
 from bayeslcr.posterior.analysis.classification import Classification, classification
 from bayeslcr.posterior.analysis.continuum import continuum
 from bayeslcr.posterior.analysis.outcome_contrasts import ODDS, RATE, RISK
+from bayeslcr.posterior.analysis.outcome_sample import outcome_sample
 from bayeslcr.posterior.analysis.outcome_verdict import Approaches
 from bayeslcr.posterior.analysis.outcomes import OutcomeResults, estimate_outcomes
+from bayeslcr.posterior.analysis.paths import commonest_paths, without_rare
 from bayeslcr.posterior.attachments import Continuum, ExtraTable
 from bayeslcr.posterior.dependence_tables import DependenceTables
 from bayeslcr.posterior.occasions import by_occasion
@@ -48,7 +50,10 @@ class Analysis(Posterior):
 
     @cached_property
     def groups(self) -> description.Groups:
-        """The assignment of respondents to classes that descriptive tables use."""
+        """The assignment of respondents to classes that descriptive tables use.
+
+        In a panel study it is of the people, by their class at the first wave.
+        """
         if description.by_partition(self):
             return description.Groups.of(self, self.clustering.members())
         return description.Groups.most_probable(self)
@@ -72,6 +77,14 @@ class Analysis(Posterior):
     @cached_property
     def continuum(self) -> Continuum:
         return self._owner.continuum if self._owner else continuum(self)
+
+    @property
+    def paths(self) -> pd.DataFrame:
+        return without_rare(self, self._paths)
+
+    @cached_property
+    def _paths(self) -> pd.DataFrame:
+        return self._owner._paths if self._owner else commonest_paths(self)
 
     @cached_property
     def dependence(self) -> DependenceTables:
@@ -144,7 +157,10 @@ class Analysis(Posterior):
 
     @property
     def assigned_description(self) -> pd.DataFrame:
-        return self.blank(description.assigned_description(self, self.groups))
+        sample, groups = outcome_sample(self), self.groups
+        if self.codebook.waves:
+            groups = description.Groups.of_rows(self.classes, sample.dataset, sample.probabilities)
+        return self.blank(description.assigned_description(sample.attachments.outcomes, groups))
 
     @property
     def subscale_scores(self) -> pd.DataFrame:

@@ -32,6 +32,7 @@ from bayeslcr.posterior.analysis.pair_check import PairCheck
 from bayeslcr.posterior.analysis.remedies import pair_finding, total_finding
 from bayeslcr.posterior.analysis.shapes import check_shapes, shape_finding
 from bayeslcr.posterior.analysis.total_score import TotalScore
+from bayeslcr.posterior.analysis.wave_checks import WaveChecks, wave_findings, wave_table
 from bayeslcr.posterior.bands import QUARTILES
 from bayeslcr.posterior.occasions import attendance, occasion_rows
 from bayeslcr.posterior.posterior import Posterior
@@ -72,6 +73,16 @@ class Checks:
         By predictor and item, worst first: the share of respondents who are ``misplaced``, as they
         would have to change answer for the predictor's levels to answer alike within each class.
         The rest is as for pairs. A numeric predictor enters by its quartile.
+    waves
+        In a panel study, the checks over time, by ``check`` and ``item``. ``"stability"`` is
+        whether a person's answers to an item are more alike across waves than the model explains,
+        and its ``effect`` is their correlation within classes. ``"meaning"`` is whether a class
+        answers an item differently at different waves, and its ``effect`` is the share misplaced,
+        as in ``direct``. ``"history"`` is whether people are in their class of two waves before
+        more often than expected, and its ``effect`` is that residual correlation. The item
+        ``"(all)"`` is a test of the whole. The rest is as for pairs, and each check's p-values are
+        adjusted for its own number of rows. Meaning is left out if the fit has direct effects of
+        the wave, and history needs three waves and two classes.
     total_score
         Respondents ``observed`` and ``expected`` at each total, with the central 95%
         of the replicates. Missing answers are drawn from the model, so ``observed`` is a mean.
@@ -94,6 +105,7 @@ class Checks:
     pairs: pd.DataFrame
     items: pd.DataFrame
     direct: pd.DataFrame
+    waves: pd.DataFrame
     total_score: pd.DataFrame
     total_flagged: bool
     verdict: str
@@ -130,6 +142,9 @@ def check(posterior: Posterior) -> Checks:
     pair_check = PairCheck(answers, levels, checked, joined, weighting.weights)
     predictors, names = unmodelled_predictors(dataset, people), [item.name for item in items]
     invariance = InvarianceCheck(predictors, names, answers, levels, weighting.weights)
+    over_time = None
+    if dataset.codebook.waves:
+        over_time = WaveChecks(dataset, people, answers, levels, weighting.weights)
     total = TotalScore.of(occasions)
     coded = np.array([not item.measured for item in items])
     missing = answers < 0
@@ -145,9 +160,13 @@ def check(posterior: Posterior) -> Checks:
                 totals.append([total(completed[coded]), total(replicate[coded])])
             replicate[missing] = -1
             pair_check.add(profiles, components, replicate)
-            invariance.add(profiles, components, classes[components], replicate)
+            for each in filter(None, (invariance, over_time)):
+                each.add(profiles, components, classes[components], replicate)
         design_effects = _design_effects(weighting, answers, banded, sampled)
         shapes = check_shapes(rng, occasions, rows, sampled, weighting.weights, design_effects)
+        waves = (
+            over_time.table(sampled, design_effects) if over_time else wave_table([], np.zeros(0))
+        )
     direct = invariance.table(design_effects)
     pairs = pair_check.table([items[index] for index in checked], design_effects[checked])
     table, bands, p_value = _total_score(np.array(totals), weighting) if totals else _no_total()
@@ -157,6 +176,7 @@ def check(posterior: Posterior) -> Checks:
         shape_finding(shapes, posterior.provenance.reading.get("types")),
         pair_finding(pairs, posterior),
         direct_finding(direct, dataset),
+        *wave_findings(waves, posterior).values(),
     ]
     meaning = _NO_TOTAL
     if coded.any():
@@ -180,9 +200,8 @@ def check(posterior: Posterior) -> Checks:
             "included items first."
         )
     verdict, conclusive = " ".join(filter(None, lines + scope)), len(draws) >= _FEWEST_DRAWS
-    return Checks(
-        pairs, shapes, direct, table, flagged, verdict, meaning, bands, conclusive, " ".join(scope)
-    )
+    tables = pairs, shapes, direct, waves, table
+    return Checks(*tables, flagged, verdict, meaning, bands, conclusive, " ".join(scope))
 
 
 def _subsample(rng: np.random.Generator, counts: Integers, most: int) -> Integers:

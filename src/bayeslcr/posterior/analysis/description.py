@@ -1,12 +1,13 @@
 """Descriptive statistics by assigned class. Nothing here is corrected for misclassification."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
+from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.text import counted
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.attachments import ExtraTable
@@ -18,10 +19,7 @@ MEAN = "mean"  # the one level of a numeric outcome
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """An assignment of the respondents to classes.
-
-    In a panel study it is of the people at the first wave, unless it is made by `of_occasions`.
-    """
+    """An assignment of the respondents to classes."""
 
     classes: pd.Index
     members: Integers  # (row used, class) the number of the row's respondents in the class
@@ -34,27 +32,28 @@ class Groups:
 
     @classmethod
     def most_probable(cls, posterior: Posterior) -> "Groups":
-        assigned = posterior.probabilities.argmax(axis=1)
-        chosen = assigned[:, None] == np.arange(len(posterior.classes))
-        return cls.of(posterior, chosen * posterior.dataset.counts[:, None])
+        """Assign the rows used. In a panel study they are the people, at the first wave."""
+        return cls.of_rows(posterior.classes, posterior.dataset, posterior.probabilities)
 
     @classmethod
     def of_occasions(cls, posterior: Posterior) -> "Groups":
         """Assign each row of ``dataset.occasions`` to the person's likeliest class at that wave."""
-        occasions, people = posterior.dataset.occasions, np.nonzero(posterior.dataset.attended)[0]
-        assigned = posterior.occasion_probabilities.argmax(axis=1)
-        members = (assigned[:, None] == np.arange(len(posterior.classes))) * occasions.counts[
-            :, None
-        ]
-        return cls(posterior.classes, members, occasions.weights / occasions.counts, people)
+        dataset = posterior.dataset
+        groups = cls.of_rows(posterior.classes, dataset.occasions, posterior.occasion_probabilities)
+        return replace(groups, people=np.nonzero(dataset.attended)[0])
+
+    @classmethod
+    def of_rows(cls, classes: pd.Index, rows: Dataset, probabilities: Floats) -> "Groups":
+        """Assign any rows to the likeliest class, by their (row, class) probabilities."""
+        chosen = probabilities.argmax(axis=1)[:, None] == np.arange(len(classes))
+        return cls(classes, chosen * rows.counts[:, None], rows.weights / rows.counts)
 
     def _respondents(self, chosen: Flags) -> Integers:
         """Count by class the respondents in the ``chosen`` rows, and each person only once."""
-        if self.people is None:
-            return self.members[chosen].sum(axis=0)
-        return (
-            pd.DataFrame(self.members[chosen]).groupby(self.people[chosen]).max().sum().to_numpy()
-        )
+        members = self.members[chosen]
+        if self.people is not None:
+            members = pd.DataFrame(members).groupby(self.people[chosen]).max().to_numpy()
+        return members.sum(axis=0)
 
     def describe(self, values: Floats) -> pd.DataFrame:
         """Tabulate by class the number, weighted mean and sd of (row used,) values, omitting NaN.
@@ -87,10 +86,10 @@ def outcome_levels(column: pd.Series) -> Iterator[tuple[str, Floats]]:
         yield level, np.where(codes < 0, np.nan, codes == code)
 
 
-def assigned_description(posterior: Posterior, groups: Groups) -> pd.DataFrame:
+def assigned_description(outcomes: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     entries = []
     rows = []
-    for name, column in posterior.attachments.outcomes.items():
+    for name, column in outcomes.items():
         for level, values in outcome_levels(column):
             table = groups.describe(values)
             if isinstance(column.dtype, pd.CategoricalDtype):

@@ -148,6 +148,8 @@ def _remedy(dataset: Dataset, name: str) -> str:
     column, option = dataset.predictors[name], spelled_direct(name)
     if dataset.codebook.correlated:
         return "Leave such an item out, or fit the groups apart with where= (--where)."
+    if name in dataset.codebook.waves.changing:
+        return "Leave such an item out, as a predictor that changes can't have direct effects."
     if dataset.codebook.dependence.direct:
         option = f"{option} in place of the one that you gave"
     if column.nunique() > MAX_GROUPS:

@@ -8,17 +8,21 @@ from bayeslcr.data.options.dependence_options import spelled_pairs
 from bayeslcr.data.text import counted
 from bayeslcr.posterior.posterior import Posterior
 
-_TRAIT = "trait=True (--trait)"
+TRAIT = "trait=True (--trait)"
 _FEW_PAIRS = 3
 
 
-def pair_finding(pairs: pd.DataFrame, posterior: Posterior) -> str:
-    flagged = pairs.index[pairs["flagged"]]
-    explained = "the classes explain"
+def explained_by(posterior: Posterior) -> str:
+    """Return the words that end "more related than ..."."""
     if not posterior.codebook.is_locally_independent:
-        explained = "the model explains"
-    elif len(posterior.classes) == 1 or posterior.lacks_evidence:
-        explained = "chance explains"
+        return "the model explains"
+    if len(posterior.classes) == 1 or posterior.lacks_evidence:
+        return "chance explains"
+    return "the classes explain"
+
+
+def pair_finding(pairs: pd.DataFrame, posterior: Posterior) -> str:
+    flagged, explained = pairs.index[pairs["flagged"]], explained_by(posterior)
     if not len(pairs):
         return "There is no pair of items to check."
     if not len(flagged):
@@ -46,8 +50,8 @@ def pair_remedy(pairs: pd.DataFrame, posterior: Posterior) -> str:
     remedies = []
     if any(map(normal.issuperset, flagged)) and not codebook.dependence:
         remedies.append("give covariance='shared' (--covariance shared)")
-    if (len(flagged) > _FEW_PAIRS or not worst) and _could_add_trait(posterior):
-        remedies.append(f"add {_TRAIT}")
+    if (len(flagged) > _FEW_PAIRS or not worst) and could_add_trait(posterior):
+        remedies.append(f"add {TRAIT}")
     if worst and not codebook.correlated:
         remedies.append(f"model the worst with {spelled_pairs(modelled + worst)}")
     if specification.fixed and not specification.chosen:
@@ -65,14 +69,15 @@ def total_finding(flagged: bool, posterior: Posterior) -> str:
 
 
 def total_remedy(posterior: Posterior) -> str:
-    if _could_add_trait(posterior):
-        return f"If severity varies within the classes, {_TRAIT} allows for that."
-    if not posterior.codebook.dependence.outliers and not posterior.codebook.measured:
+    if could_add_trait(posterior):
+        return f"If severity varies within the classes, {TRAIT} allows for that."
+    codebook = posterior.codebook
+    if not (codebook.dependence.outliers or codebook.measured or codebook.waves):
         return "Try more classes (classes=), or outliers=True (--outliers) for random answers."
     return "Try more classes, with classes= (--classes)."
 
 
-def _could_add_trait(posterior: Posterior) -> bool:
+def could_add_trait(posterior: Posterior) -> bool:
     codebook = posterior.codebook
     ordered = sum(item.has_order for item in codebook.items)
     return not (codebook.dependence.trait or codebook.correlated) and ordered >= FEWEST_ORDERED
