@@ -137,10 +137,6 @@ def _direct_influence(context: FitContext, of_flows: Callable[[Floats], Floats])
     return (of_flows(flows + steps) - of_flows(flows)) / _STEP
 
 
-def _transition_probabilities(flows: Floats) -> Floats:
-    return flows / flows.sum(axis=-1, keepdims=True)
-
-
 def _membership(context: FitContext) -> Iterator[Quantity]:
     design, influence = context.codebook.design, context.share_influence
     if context.codebook.waves:
@@ -175,17 +171,24 @@ def _membership(context: FitContext) -> Iterator[Quantity]:
     )
 
 
+def transition_probabilities(flows: Floats) -> Floats:
+    """Divide (..., from, to) flows by their origins' shares. A class with no flow stays put."""
+    shares = flows.sum(axis=-1, keepdims=True)
+    staying = np.zeros_like(flows) + np.eye(flows.shape[-1])
+    return np.divide(flows, shares, out=staying, where=shares > 0)
+
+
 def _transitions(context: FitContext) -> Iterator[Quantity]:
     waves = context.codebook.waves
     moves, interval = (ORIGIN, DESTINATION), Dimension.of("interval", waves.names[1:], "wave")
-    yield _internal("flow", "flows", (interval, *moves), UNLESS_SMALL_CLASS, PROBABILITY)
+    yield _internal("flow", "flows", (interval, *moves), disclosure.FLOWS, PROBABILITY)
     yield Quantity(
         "transition",
-        lambda draws: _transition_probabilities(draws.flows),
+        lambda draws: transition_probabilities(draws.flows),
         (interval, *moves),
-        UNLESS_SMALL_CLASS,
+        disclosure.of_transitions(waves),
         PROBABILITY,
-        row_influence=_direct_influence(context, _transition_probabilities)
+        row_influence=_direct_influence(context, transition_probabilities)
         if waves.design.terms
         else None,
         sums_to_one=True,
@@ -194,7 +197,7 @@ def _transitions(context: FitContext) -> Iterator[Quantity]:
         "wave_share",
         lambda draws: shares_by_wave(draws.flows),
         (Dimension.of("wave", waves.names), CLASS),
-        PUBLIC,
+        disclosure.of_wave_shares(waves),
         PROBABILITY,
         row_influence=_direct_influence(context, shares_by_wave) if waves else None,
         sums_to_one=True,
@@ -204,13 +207,13 @@ def _transitions(context: FitContext) -> Iterator[Quantity]:
         "raw_transition_coefficient",
         "transition_coefficients",
         (*moves, every_column),
-        UNLESS_SMALL_CLASS,
+        disclosure.of_transition_coefficients(waves),
     )
     yield Quantity(
         "transition_coefficient",
         lambda draws: draws.transition_coefficients[..., waves.matrices :],
         (*moves, Dimension.of("transition_term", waves.design.columns[1:], "term")),
-        UNLESS_SMALL_CLASS,
+        disclosure.of_transition_slopes(waves),
         against_staying=True,
     )
     terms = [term.name for term in waves.design.terms]
