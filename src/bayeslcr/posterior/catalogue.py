@@ -128,19 +128,23 @@ def _local_dependence(context: FitContext) -> Iterator[Quantity]:
         )
 
 
-def direct_influence(context: FitContext, of_flows: Callable[[Floats], Floats]) -> Floats | None:
+def direct_influence(
+    influence: Floats | None, draws: Draws | None, of_flows: Callable[[Floats], Floats]
+) -> Floats | None:
     """Carry a panel study's direct influence on the flows to a function of them, by differences."""
-    if context.share_influence is None or context.draws is None:
+    if influence is None or draws is None:
         return None
-    flows = context.draws.flows.mean(axis=0)
-    steps = _STEP * context.share_influence.reshape(-1, *flows.shape)
+    flows = draws.flows.mean(axis=0)
+    steps = _STEP * influence.reshape(-1, *flows.shape)
     return (of_flows(flows + steps) - of_flows(flows)) / _STEP
 
 
 def _membership(context: FitContext) -> Iterator[Quantity]:
     design, influence = context.codebook.design, context.share_influence
     if context.codebook.waves:
-        influence = direct_influence(context, lambda flows: shares_by_wave(flows).mean(axis=-2))
+        influence = direct_influence(
+            influence, context.draws, lambda flows: shares_by_wave(flows).mean(axis=-2)
+        )
     yield Quantity(
         "share",
         "shares",
@@ -180,17 +184,17 @@ def transition_probabilities(flows: Floats) -> Floats:
 
 def _transitions(context: FitContext) -> Iterator[Quantity]:
     waves = context.codebook.waves
+    carried = partial(direct_influence, context.share_influence, context.draws)
     moves, interval = (ORIGIN, DESTINATION), Dimension.of("interval", waves.names[1:], "wave")
-    yield _internal("flow", "flows", (interval, *moves), disclosure.FLOWS, PROBABILITY)
+    # A view's flows already say nothing that is withheld: see ``privacy/waves.py``.
+    yield _internal("flow", "flows", (interval, *moves), PUBLIC, PROBABILITY)
     yield Quantity(
         "transition",
         lambda draws: transition_probabilities(draws.flows),
         (interval, *moves),
         disclosure.of_transitions(waves),
         PROBABILITY,
-        row_influence=direct_influence(context, transition_probabilities)
-        if waves.design.terms
-        else None,
+        row_influence=carried(transition_probabilities) if waves.design.terms else None,
         sums_to_one=True,
     )
     yield Quantity(
@@ -199,7 +203,7 @@ def _transitions(context: FitContext) -> Iterator[Quantity]:
         (Dimension.of("wave", waves.names), CLASS),
         disclosure.of_wave_shares(waves),
         PROBABILITY,
-        row_influence=direct_influence(context, shares_by_wave) if waves else None,
+        row_influence=carried(shares_by_wave) if waves else None,
         sums_to_one=True,
     )
     every_column = Dimension.of("transition_column", waves.columns, "term")

@@ -131,10 +131,6 @@ COEFFICIENTS = Disclosure(True, transform=_projected_differences)
 IMPUTATION = Disclosure(False, transform=_unless_rare_predictors)
 
 
-# A view's flows already say nothing of a small class or a withheld wave: see ``privacy/waves.py``.
-FLOWS = PUBLIC
-
-
 def of_wave_shares(waves: Waves) -> Disclosure:
     """Make the rule for (wave, class) shares."""
     positions = np.arange(len(waves.names))[:, None]

@@ -164,8 +164,8 @@ def _clearest_ratios(posterior: Posterior, terms: list[Term], table: pd.DataFram
         label, column = scores.idxmax()
         ratio = odds_ratio(*table.loc[(label, column), ["odds_ratio", "lower", "upper"]])
         text = (
-            f"{change_in(Naming(posterior), term, column)} goes with {ratio.estimate} times the odds "
-            f"of being in {names[label]} rather than {reference_name(posterior)}"
+            f"{change_in(Naming(posterior), term, column)} goes with {ratio.estimate} times the "
+            f"odds of being in {names[label]} rather than {reference_name(posterior)}"
             f"{at_first_wave(posterior)} (95% interval {ratio.span}){adjusted}."
         )
         sentences.append((-scores.max(), text))

@@ -62,7 +62,8 @@ def _model(posterior: Posterior, shown: Naming) -> list[str]:
         f"We fitted a Bayesian {model_name(posterior)} {kind} with "
         f"{count.get(classes, f'{classes} classes')} to the answers of "
         f"{counted(source.respondents, 'respondent')} to {counted(len(codebook.items), 'item')}"
-        f"{f' at {len(waves.names)} waves' * bool(waves)}, using bayeslcr {source.versions['bayeslcr']}.",
+        f"{f' at {len(waves.names)} waves' * bool(waves)}, using bayeslcr "
+        f"{source.versions['bayeslcr']}.",
         *_item_models(posterior),
         *covariance_methods(posterior),
         *dependence_methods(posterior),
@@ -83,8 +84,8 @@ def _model(posterior: Posterior, shown: Naming) -> list[str]:
                 "coefficients were drawn given each draw of them (Bakk and Kuha 2018)"
             )
         sentences.append(
-            f"Class membership{at_first_wave(posterior)} followed a multinomial logistic regression on "
-            f"{series((shown(term.name) for term in terms), 20)}, {how}."
+            f"Class membership{at_first_wave(posterior)} followed a multinomial logistic "
+            f"regression on {series((shown(term.name) for term in terms), 20)}, {how}."
         )
         sentences += step_methods(posterior)
     elif codebook.design.terms and not codebook.dependence.direct:

@@ -204,7 +204,8 @@ def _odds_ratios(view: Analysis, style: ReportStyle) -> Iterator[Block]:
         yield _plot(view, Plots.inclusion, of="predictors")
     yield (
         "An odds ratio above 1 means that the predictor goes with being in that class rather than "
-        f"in the reference class{at_first_wave(view)}. These are associations, and need not be causes."
+        f"in the reference class{at_first_wave(view)}. These are associations, and need not be "
+        "causes."
     )
     yield ratios.odds_ratios(view, style)
     if style.journal:

@@ -22,7 +22,6 @@ from bayeslcr.report.classes import (
 )
 from bayeslcr.report.evidence import item_evidence, predictor_evidence
 from bayeslcr.report.findings import DATA_TOPICS, PANEL_TOPICS, stated
-from bayeslcr.report.model_parts import over_waves
 from bayeslcr.report.naming import Naming
 from bayeslcr.report.outcome_tables import OutcomeCells
 from bayeslcr.report.outcomes import has_outcomes
@@ -38,7 +37,6 @@ from bayeslcr.report.transitions.estimates import (
 from bayeslcr.report.transitions.tables import path_names
 from bayeslcr.report.typical import TypicalAnswer, typical_answers
 from bayeslcr.report.wording import BLANK, joined, left_out, percent, share_text, shortened
-from bayeslcr.sampling.draws import evenly
 
 MOST_LINES = 40
 PANEL_LINES = 24  # more, for a panel study's tables
@@ -130,9 +128,8 @@ def _classes(posterior: Posterior, most: int) -> list[str]:
         what = "means against those of the other classes"
         if posterior.codebook.coded:
             what = f"typical answers, or {what}"
-    lines = [
-        f"Class shares{over_waves(posterior) and f'{over_waves(posterior)},'} with 95% intervals, and {what}"
-    ]
+    shares = "Mean shares over the waves," if posterior.codebook.waves else "Class shares"
+    lines = [f"{shares} with 95% intervals, and {what}"]
     for k, name in enumerate(names[:most]):
         mean, span = share_text(posterior.shares.iloc[k])
         line = f"{name:<{max(map(len, names))}} {mean:>4} {f'({span})':<13} "
@@ -146,7 +143,7 @@ def _classes(posterior: Posterior, most: int) -> list[str]:
 def _wave_shares(view: Posterior, most: _Limits) -> list[str]:
     """Set out the shares at as many evenly spaced waves as fit across."""
     waves, names = shown_waves(view), class_names(view)[: most.classes]
-    waves = [waves[at] for at in evenly(len(waves), min(len(waves), _MOST_WAVES))]
+    waves = [waves[at] for at in np.unique(np.linspace(0, len(waves) - 1, _MOST_WAVES, dtype=int))]
     texts = [list(map(percent, row)) for row in Change(view).shares[waves, : len(names), 0].T]
     heads = [shortened(view.codebook.waves.names[at], 10) for at in waves]
     table = pd.DataFrame(texts, [shortened(name, 16) for name in names], heads)

@@ -59,7 +59,7 @@ def transitions(posterior: Posterior, look: Look) -> Figure:
     shown = shown_waves(posterior)
     for at in shown:
         sizes, colours = scale * shares[at], [COLOURS[k] for k in classes]
-        axes.bar(places[at], sizes, bar, tops[at], color=colours, linewidth=0, zorder=3)
+        axes.bar(places[at], sizes, bar, tops[at], color=colours, linewidth=0, zorder=2)
         for k, share, top, size in zip(key, shares[at], tops[at], sizes, strict=True):
             if at in (shown[0], shown[-1]):
                 beside = (bar / 2 + 0.1) * (-1 if at == shown[0] else 1)

@@ -33,8 +33,8 @@ def local_dependence(paper: Paper) -> Iterator[Passage]:
         sentences += _direct_effects(paper, inclusion)
         if (inclusion >= 0.5).mean() > 0.5:
             groups = "waves" if view.codebook.has_direct_waves else "groups"
-            text = f"Most items worked differently between {groups}, whose classes are hard to compare."
-            yield Part.LIMITATIONS, text
+            text = f"Most items worked differently between {groups}"
+            yield Part.LIMITATIONS, f"{text}, whose classes are hard to compare."
     if dependence.outliers:
         mean, span = share_text(tables.outlier_share, 1)
         sentences.append(

@@ -74,7 +74,7 @@ def _model(paper: Paper) -> list[str]:
         view = paper.view
         markov = "A person's class depended on the earlier ones only through the last."
         sentences += [markov * has_classes(view), invariance(view), missed_waves(view)]
-        sentences.append(form_methods(view, with_result=True))
+        sentences.append(form_methods(view))
     if known := codebook.known:
         column = paper.shown(str(known.column))
         sentences.append(f"Where {column} gave a respondent's class, it was taken as certain.")

@@ -1,5 +1,6 @@
 """The summaries of a panel study's change over time, for every table and statement of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,14 +9,15 @@ import numpy as np
 from bayeslcr.data.predictors.design import Term
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.term_prior import prior_inclusion
-from bayeslcr.posterior.catalogue import transition_probabilities
+from bayeslcr.posterior.catalogue import direct_influence, transition_probabilities
 from bayeslcr.posterior.disclosure import UNLESS_SMALL_CLASS
+from bayeslcr.posterior.population.design_variance import PROBABILITY, Bounds
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.quantity import Quantity
 from bayeslcr.posterior.tables import column_terms
 from bayeslcr.report.classes import has_contrasts, has_shares, undescribed
 from bayeslcr.report.wording import BOUNDS, RatioText, odds_ratio
-from bayeslcr.sampling.draws import CLASS, DESTINATION, ORIGIN, Draws, shares_by_wave
+from bayeslcr.sampling.draws import CLASS, DESTINATION, ORIGIN, ClassAxis, shares_by_wave
 
 _MOST_MOVES = 3  # that a statement names
 
@@ -72,13 +74,24 @@ class Change:
         shape = quantity.shape(len(self.posterior.classes))
         return self.posterior.summarise(quantity)[BOUNDS].to_numpy().reshape(*shape, 3)
 
-    def _mean_flows(self, draws: Draws) -> Floats:
-        return draws.flows[:, shown_intervals(self.posterior)].mean(axis=1)
+    def _of_flows(
+        self, function: Callable[[Floats], Floats], axes: tuple[ClassAxis, ...], bounds: Bounds
+    ) -> Floats:
+        """Summarise a function of (..., interval, from, to) flows, as a declared quantity is."""
+        posterior = self.posterior
+        influence = direct_influence(posterior.share_influence, posterior.draws, function)
+        quantity = Quantity(
+            "", lambda draws: function(draws.flows), axes, UNLESS_SMALL_CLASS, bounds
+        )
+        return self._summarised(replace(quantity, row_influence=influence))
+
+    def _mean_flows(self, flows: Floats) -> Floats:
+        return flows[..., shown_intervals(self.posterior), :, :].mean(axis=-3)
 
     @cached_property
     def flows(self) -> Floats:
         """The (from, to) share of everyone who makes each move, in the average interval."""
-        return self._mean_flows(self.posterior.draws).mean(axis=0)
+        return self._mean_flows(self.posterior.draws.flows).mean(axis=0)
 
     @property
     def staying(self) -> float:
@@ -88,13 +101,12 @@ class Change:
     @cached_property
     def matrix(self) -> Floats:
         """The (from, to, 3) transitions, with each interval weighted by the origin's share."""
-        return self._summarised(
-            replace(
-                self.posterior.quantities["transition"],
-                source=lambda draws: transition_probabilities(self._mean_flows(draws)),
-                dimensions=(ORIGIN, DESTINATION),
-                disclosure=UNLESS_SMALL_CLASS,
-            )
+        if not differ_by_interval(self.posterior):
+            return self.matrices[shown_intervals(self.posterior)[0]]
+        return self._of_flows(
+            lambda flows: transition_probabilities(self._mean_flows(flows)),
+            (ORIGIN, DESTINATION),
+            PROBABILITY,
         )
 
     @cached_property
@@ -112,11 +124,11 @@ class Change:
         """The (class, 3) rise in each share, from the first wave that is shown to the last."""
         first, *_, last = shown_waves(self.posterior)
 
-        def rise(draws: Draws) -> Floats:
-            by_wave = shares_by_wave(draws.flows)
-            return by_wave[:, last] - by_wave[:, first]
+        def rise(flows: Floats) -> Floats:
+            by_wave = shares_by_wave(flows)
+            return by_wave[..., last, :] - by_wave[..., first, :]
 
-        return self._summarised(Quantity("growth", rise, (CLASS,), UNLESS_SMALL_CLASS, (-1.0, 1.0)))
+        return self._of_flows(rise, (CLASS,), (-1.0, 1.0))
 
     @property
     def clear_changes(self) -> list[int]:

@@ -15,9 +15,7 @@ from bayeslcr.report.transitions.estimates import (
     has_wave_shares,
 )
 
-_FLOWS = (
-    "A flow diagram with a stack of classes at each wave, and bands for the moves between them."
-)
+_FLOWS = "A flow diagram with a stack of classes at each wave, and bands for the moves."
 
 
 def attendance(view: Analysis, _: ReportStyle) -> Iterator[Block]:

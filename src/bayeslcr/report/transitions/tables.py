@@ -104,9 +104,7 @@ def transitions(posterior: Posterior) -> TableBlock:
     """Tabulate the one transition matrix, which is an average if the intervals differ."""
     change, caption = Change(posterior), "Probabilities of transition from one wave to the next"
     caption += ", averaged over the intervals" * differ_by_interval(posterior)
-    note = (
-        f"{_matrix_note(posterior)} The share of everyone who stays is {percent(change.staying)}."
-    )
+    note = f"{_matrix_note(posterior)} Of everyone, {percent(change.staying)} stay."
     rows = _matrix_rows(posterior, change.matrix)
     return class_table(posterior, caption, "From", rows, note, open_rows=20)
 
