@@ -160,7 +160,8 @@ class Analysis(Posterior):
         sample, groups = outcome_sample(self), self.groups
         if self.codebook.waves:
             groups = description.Groups.of_rows(self.classes, sample.dataset, sample.probabilities)
-        return self.blank(description.assigned_description(sample.attachments.outcomes, groups))
+        table = description.assigned_description(sample.attachments.outcomes, groups)
+        return self.blank(sample.labelled(table))
 
     @property
     def subscale_scores(self) -> pd.DataFrame:
