@@ -28,8 +28,8 @@ _WHY_NOT_EXACT = {
     "too large": "With so many respondents, the posterior of the number is not sampled.",
     "unavailable": (
         "The posterior of the number cannot be sampled for this model. That needs every item to "
-        "be categorical and independent within a class, no survey design or known classes, the "
-        "default kind of prior, and not too many predictors."
+        "be categorical and independent within a class, no waves, survey design or known classes, "
+        "the default kind of prior, and not too many predictors."
     ),
 }
 

@@ -60,7 +60,7 @@ def fit(
     sampling: SamplingArguments = SamplingArguments(),
     running: Running = Running(),
 ) -> None:
-    """Find the classes in a questionnaire, and what predicts them.
+    """Find the classes in a questionnaire, what predicts them, and with --wave who moves.
 
     Parameters
     ----------

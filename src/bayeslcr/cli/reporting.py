@@ -84,7 +84,8 @@ def _write_results(
         every["combined"] = result.combined(combine)
     for name, table in every.items():
         write_csv(table, place / "tables" / f"{name}.csv")
-    if (rows := result.provenance.rows) > MOST_WORKBOOK_ROWS:
+    rows = result.provenance.rows * max(len(result.posterior.codebook.waves.names), 1)
+    if rows > MOST_WORKBOOK_ROWS:
         every = {
             name: table
             for name, table in every.items()

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
 
 import bayeslcr
 from bayeslcr.cli.options import Boxes, Data, File
@@ -31,6 +33,8 @@ def predict(
     *,
     out: Path = Path("predictions.csv"),
     id: str | None = None,
+    next_wave: list[str] | None = None,
+    append: Annotated[bool, Parameter(negative=())] = False,
     force: Force = False,
     reading: File = File(),
 ) -> None:
@@ -45,21 +49,29 @@ def predict(
     data
         A file with the fit's columns, matched by name.
     out
-        The CSV file to write, with one row for each input row.
+        The CSV file to write, with one row for each input row, or for each person at each wave.
     id
         A column of ids. By default it is the fit's.
+    next_wave
+        In a panel study, the name of a wave after the fit's last, to forecast too.
+    append
+        Write the data itself, with each row's class and probabilities as further columns.
     """
     fit = bayeslcr.load(saved)
     classes = list(map(str, fit.classes))
     claim_file(out, force, saved, data, classes=classes)
     options = reading.arguments()
-    table = fit.predict(data, id=id, scores=True, **options)
-    _write(table, out, classes)
-    if blank := int(table.iloc[:, 0].isna().sum()):
+    later = next_wave and ",".join(next_wave).split(",")
+    table = fit.predict(data, id=id, scores=True, next_wave=later, append=append, **options)
+    _write(table.set_index(table.columns[0]) if append else table, out, classes)
+    # What is appended ends with a probability or a score.
+    if blank := int(table.iloc[:, -1 if append else 0].isna().sum()):
         codebook, cause = fit.posterior.codebook, "have no answers"
         if codebook.design.terms:
             imputes = codebook.distribution and not codebook.dependence.direct
             cause = "have neither answers nor predictors" if imputes else "lack a predictor"
+        if codebook.waves:
+            cause = f"are of people who {cause}"
         if options.get("where") or codebook.layout.where:
             cause += " or are outside the rows chosen"
         say(f"Rows left blank because they {cause}: {blank:,}")
@@ -71,6 +83,7 @@ def simulate(
     *,
     rows: int = 500,
     missing: float = 0.0,
+    waves: int | None = None,
     dropout: float = 0.0,
     seed: int = 1,
     out: Path = Path("simulated.csv"),
@@ -87,6 +100,8 @@ def simulate(
         The number of respondents.
     missing
         The probability that each answer is missing.
+    waves
+        In scenario 5, the number of waves.
     dropout
         In scenario 5, the probability of leaving the study after each wave.
     seed
@@ -95,7 +110,7 @@ def simulate(
         The CSV file to write.
     """
     claim_file(out, force)
-    table = bayeslcr.simulate(scenario, rows, seed, missing=missing, dropout=dropout)
+    table = bayeslcr.simulate(scenario, rows, seed, missing=missing, waves=waves, dropout=dropout)
     with_ids = table if "id" in table else table.assign(id=range(1, rows + 1))
     _write(with_ids.set_index("id"), out)
     by_type = defaultdict(list)

@@ -37,6 +37,7 @@ from bayeslcr.report.tables import (
     listing,
     percentage_cells,
 )
+from bayeslcr.report.transitions.estimates import at_outcome_wave
 from bayeslcr.report.wording import (
     BLANK,
     BOUNDS,
@@ -211,7 +212,8 @@ def estimates(cells: OutcomeCells) -> TableBlock:
         "p is from Wald's test that the outcome is the same in all the classes.",
         *cells.cautions(),
     ]
-    return _table(cells, "Outcomes by class", rows, *notes, shares=True, after=["p"])
+    caption = f"Outcomes by class{at_outcome_wave(cells.view)}"
+    return _table(cells, caption, rows, *notes, shares=not cells.view.codebook.waves, after=["p"])
 
 
 def _contrasts(
@@ -226,7 +228,7 @@ def _contrasts(
         for line in cells.lines
         if cells.has(line, measure := measure_of(line))
     ]
-    caption = f"{caption} against {reference_name(cells.view)}"
+    caption = f"{caption} against {reference_name(cells.view)}{at_outcome_wave(cells.view)}"
     bold = "Bold marks an interval that excludes no difference."
     return [_table(cells, caption, rows, *notes, bold)] if rows else []
 
@@ -281,8 +283,8 @@ def survival(cells: OutcomeCells, line: Line) -> TableBlock:
         f"A test of proportional hazards gave {p_clause(proportional)}." * (proportional != BLANK),
         *cells.cautions(),
     ]
-    caption = f"Time to the event ({line.label}) by class"
-    return _table(cells, caption, rows, *notes, shares=True, after=["p"])
+    caption = f"Time to the event ({line.label}) by class{at_outcome_wave(cells.view)}"
+    return _table(cells, caption, rows, *notes, shares=not cells.view.codebook.waves, after=["p"])
 
 
 def p_clause(text: str) -> str:

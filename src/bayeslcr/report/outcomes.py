@@ -18,6 +18,7 @@ from bayeslcr.report.naming import Shown
 from bayeslcr.report.outcome_tables import Line, OutcomeCells, p_clause
 from bayeslcr.report.outputs import PAGE_WIDTH, ReportStyle
 from bayeslcr.report.plots import Plots
+from bayeslcr.report.transitions.estimates import at_outcome_wave
 from bayeslcr.report.wording import BLANK, joined, series
 
 _MOST_OUTCOMES = 12  # that the prose reports
@@ -52,10 +53,12 @@ def outcome_exhibits(view: Analysis, style: ReportStyle) -> list[Block]:
 
 
 def outcome_methods(view: Analysis, shown: Shown) -> str:
-    """Say in at most three sentences how the outcomes were estimated."""
+    """Say briefly how the outcomes were estimated."""
     if not has_outcomes(view):
         return ""
     lines = estimation(view.outcome_approaches, list(view.attachments.covariates))
+    if when := at_outcome_wave(view):
+        lines.insert(0, f"Outcomes were related to the class{when}.")
     return rendered(joined(*lines), OutcomeCells(view, shown).shown)
 
 

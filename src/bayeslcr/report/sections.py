@@ -296,7 +296,7 @@ EXHIBITS = (
     Exhibit("Transitions", panel.wave_shares, _EVERYWHERE, "wave shares"),
     Exhibit("Findings", panel.flow_diagram, _REPORTS, "transitions"),
     Exhibit("Transitions", panel.transitions, _EVERYWHERE, "transitions"),
-    Exhibit("Transitions", panel.by_interval),
+    Exhibit("Transitions", panel.by_interval, _REPORTS, "intervals"),
     Exhibit("Transitions", panel.paths, _REPORTS, "paths"),
     Exhibit("Items", _items),
     Exhibit("Predictors", _odds_ratios, _EVERYWHERE, "odds ratios"),

@@ -74,7 +74,7 @@ TABLES: dict[str, Blocks] = {
     "solutions": _solutions,
     "classification": _classification,
     "answers": profiles.every_answer,
-    "intervals": panel.by_interval,
+    "intervals": panel.supplementary_intervals,
     "cut-off": _attached("cshq_cutoff", "cshq_prevalence"),
     "dependence": lambda view, _: dependence_section(view),
     "checks": lambda view, _: [check_table(view)],

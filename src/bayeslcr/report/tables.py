@@ -85,6 +85,7 @@ def class_table(
     if shares:
         pairs = zip(names, posterior.shares["mean"], strict=False)
         names = [Cell(f"{name.text}\n({percent(share)})") for name, share in pairs]
+        note += " The classes' shares are averaged over the waves." * bool(posterior.codebook.waves)
     note = joined(omitted, classes_left_out(posterior), note)
     return TableBlock(
         caption, [stub, *names, *after], rows, note, folded=folded, open_rows=open_rows

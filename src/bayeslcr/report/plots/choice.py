@@ -39,6 +39,7 @@ def class_choice(posterior: Posterior, look: Look) -> Figure:
         notes += " The first gain is that of the trait."
     if posterior.codebook.correlated:
         notes += " The first gain is that of the correlations."
+    notes += " The shares pool the waves." * bool(posterior.codebook.waves)
     if table["reported"].any():
         notes += (
             " The shaded row has the fit's number of classes; its shares are those of a mode, and "

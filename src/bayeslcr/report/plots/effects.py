@@ -12,6 +12,7 @@ from bayeslcr.posterior.analysis.description import by_partition
 from bayeslcr.posterior.analysis.effects import probability_curve
 from bayeslcr.report.classes import classes_left_out, shown_classes
 from bayeslcr.report.colours import COLOURS, INK, line_style, tint
+from bayeslcr.report.model_parts import at_first_wave
 from bayeslcr.report.naming import Naming
 from bayeslcr.report.plots.dots import dot_plot
 from bayeslcr.report.plots.lettering import wrapped
@@ -35,7 +36,7 @@ def probability(analysis: Analysis, look: Look, predictor: str | None) -> Figure
     points = curve.index.unique(0)
     values = curve[BOUNDS].to_numpy().reshape(len(points), -1, 3)
     shown = Naming(analysis, from_file=True)
-    title = f"Class probability by {shown(name)}"
+    title = f"Class probability{at_first_wave(analysis)} by {shown(name)}"
     unit = "Probability of the class"
     notes = "Other predictors are averaged over the respondents. " if len(variables) > 1 else ""
     if points.dtype.kind not in "if" or len(points) <= 2:
@@ -113,6 +114,7 @@ def total_score(analysis: Analysis, look: Look) -> Figure:
         axes.vlines(ends, tails["lower"], tails["upper"], _BAND, linewidth=4)
         axes.plot(ends, tails["observed"], "o", color=INK, mfc="white", ms=size + 1)
     axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)
-    axes.set(xlabel="Total score", ylabel="Respondents", ylim=(0, None))
+    counted = "Respondents, over all waves" if analysis.codebook.waves else "Respondents"
+    axes.set(xlabel="Total score", ylabel=counted, ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return sheet.finished()

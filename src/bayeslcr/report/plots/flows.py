@@ -39,7 +39,7 @@ def transitions(posterior: Posterior, look: Look) -> Figure:
     width = width_for(look, min(WIDTH, NARROW + 1.1 * (len(names) - 2)))
     bar = min(_BAR, 0.3 * (width - 2 * _SIDE) / (len(names) - 1))
     labels, is_upright, side = _wave_labels(names, width, bar)
-    places = np.linspace(side, width - side, len(names))
+    places = np.linspace(side, width - side, len(names)).tolist()
     below = max((height_of if is_upright else width_of)(label, SMALL) for label in labels) + 0.1
     has_counts = is_upright and width_of(_count(posterior.provenance.respondents), SMALL) < min(
         places[1] - places[0] - 0.05, 2 * side

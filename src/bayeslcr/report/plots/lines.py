@@ -16,6 +16,7 @@ from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.classes import classes_left_out, shown_classes
 from bayeslcr.report.colours import COLOURS, MUTED, line_style
 from bayeslcr.report.line_values import Panel, panels
+from bayeslcr.report.model_parts import over_waves
 from bayeslcr.report.naming import Naming
 from bayeslcr.report.plots.lettering import height_of, width_of, wrapped
 from bayeslcr.report.plots.look import Look
@@ -79,7 +80,8 @@ def lines(posterior: Posterior, look: Look, items: Selection, answers: Codes) ->
     step, foot = (width - sum(sides)) / count, depths.max() + 0.16
 
     notes += "".join(part.note for part in parts) + classes_left_out(posterior)
-    notes += "Vertical lines are 95% intervals. The key has each class's share."
+    notes += "Vertical lines are 95% intervals. The key has each class's share"
+    notes += f"{over_waves(posterior)}."
     classes, title = range(shown_classes(posterior)), "Class profiles across the items"
     height, least = foot + _HEIGHT, foot + _LEAST_HEIGHT
     sheet = Sheet(posterior, look, title, width, height, notes, classes, lines=True, least=least)

@@ -13,6 +13,7 @@ from bayeslcr.report.plots.lettering import wrapped
 from bayeslcr.report.plots.look import Look
 from bayeslcr.report.plots.saving import SMALL, TEXT
 from bayeslcr.report.plots.sheet import Sheet, width_for
+from bayeslcr.report.transitions.estimates import at_outcome_wave
 from bayeslcr.report.wording import BOUNDS, number, series
 
 _WIDTH, _LEFT, _ROW = 5.8, 0.75, 0.16  # inches
@@ -37,7 +38,7 @@ def survival(analysis: Analysis, look: Look) -> Figure:
         "risk, and do not assume proportional hazards. Bands are 95% intervals."
     )
     width, below = width_for(look, _WIDTH), 0.7 + _ROW * len(classes)
-    title = f"Time to the event ({shown(frame.columns[1])}) by class"
+    title = f"Time to the event ({shown(frame.columns[1])}) by class{at_outcome_wave(analysis)}"
     sheet = Sheet(
         analysis, look, title, width, 2.7 + below, notes, classes, lines=True, least=1.2 + below
     )

@@ -21,6 +21,7 @@ from bayeslcr.report.prose.paper import Paper, Part, Passage, some, without_advi
 from bayeslcr.report.ratios import OddsRatios, has_odds_ratios
 from bayeslcr.report.selection import curve_variable
 from bayeslcr.report.steps import step_finding
+from bayeslcr.report.transitions.estimates import at_outcome_wave
 from bayeslcr.report.wording import joined, percent, probability, series
 
 _MOST_RATIOS = 6  # of one class
@@ -168,7 +169,7 @@ def codes_as_numbers(paper: Paper) -> Iterator[Passage]:
 def outcomes(paper: Paper) -> Iterator[Passage]:
     view = paper.view
     paragraphs = outcome_results(view, paper.shown)
-    if pointer := paper.pointer("outcomes", "the outcomes by class"):
+    if pointer := paper.pointer("outcomes", f"the outcomes by class{at_outcome_wave(view)}"):
         paragraphs[:1] = [joined(pointer, *paragraphs[:1])]
     elif not paragraphs:
         blocks = outcome_exhibits(view, ReportStyle(journal=True))

@@ -9,6 +9,7 @@ import numpy as np
 from bayeslcr.data.predictors.design import Term
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.term_prior import prior_inclusion
+from bayeslcr.posterior.analysis.outcome_sample import outcome_position
 from bayeslcr.posterior.catalogue import direct_influence, transition_probabilities
 from bayeslcr.posterior.disclosure import UNLESS_SMALL_CLASS
 from bayeslcr.posterior.population.design_variance import PROBABILITY, Bounds
@@ -50,6 +51,14 @@ def differ_by_interval(posterior: Posterior) -> bool:
     """Return whether the transitions differ, by their intercepts or by who is in each class."""
     waves = posterior.codebook.waves
     return len(shown_intervals(posterior)) > 1 and bool(waves.by_wave or waves.design.terms)
+
+
+def at_outcome_wave(posterior: Posterior) -> str:
+    """Return the words that follow a mention of the class that the outcomes go with."""
+    at = outcome_position(
+        posterior.codebook.waves, posterior.provenance.reading.get("outcome_wave")
+    )
+    return "" if at is None else f" at {wave_name(posterior, at)}"
 
 
 def wave_name(posterior: Posterior, at: int) -> str:

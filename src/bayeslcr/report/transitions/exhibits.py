@@ -15,6 +15,7 @@ from bayeslcr.report.transitions.estimates import (
     has_wave_shares,
 )
 
+_MOST_IN_PAPER = 25  # rows of transitions by interval
 _FLOWS = "A flow diagram with a stack of classes at each wave, and bands for the moves."
 
 
@@ -39,7 +40,23 @@ def transitions(view: Analysis, _: ReportStyle) -> Iterator[Block]:
         yield tables.transitions(view)
 
 
-def by_interval(view: Analysis, _: ReportStyle) -> Iterator[Block]:
+def by_interval(view: Analysis, style: ReportStyle) -> Iterator[Block]:
+    if not style.journal or _is_in_paper(view):
+        yield from _by_interval(view)
+
+
+def supplementary_intervals(view: Analysis, _: ReportStyle) -> Iterator[Block]:
+    if not _is_in_paper(view):
+        yield from _by_interval(view)
+
+
+def _is_in_paper(view: Analysis) -> bool:
+    """A paper has each interval's matrix if the model gives each its own, and they fit a page."""
+    waves = view.codebook.waves
+    return waves.by_wave and waves.intervals * len(view.classes) <= _MOST_IN_PAPER
+
+
+def _by_interval(view: Analysis) -> Iterator[Block]:
     if has_transitions(view) and differ_by_interval(view):
         yield tables.transitions_by_interval(view)
 

@@ -95,7 +95,7 @@ def constancy_test(posterior: Posterior) -> str:
     if choice is None or choice.classes < 2:
         return ""
     value = p_value(choice.p_value)
-    other = f", with {choice.classes} classes" * (choice.classes != len(posterior.classes))
+    other = f", tested with {choice.classes} classes" * (choice.classes != len(posterior.classes))
     adjusted = "design-adjusted " * bool(posterior.codebook.survey)
     return (
         f"({adjusted}likelihood-ratio statistic {number(choice.statistic, 1)} on "
