@@ -10,6 +10,7 @@ from scipy.special import softmax
 import bayeslcr
 from bayeslcr import InputError
 from bayeslcr.api.study import Study
+from bayeslcr.posterior.withheld import Withheld
 from bayeslcr.sampling.problem import build_problem
 from bayeslcr.storage.checkpoint import Checkpoint
 
@@ -155,8 +156,8 @@ def test_class_probabilities_are_those_at_the_first_wave(fit):
     draws = fit[0].posterior.draws
     table = fit[0].class_probabilities({"x1": 0.5})
     np.testing.assert_allclose(table["mean"], softmax(draws.coefficients @ [1, 0.5], 1).mean(0))
-    for table in (table, fit[0].probability_curve("x1"), fit[0].marginal_effects):  # noqa: B020
-        assert set(table["wave"]) == {"1"}
+    for each in (table, fit[0].probability_curve("x1"), fit[0].marginal_effects):
+        assert set(each["wave"]) == {"1"}
 
 
 def test_transitions_at_chosen_predictors(fit):
@@ -227,12 +228,18 @@ def test_a_fit_without_its_rows_still_predicts(fit, tmp_path):
     for result in (
         lambda each: each.transitions,
         lambda each: each.transition_odds_ratios,
-        lambda each: each.predict(NEW[NEW["wave"] < 3]),
+        lambda each: each.predict(NEW),
         lambda each: each.transitions_at({"treated": 1, "stress": 0}),
     ):
         pd.testing.assert_frame_equal(result(loaded), result(fit[0]))
     with pytest.raises(InputError, match="Give values for 'stress' too"):
         loaded.transitions_at({"treated": 1})
+
+
+def test_withheld_transitions_are_not_given_at_chosen_predictors(fit):
+    record = Withheld(screened=True, transition_columns=["stress"])
+    with pytest.raises(InputError, match="withholds coefficients"):
+        bayeslcr.Fit(fit[0].posterior.with_attached(withheld=record)).transitions_at({"treated": 1})
 
 
 def test_arviz_has_the_transitions_and_a_likelihood_for_each_person(fit):

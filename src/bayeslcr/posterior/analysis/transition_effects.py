@@ -17,7 +17,6 @@ from scipy import sparse
 
 from bayeslcr.data.text import listed
 from bayeslcr.errors import InputError
-from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.transition_logits import interval_columns
 from bayeslcr.posterior.analysis.averaging import DRAWS, Averager, Population
 from bayeslcr.posterior.analysis.predictor_grid import read_points
@@ -37,8 +36,8 @@ def transitions_at(posterior: Posterior, at: object) -> pd.DataFrame:
         )
     points = read_points(waves.design, at)
     others = [variable.name for variable in waves.design.variables if variable.name not in points]
+    _check_available(posterior, others)
     draws = posterior.draws.thinned(DRAWS)
-    _check_available(posterior, others, draws.transition_coefficients)
     variance, records = DesignVariance.of(posterior.codebook, draws), points.to_dict("records")
     shape = len(points), waves.intervals, len(classes), len(classes), 2 * len(COLUMNS)
     numbers = np.full(shape, np.nan)
@@ -62,14 +61,14 @@ def transitions_at(posterior: Posterior, at: object) -> pd.DataFrame:
     return pd.DataFrame(numbers.reshape(len(entries), -1), index, COLUMNS + DIFFERENCES)
 
 
-def _check_available(posterior: Posterior, others: list[str], coefficients: Floats) -> None:
+def _check_available(posterior: Posterior, others: list[str]) -> None:
     if others and posterior.respondents is None:
         raise InputError(
             "This fit was saved with rows=False, so it cannot average over its respondents. "
             f"Give values for {listed(others)} too."
         )
-    small = posterior.attachments.withheld.small(len(posterior.classes))
-    if small.any() or np.isnan(coefficients).any():
+    record = posterior.attachments.withheld
+    if record.small(len(posterior.classes)).any() or record.intervals or record.transition_columns:
         raise InputError(
             "This fit withholds coefficients of its transitions, as they describe a small group. "
             "Use the fit that was saved with its rows."
