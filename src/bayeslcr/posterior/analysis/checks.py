@@ -160,8 +160,9 @@ def check(posterior: Posterior) -> Checks:
                 totals.append([total(completed[coded]), total(replicate[coded])])
             replicate[missing] = -1
             pair_check.add(profiles, components, replicate)
-            for each in filter(None, (invariance, over_time)):
-                each.add(profiles, components, classes[components], replicate)
+            invariance.add(profiles, components, classes[components], replicate)
+            if over_time:
+                over_time.add(profiles, components, classes[components], replicate)
         design_effects = _design_effects(weighting, answers, banded, sampled)
         shapes = check_shapes(rng, occasions, rows, sampled, weighting.weights, design_effects)
         waves = (
