@@ -107,10 +107,10 @@ def _direct_finding(analysis: Analysis, shown: Shown) -> str:
     unclear = inclusion[inclusion.between(UNCLEAR, 0.5, "left")]
     text = f"No item is likely to work differently {where} {groups}."
     if len(likely):
-        who = "people answer differently at different waves"
+        who = f"answers differ at {groups}" if by_wave else f"{groups} answer differently"
         text = (
-            f"Beyond any difference in classes, {who if by_wave else f'{groups} answer differently'} "
-            f"on {named(likely)}, and the model allows for that. In brackets is its probability."
+            f"Beyond any difference in classes, {who} on {named(likely)}, and the model allows "
+            "for that. In brackets is its probability."
         )
     if len(unclear):
         text += f" The data can't tell for {named(unclear)}."
@@ -173,9 +173,8 @@ def profile_meaning(posterior: Posterior) -> str:
     if selects_items(posterior):
         kept = kept_effects(posterior)
         text = f"An item that is excluded keeps its {kept}." if kept else ""
-    over = ["the trait"] * dependence.trait + [f"the {_groups(posterior)}"] * bool(
-        dependence.direct
-    )
+    over = ["the trait"] * dependence.trait
+    over += [f"the {_groups(posterior)}"] * bool(dependence.direct)
     return joined(text, f"A class's profile is an average over {series(over)}." if over else "")
 
 

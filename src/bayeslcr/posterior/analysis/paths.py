@@ -59,6 +59,7 @@ def without_rare(posterior: Posterior, table: pd.DataFrame) -> pd.DataFrame:
     if not withheld.screened:
         return table.copy()
     small = withheld.small(len(posterior.classes))[np.array(table.index.codes)].any(axis=0)
+    small |= bool(withheld.intervals)  # Every path runs through a withheld one.
     return table[~small & (table["mean"] * posterior.provenance.respondents >= SMALLEST_GROUP)]
 
 

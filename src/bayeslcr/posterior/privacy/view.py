@@ -208,19 +208,17 @@ def _with_safe_predictors(view: P) -> P:
 def _with_safe_waves(view: P) -> P:
     """Withhold the waves that too few attended, and the transitions that rest on too few."""
     sparse, intervals = waves.sparse_waves(view.dataset), waves.sparse_intervals(view.dataset)
-    names, notes = view.codebook.waves.names, []
+    names = view.codebook.waves.names
     if sparse:
-        which = f"{'each of the waves' if sparse[1:] else 'the wave'} {listed(names[at] for at in sparse)}"
-        notes.append(f"{FEW.capitalize()} attended {which}, so no share takes it in.")
+        which = "each of the waves" if sparse[1:] else "the wave"
+        note = f"{FEW.capitalize()} attended {which} {listed(names[at] for at in sparse)}"
+        view = _noting(view, f"{note}, so no share takes it in.", waves=sparse)
     if intervals:
-        ends = listed(names[at + 1] for at in intervals)
-        notes.append(
-            f"The transitions into {ends}, and all paths, are withheld, as they rest on {FEW}."
-        )
-    view = _noting(view, " ".join(notes), waves=sparse, intervals=intervals)
-    draws = waves.with_safe_flows(view.run.draws, view.attachments.withheld)
+        note = f"The transitions into {listed(names[at + 1] for at in intervals)}, and all paths,"
+        view = _noting(view, f"{note} are withheld, as they rest on {FEW}.", intervals=intervals)
+    run = waves.with_safe_flows(view.run, view.attachments.withheld)
     source = waves.without_sparse_attendance(view.provenance, sparse)
-    return replace(view, run=replace(view.run, draws=draws), provenance=source)
+    return replace(view, run=run, provenance=source)
 
 
 def _with_safe_transition_predictors(view: P) -> P:
@@ -350,10 +348,8 @@ def _with_safe_distributions(view: Posterior) -> Codebook:
         blurred = tuple(each.blurred() for each in distribution.conditionals)
         return Distribution() if is_unsafe else replace(distribution, conditionals=blurred)
 
-    has_small_bins = view.respondents is not None and waves.has_small_bins(view.respondents)
-    of_moves = shared(
-        codebook.waves.distribution, has_small_bins or bool(record.transition_columns)
-    )
+    has_few = view.respondents is not None and waves.has_small_bins(view.respondents)
+    of_moves = shared(codebook.waves.distribution, has_few or bool(record.transition_columns))
     return replace(
         codebook,
         distribution=shared(codebook.distribution, record.has_rare_predictors),

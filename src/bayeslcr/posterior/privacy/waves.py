@@ -1,6 +1,7 @@
 """What a panel study's shares by wave and transitions would tell of a few people."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,11 +9,12 @@ from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.predictors.distribution import as_numbers
 from bayeslcr.kernels.numerics.arrays import Flags, Floats
-from bayeslcr.posterior.catalogue import transition_probabilities
+from bayeslcr.posterior.catalogue import direct_influence, transition_probabilities
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.posterior.small_groups import code_sizes
 from bayeslcr.posterior.withheld import Withheld
-from bayeslcr.sampling.draws import Draws, shares_by_wave
+from bayeslcr.sampling.draws import shares_by_wave
+from bayeslcr.sampling.run import Run
 
 
 def sparse_waves(dataset: Dataset) -> list[int]:
@@ -38,25 +40,37 @@ def sparse_intervals(dataset: Dataset) -> list[int]:
     return np.flatnonzero(is_few | is_sparse[:-1] | is_sparse[1:]).tolist()
 
 
-def with_safe_flows(draws: Draws, record: Withheld) -> Draws:
-    """Take out of the flows whatever the record withholds.
+def with_safe_flows(run: Run, record: Withheld) -> Run:
+    """Take whatever the record withholds out of the flows, and out of the influence on them.
 
-    To blank an entry would hide nothing, as it follows from the others and the margins. So the
-    shares are averaged over the other waves, and a withheld wave is given that average. Over a
-    withheld interval, the classes at its two ends are made independent.
+    The overall shares are averaged over the other waves, or they would give a withheld one away.
     """
-    small = record.small(draws.shares.shape[-1])
-    flows = _among(draws.flows, ~small) if small.any() and not small.all() else draws.flows
-    if record.intervals:
-        by_wave = shares_by_wave(flows)
-        hidden = np.isin(np.arange(by_wave.shape[-2]), record.waves)
-        if hidden.any() and not hidden.all():
-            by_wave[..., hidden, :] = by_wave[..., ~hidden, :].mean(axis=-2, keepdims=True)
-            draws = draws.changed(shares=shares_by_wave(draws.flows)[..., ~hidden, :].mean(axis=-2))
-        independent = by_wave[..., :-1, :, None] * by_wave[..., 1:, None, :]
-        is_withheld = np.isin(np.arange(flows.shape[-3]), record.intervals)[:, None, None]
-        flows = np.where(is_withheld, independent, flows)
-    return draws.changed(flows=flows)
+    draws, influence = run.draws, run.share_influence
+    if not (record.intervals or record.classes):
+        return run
+    safe = partial(_safe_flows, record=record)
+    if (carried := direct_influence(influence, draws.pooled(), safe)) is not None:
+        influence = carried.reshape(len(carried), -1)
+    shown = np.delete(shares_by_wave(draws.flows), record.waves, axis=-2)
+    if record.waves and shown.size:
+        draws = draws.changed(shares=shown.mean(axis=-2))
+    return replace(run, draws=draws.changed(flows=safe(draws.flows)), share_influence=influence)
+
+
+def _safe_flows(flows: Floats, record: Withheld) -> Floats:
+    """To blank an entry would hide nothing, as it follows from the others and the margins.
+
+    So the chain is confined to the described classes, a withheld wave is given the other waves'
+    mean shares, and the classes at the two ends of a withheld interval are made independent.
+    """
+    small = record.small(flows.shape[-1])
+    flows = _among(flows, ~small) if small.any() and not small.all() else flows
+    by_wave = shares_by_wave(flows)
+    if (shown := np.delete(by_wave, record.waves, axis=-2)).size:
+        by_wave[..., record.waves, :] = shown.mean(axis=-2, keepdims=True)
+    independent = by_wave[..., :-1, :, None] * by_wave[..., 1:, None, :]
+    is_withheld = np.isin(np.arange(flows.shape[-3]), record.intervals)[:, None, None]
+    return np.where(is_withheld, independent, flows)
 
 
 def _among(flows: Floats, kept: Flags) -> Floats:

@@ -28,9 +28,9 @@ def respondents(paper: Paper) -> Iterator[Passage]:
         if source.respondents != source.rows_used:
             kept += f", which stood for {people},"
         text = (
-            f"Of {sample.input_rows(paper.view, 'record')}, {kept} were included in the analysis{cited}. "
-            f"The others were excluded for {'these reasons' if reasons[1:] else 'one reason'}: "
-            f"{some(reasons, 3)}."
+            f"Of {sample.input_rows(paper.view, 'record')}, {kept} were included in the "
+            f"analysis{cited}. The others were excluded for "
+            f"{'these reasons' if reasons[1:] else 'one reason'}: {some(reasons, 3)}."
         )
     yield Part.SAMPLE, text
     yield Part.SAMPLE, _characteristics(paper)

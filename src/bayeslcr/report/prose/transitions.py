@@ -44,8 +44,8 @@ _CHECKS = {
     HISTORY: (
         "the first-order Markov assumption",
         "a person's class also depended on their class two waves before",
-        "Earlier classes mattered beyond the last wave, so the transitions are averages over people "
-        "who differ, and the shares of unchanging paths are too low.",
+        "Earlier classes mattered beyond the last wave, so the transitions are averages over "
+        "people who differ, and the shares of unchanging paths are too low.",
     ),
 }
 
@@ -161,9 +161,9 @@ def predictors_of_moves(paper: Paper) -> Iterator[Passage]:
     yield Part.MOVES, joined(*sentences)
     yield (
         Part.LIMITATIONS,
-        "The odds ratios of the moves compare people who were in the same class at the wave before, "
-        "and so need not be causal effects. Their intervals were not adjusted for the number of "
-        "moves.",
+        "The odds ratios of the moves compare people who were in the same class at the wave "
+        "before, and so need not be causal effects. Their intervals were not adjusted for the "
+        "number of moves.",
     )
 
 

@@ -24,7 +24,7 @@ def invariance(posterior: Posterior) -> str:
     return "Items were assumed to keep their meaning over time (measurement invariance)."
 
 
-def form_methods(posterior: Posterior, with_result: bool) -> str:
+def form_methods(posterior: Posterior) -> str:
     """Say whether the transitions were constant, and how that was decided."""
     waves = posterior.codebook.waves
     if waves.intervals < 2 or posterior.specification.most_classes < 2:
@@ -34,8 +34,8 @@ def form_methods(posterior: Posterior, with_result: bool) -> str:
     if not (test := constancy_test(posterior)):
         return f"The {subject} {form}, by assumption."
     return (
-        f"The {subject} {form}, as a likelihood-ratio test at the {percent(LEVEL)} level "
-        f"{'rejected' if waves.by_wave else 'did not reject'} constant ones{f' {test}' * with_result}."
+        f"The {subject} {form}, as a test at the {percent(LEVEL)} level "
+        f"{'rejected' if waves.by_wave else 'did not reject'} constant ones {test}."
     )
 
 
@@ -58,7 +58,7 @@ def transition_methods(posterior: Posterior, shown: Shown) -> list[str]:
             "Each person's classes at the waves followed a first-order Markov chain (Collins and "
             "Lanza 2010).",
         )
-    sentences.append(form_methods(posterior, with_result=True))
+    sentences.append(form_methods(posterior))
     if terms:
         sentences.append(
             "The moves from each class followed a multinomial logistic regression on "

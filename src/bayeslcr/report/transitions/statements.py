@@ -127,7 +127,7 @@ def move_bands(ratios: MoveRatios) -> pd.Series:
 
 
 def supported_ratios(ratios: MoveRatios) -> list[MoveRatio]:
-    """List the clear ratios of the terms that have evidence, and that have a ratio by themselves."""
+    """List the clear ratios of the terms that have evidence, and share no variable."""
     band, design = move_bands(ratios), ratios.posterior.codebook.waves.design
     return [
         ratio
