@@ -64,8 +64,8 @@ def transitions(posterior: Posterior, look: Look) -> Figure:
             if at in (shown[0], shown[-1]):
                 beside = (bar / 2 + 0.1) * (-1 if at == shown[0] else 1)
                 sheet.marker(places[at] + beside, top + size / 2, k, 4.5)
-            if size > 0.125 and width_of(text := percent(share), SMALL) < bar:
-                ink = "white" if _is_dark(COLOURS[k]) else INK
+            if size > 0.125 and width_of("99%", SMALL) < bar:
+                text, ink = percent(share), "white" if _is_dark(COLOURS[k]) else INK
                 sheet.text(
                     places[at], top + size / 2, text, SMALL, color=ink, ha="center", zorder=6
                 )
@@ -86,6 +86,8 @@ def _count(attended: int | None) -> str:
 def _wave_labels(names: tuple[str, ...], width: float, bar: float) -> tuple[list[str], bool, float]:
     """Return the waves' labels, whether they fit upright, and the margin that the ends need."""
     room = min(width / len(names) - 0.06, _LONGEST_NAME)
+    if all(map(str.isdecimal, names)) and width_of(f"Wave {names[-1]}", SMALL) < room:
+        names = tuple(f"Wave {name}" for name in names)
     labels = [wrapped(name, room, SMALL, 3) for name in names]
     least = bar / 2 + _SIDE
     if max(width_of(word, SMALL) for name in names for word in name.split()) > room < 0.8:
