@@ -73,6 +73,12 @@ def test_mistakes_are_refused(mistake, words):
         mistake()
 
 
+def test_the_bootstrap_gives_each_of_a_count_their_own_waves():
+    frame = simulate(SCENARIO, 40).assign(count=2)
+    study = Study.of(frame, "y*", id="id", wave="wave", counts="count", direct="wave", classes=1)
+    assert len(study.dataset.by_respondent().occasions.counts) == 2 * len(frame)
+
+
 def test_the_bootstrap_draws_panels_like_the_data_with_its_attendance():
     frame = simulate(SCENARIO, 3000, dropout=0.15)
     options = frame.attrs["links"] | {"transitions": "by_wave", "classes": 2}

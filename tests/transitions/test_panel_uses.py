@@ -10,6 +10,7 @@ from scipy.special import softmax
 import bayeslcr
 from bayeslcr import InputError
 from bayeslcr.api.study import Study
+from bayeslcr.data.predictors.distribution import Distribution
 from bayeslcr.posterior.withheld import Withheld
 from bayeslcr.sampling.problem import build_problem
 from bayeslcr.storage.checkpoint import Checkpoint
@@ -236,6 +237,18 @@ def test_a_fit_without_its_rows_still_predicts(fit, tmp_path):
         loaded.transitions_at({"treated": 1})
 
 
+@pytest.mark.parametrize("complete", [0, 2])
+def test_a_person_is_blank_if_their_missing_predictor_has_no_distribution(fit, complete):
+    codebook = fit[0].posterior.codebook
+    waves = replace(codebook.waves, distribution=Distribution())
+    withheld = bayeslcr.Fit(fit[0].posterior.with_codebook(replace(codebook, waves=waves)))
+    new = NEW[(NEW["id"] <= complete) | (NEW["wave"] == 1)]
+    with pytest.warns(UserWarning, match="left blank"):
+        found = withheld.predict(new)
+    np.testing.assert_allclose(found[: 3 * complete], fit[0].predict(NEW)[: 3 * complete])
+    assert found[3 * complete :].isna().all(axis=None)
+
+
 def test_withheld_transitions_are_not_given_at_chosen_predictors(fit):
     record = Withheld(screened=True, transition_columns=["stress"])
     with pytest.raises(InputError, match="withholds coefficients"):
@@ -254,8 +267,7 @@ def test_arviz_has_the_transitions_and_a_likelihood_for_each_person(fit):
 
 def test_a_checkpoint_belongs_to_its_waves_and_their_predictors(fit, tmp_path):
     def checkpoint(data, by_wave=False):
-        options = PANEL | {"transition_predictors": "stress", "classes": 2}
-        del options["progress"]
+        options = {"id": "id", "wave": "wave", "transition_predictors": "stress", "classes": 2}
         study = Study.of(data, ITEMS, **options)
         problem = build_problem(study.dataset.with_transitions(by_wave), study.specification)
         return Checkpoint(tmp_path / "run.npz", problem)
@@ -268,6 +280,23 @@ def test_a_checkpoint_belongs_to_its_waves_and_their_predictors(fit, tmp_path):
     for other in (checkpoint(data.assign(stress=-data["stress"])), checkpoint(data, by_wave=True)):
         with pytest.raises(InputError, match="other data"):
             other.read()
+
+
+def test_an_interrupted_fit_resumes_to_the_same_result(tmp_path, monkeypatch):
+    def run(**options):
+        data = DATA[DATA["id"] <= 200]
+        return bayeslcr.fit(data, ITEMS, transition_predictors="treated", **QUICK, **options)
+
+    def interrupt(self, run):
+        offer(self, run)
+        raise KeyboardInterrupt
+
+    offer, path = Checkpoint.offer, tmp_path / "run.npz"
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoint, "offer", interrupt)
+        run(checkpoint=path)
+    assert path.exists()
+    pd.testing.assert_frame_equal(run(checkpoint=path, resume=True).transitions, run().transitions)
 
 
 def test_a_comparison_counts_people_and_says_which_transitions_it_has():

@@ -163,7 +163,8 @@ class Fit:
         """Log odds against the reference class, by class and term, in the predictors' own units.
 
         They are adjusted for every predictor, whatever its ``inclusion``, and a class's rows make
-        one equation. The odds ratio is the exponential of the mean.
+        one equation. The odds ratio is the exponential of the mean. In a panel study they are for
+        the class at the first wave.
         """
         return self.posterior.coefficients
 
@@ -545,6 +546,9 @@ class Fit:
     def class_probabilities(self, at: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
         """Estimates by point and class, at chosen values of some or all predictors.
 
+        In a panel study this, :meth:`probability_curve` and :attr:`marginal_effects` are for the
+        class at the first wave, which their column ``wave`` names.
+
         Parameters
         ----------
         at
@@ -613,6 +617,9 @@ class Fit:
 
         A numeric outcome has the one level ``"mean"``, and a categorical one has proportions. The
         ``difference`` columns are against the reference class. See :attr:`outcomes_verdict`.
+
+        In a panel study every table of outcomes is by the class at one ``wave``, by default the
+        last. It is from those who attended that wave, weighted to stand for everyone.
         """
         return self.posterior.outcomes
 

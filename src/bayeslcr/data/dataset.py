@@ -151,6 +151,8 @@ class Dataset:
             values=self.values[copies],
             predictors=self.predictors.iloc[copies].reset_index(drop=True),
             counts=np.ones_like(copies),
+            used=np.ones(len(copies), bool),
+            index=self.index[self.used][copies],
             transition_predictors=self.transition_predictors.iloc[moves].reset_index(drop=True),
         )
 

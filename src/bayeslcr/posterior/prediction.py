@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.data.waves import Waves
+from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.dependence_tables import latent_scores
 from bayeslcr.posterior.forecast import carried_on, forecast_caveat
@@ -17,6 +18,10 @@ from bayeslcr.posterior.privacy.view import prediction_caveats
 from bayeslcr.sampling.draws import Draws
 
 _DRAWS = 2000
+_NO_DISTRIBUTION = (
+    "This fit withholds the distribution of the predictors of its transitions, so a person who "
+    "lacks one at any wave is left blank. Give it a value at every wave, even without answers."
+)
 
 
 def predict(posterior: Posterior, dataset: Dataset, scores: bool) -> pd.DataFrame:
@@ -29,6 +34,9 @@ def predict(posterior: Posterior, dataset: Dataset, scores: bool) -> pd.DataFram
     draws = carried_on(posterior.draws, fitted, waves)
     if caveat := forecast_caveat(fitted, waves):
         warnings.warn(caveat, stacklevel=3)
+    if not fitted.distribution and (lacking := _lack_transition_predictors(dataset, fitted)).any():
+        warnings.warn(_NO_DISTRIBUTION, stacklevel=3)
+        dataset = _without(dataset, lacking)
     if posterior.respondents is None and (caveats := prediction_caveats(posterior)):
         warnings.warn(caveats, stacklevel=3)
         dataset, draws = _described(posterior, dataset, draws)
@@ -40,6 +48,29 @@ def predict(posterior: Posterior, dataset: Dataset, scores: bool) -> pd.DataFram
         for name, column in latent_scores(dataset, draws).items():
             table[name] = np.where(is_blank, np.nan, column.repeat(waves.intervals + 1))
     return table
+
+
+def _lack_transition_predictors(dataset: Dataset, fitted: Waves) -> Flags:
+    """Flag the people used who lack one in any of the ``fitted`` intervals."""
+    is_missing = dataset.transition_predictors.isna().any(axis=1).to_numpy()
+    by_interval = is_missing.reshape(len(dataset.counts), dataset.codebook.waves.intervals)
+    return np.any(by_interval[:, : fitted.intervals], axis=1)
+
+
+def _without(dataset: Dataset, people: Flags) -> Dataset:
+    """Leave out some of a panel's people used."""
+    kept, used = ~people, dataset.used.copy()
+    used[dataset.used] = kept
+    moves = dataset.transition_predictors[kept.repeat(dataset.codebook.waves.intervals)]
+    return replace(
+        dataset,
+        answers=dataset.answers[kept],
+        values=dataset.values[kept],
+        predictors=dataset.predictors[kept].reset_index(drop=True),
+        counts=dataset.counts[kept],
+        used=used,
+        transition_predictors=moves.reset_index(drop=True),
+    )
 
 
 def _described(posterior: Posterior, dataset: Dataset, draws: Draws) -> tuple[Dataset, Draws]:
