@@ -80,7 +80,7 @@ class Checks:
         answers an item differently at different waves, and its ``effect`` is the share misplaced,
         as in ``direct``. ``"history"`` is whether people are in their class of two waves before
         more often than expected, and its ``effect`` is that residual correlation. The item
-        ``"(all)"`` is a test of the whole. The rest is as for pairs, and each check's p-values are
+        ``"(all)"`` tests the items' total, or the paths. The rest is as for pairs, and each check's p-values are
         adjusted for its own number of rows. Meaning is left out if the fit has direct effects of
         the wave, and history needs three waves and two classes.
     total_score

@@ -7,8 +7,8 @@ identity), and the test refers
 
     z = sum_i w_i u_i / sqrt(design effect * sum_i w_i^2 (u_i - mean u)^2)
 
-to Student's t. That variance ignores what fitting has absorbed, so the tests err towards silence.
-They are one-sided, as stable differences between people can only raise these sums.
+to Student's t. That variance ignores the little that fitting has absorbed, which errs towards
+silence. The tests are one-sided, as stable differences between people raise these sums.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, eigh
 
 from bayeslcr.data.codebook import Item
 from bayeslcr.data.dataset import Dataset
@@ -45,6 +45,10 @@ class StabilityCheck:
     A residual is the position of the answer or band, less its mean in the person's mixture
     component at that wave. An item with no order has one for each answer, and their products add.
 
+    The residuals also have a total, weighted as in the answers' first principal component. Its
+    products are the score for a trait with such loadings. They include those between different
+    items, and so find a trait far more often than any one item's do.
+
     Parameters
     ----------
     answers : (item, occasion)
@@ -60,37 +64,48 @@ class StabilityCheck:
             for item, count in zip(items, levels, strict=True)
         ]
         self._scores = block_diag(*scores).T.astype(float)  # (indicator, residual)
-        of_residual = np.repeat(np.arange(len(items)), list(map(len, scores)))
-        self._by_item = np.eye(len(items))[of_residual]
+        items_of = np.repeat(np.arange(len(items)), list(map(len, scores)))
+        self._observed = IndicatorCoding(levels).indicators(answers).T @ self._scores
+        self._answered = (answers[items_of] >= 0).T.copy()
+        self._axis = _principal_axis(self._observed, self._answered)
+        self._by_check = np.eye(1 + len(items))[np.append(0, 1 + items_of)]  # The total is first.
         people = np.nonzero(attended)[0]
         self._by_person: sparse.csr_array = scatter_matrix(people, np.ones(len(people)))
-        self._observed = IndicatorCoding(levels).indicators(answers).T @ self._scores
-        self._answered = (answers[of_residual] >= 0).T.copy()
-        self._waves = self._by_person @ (answers >= 0).T.astype(float)  # (person, item)
-        self._squared_sums = np.zeros((len(attended), len(of_residual)))
-        self._squares = np.zeros(self._observed.shape)
+        self._waves = self._by_person @ np.column_stack([np.ones(len(people)), answers.T >= 0])
+        self._squared_sums = np.zeros((len(attended), len(self._by_check)))
+        self._squares = np.zeros((len(people), len(self._by_check)))
         self._draws = 0
 
     def add(self, profiles: NDArray[np.float32], components: NDArray[np.integer]) -> None:
         """Add one draw's (component, indicator) profiles and (occasion,) components."""
         residuals = self._observed - (profiles @ self._scores).take(components, axis=0)
         residuals *= self._answered
+        residuals = np.column_stack([residuals @ self._axis, residuals])
         self._squared_sums += (self._by_person @ residuals) ** 2
         self._squares += residuals**2
         self._draws += 1
 
     def test(self, weighting: CheckWeights) -> Association:
-        """Test all the items together, each in units of its residual variance, and then each."""
+        """Test the total, and then each item."""
         weights, squares = weighting.weights, self._by_person @ self._squares / self._draws
-        products = (self._squared_sums / self._draws - squares) / 2
-        variances = (weights @ squares + _TINY) / (weights @ self._waves @ self._by_item.T + _TINY)
-        totals = variances @ self._by_item
-        scores, pairs = products @ self._by_item / totals, self._waves * (self._waves - 1) / 2
-        known = weights**2 @ pairs * (variances**2 @ self._by_item) / totals**2
-        scores, pairs = (np.column_stack([it.sum(axis=1), it]) for it in (scores, pairs))
-        least = _LEAST_VARIANCE * np.append(known.sum(), known)
-        correlations = weights @ scores / np.maximum(weights @ pairs, _TINY)
+        scores = (self._squared_sums / self._draws - squares) / 2 @ self._by_check
+        variances = weights @ squares / (weights @ self._waves @ self._by_check.T + _TINY)
+        pairs = self._waves * (self._waves - 1) / 2
+        least = _LEAST_VARIANCE * (weights**2 @ pairs) * (variances**2 @ self._by_check)
+        correlations = weights @ scores / ((weights @ pairs) * (variances @ self._by_check) + _TINY)
         return Association(correlations, _standardised(scores, weighting, least))
+
+
+def _principal_axis(scores: Floats, answered: Flags) -> Floats:
+    """Return the weights of the first principal component of (occasion, column) scores."""
+    counts = np.maximum(answered.sum(axis=0), 1)
+    centred = (scores - scores.sum(axis=0) / counts) * answered
+    sds = np.sqrt((centred**2).sum(axis=0) / counts)
+    scales = np.divide(1, sds, out=np.zeros_like(sds), where=sds > 0)
+    last = [len(sds) - 1] * 2
+    return (
+        eigh(centred.T @ centred * np.outer(scales, scales), subset_by_index=last)[1][:, 0] * scales
+    )
 
 
 def second_order(

@@ -69,7 +69,7 @@ class WaveChecks:
     def table(self, sampled: ComponentDraws, design_effects: Floats) -> pd.DataFrame:
         """Tabulate the three checks. The ``design_effects`` are (item,), as for the other checks.
 
-        Stability's level is split evenly between the test of all the items and those of each.
+        Stability's level is split evenly between the test of the total and those of the items.
         """
         dataset, people, count = self._dataset, self._people, len(self._names)
         weighting = CheckWeights.of(dataset, people)
@@ -122,12 +122,12 @@ def _stability(table: pd.DataFrame, posterior: Posterior) -> str:
         return f"A person's answers are not clearly more alike across waves than {explained}."
     items = [item for item in flagged if item != OVERALL]
     worst = f" ({_named(items)})" if items else ""
-    finding = f"A person's answers to an item are more alike across waves than {explained}{worst}."
+    finding = f"A person's answers are more alike across waves than {explained}{worst}."
     if len(posterior.classes) > 1 and not posterior.lacks_evidence:
         finding += " Stable differences between people can then pass for staying in a class."
     if could_add_trait(posterior):
         return f"{finding} To allow for them, add {TRAIT}, the random-intercept model."
-    if posterior.codebook.dependence.trait:
+    if posterior.codebook.dependence.trait and items:
         return (
             f"{finding} The trait is common to the items, and no option gives each its own. See "
             "whether the transitions hold without the worst items."
