@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from prior import learned_profiles
-from scipy import special, stats
+from scipy import ndimage, special, stats
 
 
 class Coded(NamedTuple):
@@ -118,13 +118,29 @@ def ordinal(rng, pilot, draws, classes):
     return Coded(special.softmax(np.log(baseline) + slopes * steps, axis=-1))
 
 
+def prior_scale(standardised, least):
+    """Four times the square of the narrowest half-width at which the values have a group."""
+    distinct, ties = np.unique(standardised.round(6), return_counts=True)
+    ties = np.minimum(ties, ndimage.median_filter(ties, 5, mode="mirror"))
+    ranks = ties.cumsum() - ties / 2
+    centres = np.interp((np.arange(200) + 0.5) / 200 * ties.sum(), ranks, distinct)
+    for half in (2 ** (-step / 2) for step in range(11, 1, -1)):
+        ends = np.interp(centres + half * np.array([[-3], [-1], [1], [3]]), distinct, ranks)
+        inside, wider = ends[2] - ends[1], ends[3] - ends[0]
+        chance = stats.beta.cdf(1 / 3, inside + 1e-9, wider - inside + 1)
+        if half >= least and np.any((inside >= 2 / 3 * wider) & (chance < 1e-5)):
+            return 4 * half**2
+    return 1.0
+
+
 def normal(rng, pilot, draws, classes):
     pilot = pilot[~np.isnan(pilot)]
     floor = max(np.unique(pilot, return_counts=True)[1].max() / len(pilot), 0.02)
-    allowed = special.gammainc(1.5, 0.25 / floor**2)
-    precision = special.gammaincinv(1.5, allowed * rng.random((draws, classes))) / 0.25
+    c = prior_scale(stats.zscore(pilot), floor)
+    allowed = special.gammainc(1.5, 0.25 * c / floor**2)
+    precision = special.gammaincinv(1.5, allowed * rng.random((draws, classes))) / (0.25 * c)
     sd = pilot.std() / np.sqrt(precision)
-    return Normal(rng.normal(pilot.mean(), sd / np.sqrt(0.05)), sd)
+    return Normal(rng.normal(pilot.mean(), sd / np.sqrt(0.05 * c)), sd)
 
 
 def poisson(rng, pilot, draws, classes):
@@ -139,8 +155,9 @@ def censored(rng, pilot, draws, classes):
     standard = special.ndtri(((np.arange(10**5) + 0.5) / 10**5).clip(low, 1 - high))
     scale = pilot.std() / standard.std()
     least = max(ties[1:-1].max() / len(pilot), 0.02)
-    allowed = special.gammainc(1.5, 0.25 / least**2)
-    precision = special.gammaincinv(1.5, allowed * rng.random((draws, classes))) / 0.25
+    c = prior_scale(pilot / scale, least)
+    allowed = special.gammainc(1.5, 0.25 * c / least**2)
+    precision = special.gammaincinv(1.5, allowed * rng.random((draws, classes))) / (0.25 * c)
     means = rng.normal(pilot.mean() - scale * standard.mean(), 2 * scale, (draws, classes))
     return Censored.of(means, scale / np.sqrt(precision), pilot)
 

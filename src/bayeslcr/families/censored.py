@@ -8,7 +8,9 @@ sqrt(t), and with g(y) = (log t - t (y - m)^2) / 2,
     Sufficient statistics  (1, y, y^2, y = L, y = U, 0, 0)
     Natural parameters     (those of a normal item, log Phi(z_L) - g(L), log Phi(z_U) - g(U), L, U)
     Prior                  m ~ Normal(0, MEAN_SD^2), independently of t
-                           t ~ Gamma(SHAPE, RATE), truncated to variances 1 / t above a bound
+                           t ~ Gamma(SHAPE, c RATE), truncated to variances 1 / t above a bound
+
+The prior's scale c is as for a normal item.
 
 The last two natural parameters add nothing to the likelihood. They carry the limits to `shift`,
 which is given no prior. The other routines find L and U at the same indices of ``Block.prior``.
@@ -40,7 +42,17 @@ from bayeslcr.families.base import (
 )
 from bayeslcr.families.censored_normal import CensoredNormal
 from bayeslcr.families.laplace import Expansion, Laplace
-from bayeslcr.families.normal import LEAST_SD, RATE, SHAPE, Normal
+from bayeslcr.families.normal import (
+    FLOOR_RULE,
+    LEAST_SD,
+    RATE,
+    SCALE,
+    SCALE_RULE,
+    SHAPE,
+    Normal,
+    prior_rate,
+)
+from bayeslcr.families.tight_groups import prior_scale
 from bayeslcr.kernels.items import Block
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Matrix, Vector
 from bayeslcr.kernels.numerics.jit import inlined, kernel, routine
@@ -90,9 +102,9 @@ def _write_eta(eta: Matrix, column: int, m: float, t: float, floor: float, ceili
 
 
 @inlined
-def _log_prior(m: float, e: float, t: float) -> float:
+def _log_prior(m: float, e: float, t: float, rate: float) -> float:
     """The log density of (m, e) up to a constant, with the Jacobian |dt / de| = t^2 exp(e)."""
-    return (SHAPE + 1.0) * math.log(t) - RATE * t + e - m * m / (2 * MEAN_SD * MEAN_SD)
+    return (SHAPE + 1.0) * math.log(t) - rate * t + e - m * m / (2 * MEAN_SD * MEAN_SD)
 
 
 @kernel
@@ -103,11 +115,11 @@ def _log_posterior(
 
     The chain rule has dl / de = f / 2 and df / de = f (1 - f), where f = t exp(e).
     """
-    t = 1.0 / (block.constant + math.exp(e))
+    t, rate = 1.0 / (block.constant + math.exp(e)), prior_rate(block)
     count, total, squares = statistics[0, k], statistics[1, k], statistics[2, k]
-    value, d_m, d_mm = strength * _log_prior(m, e, t), -strength * m, -strength
+    value, d_m, d_mm = strength * _log_prior(m, e, t, rate), -strength * m, -strength
     d_m, d_mm, d_ml = d_m / (MEAN_SD * MEAN_SD), d_mm / (MEAN_SD * MEAN_SD), 0.0
-    d_l, d_ll = 2 * strength * (RATE * t - SHAPE - 1.0), -4 * strength * RATE * t
+    d_l, d_ll = 2 * strength * (rate * t - SHAPE - 1.0), -4 * strength * rate * t
     for side in range(2):
         n, limit = statistics[AT_LIMIT + side, k], block.prior[LIMIT + side]
         count, total, squares = count - n, total - n * limit, squares - n * limit * limit
@@ -150,7 +162,7 @@ def log_prior(block: Block) -> float:
     value = 0.0
     for k in range(block.classes):
         m, e = laplace.current(block, k)
-        value += _log_prior(m, e, 1.0 / (block.constant + math.exp(e)))
+        value += _log_prior(m, e, 1.0 / (block.constant + math.exp(e)), prior_rate(block))
     return block.strength * value
 
 
@@ -167,8 +179,9 @@ def maximise(block: Block, statistics: Matrix) -> None:
 @routine
 def evidence(block: Block, statistics: Matrix) -> float:
     """Laplace's approximation, with the normalising constant of each class's prior."""
-    log_normaliser = math.lgamma(SHAPE) - SHAPE * math.log(RATE) + math.log(MEAN_SD)
-    log_normaliser += log_gamma_below(SHAPE, RATE / block.constant) + _LOG_ROOT_TAU
+    rate = prior_rate(block)
+    log_normaliser = math.lgamma(SHAPE) - SHAPE * math.log(rate) + math.log(MEAN_SD)
+    log_normaliser += log_gamma_below(SHAPE, rate / block.constant) + _LOG_ROOT_TAU
     return laplace.log_integral(_approximation, block, statistics) - block.classes * log_normaliser
 
 
@@ -187,7 +200,8 @@ def redraw(rng: Generator, block: Block, statistics: Matrix, old_log_weight: flo
 
 @routine
 def draw_class(rng: Generator, block: Block, k: int) -> None:
-    variance = RATE / gamma_below(rng, SHAPE, RATE / block.constant)
+    rate = prior_rate(block)
+    variance = rate / gamma_below(rng, SHAPE, rate / block.constant)
     block.parameters[MEAN, k] = MEAN_SD * rng.standard_normal()
     block.parameters[EXCESS, k] = math.log(max(variance - block.constant, 1e-12 * block.constant))
 
@@ -254,9 +268,8 @@ class Censored(Measured):
     prior_description = (
         "For a censored item, standardised so that its uncensored values would have mean 0 and "
         f"variance 1, a class's precision had a gamma prior with shape {SHAPE:g} and rate "
-        f"{RATE:g}, and its mean a normal prior around 0 with standard deviation {MEAN_SD:g}; its "
-        f"standard deviation was held above {LEAST_SD:g} and above the share of respondents who "
-        "had the commonest value other than the lowest and the highest."
+        f"{RATE:g}c, and its mean a normal prior around 0 with standard deviation {MEAN_SD:g}. "
+        f"{SCALE_RULE} {FLOOR_RULE} other than the lowest and the highest."
     )
     conjugate = False
     statistic_count = 7
@@ -307,7 +320,9 @@ class Censored(Measured):
         centre, scale = self.standardisation(values, counts)
         hyperparameters = np.zeros(self.statistic_count)
         hyperparameters[LIMIT:] = (np.array([values.min(), values.max()]) - centre) / scale
-        return ItemPrior(hyperparameters, _relative_bound(values, counts) ** 2)
+        least_sd = _relative_bound(values, counts)
+        hyperparameters[SCALE] = prior_scale((values - centre) / scale, counts, least_sd)
+        return ItemPrior(hyperparameters, least_sd**2)
 
     def covariance_root(self, block: Block, statistics: Floats) -> CovarianceRoot:
         """Invert the expected information about (m, e), with the prior's added.

@@ -3,8 +3,10 @@
     Density                f(y) = sqrt(t / (2 pi)) exp(-t (y - m)^2 / 2)
     Sufficient statistics  (1, y, y^2)
     Natural parameters     ((log t - t m^2) / 2, t m, -t / 2)
-    Prior                  t ~ Gamma(SHAPE, RATE), truncated to variances 1 / t above a floor
-                           m | t ~ Normal(0, 1 / (MEAN_WEIGHT t))
+    Prior                  t ~ Gamma(SHAPE, c RATE), truncated to variances 1 / t above a floor
+                           m | t ~ Normal(0, 1 / (c MEAN_WEIGHT t))
+
+The prior's scale c is 1 unless the values have a tight group: see ``tight_groups.py``.
 
 The prior is conjugate. Either each class has its own t, or all share one, which is then kept in the
 first class. A *set* of classes is those with one t. The sampled parameters are m, at index 1, and
@@ -32,6 +34,7 @@ from bayeslcr.families.base import (
     Shifting,
     Standardisation,
 )
+from bayeslcr.families.tight_groups import prior_scale
 from bayeslcr.kernels.items import Block
 from bayeslcr.kernels.numerics.arrays import Floats, Matrix, Vector
 from bayeslcr.kernels.numerics.jit import inlined, kernel, routine
@@ -41,6 +44,17 @@ MEAN_WEIGHT, SHAPE, RATE = 0.05, 1.5, 0.25
 LEAST_SD = 0.02  # the floor on the sd of standardised values, if hardly any are tied
 
 MEAN, EXCESS = 1, 2  # the indices of m and e in the parameters
+SCALE = 1  # the index of c in ``Block.prior``
+
+SCALE_RULE = (
+    "The scale c was 1, or four times the variance of the item's tightest group of values if that "
+    "was less."
+)
+FLOOR_RULE = (
+    "So that no class could collapse onto tied values, its standard deviation had a lower bound: "
+    f"the item's own, multiplied by the larger of {LEAST_SD:g} and the proportion of respondents "
+    "tied at any one value"
+)
 
 
 class _NormalGamma(NamedTuple):
@@ -54,26 +68,37 @@ class _NormalGamma(NamedTuple):
 
 @inlined
 def classes_in_set(block: Block) -> int:
-    """The number of classes that share a variance. ``Block.prior`` is 1 if all do, and else 0."""
+    """The number of classes that share a variance. ``Block.prior`` starts with 1 if all do."""
     return block.classes if block.prior[0] else 1
+
+
+@inlined
+def prior_rate(block: Block) -> float:
+    return block.prior[SCALE] * RATE
+
+
+@inlined
+def _prior_weight(block: Block) -> float:
+    return block.prior[SCALE] * MEAN_WEIGHT
 
 
 @kernel
 def _posterior(block: Block, statistics: Matrix, k: int, strength: float) -> _NormalGamma:
     """Update class k's prior, by each class's count n, sum S and sum of squares Q.
 
-        weight = MEAN_WEIGHT + n     mean = S / weight
-        shape = SHAPE + sum n / 2    rate = RATE + sum (Q - S^2 / weight) / 2
+        weight = c MEAN_WEIGHT + n    mean = S / weight
+        shape = SHAPE + sum n / 2     rate = c RATE + sum (Q - S^2 / weight) / 2
 
     The sums are over the classes in k's set. The three hyperparameters are first multiplied by
     ``strength``.
     """
-    shape, rate, first = strength * SHAPE, strength * RATE, k - k % classes_in_set(block)
+    shape, rate = strength * SHAPE, strength * prior_rate(block)
+    prior_weight, first = strength * _prior_weight(block), k - k % classes_in_set(block)
     for h in range(first, first + classes_in_set(block)):
         count, total, squares = statistics[0, h], statistics[1, h], statistics[2, h]
         shape += count / 2
-        rate += max(squares - total * total / (strength * MEAN_WEIGHT + count), 0.0) / 2
-    weight = strength * MEAN_WEIGHT + statistics[0, k]
+        rate += max(squares - total * total / (prior_weight + count), 0.0) / 2
+    weight = prior_weight + statistics[0, k]
     return _NormalGamma(statistics[1, k] / weight, weight, shape, rate)
 
 
@@ -120,9 +145,10 @@ def log_prior(block: Block) -> float:
     value = 0.0
     for k in range(block.classes):
         m, t = block.parameters[MEAN, k], _precision(block, k)
-        value += (math.log(t) - t * MEAN_WEIGHT * m * m) / 2
+        value += (math.log(t) - t * _prior_weight(block) * m * m) / 2
         if k % classes_in_set(block) == 0:
-            value += (SHAPE + 1.0) * math.log(t) - t * RATE + block.parameters[EXCESS, k]
+            value += (SHAPE + 1.0) * math.log(t) - t * prior_rate(block)
+            value += block.parameters[EXCESS, k]
     return block.strength * value
 
 
@@ -164,10 +190,10 @@ def evidence(block: Block, statistics: Matrix) -> float:
     value = 0.0
     for k in range(block.classes):
         posterior = _posterior(block, statistics, k, 1.0)
-        value += math.log(MEAN_WEIGHT / posterior.weight) / 2
+        value += math.log(_prior_weight(block) / posterior.weight) / 2
         if k % classes_in_set(block) == 0:
             value += _log_gamma_integral(posterior.shape, posterior.rate, block.constant)
-            value -= _log_gamma_integral(SHAPE, RATE, block.constant)
+            value -= _log_gamma_integral(SHAPE, prior_rate(block), block.constant)
     return value
 
 
@@ -181,7 +207,7 @@ def redraw(rng: Generator, block: Block, statistics: Matrix, current_log_weight:
 
 @routine
 def draw_class(rng: Generator, block: Block, k: int) -> None:
-    prior = _NormalGamma(0.0, MEAN_WEIGHT, SHAPE, RATE)
+    prior = _NormalGamma(0.0, _prior_weight(block), SHAPE, prior_rate(block))
     _draw(rng, block, k, prior, classes_in_set(block) == 1)
 
 
@@ -234,10 +260,8 @@ class Normal(Measured):
     description = "a normal distribution, with a mean for each class"
     prior_description = (
         "For a normal item, standardised to mean 0 and variance 1, a precision had a "
-        f"gamma prior with shape {SHAPE:g} and rate {RATE:g}, and a class's mean a normal prior "
-        f"around 0 with {1 / MEAN_WEIGHT:g} times its variance; its standard deviation "
-        f"was held above {LEAST_SD:g} and above the share of respondents who had the commonest "
-        "value."
+        f"gamma prior with shape {SHAPE:g} and rate {RATE:g}c, and a class's mean a normal prior "
+        f"around 0 with {1 / MEAN_WEIGHT:g}/c times its variance. {SCALE_RULE} {FLOOR_RULE}."
     )
     statistic_count = 3
     standardised = True
@@ -248,8 +272,12 @@ class Normal(Measured):
         return relative_floor(values, counts) * Standardisation.of(values, counts).scale
 
     def prior(self, observed: Observed) -> ItemPrior:
-        floor = relative_floor(observed.values, observed.counts) ** 2
-        return ItemPrior(np.full(self.statistic_count, float(self.is_shared)), floor)
+        least_sd = relative_floor(observed.values, observed.counts)
+        hyperparameters = np.full(self.statistic_count, float(self.is_shared))
+        centre, scale = Standardisation.of(observed.values, observed.counts)
+        standardised = (observed.values - centre) / (scale or 1.0)
+        hyperparameters[SCALE] = prior_scale(standardised, observed.counts, least_sd)
+        return ItemPrior(hyperparameters, least_sd**2)
 
     def covariance_root(self, block: Block, statistics: Floats) -> CovarianceRoot:
         """A diagonal approximation, from the information about m and about e.
@@ -258,7 +286,7 @@ class Normal(Measured):
         """
         excess = np.exp(block.parameters[EXCESS])
         variance, counts = block.constant + excess, statistics[0]
-        mean_precision = (counts + MEAN_WEIGHT) / variance
+        mean_precision = (counts + block.prior[SCALE] * MEAN_WEIGHT) / variance
         shape = SHAPE + (counts.sum() if self.is_shared else counts) / 2
         e_precision = shape * (excess / variance) ** 2 + block.constant / variance
         root = CovarianceRoot.independent(1 / np.sqrt([mean_precision, e_precision]))
