@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 from studies import quick_fit, reloaded
 from tested import TRUTH, screened, two_sites
 
@@ -230,3 +230,21 @@ def test_a_prior_that_suits_the_mirror_image_does_not_exchange_the_classes():
     fit = quick_fit(screened(), "a,b,c", priors=Priors(sensitivity={"a": (2, 18)}))
     assert fit.accuracy().loc[("b", "sensitivity"), "mean"] > 0.5
     assert "conflict with the prior on the sensitivity of a" in " ".join(fit.summary().split())
+
+
+def test_a_common_trait_does_not_absorb_the_condition():
+    """Under a normal prior with sd 3, or even 1, these data gave a loading of over 4."""
+    rng = np.random.default_rng(4)
+    ill, trait = rng.random(600) < 0.35, rng.normal(size=600)
+    chances = [special.expit(np.where(ill, 2 + 0.2 * j, -3) + 1.3 * trait) for j in range(5)]
+    data = pd.DataFrame({f"t{j}": (rng.random(600) < each) * 1 for j, each in enumerate(chances)})
+    fit = quick_fit(data, "t*", positive=1, trait="common", draws=500)
+    assert abs(fit.loadings["mean"].iloc[0]) < 2 and not fit.lacks_evidence
+    found = fit.accuracy()["mean"].xs("sensitivity", level="measure")
+    assert list(found) == pytest.approx(data[ill].mean(), abs=0.06)
+
+
+def test_accuracy_warns_if_there_is_no_evidence_of_classes():
+    noise = pd.DataFrame(np.random.default_rng(0).integers(2, size=(400, 3))).add_prefix("t")
+    with pytest.warns(UserWarning, match="no evidence of classes"):
+        quick_fit(noise, "t*", positive=1).accuracy()

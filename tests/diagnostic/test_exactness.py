@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from exactness import BOUND
 from family_calibration import warmed_up
-from scipy import special
+from scipy import special, stats
 
 from bayeslcr import Priors
 from bayeslcr.api.study import Study
@@ -94,7 +94,8 @@ def test_a_common_loading_has_its_posterior():
     """The prior is written again from docs/model.md, with margins rounded as the fit's are."""
     rng, size, nodes = np.random.default_rng(0), 60_000, np.linspace(-4, 4, 13)
     margins = np.array([np.mean(column[column >= 0]) for column in RESULTS.T]).round(2)
-    loading, share = rng.normal(0, 3, (size, 1, 1)), rng.random((size, 1))
+    loading = stats.gennorm.rvs(4, scale=1.5 * 2**0.25, size=(size, 1, 1), random_state=rng)
+    share = rng.random((size, 1))
     logits = special.logit(rng.random((size, 2, 4)))
     logits += special.ndtri(margins) * (np.hypot(1.7, loading) - 1.7)
     by_row = rates = 0.0

@@ -22,7 +22,7 @@ from bayeslcr.errors import ConvergenceWarning
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior import views
 from bayeslcr.posterior.analysis import effects
-from bayeslcr.posterior.analysis.accuracy_table import accuracy_table
+from bayeslcr.posterior.analysis.accuracy_table import NO_CONDITION, accuracy_table
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.analysis.checks import Checks
 from bayeslcr.posterior.analysis.classification import Classification
@@ -341,8 +341,16 @@ class Fit:
         positive
             The positive result: one for all the tests, a list, or a dict by test. By default it is
             the fit's, or else the plain one of a pair such as 0 and 1, or "neg" and "pos".
+
+        Warns
+        -----
+        UserWarning
+            If there is no evidence of classes. The numbers then measure no condition.
         """
-        return accuracy_table(self.posterior, positive)
+        table = accuracy_table(self.posterior, positive)
+        if self.lacks_evidence:
+            warnings.warn(NO_CONDITION, stacklevel=2)
+        return table
 
     # The sample
 

@@ -4,6 +4,9 @@ They are stored like an item's parameters, so that the moves and the search trea
 index holds an effect, with its s in ``Block.prior``. The value in the first class is the parameter,
 and the other classes have copies.
 
+If ``Block.constant`` is 1, the first effect is a common loading. Its log density is -(e / s)^4 / 2,
+which is nearly flat up to s and then falls steeply.
+
 Effects have no sufficient statistics. So they have no M step, no marginal likelihood and no Gibbs
 step given the labels, and those routines do nothing.
 """
@@ -14,7 +17,12 @@ from numpy.random import Generator
 from bayeslcr.families.base import CovarianceRoot, Parameters, Routines
 from bayeslcr.kernels.items import Block
 from bayeslcr.kernels.numerics.arrays import Floats, Matrix
-from bayeslcr.kernels.numerics.jit import routine
+from bayeslcr.kernels.numerics.jit import inlined, routine
+
+
+@inlined
+def _is_common_loading(block: Block, index: int) -> bool:
+    return index == 0 and block.constant > 0.0
 
 
 @routine
@@ -30,15 +38,18 @@ def log_prior(block: Block) -> float:
     value = 0.0
     for index in range(len(block.prior)):
         standardised = block.parameters[index, 0] / block.prior[index]
-        value -= standardised * standardised / 2
+        square = standardised * standardised
+        value -= (square * square if _is_common_loading(block, index) else square) / 2
     return block.strength * value
 
 
 @routine
 def gradient(block: Block, likelihood_gradient: Matrix, out: Matrix) -> None:
-    """The derivative in an effect e is that of the log likelihood, less e / s^2."""
+    """The derivative in e is that of the log likelihood, less e / s^2 or else 2 e^3 / s^4."""
     for index in range(len(block.prior)):
         shrinkage = block.parameters[index, 0] / (block.prior[index] * block.prior[index])
+        if _is_common_loading(block, index):
+            shrinkage *= 2 * (block.parameters[index, 0] / block.prior[index]) ** 2
         out[index, 0] = likelihood_gradient[index, 0] - block.strength * shrinkage
 
 

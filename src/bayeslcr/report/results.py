@@ -78,7 +78,8 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
 
 
 def _accuracy(analysis: Analysis) -> dict[str, pd.DataFrame]:
-    return {"accuracy": accuracy_table(analysis)} if analysis.codebook.tests else {}
+    has_condition = analysis.codebook.tests and not analysis.lacks_evidence
+    return {"accuracy": accuracy_table(analysis)} if has_condition else {}
 
 
 def _dependence_tables(analysis: Analysis, rows: bool) -> dict[str, pd.DataFrame]:

@@ -136,7 +136,8 @@ def _effect_priors(emissions: Emissions) -> list[ItemPrior]:
     for effect in design.effects:
         sds[effect.span] = effect.sd
     ends = offsets_of(block for block in emissions.blocks if block.is_tied)
-    return [ItemPrior(sds[start:stop]) for start, stop in pairwise(ends)]
+    is_common = emissions.dependence.has_common_loading
+    return [ItemPrior(sds[a:b], float(is_common and a == 0)) for a, b in pairwise(ends)]
 
 
 def _coefficient_prior(

@@ -31,6 +31,10 @@ PRIOR_SDS: dict[Kind, float] = {
     "direct": 1.0,
 }
 MEASURED_FACTOR = 0.5  # multiplies them for a measured item
+# A common loading is for dependence within classes. One of 2 already correlates two tests' latent
+# values by 0.55, and one of 4 lets the trait stand in for the classes themselves. A normal prior
+# that ruled out the second would shrink the first, so its log density is -(loading / scale)^4 / 2.
+COMMON_LOADING_SCALE = 1.5
 
 
 class Basis(NamedTuple):
@@ -111,7 +115,7 @@ def _effect_specifications(
     by_group = _contrasts(np.array(dependence.group_shares)) if dependence.direct else shared
     loaded = [basis(j, True) for j, item in enumerate(items) if dependence.trait and item.has_order]
     if dependence.has_common_loading:  # It has the prior of the item with the most answers.
-        factor = min(each.factor for each in loaded)
+        factor = min(each.factor for each in loaded) * COMMON_LOADING_SCALE / PRIOR_SDS["loading"]
         loaded = [Basis(j, dependence.directions[j] * columns, factor) for j, columns, _ in loaded]
     for each in loaded:
         yield "loading", (each,), shared

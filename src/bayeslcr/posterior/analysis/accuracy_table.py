@@ -16,6 +16,11 @@ from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import ordered_index
 from bayeslcr.sampling.search.identification import identify
 
+NO_CONDITION = (
+    "There is no evidence of classes, so these are not the tests' accuracy for any condition. Do "
+    "not report them."
+)
+
 
 def accuracy_table(posterior: Posterior, positive: Codes = None) -> pd.DataFrame:
     """Tabulate every measure by item, with a level for the population if there are any."""
