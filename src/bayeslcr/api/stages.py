@@ -15,7 +15,8 @@ import pandas as pd
 from bayeslcr.api.running import Finished, Runner
 from bayeslcr.api.sampled_model import first_problem
 from bayeslcr.class_count.covariance_choice import CovarianceChoice
-from bayeslcr.class_count.covariance_search import CovarianceSearch, is_needed
+from bayeslcr.class_count.covariance_search import CovarianceSearch, is_needed, structures
+from bayeslcr.class_count.redundancy import refuse_redundant_item
 from bayeslcr.class_count.rule import rule
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.limits import MAX_CLASSES
@@ -85,6 +86,8 @@ class Stages:
         """Refuse at once what a later stage cannot do."""
         specification = self.specification
         check_combination(self.dataset.codebook, specification)
+        most_general = structures(self.dataset, specification)[-1]
+        refuse_redundant_item(self.dataset.with_covariance(most_general))
         named = structure_of(self.dataset.codebook).names
         if specification.most_classes < len(named):
             raise InputError(
@@ -118,7 +121,12 @@ class Stages:
         The test is at the given number of classes, or at the gains' number up to the ``most``.
         """
         dataset, specification = self.sampled()
-        if not dataset.codebook.design.terms:
+        codebook = dataset.codebook
+        # Such tests have no classes of their own, with which those of the model could be compared.
+        is_unidentified = codebook.tests and (
+            len(codebook.items) < 3 or codebook.tests.identification.needs_populations
+        )
+        if is_unidentified or not codebook.design.terms:
             return Settled(self, search, None)
         classes = specification.most_classes
         if not specification.fixed:

@@ -9,7 +9,7 @@ from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE
 from bayeslcr.data.limits import MAX_CORRELATED
 
-Flaw = Literal["", "collapsed", "concentric", "unmatched", "tied"]
+Flaw = Literal["", "collapsed", "concentric", "unmatched", "tied", "correlated"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Candidate:
     - ``"concentric"``: two classes differ in their spread, and hardly in their means.
     - ``"unmatched"``: its classes are not those that the normalised items give.
     - ``"tied"``: its variances by class could follow tied values, and shared ones will do.
+    - ``"correlated"``: its further classes do not gain clearly on correlated items.
     """
 
     covariance: str

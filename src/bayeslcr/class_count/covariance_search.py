@@ -2,7 +2,8 @@
 
 1. Each structure gets its number by the rule of gains, in which the correlations' own gain counts
    among the earlier ones. A solution that has collapsed is passed over for one with fewer classes.
-2. Of those solutions, the one with the least BIC is chosen.
+2. Of those solutions, the one with the least BIC is chosen. But independent items get more classes
+   than correlated ones only if they gain clearly by it: see `gains_on_correlations`.
 3. The same is done with the items normalised: see ``normalising.py``. That solution stands instead
    if it has fewer classes and the lower BIC, or if floors or ties leave the two BICs incomparable.
 4. Classes of it that are concentric count as one.
@@ -23,17 +24,23 @@ from bayeslcr.class_count.covariance_choice import Candidate, CovarianceChoice, 
 from bayeslcr.class_count.criteria import information_criteria
 from bayeslcr.class_count.degeneracy import has_collapsed, merge_concentric
 from bayeslcr.class_count.normalising import OVERDISPERSED, Normalised, normalise
-from bayeslcr.class_count.rule import Ruling, rule
-from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE
+from bayeslcr.class_count.rule import CLEAR, Ruling, rule
+from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE, ONE_MATRIX
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.limits import MAX_CLASSES, MAX_CORRELATED
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.model.combinations import refusal
 from bayeslcr.model.model import structure_of
 from bayeslcr.model.specification import Specification
-from bayeslcr.sampling.search.maxima import Gain, Maxima
+from bayeslcr.sampling.search.maxima import Gain, Maxima, Maximum, gain_between
+from bayeslcr.sampling.search.objective import Objective
 from bayeslcr.sampling.search.search import answer_maxima, answers_only
 from bayeslcr.sampling.threads import Controls
+
+# Among many correlated items, a needless class often gains two standard errors by chance. So it is
+# a sign of misfit only from this many.
+_MISFIT = 3.0
+_LEAST_SKEW = 0.3  # within classes, for which a transformation is advised
 
 
 def structures(dataset: Dataset, specification: Specification) -> list[str]:
@@ -67,6 +74,19 @@ def is_needed(dataset: Dataset, specification: Specification) -> bool:
 
 def _has(dataset: Dataset, types: Iterable[str]) -> bool:
     return any(item.type in types for item in dataset.codebook.items)
+
+
+def gains_on_correlations(objective: Objective, correlated: Maximum, classes: Maximum) -> bool:
+    """Whether some ``classes`` fit clearly better than fewer with ``correlated`` items do.
+
+    BIC and AIC would not do. They charge the correlated model for every pair of items, where a
+    factor or two might serve, so with many items they prefer classes that only imitate the factors.
+    Here each parameter that the classes save earns them a half, which is what it adds to a maximum
+    log likelihood by chance. So if the correlated model is true, they expect no gain at all.
+    """
+    gain = gain_between(objective, correlated, classes)
+    saved = max(correlated.parameters - classes.parameters, 0)
+    return gain.value - classes.design_effect * saved / 2 > CLEAR * gain.error
 
 
 class CovarianceSearch:
@@ -106,7 +126,27 @@ class CovarianceSearch:
         if choice.classes < best.classes:
             is_merged = source is self or choice.classes >= len(set(merged))
             stop = "concentric" if is_merged else "unmatched"
-        return replace(choice, stop=stop, shapes=normalised.shapes if normalised else {})
+        return replace(choice, stop=stop, shapes=self._shapes(normalised, choice))
+
+    def _shapes(
+        self, normalised: Normalised | None, choice: CovarianceChoice
+    ) -> dict[str, list[str]]:
+        """Name the shapes that were allowed for, but not skew that is only the mixture's own.
+
+        Without ties, the normalised items stand only if removing their skew removed a class.
+        """
+        if not (normalised and normalised.has_ties and choice.classes > 1):
+            return normalised.shapes if normalised else {}
+        membership = _responsibilities(self.maxima[choice.covariance], choice.classes)
+        by_class = membership * self._dataset.weights[:, None]
+        columns = zip(self._dataset.codebook.measured, self._dataset.values.T, strict=True)
+        skewed = [
+            item.name
+            for item, values in columns
+            if item.name in normalised.shapes.get("skew", ()) and _is_skewed(values, by_class)
+        ]
+        shapes = normalised.shapes | {"skew": skewed}
+        return {shape: names for shape, names in shapes.items() if names}
 
     def _deciding(self) -> tuple["CovarianceSearch", Candidate, Ruling, Normalised | None]:
         """Take steps 1 to 3. Return the solution that stands, after the search that found it.
@@ -134,8 +174,21 @@ class CovarianceSearch:
     def by_gains(self, earlier: float = 0.0) -> tuple[Candidate, Ruling]:
         """Take steps 1 and 2, counting a further gain among the ``earlier`` ones."""
         rulings = dict(self._ruled(name, earlier) for name in self.maxima)
-        best = self._least(rulings)
+        rivals = [each for each in rulings if each.covariance == ONE_MATRIX or each.classes == 1]
+        best = self._least(
+            each for each in rulings if not any(self._imitates(each, rival) for rival in rivals)
+        )
         return best, rulings[best]
+
+    def _imitates(self, candidate: Candidate, rival: Candidate) -> bool:
+        """Whether a candidate's further classes may only stand in for a rival's correlations."""
+        is_correlated = [COVARIANCES[each.covariance].is_correlated for each in (candidate, rival)]
+        if is_correlated != [False, True] or candidate.classes <= rival.classes:
+            return False
+        maxima, rivals = self.maxima[candidate.covariance], self.maxima[rival.covariance]
+        return not gains_on_correlations(
+            rivals.objective, rivals[rival.classes], maxima[candidate.classes]
+        )
 
     def _ruled(self, covariance: str, earlier: float = 0.0) -> tuple[Candidate, Ruling]:
         """Take step 1 for one structure."""
@@ -145,6 +198,10 @@ class CovarianceSearch:
             return replace(found, value=found.value + earlier * (classes == 1))
 
         ruling = rule(gain, self._specification.min_gain, self._most)
+        codebook = self._dataset.with_covariance(covariance).codebook
+        if ruling.misfit and len(codebook.correlated) == len(codebook.items):
+            following = map(gain, range(ruling.classes + 1, ruling.classes + 3))
+            ruling = replace(ruling, misfit=any(g.value > _MISFIT * g.error for g in following))
         classes = max(ruling.classes, self._fewest)
         while classes > self._fewest and self.candidate(covariance, classes).flaw:
             classes -= 1
@@ -217,6 +274,13 @@ class CovarianceSearch:
         flawed = {(each.covariance, each.classes): each for each in judged}
         keys = ((name, classes) for name in self.maxima for classes in numbers)
         candidates = [flawed.get(key) or self.candidate(*key) for key in keys]
+        if not self._specification.fixed:
+            candidates = [
+                replace(each, flaw=each.flaw or "correlated")
+                if each.bic < best.bic and self._imitates(each, best)
+                else each
+                for each in candidates
+            ]
         is_by_gains = best.classes == ruling.classes and not self._specification.fixed
         plausible = ruling.plausible if is_by_gains else (best.classes, best.classes)
         return CovarianceChoice(
@@ -226,10 +290,21 @@ class CovarianceSearch:
 
 def modal_classes(maxima: Maxima, classes: int) -> Integers:
     """Return each row's most probable class, at the maximum with so many classes."""
+    return _responsibilities(maxima, classes).argmax(axis=1)
+
+
+def _responsibilities(maxima: Maxima, classes: int) -> Floats:
     objective, mode = maxima.objective, maxima[classes].local_modes[0]
     with objective.evaluator(classes, Controls()) as evaluator:
-        modal = evaluator.responsibilities(mode.state(objective.rows)).argmax(axis=1)
-    return modal[objective.positions]
+        return evaluator.responsibilities(mode.state(objective.rows))[objective.positions]
+
+
+def _is_skewed(values: Floats, by_class: Floats) -> bool:
+    """Whether (row,) values are clearly skewed within classes, given their (row, class) weights."""
+    values, by_class = values[~np.isnan(values)], by_class[~np.isnan(values)]
+    residuals = values[:, None] - values @ by_class / (by_class.sum(axis=0) + 1e-12)
+    second, third = (np.average(residuals**power, weights=by_class) for power in (2, 3))
+    return bool(abs(third) > max(_LEAST_SKEW, 3 * np.sqrt(6 / by_class.sum())) * second**1.5)
 
 
 def _are_alike(one: Integers, other: Integers, weights: Floats, classes: int) -> bool:

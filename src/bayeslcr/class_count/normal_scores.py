@@ -20,7 +20,7 @@ from scipy.special import exprel, ndtr, ndtri, softmax, xlogy
 
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.families.base import Standardisation
-from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 
 SHAPE_PARAMETERS = 3  # c, s and p
 
@@ -59,13 +59,19 @@ def normal_scores(values: Floats, weights: Floats, counts: Integers) -> NormalSc
     is_coarse = tallies[1:-1].max(initial=0) >= max(_COARSE_SHARE * tallies.sum(), _COARSE_COUNT)
     if is_coarse:
         limits[1:-1] = _without_heaping(limits[1:-1], masses / masses.sum())
-    is_pile = tallies >= max(_LEAST_PILE * tallies.sum(), SMALLEST_GROUP)
-    is_pile[1:-1] = False
+    is_pile = piles(tallies)
     scores, is_interval = _transform(distinct, parameters), is_pile | is_coarse
     by_row = np.repeat([[-np.inf], [np.inf], [0.0]], len(values), axis=1)
     bounds = np.where(is_interval, [limits[:-1], limits[1:]], scores)
     by_row[:, given] = np.vstack([bounds, log_jacobians])[:, places]
     return NormalScores(by_row[0], by_row[1], by_row[2], gain, bool(is_pile.any()), is_coarse)
+
+
+def piles(tallies: Floats | Integers) -> Flags:
+    """Flag a floor or a ceiling, given the respondents at each distinct value in order."""
+    is_pile = tallies >= max(_LEAST_PILE * tallies.sum(), SMALLEST_GROUP)
+    is_pile[1:-1] = False
+    return is_pile
 
 
 def _transform(values: Floats, parameters: Floats) -> Floats:

@@ -54,6 +54,8 @@ def by_gains(
         ruling = Ruling(min(covariances.classes, search.most), False, covariances.plausible)
     else:
         ruling = rule(search.answers.gain, specification.min_gain, search.most)
+        if covariances and dataset.codebook.correlated:
+            ruling = replace(ruling, misfit=ruling.misfit and covariances.misfit)
     reason: Reason | None = None
     if ruling.misfit:
         reason = "misfit"
