@@ -5,6 +5,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from studies import quick_fit
 from tested import screened, two_sites
 
 import bayeslcr
@@ -16,6 +17,7 @@ from bayeslcr.report import repeating
 from bayeslcr.report.accuracy.tables import _pooled
 from bayeslcr.report.blocks import as_cell
 from bayeslcr.report.manuscript.content import NumberedTable, Text, manuscript
+from bayeslcr.report.prose.checks import check_table
 
 
 def parsed(line, *groups):
@@ -66,3 +68,33 @@ def test_the_manuscript_has_the_estimates_the_counts_and_the_checklist():
 def test_no_small_count_is_shown_or_follows_by_subtraction():
     counts = np.array([[2, 3, 0], [38, 4, 9], [87, 50, 9], [35, 0, 9]])
     assert _pooled(counts).T.tolist() == [[1, 0, 0, 1], [1, 1, 0, 0], [0, 0, 0, 0]]
+
+
+def everything_said(fit, path):
+    """The summary, the page, and the manuscript's text and table of checks."""
+    fit.report(path / "report.html")
+    view = shareable(fit.posterior)
+    texts = [each.text for each in manuscript(view, None) if isinstance(each, Text)]
+    texts += [str(row[0]) for row in check_table(view).rows]
+    return " ".join([*fit.summary().split(), (path / "report.html").read_text("utf-8"), *texts])
+
+
+def test_checks_that_cannot_fail_are_not_reported(tmp_path):
+    claims = ["independence passed", "effects passed", "score passed", "do not change the classes"]
+    claims += ["Local independence", "Classes unchanged", "No pair of items", "not materially"]
+    saturated = everything_said(two_sites(), tmp_path)
+    assert [claim for claim in claims if claim in saturated] == []
+    tested = everything_said(quick_fit(screened(), "a,b,c,d", "site", positive=1), tmp_path)
+    assert [claim for claim in claims if claim not in tested] == []
+    assert "fitted in one step" not in tested
+
+
+def test_the_counts_by_population_do_not_give_a_small_one_away():
+    data = screened(300)
+    data.loc[0, "site"] = "west"
+    fit = quick_fit(data, "a,b,c", "site", positive=1, real={"site": ["west"]}, draws=1000)
+    elements = manuscript(shareable(fit.posterior), None)
+    tables = {e.table.caption: e.table for e in elements if isinstance(e, NumberedTable)}
+    table = tables["Cross-tabulation of the results"]
+    assert table.head == ["Results", "Respondents"]
+    assert sum(int(as_cell(row[1]).text) for row in table.rows) == 300

@@ -56,6 +56,7 @@ _QUANTITIES = {
     "direct_effect": "Direct effects",
     "outlier_share": "Share of outliers",
     "sd": "Their standard deviations",
+    "correlation": "Correlations",
 }
 _TEST: ColumnFormats = {
     "Excess": lambda row: number(row.excess, 1),
@@ -165,7 +166,7 @@ def convergence(posterior: Posterior) -> TableBlock:
     kinds = table.index.str.partition("[").get_level_values(0)
     rows: list[Row] = [
         [
-            _QUANTITIES.get(kind, kind),
+            _QUANTITIES.get(kind) or _heading(kind),
             f"{len(quantities):,}",
             _worst(quantities["rhat"]),
             number(np.floor(quantities["ess"].min()), 0),

@@ -4,7 +4,9 @@ import itertools
 
 import numpy as np
 
+from bayeslcr.class_count.normal_scores import piles
 from bayeslcr.data.codebook import Item
+from bayeslcr.data.covariance import NORMAL_TYPE
 from bayeslcr.data.item_types import (
     CENSORED_TYPE,
     DEFAULT_TYPE,
@@ -17,12 +19,14 @@ from bayeslcr.posterior.analysis.shapes import retyped, spelled_types
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.censoring import uncensored_note
 from bayeslcr.report.classes import class_names, has_contrasts, small_classes
-from bayeslcr.report.distributions import by_row, distributions
+from bayeslcr.report.distributions import by_row, distributions, moments
 from bayeslcr.report.naming import Shown
 from bayeslcr.report.wording import joined, series
 
 _NEARLY_ALL = 0.85  # of the distance between two classes
 _LITTLE = 0.125  # a distance: that of two normal distributions whose means are one sd apart
+_FAR = 3.0  # between two classes' means, in the larger of their sds, from which there are two modes
+_BALANCED = 0.25  # the smaller class's share of a pair, from which it is not the other's tail
 _MOSTLY_CENSORED = 0.9  # of a class, from which its mean is weakly identified
 
 
@@ -85,18 +89,46 @@ def _lone_items(posterior: Posterior, shown: Shown) -> str:
         by_item = distances[:, first, second]
         item = items[by_item.argmax()]
         rest = by_item.sum() - by_item.max()
-        if item.measured and rest < min(_LITTLE, (1 - _NEARLY_ALL) * by_item.sum()):
+        is_lone = item.measured and rest < min(_LITTLE, (1 - _NEARLY_ALL) * by_item.sum())
+        if is_lone and not _are_two_modes(posterior, item, [int(first), int(second)]):
             found.append(f"{shown(names[first])} and {shown(names[second])} on {shown(item.name)}")
             lone.append(item)
     if not found:
         return ""
-    types = _wider_types(posterior, lone)
+    types = _wider_types(posterior, [item for item in lone if _may_be_wider(posterior, item)])
     return joined(
         f"Some classes differ on little but one measured item ({_first_few(found)}). "
         "Such a pair may be one class, in which the item is skewed or more spread out than its "
         "type allows. See if it remains with the item transformed, or grouped into bands.",
         f"For a floor, a ceiling or overdispersion, use {types}." if types else "",
     )
+
+
+def _are_two_modes(posterior: Posterior, item: Item, pair: list[int]) -> bool:
+    """Whether two classes lie too far apart on a normal item for its skew to have made them.
+
+    A long tail gives a far class too, but a small one, and none if the number allowed for skew.
+    """
+    choice = posterior.choice.covariances if posterior.choice else None
+    shaped = [name for names in choice.shapes.values() for name in names] if choice else []
+    if item.type != NORMAL_TYPE or _may_be_wider(posterior, item):
+        return False
+    _, means, sds = moments(posterior)[item.name]
+    shares = posterior.shares["mean"].to_numpy()[pair]
+    was_allowed_for = choice and posterior.specification.chosen and item.name not in shaped
+    is_no_tail = was_allowed_for or shares.min() >= _BALANCED * shares.sum()
+    return bool(is_no_tail and np.ptp(means[pair, 0]) >= _FAR * sds[pair, 0].max())
+
+
+def _may_be_wider(posterior: Posterior, item: Item) -> bool:
+    """Whether an item is a count, or is seen to have a floor or a ceiling."""
+    if ITEM_TYPES[item.type].whole or posterior.respondents is None:
+        return ITEM_TYPES[item.type].whole
+    dataset = posterior.dataset
+    values = dataset.values[:, posterior.codebook.measured.index(item)]
+    given = ~np.isnan(values)
+    tallies = np.bincount(np.unique(values[given], return_inverse=True)[1], dataset.counts[given])
+    return bool(piles(tallies).any())
 
 
 def floor_caution(posterior: Posterior, shown: Shown = str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE
+from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE, ONE_MATRIX
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.blocks import Cell, Row, TableBlock
 from bayeslcr.report.classes import has_contrasts, is_described
@@ -20,6 +20,7 @@ _FLAWS = {
     "concentric": ("‡", "two classes differed in their spread, and hardly in their means"),
     "unmatched": ("§", "its classes followed the shapes of single items"),
     "tied": ("¶", "variances by class could follow tied values, and shared ones would do"),
+    "correlated": ("#", "its further classes may only stand in for correlations"),
 }
 _MARKS = {"": ""} | {flaw: mark for flaw, (mark, _) in _FLAWS.items()}
 _REMEDIES = {
@@ -76,6 +77,13 @@ def covariance_methods(posterior: Posterior) -> list[str]:
             f"Each covariance structure {compared or 'was fitted by maximum likelihood, and we'} "
             "took the one with the least BIC, passing over any in which a class had collapsed."
         )
+        if posterior.specification.chosen and ONE_MATRIX in {
+            c.covariance for c in choice.candidates
+        }:
+            sentences.append(
+                "Independent items got more classes than correlated ones only if that improved the "
+                "fit by over two standard errors (Vuong 1989)."
+            )
     if choice and choice.shapes:
         sentences.append(
             "As the shapes of single items can pass for classes (Bauer and Curran 2003), the "

@@ -1,11 +1,12 @@
 """Findings, tables and methods on local dependence: a trait, pairs, direct effects, outliers."""
 
+import numpy as np
 import pandas as pd
 
 from bayeslcr.data.item_types import type_name
 from bayeslcr.kernels.likelihood.dependence_terms import OUTLIER_SHAPE
 from bayeslcr.model.dependence.effect_design import EffectDesign
-from bayeslcr.model.dependence.effects import MEASURED_FACTOR, PRIOR_SDS
+from bayeslcr.model.dependence.effects import COMMON_LOADING_SCALE, MEASURED_FACTOR, PRIOR_SDS
 from bayeslcr.model.measured import measured_family
 from bayeslcr.posterior.analysis import one_population
 from bayeslcr.posterior.analysis.analysis import Analysis
@@ -252,16 +253,22 @@ def dependence_methods(posterior: Posterior) -> list[str]:
             f"A share of respondents, with a Beta(1, {OUTLIER_SHAPE:g}) prior, answered uniformly "
             "at random."
         )
+    if is_common := dependence.has_common_loading:
+        sentences.append(
+            "The common loading l had a prior density proportional to exp(-(l/s)^4/2), with s = "
+            f"{COMMON_LOADING_SCALE:g} divided by the square root of K - 1 for items of K answers."
+        )
     kinds = (
-        ("a loading", PRIOR_SDS["loading"], dependence.trait),
+        ("a loading", PRIOR_SDS["loading"], dependence.trait and not is_common),
         ("a pair's term", PRIOR_SDS["pair"], dependence.pairs),
         ("a direct effect", PRIOR_SDS["direct"], dependence.direct),
     )
     if sds := [f"{sd:g} for {name}" for name, sd, is_used in kinds if is_used]:
         measured = f", and multiplied by {MEASURED_FACTOR:g} for a measured item"
         sentences.append(
-            f"These effects had normal priors around 0, with standard deviation {series(sds)}, "
-            "divided by the square root of K - 1 for each item whose K answers entered as steps"
+            f"{'The other' if is_common else 'These'} effects had normal priors around 0, with "
+            f"standard deviation {series(sds)}, divided by the square root of K - 1 for each item "
+            "whose K answers entered as steps"
             f"{measured if posterior.codebook.measured else ''}."
         )
     return sentences
@@ -270,12 +277,22 @@ def dependence_methods(posterior: Posterior) -> list[str]:
 def continuum_methods(analysis: Analysis) -> list[str]:
     if analysis.continuum.finding is None:
         return []
-    if one_population.has_decided(analysis, analysis.continuum):
+    gaps = (
+        "we counted the respondents along each two classes' linear discriminant and along each "
+        "measured item, and looked for a gap with under half the density at either class's mean."
+    )
+    if analysis.continuum.verdict == one_population.GAPS.verdict:
+        return [f"To tell types from a continuum, {gaps}"]
+    if one_population.is_applicable(analysis) and np.isnan(analysis.continuum.explained):
         return [
             "To tell types from a continuum, we compared the classes with one population of "
             "correlated items. Classes whose profiles crossed were not taken as levels of a scale."
         ]
     deciles = " Measured items entered by their deciles." if analysis.codebook.measured else ""
+    if analysis.continuum.verdict == one_population.SOME_GAPS.verdict:
+        deciles += f" Then {gaps}"
+    elif analysis.continuum.verdict == one_population.OTHER_ITEMS.verdict:
+        deciles += " The normal items alone were also compared with one correlated population."
     return [
         "To tell types from a continuum, we compared the classes, two classes and a single normal "
         "or log-normal trait by their maximum log likelihood less their number of parameters, "

@@ -152,15 +152,15 @@ def _checks_and_outcomes(posterior: Analysis, shown: Naming) -> list[str]:
     if posterior.respondents is None:
         return []
     codebook = posterior.codebook
-    subjects = ["of item pairs"] if len(codebook.items) > 1 else []
+    subjects = ["of item pairs"] if len(posterior.checks.pairs) else []
     if kinds := dict.fromkeys(type_name(it.type) for it in codebook.items if has_shape(it)):
         subjects.append(f"of each {' or '.join(kinds)} item's distribution within the classes")
     if len(posterior.checks.direct):
         subjects.append("of the predictors' direct effects on items")
-    if codebook.coded:
+    if posterior.checks.has_total:
         subjects.append("of the total score")
     sentences = [f"Fit was assessed by posterior predictive checks {series(subjects)}."]
-    sentences *= posterior.checks.conclusive
+    sentences *= posterior.checks.has_any
     sentences += continuum_methods(posterior)
     return [*sentences, *filter(None, [outcome_methods(posterior, shown)])]
 

@@ -236,7 +236,7 @@ def _checks(view: Analysis, _: ReportStyle) -> Iterator[Block]:
         yield from (Heading("Does the model fit?"), view.checks.verdict)
         tabulators = (analysis_tables.shapes, analysis_tables.pairs, analysis_tables.direct)
         yield from (table for tabulate in tabulators if (table := tabulate(view)).rows)
-        if view.codebook.coded:
+        if view.checks.has_total:
             yield _plot(view, Plots.total_score)
     yield from (Heading("Convergence"), view.diagnostics.verdict)
     yield from (analysis_tables.convergence(view), _plot(view, Plots.traces, most=1))
@@ -260,7 +260,7 @@ def _repeating(view: Analysis, _: ReportStyle) -> Iterator[Block]:
 
 
 def _total_score(view: Analysis, _: ReportStyle) -> Iterator[Block]:
-    if view.respondents is not None and view.codebook.coded and view.checks.conclusive:
+    if view.respondents is not None and view.checks.has_total and view.checks.conclusive:
         yield _plot(view, Plots.total_score)
 
 

@@ -1,5 +1,8 @@
 """What the outputs say of whether the predictors helped to shape the classes."""
 
+from dataclasses import replace
+
+from bayeslcr.model.combinations import refusal
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.classes import has_classes
 from bayeslcr.report.wording import percent
@@ -21,10 +24,11 @@ def step_finding(posterior: Posterior) -> str:
         )
     if change is None:
         return ""
+    is_open = not refusal(posterior.codebook, replace(specification, chose_two_steps=True))
     if not change.is_material:
-        return "The predictors do not change the classes, so both were fitted in one step."
-    codebook = posterior.codebook
-    is_open = specification.sampler == "auto" and not (codebook.dependence.direct or codebook.tests)
+        was_chosen = is_open and specification.steps == "auto"
+        so = ", so both were fitted in one step" * was_chosen
+        return f"The predictors do not change the classes{so}."
     remedy = " To keep the answers' classes, fit with steps=2 (--steps 2)." if is_open else ""
     return (
         f"The predictors have changed the classes: {percent(change.moved)} of respondents are in "

@@ -40,6 +40,10 @@ _TOTAL_SIGNIFICANCE = 0.05
 _NO_TOTAL = "Measured items have no common unit, so there is no total score to check."
 _COUNT_COLUMNS = ["observed", "expected", "lower", "upper"]
 _IMPUTED = "For the total, missing answers are drawn from the model."
+SATURATED = (
+    "With so few items, the classes can reproduce their dependence whether or not the model is "
+    "right, so no check can support it."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +84,9 @@ class Checks:
         Whether there were enough draws for a check to fail.
     scope
         The sentences of the verdict on any subsampling.
+    is_saturated
+        Whether there are so few items that passing a check of pairs or of the total shows nothing.
+        Such checks are then reported only if they fail, as they may under a prior.
     """
 
     pairs: pd.DataFrame
@@ -92,6 +99,18 @@ class Checks:
     total_bands: pd.DataFrame
     conclusive: bool
     scope: str
+    is_saturated: bool
+
+    @property
+    def has_total(self) -> bool:
+        """Whether there is a check of the total score to report."""
+        return self.total_flagged or bool(len(self.total_score) and not self.is_saturated)
+
+    @property
+    def has_any(self) -> bool:
+        """Whether there is any check to report."""
+        tables = self.pairs, self.items, self.direct
+        return self.conclusive and (self.has_total or any(map(len, tables)))
 
 
 def check(posterior: Posterior) -> Checks:
@@ -141,19 +160,23 @@ def check(posterior: Posterior) -> Checks:
     table, bands, p_value = _total_score(np.array(totals), weighting) if totals else _no_total()
 
     flagged = bool(p_value < _TOTAL_SIGNIFICANCE and len(draws) >= _FEWEST_DRAWS)
+    if is_saturated := _is_saturated(posterior):
+        pairs = pairs[pairs["flagged"]]
+        if len(dataset.predictors.dropna().drop_duplicates()) <= 2 or len(items) == 1:
+            direct = direct[direct["flagged"]]
     lines = [
         shape_finding(shapes, posterior.provenance.reading.get("types")),
-        pair_finding(pairs, posterior),
+        SATURATED if is_saturated and pairs.empty else pair_finding(pairs, posterior),
         direct_finding(direct, dataset),
     ]
-    meaning = _NO_TOTAL
-    if coded.any():
+    meaning = total.meaning if coded.any() else _NO_TOTAL
+    says_total = flagged or not is_saturated
+    if coded.any() and says_total:
         lines.append(total_finding(flagged, posterior))
-        meaning = total.meaning
-    if not all(item.ordered and not item.measured for item in items):
+    if says_total and not all(item.ordered and not item.measured for item in items):
         lines.append(meaning)
     if missing[coded].any():
-        lines.append(_IMPUTED)
+        lines += [_IMPUTED] * says_total
         meaning += f" {_IMPUTED}"
     if len(draws) < _FEWEST_DRAWS:
         lines = [f"With only {counted(len(draws), 'draw')}, the checks can tell nothing."]
@@ -169,8 +192,30 @@ def check(posterior: Posterior) -> Checks:
         )
     verdict, conclusive = " ".join(filter(None, lines + scope)), len(draws) >= _FEWEST_DRAWS
     return Checks(
-        pairs, shapes, direct, table, flagged, verdict, meaning, bands, conclusive, " ".join(scope)
+        pairs,
+        shapes,
+        direct,
+        table,
+        flagged,
+        verdict,
+        meaning,
+        bands,
+        conclusive,
+        " ".join(scope),
+        is_saturated,
     )
+
+
+def _is_saturated(posterior: Posterior) -> bool:
+    """Whether the classes leave the items' dependence no degree of freedom.
+
+    Two classes do so for two items with two answers, and for three unless there are predictors.
+    """
+    codebook = posterior.codebook
+    if len(posterior.classes) == 1 or posterior.lacks_evidence or codebook.known:
+        return False
+    are_binary = all(len(item.answers) == 2 for item in codebook.items)
+    return are_binary and len(codebook.items) <= 3 - bool(codebook.design.terms)
 
 
 def _subsample(rng: np.random.Generator, counts: Integers, most: int) -> Integers:

@@ -11,6 +11,8 @@ clear if it is over two standard errors. Every finding but "unclear" needs a cle
 
 In steps 2 and 3, a gain under `SLIGHT_GAIN` of the simpler model's does not count where that
 model's misfit could give it.
+
+Measured items come here only if ``one_population.py`` and ``gaps.py`` have left the question open.
 """
 
 from dataclasses import replace
@@ -23,7 +25,14 @@ from bayeslcr.data.dependence_matching import FEWEST_ORDERED
 from bayeslcr.data.text import counted
 from bayeslcr.posterior.analysis.competing_models import CompetingModels
 from bayeslcr.posterior.analysis.crossing import differ_without_order
-from bayeslcr.posterior.analysis.one_population import against_one_population, is_applicable
+from bayeslcr.posterior.analysis.gaps import gaps
+from bayeslcr.posterior.analysis.one_population import (
+    GAPS,
+    SOME_GAPS,
+    against_one_population,
+    doubt_of_types,
+    is_applicable,
+)
 from bayeslcr.posterior.attachments import Continuum
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.sampling.search.maxima import Gain
@@ -56,15 +65,26 @@ def continuum(posterior: Posterior) -> Continuum:
         )
     if is_applicable(posterior) and (found := against_one_population(posterior)):
         return found
+    has_gap = gaps(posterior)
+    if has_gap.all():
+        return GAPS
+    found = _against_one_trait(posterior)
+    if has_gap.any():
+        return SOME_GAPS if found.finding == "continuum" else found
+    return (found.finding == "types" and doubt_of_types(posterior)) or found
+
+
+def _against_one_trait(posterior: Posterior) -> Continuum:
     unordered = sum(not item.has_order for item in posterior.codebook.items)
     if len(posterior.codebook.items) - unordered < FEWEST_ORDERED:
-        return Continuum(
-            None,
-            np.nan,
-            f"The classes were not compared with one continuous scale, as that needs "
-            f"{FEWEST_ORDERED} items whose answers have a known order. Declare it in answers= "
-            "(--answers).",
-        )
+        needs = f"{FEWEST_ORDERED} items."
+        if unordered and len(posterior.codebook.items) >= FEWEST_ORDERED:
+            needs = (
+                f"{FEWEST_ORDERED} items whose answers have a known order. Declare it in answers= "
+                "(--answers)."
+            )
+        opening = "The classes were not compared with one continuous scale, as that needs"
+        return Continuum(None, np.nan, f"{opening} {needs}")
     models = CompetingModels.of(posterior)
     has_classes = len(models.profiles) > 1
     finding, verdict = _verdict(models)

@@ -1,87 +1,166 @@
-"""Types, or a continuum? The verdict for normal items that are correlated within classes.
+"""Types, or a continuum? The verdict for normal items, against one population.
 
-Such a model with one class is already a continuum, of as many dimensions as the items need. So
+One class of correlated items is already a continuum, of as many dimensions as the items need. So
 classes are distinct only if they clearly gain on that one, with the items normalised so that skew,
 floors and ties can't give the gain: see ``class_count/normalising.py``. Classes in one order could
-still be the bands of a skewed trait, so they are left to the general test in ``continuum.py``.
+still be the bands of a skewed trait. Unless gaps part them, they are left to the general test in
+``continuum.py``.
 """
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
+from bayeslcr.class_count.covariance_search import gains_on_correlations
 from bayeslcr.class_count.normalising import normalise
-from bayeslcr.class_count.rule import CLEAR
+from bayeslcr.data.covariance import NORMAL_TYPE, ONE_MATRIX
+from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.limits import MAX_CORRELATED
+from bayeslcr.data.local_dependence import LocalDependence
+from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.analysis.crossing import CRITICAL_Z
 from bayeslcr.posterior.attachments import Continuum
 from bayeslcr.posterior.posterior import Posterior
-from bayeslcr.sampling.search.maxima import gain_between
 from bayeslcr.sampling.search.search import answer_maxima, answers_only
 
 _LEAST_DIFFERENCE = 0.35  # in an item's sds; about `LEAST_DIFFERENCE` on the scale of ridits
+_ANY_SPECIFICATION = Specification(classes=1)  # The likelihood is the same under any.
 _ONE_POPULATION = "one population in which the items are correlated"
+_CANNOT_TELL = "The data can't tell types from a continuum"
+
+HEAVY_TAILS = Continuum(
+    "continuum",
+    np.nan,
+    f"There is no sign of types, only of {_ONE_POPULATION}, with some respondents more extreme "
+    "than others in every direction.",
+)
+NO_GAIN = Continuum(
+    "continuum",
+    np.nan,
+    f"There is no sign of types: {_ONE_POPULATION} accounts for the data about as well as classes "
+    "do, given any skew, floor or ceiling of single items.",
+)
+DEPARTURE = Continuum(
+    "unclear",
+    np.nan,
+    f"{_CANNOT_TELL}: they depart from {_ONE_POPULATION}, but too little, or not by classes that "
+    "normal items can describe.",
+)
+ALIKE_IN_MEANS = Continuum(
+    "unclear",
+    np.nan,
+    f"{_CANNOT_TELL}: some classes differ in their spread or their correlations, and hardly in "
+    "their means.",
+)
+OTHER_ITEMS = Continuum(
+    "unclear",
+    np.nan,
+    f"{_CANNOT_TELL}: the normal items alone look like {_ONE_POPULATION}, and this model cannot "
+    "correlate the other items with them. The classes may only make up for that.",
+)
+TOO_MANY_ITEMS = Continuum(
+    "unclear",
+    np.nan,
+    f"{_CANNOT_TELL}: one scale is not enough, but with over {MAX_CORRELATED} normal items the "
+    f"classes cannot be compared with {_ONE_POPULATION}.",
+)
+SOME_GAPS = Continuum(
+    "unclear",
+    np.nan,
+    f"{_CANNOT_TELL}: the measurements have a clear gap between some classes, but others may be "
+    "bands of one scale.",
+)
+GAPS = Continuum(
+    "types",
+    np.nan,
+    "The classes look like distinct groups: between every two of them the measurements have a "
+    "clear gap, in which few respondents lie.",
+)
+CROSSING = Continuum(
+    "types",
+    np.nan,
+    "The classes look like different kinds: they account for the data clearly better than "
+    f"{_ONE_POPULATION}, and some profiles cross, with a class higher on some items and lower on "
+    "others.",
+)
 
 
 def is_applicable(posterior: Posterior) -> bool:
-    """Whether all the items are correlated, or some are and the fit describes no classes."""
+    """Whether all the items could be correlated, or some are and the fit describes no classes."""
     codebook = posterior.codebook
-    has_none = len(posterior.classes) == 1 or posterior.lacks_evidence
-    return len(codebook.correlated) >= (1 if has_none else len(codebook.items))
+    if len(posterior.classes) == 1 or posterior.lacks_evidence:
+        return bool(codebook.correlated)
+    normal = _normal_items(posterior)
+    return 1 < normal == len(codebook.items) <= MAX_CORRELATED and not codebook.dependence
+
+
+def _normal_items(posterior: Posterior) -> int:
+    return sum(item.type == NORMAL_TYPE for item in posterior.codebook.items)
 
 
 def against_one_population(posterior: Posterior) -> Continuum | None:
     """Give the verdict, or None for classes that gain clearly and whose means are in one order."""
     choice = posterior.choice.covariances if posterior.choice else None
-    was_chosen = choice is not None and posterior.specification.chosen is not None
+    if posterior.specification.chosen is None:
+        choice = None
     classes = 1 if posterior.lacks_evidence else len(posterior.classes)
-    if classes == 1 and was_chosen and choice and choice.stop == "concentric":
-        return Continuum(
-            "continuum",
-            np.nan,
-            f"There is no sign of types, only of {_ONE_POPULATION}, with some respondents more "
-            "extreme than others in every direction.",
-        )
-    if classes == 1 and was_chosen and choice and (choice.stop or choice.misfit):
-        return Continuum(
-            "unclear",
-            np.nan,
-            f"The data can't tell types from a continuum: they depart from {_ONE_POPULATION}, but "
-            "too little, or not by classes that normal items can describe.",
-        )
+    if classes == 1 and choice and (choice.stop or choice.misfit):
+        return HEAVY_TAILS if choice.stop == "concentric" else DEPARTURE
     if classes == 1 and posterior.specification.classes == 1:
         return Continuum(None, np.nan, "One class was asked for, so no types were looked for.")
-    if classes == 1 or not (was_chosen or _gain_clearly(posterior)):
-        return Continuum(
-            "continuum",
-            np.nan,
-            f"There is no sign of types: {_ONE_POPULATION} accounts for the data about as well as "
-            "classes do, given any skew, floor or ceiling of single items.",
-        )
+    was_compared = choice and choice.has_alternatives and posterior.codebook.correlated
+    if classes == 1 or not (was_compared or _gain_clearly(posterior)):
+        return NO_GAIN
     above = _above(posterior)
     if (above & above.T).any():
-        return Continuum(
-            "types",
-            np.nan,
-            "The classes look like different kinds: they account for the data clearly better than "
-            f"{_ONE_POPULATION}, and some profiles cross, with a class higher on some items and "
-            "lower on others.",
-        )
+        return CROSSING
     if not all(above[k, h] or above[h, k] for k, h in combinations(range(classes), 2)):
-        return Continuum(
-            "unclear",
-            np.nan,
-            "The data can't tell types from a continuum: some classes differ in their spread or "
-            "their correlations, and hardly in their means.",
-        )
+        return ALIKE_IN_MEANS
     return None
 
 
+def doubt_of_types(posterior: Posterior) -> Continuum | None:
+    """Give the verdict on classes that beat one trait, if one population is not ruled out.
+
+    That concerns a fit in which the normal items are correlated, or are most of the items. No model
+    correlates the other items with them, so the normal items must show classes by themselves.
+    """
+    codebook, normal = posterior.codebook, _normal_items(posterior)
+    has_many = normal > 1 and (codebook.correlated or 2 * normal > len(codebook.items))
+    if not has_many or codebook.dependence or is_applicable(posterior):
+        return None
+    if normal > MAX_CORRELATED:
+        return TOO_MANY_ITEMS
+    return None if _gain_clearly(posterior) else OTHER_ITEMS
+
+
 def _gain_clearly(posterior: Posterior) -> bool:
-    """Whether the fit's classes gain over two standard errors on one class, once normalised."""
-    dataset = normalise(answers_only(posterior.dataset)).dataset
-    maxima = answer_maxima(dataset, posterior.specification, None, is_brief=True)
-    gain = gain_between(maxima.objective, maxima[1], maxima[len(posterior.classes)])
-    return gain.value > CLEAR * gain.error
+    """Whether the normalised normal items' classes gain clearly on one correlated class.
+
+    Any number up to the fit's will do, as the fit's may be more than those items need.
+    """
+    dataset = normalise(_normal_items_alone(posterior.dataset)).dataset
+    one, classes = (
+        answer_maxima(dataset.with_covariance(name), _ANY_SPECIFICATION, None, is_brief=True)
+        for name in (ONE_MATRIX, dataset.codebook.covariance)
+    )
+    return any(
+        gains_on_correlations(one.objective, one[1], classes[count])
+        for count in range(2, len(posterior.classes) + 1)
+    )
+
+
+def _normal_items_alone(dataset: Dataset) -> Dataset:
+    dataset = answers_only(dataset)
+    items = tuple(item for item in dataset.codebook.items if item.type == NORMAL_TYPE)
+    is_normal = [item.type == NORMAL_TYPE for item in dataset.codebook.measured]
+    return replace(
+        dataset,
+        codebook=replace(dataset.codebook, items=items, dependence=LocalDependence()),
+        answers=dataset.answers[:, :0],
+        values=np.ascontiguousarray(dataset.values[:, is_normal]),
+    )
 
 
 def _above(posterior: Posterior) -> np.ndarray:
@@ -102,8 +181,3 @@ def _above(posterior: Posterior) -> np.ndarray:
     variances *= posterior.design_variance.design_effects(differences[:, clear])
     clear[clear.copy()] = mean[clear] > CRITICAL_Z * np.sqrt(variances)
     return clear.any(axis=2)
-
-
-def has_decided(posterior: Posterior, verdict: Continuum) -> bool:
-    """Whether a fit's verdict is from this test. The general one says what a trait explains."""
-    return bool(verdict.finding and is_applicable(posterior) and np.isnan(verdict.explained))

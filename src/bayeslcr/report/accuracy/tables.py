@@ -91,7 +91,11 @@ def priors(view: Posterior, style: ReportStyle) -> Iterator[TableBlock]:
 
 
 def results(view: Posterior, style: ReportStyle) -> Iterator[TableBlock]:
-    """Cross-tabulate the observed results, in each population if there are any."""
+    """Cross-tabulate the observed results, in each population if there are any.
+
+    If some population is too small to show, the others' totals would give its size away. All are
+    then tabulated together.
+    """
     if not view.codebook.tests or view.respondents is None:
         return
     dataset, shown, tests = view.dataset, Naming(view, style.journal), view.codebook.tests
@@ -102,7 +106,11 @@ def results(view: Posterior, style: ReportStyle) -> Iterator[TableBlock]:
         for label, population in zip(
             population_labels(view, shown).values(), tests.populations, strict=True
         )
-    } or {"Respondents": np.ones(len(signs), bool)}
+    }
+    is_listed = np.any([np.zeros(len(signs), bool), *groups.values()], axis=0)
+    is_known = dataset.predictors.notna().all(axis=1).to_numpy()
+    if not groups or (is_known & ~is_listed).any():
+        groups = {"Respondents": np.ones(len(signs), bool)}
     counts = np.column_stack(
         [np.bincount(places, dataset.counts * inside) for inside in groups.values()]
     ).astype(int)
@@ -120,7 +128,7 @@ def results(view: Posterior, style: ReportStyle) -> Iterator[TableBlock]:
     note += " A question mark is a missing result." * bool((signs == 2).any())
     note += " The counts are not weighted." * bool(view.codebook.survey.weights)
     if counts.sum() < dataset.counts.sum():
-        note += " Those whose population is unknown or very small are left out."
+        note += " Those whose population is unknown are left out."
     if is_pooled.any():
         rows.append(["All others", *map("{:,}".format, (counts * is_pooled).sum(axis=0))])
         note += f" Counts that are not shown are pooled, so that none is of {FEW}."

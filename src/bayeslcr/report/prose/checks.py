@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bayeslcr.data.text import counted
+from bayeslcr.posterior.analysis import one_population
 from bayeslcr.posterior.analysis.analysis import Analysis
-from bayeslcr.posterior.analysis.one_population import has_decided
+from bayeslcr.posterior.analysis.checks import SATURATED
 from bayeslcr.posterior.convergence.diagnostics import rounded_up
 from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.report.blocks import Cell, Row, TableBlock
@@ -21,13 +22,28 @@ _CONTINUUM = {
     "continuum": "One continuous trait described the answers at least as well as distinct classes",
     "unclear": "The data could not distinguish distinct classes from one continuous trait",
 }
-_AGAINST_ONE_POPULATION = {
-    "types": "The classes fitted clearly better than one population with correlated items, and "
-    "their profiles crossed",
-    "continuum": "Classes with different means fitted no better than one population with "
-    "correlated items, given the items' shapes",
-    "unclear": "The data departed from one population with correlated items, but did not point "
-    "clearly to classes with different means",
+_NO_BETTER = (
+    "Classes with different means fitted no better than one population with correlated items, "
+    "given the items' shapes"
+)
+_DEPARTED = (
+    "The data departed from one population with correlated items, but did not point clearly to "
+    "classes with different means"
+)
+# By the verdict of a test that only measured items have.
+_OF_MEASUREMENTS = {
+    one_population.CROSSING.verdict: "The classes fitted clearly better than one population with "
+    "correlated items, and their profiles crossed",
+    one_population.GAPS.verdict: "The measurements had a clear gap between every two classes",
+    one_population.SOME_GAPS.verdict: "The measurements had a clear gap between only some classes",
+    one_population.NO_GAIN.verdict: _NO_BETTER,
+    one_population.HEAVY_TAILS.verdict: _NO_BETTER,
+    one_population.DEPARTURE.verdict: _DEPARTED,
+    one_population.ALIKE_IN_MEANS.verdict: _DEPARTED,
+    one_population.OTHER_ITEMS.verdict: "The normal items alone were consistent with one "
+    "population, and the model could not correlate the other items with them",
+    one_population.TOO_MANY_ITEMS.verdict: "There were too many items to compare the classes with "
+    "one population in which they were correlated",
 }
 _UNLIKE_IN_MEANS = "The classes may describe the shape of one population, and not distinct types."
 _NOT_TYPES = {
@@ -62,7 +78,7 @@ def check_table(view: Analysis) -> TableBlock:
         ):
             if len(table):
                 add(name, f"{_share(table, unit)} flagged.", table["flagged"].any())
-        if view.codebook.coded:
+        if checks.has_total:
             result = "Its distribution is " + "not " * checks.total_flagged + "reproduced."
             add("Total score", joined(result, checks.total_meaning), checks.total_flagged)
     if (change := view.class_change) and has_classes(view):
@@ -76,7 +92,7 @@ def check_table(view: Analysis) -> TableBlock:
     if view.respondents is not None:
         note = joined(
             "A posterior predictive check flags a pair or an item at p < 0.01, adjusted for their "
-            "number, and the total score at p < 0.05." * view.checks.conclusive,
+            "number, and the total score at p < 0.05." * view.checks.has_any,
             view.checks.scope,
         )
     return TableBlock("Checks of the model", ["Check", "Verdict", "Result"], rows, note, words=3)
@@ -169,7 +185,9 @@ def predictive_checks(paper: Paper) -> Iterator[Passage]:
         which = f"{'most of all' if len(flagged) > 3 else 'namely'} {some(worst)}"
         yield Part.CHECKS, f"{opening} failed: {_share(table, unit)} {finding}, {which}{cited}."
         yield Part.LIMITATIONS, limitation * has_classes(view)
-    if view.codebook.coded:
+    if checks.is_saturated:
+        yield Part.CHECKS, SATURATED
+    if checks.has_total:
         result = (
             "failed: the model did not reproduce"
             if checks.total_flagged
@@ -195,8 +213,8 @@ def continuum(paper: Paper) -> Iterator[Passage]:
     finding = view.continuum.finding
     if finding is None:
         yield Part.CHECKS, f"The model could not be compared with one continuous trait{cited}."
-    elif has_decided(view, view.continuum):
-        yield Part.CHECKS, f"{_AGAINST_ONE_POPULATION[finding]}{cited}."
+    elif wording := _OF_MEASUREMENTS.get(view.continuum.verdict):
+        yield Part.CHECKS, f"{wording}{cited}."
         yield Part.LIMITATIONS, _UNLIKE_IN_MEANS * (has_classes(view) and finding != "types")
     elif has_classes(view):
         yield Part.CHECKS, f"{_CONTINUUM[finding]}{cited}."

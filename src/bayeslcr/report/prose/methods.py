@@ -1,6 +1,7 @@
 """A manuscript's Methods, of about 300 words. The supplement has the whole of `report.methods`."""
 
 from bayeslcr.data.covariance import COVARIANCES, NORMAL_TYPE
+from bayeslcr.data.item_types import type_name
 from bayeslcr.data.text import counted
 from bayeslcr.report.choice import criteria
 from bayeslcr.report.classes import has_classes
@@ -34,7 +35,7 @@ def _model(paper: Paper) -> list[str]:
     codebook, dependence = paper.view.codebook, paper.view.codebook.dependence
     kinds = items_by_type(paper.view).items()
     items = series(
-        counted(len(names), f"{_CAPITALS.get(kind, kind)} item") for kind, names in kinds
+        counted(len(names), f"{_CAPITALS.get(kind, type_name(kind))} item") for kind, names in kinds
     )
     common = " with one loading (Qu, Tan and Kutner 1996)" * dependence.has_common_loading
     terms = {
@@ -133,7 +134,8 @@ def _estimation(paper: Paper) -> list[str]:
     assessed = []
     if view.respondents is not None:
         assessed += ["classification by relative entropy"] * has_classes(view)
-        assessed.append("fit by posterior predictive checks (Gelman, Meng and Stern 1996)")
+        if view.checks.has_any:
+            assessed.append("fit by posterior predictive checks (Gelman, Meng and Stern 1996)")
     if view.continuum.finding:
         assessed.append("whether a continuum would do as well")
     if assessed:
