@@ -246,7 +246,7 @@ def _checks(view: Analysis, _: ReportStyle) -> Iterator[Block]:
             checks_over_time,
         )
         yield from (table for tabulate in tabulators if (table := tabulate(view)).rows)
-        if view.codebook.coded:
+        if view.checks.has_total:
             yield _plot(view, Plots.total_score)
     yield from (Heading("Convergence"), view.diagnostics.verdict)
     yield from (analysis_tables.convergence(view), _plot(view, Plots.traces, most=1))
@@ -270,7 +270,7 @@ def _repeating(view: Analysis, _: ReportStyle) -> Iterator[Block]:
 
 
 def _total_score(view: Analysis, _: ReportStyle) -> Iterator[Block]:
-    if view.respondents is not None and view.codebook.coded and view.checks.conclusive:
+    if view.respondents is not None and view.checks.has_total and view.checks.conclusive:
         yield _plot(view, Plots.total_score)
 
 
