@@ -93,7 +93,7 @@ class Stages:
         specification = self.specification
         check_combination(self.dataset.codebook, specification)
         most_general = structures(self.dataset, specification)[-1]
-        refuse_redundant_item(self.dataset.with_covariance(most_general))
+        refuse_redundant_item(self.dataset.occasions.with_covariance(most_general))
         named = structure_of(self.dataset.codebook).names
         if specification.most_classes < len(named):
             raise InputError(

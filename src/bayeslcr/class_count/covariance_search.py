@@ -138,8 +138,9 @@ class CovarianceSearch:
         if not (normalised and normalised.has_ties and choice.classes > 1):
             return normalised.shapes if normalised else {}
         membership = _responsibilities(self.maxima[choice.covariance], choice.classes)
-        by_class = membership * self._dataset.weights[:, None]
-        columns = zip(self._dataset.codebook.measured, self._dataset.values.T, strict=True)
+        stacked = self._dataset.stacked_values()
+        by_class = membership.reshape(-1, choice.classes) * stacked.weights[:, None]
+        columns = zip(self._dataset.codebook.measured, stacked.values.T, strict=True)
         skewed = [
             item.name
             for item, values in columns
@@ -216,7 +217,8 @@ class CovarianceSearch:
     ) -> CovarianceChoice:
         """Take steps 4 and 5, given the ``best`` solution of the ``source``."""
         judged: dict[Candidate, Flaw] = {}
-        maxima, weights = source.maxima[best.covariance], source._dataset.weights
+        maxima = source.maxima[best.covariance]
+        weights = source._dataset.weights[:, None] * source._dataset.attended
         for components in range(best.classes, 0, -1):
             merged = merge_concentric(maxima, components)
             wanted = merged[modal_classes(maxima, components)]
@@ -226,7 +228,7 @@ class CovarianceSearch:
             for candidate in self._with(classes):
                 assigned = modal_classes(self.maxima[candidate.covariance], classes)
                 if len(assigned) < len(wanted):  # The source has a row for each respondent.
-                    assigned = np.repeat(assigned, self._dataset.counts)
+                    assigned = np.repeat(assigned, self._dataset.counts, axis=0)
                 if not _are_alike(assigned, wanted, weights, classes):
                     judged[candidate] = "unmatched"
                 elif not candidate.flaw:
@@ -289,14 +291,17 @@ class CovarianceSearch:
 
 
 def modal_classes(maxima: Maxima, classes: int) -> Integers:
-    """Return each row's most probable class, at the maximum with so many classes."""
-    return _responsibilities(maxima, classes).argmax(axis=1)
+    """Return the (row, wave) most probable classes, at the maximum with so many classes."""
+    return _responsibilities(maxima, classes).argmax(axis=-1)
 
 
 def _responsibilities(maxima: Maxima, classes: int) -> Floats:
+    """Return the (row, wave, class) probabilities. A study of one time has one wave."""
     objective, mode = maxima.objective, maxima[classes].local_modes[0]
     with objective.evaluator(classes, Controls()) as evaluator:
-        return evaluator.responsibilities(mode.state(objective.rows))[objective.positions]
+        found = evaluator.responsibilities(mode.state(objective.rows))
+    by_wave = found.reshape(-1, len(objective.rows.weights), classes)
+    return by_wave[:, objective.positions].swapaxes(0, 1)
 
 
 def _is_skewed(values: Floats, by_class: Floats) -> bool:

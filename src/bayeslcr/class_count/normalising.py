@@ -57,12 +57,15 @@ class Normalised:
 
 
 def normalise(dataset: Dataset) -> Normalised:
-    """Change the items that need it, in a data set that has no predictors or known classes."""
-    codebook, weights = dataset.codebook, dataset.weights
+    """Change the items that need it, in a data set that has no predictors or known classes.
+
+    In a panel study an item has one transformation for all the waves.
+    """
+    codebook, (values, weights, counts) = dataset.codebook, dataset.stacked_values()
     is_normal = np.array([item.type == NORMAL_TYPE for item in codebook.measured], bool)
     scores = {
-        item.name: normal_scores(values, weights, dataset.counts)
-        for item, values in zip(codebook.measured, dataset.values.T, strict=True)
+        item.name: normal_scores(column, weights, counts)
+        for item, column in zip(codebook.measured, values.T, strict=True)
         if item.type == NORMAL_TYPE
     }
     shapes = {
@@ -74,18 +77,21 @@ def normalise(dataset: Dataset) -> Normalised:
     items = tuple(
         replace(item, type=OVERDISPERSED.get(item.type, item.type)) for item in codebook.items
     )
-    values, log_jacobian = dataset.values.copy(), 0.0
+    values, log_jacobian = values.copy(), 0.0
     for at, found in zip(np.flatnonzero(is_normal), scores.values(), strict=True):
         values[:, at] = np.where(np.isnan(values[:, at]), np.nan, found.lower)
         log_jacobian += float(weights @ found.log_jacobians)
+    values = values.reshape(dataset.values.shape)
     changed = replace(dataset, codebook=replace(codebook, items=items), values=values)
     if shapes["floor or ceiling"] or shapes["ties"]:
         bounds = np.transpose([(found.lower, found.upper) for found in scores.values()], (1, 2, 0))
         if not dataset.units:  # Each respondent needs a score of their own.
-            changed, bounds = changed.by_respondent(), np.repeat(bounds, dataset.counts, axis=1)
-        drawn = _draw_scores(bounds[0], bounds[1], changed.weights)
-        changed.values[:, is_normal] = np.where(
-            np.isnan(changed.values[:, is_normal]), np.nan, drawn
+            by_row = bounds.reshape(2, len(dataset.counts), -1).repeat(dataset.counts, axis=1)
+            changed, bounds = changed.by_respondent(), by_row.reshape(2, -1, len(scores))
+        drawn = _draw_scores(bounds[0], bounds[1], changed.stacked_values().weights)
+        given = changed.values[..., is_normal]
+        changed.values[..., is_normal] = np.where(
+            np.isnan(given), np.nan, drawn.reshape(given.shape)
         )
         log_jacobian = np.nan
     return Normalised(

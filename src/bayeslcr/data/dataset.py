@@ -39,6 +39,12 @@ from bayeslcr.data.waves import Waves
 from bayeslcr.errors import InputError
 
 
+class StackedValues(NamedTuple):
+    values: NDArray[np.float64]  # (row and wave, measured item), with the waves varying fastest
+    weights: NDArray[np.float64]
+    counts: NDArray[np.int64]
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Coded data, with every input row accounted for.
@@ -95,7 +101,9 @@ class Dataset:
 
     @cached_property
     def attended(self) -> NDArray[np.bool_]:
-        """In a panel study, whether each (person, wave) has any answer."""
+        """Whether each (row used, wave) has any answer. A study of one time has one wave."""
+        if not self.codebook.waves:
+            return np.ones((len(self.counts), 1), bool)
         return np.asarray((self.answers >= 0).any(axis=-1) | ~np.isnan(self.values).all(axis=-1))
 
     @cached_property
@@ -124,6 +132,12 @@ class Dataset:
             self.excluded[:0],
             units and replace(units, weights=units.weights[people], of_row=units.of_row[people]),
         )
+
+    def stacked_values(self) -> "StackedValues":
+        """Return the measured values with a row for each person's every wave, attended or not."""
+        waves = max(len(self.codebook.waves.names), 1)
+        values = self.values.reshape(len(self.counts) * waves, -1)
+        return StackedValues(values, self.weights.repeat(waves), self.counts.repeat(waves))
 
     def without_known_classes(self) -> "Dataset":
         return replace(self, codebook=replace(self.codebook, known=KnownClasses()), known=None)

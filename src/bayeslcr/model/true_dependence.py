@@ -97,7 +97,7 @@ def draw_items(
     people, waves = classes.shape
     classes, groups = classes.ravel(), groups.repeat(waves)
     if dependence.dependence_options:
-        traits = rng.standard_normal(people).repeat(waves)
+        traits = np.repeat(rng.standard_normal(people), waves)
         is_outlier = rng.random(len(classes)) < dependence.outliers
         blocks = _row_blocks(dependence, items, classes, traits, groups, is_outlier)
         drawn = draw_answers(rng, blocks, np.arange(len(classes)))

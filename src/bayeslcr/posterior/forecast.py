@@ -47,7 +47,7 @@ class Forecast(Dataset):
         return replace(completions, frame=whole)
 
 
-def read_new_rows(codebook: Codebook, data: Any, next_wave: object, **options: Any) -> Dataset:
+def read_new_rows(codebook: Codebook, data: Any, next_wave: Any, **options: Any) -> Dataset:
     """As `recode`, with any waves that ``next_wave`` names after the fit's own."""
     if next_wave is None:
         return recode(codebook, data, **options)

@@ -12,17 +12,12 @@ import pandas as pd
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.population.design import Units
 from bayeslcr.data.waves import WAVE
-from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
-
-
-def attendance(dataset: Dataset) -> Flags:
-    """Flag the (row used, wave) occasions that ``dataset.occasions`` has, in the same order."""
-    return dataset.attended if dataset.codebook.waves else np.ones((len(dataset.counts), 1), bool)
+from bayeslcr.kernels.numerics.arrays import Floats, Integers
 
 
 def occasion_rows(dataset: Dataset, rows: Integers) -> Integers:
     """Return the positions in ``dataset.occasions`` of each of these rows' occasions in turn."""
-    attended = attendance(dataset)
+    attended = dataset.attended
     return (attended.cumsum().reshape(attended.shape) - 1)[rows][attended[rows]]
 
 

@@ -33,7 +33,7 @@ from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.posterior.convergence.rule import classes_by_draw, modal_count
 from bayeslcr.posterior.display import matched_labels
 from bayeslcr.posterior.estimates import COLUMNS
-from bayeslcr.posterior.occasions import attendance, by_occasion
+from bayeslcr.posterior.occasions import by_occasion
 from bayeslcr.posterior.population.design_variance import DesignVariance
 from bayeslcr.posterior.population.influence import completed, share_influence, symmetric_root
 from bayeslcr.posterior.provenance import Provenance, missing_values
@@ -484,7 +484,7 @@ class Posterior:
     @property
     def occasion_probabilities(self) -> Floats:
         """The (occasion, class) probabilities of the rows of ``dataset.occasions``."""
-        return self.wave_probabilities[attendance(self.dataset)]
+        return self.wave_probabilities[self.dataset.attended]
 
     @cached_property
     def averaging(self) -> sparse.csr_array:
@@ -496,7 +496,7 @@ class Posterior:
     def classify(self, dataset: Dataset, draws: Draws | None = None) -> Floats:
         """Return the (row used, wave, class) probabilities of any rows with this codebook."""
         if not dataset.used.any():
-            return np.zeros((0, attendance(dataset).shape[1], len(self.classes)))
+            return np.zeros((0, dataset.attended.shape[1], len(self.classes)))
         # Large fits have narrow posteriors, so fewer draws give the same accuracy.
         return replace(Classifier.of(dataset), every_wave=True).mean(
             (draws or self.draws).thinned(2000 if self.provenance.rows_used < 50_000 else 100)

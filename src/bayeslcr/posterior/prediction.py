@@ -12,7 +12,6 @@ from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.dependence_tables import latent_scores
 from bayeslcr.posterior.forecast import carried_on, forecast_caveat
-from bayeslcr.posterior.occasions import attendance
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.view import prediction_caveats
 from bayeslcr.sampling.draws import Draws
@@ -89,9 +88,7 @@ def _among_described(posterior: Posterior, dataset: Dataset, draws: Draws) -> Fl
     """Classify among the described classes. Rows in a withheld group of predictors get NaN."""
     withheld = posterior.attachments.withheld
     small = withheld.small(len(posterior.classes))
-    probabilities = np.full(
-        (*attendance(dataset).shape, len(small)), np.nan if small.all() else 0.0
-    )
+    probabilities = np.full((*dataset.attended.shape, len(small)), np.nan if small.all() else 0.0)
     if len(probabilities) and not small.all():
         probabilities[..., ~small] = replace(Classifier.of(dataset), every_wave=True).mean(draws)
     matrix = posterior.codebook.design.matrix(dataset.completions.likeliest)

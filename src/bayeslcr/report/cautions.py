@@ -124,7 +124,7 @@ def _may_be_wider(posterior: Posterior, item: Item) -> bool:
     """Whether an item is a count, or is seen to have a floor or a ceiling."""
     if ITEM_TYPES[item.type].whole or posterior.respondents is None:
         return ITEM_TYPES[item.type].whole
-    dataset = posterior.dataset
+    dataset = posterior.dataset.occasions
     values = dataset.values[:, posterior.codebook.measured.index(item)]
     given = ~np.isnan(values)
     tallies = np.bincount(np.unique(values[given], return_inverse=True)[1], dataset.counts[given])

@@ -11,7 +11,6 @@ from bayeslcr.data.text import text_of
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.description import Groups, by_partition
-from bayeslcr.posterior.occasions import attendance
 from bayeslcr.posterior.small_groups import few_differ
 from bayeslcr.report.blocks import Cell, TableBlock
 from bayeslcr.report.classes import classes_left_out, has_classes, shown_classes, small_classes
@@ -115,7 +114,7 @@ def sample_by_class(analysis: Analysis) -> TableBlock:
         if name not in analysis.attachments.withheld.variables:
             rows += _predictor(columns, column, shown)
     gaps = (dataset.answers < 0).any(axis=-1) | np.isnan(dataset.values).any(axis=-1)
-    skipped = (gaps.reshape(len(members), -1) & attendance(dataset)).any(axis=1)
+    skipped = np.any(gaps.reshape(len(members), -1) & dataset.attended, axis=1)
     missing, attachments = columns.lacking("Any item", skipped), analysis.attachments
     for name, column in (*attachments.outcomes.items(), *attachments.survival.items()):
         missing += columns.lacking(shown(name), column.isna().to_numpy())

@@ -13,7 +13,6 @@ from bayeslcr.data.item_types import ITEM_TYPES, type_name
 from bayeslcr.data.predictors.design import Variable
 from bayeslcr.data.text import NUMBER, listed
 from bayeslcr.kernels.numerics.arrays import Integers
-from bayeslcr.posterior.occasions import attendance
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.labels import is_stock
 from bayeslcr.posterior.small_groups import (
@@ -63,7 +62,7 @@ def column_table(posterior: Posterior) -> TableBlock:
         read = _values(cells, dataset.counts) + "\n(in no known order)" * is_guessed
         if isinstance(column, Item) and ITEM_TYPES[column.type].has_limits:
             read += f", with {limits_as_read(column)}"
-        is_asked = attendance(dataset).ravel() if isinstance(column, Item) else True
+        is_asked = dataset.attended.ravel() if isinstance(column, Item) else True
         lacking = _count(respondents_with(cells.isna() & is_asked, dataset.counts))
         rows.append([name, role, read, _codes(column.missing) if column else "", lacking])
     items = len(dataset.codebook.items)

@@ -20,6 +20,7 @@ from bayeslcr.report import (
     sample,
     supplement,
 )
+from bayeslcr.report import panel_exhibits as panel
 from bayeslcr.report.accuracy import tables as accuracy
 from bayeslcr.report.accuracy.checklist import checklist
 from bayeslcr.report.accuracy.estimates import has_accuracy
@@ -44,7 +45,6 @@ from bayeslcr.report.selection import (
     curve_variable,
 )
 from bayeslcr.report.statements import count_statement, partition_finding
-from bayeslcr.report.transitions import exhibits as panel
 from bayeslcr.report.transitions.tables import checks_over_time
 from bayeslcr.report.wording import BOUNDS, interval, joined
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.report import analysis_tables, choice, profiles, sample
+from bayeslcr.report import panel_exhibits as panel
 from bayeslcr.report.blocks import Block, TableBlock
 from bayeslcr.report.classes import has_classes, has_contrasts, has_shares
 from bayeslcr.report.local_dependence import dependence_section
@@ -12,7 +13,6 @@ from bayeslcr.report.outcome_tables import OutcomeCells, pairs
 from bayeslcr.report.outcomes import has_outcomes
 from bayeslcr.report.outputs import ReportStyle
 from bayeslcr.report.prose.checks import check_table
-from bayeslcr.report.transitions import exhibits as panel
 from bayeslcr.report.transitions.tables import checks_over_time
 
 Blocks = Callable[[Analysis, ReportStyle], Iterable[Block]]

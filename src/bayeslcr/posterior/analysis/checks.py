@@ -34,7 +34,7 @@ from bayeslcr.posterior.analysis.shapes import check_shapes, shape_finding
 from bayeslcr.posterior.analysis.total_score import TotalScore
 from bayeslcr.posterior.analysis.wave_checks import WaveChecks, wave_findings, wave_table
 from bayeslcr.posterior.bands import QUARTILES
-from bayeslcr.posterior.occasions import attendance, occasion_rows
+from bayeslcr.posterior.occasions import occasion_rows
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.small_groups import band_starts
 from bayeslcr.sampling.draws import Draws
@@ -141,7 +141,7 @@ def check(posterior: Posterior) -> Checks:
     rng = np.random.default_rng([posterior.specification.seed, 1])
     banded = Banded.of(occasions, QUARTILES)
     levels = banded.levels
-    cells = levels.sum() * attendance(dataset).shape[1]
+    cells = levels.sum() * dataset.attended.shape[1]
     counts = _subsample(rng, dataset.counts, max(_FEWEST_RESPONDENTS, _MOST_CELLS // cells))
     kept = np.flatnonzero(counts)
     people = np.repeat(kept, counts[kept])

@@ -29,13 +29,13 @@ def gaps(posterior: Posterior) -> Flags:
     classes = 1 if posterior.lacks_evidence else len(posterior.classes)
     if classes == 1 or not posterior.codebook.measured:
         return np.zeros(1, bool)
-    dataset = answers_only(posterior.dataset)
+    dataset = answers_only(posterior.dataset.occasions)
     items = tuple(
         replace(item, type=NORMAL_TYPE) if item.measured else item
         for item in dataset.codebook.items
     )
     scored = normalise(replace(dataset, codebook=replace(dataset.codebook, items=items))).dataset
-    membership = posterior.probabilities
+    membership = posterior.occasion_probabilities
     if len(membership) < len(scored.values):  # Each respondent has been given a row.
         membership = np.repeat(membership, dataset.counts, axis=0)
     return np.array(

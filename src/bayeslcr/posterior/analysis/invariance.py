@@ -24,7 +24,6 @@ from bayeslcr.model.indicator_coding import IndicatorCoding
 from bayeslcr.model.measured import band_of
 from bayeslcr.posterior.analysis.discrepancy import SIGNIFICANCE, Discrepancies, FloatArray
 from bayeslcr.posterior.bands import QUARTILES, cut_points
-from bayeslcr.posterior.occasions import attendance
 from bayeslcr.posterior.tables import ordered_index
 
 Singles = NDArray[np.float32]
@@ -118,7 +117,7 @@ def unmodelled_predictors(dataset: Dataset, rows: Integers) -> pd.DataFrame:
     """Return, at each occasion of these rows, the predictors that have no direct effects."""
     codebook = dataset.codebook
     names = [it.name for it in codebook.design.variables if it.name != codebook.dependence.direct]
-    return dataset.predictors[names].iloc[rows.repeat(attendance(dataset)[rows].sum(axis=1))]
+    return dataset.predictors[names].iloc[rows.repeat(dataset.attended[rows].sum(axis=1))]
 
 
 def _predictor_levels(column: pd.Series) -> Integers:

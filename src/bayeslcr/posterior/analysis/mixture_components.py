@@ -18,7 +18,7 @@ from bayeslcr.model.dependence.effect_design import EffectDesign
 from bayeslcr.model.dependence.expanded_mixture import ExpandedMixture
 from bayeslcr.posterior.analysis.banded import Banded
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.posterior.occasions import attendance, occasion_rows
+from bayeslcr.posterior.occasions import occasion_rows
 from bayeslcr.sampling.draws import Draws
 
 
@@ -46,7 +46,7 @@ class ComponentDraws:
         classifier = Classifier.of(dataset, rows, repeats)
         paths, nodes = classifier.paths(rng, draws, repeats)
         respondents = np.repeat(rows, repeats)
-        people, waves = np.nonzero(attendance(dataset)[respondents])
+        people, waves = np.nonzero(dataset.attended[respondents])
         classes = paths[:, people, waves]
         if not design.dependence:
             return cls(mixture, draws, classes, paths)

@@ -81,4 +81,4 @@ def _starting_in(posterior: Posterior, interval: int, origin: int, over: list[st
     completions = dataset.transition_completions
     frame = completions.frame[interval :: dataset.codebook.waves.intervals].reset_index(drop=True)
     averaging = sparse.csr_array(sparse.diags_array(members) @ completions.averaging())
-    return Population.of(dataset, frame[over], averaging, size=dataset.weights @ members)
+    return Population.of(dataset, frame[over], averaging, size=float(dataset.weights @ members))

@@ -21,7 +21,9 @@ from bayeslcr.posterior.analysis.serial_dependence import Association, Stability
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.tables import ordered_index
 
-STABILITY, MEANING, HISTORY = "stability", "meaning", "history"
+STABILITY = "stability"
+MEANING = "meaning"
+HISTORY = "history"
 OVERALL = "(all)"  # in place of an item
 
 _COLUMNS = ["effect", "excess", "p_value"]

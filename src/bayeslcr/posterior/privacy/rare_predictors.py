@@ -103,7 +103,8 @@ def _change_of_basis(old: Design, new: Design, frame: pd.DataFrame) -> Floats:
     """
     after, before = new.matrix(frame), old.matrix(frame)
     scales = _scales(after)
-    return np.round(np.linalg.lstsq(after / scales, before)[0] / scales[:, None])  # 0, 1 or -1
+    solution: Floats = np.linalg.lstsq(after / scales, before)[0] / scales[:, None]
+    return solution.round()  # 0, 1 or -1
 
 
 def _rebased_membership(posterior: P) -> P:

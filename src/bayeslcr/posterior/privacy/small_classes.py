@@ -9,7 +9,6 @@ from bayeslcr.class_count.tables import mode_order
 from bayeslcr.data.columns.free_text import SMALLEST_GROUP
 from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.posterior.classifier import Classifier
-from bayeslcr.posterior.occasions import attendance
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.sampling.draws import Draws, evenly
 
@@ -52,7 +51,7 @@ def _is_small(posterior: Posterior, draws: Draws) -> Flags:
 
 def attended_probabilities(posterior: Posterior) -> Floats:
     """Return the (row, wave, class) probabilities, with zeros at the waves that were missed."""
-    return posterior.wave_probabilities * attendance(posterior.dataset)[..., None]
+    return posterior.wave_probabilities * posterior.dataset.attended[..., None]
 
 
 def too_few(probabilities: Floats, counts: Integers) -> Flags:

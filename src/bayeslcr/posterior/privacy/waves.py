@@ -34,7 +34,7 @@ def sparse_intervals(dataset: Dataset) -> list[int]:
     after = np.logical_or.accumulate(attended[:, :0:-1], axis=1)[:, ::-1]
     followed = before & after
     if not dataset.codebook.waves.by_wave:
-        followed = followed.any(axis=1, keepdims=True)
+        followed = np.any(followed, axis=1, keepdims=True)
     is_sparse = np.isin(np.arange(attended.shape[1]), sparse_waves(dataset))
     is_few = dataset.counts @ followed < SMALLEST_GROUP
     return np.flatnonzero(is_few | is_sparse[:-1] | is_sparse[1:]).tolist()

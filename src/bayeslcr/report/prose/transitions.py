@@ -90,7 +90,8 @@ def _shares(paper: Paper) -> Iterator[str]:
     clauses = []
     for k in found.clear_changes:
         before, after = (number(100 * found.shares[at, k, 0], 1) for at in (first, last))
-        points, span = interval(*100 * found.growth[k], 1)
+        mean, lower, upper = 100 * found.growth[k]
+        points, span = interval(mean, lower, upper, 1)
         clauses.append(
             f"{names[k]} {'grew' if found.growth[k, 0] > 0 else 'shrank'} from {before}% to "
             f"{after}% (change {points} points, {next(kind, '')}{span})"
@@ -106,8 +107,9 @@ def _moves(paper: Paper) -> Iterator[str]:
     names, kind = class_names(view), iter([f"{paper.interval} "])
 
     def estimate(h: int, k: int) -> str:
-        mean, span = interval(*found.matrix[h, k], 2)
-        return f"{mean}, {next(kind, '')}{span}"
+        mean, lower, upper = found.matrix[h, k]
+        text, span = interval(mean, lower, upper, 2)
+        return f"{text}, {next(kind, '')}{span}"
 
     yield (
         f"From one wave to the next, {percent(found.staying)} of people stayed in their class"
