@@ -102,7 +102,7 @@ class Dataset:
     @cached_property
     def attended(self) -> NDArray[np.bool_]:
         """Whether each (row used, wave) has any answer. A study of one time has one wave."""
-        if not self.codebook.waves:
+        if self.answers.ndim == 2:
             return np.ones((len(self.counts), 1), bool)
         return np.asarray((self.answers >= 0).any(axis=-1) | ~np.isnan(self.values).all(axis=-1))
 
@@ -135,8 +135,8 @@ class Dataset:
 
     def stacked_values(self) -> "StackedValues":
         """Return the measured values with a row for each person's every wave, attended or not."""
-        waves = max(len(self.codebook.waves.names), 1)
-        values = self.values.reshape(len(self.counts) * waves, -1)
+        waves = self.attended.shape[1]
+        values = self.values.reshape(self.attended.size, self.values.shape[-1])
         return StackedValues(values, self.weights.repeat(waves), self.counts.repeat(waves))
 
     def without_known_classes(self) -> "Dataset":
