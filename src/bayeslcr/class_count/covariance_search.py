@@ -99,11 +99,13 @@ class CovarianceSearch:
         executor: Executor | None,
         is_brief: bool = False,
     ) -> None:
-        self._fewest = structure_of(dataset.codebook).fewest_classes
+        structure = structure_of(dataset.codebook)
+        self._fewest = structure.fewest_classes
         self._dataset = answers_only(dataset)
         self._specification, self._executor = specification, executor
         self._respondents = int(dataset.counts.sum())
-        self._most = min(specification.priors.max_classes, self._respondents)
+        self._possible = min(structure.most_classes, self._respondents)
+        self._most = min(specification.priors.max_classes, self._possible)
         self.maxima: dict[str, Maxima] = {
             name: answer_maxima(
                 self._dataset.with_covariance(name), specification, executor, is_brief=is_brief
@@ -201,7 +203,7 @@ class CovarianceSearch:
         ruling = rule(gain, self._specification.min_gain, self._most)
         codebook = self._dataset.with_covariance(covariance).codebook
         if ruling.misfit and len(codebook.correlated) == len(codebook.items):
-            following = map(gain, range(ruling.classes + 1, ruling.classes + 3))
+            following = map(gain, range(ruling.classes + 1, self._possible + 1)[:2])
             ruling = replace(ruling, misfit=any(g.value > _MISFIT * g.error for g in following))
         classes = max(ruling.classes, self._fewest)
         while classes > self._fewest and self.candidate(covariance, classes).flaw:
@@ -272,7 +274,7 @@ class CovarianceSearch:
         numbers = [best.classes]
         if not self._specification.fixed:
             last = max([best.classes + 1, *(each.classes for each in judged)])
-            numbers = list(range(1, min(last, self._respondents) + 1))
+            numbers = list(range(1, min(last, self._possible) + 1))
         flawed = {(each.covariance, each.classes): each for each in judged}
         keys = ((name, classes) for name in self.maxima for classes in numbers)
         candidates = [flawed.get(key) or self.candidate(*key) for key in keys]
