@@ -24,6 +24,7 @@ nav:
       - dependence.md
       - profiles.md
       - diagnostic-tests.md
+      - transitions.md
       - surveys.md
       - results.md
       - analysis.md
