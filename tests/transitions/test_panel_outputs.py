@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from reported import HOSTILE, leaks, page_of, quick, shared_outputs, shared_view, without_rows
 from scipy.special import expit, softmax
 
-import bayeslcr
 from bayeslcr.cli import main
 from bayeslcr.posterior.analysis.paths import _likeliest
 from bayeslcr.posterior.privacy.small_classes import too_few
