@@ -101,8 +101,8 @@ class TransitionStructure(Structure):
         return whole
 
     def describe(self, eta: Floats) -> Floats:
-        classes = eta.shape[1]
-        by_column = eta.reshape(*eta.shape[:2], -1, ORIGINS)[..., :classes]  # destination first
+        count, classes, rows = eta.shape  # The destination comes first.
+        by_column = eta.reshape(count, classes, rows // ORIGINS, ORIGINS)[..., :classes]
         coefficients = np.einsum("dkqh,pq->dhkp", by_column, self.column_map)
         return coefficients - np.einsum("dhhp->dhp", coefficients)[:, :, None]
 
