@@ -138,15 +138,19 @@ def doubt_of_types(posterior: Posterior) -> Continuum | None:
 def _gain_clearly(posterior: Posterior) -> bool:
     """Whether the normalised normal items' classes gain clearly on one correlated class.
 
-    Any number up to the fit's will do, as the fit's may be more than those items need.
+    Any number up to the fit's will do, as the fit's may be more than those items need. So will
+    classes with one covariance matrix, since normalising leaves the items of independent classes
+    somewhat correlated.
     """
     dataset = normalise(_normal_items_alone(posterior.dataset)).dataset
-    one, classes = (
-        answer_maxima(dataset.with_covariance(name), _ANY_SPECIFICATION, None, is_brief=True)
-        for name in (ONE_MATRIX, dataset.codebook.covariance)
-    )
+    maxima = {
+        name: answer_maxima(dataset.with_covariance(name), _ANY_SPECIFICATION, None, is_brief=True)
+        for name in dict.fromkeys([dataset.codebook.covariance, ONE_MATRIX])
+    }
+    one = maxima[ONE_MATRIX]
     return any(
         gains_on_correlations(one.objective, one[1], classes[count])
+        for classes in maxima.values()
         for count in range(2, len(posterior.classes) + 1)
     )
 
