@@ -94,6 +94,12 @@ def test_a_tail_or_a_floor_is_no_gap(draw, covariance):
     assert fit.continuum.finding != "types"
 
 
+@pytest.mark.parametrize("seed", [2, 3])
+def test_crossing_classes_with_a_floor_are_types(seed):
+    fit = fitted(designs.simulated(designs.floor, 3, seed))
+    assert (len(fit.classes), fit.continuum.finding) == (3, "types")
+
+
 def test_other_items_beside_one_correlated_population_do_not_make_types():
     types = {"q[0-3]": "normal"}
     one = fitted(designs.simulated(designs.with_yes_no, 1, 1), types=types)
