@@ -21,7 +21,7 @@ from bayeslcr.data.codebook import Item
 from bayeslcr.data.predictors.design import Design, Term
 from bayeslcr.data.waves import Waves
 from bayeslcr.kernels.evaluation import classify
-from bayeslcr.kernels.likelihood.chunk import KEEP, STATISTICS, UNOBSERVED, VALUE
+from bayeslcr.kernels.likelihood.chunk import KEEP, SMOOTH, UNOBSERVED, VALUE
 from bayeslcr.kernels.likelihood.panel.paths import draw_paths
 from bayeslcr.kernels.likelihood.panel.transitions import ORIGINS
 from bayeslcr.model.model import Model
@@ -177,7 +177,7 @@ def test_paths_are_drawn_from_their_posterior(trait):
     items = (Item("", "", ("a", "b"), type="ordinal"),) * 3
     dependence = random_dependence(rng, items, trait, [], False, False)
     case = RandomPanel(rng, items, people, 3, 2, dependence=dependence)
-    case.run(STATISTICS)
+    case.run(SMOOTH)
     expected = case.work.panel.flows[:, :2, :2] / case.weights.sum()
     case.run(KEEP)
     paths, nodes = np.zeros((people * copies, 3), np.int8), np.zeros(people * copies, np.int64)

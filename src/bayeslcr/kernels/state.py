@@ -328,7 +328,7 @@ class PanelWork(NamedTuple):
     likelihoods: Matrix  # (chunk, class) L
     forward: Matrix  # (chunk, node class) F at one wave
     leaving: Matrix  # (chunk, node class) F e at that wave
-    moves: Matrix  # (chunk, class) w xi from one origin
+    moves: Matrix  # (chunk, K K) xi / T, and then w xi
     posterior: Matrix  # (chunk, wave node class)
     sums: Matrix  # (chunk, ...) see `section_count`
     smoothed: Matrix  # (wave, ...) by row and class, the class probabilities given all the waves

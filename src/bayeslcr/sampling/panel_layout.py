@@ -83,7 +83,7 @@ def panel_work(rows: Rows, capacity: int, chunks: int) -> PanelWork:
         likelihoods=by_class(1),
         forward=by_class(nodes),
         leaving=by_class(nodes),
-        moves=by_class(1),
+        moves=by_class(capacity),
         posterior=by_class(waves * nodes),
         sums=aligned((chunks, (2 * (waves - 1) + columns) * capacity**2 * LANES)),
         smoothed=aligned((waves, len(rows.design_blocks) * capacity * BLOCK_SIZE)),

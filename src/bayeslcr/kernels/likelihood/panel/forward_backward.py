@@ -17,7 +17,11 @@ To prevent underflow, each e_t is first divided by the sum of all the person's B
 
 from typing import NamedTuple
 
-from bayeslcr.kernels.likelihood.panel.transitions import transition_offset, transition_predictor
+from bayeslcr.kernels.likelihood.panel.transitions import (
+    distinct_intervals,
+    transition_offset,
+    transition_predictor,
+)
 from bayeslcr.kernels.likelihood.structure import block_weights
 from bayeslcr.kernels.likelihood.sums import add_block
 from bayeslcr.kernels.numerics.jit import inlined, kernel
@@ -113,29 +117,45 @@ def backward(rows: Rows, work: Work, people: People, wants_scale: bool) -> None:
 
 
 @inlined
-def _add_moves(rows: Rows, work: Work, people: People, m: int, interval: int) -> None:
-    """Add one completion's w xi and its residuals to the chunk's sums, from F_t e_t."""
+def _pair_recursions(
+    rows: Rows, work: Work, people: People, m: int, interval: int, is_added: bool
+) -> None:
+    """Write one completion's xi / T in ``PanelWork.moves``, or add it to what is there."""
+    buffers, chunk, size = work.panel, people.chunk, people.classes * BLOCK_SIZE
+    b, leaving, moves = buffers.backward[chunk], buffers.leaving[chunk], buffers.moves[chunk]
+    for node in range(people.nodes):
+        later = backward_offset(rows, people, m, interval + 1, node)
+        for h in range(0, size, BLOCK_SIZE):
+            past = load_block(leaving, wave_offset(people, 0, node) + h)
+            for k in range(0, size, BLOCK_SIZE):
+                at = h * people.classes + k
+                before = load_block(moves, at) if is_added or node else splat_block(0.0)
+                store(moves, at, fma(past, load_block(b, later + k), before))
+
+
+@inlined
+def _add_moves(
+    rows: Rows, work: Work, people: People, m: int, interval: int, wants_gradient: bool
+) -> None:
+    """Add one completion's w xi to the chunk's sums, and its residuals if ``wants_gradient``."""
     buffers, chunk, classes = work.panel, people.chunk, people.classes
-    b, transitions = buffers.backward[chunk], buffers.transitions[chunk]
-    leaving, moves = buffers.leaving[chunk], buffers.moves[chunk]
+    transitions, moves = buffers.transitions[chunk], buffers.moves[chunk]
     intervals, layer = rows.panel.waves - 1, element(rows.panel.layers, people.block) + m
-    weights = block_weights(rows, people.block)
+    weights, matrix = (
+        block_weights(rows, people.block),
+        transition_offset(rows, classes, m, interval),
+    )
     for h in range(classes):
-        row = transition_offset(rows, classes, m, interval) + h * classes * BLOCK_SIZE
         in_origin = splat_block(0.0)
-        for k in range(0, classes * BLOCK_SIZE, BLOCK_SIZE):
-            xi = splat_block(0.0)
-            for node in range(people.nodes):
-                past = load_block(leaving, wave_offset(people, 0, node) + h * BLOCK_SIZE)
-                future = load_block(b, backward_offset(rows, people, m, interval + 1, node) + k)
-                xi = fma(past, future, xi)
-            xi *= weights * load_block(transitions, row + k)
-            store(moves, k, xi)
-            in_origin += xi
-        for k in range(classes):
-            move, xi = h * classes + k, load_block(moves, k * BLOCK_SIZE)
-            residual = xi - in_origin * load_block(transitions, row + k * BLOCK_SIZE)
+        for move in range(h * classes, (h + 1) * classes):
+            at = move * BLOCK_SIZE
+            xi = weights * load_block(moves, at) * load_block(transitions, matrix + at)
+            store(moves, at, xi)
             add_block(buffers.sums, chunk, classes * classes, interval, move, xi)
+            in_origin += xi
+        for move in range(h * classes, (h + 1) * classes if wants_gradient else 0):
+            at = move * BLOCK_SIZE
+            residual = load_block(moves, at) - in_origin * load_block(transitions, matrix + at)
             add_block(buffers.sums, chunk, classes * classes, intervals + interval, move, residual)
             for column in range(len(rows.panel.mean_squares)):
                 term = transition_predictor(rows, layer, interval, column) * residual
@@ -144,10 +164,11 @@ def _add_moves(rows: Rows, work: Work, people: People, m: int, interval: int) ->
 
 
 @kernel
-def forward(rows: Rows, work: Work, people: People, first: int) -> None:
+def forward(rows: Rows, work: Work, people: People, first: int, wants_gradient: bool) -> None:
     """Write ``PanelWork.posterior``, and add the people's moves to their chunk's sums.
 
-    ``first`` is the offset of their r in ``Work.responsibilities``.
+    ``first`` is the offset of their r in ``Work.responsibilities``. If all the intervals have the
+    same T, the gradient needs only the moves' total over them, which is entered under the last.
     """
     buffers, chunk, classes = work.panel, people.chunk, people.classes
     e, b, transitions = (
@@ -156,7 +177,8 @@ def forward(rows: Rows, work: Work, people: People, first: int) -> None:
         buffers.transitions[chunk],
     )
     f, leaving, posterior = buffers.forward[chunk], buffers.leaving[chunk], buffers.posterior[chunk]
-    size = classes * BLOCK_SIZE
+    size, last = classes * BLOCK_SIZE, rows.panel.waves - 1
+    is_pooled = wants_gradient and distinct_intervals(rows) == 1
     for m in range(completion_count(rows, people)):
         a_m = load_block(rows.panel.probabilities, completion_offset(rows, people, m))
         for k in range(0, size, BLOCK_SIZE):
@@ -173,9 +195,11 @@ def forward(rows: Rows, work: Work, people: People, first: int) -> None:
                     others = load_block(posterior, here + k) if m else splat_block(0.0)
                     store(posterior, here + k, fma(past, load_block(b, future + k), others))
                     store(leaving, own + k, past * load_block(e, here + k))
-            if wave == rows.panel.waves - 1:
+            if wave == last:
                 break
-            _add_moves(rows, work, people, m, wave)
+            _pair_recursions(rows, work, people, m, wave, is_pooled and wave > 0)
+            if wave == last - 1 or not is_pooled:
+                _add_moves(rows, work, people, m, wave, wants_gradient)
             matrix = transition_offset(rows, classes, m, wave)
             for node in range(people.nodes):
                 own = wave_offset(people, 0, node)

@@ -128,7 +128,7 @@ def panel_chunk(rows: Rows, work: Work, chunk: int) -> None:
         prior_odds(rows, work, mixture, block, likelihoods)
         mix_classes(rows, work, mixture, block, likelihoods)
         if goes_forward:
-            forward(rows, work, people, block.probabilities)
+            forward(rows, work, people, block.probabilities, task & STATISTICS != 0)
         if task & SMOOTH:
             _keep_smoothed(rows, work, people)
         for wave in range(rows.panel.waves if task & STATISTICS else 0):

@@ -60,7 +60,7 @@ def transition_predictor(rows: Rows, layer: int, interval: int, column: int) -> 
 
 
 @inlined
-def _distinct_intervals(rows: Rows) -> int:
+def distinct_intervals(rows: Rows) -> int:
     """The number of a person's transition matrices, which is 1 if all intervals have the same."""
     is_constant = rows.panel.intercept_matrices == 1 and not predictors_change(rows)
     return 1 if is_constant else rows.panel.waves - 1
@@ -69,7 +69,7 @@ def _distinct_intervals(rows: Rows) -> int:
 @inlined
 def transition_offset(rows: Rows, classes: int, completion: int, interval: int) -> int:
     """Where the (K, K, 16) matrices T of a block's people start in ``PanelWork.transitions``."""
-    distinct = _distinct_intervals(rows)
+    distinct = distinct_intervals(rows)
     return (completion * distinct + min(interval, distinct - 1)) * classes * classes * BLOCK_SIZE
 
 
@@ -122,7 +122,7 @@ def fill_transitions(rows: Rows, work: Work, chunk: int, classes: int, block: in
     ratios, out = work.panel.odds_ratios[chunk], work.panel.transitions[chunk]
     first_layer = element(rows.panel.layers, block)
     for layer in range(first_layer, element(rows.panel.layers, block + 1)):
-        for interval in range(_distinct_intervals(rows)):
+        for interval in range(distinct_intervals(rows)):
             if interval == 0 or predictors_change(rows):
                 _fill_odds_ratios(rows, work, chunk, classes, layer, interval)
             intercepts = work.panel.coefficients[intercept_matrix(rows, interval)]
