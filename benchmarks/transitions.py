@@ -121,7 +121,7 @@ def panel(people, waves):
         answers = pd.DataFrame(utilities.argmax(axis=2)).add_prefix("y")
         frames.append(answers.assign(wave=wave, **fixed)[wave <= last])
         log_odds = 2 * np.eye(3)[classes] + w @ effects
-    return pd.concat(frames, ignore_index=True)
+    return pd.concat(frames).sort_values("id", kind="stable", ignore_index=True)
 
 
 def growth(options):
