@@ -32,7 +32,7 @@ bayeslcr.fit(complete, "y*", classes="dp", **SHORT)
 bayeslcr.fit(gaps, "y*", "x1", min_gain=0, **SHORT)
 bayeslcr.fit(complete, "y*", "x1", classes=2, select="none", **paper, **SHORT)
 _ = bayeslcr.fit(mixed, "y*", classes=2, **dependence, **SHORT).trait_scores
-wider = {"y7": "censored", "y10": "negative_binomial"}
+wider = {"y4": "ordinal", "y7": "censored", "y10": "negative_binomial"}
 for options in ({}, {"trait": True, "direct": "group"}):
     piled = mixed.assign(y7=mixed["y7"].clip(2, 6))
     bayeslcr.fit(piled, list(wider), types=wider, classes=2, **options, **SHORT)

@@ -4,10 +4,11 @@ import inspect
 import pydoc
 
 import pytest
+from rich.console import Console
 
 import bayeslcr
 from bayeslcr.api.options import FitOptions
-from bayeslcr.cli import app, main
+from bayeslcr.cli import app
 from bayeslcr.cli.options import arguments
 from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.data.options.declaring import declared
@@ -28,9 +29,8 @@ def test_python_shows_every_option():
 
 
 @pytest.mark.parametrize("command", ["fit", "compare", "cshq"])
-def test_the_commands_show_every_option(command, capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "400")
-    assert main([command, "--help"]) == 0
+def test_the_commands_show_every_option(command, capsys):
+    app.help_print([command], console=Console(width=400))
     shown = " ".join(capsys.readouterr().out.replace("│", " ").split())
     for name, option in declared(Reading, DependenceOptions, Modelling, Sampling).items():
         if command != "compare" or name not in ("classes", "select"):

@@ -13,6 +13,7 @@ from studies import quick_fit, reloaded
 import bayeslcr
 from bayeslcr import Scenario
 from bayeslcr.posterior.analysis.competing_models import CompetingModels
+from bayeslcr.posterior.analysis.continuum import _against_one_trait
 
 LEVELS = ("continuum", "ordered")
 SHORT = {"draws": 50, "warmup": 50, "chains": 1, "select": "none"}
@@ -23,10 +24,18 @@ def made(design, rows, seed=1):
     return design(np.random.default_rng(seed), rows)
 
 
+def fitted(data, classes, **options):
+    return quick_fit(data, list(data), classes=classes, real=study.REAL, **SHORT | options)
+
+
 def verdict(data, classes, **options):
-    return quick_fit(
-        data, list(data), classes=classes, real=study.REAL, **SHORT | options
-    ).continuum
+    return fitted(data, classes, **options).continuum
+
+
+def verdicts(data, classes, **options):
+    """The verdict, and that of the test against one trait, which normal items may never reach."""
+    fit = fitted(data, classes, **options)
+    return fit.continuum, _against_one_trait(fit.posterior)
 
 
 SCALE, TYPES = made(study.one_scale, 1000), made(study.patterns, 400)
@@ -109,8 +118,8 @@ def test_measured_classes_that_cross_are_types():
     rng = np.random.default_rng(1)
     means = np.repeat([(0, 0, 0), (1.5, 1, 1), (3, 3, 1.5), (3, 1.5, 3)], 2, axis=1)
     classes = rng.choice(4, 1500, p=(0.45, 0.35, 0.1, 0.1))
-    found = verdict(study.frame(rng.normal(means[classes]).round(3)), 4, **INDEPENDENT)
-    assert found.finding == "types" and found.explained > 0.85
+    final, found = verdicts(study.frame(rng.normal(means[classes]).round(3)), 4, **INDEPENDENT)
+    assert final.finding == found.finding == "types" and found.explained > 0.85
 
 
 def test_a_repeated_question_does_not_make_a_scale_types():
@@ -125,7 +134,8 @@ def test_a_repeated_question_does_not_make_a_scale_types():
 )
 def test_one_scale_of_any_shape_is_no_types(name):
     design, rows, options = study.STUDIES[name]
-    found = verdict(made(design, rows), 3, covariance="diagonal", **options)
+    final, found = verdicts(made(design, rows), 3, covariance="diagonal", **options)
+    assert final.finding in LEVELS
     assert found.finding in LEVELS and found.explained > 0.9 and "ranks" not in found.verdict
 
 
@@ -157,7 +167,7 @@ MEASURED = made(study.measured_scale, 300)
 
 @pytest.fixture(scope="module")
 def untransformed():
-    return verdict(MEASURED, 2, **INDEPENDENT)
+    return verdicts(MEASURED, 2, **INDEPENDENT)
 
 
 @settings(max_examples=3, deadline=None, derandomize=True)
@@ -169,9 +179,9 @@ def untransformed():
 def test_rising_transformations_of_measured_items_change_nothing(
     untransformed, powers, units, order
 ):
-    found = verdict(units * np.exp(MEASURED * powers)[order], 2, **INDEPENDENT)
-    assert found.finding == untransformed.finding
-    assert found.explained == pytest.approx(untransformed.explained, abs=0.002)
+    found = verdicts(units * np.exp(MEASURED * powers)[order], 2, **INDEPENDENT)
+    assert [each.finding for each in found] == [each.finding for each in untransformed]
+    assert found[1].explained == pytest.approx(untransformed[1].explained, abs=0.002)
 
 
 def test_reversed_items_change_nothing():

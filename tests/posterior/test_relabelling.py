@@ -26,8 +26,9 @@ def test_shuffled_labels_are_put_back(fit, part, seed):
         np.broadcast_to(np.arange(3), draws.shares.shape), axis=2
     )
     chains, steps = np.indices(draws.total.shape)[..., None]
+    names = [name for name in FIELDS_BY_CLASS if getattr(draws, name).shape[2]]
     shuffled = replace(
-        draws, **{name: getattr(draws, name)[chains, steps, orders] for name in FIELDS_BY_CLASS}
+        draws, **{name: getattr(draws, name)[chains, steps, orders] for name in names}
     )
     with patch.object(relabelling, "_PART", part):
         restored = relabelling.relabel(fit.posterior.dataset, shuffled, draws.total, [3])

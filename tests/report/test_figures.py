@@ -12,6 +12,7 @@ from matplotlib.text import Text
 from PIL import Image
 from reported import page_of, quick, regression, survey, unconverged, words_of
 
+import bayeslcr
 from bayeslcr import InputError
 from bayeslcr.report.fonts import family_with
 from bayeslcr.report.plots import Plots
@@ -63,9 +64,13 @@ def test_the_forest_has_the_odds_ratios_on_a_log_scale():
     assert axes.get_xscale() == "log"
 
 
+def panel_fit():
+    return quick(bayeslcr.simulate(5, 200), "y*", id="id", wave="wave", classes=3)
+
+
 @pytest.mark.parametrize("name", PLOTS)
 def test_every_plot_takes_a_size_or_axes_and_can_be_bare(name, tmp_path, caplog):
-    plot = getattr(regression().plot, name)
+    plot = getattr((panel_fit() if name == "transitions" else regression()).plot, name)
     with caplog.at_level(logging.WARNING):  # Matplotlib logs any transparency that EPS loses.
         bare = plot(size=(4.5, 4), title=False, caption=False, path=tmp_path / "plot.eps")
     assert not caplog.records and (tmp_path / "plot.eps").read_bytes().startswith(b"%!PS")

@@ -185,7 +185,7 @@ def test_the_words_are_true_for_each_mix(tmp_path):
     assert "It leaves out 2 measured items" in mixed().checks.verdict
     page = page_of(chosen(measured(), "unavailable"), tmp_path).text
     assert "Standard deviations within the classes" in page and "with normal items" in page
-    assert not re.search("[Aa]nswer probabilities|Laplace app|of the total score|nan", page)
+    assert not re.search(r"[Aa]nswer probabilities|Laplace app|of the total score|\bnan\b", page)
     assert "Means by class" in measured()._repr_html_()
 
 

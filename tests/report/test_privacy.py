@@ -260,7 +260,7 @@ def test_a_class_that_is_spread_over_many_is_described():
         fit.posterior.run.draws, shares=np.ones_like(fit.posterior.run.draws.shares) * [0.9, 0.1]
     )
     fit = changed(fit, run=replace(fit.posterior.run, draws=draws))
-    vars(fit.posterior)["probabilities"] = probabilities
+    vars(fit.posterior)["wave_probabilities"] = probabilities[:, None]
     assert not small_classes(fit.posterior)
     probabilities[2:] = 0.99, 0.01
     probabilities[:4] = 0, 1  # Seven are expected, and four of them are certain.

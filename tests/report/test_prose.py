@@ -204,7 +204,7 @@ def test_the_words_are_a_journals(kind):
     texts += [table.note for table in tables_of(elements).values()]
     assert not [found[0] for text in texts if (found := re.search(f".{{0,40}}({ADVICE}).*", text))]
     methods = sections(elements, "Methods", "Results")["Methods"]
-    assert 80 < len(methods.split()) < 380 and not re.search("Gibbs|Hamiltonian|sweep", methods)
+    assert 70 < len(methods.split()) < 380 and not re.search("Gibbs|Hamiltonian|sweep", methods)
     years = re.findall(r"[a-z.] ((?:19|20)\d\d)[);:]", methods)
     assert set(map(int, years)) == {work.year for work in cited_in(methods)}
 

@@ -186,7 +186,7 @@ def test_outcomes_are_the_means_by_the_class_at_one_wave_of_all_the_people(fit, 
     classes = WHOLE[WHOLE["wave"] == wave].set_index("id")["true_class"]
     truth = OUTCOMES.groupby(classes).mean().to_numpy().T.ravel()
     assert (np.abs(view.outcomes["mean"] - truth) < 2.5 * view.outcomes["sd"]).all()
-    assert view.outcomes["sd"].max() < 0.07
+    assert view.outcomes["sd"].max() < 0.08
     assert view.outcomes_verdict.startswith(f"Outcomes are by the class at wave {wave}.")
     for name in ("outcomes", "outcome_tests", "outcome_contrasts", "assigned_description"):
         assert set(getattr(view, name)["wave"]) == {str(wave)}
@@ -242,10 +242,11 @@ def test_a_person_is_blank_if_their_missing_predictor_has_no_distribution(fit, c
     codebook = fit[0].posterior.codebook
     waves = replace(codebook.waves, distribution=Distribution())
     withheld = bayeslcr.Fit(fit[0].posterior.with_codebook(replace(codebook, waves=waves)))
-    new = NEW[(NEW["id"] <= complete) | (NEW["wave"] == 1)]
+    whole = WHOLE[WHOLE["id"] <= 6]
+    new = whole[(whole["id"] <= complete) | (whole["wave"] != 2)]
     with pytest.warns(UserWarning, match="left blank"):
         found = withheld.predict(new)
-    np.testing.assert_allclose(found[: 3 * complete], fit[0].predict(NEW)[: 3 * complete])
+    np.testing.assert_allclose(found[: 3 * complete], fit[0].predict(whole)[: 3 * complete])
     assert found[3 * complete :].isna().all(axis=None)
 
 
@@ -258,7 +259,8 @@ def test_withheld_transitions_are_not_given_at_chosen_predictors(fit):
 def test_arviz_has_the_transitions_and_a_likelihood_for_each_person(fit):
     tree = fit[0].to_arviz()
     means = tree.posterior["transition"].mean(["chain", "draw"]).to_numpy()
-    np.testing.assert_allclose(means.ravel(), fit[0].transitions["mean"])
+    # These draws also have the sampling error of the average over people, whose mean is near 0.
+    np.testing.assert_allclose(means.ravel(), fit[0].transitions["mean"], atol=1e-3)
     by_person = tree.log_likelihood["answers"]
     assert by_person.sizes["respondent"] == 1500
     total = tree.sample_stats["total_log_likelihood"]

@@ -37,9 +37,9 @@ from bayeslcr.sampling.search.objective import Objective
 from bayeslcr.sampling.search.search import answer_maxima, answers_only
 from bayeslcr.sampling.threads import Controls
 
-# Among many correlated items, a needless class often gains two standard errors by chance. So it is
-# a sign of misfit only from this many.
-_MISFIT = 3.0
+# Among many correlated items, a needless class often gains two standard errors by chance. So its
+# gain is a sign of something more only from this many.
+BEYOND_CHANCE = 3.0
 _LEAST_SKEW = 0.3  # within classes, for which a transformation is advised
 
 
@@ -204,7 +204,9 @@ class CovarianceSearch:
         codebook = self._dataset.with_covariance(covariance).codebook
         if ruling.misfit and len(codebook.correlated) == len(codebook.items):
             following = map(gain, range(ruling.classes + 1, self._possible + 1)[:2])
-            ruling = replace(ruling, misfit=any(g.value > _MISFIT * g.error for g in following))
+            ruling = replace(
+                ruling, misfit=any(g.value > BEYOND_CHANCE * g.error for g in following)
+            )
         classes = max(ruling.classes, self._fewest)
         while classes > self._fewest and self.candidate(covariance, classes).flaw:
             classes -= 1

@@ -89,7 +89,7 @@ def _summary(view: Analysis, most: _Limits) -> str:
 
     on_data, on_classes = [_filled(view.diagnostics.verdict, max(most.lines, 5))], list[str]()
     found = stated(view, Output.SUMMARY, shown)
-    on_waves = {topic: _filled(joined(*found.pop(topic)), most.lines) for topic in PANEL_TOPICS}
+    on_waves = {topic: _filled(joined(*found.pop(topic, ())), most.lines) for topic in PANEL_TOPICS}
     for topic, texts in found.items():
         lines = on_data if topic in DATA_TOPICS else on_classes
         lines.append(_filled(joined(*texts), most.lines))

@@ -62,7 +62,9 @@ def lay_out_panel(structure: Structure, observations: Observations, weights: Flo
         design=layered,
         mean_design=mean_design,
         mean_squares=np.diag(gram).copy(),
-        collinearity=float(np.linalg.eigvalsh(gram / np.outer(sds, sds)).max(initial=1.0)),
+        collinearity=float(
+            np.linalg.eigvalsh(gram / np.outer(sds, sds).clip(1e-300)).max(initial=1.0)
+        ),
     )
 
 

@@ -12,7 +12,7 @@ from itertools import combinations
 
 import numpy as np
 
-from bayeslcr.class_count.covariance_search import gains_on_correlations
+from bayeslcr.class_count.covariance_search import BEYOND_CHANCE, gains_on_correlations
 from bayeslcr.class_count.normalising import normalise
 from bayeslcr.data.covariance import NORMAL_TYPE, ONE_MATRIX
 from bayeslcr.data.dataset import Dataset
@@ -23,6 +23,7 @@ from bayeslcr.posterior.analysis.crossing import CRITICAL_Z
 from bayeslcr.posterior.attachments import Continuum
 from bayeslcr.posterior.occasions import clustered_occasions
 from bayeslcr.posterior.posterior import Posterior
+from bayeslcr.sampling.search.maxima import gain_between
 from bayeslcr.sampling.search.search import answer_maxima, answers_only
 
 _LEAST_DIFFERENCE = 0.35  # in an item's sds; about `LEAST_DIFFERENCE` on the scale of ridits
@@ -140,21 +141,20 @@ def doubt_of_types(posterior: Posterior) -> Continuum | None:
 def _gain_clearly(posterior: Posterior) -> bool:
     """Whether the normalised normal items' classes gain clearly on one correlated class.
 
-    Any number up to the fit's will do, as the fit's may be more than those items need. So will
-    classes with one covariance matrix, since normalising leaves the items of independent classes
-    somewhat correlated.
+    Any number up to the fit's will do, as the fit's may be more than those items need. The scores
+    of tied values are drawn as if from one correlated population, which counts against independent
+    classes. So with ties, correlated classes will do too, if they gain more than chance gives them.
     """
-    dataset = normalise(_normal_items_alone(clustered_occasions(posterior.dataset))).dataset
-    maxima = {
-        name: answer_maxima(dataset.with_covariance(name), _ANY_SPECIFICATION, None, is_brief=True)
-        for name in dict.fromkeys([dataset.codebook.covariance, ONE_MATRIX])
-    }
-    one = maxima[ONE_MATRIX]
-    return any(
-        gains_on_correlations(one.objective, one[1], classes[count])
-        for classes in maxima.values()
-        for count in range(2, len(posterior.classes) + 1)
+    normalised = normalise(_normal_items_alone(clustered_occasions(posterior.dataset)))
+    dataset, counts = normalised.dataset, range(2, len(posterior.classes) + 1)
+    one, classes = (
+        answer_maxima(dataset.with_covariance(name), _ANY_SPECIFICATION, None, is_brief=True)
+        for name in (ONE_MATRIX, dataset.codebook.covariance)
     )
+    if any(gains_on_correlations(one.objective, one[1], classes[count]) for count in counts):
+        return True
+    gains = (gain_between(one.objective, one[1], one[count]) for count in counts)
+    return normalised.has_ties and any(gain.value > BEYOND_CHANCE * gain.error for gain in gains)
 
 
 def _normal_items_alone(dataset: Dataset) -> Dataset:

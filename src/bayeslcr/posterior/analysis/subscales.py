@@ -154,7 +154,7 @@ def row_scores(dataset: Dataset, subscales: Sequence[Subscale]) -> Floats:
         total += subscale.offset
         for name, scores in zip(subscale.items, subscale.scores, strict=True):
             total += np.array([*scores, np.nan])[dataset.answers[..., position[name]]]
-    sums[:, ~dataset.attended] = np.nan
+    sums[:, ~dataset.attended.reshape(sums.shape[1:])] = np.nan
     return np.moveaxis(sums, 0, -1)
 
 

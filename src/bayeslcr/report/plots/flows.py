@@ -131,4 +131,4 @@ def _notes(posterior: Posterior, flows: Floats, has_counts: bool) -> str:
         text += f" Moves of under {percent(_LEAST_FLOW, 1)} of everyone are not drawn."
     if posterior.attachments.withheld.intervals:
         text += " What rests on too few people is left blank."
-    return text + " Under each wave is the number who attended." * has_counts
+    return text + " Under each wave is the number who attended." * bool(has_counts)
