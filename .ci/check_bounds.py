@@ -44,6 +44,8 @@ waves = {"id": "id", "wave": "wave", "transition_predictors": "dose", "classes":
 _ = bayeslcr.fit(panel, "y*", trait=True, direct="wave", **waves).trait_scores
 normal = {"types": "normal", "covariance": "full", "transition_predictors": None}
 _ = bayeslcr.fit(panel, "dose,level", **waves | normal).checks
+cohort = {"id": "id", "time": "wave", "classes": 3, "random": "slope", **SHORT}
+bayeslcr.fit(panel, "y1,level", "x1", types={"level": "normal"}, **cohort)
 
 # A move is compiled, or loaded, only when a chain is about to run it.
 if unreached := [name for name, move in PLAN.items() if not move.routine.overloads]:
@@ -51,6 +53,6 @@ if unreached := [name for name, move in PLAN.items() if not move.routine.overloa
 
 tests = [
     f"tests/kernels/test_{name}.py"
-    for name in ("likelihood", "panel_likelihood", "single_precision", "linear")
+    for name in ("likelihood", "panel_likelihood", "curve_likelihood", "single_precision", "linear")
 ]
 sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *tests]))

@@ -13,6 +13,8 @@ from .model.simulation import Scenario as Scenario
 from .model.simulation import chinese_restaurant as chinese_restaurant
 from .model.simulation import expected_classes as expected_classes
 from .model.simulation import simulate as simulate
+from .model.true_curves import Curve as Curve
+from .model.true_curves import TrajectoryScenario as TrajectoryScenario
 from .posterior.partitions.distances import adjusted_rand_index as adjusted_rand_index
 from .posterior.partitions.distances import variation_of_information as variation_of_information
 

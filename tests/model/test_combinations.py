@@ -46,6 +46,7 @@ OPTIONS = {
     Feature.TEST_PRIORS: {"items": "t?", "priors": bayeslcr.Priors(sensitivity={"t1": (9, 2)})},
     Feature.SELECTION: {"select": "items"},
     Feature.WAVES: {"id": "person", "wave": "visit"},
+    Feature.TIME: {"id": "person", "time": "visit"},
     Feature.TWO_STAGE: {},
 }
 

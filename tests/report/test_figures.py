@@ -68,9 +68,14 @@ def panel_fit():
     return quick(bayeslcr.simulate(5, 200), "y*", id="id", wave="wave", classes=3)
 
 
+def cohort_fit():
+    return quick(bayeslcr.simulate(6, 100), "y1", types="normal", id="id", time="time", classes=2)
+
+
 @pytest.mark.parametrize("name", PLOTS)
 def test_every_plot_takes_a_size_or_axes_and_can_be_bare(name, tmp_path, caplog):
-    plot = getattr((panel_fit() if name == "transitions" else regression()).plot, name)
+    fits = {"transitions": panel_fit, "trajectories": cohort_fit}
+    plot = getattr(fits.get(name, regression)().plot, name)
     with caplog.at_level(logging.WARNING):  # Matplotlib logs any transparency that EPS loses.
         bare = plot(size=(4.5, 4), title=False, caption=False, path=tmp_path / "plot.eps")
     assert not caplog.records and (tmp_path / "plot.eps").read_bytes().startswith(b"%!PS")

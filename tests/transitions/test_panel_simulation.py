@@ -55,7 +55,7 @@ def test_a_person_has_one_trait():
     ("mistake", "words"),
     [
         (lambda: simulate(1, waves=3), "need a scenario with transitions"),
-        (lambda: simulate(1, dropout=0.1), "needs a scenario with transitions"),
+        (lambda: simulate(1, dropout=0.1), "needs a scenario with waves"),
         (lambda: simulate(5, waves=1), "from 2 to"),
         (lambda: simulate(5, dropout=1), "below 1"),
         (lambda: simulate(5, dropout=(0.1, 0.2, 0.3)), "each answer"),

@@ -23,6 +23,7 @@ from bayeslcr.class_count.criteria import information_criteria
 from bayeslcr.class_count.degeneracy import has_collapsed
 from bayeslcr.class_count.route import by_gains, can_infer
 from bayeslcr.class_count.tables import gain_table, why_chosen
+from bayeslcr.data.growth import DEGREES, RANDOM_EFFECTS
 from bayeslcr.errors import ConvergenceWarning, InputError
 from bayeslcr.model.combinations import Feature, check_combination
 from bayeslcr.posterior.analysis.classification import mean_entropy
@@ -49,7 +50,8 @@ def compare(
 
     The other arguments are those of :func:`fit`, except ``select``. Where a fit would take two
     steps, the rows are of its first, which has no predictors. In a panel study every row has the
-    same form of transitions, and the criteria and LOO count people.
+    same form of transitions, and the criteria and LOO count people. So they do with trajectories,
+    where every row has the random effects that a fit would.
 
     Parameters
     ----------
@@ -143,7 +145,7 @@ def compare_study(
         stages = Stages(study.dataset, replace(study.specification, classes="auto"))
         search, covariances, transitions = None, None, None
         if study.specification.steps == "auto" or stages.has_choices:
-            stages, search, _, covariances, transitions = stages.settled(runner, numbers[-1])
+            stages, search, _, covariances, transitions, _ = stages.settled(runner, numbers[-1])
         study = replace(
             study, dataset=stages.dataset.with_covariance(study.dataset.codebook.covariance)
         )
@@ -193,6 +195,12 @@ def compare_study(
         )
     if waves := study.dataset.codebook.waves:
         table.attrs["recommendation"] += f" {panel_sentences(waves, transitions)}"
+    if growth := study.dataset.codebook.growth:
+        chosen_by = ", as a fit would choose" * (study.specification.random == "auto")
+        table.attrs["recommendation"] += (
+            f" Every row has {DEGREES[growth.degree]} curves and {RANDOM_EFFECTS[growth.random]}"
+            f"{chosen_by}, and the criteria count people."
+        )
     if survey := study.dataset.codebook.survey:
         table.insert(COLUMNS.index("aic"), "design_effect", discount)
         weighted = "Log likelihoods are weighted. " if survey.weights else ""
@@ -261,7 +269,7 @@ def _score(
         "smallest_class": fit.posterior.draws.shares.mean(axis=0).min(),
         "converged": fit.diagnostics.converged,
         "respondents": size,
-        "collapsed": has_collapsed(search.answers, number),
+        "collapsed": not study.dataset.codebook.growth and has_collapsed(search.answers, number),
     }
     return row, score
 

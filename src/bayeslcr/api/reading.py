@@ -13,6 +13,7 @@ from bayeslcr.data.overlap import check_items_overlap
 from bayeslcr.data.positive_results import with_tests
 from bayeslcr.data.predictors.design import columns_of
 from bayeslcr.data.predictors.formula import parse_terms
+from bayeslcr.errors import InputError
 from bayeslcr.posterior.analysis.outcome_sample import outcome_position
 from bayeslcr.posterior.analysis.subscales import declare
 from bayeslcr.posterior.attachments import Attachments
@@ -32,6 +33,11 @@ def read_study(
     pooled = dataset.occasions
     answered = np.hstack([pooled.answers >= 0, ~np.isnan(pooled.values)])
     check_items_overlap(names, answered, pooled.counts)
+    if subscales and dataset.codebook.growth:
+        raise InputError(
+            "subscales= (--subscales) cannot be used with time= (--time). For a subscale's "
+            "trajectories, add up its items in a new column, and give that as the item."
+        )
     if request.positive or has_test_priors:
         dataset = with_tests(dataset, request.positive, has_test_priors)
     dataset = with_requested_dependence(dataset, request)

@@ -13,13 +13,15 @@ import pandas as pd
 from bayeslcr.api.running import running
 from bayeslcr.api.stages import Stages
 from bayeslcr.data.appending import appended, as_frame
+from bayeslcr.data.growth import Growth, as_date
 from bayeslcr.data.options.codes import Codes
 from bayeslcr.data.options.declaring import SURVIVAL
 from bayeslcr.data.options.names import entries
 from bayeslcr.data.outcomes import read_outcomes
+from bayeslcr.data.panel.time_column import given_times
 from bayeslcr.data.population.design import SurveyDesign
 from bayeslcr.data.text import text_of
-from bayeslcr.errors import ConvergenceWarning
+from bayeslcr.errors import ConvergenceWarning, InputError
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior import views
 from bayeslcr.posterior.analysis import effects
@@ -33,14 +35,17 @@ from bayeslcr.posterior.attachments import Continuum, ExtraTable
 from bayeslcr.posterior.combined import combined_answers
 from bayeslcr.posterior.comparison.verdict import titled
 from bayeslcr.posterior.convergence.diagnostics import Diagnostics
+from bayeslcr.posterior.estimates import COLUMNS
 from bayeslcr.posterior.forecast import read_new_rows
 from bayeslcr.posterior.partitions.summaries import CredibleBall
 from bayeslcr.posterior.prediction import predict
 from bayeslcr.posterior.provenance import Provenance
+from bayeslcr.posterior.trajectories import curves_at
 from bayeslcr.report.page import notebook_html
 from bayeslcr.report.plots import Plots
 from bayeslcr.report.results import result_tables, write_tables
 from bayeslcr.report.summary import summary_text
+from bayeslcr.report.trajectories.tables import candidates_frame
 from bayeslcr.report.writing import write_report
 
 
@@ -303,6 +308,100 @@ class Fit:
         """The probability that each term predicts the transitions."""
         return self.posterior.transition_inclusion
 
+    # Trajectories
+
+    def trajectories(self, at: Sequence[Any] | None = None) -> pd.DataFrame:
+        """With times: each class's mean curve, by item, answer, time and class.
+
+        It is the mean over the class's people of a measured or ordered item, whose ``answer`` is
+        then blank. Otherwise it is the probability of each answer, or of the second of two.
+
+        Parameters
+        ----------
+        at
+            The times, or dates. By default they are the visits' if people share a few, and
+            otherwise five across their range.
+        """
+        growth = self._growth()
+        if at is None:
+            return self.posterior.estimates("trajectory")
+        return self.posterior.summarise(curves_at(self.posterior.codebook, given_times(growth, at)))
+
+    @property
+    def growth(self) -> pd.DataFrame:
+        """Those curves' ``level`` and ``slope`` at :attr:`time_origin`, and their whole ``change``.
+
+        They are in the item's own units, and a slope is per unit of time, or per year for dates.
+        """
+        return self._of_curves("growth")
+
+    @property
+    def time_origin(self) -> float | pd.Timestamp:
+        """The time at which levels, slopes, ``means`` and ``profiles`` are: the mean, rounded."""
+        growth = self._growth()
+        return as_date(growth.origin) if growth.date_format else growth.origin
+
+    @property
+    def curve_coefficients(self) -> pd.DataFrame:
+        """The coefficients of the powers of time less :attr:`time_origin`, with no random effects.
+
+        They give a measurement's mean, a count's log mean, or an answer's log odds against the
+        first. An ordinal item's are against the answer before.
+        """
+        return self._of_curves("curve_coefficient")
+
+    @property
+    def random_sds(self) -> pd.DataFrame:
+        """By item and effect, the sds of the random intercepts and slopes, on those scales."""
+        return self._of_curves("random_sd")
+
+    @property
+    def random_correlations(self) -> pd.DataFrame:
+        """The correlations between those effects."""
+        return self._of_curves("random_correlation")
+
+    @property
+    def residual_sds(self) -> pd.DataFrame:
+        """By item and class, the sd about a person's own curve.
+
+        For a negative binomial count of mean m, it is the d in its variance m + (d m)^2.
+        """
+        return self._of_curves("residual_sd")
+
+    @property
+    def observed_trajectories(self) -> pd.DataFrame:
+        """The observed ``mean`` and its mean ``time``, by item, answer, period and class.
+
+        Each visit is weighted by the person's probability of the class. A row is blank unless five
+        ``people`` who are likeliest in the class have a value in the period.
+        """
+        self._growth()
+        return self.posterior.observed_trajectories.copy()
+
+    @property
+    def random(self) -> str:
+        """The random effects, as given or as chosen."""
+        return self._growth().random
+
+    @property
+    def random_choice(self) -> pd.DataFrame:
+        """The maximum likelihood fits that chose them, by ``random`` and number of classes."""
+        return candidates_frame(self.posterior)
+
+    def _growth(self) -> Growth:
+        if not self.posterior.codebook.growth:
+            raise InputError(
+                "This fit has no trajectories. Name a column of times in time= (--time)."
+            )
+        return self.posterior.codebook.growth
+
+    def _of_curves(self, name: str) -> pd.DataFrame:
+        """Return the estimates of a quantity that only a study of trajectories declares."""
+        has_it = name in self.posterior.quantities
+        return (
+            self.posterior.estimates(name) if has_it else pd.DataFrame(columns=COLUMNS, dtype=float)
+        )
+
     # Correlated normal items
 
     @property
@@ -505,6 +604,9 @@ class Fit:
 
         A panel study's rows may be long or wide. The result is by person and wave, given all of
         that person's answers, so a wave that they have yet to attend is a forecast.
+
+        So may those of a study of trajectories. The result is by person, given whatever visits they
+        have had, even just one.
 
         Parameters
         ----------

@@ -16,6 +16,8 @@ from bayeslcr.api.running import Finished, Runner
 from bayeslcr.api.sampled_model import first_problem
 from bayeslcr.class_count.covariance_choice import CovarianceChoice
 from bayeslcr.class_count.covariance_search import CovarianceSearch, is_needed, structures
+from bayeslcr.class_count.growth_choice import GrowthChoice
+from bayeslcr.class_count.growth_search import choose_growth
 from bayeslcr.class_count.redundancy import refuse_redundant_item
 from bayeslcr.class_count.rule import rule
 from bayeslcr.class_count.transition_choice import (
@@ -55,6 +57,7 @@ class Settled(NamedTuple):
     change: ClassChange | None
     covariances: CovarianceChoice | None = None
     transitions: TransitionChoice | None = None
+    growth: GrowthChoice | None = None
 
 
 @dataclass(frozen=True)
@@ -106,11 +109,16 @@ class Stages:
 
     @property
     def has_choices(self) -> bool:
-        """Whether a covariance structure or the form of the transitions is still to be chosen."""
-        return is_needed(*self.sampled()) or has_transition_choice(*self.sampled())
+        """Whether a covariance structure, or the form of transitions or curves, is to be chosen."""
+        sampled = self.sampled()
+        return (
+            is_needed(*sampled)
+            or has_transition_choice(*sampled)
+            or bool(sampled[0].codebook.growth)
+        )
 
     def settled(self, runner: Runner, most: int = MAX_CLASSES) -> "Settled":
-        """Settle ``covariance``, and then ``transitions`` or ``steps``, where they are "auto".
+        """Settle ``covariance`` or ``random``, then ``transitions`` or ``steps``, if "auto".
 
         Each is from maximum likelihood fits, with no more than the ``most`` classes.
         """
@@ -119,17 +127,22 @@ class Stages:
             return Settled(self, None, None)
         problem = first_problem(dataset, specification)
         runner.progress("Searching for solutions", 0, 0)
-        stages, chosen = self, None
+        stages, chosen, growth = self, None, None
         if is_needed(dataset, specification):
             covariances = CovarianceSearch(dataset, specification, runner.executor)
             chosen = covariances.choose()
             stages = replace(self, dataset=self.dataset.with_covariance(chosen.covariance))
             answers, most = covariances.maxima[chosen.covariance], min(most, chosen.classes)
             search = Search(*stages.sampled(), runner.executor, answers=answers)
+        elif dataset.codebook.growth:
+            growth, chosen, answers = choose_growth(dataset, specification, runner.executor)
+            most = min(most, chosen.classes)
+            stages = replace(self, dataset=self.dataset.with_growth(random=growth.random))
+            search = Search(*stages.sampled(), runner.executor, answers=answers)
         else:
             search = Search(dataset, specification, runner.executor, problem)
         settle = stages._with_transitions if dataset.codebook.waves else stages._with_steps
-        return settle(search, most)._replace(covariances=chosen)
+        return settle(search, most)._replace(covariances=chosen, growth=growth)
 
     def _tested_classes(self, search: Search, most: int) -> int:
         """The given number of classes, or the gains' number up to the ``most``."""

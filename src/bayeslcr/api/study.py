@@ -14,6 +14,7 @@ from bayeslcr.api.results import Fit
 from bayeslcr.api.running import running
 from bayeslcr.api.sampled_model import SampledModel, sample_model
 from bayeslcr.api.stages import Stages
+from bayeslcr.api.trajectory_study import settled_for_trajectories
 from bayeslcr.data.covariance import check_covariance
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.options.dependence_options import DependenceOptions
@@ -59,7 +60,8 @@ class Study:
             )
         if specification.transitions != "auto":
             dataset = dataset.with_transitions(specification.transitions == "by_wave")
-        return cls(*settled_for_tests(dataset, specification), provenance, attachments)
+        dataset, specification = settled_for_tests(dataset, specification)
+        return cls(*settled_for_trajectories(dataset, specification), provenance, attachments)
 
     def with_model(self, **changes: Any) -> "Study":
         return replace(self, specification=replace(self.specification, **changes))
@@ -87,13 +89,13 @@ class Study:
         stages.check()
         is_open_ended = self.specification.draws is None and self.specification.max_sweeps is None
         with running(executor, progress, checkpoint, resume) as runner:
-            stages, search, change, covariances, transitions = stages.settled(runner)
+            stages, search, change, covariances, transitions, growth = stages.settled(runner)
             found = sample_model(*stages.sampled(), runner, search, covariances)
             stages = replace(
                 stages, specification=stages.with_requested_selection(found.specification)
             )
             finished = stages.completed(found.finished, runner, is_open_ended)
-        choice = found.choice and replace(found.choice, transitions=transitions)
+        choice = found.choice and replace(found.choice, transitions=transitions, growth=growth)
         found = SampledModel(stages.specification, finished, choice)
         return replace(self, dataset=stages.dataset).answered(found, change)
 

@@ -13,6 +13,7 @@ data's, p would be too small. So the observed data's gain is found again, by the
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -22,6 +23,8 @@ from bayeslcr.data.dataset import Dataset
 from bayeslcr.families.correlations import as_matrices
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.model.answer_sampler import CorrelatedBlock, draw_answers, draw_category, draw_paths
+from bayeslcr.model.curves.emissions import CurveEmissions
+from bayeslcr.model.curves.parameters import CurveParameters
 from bayeslcr.model.dependence.expanded_mixture import ExpandedMixture
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.model import structure_of
@@ -96,6 +99,9 @@ def simulator(
     coefficients = mode.parameters[len(mode.natural_parameters) :]
     log_odds = scaled_design(dataset, specification)[0] @ coefficients
     class_probabilities = (dataset.completions.averaging() @ softmax(log_odds, axis=1))[rows]
+    if isinstance(emissions, CurveEmissions):
+        curves = CurveParameters(emissions.design, emissions.curves(natural))
+        return partial(_trajectories, dataset.by_respondent(), curves, class_probabilities)
     node_weights = np.broadcast_to(np.exp(design.nodes[1]), (len(rows), design.nodes.shape[1]))
     mixture, effects = ExpandedMixture(design, mode.classes), emissions.effects(natural[0])
     base = emissions.base(natural)
@@ -115,15 +121,27 @@ def simulator(
             is_outlier = rng.random(paths.size) < outlier_share
         components = mixture.index(paths.ravel(), groups, nodes.repeat(paths.shape[1]), is_outlier)
         drawn = np.column_stack(draw_answers(rng, blocks, components))
-        drawn = drawn.reshape(*by_respondent.answers.shape[:-1], -1)
-        answers = drawn.compress(~emissions.is_measured, axis=-1).astype(
-            by_respondent.answers.dtype
-        )
-        values = drawn.compress(emissions.is_measured, axis=-1).astype(float)
-        answers[by_respondent.answers < 0], values[np.isnan(by_respondent.values)] = -1, np.nan
-        return replace(by_respondent, answers=answers, values=values)
+        return _with_responses(by_respondent, drawn.reshape(*by_respondent.answers.shape[:-1], -1))
 
     return simulated
+
+
+def _trajectories(
+    dataset: Dataset, curves: CurveParameters, class_probabilities: Floats, rng: Generator
+) -> Dataset:
+    """Draw each person's class and random effects, and then their answers at their own times."""
+    assert dataset.times is not None
+    responses = curves.simulate(rng, draw_category(rng, class_probabilities), dataset.times)
+    return _with_responses(dataset, np.nan_to_num(np.stack(responses, axis=-1)))
+
+
+def _with_responses(dataset: Dataset, drawn: Floats) -> Dataset:
+    """Replace the answers and values that are not missing by these (..., item) responses."""
+    is_measured = np.array([item.measured for item in dataset.codebook.items])
+    answers = drawn.compress(~is_measured, axis=-1).astype(dataset.answers.dtype)
+    values = drawn.compress(is_measured, axis=-1).astype(float)
+    answers[dataset.answers < 0], values[np.isnan(dataset.values)] = -1, np.nan
+    return replace(dataset, answers=answers, values=values)
 
 
 def _transitions(

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayeslcr.class_count.covariance_choice import CovarianceChoice
 from bayeslcr.class_count.criteria import relative_entropy
+from bayeslcr.class_count.growth_choice import GrowthChoice
 from bayeslcr.class_count.route import Route
 from bayeslcr.class_count.transition_choice import TransitionChoice
 from bayeslcr.kernels.numerics.arrays import Floats
@@ -62,6 +63,7 @@ class Choice:
     alternatives: list[SecondaryModeSummary]
     covariances: CovarianceChoice | None = None  # for a model with normal or Poisson items
     transitions: TransitionChoice | None = None  # for a panel study, unless they were given
+    growth: GrowthChoice | None = None  # for a study of trajectories
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -76,6 +78,7 @@ class Choice:
             [SecondaryModeSummary(**alternative) for alternative in values["alternatives"]],
             (covariances := values.get("covariances")) and CovarianceChoice.from_json(covariances),
             (transitions := values.get("transitions")) and TransitionChoice(**transitions),
+            (growth := values.get("growth")) and GrowthChoice.from_json(growth),
         )
 
 
@@ -97,8 +100,9 @@ def record(
         return Choice(route, by_count, [], [], covariances)
     emissions, alternatives = search.problem.model.emissions, []
     best = _signature_of(emissions, solutions.best)
+    answers = [len(item.answers) for item in emissions.items]
     item_of_entry = np.append(
-        emissions.item_of[emissions.answers], np.flatnonzero(emissions.is_measured)
+        np.repeat(np.arange(len(answers)), answers), np.flatnonzero(emissions.is_measured)
     )
     for secondary in solutions.secondary_modes:
         differences = secondary.overlap.sum(axis=0) @ np.abs(

@@ -49,6 +49,8 @@ class CovarianceChoice:
         The flaw for which there are fewer classes than the gains give, if there are.
     shapes
         As in `Normalised`, if the number comes from the normalised items. Otherwise it is empty.
+    residuals
+        For trajectories, the dependence of the residuals in words, if that lowered the number.
     """
 
     covariance: str
@@ -59,6 +61,7 @@ class CovarianceChoice:
     candidates: list[Candidate]
     stop: Flaw = ""
     shapes: dict[str, list[str]] = field(default_factory=dict)
+    residuals: str = ""
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "CovarianceChoice":
@@ -79,6 +82,8 @@ class CovarianceChoice:
             *others, last = self.shapes
             allowed = f" once the items' {', '.join(others)}{' and ' * bool(others)}{last}"
             allowed += " were allowed for" if others or last == "ties" else " was allowed for"
+        if self.residuals:
+            return f"no more were needed with {self.residuals}{allowed}"
         if self.stop == "collapsed":
             return f"a further class collapsed onto tied values{allowed}"
         if self.stop == "concentric":

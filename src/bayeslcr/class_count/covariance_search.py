@@ -47,11 +47,13 @@ def structures(dataset: Dataset, specification: Specification) -> list[str]:
     """List the structures to choose among. With one normal item, only two of them differ.
 
     A model with local dependence keeps the items' variances by class, unless it is given another.
+    One of trajectories keeps them equal.
     """
     codebook = dataset.codebook
     if (
         specification.covariance != "auto"
         or codebook.dependence
+        or codebook.growth
         or not _has(dataset, [NORMAL_TYPE])
     ):
         return [codebook.covariance]
@@ -67,7 +69,7 @@ def structures(dataset: Dataset, specification: Specification) -> list[str]:
 
 def is_needed(dataset: Dataset, specification: Specification) -> bool:
     """Whether there is a structure to choose, or a number that the items' shapes could inflate."""
-    if specification.fixed:
+    if specification.fixed or dataset.codebook.growth:
         return len(structures(dataset, specification)) > 1
     return _has(dataset, [NORMAL_TYPE, *OVERDISPERSED])
 

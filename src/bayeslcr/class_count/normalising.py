@@ -20,6 +20,7 @@ from bayeslcr.kernels.numerics.arrays import Floats
 OVERDISPERSED = {"poisson": "negative_binomial"}
 
 _SWEEPS = 20  # of the Gibbs sampler for scores that lie in intervals
+_MOST_JOINT = 100  # items by visits
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,8 @@ class Normalised:
 def normalise(dataset: Dataset) -> Normalised:
     """Change the items that need it, in a data set that has no predictors or known classes.
 
-    In a panel study an item has one transformation for all the waves.
+    In a panel study an item has one transformation for all the waves. So it has in a study of
+    trajectories, where a score is drawn given the person's other visits too, unless those are many.
     """
     codebook, (values, weights, counts) = dataset.codebook, dataset.stacked_values()
     is_normal = np.array([item.type == NORMAL_TYPE for item in codebook.measured], bool)
@@ -88,8 +90,10 @@ def normalise(dataset: Dataset) -> Normalised:
         if not dataset.units:  # Each respondent needs a score of their own.
             by_row = bounds.reshape(2, len(dataset.counts), -1).repeat(dataset.counts, axis=1)
             changed, bounds = changed.by_respondent(), by_row.reshape(2, -1, len(scores))
-        drawn = _draw_scores(bounds[0], bounds[1], changed.stacked_values().weights)
-        given = changed.values[..., is_normal]
+        given, row_weights = changed.values[..., is_normal], changed.stacked_values().weights
+        if codebook.growth and given[0].size <= _MOST_JOINT:
+            bounds, row_weights = bounds.reshape(2, len(given), -1), changed.weights
+        drawn = _draw_scores(bounds[0], bounds[1], row_weights)
         changed.values[..., is_normal] = np.where(
             np.isnan(given), np.nan, drawn.reshape(given.shape)
         )

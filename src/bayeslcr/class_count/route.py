@@ -54,7 +54,7 @@ def by_gains(
         ruling = Ruling(min(covariances.classes, search.most), False, covariances.plausible)
     else:
         ruling = rule(search.answers.gain, specification.min_gain, search.most)
-        if covariances and dataset.codebook.correlated:
+        if covariances and (dataset.codebook.correlated or dataset.codebook.growth):
             ruling = replace(ruling, misfit=ruling.misfit and covariances.misfit)
     reason: Reason | None = None
     if ruling.misfit:

@@ -102,7 +102,8 @@ def why_chosen(choice: Choice, min_gain: float) -> str:
         )
     opening = "The number of classes was chosen by what each class adds to the fit"
     if choice.covariances and choice.covariances.reason:
-        tables = " The tables of fit are of the values as given." * bool(choice.covariances.shapes)
+        is_allowed_for = bool(choice.covariances.shapes or choice.covariances.residuals)
+        tables = " The tables of fit do not allow for that." * is_allowed_for
         return f"{opening}. It is {route.classes}, because {choice.covariances.reason}.{tables}"
     if choice.covariances:  # Such items have no posterior of the number, whatever the gains.
         return f"{opening}: {_by_gains(route.classes, choice.steps, min_gain)}"

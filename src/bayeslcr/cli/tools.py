@@ -70,7 +70,7 @@ def predict(
         if codebook.design.terms:
             imputes = codebook.distribution and not codebook.dependence.direct
             cause = "have neither answers nor predictors" if imputes else "lack a predictor"
-        if codebook.waves:
+        if codebook.is_longitudinal:
             cause = f"are of people who {cause}"
         if options.get("where") or codebook.layout.where:
             cause += " or are outside the rows chosen"
@@ -95,15 +95,16 @@ def simulate(
     ----------
     scenario
         1 or 2 for the paper's, with two and three classes, 3 for items of every type, 4 for a
-        trait, a pair, a direct effect and outliers, or 5 for a trial with four waves.
+        trait, a pair, a direct effect and outliers, 5 for a trial with four waves, or 6 for
+        trajectories.
     rows
         The number of respondents.
     missing
         The probability that each answer is missing.
     waves
-        In scenario 5, the number of waves.
+        In scenarios 5 and 6, the number of waves or visits.
     dropout
-        In scenario 5, the probability of leaving the study after each wave.
+        In those, the probability of leaving the study after each one.
     seed
         The same seed gives the same data.
     out

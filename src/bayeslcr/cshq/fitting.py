@@ -99,7 +99,7 @@ def scored_study(data: Any, **options: Any) -> tuple[Study, pd.DataFrame]:
         raise InputError(f"describe_by is 'assigned' or 'partition', not {describe_by!r}.")
     if options.keys() & {"items", "subscales"}:
         raise InputError("The CSHQ has its own items and subscales. Leave those options out.")
-    if any(map(options.get, ("wave", "transition_predictors", "outcome_wave"))):
+    if any(map(options.get, ("wave", "time", "transition_predictors", "outcome_wave"))):
         raise InputError("A CSHQ fit is of one time. Choose a wave with where= (--where).")
     _check_types(options.get("types"))
     reading = {

@@ -8,10 +8,18 @@ from typing import Any
 from bayeslcr.data.columns.ordering import is_scale
 from bayeslcr.data.covariance import COVARIANCES, UNCONSTRAINED_INDEPENDENCE, correlated_items
 from bayeslcr.data.diagnostic_tests import DiagnosticTests
+from bayeslcr.data.growth import FEWEST_NODES, MAX_DEGREE, MOST_NODES, RANDOM_EFFECTS, Growth
 from bayeslcr.data.item_types import DEFAULT_TYPE, ITEM_TYPES, NO_LIMITS, ORDERED_TYPE, Limits
 from bayeslcr.data.known_classes import KnownClasses
 from bayeslcr.data.layout import Layout
-from bayeslcr.data.limits import MAX_ANSWERS, MAX_GROUPS, MAX_ITEMS, MAX_JOINT_ANSWERS, MAX_WAVES
+from bayeslcr.data.limits import (
+    MAX_ANSWERS,
+    MAX_CURVES,
+    MAX_GROUPS,
+    MAX_ITEMS,
+    MAX_JOINT_ANSWERS,
+    MAX_WAVES,
+)
 from bayeslcr.data.local_dependence import LocalDependence, joint_answers
 from bayeslcr.data.options.codes import ALL_ITEMS
 from bayeslcr.data.population.design import OPTIONS, SurveyDesign
@@ -120,6 +128,8 @@ class Codebook:
         In a study of diagnostic accuracy, the positive results and the populations.
     waves
         In a panel study, the waves and the predictors of the transitions between them.
+    growth
+        In a study of trajectories, the scale of time, and the form of the curves.
     """
 
     items: tuple[Item, ...]
@@ -135,6 +145,7 @@ class Codebook:
     covariance: str = UNCONSTRAINED_INDEPENDENCE
     tests: DiagnosticTests = field(default_factory=DiagnosticTests)
     waves: Waves = field(default_factory=Waves)
+    growth: Growth = field(default_factory=Growth)
 
     @property
     def coded(self) -> tuple[Item, ...]:
@@ -162,9 +173,14 @@ class Codebook:
         return (*self.design.terms, *self.waves.design.terms)
 
     @property
+    def is_longitudinal(self) -> bool:
+        """Whether a respondent has answers on several occasions: waves, or visits."""
+        return bool(self.waves or self.growth)
+
+    @property
     def samples_indicators(self) -> bool:
         """Whether a sampler can give each respondent a class, or must sum them all out."""
-        return self.is_locally_independent and not (self.survey or self.waves)
+        return self.is_locally_independent and not (self.survey or self.is_longitudinal)
 
     @property
     def has_direct_waves(self) -> bool:
@@ -224,6 +240,7 @@ class Codebook:
             "covariance": self.covariance,
             "tests": asdict(self.tests),
             "waves": _waves_json(self.waves),
+            "growth": asdict(self.growth) if self.growth else None,
         }
         return json.loads(json.dumps(content))
 
@@ -257,6 +274,7 @@ class Codebook:
                 if "tests" in content
                 else DiagnosticTests(),
                 waves,
+                _growth(content["growth"], items) if content.get("growth") else Growth(),
             )
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
             raise InputError(
@@ -427,6 +445,27 @@ def _waves(content: Any) -> Waves:
     waves = Waves(names, column, design, bool(content["by_wave"]), changing=changing)
     distribution = Distribution.from_json(content["distribution"], waves.imputation_design)
     return replace(waves, distribution=distribution)
+
+
+def _growth(content: Any, items: Sequence[Item]) -> Growth:
+    growth = Growth(
+        _text(content["column"]),
+        float(content["centre"]),
+        float(content["scale"]),
+        _bounds(content["span"]),
+        tuple(map(float, content["schedule"])),
+        int(content["distinct_times"]),
+        _text(content["date_format"]),
+        _texts(content["missing"]),
+        _texts(content["changing"]),
+        int(content["degree"]),
+        _text(content["random"]),
+        int(content["nodes"]),
+    )
+    _require(growth.scale > 0 and 1 <= growth.degree <= MAX_DEGREE, "its times")
+    _require(growth.random in RANDOM_EFFECTS and len(items) <= MAX_CURVES, "its curves")
+    _require(FEWEST_NODES <= growth.nodes <= MOST_NODES, "its curves")
+    return growth
 
 
 def _design_json(design: Design) -> dict[str, Any]:

@@ -36,6 +36,7 @@ COVARIANCES = {
     "full": Covariance(False, True, "a covariance matrix for each class", "VVV"),
 }
 UNCONSTRAINED_INDEPENDENCE = "diagonal"  # as for every other type of item
+EQUAL_VARIANCES = "equal"
 ONE_MATRIX = "shared"  # the simplest structure with correlations
 NORMAL_TYPE = "normal"
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from bayeslcr.data import rows
 from bayeslcr.data.answers import keep_or_set_aside, read_items
 from bayeslcr.data.codebook import Codebook
+from bayeslcr.data.covariance import EQUAL_VARIANCES
+from bayeslcr.data.growth import Growth
 from bayeslcr.data.known_classes import KnownClasses, known_classes
 from bayeslcr.data.options.codes import ALL_ITEMS
 from bayeslcr.data.options.doubts import Doubts, settled
@@ -21,7 +23,8 @@ from bayeslcr.data.options.request import Request
 from bayeslcr.data.panel import transitions
 from bayeslcr.data.panel.completions import TransitionCompletions
 from bayeslcr.data.panel.file_rows import FileRows
-from bayeslcr.data.panel.occasions import Panel, respondents_of
+from bayeslcr.data.panel.occasions import Cohort, Panel, respondents_of
+from bayeslcr.data.panel.visits import describe_growth
 from bayeslcr.data.panel.wide import as_long
 from bayeslcr.data.population.centred_totals import CentredTotals
 from bayeslcr.data.population.design import Units
@@ -51,6 +54,7 @@ class Dataset:
 
     In a panel study a row is a person, whether the file was long or wide, and ``answers`` and
     ``values`` have an axis of waves in the middle. At a wave that a person missed, all are missing.
+    In a study of trajectories that axis has each person's visits in order of time.
 
     Attributes
     ----------
@@ -79,6 +83,8 @@ class Dataset:
         In a panel study, the person and the wave of each of the file's rows. The input rows of
         ``used`` and ``index`` are then all the people in the file, in order of appearance, and
         the `row` of one who is excluded is their first.
+    times : (rows used, visits) float64
+        In a study of trajectories, the time of each visit, or NaN after a person's last.
     """
 
     codebook: Codebook
@@ -93,6 +99,7 @@ class Dataset:
     known: NDArray[np.int8] | None = None
     transition_predictors: pd.DataFrame = field(default_factory=pd.DataFrame)
     file_rows: FileRows | None = None
+    times: NDArray[np.float64] | None = None
 
     @property
     def row_numbers(self) -> NDArray[np.intp]:
@@ -113,7 +120,7 @@ class Dataset:
         It has no terms, and its only predictor is any column of ``direct``. A person's rows share
         their unit in any survey's design. A study of one time is returned as it is.
         """
-        if not self.codebook.waves:
+        if self.answers.ndim == 2:
             return self
         (people, waves), units = np.nonzero(self.attended), self.units
         grouping = pd.DataFrame(index=pd.RangeIndex(len(people)))
@@ -121,8 +128,9 @@ class Dataset:
             grouping[direct] = pd.Categorical.from_codes(waves, list(self.codebook.waves.names))
         elif direct:
             grouping[direct] = self.predictors[direct].array[people]
+        plain = replace(self.codebook, design=Design(), distribution=Distribution())
         return Dataset(
-            replace(self.codebook, design=Design(), distribution=Distribution(), waves=Waves()),
+            replace(plain, waves=Waves(), growth=Growth()),
             self.answers[self.attended],
             self.values[self.attended],
             grouping,
@@ -154,6 +162,11 @@ class Dataset:
         waves = replace(self.codebook.waves, by_wave=by_wave and self.codebook.waves.intervals > 1)
         return replace(self, codebook=replace(self.codebook, waves=waves))
 
+    def with_growth(self, **form: Any) -> "Dataset":
+        """Change the ``degree`` or the ``random`` effects of a study of trajectories."""
+        growth = replace(self.codebook.growth, **form)
+        return replace(self, codebook=replace(self.codebook, growth=growth))
+
     def by_respondent(self) -> "Dataset":
         """Repeat each row as often as its count. This is for data with no design or known class."""
         copies = np.repeat(np.arange(len(self.counts)), self.counts)
@@ -168,6 +181,7 @@ class Dataset:
             used=np.ones(len(copies), bool),
             index=self.index[self.used][copies],
             transition_predictors=self.transition_predictors.iloc[moves].reset_index(drop=True),
+            times=None if self.times is None else self.times[copies],
         )
 
     def at_thresholds(self) -> "Dataset":
@@ -258,9 +272,10 @@ def read_once(source: Source, request: Request) -> Read:
     parts = choose_columns(occasions.table, request)
     respondents = respondents_of(occasions, request, parts.items)
     doubts = Doubts()
-    if isinstance(respondents, Panel):
-        transitions.check_several_waves(respondents)
-        moving = transitions.read_transition_predictors(respondents, parts, doubts)
+    panel = respondents if isinstance(respondents, Panel) and request.wave else None
+    if panel:
+        transitions.check_several_waves(panel)
+        moving = transitions.read_transition_predictors(panel, parts, doubts)
     survey = respondents.survey
     items = read_items(occasions, parts, doubts)
     values = read_variables(survey, parts.predictors, parts.categorical, doubts)
@@ -281,8 +296,8 @@ def read_once(source: Source, request: Request) -> Read:
         for name, column in values.items()
         if not imputes or parts.predictors[name] == grouping
     }
-    if isinstance(respondents, Panel) and not imputes:
-        causes |= transitions.lacking(respondents, moving, causes)
+    if panel and not imputes:
+        causes |= transitions.lacking(panel, moving, causes)
     eligible = survey.chosen
     for applies in causes.values():
         eligible &= ~applies
@@ -315,18 +330,19 @@ def read_once(source: Source, request: Request) -> Read:
     excluded = rows.exclusions(index, used, causes, survey.left_out, respondents.first_numbers)
     counts = survey.counts[used]
     dataset = Dataset(codebook, answers, numbers, frame, counts, used, index, excluded, units)
-    if isinstance(respondents, Panel):
+    if panel:
         transitions.check_followed_up(dataset.attended)
-        waves, by_interval = transitions.describe_waves(
-            respondents, parts, moving, used, dataset.weights
-        )
-        codebook = replace(codebook, waves=waves, layout=replace(survey.layout, wide=templates))
-        dataset = replace(
-            dataset,
-            codebook=codebook,
-            transition_predictors=by_interval,
-            file_rows=respondents.file_rows,
-        )
+        waves, by_interval = transitions.describe_waves(panel, parts, moving, used, dataset.weights)
+        codebook = replace(codebook, waves=waves)
+        dataset = replace(dataset, transition_predictors=by_interval)
+    elif isinstance(respondents, Cohort):
+        times = respondents.visit_times(used, dataset.attended)
+        growth = describe_growth(respondents, codebook.items, list(values), times, numbers, counts)
+        codebook = replace(codebook, growth=growth, covariance=EQUAL_VARIANCES)
+        dataset = replace(dataset, times=times)
+    if isinstance(respondents, Panel):
+        codebook = replace(codebook, layout=replace(survey.layout, wide=templates))
+        dataset = replace(dataset, codebook=codebook, file_rows=respondents.file_rows)
     for name, found in labelled.items():
         classes, known = known_classes(
             name, found, used, survey, request.missing.get(ALL_ITEMS, [])

@@ -139,7 +139,9 @@ def _panel_note(
             note = f"{seen}, as in a panel study. To model how people move between classes, use:"
             orders = [doubt for doubt in trial.doubts if doubt.option == "answers"]
             checks = [f"Check, if you do: {doubt.finding} {doubt.otherwise}" for doubt in orders]
-            return [note, _AS_IT_IS + _command(source, trial.request), *checks]
+            other = "--time in place of --wave" if long else "{time} in place of {wave}"
+            curves = f"For classes of people by how a score changes, give that item, and {other}."
+            return [note, _AS_IT_IS + _command(source, trial.request), *checks, curves]
     return []
 
 

@@ -16,6 +16,9 @@ MAX_COMPLETED_VALUES = 100_000_000  # completions of incomplete rows, by design 
 MAX_UNPACKED_BYTES = 1_000_000_000  # of the file inside an archive
 MAX_R_BYTES, MAX_R_TEXTS = 250_000_000, 2_000_000  # of an R file, which is parsed as a whole
 MAX_WAVES = 50
+MAX_VISITS = 1_000  # of one person, in a study of trajectories
+MAX_VISIT_CELLS = 50_000_000  # its people, by the most visits that anyone has, by its items
+MAX_CURVES = 20  # its items
 MAX_CLASSES = 100
 MAX_STORED_DRAWS = 1_000_000
 

@@ -24,9 +24,10 @@ from bayeslcr.data.options.codes import ALL_ITEMS
 from bayeslcr.data.options.doubts import Doubts, settled, try_remedies
 from bayeslcr.data.options.names import Selection
 from bayeslcr.data.options.request import Request
-from bayeslcr.data.panel.new_waves import as_fitted_waves
-from bayeslcr.data.panel.occasions import CrossSection, Panel, respondents_of
+from bayeslcr.data.panel.new_waves import as_fitted_visits, as_fitted_waves
+from bayeslcr.data.panel.occasions import Cohort, CrossSection, Panel, respondents_of
 from bayeslcr.data.panel.transitions import check_finite_in_intervals
+from bayeslcr.data.panel.visits import check_within_reach
 from bayeslcr.data.predictors.design import Variable
 from bayeslcr.data.predictors.rank import check_finite
 from bayeslcr.data.respondents.condition import columns_in
@@ -97,6 +98,8 @@ def _read_as_fitted(
     layout, source = codebook.layout, source_of(codebook, data)
 
     def long_table(request: Request) -> Table:
+        if codebook.growth:
+            return as_fitted_visits(source.table(request), codebook, request.time)
         return as_fitted_waves(source.table(request), codebook, request.wave)
 
     header = layout.header if request.header is None else request.header
@@ -112,8 +115,9 @@ def _read_as_fitted(
         survey = open_survey(table, request, layout.split, to_fit=False)
         names = survey.table.names
         items = [item.name for item in codebook.items if item.name in names]
-        changing = [name for name in codebook.waves.changing if name in names]
-        return read(respondents_of(survey, request, items, changing), request)
+        changing = (*codebook.waves.changing, *codebook.growth.changing)
+        present = [name for name in changing if name in names]
+        return read(respondents_of(survey, request, items, present, codebook.growth), request)
 
     return settled(attempt, request)
 
@@ -143,6 +147,7 @@ def _as_fitted(request: Request, codebook: Codebook, table: Table) -> Request:
         types={name: types[name] for name in present(types)},
         id=request.id or (codebook.id if has_id else None),
         wave=wave,
+        time=(request.time or codebook.growth.column) if codebook.growth else None,
         counts=request.counts if request.counts and request.counts in names else None,
         weights=request.weights if request.weights and request.weights in names else None,
         max_weight=request.max_weight if request.weights and request.weights in names else None,
@@ -195,7 +200,7 @@ def _coded(codebook: Codebook, respondents: CrossSection, request: Request) -> D
                 check_seen(survey.table.column(name), value, used & ~blank, "category")
             causes[f"unseen category of {name}"] = value.index == UNSEEN
     by_interval: dict[str, Values] = {}
-    if isinstance(respondents, Panel):
+    if isinstance(respondents, Panel) and codebook.waves:
         moving = [variable.name for variable in codebook.waves.design.variables]
         fixed = [name for name in moving if name not in codebook.waves.changing]
         respondents.check_fixed(fixed, "a predictor that never changed in the fit", doubts)
@@ -216,6 +221,10 @@ def _coded(codebook: Codebook, respondents: CrossSection, request: Request) -> D
     dataset = Dataset(codebook, answers, measured, frame, counts, used, index, excluded)
     if not isinstance(respondents, Panel):
         return dataset
+    if isinstance(respondents, Cohort):
+        times = respondents.visit_times(used, dataset.attended)
+        check_within_reach(codebook.growth, respondents, times)
+        return replace(dataset, times=times, file_rows=respondents.file_rows)
     moves = rows.predictor_frame(by_interval, np.repeat(used, codebook.waves.intervals))
     _fill_in_waves(moves, codebook.waves)
     check_finite_in_intervals(codebook.waves.design, moves, respondents, used)

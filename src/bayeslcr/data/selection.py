@@ -50,6 +50,7 @@ def choose_columns(table: Table, request: Request) -> Parts:
         "the counts": request.counts,
         "the known classes": request.known,
         "the waves": request.wave,
+        "the times": request.time,
         "the id": None if id and rows.is_index_name(table, id) else id,
     }
     special = {role: names.position(name) for role, name in roles.items() if name is not None}

@@ -33,7 +33,7 @@ from bayeslcr.data.respondents.where import rows_where
 from bayeslcr.data.sources.reading import read_table, respondents
 from bayeslcr.data.sources.table import Column, Mask, Table
 from bayeslcr.data.text import fold, listed, quoted
-from bayeslcr.data.waves import PLACEHOLDER
+from bayeslcr.data.waves import PLACEHOLDERS
 from bayeslcr.errors import InputError
 
 
@@ -51,7 +51,7 @@ class Source:
             named: list[Selection] = [request.items, name_hints(request.predictors), *self.hints]
             named += [request.outcomes, request.adjust_for, request.split, special_names(request)]
             named += [request.survival[:2], name_hints(request.transition_predictors)]
-            hints = [[it.replace(PLACEHOLDER, "*") for it in entries(each)] for each in named]
+            hints = [[PLACEHOLDERS.sub("*", it) for it in entries(each)] for each in named]
             self._tables[parsing] = read_table(self.data, hints, *parsing)
         return self._tables[parsing]
 
@@ -135,7 +135,7 @@ def open_survey(
         whole = whole.changed(lambda _, column: replace(column, decimal=column.decimal or mark))
 
     named = {name: names.position(name) for name in columns_in(request.where) if name in names}
-    people = People.of(whole, request.id) if request.wave else None
+    people = People.of(whole, request.id) if request.wave or request.time else None
     if people:
         whole = with_baseline_carried(whole, people, named.values(), declared)
     left_out = _left_out(whole, request, declared, named.values())
@@ -188,8 +188,9 @@ def open_survey(
 
 
 def special_names(request: Request) -> list[str]:
-    """List the columns of ids, waves, counts, known classes and the survey's design."""
-    special = (request.id, request.wave, request.counts, request.known, *design_names(request))
+    """List the columns of ids, waves, times, counts, known classes and the survey's design."""
+    occasions = (request.id, request.wave, request.time)
+    special = (*occasions, request.counts, request.known, *design_names(request))
     return [name for name in special if name]
 
 

@@ -1,12 +1,15 @@
 """The waves of a panel study, as a codebook records them."""
 
+import re
 from dataclasses import dataclass, field, replace
 
+from bayeslcr.data.growth import TIME
 from bayeslcr.data.predictors.design import Design, Factor, build_design
 from bayeslcr.data.predictors.distribution import Distribution
 
 WAVE = "wave"  # the column that stacking a wide file makes
 PLACEHOLDER = f"{{{WAVE}}}"
+PLACEHOLDERS = re.compile(rf"\{{({WAVE}|{TIME})\}}")  # Its group is the option that it stands for.
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ Item offsets
       items, in blocks that have offsets and count towards M as if they were further items: see
       ``likelihood/dependence_terms.py``. So do the correlations of normal items, in one block.
     - The coefficients of a panel study's transitions follow all those, in further blocks.
+    - Trajectories have no sufficient statistics, and eta holds their parameters themselves: see
+      ``likelihood/curves/``.
 
 The mixture
     With x_i the row's design and beta_k the class's coefficients, the prior class probabilities
@@ -148,6 +150,32 @@ class PanelRows(NamedTuple):
 
 
 @by_reference
+class CurveRows(NamedTuple):
+    """The visits of a study of trajectories: see ``likelihood/curves/`` and its ``common.py``.
+
+    The l-th *layer* of a block holds each of its people's l-th visit, or zeros if they have none.
+    """
+
+    terms: int  # p, or 0 in any other kind of study
+    items: IntegerMatrix  # (M, field) each item's sizes, and the positions c of its parameters
+    types: IntegerVector  # (M,) each item's index among the registered types
+    normal: IntegerVector  # the normal items
+    others: IntegerVector  # the rest
+    roles: ByteVector  # (C,) what each position holds
+    root_positions: IntegerMatrix  # (D, E) the position of each entry of L, or -1
+    nodes: Matrix  # (2, G) the nodes and their log weights
+    # (block, ..., 16) by normal item: the lower triangle of the sums of products of (phi, y), and n
+    moments: Cube
+    layers: IntegerVector  # (block + 1,) each block's first layer; all 0 if every item is normal
+    basis: Cube  # (layer, p, 16) phi
+    responses: Cube  # (layer, other item by channel, 16)
+    # No kernel reads the rest.
+    start: Vector  # (C,) the mean of a random starting value
+    start_sds: Vector  # (C,) its sd
+    visits: Cube  # (N, visit, 1 + M) the time and the responses, with NaN where missing
+
+
+@by_reference
 class Rows(NamedTuple):
     """The data. ``likelihood/emission.py`` describes the trie of answers."""
 
@@ -174,6 +202,7 @@ class Rows(NamedTuple):
     item_count: int  # the first so many of the M are items
     emission_count: int  # the blocks up to here say how they depend, and the rest are transitions
     panel: PanelRows
+    curves: CurveRows
     dependence: DependenceRows
     copula: CopulaRows
     incomplete: IncompleteRows
@@ -336,6 +365,27 @@ class PanelWork(NamedTuple):
 
 
 @by_reference
+class CurveWork(NamedTuple):
+    """The buffers of a pass over trajectories. Those by chunk hold one block, flattened."""
+
+    tabulate_nodes: int  # these three are for the interfaces of ``curves/quadrature.py``
+    sum_over_nodes: int
+    gradient_over_nodes: int
+    routines: IntegerMatrix  # (other item, 2) for `node_likelihoods` and `node_gradient`
+    parameters: Matrix  # (C, capacity) eta
+    root: Matrix  # (D, E) L
+    node_factors: Cube  # (other item, G, answer) exp(loading e)
+    conditionals: Cube  # (2 other item, G, G) W, and its derivative
+    residuals: Cube  # (chunk, class, ...) each normal item's e, and then R
+    means: Cube  # (chunk, class, ...) mu, and then kappa
+    products: Cube  # (chunk, class, ...) H L
+    covariances: Cube  # (chunk, class, ...) S, and then log det S
+    by_node: Cube  # (chunk, class by slot, ...) u's posterior, and each other item's l and h
+    scratch: Matrix  # (chunk, ...)
+    exchange: Matrix  # (chunk, 16) for a vector that is passed to a routine
+
+
+@by_reference
 class SinglePrecisionWork(NamedTuple):
     """The buffers of a pass in single precision, whose vectors hold eight classes."""
 
@@ -361,6 +411,7 @@ class Work(NamedTuple):
     dependence: DependenceWork
     copula: CopulaWork
     panel: PanelWork
+    curves: CurveWork
     single_precision: SinglePrecisionWork
     methods: IntegerMatrix  # (M, method) the addresses of the routines of each item's family
 

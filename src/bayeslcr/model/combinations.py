@@ -39,6 +39,7 @@ class Feature(Enum):
     TEST_PRIORS = "priors on tests"
     SELECTION = "`select`"
     WAVES = "`wave`"
+    TIME = "`time`"
     TWO_STAGE = "`two_stage`"
 
 
@@ -59,6 +60,7 @@ _WITHOUT_INDICATORS = (
     Feature.OUTLIERS,
     Feature.DESIGN,
     Feature.WAVES,
+    Feature.TIME,
 )
 _CHOOSE_THE_NUMBER = (
     "Give a number of classes, or leave out min_gain= and classes= (--min-gain, --classes) to "
@@ -208,6 +210,23 @@ CONFLICTS = (
         "That workflow counts the clusters in one partition of the people, who here change class.",
         "Use a plain fit, which chooses the number of classes.",
     ),
+    Conflict(
+        (Feature.TIME,),
+        (Feature.TRAIT, Feature.PAIRS, Feature.CORRELATED),
+        "Within a class of trajectories, answers depend on each other through the random effects.",
+        "See random= (--random), and leave out the other.",
+    ),
+    Conflict(
+        (Feature.TIME,),
+        (Feature.DIRECT, Feature.OUTLIERS, Feature.TESTS),
+        "That is about a distribution of answers which stays the same, and a curve's changes.",
+    ),
+    Conflict(
+        (Feature.TIME,),
+        (Feature.TWO_STAGE,),
+        "That workflow first samples the number of classes, which such a fit cannot.",
+        "Use a plain fit, which chooses the number of classes.",
+    ),
 )
 
 # What is done with a model, and so is not in its specification.
@@ -258,6 +277,8 @@ def features(codebook: Codebook, specification: Specification) -> dict[Feature, 
         named[Feature.CORRELATED] = f"covariance={covariance!r} (--covariance {covariance})"
     if codebook.waves:
         named[Feature.WAVES] = "wave= (--wave)"
+    if codebook.growth:
+        named[Feature.TIME] = "time= (--time)"
     if codebook.known:
         named[Feature.KNOWN] = "known= (--known)"
     if codebook.survey:

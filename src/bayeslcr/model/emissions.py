@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,22 +52,28 @@ class Emissions:
     standardisations: tuple[Standardisation, ...] = ()
     dependence: LocalDependence = field(default_factory=LocalDependence)
     covariance: str = UNCONSTRAINED_INDEPENDENCE
+    has_statistics: ClassVar[bool] = True  # whether the items have sufficient statistics
 
     @classmethod
-    def standardised(cls, dataset: Dataset) -> "Emissions":
+    def of(cls, codebook: Codebook, standardisations: list[Standardisation]) -> Self:
+        return cls(
+            codebook.items, tuple(standardisations), codebook.dependence, codebook.covariance
+        )
+
+    @classmethod
+    def standardised(cls, dataset: Dataset) -> Self:
         """The emissions for fitting, on the scales in which the families state their priors."""
-        items, dataset = dataset.codebook.items, dataset.occasions
+        codebook, items, dataset = dataset.codebook, dataset.codebook.items, dataset.occasions
         standardisations = [
             family.standardisation(column[present], dataset.counts[present])
             for family, (column, present) in zip(
                 _measured_families(items), _columns(dataset.values), strict=True
             )
         ]
-        codebook = dataset.codebook
-        return cls(items, tuple(standardisations), codebook.dependence, codebook.covariance)
+        return cls.of(codebook, standardisations)
 
     @classmethod
-    def centred(cls, codebook: Codebook, values: Floats) -> "Emissions":
+    def centred(cls, codebook: Codebook, values: Floats) -> Self:
         """Emissions for evaluating the likelihood of any rows, however few. They suit no prior.
 
         Values are only centred on their median, which avoids cancellation in their squares.
@@ -80,7 +86,7 @@ class Emissions:
             standardisations.append(
                 Standardisation(float(np.median(column[present])) if is_shifted else 0.0)
             )
-        return cls(items, tuple(standardisations), codebook.dependence, codebook.covariance)
+        return cls.of(codebook, standardisations)
 
     @cached_property
     def effect_design(self) -> EffectDesign:
@@ -214,11 +220,11 @@ class Emissions:
         spans = [
             slice(*self.item_offsets[item : item + 2]) for item in np.flatnonzero(self.is_measured)
         ]
-        families = _measured_families(self._standardised_items)
+        families = _measured_families(self.standardised_items)
         return list(map(MeasuredEmission, families, spans, self.standardisations))
 
     @cached_property
-    def _standardised_items(self) -> tuple[Item, ...]:
+    def standardised_items(self) -> tuple[Item, ...]:
         """The items, with their limits on the kernels' scale."""
         items = list(self.items)
         for j, scale in zip(np.flatnonzero(self.is_measured), self.standardisations, strict=True):
@@ -267,6 +273,15 @@ class Emissions:
             averaged(self.effect_design, base, self.effects(eta[:, 0])) if self.dependence else base
         )
 
+    def curves(self, eta: NDArray[np.floating]) -> Floats:
+        """Extract ``Draws.curves`` from (..., C) natural parameters. Only trajectories have any."""
+        return np.zeros((*eta.shape[:-1], 0))
+
+    def features_of_classes(self, eta: Floats) -> Floats:
+        """Return (feature, class) numbers of about unit size, from (C, class) eta."""
+        means = [np.arcsinh(family.moments(eta[span])[0]) for family, span, _ in self.measures]
+        return np.vstack([np.exp(eta[self.answers]), *means])
+
     def effects(self, eta: NDArray[np.floating]) -> Floats:
         """Extract the effects, on the user's scale, from (..., C) natural parameters."""
         return eta[..., self.effect_span] * self.effect_units
@@ -287,9 +302,14 @@ class Emissions:
         return Distributions(np.exp(eta.take(self.answers, axis=-1), dtype=np.float32), means, sds)
 
     def natural_parameters(
-        self, base: Distributions, correlations: Floats, effects: Floats, out: Floats
+        self,
+        base: Distributions,
+        correlations: Floats,
+        effects: Floats,
+        curves: Floats,
+        out: Floats,
     ) -> None:
-        """Invert `base`, `item_correlations` and `effects`, into the (draw, C, class) ``out``."""
+        """Invert `base`, `item_correlations`, `effects` and `curves`, into (draw, C, class)."""
         if self.correlated:
             out[:, self.correlation_span] = self.correlations.table(correlations).mT
         out[:, self.answers] = np.log(np.maximum(base.profiles, np.float32(1e-37))).mT
@@ -300,10 +320,10 @@ class Emissions:
             )
         out[:, self.effect_span] = (effects / self.effect_units)[..., None]
 
-    def unscaled(self) -> "Emissions":
+    def unscaled(self) -> Self:
         """The same emissions, reporting measured items on the kernels' scale and not the user's."""
         standardisations = (Standardisation(),) * len(self.standardisations)
-        return replace(self, items=self._standardised_items, standardisations=standardisations)
+        return replace(self, items=self.standardised_items, standardisations=standardisations)
 
 
 def _measured_families(items: tuple[Item, ...]) -> list[Measured]:

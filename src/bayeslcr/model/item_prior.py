@@ -12,7 +12,7 @@ from bayeslcr.model.priors import Priors
 def learned_items(codebook: Codebook, priors: Priors) -> Flags:
     """Return (item,) flags: whether the Dirichlet parameters of its answers are sampled."""
     can_learn = np.array([FAMILIES[item.type].learns_prior for item in codebook.items])
-    return can_learn & (priors.answer_concentration is None)
+    return can_learn & (priors.answer_concentration is None and not codebook.growth)
 
 
 def inclusion_given_others(codebook: Codebook, priors: Priors, included: Flags) -> Floats:

@@ -16,6 +16,7 @@ from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.diagnostic_tests import CLASS_NAMES
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.model.curves.emissions import emissions_type
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.observations import Observations
 from bayeslcr.model.parameters import ParameterBlock, offsets_of
@@ -43,7 +44,7 @@ class Model:
     def of(cls, dataset: Dataset) -> "Model":
         """The model that is fitted to a data set, on the scales in which its priors are stated."""
         structure = structure_of(dataset.codebook).standardised(dataset)
-        return cls(Emissions.standardised(dataset), structure)
+        return cls(emissions_type(dataset.codebook).standardised(dataset), structure)
 
     @cached_property
     def blocks(self) -> list[ParameterBlock]:
@@ -72,16 +73,18 @@ class Model:
 
     @property
     def has_items_alone(self) -> bool:
-        """Whether those are all the rows of items: there is no local dependence, and one wave."""
-        return len(self.item_offsets) == len(self.emissions.items) + 1
+        """Whether those are all the rows of items: with no dependence, waves or curves."""
+        emissions = self.emissions
+        return emissions.has_statistics and len(self.item_offsets) == len(emissions.items) + 1
 
     def observe(
         self, dataset: Dataset, values: Floats, design: Floats, rows: Integers | slice = slice(None)
     ) -> Observations:
         """Take some ``rows`` of a data set, with their rescaled ``values`` and their ``design``."""
         known = None if dataset.known is None else dataset.known[rows]
+        times = None if dataset.times is None else dataset.times[rows]
         observations = Observations(
-            dataset.answers[rows], values, design, dataset.groups[rows], known
+            dataset.answers[rows], values, design, dataset.groups[rows], known, times=times
         )
         return self.structure.observe(observations, dataset, rows)
 

@@ -16,7 +16,7 @@ class Observations:
     """The data of N rows. Rows are merged and subsampled on all of these arrays alike.
 
     In a panel study, the answers and the values have an axis of W waves after the first, and so
-    may the groups.
+    may the groups. In a study of trajectories they have one of visits.
     """
 
     answers: NDArray[np.int8]  # (N, coded item) counted from 0, with -1 for a missing answer
@@ -28,6 +28,7 @@ class Observations:
     # interval if none changes, and the (N, completion) probabilities of those completions.
     transition_design: Floats | None = None
     completion_probabilities: Floats | None = None
+    times: Floats | None = None  # (N, visit) in a study of trajectories, and NaN after the last
 
     def by_occasion(self) -> "Observations":
         """Return the answers, values and groups with a row for each person at each wave."""

@@ -12,6 +12,7 @@ from bayeslcr.data.options.reading import ColumnNames
 Select = Literal["both", "items", "predictors", "none"]
 CovarianceName = Literal["auto", "equal", "diagonal", "shared", "full"]
 TransitionsName = Literal["auto", "constant", "by_wave"]
+RandomName = Literal["auto", "none", "intercept", "slope"]
 SamplerName = Literal["auto", "polya-gamma"]
 
 
@@ -39,6 +40,12 @@ class Modelling:
         "auto",
         'With waves, whether the chances of moving between classes are "constant" or differ '
         '"by_wave". "auto" lets them differ if a likelihood-ratio test says that they do.',
+    )
+    degree: int = option(2, "With times, the degree of each curve: from 1, a straight line, to 4.")
+    random: RandomName = option(
+        "auto",
+        'With times, how people vary within a class: "none", by an "intercept" of their own, or in '
+        'a normal item by a "slope" too. "auto" chooses that together with the number of classes.',
     )
     select: Select = option("both", "What may drop out of the model.")
     keep: ColumnNames | None = option(

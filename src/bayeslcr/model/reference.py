@@ -20,8 +20,12 @@ from scipy.stats import multivariate_normal, norm
 
 from bayeslcr.families.correlations import as_matrices
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.model.curves.emissions import CurveEmissions
+from bayeslcr.model.curves.parameters import CurveParameters
+from bayeslcr.model.curves.reference import log_likelihoods
 from bayeslcr.model.dependence.components import Distributions, components, joint_probabilities
 from bayeslcr.model.dependence.effect_design import EffectDesign
+from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.measured import measured_family
 from bayeslcr.model.model import Model
 from bayeslcr.model.observations import Observations
@@ -60,14 +64,13 @@ def evaluate_likelihood(
     The (C + P, K) ``parameters`` are the natural parameters, and then beta.
     """
     emissions, structure = model.emissions.unscaled(), model.structure
-    eta, occasions = parameters[: emissions.item_offsets[-1]].T, observations.by_occasion()
-    base = emissions.base(eta)._replace(profiles=np.exp(eta[:, emissions.answers]))
-    by_node = log_emissions(emissions.effect_design, occasions, base, emissions.effects(eta[0]))
-    by_node += emissions.effect_design.nodes[1] / structure.waves
-    if emissions.correlated:
-        z = (occasions.values[:, None] - base.means) / base.sds
-        correlations = emissions.item_correlations(eta)
-        by_node += log_copula(z[..., emissions.correlated_columns], correlations)[..., None]
+    eta = parameters[: emissions.item_offsets[-1]].T
+    if isinstance(emissions, CurveEmissions) and observations.times is not None:
+        curves = CurveParameters(emissions.design, emissions.curves(eta))
+        people = zip(observations.times, emissions.responses(observations), strict=True)
+        by_node = np.array([log_likelihoods(curves, *person) for person in people])[..., None]
+    else:
+        by_node = _by_node(emissions, observations.by_occasion(), eta, structure.waves)
     by_unit, responsibilities = structure.log_likelihoods(
         observations,
         log_prior_probabilities(predictors, parameters[model.spans["coefficients"]]),
@@ -76,6 +79,18 @@ def evaluate_likelihood(
     )
     unit_weights = weights[structure.units(observations).starts[:-1]]
     return Evaluation(float(unit_weights @ by_unit), by_unit, responsibilities)
+
+
+def _by_node(emissions: Emissions, occasions: Observations, eta: Floats, waves: int) -> Floats:
+    """(N W, K, node) `log_emissions` with any correlations, and the nodes' log weights."""
+    base = emissions.base(eta)._replace(profiles=np.exp(eta[:, emissions.answers]))
+    by_node = log_emissions(emissions.effect_design, occasions, base, emissions.effects(eta[0]))
+    by_node += emissions.effect_design.nodes[1] / waves
+    if emissions.correlated:
+        z = (occasions.values[:, None] - base.means) / base.sds
+        correlations = emissions.item_correlations(eta)
+        by_node += log_copula(z[..., emissions.correlated_columns], correlations)[..., None]
+    return by_node
 
 
 def log_prior_probabilities(predictors: Predictors, coefficients: Floats) -> Floats:

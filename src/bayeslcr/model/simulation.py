@@ -14,6 +14,7 @@ from bayeslcr.data.limits import check_respondents
 from bayeslcr.errors import InputError
 from bayeslcr.model import true_transitions as panel
 from bayeslcr.model.answer_sampler import draw_paths
+from bayeslcr.model.true_curves import COHORT, TrajectoryScenario
 from bayeslcr.model.true_dependence import (
     TrueDependence,
     check_dependence,
@@ -233,7 +234,7 @@ def _trial() -> Scenario:
 
 # 1 and 2 are the simulation studies of "Bayesian Latent Class Regression and Variable Selection
 # with Applications to Sleep Patterns Data". The last class is the reference.
-SCENARIOS = {
+SCENARIOS: dict[int, Any] = {
     1: Scenario(
         [
             [(0.15, 0.25, 0.6), (0.7, 0.2, 0.1)],
@@ -268,11 +269,12 @@ SCENARIOS = {
     3: _mixed_types(),
     4: _every_dependence(),
     5: _trial(),
+    6: COHORT,
 }
 
 
 def simulate(
-    scenario: int | Scenario = 1,
+    scenario: int | Scenario | TrajectoryScenario = 1,
     rows: int = 500,
     seed: int | None = 1,
     *,
@@ -287,16 +289,18 @@ def simulate(
     scenario
         1 or 2 for the paper's simulations, with two and three classes; 3 for three classes with
         categorical, ordinal, normal and Poisson items; 4 for three with a trait, a pair, a direct
-        effect and outliers; 5 for a trial with three classes and four waves; or your own.
+        effect and outliers; 5 for a trial with three classes and four waves; 6 for three classes of
+        trajectories over five visits; or your own.
     rows
         The number of respondents. In a panel study each has a row for every wave they attend.
     missing
         The probability that each answer is missing. It changes nothing else in the data.
     waves
-        In a panel study, their number, in place of the scenario's.
+        In a panel study, their number, in place of the scenario's. For trajectories, the visits'.
     dropout
         In a panel study, the probability of leaving for good after each wave. Give one rate, or one
-        for each answer to ``y1`` at that wave. It only takes rows out of the data.
+        for each answer to ``y1`` at that wave. For trajectories, give one rate, or two: after a
+        ``y1`` up to its overall median, and after one above. It only takes rows out of the data.
 
     Returns
     -------
@@ -304,30 +308,37 @@ def simulate(
         Items ``y1``..., predictors ``x1``... and ``true_class``. Answers and classes are
         numbered from 1. ``attrs["types"]`` is the value of ``types`` that fits the true model,
         and ``attrs["links"]`` has any further options. Those come with a ``true_trait`` or a
-        ``true_outlier``. A panel study has ``id``, ``wave`` and the predictors of transitions too.
+        ``true_outlier``. A panel study has ``id``, ``wave`` and the predictors of transitions too,
+        and trajectories have ``id`` and ``time``.
     """
-    if not isinstance(scenario, Scenario):
+    if not isinstance(scenario, Scenario | TrajectoryScenario):
         if not isinstance(scenario, Integral) or scenario not in SCENARIOS:
-            raise InputError(f"There is no scenario {scenario!r}. Choose 1, 2, 3, 4 or 5.")
+            raise InputError(f"There is no scenario {scenario!r}. Choose one from 1 to 6.")
         scenario = SCENARIOS[scenario]
-    if waves is not None:
-        scenario = replace(scenario, waves=waves)
     _check_rows(rows)
     if not isinstance(missing, Real) or not 0 <= missing < 1:
         raise InputError(f"missing= (--missing) is a rate from 0 to below 1, not {missing!r}.")
-    rates = panel.dropout_rates(dropout, scenario.true_items["y1"])
-    if rates.any() and not scenario.panel_options:
-        raise InputError("dropout= (--dropout) needs a scenario with transitions, such as 5.")
     rng = _generator(seed)
-    frame = _complete_frame(rng, scenario, rows)
-    first_answers = frame["y1"].to_numpy().reshape(rows, -1)
+    if isinstance(scenario, TrajectoryScenario):
+        scenario = scenario if waves is None else scenario.with_visits(waves)
+        rates = panel.dropout_rates(dropout, CodedItem([(0.5, 0.5)]))  # for two halves of y1
+        frame, options = scenario.draw(rng, rows), {"id": "id", "time": "time"}
+        first_answers = 1 + (frame["y1"] > frame["y1"].median()).to_numpy().reshape(rows, -1)
+    else:
+        assert isinstance(scenario, Scenario)
+        scenario = scenario if waves is None else replace(scenario, waves=waves)
+        rates = panel.dropout_rates(dropout, scenario.true_items["y1"])
+        if rates.any() and not scenario.panel_options:
+            raise InputError("dropout= (--dropout) needs a scenario with waves, such as 5 or 6.")
+        frame = _complete_frame(rng, scenario, rows)
+        options = scenario.panel_options | scenario.dependence_options
+        first_answers = frame["y1"].to_numpy().reshape(rows, -1)
     if missing:
-        for name in scenario.items:
+        for name in scenario.types:
             frame[name] = _with_missing(frame[name].to_numpy(), rng.random(len(frame)) < missing)
     if rates.any():
         attended = panel.draw_attendance(rng, rates, first_answers)
         frame = frame[attended.ravel()].reset_index(drop=True)
-    options = scenario.panel_options | scenario.dependence_options
     frame.attrs |= {"types": scenario.types, "links": options}
     return frame
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, get_args
 
+from bayeslcr.data.growth import MAX_DEGREE
 from bayeslcr.data.limits import MAX_CLASSES, MAX_STORED_DRAWS
 from bayeslcr.data.options.names import entries
 from bayeslcr.errors import InputError
 from bayeslcr.model.options import (
     CovarianceName,
     Modelling,
+    RandomName,
     SamplerName,
     Sampling,
     Select,
@@ -49,6 +51,7 @@ class Specification(Sampling, Modelling):
             "sampler": SAMPLERS,
             "covariance": get_args(CovarianceName),
             "transitions": get_args(TransitionsName),
+            "random": get_args(RandomName),
         }
         for name, choices in named.items():
             if getattr(self, name) not in choices:
@@ -64,6 +67,7 @@ class Specification(Sampling, Modelling):
             raise InputError(f"priors is a bayeslcr.Priors, not {self.priors!r}.")
         if self.steps != "auto":
             self._whole("steps", 1, 2, "'auto' or ")
+        self._whole("degree", 1, MAX_DEGREE)
         self._whole("chains", 1, MAX_CHAINS)
         self._whole("thin", 1, 10**6)
         self._whole("seed", 0, 2**128)

@@ -109,15 +109,20 @@ class Continuum:
         ``"continuum"`` if the answers are graded with no sign of types, ``"ordered"`` if the
         classes are mostly steps along one scale, ``"types"`` if one scale is not enough, and
         ``"unclear"`` if the data can't tell. None if under three items have a known order.
+        For trajectories the comparison is with one population that has random effects, and
+        ``"ordered"`` classes have nearly parallel curves.
     explained
         The trait's gain over independent answers, as a share of the classes'. NaN without classes.
     verdict
         The finding in plain words.
+    residuals
+        For trajectories, any dependence of the residuals that the comparison allowed for, in words.
     """
 
     finding: Literal["continuum", "ordered", "types", "unclear"] | None
     explained: float
     verdict: str
+    residuals: str = ""
 
     def __repr__(self) -> str:
         return self.verdict

@@ -23,6 +23,7 @@ from bayeslcr.posterior.accuracy import accuracy_quantities
 from bayeslcr.posterior.disclosure import INCLUSION, PUBLIC, UNLESS_SMALL_CLASS
 from bayeslcr.posterior.population.design_variance import POSITIVE, PROBABILITY
 from bayeslcr.posterior.quantity import Dimension, Quantity
+from bayeslcr.posterior.trajectories import trajectory_quantities
 from bayeslcr.sampling.draws import CLASS, DESTINATION, ORIGIN, Draws, class_axes, shares_by_wave
 
 _STEP = 1e-3  # of a finite difference, in standard errors
@@ -296,6 +297,7 @@ DECLARATIONS: list[Callable[[FitContext], Iterator[Quantity]]] = [
     _membership,
     _transitions,
     _item_distributions,
+    lambda context: trajectory_quantities(context.codebook),
     _accuracy,
     _imputation_and_design,
 ]

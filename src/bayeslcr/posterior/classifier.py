@@ -18,7 +18,7 @@ from bayeslcr.kernels.likelihood.latent import MOMENTS, TRAIT, TRAIT_SQUARE, add
 from bayeslcr.kernels.likelihood.panel.paths import draw_paths
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.state import Rows, Work
-from bayeslcr.model.emissions import Emissions
+from bayeslcr.model.curves.emissions import emissions_type
 from bayeslcr.model.model import Model, structure_of
 from bayeslcr.sampling.buffers import capacity_for, new_state, new_work
 from bayeslcr.sampling.draws import Draws
@@ -84,7 +84,9 @@ class Classifier:
         design, completions = _completed(dataset, rows, predictors)
         completed = design.matrix(completions.frame)
         matrix = completions.averaging() @ completed if completions.incomplete.any() else completed
-        emissions = Emissions.centred(dataset.codebook, dataset.values[chosen])
+        emissions = emissions_type(dataset.codebook).centred(
+            dataset.codebook, dataset.values[chosen]
+        )
         structure = structure_of(replace(dataset.codebook, design=design))
         model = Model(emissions, structure.centred(dataset))
         values = emissions.in_units(dataset.values[chosen])

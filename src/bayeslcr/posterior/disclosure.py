@@ -62,6 +62,17 @@ def of_moments(items: Sequence[str]) -> Disclosure:
     return Disclosure(True, entries)
 
 
+def of_curves(items: Sequence[str], trailing: int = 0) -> Disclosure:
+    """Make the rule for (class, item, ...) values of curves, which follow the items' moments.
+
+    An item may be listed several times, and so many ``trailing`` axes follow that of the items.
+    """
+    by_item = of_moments(items).entries
+    return Disclosure(
+        True, lambda *given: np.expand_dims(by_item(*given), (*range(2, 2 + trailing),))
+    )
+
+
 def of_correlations(pairs: Sequence[tuple[str, str]]) -> Disclosure:
     """Make the rule for (class, pair) correlations, which follow both items' moments."""
     sides = [of_moments([pair[side] for pair in pairs]).entries for side in (0, 1)]

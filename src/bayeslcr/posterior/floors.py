@@ -17,6 +17,8 @@ def at_floor(posterior: Posterior) -> dict[str, list[int]]:
 
     The sd is that before any effects of local dependence. A withheld sd is never listed.
     """
+    if posterior.codebook.growth:  # Its sds take in the random effects, and have no floor.
+        return {}
     dataset = posterior.dataset.occasions
     shape = len(posterior.codebook.measured), len(posterior.classes), 2
     base_sd = replace(posterior.quantities["sd"], source=lambda draws: draws.base.sds)

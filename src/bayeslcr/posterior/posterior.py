@@ -496,7 +496,7 @@ class Posterior:
     def classify(self, dataset: Dataset, draws: Draws | None = None) -> Floats:
         """Return the (row used, wave, class) probabilities of any rows with this codebook."""
         if not dataset.used.any():
-            return np.zeros((0, dataset.attended.shape[1], len(self.classes)))
+            return np.zeros((0, dataset.codebook.waves.intervals + 1, len(self.classes)))
         # Large fits have narrow posteriors, so fewer draws give the same accuracy.
         return replace(Classifier.of(dataset), every_wave=True).mean(
             (draws or self.draws).thinned(2000 if self.provenance.rows_used < 50_000 else 100)

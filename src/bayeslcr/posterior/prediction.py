@@ -88,7 +88,8 @@ def _among_described(posterior: Posterior, dataset: Dataset, draws: Draws) -> Fl
     """Classify among the described classes. Rows in a withheld group of predictors get NaN."""
     withheld = posterior.attachments.withheld
     small = withheld.small(len(posterior.classes))
-    probabilities = np.full((*dataset.attended.shape, len(small)), np.nan if small.all() else 0.0)
+    shape = len(dataset.counts), dataset.codebook.waves.intervals + 1, len(small)
+    probabilities = np.full(shape, np.nan if small.all() else 0.0)
     if len(probabilities) and not small.all():
         probabilities[..., ~small] = replace(Classifier.of(dataset), every_wave=True).mean(draws)
     matrix = posterior.codebook.design.matrix(dataset.completions.likeliest)

@@ -36,8 +36,8 @@ class Provenance:
     missing
         For each item and then each predictor, the respondents used who lack it.
     file_rows, occasions
-        In a panel study ``rows``, ``rows_used`` and ``exclusions`` count people. These are then the
-        number of rows in the file, and of waves that the respondents used attended.
+        With waves or times, ``rows``, ``rows_used`` and ``exclusions`` count people. These are then
+        the number of rows in the file, and of the waves or visits of the respondents used.
     attendance
         In a panel study, the respondents used who attended each wave, or None where it is withheld.
     """
@@ -74,7 +74,7 @@ class Provenance:
             note=str(getattr(data, "attrs", {}).get("note", "")),
             missing=missing_values(dataset),
             file_rows=len(dataset.file_rows.person) if dataset.file_rows else None,
-            occasions=int(dataset.occasions.counts.sum()) if dataset.codebook.waves else None,
+            occasions=int(dataset.occasions.counts.sum()) if dataset.file_rows else None,
             attendance=(dataset.counts @ dataset.attended).tolist()
             if dataset.codebook.waves
             else (),
@@ -122,7 +122,7 @@ def missing_values(dataset: Dataset) -> list[int]:
     transition predictor if it is unknown in any interval.
     """
     codebook, rows = dataset.codebook, len(dataset.counts)
-    attended = dataset.attended if codebook.waves else True
+    attended = dataset.attended if codebook.is_longitudinal else True
     coded, measured = (iter(np.moveaxis(it, -1, 0)) for it in (dataset.answers, dataset.values))
     gaps = [
         attended & (np.isnan(next(measured)) if item.measured else next(coded) < 0)

@@ -62,6 +62,10 @@ _QUANTITIES = {
     "outlier_share": "Share of outliers",
     "sd": "Their standard deviations",
     "correlation": "Correlations",
+    "curve_coefficient": "Coefficients of the curves",
+    "random_sd": "SDs of the random effects",
+    "random_correlation": "Correlations of the random effects",
+    "residual_sd": "Residual SDs",
 }
 _TEST: ColumnFormats = {
     "Excess": lambda row: number(row.excess, 1),

@@ -31,8 +31,8 @@ _MOSTLY_CENSORED = 0.9  # of a class, from which its mean is weakly identified
 
 
 def measured_cautions(posterior: Posterior, shown: Shown = str) -> list[str]:
-    """Return the cautions about measured items, from a shareable view."""
-    if not posterior.codebook.measured or posterior.lacks_evidence:
+    """Return the cautions about measured items' profiles, from a shareable view."""
+    if not posterior.codebook.measured or posterior.lacks_evidence or posterior.codebook.growth:
         return []
     cautions = (_censoring, _lone_items, floor_caution)
     return list(filter(None, (caution(posterior, shown) for caution in cautions)))

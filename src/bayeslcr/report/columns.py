@@ -25,6 +25,7 @@ from bayeslcr.posterior.small_groups import (
 )
 from bayeslcr.report.blocks import TableBlock
 from bayeslcr.report.censoring import limits_as_read
+from bayeslcr.report.model_parts import occasion_noun
 from bayeslcr.report.naming import amount
 from bayeslcr.report.wording import left_out
 
@@ -71,8 +72,9 @@ def column_table(posterior: Posterior) -> TableBlock:
         "unweighted numbers of respondents. The end of a range is rounded outwards if few have it. "
         "Blanks are always missing."
     )
-    if dataset.codebook.waves:
-        note += " A person counts once for each answer that they gave, or skipped, at any wave."
+    if dataset.codebook.is_longitudinal:
+        noun = occasion_noun(posterior)
+        note += f" A person counts once for each answer that they gave, or skipped, at any {noun}."
     if any(ITEM_TYPES[item.type].has_limits for item in dataset.codebook.items):
         note += f" {LIMIT_RULE}"
     if attachments.has_outcomes:

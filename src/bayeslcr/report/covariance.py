@@ -60,7 +60,8 @@ def covariance_methods(posterior: Posterior) -> list[str]:
     """Describe the structure, its prior, and how it was chosen."""
     codebook, choice = posterior.codebook, posterior.choice and posterior.choice.covariances
     sentences = []
-    if NORMAL_TYPE in items_by_type(posterior) and posterior.specification.most_classes > 1:
+    has_profiles = posterior.specification.most_classes > 1 and not codebook.growth
+    if NORMAL_TYPE in items_by_type(posterior) and has_profiles:
         structure = COVARIANCES[codebook.covariance]
         sentences.append(
             f"The normal items had {structure.description} (model {structure.mclust} of Scrucca et "

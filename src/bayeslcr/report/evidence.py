@@ -44,7 +44,7 @@ def predictor_bands(posterior: Posterior) -> pd.Series:
 
 def item_evidence(posterior: Posterior, shown: Shown = str) -> str:
     """State on which items the classes differ."""
-    if not (has_contrasts(posterior) and has_shares(posterior)):
+    if posterior.codebook.growth or not (has_contrasts(posterior) and has_shares(posterior)):
         return ""
     inclusion = posterior.item_inclusion
     order = inclusion.index[np.argsort(-separation(posterior), kind="stable")]

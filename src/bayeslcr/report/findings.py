@@ -14,7 +14,15 @@ from bayeslcr.report.local_dependence import dependence_findings
 from bayeslcr.report.naming import Naming, Shown
 from bayeslcr.report.outcomes import outcome_limitations
 from bayeslcr.report.outputs import Output
-from bayeslcr.report.prose import accuracy, checks, classes, dependence, number, predictors
+from bayeslcr.report.prose import (
+    accuracy,
+    checks,
+    classes,
+    dependence,
+    number,
+    predictors,
+    trajectories,
+)
 from bayeslcr.report.prose import sample as people
 from bayeslcr.report.prose import transitions as over_time
 from bayeslcr.report.prose.paper import Paper, Part, Wording, without_advice
@@ -26,6 +34,7 @@ from bayeslcr.report.statements import (
     secondary_mode_finding,
 )
 from bayeslcr.report.steps import step_finding
+from bayeslcr.report.trajectories.statements import failed_checks, visits_finding
 from bayeslcr.report.transitions import statements as panel
 from bayeslcr.report.wording import joined, shortened
 
@@ -57,7 +66,7 @@ class Finding(NamedTuple):
 
 
 # The summary prints these topics first, apart from those on the classes.
-DATA_TOPICS = ("rows", "waves", "sample", "note", "set aside", "codes", "withheld")
+DATA_TOPICS = ("rows", "waves", "visits", "sample", "note", "set aside", "codes", "withheld")
 # It prints these under its tables of a panel study.
 PANEL_TOPICS = ("transitions", "shares by wave", "constancy", "moves")
 _NUMBER = number.number_of_classes
@@ -87,6 +96,8 @@ FINDINGS = (
     Finding("items", measured_cautions, classes.measured_items),
     Finding("rows", lambda view, _: sample.accounting(view), people.respondents),
     Finding("waves", panel.attendance_finding, over_time.attendance),
+    Finding("visits", visits_finding, trajectories.visits),
+    Finding("curves", failed_checks, checks.predictive_checks, Output.SUMMARY | Output.NOTEBOOK),
     Finding("sample", sample.sample_finding, people.missing_and_design),
     Finding("note", lambda view, _: view.provenance.note, people.credit, Output.SUMMARY),
     Finding("set aside", sample.set_aside_finding, people.set_aside, Output.SUMMARY),

@@ -10,6 +10,7 @@ from bayeslcr.model.dependence.effects import COMMON_LOADING_SCALE, MEASURED_FAC
 from bayeslcr.model.measured import measured_family
 from bayeslcr.posterior.analysis import one_population
 from bayeslcr.posterior.analysis.analysis import Analysis
+from bayeslcr.posterior.analysis.trajectory_checks import LEVEL_SHARE
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.blocks import Block, Cell, Heading, TableBlock
 from bayeslcr.report.model_parts import kept_effects, selects_items
@@ -298,6 +299,12 @@ def dependence_methods(posterior: Posterior) -> list[str]:
 def continuum_methods(analysis: Analysis) -> list[str]:
     if analysis.continuum.finding is None:
         return []
+    if analysis.codebook.growth:
+        return [
+            "We compared the classes by BIC with one population that had random effects, and took "
+            f"them as parallel if {LEVEL_SHARE:.0%} of the variance between their curves was in "
+            "level."
+        ]
     gaps = (
         "we counted the respondents along each two classes' linear discriminant and along each "
         "measured item, and looked for a gap with under half the density at either class's mean."

@@ -17,6 +17,7 @@ from bayeslcr.report.prior_methods import prior_methods
 from bayeslcr.report.sample import input_rows, sample_methods
 from bayeslcr.report.sampling_methods import run_methods, sampler_methods
 from bayeslcr.report.steps import step_methods
+from bayeslcr.report.trajectories.statements import choice_methods, curve_methods, form_methods
 from bayeslcr.report.transitions.methods import transition_methods, transition_priors
 from bayeslcr.report.transitions.tables import CHECK_NAMES
 from bayeslcr.report.wording import series
@@ -37,7 +38,7 @@ def paragraphs(posterior: Analysis, shown: Naming) -> list[str]:
     """Return paragraphs on the model, the number of classes, priors, sampling and summaries."""
     parts = (
         _model(posterior, shown),
-        _count(posterior),
+        _count(posterior) + choice_methods(posterior),
         prior_methods(posterior) + transition_priors(posterior),
         sampler_methods(posterior) + run_methods(posterior),
         _summaries(posterior) + _checks_and_outcomes(posterior, shown),
@@ -57,14 +58,14 @@ def _model(posterior: Posterior, shown: Naming) -> list[str]:
         1: "one class",
     }
     waves = codebook.waves
-    kind = "regression" if terms and not waves else "model"
+    kind = "regression" if terms and not codebook.is_longitudinal else "model"
     sentences = [
         f"We fitted a Bayesian {model_name(posterior)} {kind} with "
         f"{count.get(classes, f'{classes} classes')} to the answers of "
         f"{counted(source.respondents, 'respondent')} to {counted(len(codebook.items), 'item')}"
         f"{f' at {len(waves.names)} waves' * bool(waves)}, using bayeslcr "
         f"{source.versions['bayeslcr']}.",
-        *_item_models(posterior),
+        *(curve_methods(posterior, shown) if codebook.growth else _item_models(posterior)),
         *covariance_methods(posterior),
         *dependence_methods(posterior),
         *model_methods(posterior, shown),
@@ -128,6 +129,15 @@ def _count(posterior: Posterior) -> list[str]:
         return [*sentences, route.account]
     trait = ", counting the trait's" if posterior.codebook.dependence.trait else ""
     trait += ", counting the correlations'" * bool(posterior.codebook.correlated)
+    if posterior.codebook.growth:
+        return [
+            *sentences,
+            "We added classes to maximum-likelihood fits of the answers while each one's gain (the "
+            "rise in log likelihood, less the parameters added) passed its standard error and "
+            f"{100 * posterior.specification.min_gain:g}% of the earlier gains, counting the "
+            "random effects', and kept up to two more if their gains passed two standard errors "
+            f"and then ended. We took the {route.classes} that resulted as known.",
+        ]
     sentences += [
         "We added classes to maximum-likelihood fits of the answers while each one's gain (the "
         "rise in log likelihood, less the parameters added and any part due to one pair of items) "
@@ -173,6 +183,7 @@ def _checks_and_outcomes(posterior: Analysis, shown: Naming) -> list[str]:
         subjects = [CHECK_NAMES[check][0].lower() + CHECK_NAMES[check][1:] for check in made]
         sentences.append(f"Those pooled the waves, and we also checked for {series(subjects)}.")
     sentences *= posterior.checks.has_any
+    sentences += filter(None, [form_methods(posterior)])
     sentences += continuum_methods(posterior)
     return [*sentences, *filter(None, [outcome_methods(posterior, shown)])]
 
@@ -216,7 +227,7 @@ def _adjustment(posterior: Posterior) -> str:
     if posterior.adjustment is None:
         return f"Coefficients are from the {len(posterior.adjusted):,} draws that had every term."
     parameters = "the answer probabilities"
-    if posterior.codebook.measured:
+    if posterior.codebook.measured or posterior.codebook.growth:
         parameters = "the items' parameters"
     return (
         "Odds ratios and effects are adjusted for every predictor: for each of "

@@ -17,10 +17,22 @@ def transition_terms(posterior: Posterior) -> tuple[Term, ...]:
 
 
 def model_name(posterior: Posterior) -> str:
-    """Return "latent class", unless there are waves or every item is measured."""
+    """Return "latent class", unless there are waves or times, or every item is measured."""
+    if posterior.codebook.growth:
+        if posterior.specification.most_classes == 1:
+            return "latent growth curve"
+        return (
+            "latent class growth"
+            if posterior.codebook.growth.random == "none"
+            else "growth mixture"
+        )
     if posterior.codebook.waves:
         return "latent transition"
     return "latent class" if posterior.codebook.coded else "latent profile"
+
+
+def occasion_noun(posterior: Posterior) -> str:
+    return "visit" if posterior.codebook.growth else "wave"
 
 
 def at_first_wave(posterior: Posterior) -> str:

@@ -18,6 +18,7 @@ from bayeslcr.report.model_parts import (
     regression_terms,
     selects_items,
 )
+from bayeslcr.report.trajectories.statements import curve_priors
 from bayeslcr.report.wording import probability, series
 
 
@@ -102,12 +103,14 @@ def prior_methods(posterior: Posterior) -> list[str]:
     priors = specification.priors
     paper = priors.kind == "paper" and bool(terms)
     sentences = [f"{_answer_priors(posterior)}."] if posterior.codebook.coded else []
+    descriptions = [FAMILIES[kind].prior_description for kind in items_by_type(posterior)]
+    if posterior.codebook.growth:
+        sentences, descriptions = [], curve_priors(posterior)
     if specification.classes != "dp" and specification.most_classes > 1 and not paper:
         shares = f"class shares{at_first_wave(posterior)}"
         shares += ", at the predictors' means," * bool(terms)
         concentration = f"with concentration {priors.share_parameter:g}"
         sentences.append(f"The {shares} had a Dirichlet prior {concentration}.")
-    descriptions = (FAMILIES[kind].prior_description for kind in items_by_type(posterior))
     sentences += filter(None, descriptions)
     if terms:
         normal = (

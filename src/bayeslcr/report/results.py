@@ -14,11 +14,13 @@ from bayeslcr.files import WORKBOOK, replacing
 from bayeslcr.model.measured import measured_family
 from bayeslcr.posterior.analysis.accuracy_table import accuracy_table
 from bayeslcr.posterior.analysis.analysis import Analysis, shareable
+from bayeslcr.posterior.analysis.trajectory_checks import form_table
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report.cautions import measured_cautions
 from bayeslcr.report.findings import stated
 from bayeslcr.report.methods import methods
 from bayeslcr.report.outputs import Output
+from bayeslcr.report.trajectories.tables import candidates_frame
 from bayeslcr.report.wording import joined
 
 BY_ROW = (
@@ -29,6 +31,15 @@ BY_ROW = (
     "trait_scores",
     "outlier_probability",
 )
+_OF_PROFILES = ("profiles", "means", "sds", "at_limits", "item_inclusion")
+TRAJECTORY_TABLES = {  # by their names on a fit, with those of their quantities
+    "trajectories": "trajectory",
+    "growth": "growth",
+    "curve_coefficients": "curve_coefficient",
+    "random_sds": "random_sd",
+    "random_correlations": "random_correlation",
+    "residual_sds": "residual_sd",
+}
 _OUTCOMES = (
     *("outcomes", "outcome_ratios", "hazard_ratios", "survival_curves", "outcome_contrasts"),
     *("outcome_tests", "assigned_description"),
@@ -70,7 +81,9 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         if "membership" in names:
             names.append("subscale_scores")
     tables = _accuracy(posterior) | {name: pd.DataFrame(getattr(posterior, name)) for name in names}
-    tables |= _panel_tables(posterior)
+    if posterior.codebook.growth:  # Those are at one time only, which their tables don't say.
+        tables = {name: tables[name] for name in tables if name not in _OF_PROFILES}
+    tables |= _panel_tables(posterior) | _trajectory_tables(posterior)
     tables |= _dependence_tables(posterior, rows="membership" in names)
     if posterior.respondents is not None:
         tables |= _from_respondents(posterior)
@@ -95,6 +108,16 @@ def _panel_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
     return {"attendance": attendance} | tables
 
 
+def _trajectory_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    if not analysis.codebook.growth:
+        return {}
+    tables = {name: analysis.estimates(quantity) for name, quantity in TRAJECTORY_TABLES.items()}
+    tables |= {"random_choice": candidates_frame(analysis), "curve_checks": form_table(analysis)}
+    if analysis.respondents is not None:
+        tables["observed_trajectories"] = analysis.observed_trajectories
+    return {name: table for name, table in tables.items() if len(table)}
+
+
 def _dependence_tables(analysis: Analysis, rows: bool) -> dict[str, pd.DataFrame]:
     dependence = analysis.dependence
     names = ["loadings", "trait_means", "pair_effects", "direct_inclusion", "direct_effects"]
@@ -112,15 +135,16 @@ def _from_respondents(analysis: Analysis) -> dict[str, pd.DataFrame]:
     tables = {
         "classification": quality.mean_probability.to_frame().assign(entropy=quality.entropy),
         "misclassification": quality.misclassification.add_prefix("assigned "),
-        "item_pairs": checks.pairs,
     }
+    if not analysis.codebook.growth:
+        tables["item_pairs"] = checks.pairs
     if len(checks.items):
         tables["item_fit"] = checks.items
     if len(checks.direct):
         tables["direct_checks"] = checks.direct
     if len(checks.waves):
         tables["wave_checks"] = checks.waves
-    if analysis.codebook.coded:
+    if len(checks.total_score):
         tables["total_score"] = checks.total_score
     if analysis.codebook.design.terms and len(analysis.adjusted):
         tables["marginal_effects"] = analysis.marginal_effects
@@ -138,7 +162,7 @@ def write_tables(posterior: Analysis, tables: Mapping[str, pd.DataFrame], path: 
         **{topic: joined(*texts) for topic, texts in found.items()},
         "left out": "" if "membership" in tables else "This workbook has no tables of single rows.",
         "sharing": _sharing(posterior),
-        "checks": posterior.checks.verdict if "item_pairs" in tables else "",
+        "checks": posterior.checks.verdict if "classification" in tables else "",
         "outcomes": posterior.outcomes_verdict if "outcome_tests" in tables else "",
         **{name: f"{extra.title}. {extra.note}" for name, extra in posterior.extra_tables.items()},
         "methods": methods(posterior),
@@ -167,7 +191,7 @@ def summary_json(analysis: Analysis) -> str:
     """Return the verdict, the findings and the settings of the shareable view as JSON."""
     posterior = shareable(analysis)
     source, further = posterior.provenance, _dependence_tables(posterior, rows=False)
-    further |= _accuracy(posterior) | _panel_tables(posterior)
+    further |= _accuracy(posterior) | _panel_tables(posterior) | _trajectory_tables(posterior)
     content = {
         "converged": posterior.diagnostics.converged,
         "verdict": posterior.diagnostics.verdict,

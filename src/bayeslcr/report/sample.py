@@ -9,7 +9,7 @@ from bayeslcr.posterior.posterior import SHARE, Posterior
 from bayeslcr.report.blocks import Block, Heading, TableBlock
 from bayeslcr.report.classes import MOST_CLASSES, has_classes
 from bayeslcr.report.columns import column_table
-from bayeslcr.report.model_parts import selects_items
+from bayeslcr.report.model_parts import occasion_noun, selects_items
 from bayeslcr.report.naming import Shown
 from bayeslcr.report.tables import MOST_ROWS, ColumnFormats, class_table, listing
 from bayeslcr.report.wording import joined, left_out, number, percent, series
@@ -27,14 +27,17 @@ _WHOLE_GROUP = 20  # respondents, too many for all to lack a predictor by chance
 
 
 def input_rows(posterior: Posterior, noun: str = "row") -> str:
-    """Count what the data held before any exclusion, which in a panel study is people."""
+    """Count what the data held before any exclusion, which with waves or times is people."""
     rows = posterior.provenance.rows
-    return f"{rows:,} people" if posterior.codebook.waves else counted(rows, noun)
+    return f"{rows:,} people" if posterior.codebook.is_longitudinal else counted(rows, noun)
 
 
 def when_attending(posterior: Posterior) -> str:
     """Return the words that follow a mention of missing answers."""
-    return " at a wave that a person attended" * bool(posterior.codebook.waves)
+    return (
+        f" at a {occasion_noun(posterior)} that a person attended"
+        * posterior.codebook.is_longitudinal
+    )
 
 
 def accounting(posterior: Posterior) -> str:
@@ -170,12 +173,13 @@ def sample_finding(posterior: Posterior, shown: Shown) -> str:
 def respondents(posterior: Posterior) -> list[Block]:
     """Return a page's account of the rows, the columns, missing values and a survey's design."""
     source = posterior.provenance
-    unit = "person" if posterior.codebook.waves else "row"
+    unit = "person" if posterior.codebook.is_longitudinal else "row"
     text = f"No {unit} was excluded."
     if source.exclusions:
         text = f"A {unit} was excluded only for the reasons below."
     text += " A respondent who skipped some of the items is kept, with the answers that they gave."
-    text += " So is one who missed some of the waves." * bool(posterior.codebook.waves)
+    if posterior.codebook.is_longitudinal:
+        text += f" So is one who missed some of the {occasion_noun(posterior)}s."
     if source.respondents != source.rows_used:
         text += (
             f" The {source.rows_used:,} rows analysed stand for {source.respondents:,} respondents."
@@ -219,7 +223,7 @@ def exclusions(posterior: Posterior) -> TableBlock:
     rows = [[name, f"{count:,}", number(100 * count / source.rows, 1)] for name, count in counts]
     note = f"The records stand for {source.respondents:,} respondents."
     note *= source.respondents != source.rows_used
-    units = "People" if posterior.codebook.waves else "Records"
+    units = "People" if posterior.codebook.is_longitudinal else "Records"
     return TableBlock(f"{units} analysed and excluded", [units, "Number", "%"], rows, note)
 
 
@@ -228,7 +232,9 @@ def missing(posterior: Posterior, shown: Shown = str) -> TableBlock:
     lacking = whole[whole["share"] > 0].sort_values(["role", "share"], ascending=False)
     note = "Nothing is missing in the other items and predictors." * (len(lacking) < len(whole))
     note += " Shares are not weighted." * bool(posterior.codebook.survey.weights)
-    if posterior.codebook.waves:
+    if posterior.codebook.growth:
+        note += " These count the people who skipped an item at any visit."
+    elif posterior.codebook.waves:
         note += (
             " These count the people who skipped an item at any wave that they attended, or whose "
             "value of a predictor is unknown at any wave where the model uses it."

@@ -45,14 +45,17 @@ from bayeslcr.report.selection import (
     curve_variable,
 )
 from bayeslcr.report.statements import count_statement, partition_finding
+from bayeslcr.report.trajectories import tables as growth
+from bayeslcr.report.trajectories.checklist import checklist as grolts_checklist
+from bayeslcr.report.trajectories.estimates import has_curves, shown_series
 from bayeslcr.report.transitions.tables import checks_over_time
 from bayeslcr.report.wording import BOUNDS, interval, joined
 
 # A page's sections, in order. A manuscript has none, and follows the order of EXHIBITS.
 SECTIONS = (
-    *("Findings", "Respondents", "Tests", "Classes", "Transitions", "Number of classes"),
-    *("Types or a continuum", "Items", "Predictors", "Subscales", "Outcomes", "Checks", "Methods"),
-    *("Repeating this run", "Appendix"),
+    *("Findings", "Respondents", "Tests", "Classes", "Trajectories", "Transitions"),
+    *("Number of classes", "Types or a continuum", "Items", "Predictors", "Subscales"),
+    *("Outcomes", "Checks", "Methods", "Repeating this run", "Appendix"),
 )
 
 _ITEMS_A_PAGE = 17
@@ -67,6 +70,7 @@ _DESCRIPTIONS: dict[Callable[..., Any], str] = {
     Plots.heat_map: "A shaded grid with a row for each item, and a column for each class.",
     Plots.odds_ratios: "A forest plot with a point and an interval for each predictor and class.",
     Plots.probability: "A chart of each class's probability against one predictor.",
+    Plots.trajectories: "A chart against time, with a curve, a band and points for each class.",
     Plots.total_score: "A chart of the observed counts, as points, against a simulated band.",
 }
 
@@ -84,6 +88,8 @@ def exhibited(view: Analysis, output: Output, combine: Codes = None) -> list[tup
     """Return the blocks that one output shows of a shareable view, each with its exhibit."""
     style = ReportStyle(output in _JOURNAL | _SUPPLEMENT, combine)
     chosen = (exhibit for exhibit in EXHIBITS if output in exhibit.outputs)
+    if view.codebook.growth:
+        chosen = (exhibit for exhibit in chosen if exhibit.blocks not in _OF_PROFILES)
     return [(exhibit, block) for exhibit in chosen for block in exhibit.blocks(view, style)]
 
 
@@ -106,6 +112,11 @@ def _leading_figure(view: Analysis, style: ReportStyle) -> Iterator[Block]:
     if is_described(view) and not has_accuracy(view):  # That table says all that this would.
         method = Plots.heat_map if needs_heat_map(view, style.combine) else Plots.lines
         yield _plot(view, method, answers=style.combine, size=PAGE_WIDTH if style.journal else None)
+
+
+def _curves(view: Analysis, style: ReportStyle) -> Iterator[Block]:
+    if has_curves(view) and shown_series(view):
+        yield _plot(view, Plots.trajectories, size=PAGE_WIDTH if style.journal else None)
 
 
 def _number(view: Analysis, _: ReportStyle) -> Iterator[Block]:
@@ -274,14 +285,22 @@ def _total_score(view: Analysis, _: ReportStyle) -> Iterator[Block]:
         yield _plot(view, Plots.total_score)
 
 
+# The exhibits of the classes' profiles, in place of which a study of trajectories has its curves.
+_OF_PROFILES = (
+    *(_item_tables, _leading_figure, _profile_plots, _items),
+    *(covariance.standardised_profiles, profiles.every_answer),
+)
 # A manuscript numbers its tables and figures in this order, which is that of their first mention.
 EXHIBITS = (
     Exhibit("Respondents", lambda view, _: sample.respondents(view)),
     Exhibit("Respondents", _characteristics, _JOURNAL, "sample"),
     Exhibit("Respondents", panel.attendance, _REPORTS, "attendance"),
+    Exhibit("Respondents", growth.by_visit, _REPORTS, "visits"),
+    Exhibit("Respondents", growth.attrition, Output.PAGE | _SUPPLEMENT, "attrition"),
     Exhibit("Number of classes", _number),
     Exhibit("Number of classes", lambda view, _: choice.comparison(view), _JOURNAL, "comparison"),
     Exhibit("Number of classes", covariance.structure_table, _REPORTS, "structures"),
+    Exhibit("Number of classes", growth.models, _REPORTS, "models"),
     Exhibit("Tests", accuracy.results, _REPORTS, "test results"),
     Exhibit("Findings", accuracy.accuracy, _EVERYWHERE, "accuracy"),
     Exhibit("Tests", accuracy.populations, _EVERYWHERE, "populations"),
@@ -291,6 +310,11 @@ EXHIBITS = (
     Exhibit("Findings", _leading_figure, _REPORTS, "profiles"),
     Exhibit("Classes", covariance.standardised_profiles, _REPORTS, "standardised"),
     Exhibit("Classes", covariance.correlation_table, _EVERYWHERE, "correlations"),
+    Exhibit("Findings", _curves, _REPORTS, "curves"),
+    Exhibit("Trajectories", growth.levels_and_slopes, _EVERYWHERE, "growth"),
+    Exhibit("Trajectories", growth.variation, _REPORTS, "variation"),
+    Exhibit("Trajectories", growth.values_by_time, Output.PAGE | _SUPPLEMENT, "values"),
+    Exhibit("Trajectories", growth.coefficients, Output.PAGE | _SUPPLEMENT, "curve coefficients"),
     Exhibit("Subscales", _subscales, _REPORTS, "subscales"),
     Exhibit("Classes", _attached, _REPORTS, "scores"),
     Exhibit("Transitions", panel.wave_shares, _EVERYWHERE, "wave shares"),
@@ -310,6 +334,7 @@ EXHIBITS = (
     Exhibit("Methods", lambda view, _: paragraphs(view, Naming(view))),
     Exhibit("Repeating this run", _repeating),
     Exhibit("", checklist, _SUPPLEMENT, "checklist"),
+    Exhibit("", grolts_checklist, _SUPPLEMENT, "checklist"),
     *(Exhibit("", blocks, _SUPPLEMENT, name) for name, blocks in supplement.TABLES.items()),
     Exhibit("", _total_score, _SUPPLEMENT, "total"),
 )

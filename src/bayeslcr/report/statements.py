@@ -10,8 +10,9 @@ from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.classes import has_classes, has_contrasts, has_shares, tentative_classes
 from bayeslcr.report.evidence import bounds
-from bayeslcr.report.model_parts import over_waves
+from bayeslcr.report.model_parts import model_name, over_waves
 from bayeslcr.report.selection import MOST_SEARCHED, partition_is_single
+from bayeslcr.report.trajectories.statements import failed_checks
 from bayeslcr.report.wording import in_words, joined, percent, probability, series
 from bayeslcr.sampling.search.solutions import SERIOUS
 
@@ -114,6 +115,8 @@ def secondary_mode_finding(posterior: Posterior) -> str:
 
 
 def title(posterior: Posterior) -> str:
+    if posterior.codebook.growth:
+        return f"Trajectories: a {model_name(posterior)} model"
     if posterior.codebook.waves:
         return "Latent transition analysis"
     if not posterior.codebook.coded:
@@ -130,6 +133,7 @@ def subtitle(posterior: Posterior) -> str:
         source.source,
         counted(source.respondents, "respondent"),
         counted(len(codebook.waves.names), "wave") if codebook.waves else "",
+        counted(source.occasions or 0, "visit") if codebook.growth else "",
         counted(len(codebook.items), "test" if codebook.tests else "item"),
         counted(len(codebook.columns) - len(codebook.items), "predictor") if codebook.terms else "",
     ]
@@ -192,6 +196,7 @@ def quality(analysis: Analysis) -> list[str]:
         )
     over_time = wave_findings(checks.waves, analysis)
     flags += [text for check, text in over_time.items() if flagged_items(checks.waves, check)]
+    flags += filter(None, [failed_checks(analysis, str)])
     if checks.total_flagged:
         flags.append(total_finding(True, analysis))
     return lines + (flags or [checks.verdict])
@@ -206,7 +211,7 @@ def opening(analysis: Analysis) -> list[str]:
         return [count, "There are too few draws to describe the classes."]
     elif has_classes(analysis):
         return [_headline(analysis), analysis.continuum.verdict, count]
-    elif not analysis.codebook.is_locally_independent:
+    elif analysis.codebook.growth or not analysis.codebook.is_locally_independent:
         sequel = ""
     else:
         what = "how often each answer is given"

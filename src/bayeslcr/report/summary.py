@@ -18,6 +18,7 @@ from bayeslcr.report.classes import (
     first_classes,
     has_classes,
     has_shares,
+    shown_classes,
     undescribed,
 )
 from bayeslcr.report.evidence import item_evidence, predictor_evidence
@@ -27,6 +28,16 @@ from bayeslcr.report.outcome_tables import OutcomeCells
 from bayeslcr.report.outcomes import has_outcomes
 from bayeslcr.report.outputs import Output
 from bayeslcr.report.ratios import OddsRatios, has_odds_ratios
+from bayeslcr.report.tables import estimate_cells
+from bayeslcr.report.trajectories.estimates import (
+    at_time,
+    course,
+    course_times,
+    growth_estimates,
+    has_curves,
+    shown_series,
+    time_unit,
+)
 from bayeslcr.report.transitions.estimates import (
     Change,
     differ_by_interval,
@@ -106,12 +117,16 @@ def _summary(view: Analysis, most: _Limits) -> str:
             parts.append([*_wave_shares(view, most), on_waves["shares by wave"]])
             sentences = on_waves["transitions"], on_waves["constancy"], on_waves["moves"]
             parts.append([*_transitions(view, most), *sentences])
+        if has_curves(view):
+            parts.append(_slopes(view, most))
         if has_odds_ratios(view):
             parts.append(_odds_ratios(view, most))
             if view.specification.selects_predictors:
                 parts[-1].append(_filled(predictor_evidence(view, shown, most.lines), most.lines))
         if has_outcomes(view):
             parts.append(_outcomes(OutcomeCells(view, shown), most))
+    elif has_curves(view):
+        parts.append(_slopes(view, most))
     return "\n\n".join("\n".join(filter(None, lines)) for lines in parts)
 
 
@@ -128,16 +143,44 @@ def _classes(posterior: Posterior, most: int) -> list[str]:
         what = "means against those of the other classes"
         if posterior.codebook.coded:
             what = f"typical answers, or {what}"
+    if posterior.codebook.growth:
+        what = f"the mean curves at {course_times(posterior, shown)}"
     shares = "Mean shares over the waves," if posterior.codebook.waves else "Class shares"
     lines = [f"{shares} with 95% intervals, and {what}"]
     for k, name in enumerate(names[:most]):
         mean, span = share_text(posterior.shares.iloc[k])
         line = f"{name:<{max(map(len, names))}} {mean:>4} {f'({span})':<13} "
         texts = [_brief(typical, shown) for typical in typical_answers(posterior, k)]
+        if posterior.codebook.growth:
+            texts = list(map(printable, course(posterior, k, shown)))
         while len(line + ", ".join(texts)) > _WIDTH and texts:
             texts.pop()
         lines.append(line + (undescribed(posterior, k) or ", ".join(texts)))
     return [line.rstrip() for line in (*lines, first_classes(posterior, most))]
+
+
+def _slopes(view: Posterior, most: _Limits) -> list[str]:
+    """Set out the level and the slope of the first curves."""
+    shown, names = Naming(view), class_names(view)
+    chosen = shown_series(view)[: max(most.terms // 2, 1)]
+    rows = [
+        (
+            _term(f"{shown(it.item.name)}{it.answer and f'={it.answer}'}, {measure}"),
+            [cell.inline for cell in estimate_cells(growth_estimates(view, it, measure))],
+        )
+        for it in chosen
+        for measure in ("level", "slope")
+    ]
+    is_shown = [k < most.classes and not undescribed(view, k) for k in range(shown_classes(view))]
+    if not rows or not any(is_shown):
+        return []
+    origin, unit = at_time(view, view.codebook.growth.origin, shown), time_unit(view, shown)
+    return [
+        _filled(f"Levels at {origin}, and slopes there per {unit}, with 95% intervals", 2),
+        _grid(
+            [cells for _, cells in rows], [it for it, _ in rows], names[: len(is_shown)], is_shown
+        ),
+    ]
 
 
 def _wave_shares(view: Posterior, most: _Limits) -> list[str]:

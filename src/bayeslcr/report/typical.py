@@ -19,8 +19,9 @@ from bayeslcr.report.classes import (
     undescribed,
 )
 from bayeslcr.report.distributions import Moments, item_estimates, moments
-from bayeslcr.report.naming import item_labels
+from bayeslcr.report.naming import Naming, item_labels
 from bayeslcr.report.tables import class_cells
+from bayeslcr.report.trajectories.estimates import course, course_times
 from bayeslcr.report.wording import joined, number, percent, share_text
 
 LEAST_GAP = 0.1  # in an answer's probability, for it to be called typical of a class
@@ -105,6 +106,8 @@ def overview(posterior: Posterior) -> list[TableBlock]:
         text = "\n".join(
             _described(typical, labels[typical.item]) for typical in typical_answers(posterior, k)
         )
+        if posterior.codebook.growth:
+            text = "\n".join(course(posterior, k, Naming(posterior)))
         if reason := undescribed(posterior, k):
             text = reason
         elif not has_contrasts(posterior):
@@ -124,4 +127,7 @@ def overview(posterior: Posterior) -> list[TableBlock]:
     )
     note = joined(note, uncensored_note(posterior.codebook.measured))
     head = ["Class", "Typical answers", "Share"]
+    if posterior.codebook.growth:
+        head[1] = f"Mean curve at {course_times(posterior, Naming(posterior))}"
+        note = f"{classes_left_out(posterior)}Shares have 95% intervals."
     return [TableBlock("The classes at a glance", head, rows, note, words=2, open_rows=len(rows))]

@@ -38,6 +38,8 @@ def pass_seconds(rows: Rows, classes: int) -> float:
 def _complete_seconds(rows: Rows, classes: int) -> float:
     """The part of `pass_seconds` that does not come from missing predictors or transitions."""
     count, columns = len(rows.answers), rows.design.shape[1]
+    if rows.curves.terms:
+        return 1e-9 * (1000 + classes * (count * (2 + 0.5 * columns) + curve_terms(rows)))
     if (dependence := rows.dependence).group_count:
         node_blocks = math.ceil(classes * dependence.nodes.shape[1] / BLOCK_SIZE)
         lookups = dependence.lines.shape[1] + len(rows.feature_positions)
@@ -52,6 +54,16 @@ def _complete_seconds(rows: Rows, classes: int) -> float:
     by_class = 0.5 + 0.5 * columns + (0.5 + 0.4 * features if features else 0.0)
     by_row = vectors * (1 + 1.5 * rows.leaves.shape[1]) + classes * by_class
     return 1e-9 * (1000 + count * by_row + 25 * int(rows.item_offsets[-1]) * vectors)
+
+
+def curve_terms(rows: Rows) -> int:
+    """Count the operations on a study's trajectories in one class, in units of about 1 ns."""
+    curves, nodes = rows.curves, rows.curves.nodes.shape[1]
+    others, size = len(curves.others), curves.root_positions.shape[1]
+    by_person = (
+        len(curves.normal) * curves.terms + size**3 // 2 + (others > 1) * others * nodes**2 // 8
+    )
+    return len(rows.answers) * by_person + BLOCK_SIZE * len(curves.basis) * others * (5 + nodes)
 
 
 def sweep_seconds(problem: Problem, classes: int) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 from bayeslcr.families import FAMILIES
 from bayeslcr.families.base import Measured, Parameters
 from bayeslcr.families.correlations import Correlations
+from bayeslcr.families.curves import CURVES, SCALES
 from bayeslcr.families.effects import EFFECTS
 from bayeslcr.families.transitions import INTERCEPTS, SLOPES
 from bayeslcr.kernels.items import METHODS, shift, unshift
@@ -23,6 +24,7 @@ from bayeslcr.kernels.likelihood.chunk import (
 )
 from bayeslcr.kernels.likelihood.completions import sum_completions
 from bayeslcr.kernels.likelihood.copula_pass import copula_chunk, run_copula_pass
+from bayeslcr.kernels.likelihood.curves.curve_pass import curve_chunk, run_curve_pass
 from bayeslcr.kernels.likelihood.dependence_pass import dependence_chunk, run_dependence_pass
 from bayeslcr.kernels.likelihood.dependence_terms import FIRST_GROUP, FIRST_PATTERN
 from bayeslcr.kernels.likelihood.panel import occasions
@@ -39,11 +41,12 @@ from bayeslcr.kernels.state import DependenceWork, Rows, SinglePrecisionWork, St
 from bayeslcr.model.model import Model
 from bayeslcr.sampling.alignment import aligned
 from bayeslcr.sampling.copula_layout import copula_work
+from bayeslcr.sampling.curve_layout import NO_CURVE_WORK, curve_work
 from bayeslcr.sampling.learned_prior import smoothed_shares
 from bayeslcr.sampling.panel_layout import NO_PANEL_WORK, panel_work
 
 # As ``Rows.families`` numbers them.
-ALL_FAMILIES = [*FAMILIES.values(), EFFECTS, Correlations(), INTERCEPTS, SLOPES]
+ALL_FAMILIES = [*FAMILIES.values(), EFFECTS, Correlations(), INTERCEPTS, SLOPES, CURVES, SCALES]
 
 _ROWS_A_CHUNK = 16384
 _MOST_CHUNKS = 128
@@ -122,15 +125,16 @@ def new_work(
     features = len(rows.feature_positions)
     correlated = len(rows.copula.features)
     sections = FIRST_COLUMN_SECTION + columns + features + 1 + correlated * (correlated + 3) // 2
+    sections += len(rows.curves.roles)
     completions = rows.incomplete.probabilities.copy() if passes else np.zeros(0)
-    chunks = _chunk_count(count * rows.panel.waves)
+    chunks = _chunk_count(count * max(rows.panel.waves, rows.curves.terms))
     work_queue = np.zeros(len(QUEUE_FIELDS), np.int64)
     work_queue[TICKET] = chunks
 
     has_dependence = passes and rows.dependence.group_count > 0
     has_single = passes and families and has_single_precision(rows)
     routines = _DEPENDENT if has_dependence else _CORRELATED if correlated else _INDEPENDENT
-    double, panel = (0, 0), NO_PANEL_WORK
+    double, panel, curves = (0, 0), NO_PANEL_WORK, NO_CURVE_WORK
     if passes and rows.panel.waves > 1:
         double = _pass_addresses(run_panel_pass, panel_chunk)
         panel = panel_work(rows, capacity, chunks)._replace(
@@ -138,6 +142,9 @@ def new_work(
             emit=address(occasions.emit, routines.emit),
             tally=address(occasions.tally, routines.tally),
         )
+    elif passes and rows.curves.terms:
+        double = _pass_addresses(run_curve_pass, curve_chunk)
+        curves = curve_work(rows.curves, capacity, chunks)
     elif passes:
         double = _pass_addresses(routines.row_pass, routines.chunk_pass)
     single = _pass_addresses(run_single_pass, single_chunk) if has_single else double
@@ -154,6 +161,7 @@ def new_work(
         dependence=dependence,
         copula=copula_work(rows.copula, capacity, chunks),
         panel=panel,
+        curves=curves,
         methods=_methods(rows.families if families else rows.families[:0]),
         answer_factors=aligned((positions * LANES,)),
         node_table=aligned((len(rows.nodes) * capacity,)),

@@ -160,6 +160,7 @@ def _to_draws(problem: Problem, trace: Trace) -> Draws:
         means=means,
         sds=sds,
         correlations=emissions.item_correlations(eta),
+        curves=emissions.curves(eta),
         base_profiles=base.profiles.astype(np.float32),
         base_means=base.means,
         base_sds=base.sds,

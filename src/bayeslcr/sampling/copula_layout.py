@@ -7,13 +7,13 @@ from bayeslcr.kernels.numerics.lanes import BLOCK_SIZE
 from bayeslcr.kernels.state import CopulaRows, CopulaWork
 from bayeslcr.model.emissions import Emissions
 
-_NO_COPULA = empty_arrays(CopulaRows, pattern_starts=np.zeros((1, 2), np.int64))
+NO_COPULA = empty_arrays(CopulaRows, pattern_starts=np.zeros((1, 2), np.int64))
 
 
 def lay_out_copula(emissions: Emissions, values: Floats) -> CopulaRows:
     """Find the patterns of missing values among the (N, measured item) ``values``."""
     if not emissions.correlated:
-        return _NO_COPULA
+        return NO_COPULA
     is_missing = np.isnan(values[:, emissions.correlated_columns])
     incomplete = np.flatnonzero(is_missing.any(axis=1))
     distinct, numbers = np.unique(is_missing[incomplete], axis=0, return_inverse=True)

@@ -47,6 +47,9 @@ class Draws:
     sds: Annotated[Floats, CLASS, "measured"]
     # Of the normal items within a class, by pair; empty unless they are correlated.
     correlations: Annotated[Floats, CLASS, "pair"]
+    # A study of trajectories has all its emissions' parameters here: see ``model/curves/``. Its
+    # profiles, means and sds follow from them, and are those at ``Growth.origin``.
+    curves: Annotated[Floats, CLASS, "curve_parameter"]
     # The profiles, means and sds before any effects of local dependence are added.
     # Without local dependence, these and the next two are empty.
     base_profiles: Annotated[NDArray[np.float32], CLASS, "base_answer"]
@@ -88,7 +91,9 @@ class Draws:
         span = model.spans["coefficients"]
         packed = np.zeros((count, span.stop, capacity))
         eta = packed[:, : span.start, :classes]
-        model.emissions.natural_parameters(self.base, self.correlations, self.effects, eta)
+        model.emissions.natural_parameters(
+            self.base, self.correlations, self.effects, self.curves, eta
+        )
         model.structure.natural_parameters(
             self.transition_coefficients, eta[:, model.structure_span]
         )
@@ -98,7 +103,7 @@ class Draws:
     def natural_parameters(self, emissions: Emissions) -> Floats:
         """Return the emissions' (draw, row, class) natural parameters of pooled draws."""
         eta = np.zeros((len(self), emissions.item_offsets[-1], self.shares.shape[-1]))
-        emissions.natural_parameters(self.base, self.correlations, self.effects, eta)
+        emissions.natural_parameters(self.base, self.correlations, self.effects, self.curves, eta)
         return eta
 
     def arrays(self) -> dict[str, NDArray[Any]]:

@@ -4,22 +4,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeslcr.data.predictors.completions import Completions
-from bayeslcr.kernels.numerics.arrays import Floats, Integers
+from bayeslcr.kernels.numerics.arrays import Floats, Integers, empty_arrays
 from bayeslcr.kernels.numerics.lanes import BLOCK_SIZE, LANES
 from bayeslcr.kernels.numerics.singles import WIDE_BLOCK_SIZE
 from bayeslcr.kernels.state import IncompleteRows, Rows
+from bayeslcr.model.curves.emissions import CurveEmissions
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.model import Model
 from bayeslcr.model.observations import Observations, merge_rows
 from bayeslcr.sampling.alignment import blocked
 from bayeslcr.sampling.buffers import family_codes
-from bayeslcr.sampling.copula_layout import lay_out_copula
+from bayeslcr.sampling.copula_layout import NO_COPULA, lay_out_copula
+from bayeslcr.sampling.curve_layout import NO_CURVES, lay_out_curves, visits_of
 from bayeslcr.sampling.dependence_layout import NO_DEPENDENCE, lay_out_dependence
 from bayeslcr.sampling.incomplete_layout import all_complete, by_completions
-from bayeslcr.sampling.panel_layout import in_kernel_order, lay_out_panel, occasion_positions
+from bayeslcr.sampling.panel_layout import (
+    ONE_TIME,
+    in_kernel_order,
+    lay_out_panel,
+    occasion_positions,
+)
 
 _MOST_NODES = 256  # leaves for one set of items, so that the trie's tables stay in cache
 _ROWS_A_NODE = 6  # a node costs about as much as this many rows save by it
+_NO_ITEMS = empty_arrays(
+    Rows,
+    nodes=np.zeros((1, 2), np.int32),
+    queue=np.zeros((0, 2), np.int64),
+    item_count=0,
+    emission_count=0,
+    panel=ONE_TIME,
+    curves=NO_CURVES,
+    dependence=NO_DEPENDENCE,
+    copula=NO_COPULA,
+    incomplete=all_complete(0),
+)
 
 
 def merge_units(
@@ -27,7 +46,7 @@ def merge_units(
 ) -> tuple[Integers, Integers]:
     """Merge identical units. Returns the rows to keep, and each row's position among those.
 
-    They are sorted by their numbers of completions, so that blocks need few layers.
+    They are sorted by their numbers of completions or of visits, so that blocks need few layers.
     """
     units = model.structure.units(observations)
     firsts, sets = units.merged(*observations.arrays().values(), completions.numbers)
@@ -36,6 +55,8 @@ def merge_units(
         order = order[
             np.argsort(np.count_nonzero(probabilities[firsts[order]], axis=1), kind="stable")
         ]
+    if observations.times is not None and not completions.incomplete.any():
+        order = np.argsort(np.isnan(observations.times[firsts]).sum(axis=1), kind="stable")
     return firsts[order], np.argsort(order)[sets]
 
 
@@ -51,58 +72,68 @@ def lay_out(
 
     Only EM and Hamiltonian moves use the ``single_precision`` copy.
     """
-    emissions, occasions, waves = model.emissions, observations.by_occasion(), model.structure.waves
-    answers, by_occasion = in_kernel_order(occasions.answers, waves), np.repeat(weights, waves)
-    design = np.array(observations.design, float, order="C")
+    emissions, design = model.emissions, np.array(observations.design, float, order="C")
+    weights, totals = np.array(weights, np.float64), np.zeros((model.item_offsets[-1], 1))
+    known = np.zeros(0, np.int8) if observations.known is None else np.array(observations.known)
+    columns = [weights, *design.T[1:]]  # See ``Rows.design_blocks``.
+    rows = _NO_ITEMS._replace(
+        answers=np.zeros((len(design), 0), np.int8),
+        design=design,
+        known=known,
+        counts=np.array(counts, np.int64),
+        weights=weights,
+        item_offsets=model.item_offsets,
+        families=family_codes(model),
+        totals=totals,
+        design_blocks=blocked(columns, len(design), np.float64),
+        gram=np.ascontiguousarray(design.T @ (design * weights[:, None]) / weights.sum()),
+        item_count=len(emissions.items),
+        emission_count=len(emissions.blocks),
+        panel=lay_out_panel(model.structure, observations, weights),
+        incomplete=incomplete or all_complete(len(design)),
+    )
+    if isinstance(emissions, CurveEmissions):
+        curves, constants = lay_out_curves(emissions, observations)
+        return rows._replace(curves=curves, constants=constants)
+    rows = _with_items(rows, emissions, observations.by_occasion())
+    # That pass is for the plain model. A measured item's sums, for one, need all their digits.
+    is_plain = not (emissions.features.size or rows.incomplete.base.size or known.size)
+    if single_precision and is_plain and rows.leaves.size and rows.panel.waves == 1:
+        singles = blocked(columns, len(design), np.float32, WIDE_BLOCK_SIZE)
+        return rows._replace(single_design_blocks=singles)
+    return rows
+
+
+def _with_items(rows: Rows, emissions: Emissions, occasions: Observations) -> Rows:
+    """Add the occasions' answers and sufficient statistics, and fill in their totals."""
+    waves, totals = rows.panel.waves, rows.totals
+    answers, by_occasion = in_kernel_order(occasions.answers, waves), rows.weights.repeat(waves)
     coded = np.flatnonzero(~emissions.is_measured)
     item_offsets, sizes = emissions.item_offsets[coded], np.diff(emissions.item_offsets)[coded]
-    dependence = NO_DEPENDENCE
-    nodes, leaves = np.zeros((1, 2), np.int32), list[NDArray[np.int32]]()
+
+    dependence, nodes, leaves = NO_DEPENDENCE, rows.nodes, list[NDArray[np.int32]]()
     if emissions.dependence:
         groups = in_kernel_order(occasions.groups, waves)
         dependence = lay_out_dependence(emissions, answers, groups, waves)
     else:
         nodes, leaves = _trie(answers, item_offsets, sizes)
+
     features, constants = emissions.statistics(occasions.values)
-    totals = np.zeros((model.item_offsets[-1], 1))
     totals[emissions.features, 0] = [by_occasion @ feature for feature in features]
     for offset, size, given in zip(item_offsets, sizes, occasions.answers.T, strict=True):
         tallies = np.bincount(given + 1, by_occasion, size)[1:]
         totals[offset : offset + size, 0] = tallies.sum(), *tallies
-    incomplete = incomplete or all_complete(len(design))
-    columns = [weights, *design.T[1:]]  # See ``Rows.design_blocks``.
-    singles = np.zeros((0, 0, 0), np.float32)
-    known = np.zeros(0, np.int8) if observations.known is None else np.array(observations.known)
-    # That pass is for the plain model. A measured item's sums, for one, need all their digits.
-    is_plain = leaves and not (emissions.features.size or incomplete.base.size or known.size)
-    if single_precision and is_plain and waves == 1:
-        singles = blocked(columns, len(design), np.float32, WIDE_BLOCK_SIZE)
-    return Rows(
+    return rows._replace(
         answers=np.require(occasions.answers, np.int8, ["C", "W"]),
-        design=design,
-        known=known,
-        counts=np.array(counts, np.int64),
-        weights=np.array(weights, float),
         constants=constants.reshape(-1, waves).sum(axis=1),
-        item_offsets=model.item_offsets,
-        families=family_codes(model),
-        totals=totals,
         nodes=nodes,
         leaves=blocked(leaves, len(answers), np.int32),
         feature_positions=emissions.features,
         features=blocked(
             [in_kernel_order(each, waves) for each in features], len(answers), np.float64
         ),
-        design_blocks=blocked(columns, len(design), np.float64),
-        single_design_blocks=singles,
-        queue=np.zeros((0, 2), np.int64),
-        gram=np.ascontiguousarray(design.T @ (design * weights[:, None]) / weights.sum()),
-        item_count=len(emissions.items),
-        emission_count=len(emissions.blocks),
-        panel=lay_out_panel(model.structure, observations, np.array(weights, float)),
         dependence=dependence,
         copula=lay_out_copula(emissions, in_kernel_order(occasions.values, waves)),
-        incomplete=incomplete,
     )
 
 
@@ -125,11 +156,14 @@ def occasion_weights(emissions: Emissions, rows: Rows) -> Floats:
 def observations_of(model: Model, rows: Rows) -> Observations:
     """Recover the observations that were laid out, with each row's mean design."""
     count, waves = len(rows.weights), rows.panel.waves
-    values, groups = values_of(model.emissions, rows), np.zeros(count * waves, np.int8)
+    groups, known = np.zeros(count * waves, np.int8), rows.known if len(rows.known) else None
+    if isinstance(model.emissions, CurveEmissions):
+        answers, values, times = visits_of(model.emissions, rows.curves)
+        return Observations(answers, values, rows.design, groups, known, times=times)
+    values = values_of(model.emissions, rows)
     if model.emissions.dependence:
         groups = rows.dependence.groups[occasion_positions(count, waves)]
     if waves == 1:
-        known = rows.known if len(rows.known) else None
         return Observations(rows.answers, values, rows.design, groups, known)
     answers = rows.answers.reshape(count, waves, rows.answers.shape[1])
     values = values.reshape(count, waves, values.shape[1])

@@ -20,6 +20,7 @@ from bayeslcr.kernels.numerics.lanes import LANES
 from bayeslcr.kernels.state import PriorArrays, Rows
 from bayeslcr.model.accuracy_prior import priors_by_class
 from bayeslcr.model.count_prior import new_class_weights
+from bayeslcr.model.curves.emissions import CurveEmissions
 from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.item_prior import learned_items
 from bayeslcr.model.model import Model
@@ -38,11 +39,12 @@ def prior_arrays(
     priors, design = specification.priors, dataset.codebook.design
     is_process = specification.classes == "dp"
     is_anchored = priors.kind == "paper" and bool(design.terms)
-    items = [
-        *_item_priors(dataset.occasions, model.emissions, priors),
-        *_effect_priors(model.emissions),
-        *_transition_priors(dataset.codebook, priors),
-    ]
+    emissions, occasions = model.emissions, dataset.occasions
+    if isinstance(emissions, CurveEmissions):
+        items = list(emissions.priors(occasions.values, occasions.counts.astype(float)))
+    else:
+        items = [*_item_priors(occasions, emissions, priors), *_effect_priors(emissions)]
+    items += _transition_priors(dataset.codebook, priors)
     positives, tests = np.zeros(0, np.int64), dataset.codebook.tests
     if tests.has_priors:
         items = list(map(prior_by_class, priors_by_class(dataset.codebook, priors)))

@@ -29,7 +29,7 @@ def migrate(values: dict[str, Any], arrays: Arrays) -> None:
     if values["format_version"] < 3:
         _rename_natural_parameters(arrays)
         *draws, classes = arrays["draws/shares"].shape
-        arrays["draws/correlations"] = np.zeros((*draws, classes, 0))
+        arrays["draws/correlations"] = arrays["draws/curves"] = np.zeros((*draws, classes, 0))
         arrays["draws/flows"] = np.zeros((*draws, 0, classes, classes))
         arrays["draws/transition_coefficients"] = np.zeros((*draws, classes, classes, 0))
         arrays["draws/transition_terms"] = np.zeros((*draws, 0), bool)

@@ -17,7 +17,7 @@ from bayeslcr.storage.netcdf import Arrays
 
 def row_axes(codebook: Codebook) -> dict[str, tuple[str, ...]]:
     """Name the arrays' dimensions."""
-    cells = ("row", "wave") if codebook.waves else ("row",)
+    cells = ("row", "wave") if codebook.is_longitudinal else ("row",)
     return {
         "rows/answers": (*cells, "coded"),
         "rows/values": (*cells, "measured"),
@@ -25,6 +25,7 @@ def row_axes(codebook: Codebook) -> dict[str, tuple[str, ...]]:
         "rows/transition_predictors": ("row_interval", "transition_predictor"),
         "rows/counts": ("row",),
         "rows/known": ("row",),
+        "rows/times": cells,
         "file/person": ("file_row",),
         "file/wave": ("file_row",),
         "units/weights": ("row",),
@@ -57,6 +58,7 @@ def row_arrays(dataset: Dataset) -> Arrays:
         **{f"units/{name}": array for name, array in units.items()},
         **{f"file/{name}": array for name, array in file_rows.items() if array is not None},
         **({} if dataset.known is None else {"rows/known": dataset.known}),
+        **({} if dataset.times is None else {"rows/times": dataset.times}),
         "rows/answers": dataset.answers,
         "rows/values": dataset.values,
         "rows/predictors": _numbers(dataset.predictors, codebook.design),
@@ -89,6 +91,7 @@ def restore_dataset(codebook: Codebook, arrays: Arrays) -> Dataset:
         pd.DataFrame(),
         units,
         arrays.get("rows/known"),
+        times=arrays.get("rows/times"),
     )
     if waves := codebook.waves:
         moves = _frame(arrays["rows/transition_predictors"], waves.design)
@@ -106,7 +109,11 @@ def matches_codebook(dataset: Dataset, classes: int) -> bool:
     codebook, rows, known = dataset.codebook, dataset.used.sum(), dataset.known
     levels = [len(item.answers) for item in codebook.coded]
     cells = (rows, len(codebook.waves.names)) if codebook.waves else (rows,)
+    if dataset.times is not None:
+        cells = (rows, dataset.times.size // max(rows, 1))
     checks = [
+        (dataset.times is None) != bool(codebook.growth),
+        dataset.times is None or np.array_equal(np.isfinite(dataset.times), dataset.attended),
         dataset.answers.shape == (*cells, len(levels)),
         dataset.values.shape == (*cells, len(codebook.measured)),
         np.all((dataset.answers >= -1) & (dataset.answers < levels)),

@@ -77,6 +77,13 @@ class Reading:
         'For a row for each person, write the items as in "q*_{wave}" instead.',
         forms.COLUMN,
     )
+    time: str | None = option(
+        None,
+        "For trajectories, the column of times in a file with a row for each person and visit: "
+        "ages, dates or visit numbers. It needs an id. For a row for each person, write the items "
+        'as in "score_{time}" instead, and any column of their own times as in "age_{time}".',
+        forms.COLUMN,
+    )
     transition_predictors: ColumnNames | None = option(
         None,
         "In a panel study, what predicts a move between classes: column names or a formula. One "

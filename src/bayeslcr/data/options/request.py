@@ -86,6 +86,11 @@ class Request(Reading, DependenceOptions):
                 "outcomes= (--outcomes) or survival= (--survival). What predicts the classes goes "
                 "in predictors=."
             )
+        if self.wave and self.time:
+            raise InputError(
+                "wave= (--wave) is for people who move between classes, and time= (--time) is for "
+                "classes of people by how they change. Leave out one of them."
+            )
         cap = self.max_weight
         if cap is not None and not (isinstance(cap, Real) and float(cap) > 0):
             raise InputError(f"max_weight= (--max-weight) is a number above 0, not {cap!r}.")

@@ -1,4 +1,4 @@
-"""The respondents behind a table's rows: one to a row, or one to a row for each wave."""
+"""The respondents behind a table's rows: one to a row, or one to a row for each occasion."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 from bayeslcr.data import rows
 from bayeslcr.data.columns.numbers import value_codes
 from bayeslcr.data.columns.variables import Values
+from bayeslcr.data.growth import Growth
+from bayeslcr.data.limits import MAX_VISIT_CELLS, MAX_VISITS, check_limit
 from bayeslcr.data.options.codes import Declared, spelled
 from bayeslcr.data.options.doubts import Doubt, Doubts, stop_at
 from bayeslcr.data.options.request import Remedy, Request
 from bayeslcr.data.panel.file_rows import FileRows
+from bayeslcr.data.panel.time_column import Times, read_times
 from bayeslcr.data.panel.wave_column import read_waves
 from bayeslcr.data.population.reading import DISTINCT
 from bayeslcr.data.respondents.condition import written
@@ -191,31 +194,86 @@ class Panel(CrossSection):
         return cell_codes(column, declared)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Cohort(Panel):
+    """A study of trajectories. A person's n-th wave is the n-th visit at which they answered.
+
+    ``column`` is that of the times. A person has one class, which all their rows share.
+    """
+
+    times: Times  # of the rows
+
+    @property
+    def file_rows(self) -> FileRows:
+        if self.occasions.whole.file_rows is not None:
+            return FileRows(np.arange(self.people.count), np.zeros(self.people.count, np.intp))
+        return FileRows(self.people.of_row, np.where(self.occasions.chosen, 0, -1))
+
+    def visit_times(self, used: Mask, answered: Mask) -> NDArray[np.float64]:
+        """Return the (person used, visit) times, with NaN where there is no ``answered`` visit."""
+        return np.where(answered, self.times.values[self.grid[used]], np.nan)
+
+
 def respondents_of(
-    survey: Survey, request: Request, items: Collection[str], changing: Collection[str] = ()
+    survey: Survey,
+    request: Request,
+    items: Collection[str],
+    changing: Collection[str] = (),
+    fitted: Growth | None = None,
 ) -> CrossSection:
-    """Place each row with its person and wave, if the request names waves."""
+    """Place each row with its person and its wave or visit, if the request names waves or times.
+
+    For new rows, ``changing`` and ``fitted`` come from the fit.
+    """
     people = survey.people
-    if people is None or request.wave is None:
+    if people is None:
         return CrossSection(survey)
     answered = np.zeros(survey.table.rows, bool)
     for name in items:
         answered |= cell_codes(*survey.column(name)) >= 0
-    column, declared = survey.column(request.wave)
-    waves, wave_of_row = read_waves(column, declared, answered)
-    doubts = _blank_doubts(column, "wave", answered & (wave_of_row < 0))
+    column, declared = survey.column(str(request.wave or request.time))
+    if request.wave:
+        waves, wave_of_row = read_waves(column, declared, answered)
+        doubts = _blank_doubts(column, "wave", answered & (wave_of_row < 0))
+    else:
+        times = read_times(column.blanked(~answered), declared, fitted or Growth())
+        wave_of_row = pd.factorize(times.values)[0]
+        doubts = _blank_doubts(column, "time", answered & (wave_of_row < 0))
     if people.ids is not None:
         doubts += _blank_doubts(people.ids, "id", answered & (people.of_row < 0))
     stop_at(doubts)
     wave_of_row = np.where(survey.chosen & (people.of_row >= 0), wave_of_row, -1)
-    if people.ids is not None:
-        _check_one_row_a_wave(people.ids, column, wave_of_row)
+    if people.ids is not None and request.wave:
+        _check_one_row_each(people.ids, column, wave_of_row, "wave", "")
+    elif people.ids is not None and DISTINCT not in declared.real and not fitted:
+        ties = f" If they are different visits, give {spelled('real', column.name, [DISTINCT])}."
+        _check_one_row_each(people.ids, column, wave_of_row, "time", ties)
     if people.ids is not None and survey.whole.file_rows is None:
         is_column = people.ids.name in survey.table.names
         real = survey.column(people.ids.name)[1].real if is_column else ()
         if DISTINCT not in real:
             _check_ids_spelled_alike(people.ids.take(wave_of_row >= 0))
-    return Panel(survey, people, column.name, tuple(waves), wave_of_row, answered, changing)
+    if request.wave:
+        return Panel(survey, people, column.name, tuple(waves), wave_of_row, answered, changing)
+    visit_of_row = _visit_numbers(people, times.values, wave_of_row >= 0, len(items))
+    visits = tuple(map(str, range(1, max(visit_of_row.max(), 0) + 2)))
+    return Cohort(
+        survey, people, column.name, visits, visit_of_row, answered, changing, times=times
+    )
+
+
+def _visit_numbers(
+    people: People, times: NDArray[np.float64], placed: Mask, items: int
+) -> Positions:
+    """Number each person's ``placed`` rows from 0 in order of time, and give the others -1."""
+    order = np.flatnonzero(placed)[np.lexsort((times[placed], people.of_row[placed]))]
+    whose, numbers = people.of_row[order], np.full(len(placed), -1)
+    numbers[order] = np.arange(len(order)) - np.searchsorted(whose, whose)
+    most, remedy = numbers.max() + 1, "Average each person's values over longer periods."
+    check_limit(most, MAX_VISITS, "visits of one person", f"Check id= (--id). {remedy}")
+    cells = "cells of people by items by the most visits that anyone has"
+    check_limit(people.count * most * items, MAX_VISIT_CELLS, cells, remedy)
+    return numbers
 
 
 def _blank_doubts(column: Column, what: str, lacking: Mask) -> list[Doubt]:
@@ -244,16 +302,20 @@ def _check_ids_spelled_alike(ids: Column) -> None:
         )
 
 
-def _check_one_row_a_wave(ids: Column, waves: Column, wave_of_row: Positions) -> None:
+def _check_one_row_each(
+    ids: Column, waves: Column, wave_of_row: Positions, noun: str, remedy: str
+) -> None:
+    """Refuse a person's second row at one wave or time, which is the ``noun``."""
     cells = pd.DataFrame({"id": value_codes(ids), "wave": wave_of_row})
     cells = cells[(cells >= 0).all(axis=1)]
     if not (repeated := cells.duplicated()).any():
         return
     first, second = cells.index[(cells == cells[repeated].iloc[0]).all(axis=1)][:2]
     raise InputError(
-        f"The id {quoted(ids.shown(first))} has the wave {quoted(waves.shown(first))} in both row "
-        f"{ids.number(first):,} and row {ids.number(second):,}, and "
-        f"{counted(cells['id'][repeated].nunique(), 'id')} in all repeat a wave. A person can have "
-        "only one row for each wave. Delete the repeats or leave them out with where= (--where). "
-        "If ids start afresh in each site or family, combine those columns into one id."
+        f"The id {quoted(ids.shown(first))} has the {noun} {quoted(waves.shown(first))} in both "
+        f"row {ids.number(first):,} and row {ids.number(second):,}, and "
+        f"{counted(cells['id'][repeated].nunique(), 'id')} in all repeat a {noun}. A person can "
+        f"have only one row for each {noun}. Delete the repeats or leave them out with where= "
+        "(--where). If ids start afresh in each site or family, combine those columns into one "
+        f"id.{remedy}"
     )

@@ -22,7 +22,8 @@ def check_few_waves(count: int, source: str) -> None:
         raise InputError(
             f"{source} has {count:,} different values, and the limit is {MAX_WAVES} waves. They "
             "look like times or dates. A wave is a round of the study that people share, so "
-            "number each person's visits, or group the times into periods."
+            "number each person's visits, or group the times into periods. For trajectories, name "
+            "the column in time= (--time) instead."
         )
 
 

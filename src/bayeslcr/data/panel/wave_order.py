@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"((?:(?<![^ ])-)?\d{1,18}(?:\.\d+)?)")  # A hyphen after a
 _YEAR = re.compile(r"(19|20)\d\d")
 _MONTH = re.compile(r"\d+\.(\d|1[0-2])")  # 2020.10 may follow 2020.9
 _BACKWARDS = re.compile(r"ago|before|prior|pre(?!g)|minus|lag|back|until|left|^t-")
-_DATE_FORMATS = (
+DATE_FORMATS = (
     "ISO8601",
     *(
         mark.join(parts)
@@ -67,6 +67,11 @@ def certain_order(names: Sequence[str]) -> list[int] | None:
     return _sorted_by(_timed(texts) or _staged(texts))
 
 
+def is_backwards(text: str) -> bool:
+    """Whether a folded name counts back in time, as "2 weeks before" does."""
+    return bool(_BACKWARDS.search(text))
+
+
 def _sorted_by(ranks: Sequence[Rank]) -> list[int] | None:
     is_strict = ranks and len(set(ranks)) == len(ranks)
     return sorted(range(len(ranks)), key=ranks.__getitem__) if is_strict else None
@@ -77,13 +82,13 @@ def _date_orders(texts: Sequence[str]) -> set[tuple[int, ...]]:
     if not all(re.search(r"\d{4}|\d+\D\d+\D\d+", text) for text in texts):
         return set()
     cells = pd.Index(texts).str.upper()
-    readings = (pd.to_datetime(cells, format=it, errors="coerce", utc=True) for it in _DATE_FORMATS)
+    readings = (pd.to_datetime(cells, format=it, errors="coerce", utc=True) for it in DATE_FORMATS)
     return {tuple(it.argsort().tolist()) for it in readings if it.is_unique and not it.hasnans}
 
 
 def _timed(texts: Sequence[str]) -> list[Rank]:
     """Rank waves by their numbers or by the time that has passed. It is empty if neither can."""
-    if any(map(_BACKWARDS.search, texts)):
+    if any(map(is_backwards, texts)):
         return []
     for number, word in enumerate(_ORDINALS, start=1):
         texts = [re.sub(rf"\b{word}\b", str(number), text) for text in texts]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from bayeslcr.data.growth import TIME
 from bayeslcr.data.options.names import Names
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.panel.patterns import find_occasions, is_pattern, matches, stem
@@ -14,7 +15,7 @@ from bayeslcr.data.predictors.formula import name_hints
 from bayeslcr.data.sources.table import Table
 from bayeslcr.data.survey import special_names
 from bayeslcr.data.text import fold, key, listed, quoted
-from bayeslcr.data.waves import WAVE
+from bayeslcr.data.waves import PLACEHOLDERS, WAVE
 from bayeslcr.errors import InputError
 
 _FORMULAS = ("predictors", "transition_predictors")
@@ -32,16 +33,19 @@ class Long(NamedTuple):
     templates: dict[str, str]
 
 
-def as_long(table: Table, request: Request, option: str = WAVE) -> Long:
-    """Stack the table if the items have the placeholder of this ``option``, such as ``{wave}``.
+def as_long(table: Table, request: Request) -> Long:
+    """Stack the table if the items have the placeholder of an option: ``{wave}`` or ``{time}``.
 
-    The new column of occasions is called after the option, and becomes its value.
+    The new column of occasions is called after the option, and becomes its value. Each
+    person's own times may be named by a pattern in ``time``, which then takes its place.
     """
-    names, placeholder = table.names, f"{{{option}}}"
-    patterns = names.parts(request.items)
-    if not any(placeholder in part and part not in names for part in patterns):
+    names, patterns = table.names, table.names.parts(request.items)
+    marks = (PLACEHOLDERS.search(part) for part in patterns if part not in names)
+    if not (mark := next(filter(None, marks), None)):
         return Long(table, request, {})
-    if getattr(request, option):
+    placeholder, option = mark[0], mark[1]
+    own_times = request.time if option == TIME and placeholder in (request.time or "") else None
+    if getattr(request, option) and not own_times:
         raise InputError(
             f"{option}= (--{option}) is for a long file, and {placeholder} in the items is for a "
             "wide one. Leave out one of them."
@@ -51,7 +55,8 @@ def as_long(table: Table, request: Request, option: str = WAVE) -> Long:
     plain = [name for name in names.parts(plain) if name in names]
     skip = [names.position(name) for name in special_names(request) if name in names]
     items, occasions = find_occasions(patterns, placeholder, names, skip)
-    check_few_waves(len(occasions), f"In the items' names, {placeholder}")
+    if option == WAVE:
+        check_few_waves(len(occasions), f"In the items' names, {placeholder}")
     if alike := [it for it in occasions if sum(key(it) == key(each) for each in occasions) > 1]:
         raise InputError(
             f"In the items' names, {placeholder} is written as {listed(alike)}. If those are one "
@@ -59,6 +64,8 @@ def as_long(table: Table, request: Request, option: str = WAVE) -> Long:
         )
     namer = _Namer(names, placeholder, occasions, {})
     changes: dict[str, Any] = {option: option, "items": list(map(namer.add, items))}
+    if own_times:
+        changes[TIME] = namer.in_expression(f"`{own_times}`").strip("`")
     hidden = {at for positions in namer.families.values() for at in positions if at >= 0}
     for name in _FORMULAS:
         changes[name] = [it for part in names.parts(getattr(request, name)) for it in namer(part)]

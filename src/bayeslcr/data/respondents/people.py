@@ -52,8 +52,8 @@ class People:
             return cls(table.file_rows, ids)
         if ids is None:
             raise InputError(
-                "A file with a row for each wave needs a column that says whose each row is. Give "
-                "it in id= (--id)."
+                "A file with a row for each wave or visit needs a column that says whose each row "
+                "is. Give it in id= (--id)."
             )
         codes = value_codes(ids)
         codes[codes >= 0] = pd.factorize(codes[codes >= 0])[0]

@@ -105,7 +105,7 @@ def _look_up(rows: Rows, work: Work, block: int, k: int, logs: bool, out: Vector
 
 
 @kernel
-def _rule_out_classes(
+def rule_out_classes(
     rows: Rows, block: int, classes: int, zero: float, out: Vector, at: int
 ) -> None:
     """Write ``zero``, which is 0 or its log, where a row is known to be in another class."""
@@ -124,7 +124,7 @@ def item_likelihoods(
     for k in range(0, classes, LANES):
         _look_up(rows, work, block, k, logs, out, at + k * BLOCK_SIZE)
     if len(rows.known):
-        _rule_out_classes(rows, block, classes, LOG_ZERO if logs else 0.0, out, at)
+        rule_out_classes(rows, block, classes, LOG_ZERO if logs else 0.0, out, at)
     table = work.feature_table
     for k in range(classes if rows.features.shape[1] else 0):
         log_likelihood = load_block(out, at + k * BLOCK_SIZE)

@@ -17,6 +17,7 @@ from bayeslcr.posterior.analysis.outcome_sample import outcome_sample
 from bayeslcr.posterior.analysis.outcome_verdict import Approaches
 from bayeslcr.posterior.analysis.outcomes import OutcomeResults, estimate_outcomes
 from bayeslcr.posterior.analysis.paths import commonest_paths, without_rare
+from bayeslcr.posterior.analysis.visits import observed_means
 from bayeslcr.posterior.attachments import Continuum, ExtraTable
 from bayeslcr.posterior.dependence_tables import DependenceTables
 from bayeslcr.posterior.occasions import by_occasion
@@ -85,6 +86,10 @@ class Analysis(Posterior):
     @cached_property
     def _paths(self) -> pd.DataFrame:
         return self._owner._paths if self._owner else commonest_paths(self)
+
+    @cached_property
+    def observed_trajectories(self) -> pd.DataFrame:
+        return observed_means(self)
 
     @cached_property
     def dependence(self) -> DependenceTables:

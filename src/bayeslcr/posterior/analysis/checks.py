@@ -32,6 +32,7 @@ from bayeslcr.posterior.analysis.pair_check import PairCheck
 from bayeslcr.posterior.analysis.remedies import pair_finding, total_finding
 from bayeslcr.posterior.analysis.shapes import check_shapes, shape_finding
 from bayeslcr.posterior.analysis.total_score import TotalScore
+from bayeslcr.posterior.analysis.trajectory_checks import form_findings, form_table
 from bayeslcr.posterior.analysis.wave_checks import WaveChecks, wave_findings, wave_table
 from bayeslcr.posterior.bands import QUARTILES
 from bayeslcr.posterior.occasions import occasion_rows
@@ -87,6 +88,11 @@ class Checks:
         ``"(all)"`` tests the items' total, or the paths. The rest is as for pairs, and each check's
         p-values are adjusted for its own number of rows. Meaning is left out if the fit has direct
         effects of the wave, and history needs three waves and two classes.
+    curves
+        In a study of trajectories, these are the only checks: the likelihood-ratio ``statistic``,
+        ``df`` and ``p_value`` against curves of one degree more (``"shape"``), and against residual
+        variances by class (``"variances"``). One is ``flagged`` if p is under 0.01, and the log
+        likelihood rises by over 0.01 for each person.
     total_score
         Respondents ``observed`` and ``expected`` at each total, with the central 95%
         of the replicates. Missing answers are drawn from the model, so ``observed`` is a mean.
@@ -113,6 +119,7 @@ class Checks:
     items: pd.DataFrame
     direct: pd.DataFrame
     waves: pd.DataFrame
+    curves: pd.DataFrame
     total_score: pd.DataFrame
     total_flagged: bool
     verdict: str
@@ -136,6 +143,8 @@ class Checks:
 
 def check(posterior: Posterior) -> Checks:
     """Run all the checks on one set of replicates, subsampling respondents and items if many."""
+    if posterior.codebook.growth:
+        return _of_trajectories(posterior)
     dataset, occasions = posterior.dataset, posterior.dataset.occasions
     items = posterior.codebook.items
     rng = np.random.default_rng([posterior.specification.seed, 1])
@@ -224,9 +233,17 @@ def check(posterior: Posterior) -> Checks:
             "included items first."
         )
     verdict, conclusive = " ".join(filter(None, lines + scope)), len(draws) >= _FEWEST_DRAWS
-    tables = pairs, shapes, direct, waves, table
+    tables = pairs, shapes, direct, waves, form_table(posterior), table
     scope_text = " ".join(scope)
     return Checks(*tables, flagged, verdict, meaning, bands, conclusive, scope_text, is_saturated)
+
+
+def _of_trajectories(posterior: Posterior) -> Checks:
+    """A study of trajectories has the tests of ``trajectory_checks.py``, and no replicates."""
+    nothing, (total, bands, _) = wave_table([], np.zeros(0)), _no_total()
+    tables = nothing, nothing, nothing, nothing, form_table(posterior), total
+    verdict = " ".join(form_findings(posterior).values())
+    return Checks(*tables, False, verdict, "", bands, True, "", False)
 
 
 def _is_saturated(posterior: Posterior) -> bool:

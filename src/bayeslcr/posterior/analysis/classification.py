@@ -51,8 +51,12 @@ def mean_entropy(posterior: Posterior) -> float:
 
 def classification(posterior: Posterior) -> Classification:
     """Assess modal assignment, from the table of sum_i w_i p_ik [i is assigned to c] by k and c."""
-    probabilities = posterior.occasion_probabilities
-    weights = posterior.dataset.occasions.weights
+    probabilities, weights = posterior.probabilities, posterior.dataset.weights
+    if posterior.codebook.waves:
+        probabilities, weights = (
+            posterior.occasion_probabilities,
+            posterior.dataset.occasions.weights,
+        )
     classes = posterior.classes
     assigned = probabilities.argmax(axis=1)
     joint = np.array(

@@ -23,6 +23,7 @@ import numpy as np
 from bayeslcr.class_count.rule import CLEAR
 from bayeslcr.data.dependence_matching import FEWEST_ORDERED
 from bayeslcr.data.text import counted
+from bayeslcr.posterior.analysis import trajectory_checks
 from bayeslcr.posterior.analysis.competing_models import CompetingModels
 from bayeslcr.posterior.analysis.crossing import differ_without_order
 from bayeslcr.posterior.analysis.gaps import gaps
@@ -63,6 +64,8 @@ def continuum(posterior: Posterior) -> Continuum:
         return posterior.attachments.continuum or Continuum(
             None, np.nan, "Without its rows, this fit cannot be compared with one scale."
         )
+    if posterior.codebook.growth:
+        return trajectory_checks.against_one_population(posterior)
     if is_applicable(posterior) and (found := against_one_population(posterior)):
         return found
     has_gap = gaps(posterior)

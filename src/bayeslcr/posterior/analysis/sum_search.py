@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import gammaln, xlogy
 
 from bayeslcr.data.dataset import Dataset
@@ -22,6 +23,7 @@ _ABSENT, _SCORE, _REVERSED = range(3)
 _MOST_THRESHOLDS = 10  # of one item
 _BINS = 128  # of a sum, between which a cut-off may lie
 _STARTS = 3
+_MOST_VISITS = 6  # of a trajectory, that enter a sum one by one
 
 
 class Cut(NamedTuple):
@@ -200,14 +202,37 @@ def _discriminant_variate(scores: Floats, levels: Integers) -> Floats:
 
 def _item_scores(dataset: Dataset, severity: Floats) -> Iterator[tuple[Floats, bool]]:
     """Yield each item's (row,) scores, NaN where missing, and whether their order is a guess."""
-    for item, given in zip(dataset.codebook.coded, dataset.answers.T, strict=True):
+    for item, given in zip(
+        dataset.codebook.coded, np.moveaxis(dataset.answers, -1, 0), strict=True
+    ):
         scores = answer_scores(item)
         if not item.has_order:
+            weights = (dataset.weights * by for by in (1.0, severity))
             sizes, totals = (
-                np.bincount(given + 1, dataset.weights * by, len(scores) + 1)[1:]
-                for by in (1.0, severity)
+                np.bincount(given.ravel() + 1, it.repeat(given[0].size), len(scores) + 1)[1:]
+                for it in weights
             )
             scores = np.argsort(np.argsort(totals / (sizes + 1e-12))).astype(float)
-        yield np.append(scores, np.nan)[given], not item.has_order
-    for values in dataset.values.T:
-        yield values, False
+        for column in _by_person(np.append(scores, np.nan)[given]):
+            yield column, not item.has_order
+    for values in np.moveaxis(dataset.values, -1, 0):
+        for column in _by_person(values):
+            yield column, False
+
+
+def _by_person(scores: Floats) -> list[Floats]:
+    """Return (row,) scores as they are, and reduce (row, visit) ones to several such columns.
+
+    Those are the first few visits, and each person's last, mean, lowest and highest score.
+    """
+    if scores.ndim == 1:
+        return [scores]
+    visits = pd.DataFrame(scores)
+    summaries = (
+        visits.ffill(axis=1).iloc[:, -1],
+        visits.mean(axis=1),
+        visits.min(axis=1),
+        visits.max(axis=1),
+    )
+    columns = [*scores.T[:_MOST_VISITS], *(it.to_numpy() for it in summaries)]
+    return [column for column in columns if not np.isnan(column).all()]

@@ -25,11 +25,11 @@ def lone_item_gain(dataset: Dataset, draws: Draws, counts: Integers) -> float:
     """Return the largest gain among the items, each averaged over a few of the pooled draws.
 
     ``counts`` is each draw's number of classes. A model with direct effects gets no such credit,
-    and nor does one with waves, in which an item's association over time is evidence too.
+    and nor does one with waves or times, where an item's association over time is evidence too.
 
     """
     codebook = dataset.codebook
-    if not codebook.design.terms or codebook.dependence.direct or codebook.waves:
+    if not codebook.design.terms or codebook.dependence.direct or codebook.is_longitudinal:
         return 0.0
     rows = evenly(len(dataset.counts), max(1000, _MOST_ANSWERS // len(codebook.items)))
     weights = dataset.weights[rows] * dataset.weights.sum() / dataset.weights[rows].sum()

@@ -4,21 +4,12 @@ The topics are paraphrased, under the checklist's own numbers.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.report.accuracy.estimates import has_accuracy
-from bayeslcr.report.blocks import Cell, Row, TableBlock
+from bayeslcr.report.blocks import TableBlock
+from bayeslcr.report.checklists import ChecklistItem, checklist_table
 from bayeslcr.report.outputs import ReportStyle
-
-_ALL_OF_IT = "All of it"
-
-
-class ChecklistItem(NamedTuple):
-    number: str
-    topic: str
-    reported: str = ""  # where the manuscript has it
-    lacking: str = _ALL_OF_IT  # what only the authors can supply
 
 
 def _items(view: Posterior) -> list[ChecklistItem]:
@@ -66,10 +57,4 @@ def _items(view: Posterior) -> list[ChecklistItem]:
 
 def checklist(view: Posterior, _: ReportStyle) -> Iterator[TableBlock]:
     if view.codebook.tests:
-        rows: list[Row] = [
-            [f"{number}. {topic}", reported, Cell(lacking, strong=lacking == _ALL_OF_IT)]
-            for number, topic, reported, lacking in _items(view)
-        ]
-        head = ["Item", "Reported in", "For the authors to supply"]
-        note = "The items are paraphrased. The checklist itself is in Kostoulas et al. (2017)."
-        yield TableBlock("STARD-BLCM checklist", head, rows, note, words=3)
+        yield checklist_table("STARD-BLCM", "Kostoulas et al. (2017)", _items(view))

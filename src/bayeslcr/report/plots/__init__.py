@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from bayeslcr.data.options.codes import Codes
 from bayeslcr.data.options.declaring import check_names
 from bayeslcr.data.options.names import Selection
+from bayeslcr.errors import InputError
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.report.plots.look import Look, PlotOptions
 from bayeslcr.report.selection import MOST_ITEMS
@@ -52,7 +53,7 @@ class Plots:
         """
         from bayeslcr.report.plots.lines import lines
 
-        return self._draw(lines, look, items, answers)
+        return self._draw_profiles(lines, look, items, answers)
 
     def heat_map(
         self, items: Selection = None, *, answers: Codes = None, **look: Unpack[PlotOptions]
@@ -63,13 +64,13 @@ class Plots:
         """
         from bayeslcr.report.plots.heat_map import heat_map
 
-        return self._draw(heat_map, look, items, answers)
+        return self._draw_profiles(heat_map, look, items, answers)
 
     def profiles(self, items: Selection = None, **look: Unpack[PlotOptions]) -> "Figure":
         """Each class's answer probabilities and means of measured items, with 95% intervals."""
         from bayeslcr.report.plots.answers import profiles
 
-        return self._draw(profiles, look, items)
+        return self._draw_profiles(profiles, look, items)
 
     def mosaic(
         self, items: Selection = None, *, most: int = MOST_ITEMS, **look: Unpack[PlotOptions]
@@ -80,7 +81,7 @@ class Plots:
         """
         from bayeslcr.report.plots.answers import mosaic
 
-        return self._draw(mosaic, look, items, most)
+        return self._draw_profiles(mosaic, look, items, most)
 
     def odds_ratios(
         self, terms: Selection = None, *, most: int = 20, **look: Unpack[PlotOptions]
@@ -155,6 +156,17 @@ class Plots:
 
         return self._draw(transitions, look)
 
+    def trajectories(
+        self, items: Selection = None, *, individuals: bool = False, **look: Unpack[PlotOptions]
+    ) -> "Figure":
+        """Each class's mean curves with 95% bands, beside ``Fit.observed_trajectories``.
+
+        With ``individuals`` it adds the lines of up to 150 people, and is then not for sharing.
+        """
+        from bayeslcr.report.plots.trajectories import trajectories
+
+        return self._draw(trajectories, look, items, individuals)
+
     def survival(self, **look: Unpack[PlotOptions]) -> "Figure":
         """``Fit.survival_curves``, with 95% intervals and the expected numbers at risk."""
         from bayeslcr.report.plots.survival import survival
@@ -184,6 +196,15 @@ class Plots:
         from bayeslcr.report.plots.chains import traces
 
         return self._draw(traces, look, terms, most)
+
+    def _draw_profiles(
+        self, plot: "Callable[..., Figure]", options: PlotOptions, *arguments: Any
+    ) -> "Figure":
+        if self._analysis.codebook.growth:
+            raise InputError(
+                "These classes have curves in place of profiles. Use plot.trajectories()."
+            )
+        return self._draw(plot, options, *arguments)
 
     def _draw(
         self, plot: "Callable[..., Figure]", options: PlotOptions, *arguments: Any

@@ -8,15 +8,17 @@ from bayeslcr.data.text import counted
 from bayeslcr.posterior.analysis import one_population
 from bayeslcr.posterior.analysis.analysis import Analysis
 from bayeslcr.posterior.analysis.checks import SATURATED
+from bayeslcr.posterior.analysis.trajectory_checks import form_findings, form_table
 from bayeslcr.posterior.convergence.diagnostics import rounded_up
 from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.report.blocks import Cell, Row, TableBlock
 from bayeslcr.report.classes import has_classes
 from bayeslcr.report.prose.paper import SENTENCE_END, Paper, Part, Passage, some, without_advice
+from bayeslcr.report.prose.trajectories import against_one_population, form_checks
 from bayeslcr.report.prose.transitions import checks_over_time
 from bayeslcr.report.statements import evidence_text
 from bayeslcr.report.transitions.tables import CHECK_NAMES
-from bayeslcr.report.wording import joined, number, percent
+from bayeslcr.report.wording import joined, number, p_value, percent
 
 _CONTINUUM = {
     "types": "The classes were not merely levels of one continuous trait",
@@ -86,6 +88,13 @@ def check_table(view: Analysis) -> TableBlock:
         if checks.has_total:
             result = "Its distribution is " + "not " * checks.total_flagged + "reproduced."
             add("Total score", joined(result, checks.total_meaning), checks.total_flagged)
+    for check, test in form_table(view).iterrows():
+        name = {"shape": "Shape of the curves", "variances": "Equal residual variances"}[str(check)]
+        result = (
+            f"The likelihood-ratio statistic is {number(test['statistic'], 1)} on {test['df']} df"
+        )
+        finding = without_advice(form_findings(view)[str(check)])
+        add(name, f"{result} (p {p_value(test['p_value'])}). {finding}", test["flagged"])
     if (change := view.class_change) and has_classes(view):
         text = (
             f"A joint model with the predictors reassigns {percent(change.moved)} of respondents."
@@ -137,6 +146,9 @@ def convergence(paper: Paper) -> Iterator[Passage]:
 
 def predictive_checks(paper: Paper) -> Iterator[Passage]:
     view, shown = paper.view, paper.shown
+    if view.codebook.growth:
+        yield from form_checks(paper)
+        return
     if view.respondents is None:
         yield (
             Part.LIMITATIONS,
@@ -218,7 +230,9 @@ def predictive_checks(paper: Paper) -> Iterator[Passage]:
 def continuum(paper: Paper) -> Iterator[Passage]:
     view, cited = paper.view, paper.cite("checks")
     finding = view.continuum.finding
-    if finding is None:
+    if view.codebook.growth:
+        yield from against_one_population(paper)
+    elif finding is None:
         yield Part.CHECKS, f"The model could not be compared with one continuous trait{cited}."
     elif wording := _OF_MEASUREMENTS.get(view.continuum.verdict):
         yield Part.CHECKS, f"{wording}{cited}."

@@ -20,6 +20,7 @@ from bayeslcr.report.evidence import bands, item_evidence
 from bayeslcr.report.model_parts import inclusion_condition, over_waves
 from bayeslcr.report.profile_rows import ProfileRow, journal_rows
 from bayeslcr.report.prose.paper import Paper, Part, Passage, some, without_advice
+from bayeslcr.report.prose.trajectories import curves
 from bayeslcr.report.selection import partition_is_single
 from bayeslcr.report.statements import separated
 from bayeslcr.report.typical import LEAST_GAP
@@ -87,6 +88,7 @@ def separation(paper: Paper) -> Iterator[Passage]:
 def description(paper: Paper) -> Iterator[Passage]:
     view = paper.view
     yield from _sizes(paper)
+    yield Part.CLASSES, joined(*curves(paper))
     if not paper.labels("profiles"):
         return
     what = "the profile of each class" if len(view.classes) > 1 else "the estimates for each item"

@@ -10,6 +10,7 @@ from bayeslcr.report.evidence import FACTOR
 from bayeslcr.report.model_parts import (
     at_first_wave,
     items_by_type,
+    model_name,
     regression_terms,
     selects_items,
     transition_terms,
@@ -19,6 +20,7 @@ from bayeslcr.report.prose.accuracy import accuracy_methods, study_methods
 from bayeslcr.report.prose.number import classes_in_words
 from bayeslcr.report.prose.paper import Paper, some
 from bayeslcr.report.sample import imputed
+from bayeslcr.report.trajectories import statements as growth
 from bayeslcr.report.transitions.methods import form_methods, invariance, missed_waves
 from bayeslcr.report.wording import in_words, joined, series
 
@@ -45,6 +47,8 @@ def _model(paper: Paper) -> list[str]:
     items = series(
         counted(len(names), f"{_CAPITALS.get(kind, type_name(kind))} item") for kind, names in kinds
     )
+    if codebook.growth:
+        return _trajectory_model(paper, items)
     common = " with one loading (Qu, Tan and Kutner 1996)" * dependence.has_common_loading
     stable = " that was stable over time (a random intercept; Muthén and Asparouhov 2022)"
     terms = {
@@ -82,6 +86,22 @@ def _model(paper: Paper) -> list[str]:
     return sentences
 
 
+def _trajectory_model(paper: Paper, items: str) -> list[str]:
+    view = paper.view
+    source = " (Muthén and Shedden 1999)" * (model_name(view) == "growth mixture")
+    sentences = [
+        f"We fitted a Bayesian {model_name(view)} model{source} to {items}, and report it by the "
+        "GRoLTS checklist (van de Schoot et al. 2017).",
+        growth.time_metric(view, paper.shown),
+        growth.within_classes(view),
+        growth.DROPOUT,
+    ]
+    if known := view.codebook.known:
+        column = paper.shown(str(known.column))
+        sentences.append(f"Where {column} gave a respondent's class, it was taken as certain.")
+    return sentences
+
+
 def _number(paper: Paper) -> list[str]:
     view, sentences = paper.view, []
     specification = view.specification
@@ -109,7 +129,7 @@ def _number(paper: Paper) -> list[str]:
         sentences.append(f"The number of classes was estimated with the other parameters{prior}.")
     else:
         sentences.append(f"The reported model had {classes_in_words(len(view.classes))}.")
-    return sentences
+    return [*sentences, growth.effects_rule(view)]
 
 
 def _predictors(paper: Paper) -> list[str]:
@@ -130,6 +150,7 @@ def _predictors(paper: Paper) -> list[str]:
             "with staying as the reference."
         )
     terms += moving
+    sentences.append(growth.changing_predictors(view, paper.shown, "were") * bool(terms))
     sentences += panel_notes(view.codebook)
     if terms and len(imputed(view)):
         sentences.append("Missing predictors were imputed within the model.")
@@ -163,7 +184,12 @@ def _estimation(paper: Paper) -> list[str]:
         if view.checks.has_any:
             assessed.append("fit by posterior predictive checks (Gelman, Meng and Stern 1996)")
     if view.continuum.finding:
-        assessed.append("whether a continuum would do as well")
+        rival = "one population" if view.codebook.growth else "a continuum"
+        assessed.append(f"whether {rival} would do as well")
     if assessed:
         sentences.append(f"We assessed {series(assessed)}.")
-    return [*sentences, "The Supplement gives the priors and further details."]
+    return [
+        *sentences,
+        growth.form_methods(view),
+        "The Supplement gives the priors and further details.",
+    ]

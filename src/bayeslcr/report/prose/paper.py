@@ -17,7 +17,7 @@ SENTENCE_END = re.compile(r"(?<=\.) ")
 # A sentence that names an option, or that tells the user what to do.
 _ADVICE = re.compile(
     r".*\w=.*\(--[a-z]|classes='|Fit (fewer|again)|Read them|Do not read|Decide from|See if it"
-    r"|If many share|If it does not apply|Compare another study"
+    r"|If many share|If it does not apply|Compare another study|To see them"
 )
 
 

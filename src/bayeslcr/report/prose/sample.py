@@ -7,6 +7,7 @@ from bayeslcr.data.text import counted
 from bayeslcr.posterior.privacy.options import WITHHELD
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report import sample
+from bayeslcr.report.model_parts import occasion_noun
 from bayeslcr.report.prose.paper import Paper, Part, Passage, some, without_advice
 from bayeslcr.report.wording import BLANK, joined, percent, series
 
@@ -63,8 +64,8 @@ def missing_and_design(paper: Paper) -> Iterator[Passage]:
     most = table["share"][table["role"] == "item"].max()
     if most > 0:
         what = "missing answers to any one item"
-        if view.codebook.waves:
-            what = "people who skipped any one item at a wave that they attended"
+        if view.codebook.is_longitudinal:
+            what = f"people who skipped any one item at a {occasion_noun(view)} that they attended"
         yield Part.SAMPLE, f"The share of {what} was at most {percent(most, 1)}{cited}."
     elif most == 0:
         yield Part.SAMPLE, f"No answer to any item was missing{sample.when_attending(view)}."

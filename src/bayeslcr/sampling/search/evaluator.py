@@ -115,6 +115,10 @@ class Evaluator:
         """The weighted mean of the responsibilities."""
         return self.weights @ self.responsibilities(state) / self.weights.sum()
 
+    def item_root(self, state: State) -> "ItemCovarianceRoot":
+        """Return a root of the approximate covariance of all parameters but the coefficients."""
+        return ItemCovarianceRoot.at(self, state)
+
     def coefficient_root(self, state: State) -> tuple[Floats, Floats]:
         """Return the last pass's class sizes, plus 1/2, and an upper triangular matrix R.
 
@@ -279,7 +283,7 @@ class WhitenedCoordinates:
     """
 
     def __init__(self, evaluator: Evaluator, state: State) -> None:
-        self.item_root = ItemCovarianceRoot.at(evaluator, state)
+        self.item_root = evaluator.item_root(state)
         self.sizes, self._coefficient_root = evaluator.coefficient_root(state)
         self._evaluator, self._state = evaluator, deepcopy(state)
         self.origin = state.parameters.copy()

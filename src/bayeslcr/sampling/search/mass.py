@@ -20,6 +20,7 @@ from bayeslcr.kernels.likelihood.chunk import VALUE
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.kernels.state import PriorArrays, State
 from bayeslcr.sampling.search import dependence_evidence
+from bayeslcr.sampling.search.curve_evaluator import CurveEvaluator
 from bayeslcr.sampling.search.evaluator import Evaluator, WhitenedCoordinates
 
 _DIFFERENCE = 1e-4
@@ -51,6 +52,9 @@ def select_items(evaluator: Evaluator, state: State) -> bool:
 
 def approximate_log_mass(evaluator: Evaluator, state: State, selects_items: bool) -> float:
     """Return the first two lines of the formula, up to a constant."""
+    if isinstance(evaluator, CurveEvaluator):  # With no p(n), it is Laplace's method throughout.
+        log_density = evaluator.item_log_volume(state) + evaluator.evaluate(state)[0]
+        return float(log_density + np.log(np.diag(evaluator.coefficient_root(state)[1])).sum())
     likelihood_and_coefficient_prior = evaluator.run(state, VALUE)[0]
     independent, statistics = evaluator.without_dependence(state)
     complete_log_likelihood = np.sum(

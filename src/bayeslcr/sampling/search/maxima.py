@@ -66,7 +66,7 @@ class Maxima:
     """Finds the maximum for each number of classes on demand, from splits of the previous one.
 
     With predictors, ``guide`` has the maxima of the answers alone, which are the starts instead.
-    With a trait or correlated items, ``baseline`` has the maxima of the same model without those.
+    With a trait, correlated items or random effects, ``baseline`` has the maxima without those.
     """
 
     def __init__(
@@ -104,7 +104,8 @@ class Maxima:
     def _gain(self, fewer: Maximum, more: Maximum) -> Gain:
         gain = gain_between(self._multistart.whole, fewer, more)
         # Against one class, pairs of items would explain away any gain at all.
-        if gain.value <= 0 or fewer.local_modes[0].classes == 1:
+        has_pairs = self.objective.model.emissions.has_statistics
+        if gain.value <= 0 or fewer.local_modes[0].classes == 1 or not has_pairs:
             return gain
         explained_by_pairs = self._pairs.explained_by_pairs(
             fewer.local_modes[0], more.local_modes[0], more.design_effect

@@ -14,6 +14,7 @@ from scipy.special import softmax
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.kernels.state import Rows
 from bayeslcr.model.emissions import Emissions
+from bayeslcr.sampling.budget import curve_terms
 from bayeslcr.sampling.search import dependence_evidence, mass
 from bayeslcr.sampling.search.anchoring import anchor, put_diseased_second
 from bayeslcr.sampling.search.evaluator import Evaluator
@@ -38,6 +39,7 @@ _KEPT = 12
 _SAMPLE_ERROR = 10.0  # in the gap between two modes, that comes of taking a sample of the rows
 _SAMPLE_MARGIN = 40.0  # a mode this far behind in a sample of the rows is not tried on them all
 _TRIED_ON_ALL = 3
+_CURVE_TERMS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +106,11 @@ def likelihood_terms(rows: Rows, classes: int) -> int:
     """Count the likelihood's terms: distinct rows, by classes, by items and design columns.
 
     With a trait, each item has a term for every quadrature node. In a panel study each occasion
-    counts as a row, and each origin of a move as an item.
+    counts as a row, and each origin of a move as an item. A person's curves count for many terms,
+    as their maximisation takes more passes.
     """
+    if rows.curves.terms:
+        return classes * (_CURVE_TERMS * len(rows.answers) + curve_terms(rows))
     origins, nodes = classes * (rows.panel.waves > 1), max(rows.dependence.nodes.shape[1], 1)
     by_class = (rows.emission_count + origins) * nodes + rows.design.shape[1]
     return len(rows.answers) * classes * by_class
@@ -176,9 +181,5 @@ def _distinct(modes: list[Mode], emissions: Emissions) -> list[Mode]:
 
 def _mean_squares(mode: Mode, emissions: Emissions) -> Floats:
     """Return sum_k share_k m_k^2 for each probability or mean m, which no relabelling changes."""
-    means = [
-        np.arcsinh(family.moments(mode.natural_parameters[span])[0])
-        for family, span, _ in emissions.measures
-    ]
-    by_class = np.vstack([np.exp(mode.natural_parameters[emissions.answers]), *means])
+    by_class = emissions.features_of_classes(mode.natural_parameters)
     return by_class**2 @ softmax(mode.parameters[len(mode.natural_parameters)])

@@ -15,6 +15,7 @@ from bayeslcr.sampling.buffers import capacity_for, new_state
 from bayeslcr.sampling.draws import evenly
 from bayeslcr.sampling.layout import observations_of, some_units
 from bayeslcr.sampling.panel_layout import with_classes
+from bayeslcr.sampling.search.curve_evaluator import evaluator_of
 from bayeslcr.sampling.search.evaluator import Evaluator, WhitenedCoordinates
 from bayeslcr.sampling.threads import Controls, serial_algebra
 
@@ -105,7 +106,7 @@ class Objective:
     @contextmanager
     def evaluator(self, classes: int, controls: Controls) -> Iterator[Evaluator]:
         with serial_algebra(), controls.work(self.rows, capacity_for(classes)) as work:
-            yield Evaluator(self.model, self.rows, self.prior, work)
+            yield evaluator_of(self.model, self.rows, self.prior, work)
 
     def class_shares(self, mode: Mode) -> Floats:
         """The shares at a mode without predictors, over the waves that people attended."""

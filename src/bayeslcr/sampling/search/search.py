@@ -124,7 +124,7 @@ def answer_maxima(
 ) -> Maxima:
     """Prepare to maximise the likelihood of data with `answers_only`, or of their ``objective``.
 
-    The gain of the first class is then that of any trait or correlations.
+    The gain of the first class is then that of any trait, correlations or random effects.
     """
     codebook, one_class = dataset.codebook, replace(specification, classes=1, chosen=None, keep=())
     baseline = None
@@ -132,6 +132,8 @@ def answer_maxima(
         plain = with_dependence(dataset, replace(codebook.dependence, trait=False))
         plain = plain.with_covariance(UNCONSTRAINED_INDEPENDENCE)
         baseline = Maxima(objective_of(plain, one_class), executor)
+    elif codebook.growth.random != "none":
+        baseline = Maxima(objective_of(dataset.with_growth(random="none"), one_class), executor)
     objective = replace(objective or objective_of(dataset, one_class), is_brief=is_brief)
     return Maxima(objective, executor, None, baseline)
 

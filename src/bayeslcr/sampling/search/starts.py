@@ -38,8 +38,13 @@ def at_random(rng: Generator, rows: Rows, classes: int, count: int) -> list[Mode
 
     A measured item's parameters are centred over the classes, so that they lie around the item's
     middle. Correlations start at zero, and staying in a class is about as likely as leaving it.
+    Curves have normal coefficients instead, which are further apart in some starts than in others.
     """
     first = rows.item_offsets[rows.emission_count]
+    if rows.curves.terms:
+        deviations = rng.standard_normal((count, first, classes)) * rows.curves.start_sds[:, None]
+        curves = rows.curves.start[:, None] + deviations * rng.uniform(0.3, 1.3, (count, 1, 1))
+        return [_start(rows, np.vstack([each, np.zeros(classes)])) for each in curves]
     logs = np.log(rng.gamma(2.0, size=(count, first + 1, classes)))[:, :-1]
     logs[:, rows.feature_positions] -= logs[:, rows.feature_positions].mean(axis=2, keepdims=True)
     is_dependence = slice(rows.item_offsets[rows.item_count], first)
@@ -61,6 +66,8 @@ def splits(rng: Generator, rows: Rows, modes: list[Mode]) -> list[Mode]:
             parameters = with_classes(rows, mode.parameters, np.append(np.arange(mode.classes), k))
             perturbation = _SPLIT_SD * rng.standard_normal(first)
             perturbation[rows.item_offsets[rows.item_count] :] = 0.0
+            if rows.curves.terms:
+                perturbation *= rows.curves.start_sds
             parameters[:first, k] += perturbation
             parameters[:first, -1] -= perturbation
             parameters[first:, [k, -1]] -= np.log(2)

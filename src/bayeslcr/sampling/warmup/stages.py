@@ -16,6 +16,7 @@ from bayeslcr.sampling.chain import Chain, Segment, run_sweeps
 from bayeslcr.sampling.learned_prior import given_hyperparameters
 from bayeslcr.sampling.plan import Rates, schedule, with_labels_every
 from bayeslcr.sampling.problem import MANY_CLASSES, Problem
+from bayeslcr.sampling.search.curve_evaluator import evaluator_of
 from bayeslcr.sampling.search.evaluator import Evaluator
 from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.threads import Controls, run_all, serial_algebra
@@ -152,7 +153,7 @@ def _measure_metric(problem: Problem, chain: Chain, rates: Rates, controls: Cont
         early["move_coefficients"] = 1
     chain = _adapt(problem, chain, early, sweeps // 10, controls).chain
     with controls.work(problem.rows, problem.capacity) as work:
-        evaluator = Evaluator(
+        evaluator = evaluator_of(
             problem.model, problem.rows, _metric_prior(problem, chain.state), work
         )
         mode = deepcopy(chain.state)
@@ -163,7 +164,7 @@ def _measure_metric(problem: Problem, chain: Chain, rates: Rates, controls: Cont
     if len(segment.draws) < _RECORDED // 2:
         return chain
     with controls.work(problem.rows, problem.capacity) as work:
-        evaluator = Evaluator(
+        evaluator = evaluator_of(
             problem.model, problem.rows, _metric_prior(problem, chain.state), work
         )
         centre = _central_state(evaluator, segment)

@@ -14,7 +14,7 @@ from bayeslcr.sampling.buffers import new_state
 from bayeslcr.sampling.chain import Chain
 from bayeslcr.sampling.design_evidence import direct_penalties
 from bayeslcr.sampling.problem import Problem
-from bayeslcr.sampling.search.evaluator import Evaluator
+from bayeslcr.sampling.search.curve_evaluator import evaluator_of
 from bayeslcr.sampling.search.objective import Mode
 from bayeslcr.sampling.search.solutions import SecondaryMode
 from bayeslcr.sampling.threads import Controls
@@ -27,7 +27,7 @@ def at_mode(problem: Problem, mode: Mode, controls: Controls) -> State:
     """Return a state at a mode, with its expected statistics and with every item included."""
     state = mode.state(problem.rows)
     with controls.work(problem.rows, problem.capacity) as work:
-        evaluator = Evaluator(problem.model, problem.rows, problem.prior, work)
+        evaluator = evaluator_of(problem.model, problem.rows, problem.prior, work)
         first_wave = evaluator.responsibilities(state)[: len(state.labels)]
         sums = problem.rows.design.T @ (first_wave * problem.rows.weights[:, None])
         state.statistics[:, : mode.classes] = np.vstack([evaluator.statistics(state), sums])

@@ -1,0 +1,1 @@
+"""The emissions of a study of trajectories: their parameters, priors and distributions."""

@@ -1,0 +1,1 @@
+"""What the outputs say and show of a study of trajectories."""
