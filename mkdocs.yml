@@ -25,6 +25,7 @@ nav:
       - profiles.md
       - diagnostic-tests.md
       - transitions.md
+      - trajectories.md
       - surveys.md
       - results.md
       - analysis.md
