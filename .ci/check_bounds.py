@@ -46,6 +46,7 @@ normal = {"types": "normal", "covariance": "full", "transition_predictors": None
 _ = bayeslcr.fit(panel, "dose,level", **waves | normal).checks
 cohort = {"id": "id", "time": "wave", "classes": 3, "random": "slope", **SHORT}
 bayeslcr.fit(panel, "y1,level", "x1", types={"level": "normal"}, **cohort)
+bayeslcr.fit(gaps, "y*", "x1", groups="area", classes=2, group_classes=3, **SHORT)
 
 # A move is compiled, or loaded, only when a chain is about to run it.
 if unreached := [name for name, move in PLAN.items() if not move.routine.overloads]:

@@ -14,7 +14,7 @@ DATA = (
         weight=[1, 2] * 30, group=list("aab") * 20, height=[at * 7 % 60 + 0.5 for at in range(60)]
     )
     .assign(person=[at % 30 for at in range(60)], visit=[at // 30 for at in range(60)])
-    .assign(dx=["ill", "well", None] * 20)
+    .assign(school=[at % 5 for at in range(60)], dx=["ill", "well", None] * 20)
     .assign(**{f"t{bit}": [at >> bit & 1 for at in range(60)] for bit in range(4)})
 )
 PAPER = {"predictors": "x1", "priors": bayeslcr.Priors.paper()}
@@ -47,6 +47,7 @@ OPTIONS = {
     Feature.SELECTION: {"select": "items"},
     Feature.WAVES: {"id": "person", "wave": "visit"},
     Feature.TIME: {"id": "person", "time": "visit"},
+    Feature.GROUPS: {"groups": "school"},
     Feature.TWO_STAGE: {},
 }
 

@@ -111,7 +111,7 @@ def test_the_restaurant_matches_its_law():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: simulate(6), "1, 2, 3, 4, 5 or 6"),
+        (lambda: simulate(8), "from 1 to 7"),
         (lambda: simulate(rows=0), "1 or more"),
         (lambda: simulate(rows=10**9), "limit"),
         (lambda: simulate(seed=-1), "seed"),

@@ -68,13 +68,17 @@ def panel_fit():
     return quick(bayeslcr.simulate(5, 200), "y*", id="id", wave="wave", classes=3)
 
 
+def school_fit():
+    return quick(bayeslcr.simulate(7, 450), "y*", groups="group", classes=3, group_classes=2)
+
+
 def cohort_fit():
     return quick(bayeslcr.simulate(6, 100), "y1", types="normal", id="id", time="time", classes=2)
 
 
 @pytest.mark.parametrize("name", PLOTS)
 def test_every_plot_takes_a_size_or_axes_and_can_be_bare(name, tmp_path, caplog):
-    fits = {"transitions": panel_fit, "trajectories": cohort_fit}
+    fits = {"transitions": panel_fit, "trajectories": cohort_fit, "groups": school_fit}
     plot = getattr(fits.get(name, regression)().plot, name)
     with caplog.at_level(logging.WARNING):  # Matplotlib logs any transparency that EPS loses.
         bare = plot(size=(4.5, 4), title=False, caption=False, path=tmp_path / "plot.eps")

@@ -145,7 +145,7 @@ def compare_study(
         stages = Stages(study.dataset, replace(study.specification, classes="auto"))
         search, covariances, transitions = None, None, None
         if study.specification.steps == "auto" or stages.has_choices:
-            stages, search, _, covariances, transitions, _ = stages.settled(runner, numbers[-1])
+            stages, search, _, covariances, transitions, *_ = stages.settled(runner, numbers[-1])
         study = replace(
             study, dataset=stages.dataset.with_covariance(study.dataset.codebook.covariance)
         )
@@ -195,6 +195,11 @@ def compare_study(
         )
     if waves := study.dataset.codebook.waves:
         table.attrs["recommendation"] += f" {panel_sentences(waves, transitions)}"
+    if groups := study.dataset.codebook.multilevel:
+        kinds = f"{groups.classes} classes" if groups.classes > 1 else "one class"
+        table.attrs["recommendation"] += (
+            f" Every row has {kinds} of groups, but the gains are of the answers alone."
+        )
     if growth := study.dataset.codebook.growth:
         chosen_by = ", as a fit would choose" * (study.specification.random == "auto")
         table.attrs["recommendation"] += (

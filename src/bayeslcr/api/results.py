@@ -41,6 +41,7 @@ from bayeslcr.posterior.partitions.summaries import CredibleBall
 from bayeslcr.posterior.prediction import predict
 from bayeslcr.posterior.provenance import Provenance
 from bayeslcr.posterior.trajectories import curves_at
+from bayeslcr.report.multilevel import tables as group_tables
 from bayeslcr.report.page import notebook_html
 from bayeslcr.report.plots import Plots
 from bayeslcr.report.results import result_tables, write_tables
@@ -307,6 +308,41 @@ class Fit:
     def transition_inclusion(self) -> pd.Series:
         """The probability that each term predicts the transitions."""
         return self.posterior.transition_inclusion
+
+    # Classes of groups
+
+    @property
+    def group_shares(self) -> pd.DataFrame:
+        """With groups: the share of each class among the members of each class of groups."""
+        return group_tables.shares_frame(self._of_groups())
+
+    @property
+    def group_class_shares(self) -> pd.DataFrame:
+        """The share of the groups that is in each of their classes. The largest is first."""
+        return group_tables.class_shares_frame(self._of_groups())
+
+    @property
+    def group_membership(self) -> pd.DataFrame:
+        """Each group's probability of each of those, in order of appearance. It is private."""
+        return self._of_groups().group_membership.copy()
+
+    @property
+    def group_variation(self) -> pd.DataFrame:
+        """The share of the variance of membership that lies between the classes of groups.
+
+        It is an intraclass correlation for each class, and for ``"all"`` Goodman and Kruskal's tau.
+        """
+        return group_tables.variation_frame(self._of_groups())
+
+    @property
+    def group_choice(self) -> pd.DataFrame:
+        """The maximum likelihood fits that chose the number of classes of groups, if any did."""
+        return group_tables.candidates_frame(self._of_groups())
+
+    def _of_groups(self) -> Analysis:
+        if not self.posterior.codebook.multilevel:
+            raise InputError("This fit has no groups. Name a column of them in groups= (--groups).")
+        return self.posterior
 
     # Trajectories
 

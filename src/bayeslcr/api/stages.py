@@ -5,6 +5,7 @@ a survey's design they keep every item and predictor in, and then come each unit
 selection that allows for it. Predictors of transitions are always selected after sampling.
 """
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from bayeslcr.api.running import Finished, Runner
 from bayeslcr.api.sampled_model import first_problem
 from bayeslcr.class_count.covariance_choice import CovarianceChoice
 from bayeslcr.class_count.covariance_search import CovarianceSearch, is_needed, structures
+from bayeslcr.class_count.group_choice import GroupCandidate, group_candidates, has_group_choice
 from bayeslcr.class_count.growth_choice import GrowthChoice
 from bayeslcr.class_count.growth_search import choose_growth
 from bayeslcr.class_count.redundancy import refuse_redundant_item
@@ -58,6 +60,7 @@ class Settled(NamedTuple):
     covariances: CovarianceChoice | None = None
     transitions: TransitionChoice | None = None
     growth: GrowthChoice | None = None
+    groups: Sequence[GroupCandidate] = ()
 
 
 @dataclass(frozen=True)
@@ -109,16 +112,17 @@ class Stages:
 
     @property
     def has_choices(self) -> bool:
-        """Whether a covariance structure, or the form of transitions or curves, is to be chosen."""
+        """Whether the form of the covariances, transitions, curves or groups is to be chosen."""
         sampled = self.sampled()
         return (
             is_needed(*sampled)
             or has_transition_choice(*sampled)
+            or has_group_choice(*sampled)
             or bool(sampled[0].codebook.growth)
         )
 
     def settled(self, runner: Runner, most: int = MAX_CLASSES) -> "Settled":
-        """Settle ``covariance`` or ``random``, then ``transitions`` or ``steps``, if "auto".
+        """Settle ``covariance`` or ``random``, ``transitions`` or ``steps``, and ``group_classes``.
 
         Each is from maximum likelihood fits, with no more than the ``most`` classes.
         """
@@ -142,7 +146,19 @@ class Stages:
         else:
             search = Search(dataset, specification, runner.executor, problem)
         settle = stages._with_transitions if dataset.codebook.waves else stages._with_steps
-        return settle(search, most)._replace(covariances=chosen, growth=growth)
+        settled = settle(search, most)._replace(covariances=chosen, growth=growth)
+        if has_group_choice(dataset, specification):
+            return stages._with_group_classes(settled, search, most)
+        return settled
+
+    def _with_group_classes(self, settled: "Settled", search: Search, most: int) -> "Settled":
+        """Choose the number of classes of groups, given the search of the model with one."""
+        candidates = group_candidates(*self.sampled(), search, self._tested_classes(search, most))
+        if (number := min(candidates, key=lambda it: it.bic).group_classes) > 1:
+            stages = replace(self, dataset=self.dataset.with_group_classes(number))
+            search = Search(*stages.sampled(), search.executor, answers=search.answers)
+            settled = settled._replace(stages=stages, search=search)
+        return settled._replace(groups=candidates)
 
     def _tested_classes(self, search: Search, most: int) -> int:
         """The given number of classes, or the gains' number up to the ``most``."""
@@ -174,8 +190,8 @@ class Stages:
             return Settled(self, search, None)
         classes = self._tested_classes(search, most)
         tested = search
-        if dataset.codebook.known:  # Otherwise the test would blame the predictors for those.
-            unlabelled = dataset.without_known_classes()
+        if codebook.known or codebook.multilevel.classes > 1:  # Or it would blame the predictors.
+            unlabelled = dataset.without_known_classes().with_group_classes(1)
             tested = Search(unlabelled, specification, search.executor, answers=search.answers)
         change = class_change(tested, classes)
         in_two_steps = replace(self.specification, chose_two_steps=True)
@@ -234,7 +250,7 @@ class Stages:
         run, table, executor = whole.run, whole.table, runner.executor
         classes_in_draws = classes_by_draw(self.specification, run.draws)
         codebook = self.dataset.codebook
-        if codebook.terms and not self._regresses:
+        if (codebook.terms or codebook.multilevel.classes > 1) and not self._regresses:
             classes = int(np.bincount(classes_in_draws.ravel()).argmax())
             modal = run.draws[classes_in_draws == classes].with_classes(classes)
             run = replace(run, share_influence=share_influence(self.dataset, modal))

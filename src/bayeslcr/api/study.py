@@ -19,6 +19,7 @@ from bayeslcr.data.covariance import check_covariance
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.options.dependence_options import DependenceOptions
 from bayeslcr.data.options.reading import Columns, Reading
+from bayeslcr.errors import InputError
 from bayeslcr.model.options import Modelling, Sampling
 from bayeslcr.model.specification import Specification
 from bayeslcr.posterior.analysis.analysis import Analysis
@@ -60,6 +61,8 @@ class Study:
             )
         if specification.transitions != "auto":
             dataset = dataset.with_transitions(specification.transitions == "by_wave")
+        if isinstance(number := specification.group_classes, int):
+            dataset = _with_given_group_classes(dataset, number)
         dataset, specification = settled_for_tests(dataset, specification)
         return cls(*settled_for_trajectories(dataset, specification), provenance, attachments)
 
@@ -89,13 +92,17 @@ class Study:
         stages.check()
         is_open_ended = self.specification.draws is None and self.specification.max_sweeps is None
         with running(executor, progress, checkpoint, resume) as runner:
-            stages, search, change, covariances, transitions, growth = stages.settled(runner)
+            stages, search, change, covariances, transitions, growth, groups = stages.settled(
+                runner
+            )
             found = sample_model(*stages.sampled(), runner, search, covariances)
             stages = replace(
                 stages, specification=stages.with_requested_selection(found.specification)
             )
             finished = stages.completed(found.finished, runner, is_open_ended)
-        choice = found.choice and replace(found.choice, transitions=transitions, growth=growth)
+        choice = found.choice and replace(
+            found.choice, transitions=transitions, growth=growth, groups=list(groups)
+        )
         found = SampledModel(stages.specification, finished, choice)
         return replace(self, dataset=stages.dataset).answered(found, change)
 
@@ -112,3 +119,16 @@ class Study:
             class_change=change,
         )
         return Fit(posterior)
+
+
+def _with_given_group_classes(dataset: Dataset, number: int) -> Dataset:
+    groups = dataset.codebook.multilevel
+    if not groups:
+        raise InputError(
+            "group_classes= (--group-classes) needs a column of groups, in groups= (--groups)."
+        )
+    if number > groups.count:
+        raise InputError(
+            f"There are {groups.count} groups, so they cannot have {number} classes. Ask for fewer."
+        )
+    return dataset.with_group_classes(number)

@@ -1,12 +1,13 @@
 """What the search found, and how the number of classes was reached. None of it is about rows."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from bayeslcr.class_count.covariance_choice import CovarianceChoice
 from bayeslcr.class_count.criteria import relative_entropy
+from bayeslcr.class_count.group_choice import GroupCandidate
 from bayeslcr.class_count.growth_choice import GrowthChoice
 from bayeslcr.class_count.route import Route
 from bayeslcr.class_count.transition_choice import TransitionChoice
@@ -64,6 +65,7 @@ class Choice:
     covariances: CovarianceChoice | None = None  # for a model with normal or Poisson items
     transitions: TransitionChoice | None = None  # for a panel study, unless they were given
     growth: GrowthChoice | None = None  # for a study of trajectories
+    groups: list[GroupCandidate] = field(default_factory=list)  # if their number was chosen
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -79,6 +81,7 @@ class Choice:
             (covariances := values.get("covariances")) and CovarianceChoice.from_json(covariances),
             (transitions := values.get("transitions")) and TransitionChoice(**transitions),
             (growth := values.get("growth")) and GrowthChoice.from_json(growth),
+            [GroupCandidate(**candidate) for candidate in values.get("groups", [])],
         )
 
 

@@ -95,8 +95,8 @@ def simulate(
     ----------
     scenario
         1 or 2 for the paper's, with two and three classes, 3 for items of every type, 4 for a
-        trait, a pair, a direct effect and outliers, 5 for a trial with four waves, or 6 for
-        trajectories.
+        trait, a pair, a direct effect and outliers, 5 for a trial with four waves, 6 for
+        trajectories, or 7 for groups.
     rows
         The number of respondents.
     missing

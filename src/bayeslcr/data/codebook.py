@@ -21,6 +21,7 @@ from bayeslcr.data.limits import (
     MAX_WAVES,
 )
 from bayeslcr.data.local_dependence import LocalDependence, joint_answers
+from bayeslcr.data.multilevel import MAX_GROUP_CLASSES, Multilevel
 from bayeslcr.data.options.codes import ALL_ITEMS
 from bayeslcr.data.population.design import OPTIONS, SurveyDesign
 from bayeslcr.data.predictors.design import Design, Factor, Term, Variable, build_design
@@ -130,6 +131,8 @@ class Codebook:
         In a panel study, the waves and the predictors of the transitions between them.
     growth
         In a study of trajectories, the scale of time, and the form of the curves.
+    multilevel
+        In a study of groups, their column, and the number of their classes.
     """
 
     items: tuple[Item, ...]
@@ -146,6 +149,7 @@ class Codebook:
     tests: DiagnosticTests = field(default_factory=DiagnosticTests)
     waves: Waves = field(default_factory=Waves)
     growth: Growth = field(default_factory=Growth)
+    multilevel: Multilevel = field(default_factory=Multilevel)
 
     @property
     def coded(self) -> tuple[Item, ...]:
@@ -241,6 +245,7 @@ class Codebook:
             "tests": asdict(self.tests),
             "waves": _waves_json(self.waves),
             "growth": asdict(self.growth) if self.growth else None,
+            "multilevel": asdict(self.multilevel) if self.multilevel else None,
         }
         return json.loads(json.dumps(content))
 
@@ -275,6 +280,7 @@ class Codebook:
                 else DiagnosticTests(),
                 waves,
                 _growth(content["growth"], items) if content.get("growth") else Growth(),
+                _multilevel(content["multilevel"]) if content.get("multilevel") else Multilevel(),
             )
         except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
             raise InputError(
@@ -486,3 +492,11 @@ def _factor(content: Any) -> Factor:
     expression = validated(content["expression"])
     _require(bool(columns_in(expression)), "its terms")
     return Factor(_text(content["name"]), expression, _optional(content["reference"]))
+
+
+def _multilevel(content: Any) -> Multilevel:
+    count, classes = int(content["count"]), int(content["classes"])
+    _require(1 <= classes <= MAX_GROUP_CLASSES, "its groups")
+    return Multilevel(
+        str(content["column"]), count, classes, tuple(map(str, content["predictors"]))
+    )

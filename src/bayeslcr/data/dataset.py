@@ -16,6 +16,7 @@ from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.covariance import EQUAL_VARIANCES
 from bayeslcr.data.growth import Growth
 from bayeslcr.data.known_classes import KnownClasses, known_classes
+from bayeslcr.data.multilevel import Multilevel, Nesting
 from bayeslcr.data.options.codes import ALL_ITEMS
 from bayeslcr.data.options.doubts import Doubts, settled
 from bayeslcr.data.options.names import Selection
@@ -28,7 +29,8 @@ from bayeslcr.data.panel.visits import describe_growth
 from bayeslcr.data.panel.wide import as_long
 from bayeslcr.data.population.centred_totals import CentredTotals
 from bayeslcr.data.population.design import Units
-from bayeslcr.data.population.reading import read_design
+from bayeslcr.data.population.groups import carried_within_groups, check_groups, read_groups
+from bayeslcr.data.population.reading import read_design, unit_codes
 from bayeslcr.data.predictors.completions import Completions
 from bayeslcr.data.predictors.design import Design
 from bayeslcr.data.predictors.distribution import Distribution
@@ -85,6 +87,8 @@ class Dataset:
         the `row` of one who is excluded is their first.
     times : (rows used, visits) float64
         In a study of trajectories, the time of each visit, or NaN after a person's last.
+    nesting
+        In a multilevel study, each row's group.
     """
 
     codebook: Codebook
@@ -100,6 +104,7 @@ class Dataset:
     transition_predictors: pd.DataFrame = field(default_factory=pd.DataFrame)
     file_rows: FileRows | None = None
     times: NDArray[np.float64] | None = None
+    nesting: Nesting | None = None
 
     @property
     def row_numbers(self) -> NDArray[np.intp]:
@@ -166,6 +171,10 @@ class Dataset:
         """Change the ``degree`` or the ``random`` effects of a study of trajectories."""
         growth = replace(self.codebook.growth, **form)
         return replace(self, codebook=replace(self.codebook, growth=growth))
+
+    def with_group_classes(self, classes: int) -> "Dataset":
+        multilevel = replace(self.codebook.multilevel, classes=classes)
+        return replace(self, codebook=replace(self.codebook, multilevel=multilevel))
 
     def by_respondent(self) -> "Dataset":
         """Repeat each row as often as its count. This is for data with no design or known class."""
@@ -267,6 +276,7 @@ def read_all(data: Any, request: Request) -> Read:
 
 def read_once(source: Source, request: Request) -> Read:
     """As `read_all`, but stopping at the first step that has doubts."""
+    request = replace(request, clusters=request.clusters or request.groups)
     table, request, templates = as_long(source.table(request), request)
     occasions = open_survey(table, request)
     parts = choose_columns(occasions.table, request)
@@ -289,6 +299,14 @@ def read_once(source: Source, request: Request) -> Read:
     respondents.check_fixed(given, "the known classes", doubts)
     doubts.stop()
 
+    of_groups = {}
+    if request.groups:
+        codes = unit_codes(
+            survey.whole, request.groups, "group", survey.declarations, survey.chosen & False
+        )
+        carried = {name: carried_within_groups(it, codes) for name, it in values.items()}
+        of_groups = {name: column for name, column in carried.items() if column is not None}
+        values |= of_groups
     imputes = request.missing_predictors != "drop"
     grouping = survey.table.names.position(request.direct) if request.direct else None
     causes = {
@@ -330,6 +348,12 @@ def read_once(source: Source, request: Request) -> Read:
     excluded = rows.exclusions(index, used, causes, survey.left_out, respondents.first_numbers)
     counts = survey.counts[used]
     dataset = Dataset(codebook, answers, numbers, frame, counts, used, index, excluded, units)
+    if request.groups:
+        nesting = read_groups(survey.whole, request.groups, survey.declarations, used)
+        check_groups(nesting, units, counts)
+        multilevel = Multilevel(request.groups, len(nesting.codes), predictors=tuple(of_groups))
+        codebook = replace(codebook, multilevel=multilevel)
+        dataset = replace(dataset, codebook=codebook, nesting=nesting)
     if panel:
         transitions.check_followed_up(dataset.attended)
         waves, by_interval = transitions.describe_waves(panel, parts, moving, used, dataset.weights)

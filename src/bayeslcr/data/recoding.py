@@ -28,6 +28,7 @@ from bayeslcr.data.panel.new_waves import as_fitted_visits, as_fitted_waves
 from bayeslcr.data.panel.occasions import Cohort, CrossSection, Panel, respondents_of
 from bayeslcr.data.panel.transitions import check_finite_in_intervals
 from bayeslcr.data.panel.visits import check_within_reach
+from bayeslcr.data.population.groups import read_groups
 from bayeslcr.data.predictors.design import Variable
 from bayeslcr.data.predictors.rank import check_finite
 from bayeslcr.data.respondents.condition import columns_in
@@ -219,6 +220,11 @@ def _coded(codebook: Codebook, respondents: CrossSection, request: Request) -> D
     counts = np.ones(len(frame), np.int64)
     answers, measured = respondents.item_matrices(items, used)
     dataset = Dataset(codebook, answers, measured, frame, counts, used, index, excluded)
+    if column_of_groups := codebook.multilevel.column:
+        nesting = read_groups(
+            survey.whole, column_of_groups, survey.declarations, used, to_fit=False
+        )
+        dataset = replace(dataset, nesting=nesting)
     if not isinstance(respondents, Panel):
         return dataset
     if isinstance(respondents, Cohort):

@@ -18,6 +18,8 @@ from bayeslcr.kernels.numerics.lanes import LANES, exp, load, splat, store
 from bayeslcr.kernels.numerics.linear import cholesky, copy, solve
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Work
 
+_DAMPING = 0.7
+
 
 @kernel
 def _update_coefficients(
@@ -92,12 +94,51 @@ def _update_transition_slopes(
 
 
 @kernel
+def _update_group_classes(
+    rows: Rows, prior: PriorArrays, state: State, work: Work, gradient: Matrix
+) -> None:
+    """Take a step of at most 1 in each class of groups' intercepts, and in its log share.
+
+    Each is the derivative over the expected count. The intercepts' weighted mean step is left to
+    `_update_coefficients`. A predictor of groups may take the same step too, so theirs is damped.
+    """
+    count, classes, groups = rows.groups.classes, state.classes[0], work.groups
+    first, intercept = rows.item_offsets[rows.emission_count], len(state.natural_parameters)
+    steps, of_shares = np.zeros((count, classes)), np.zeros(count)
+    for h in range(count):
+        precision = prior.strength * prior.hyperparameters[first + h] + 1e-6
+        for k in range(classes):
+            of_shares[h] += gradient[first + h, k] / classes
+        for k in range(classes):
+            derivative = gradient[first + h, k] - of_shares[h] + gradient[intercept, k] / count
+            step = derivative / (work.statistics[first + h, k] + precision)
+            steps[h, k] = _DAMPING * min(max(step, -1.0), 1.0)
+        size = max(groups.sizes[h], len(rows.groups.sizes) * groups.shares[h]) + precision
+        of_shares[h] = min(max(of_shares[h] / size, -0.5), 0.5)
+    for k in range(classes if count else 0):
+        weighted, size, mean = 0.0, 1e-300, 0.0
+        for h in range(count):
+            weighted += work.statistics[first + h, k] * steps[h, k]
+            size += work.statistics[first + h, k]
+            mean += steps[h, k] / count
+        state.parameters[intercept, k] += mean - weighted / size
+        for h in range(count):
+            steps[h, k] -= mean
+    for h in range(count):
+        for k in range(classes):
+            of_shares[h] -= steps[h, k] / classes
+        for k in range(classes):
+            state.parameters[first + h, k] += steps[h, k] + of_shares[h]
+
+
+@kernel
 def _em_step(
     rows: Rows, prior: PriorArrays, state: State, work: Work, task: int, gradient: Matrix
 ) -> float:
     """Take one EM step. If ``task`` has VALUE, return the objective from before the step."""
     log_likelihood, log_prior = log_posterior(rows, prior, state, work, task, gradient)
     _update_transition_slopes(rows, prior, state, work, gradient)
+    _update_group_classes(rows, prior, state, work, gradient)
     maximise_items(rows, prior, state, work)
     _update_coefficients(rows, prior, state, work, gradient)
     _recentre(prior, state, gradient)
@@ -116,7 +157,9 @@ def _fill_norm_weights(rows: Rows, state: State, weights: Matrix) -> None:
         store(weights, offset, exp(load(eta, offset)) if offset < eta.size else splat(0.25))
     for block in range(rows.item_count, len(state.items)):
         for index in range(rows.item_offsets[block], rows.item_offsets[block + 1]):
-            for k in range(state.classes[0] if block != rows.emission_count else 0):
+            for k in range(
+                state.classes[0] if block != rows.emission_count or rows.groups.classes else 0
+            ):
                 weights[index, k] = 0.25
     for index in rows.feature_positions:
         for k in range(state.classes[0]):

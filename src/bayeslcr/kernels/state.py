@@ -31,7 +31,8 @@ Item offsets
     - The effects of local dependence (a trait, pairs, direct effects and outliers) follow the
       items, in blocks that have offsets and count towards M as if they were further items: see
       ``likelihood/dependence_terms.py``. So do the correlations of normal items, in one block.
-    - The coefficients of a panel study's transitions follow all those, in further blocks.
+    - The coefficients of a panel study's transitions follow all those, in further blocks. So does
+      the one block of a multilevel study's classes of groups.
     - Trajectories have no sufficient statistics, and eta holds their parameters themselves: see
       ``likelihood/curves/``.
 
@@ -176,6 +177,18 @@ class CurveRows(NamedTuple):
 
 
 @by_reference
+class GroupRows(NamedTuple):
+    """The G groups of a multilevel study: see ``likelihood/groups.py``."""
+
+    classes: int  # H, or 0 in a model without classes of groups
+    of_row: IntegerVector  # (block, 16) flattened; each row's group
+    exponents: Vector  # (block, 16) flattened; w_i / W_g
+    sizes: Vector  # (G,) the number of respondents, which is the sum of those
+    weights: Vector  # (G,) W, padded with zeros to whole blocks
+    runs: IntegerVector  # the first of each run of adjacent rows in one group, and then N
+
+
+@by_reference
 class Rows(NamedTuple):
     """The data. ``likelihood/emission.py`` describes the trie of answers."""
 
@@ -200,9 +213,12 @@ class Rows(NamedTuple):
     queue: IntegerMatrix  # (N, 2) for collapsed chains: each row in turn, and if it equals the last
     gram: Matrix  # (P, P) the weighted mean of x x'
     item_count: int  # the first so many of the M are items
-    emission_count: int  # the blocks up to here say how they depend, and the rest are transitions
+    emission_count: (
+        int  # the blocks up to here say how they depend, and the rest are the structure's
+    )
     panel: PanelRows
     curves: CurveRows
+    groups: GroupRows
     dependence: DependenceRows
     copula: CopulaRows
     incomplete: IncompleteRows
@@ -301,6 +317,7 @@ class Tuning(NamedTuple):
     # padded to a multiple of four, and the parameters to whole blocks.
     low_rank_metric: SingleMatrix
     effect_sds: Vector  # (C,) the complete-data sd of each effect of local dependence
+    mode_jumps: Cube  # (mode, C + P, capacity) see ``moves/mode_jumps.py``
 
 
 @by_reference
@@ -386,6 +403,26 @@ class CurveWork(NamedTuple):
 
 
 @by_reference
+class GroupWork(NamedTuple):
+    """The buffers of a pass over a multilevel study."""
+
+    emission_pass: int  # for `pass_rows`: the pass that the emissions make without groups
+    has_odds: Counter  # whether that pass is to take its prior odds from ``odds``
+    odds_ratios: Matrix  # (H, capacity) exp(theta)
+    log_shares: Vector  # (H,) log omega
+    shares: Vector  # (H,) omega
+    likelihoods: Vector  # (block, H, 16) flattened; f_ih
+    by_row: Vector  # (H, block, 16) flattened; what is passed between the rows and their groups
+    posterior: Matrix  # (H, padded G) q
+    log_likelihoods: Vector  # (G,) log f_g, until it is shared among the rows
+    sizes: Vector  # (H,) sum_g W_g q_gh
+    odds: Vector  # by row and class, sum_h q_gh pi_ihk / f_ih
+    members: Matrix  # (H, capacity) sum_i w_i q_gh pi_ihk
+    sums: Vector  # (2 H + P, class, 16) flattened
+    scratch: Vector  # (3, class, 16) flattened
+
+
+@by_reference
 class SinglePrecisionWork(NamedTuple):
     """The buffers of a pass in single precision, whose vectors hold eight classes."""
 
@@ -412,6 +449,7 @@ class Work(NamedTuple):
     copula: CopulaWork
     panel: PanelWork
     curves: CurveWork
+    groups: GroupWork
     single_precision: SinglePrecisionWork
     methods: IntegerMatrix  # (M, method) the addresses of the routines of each item's family
 

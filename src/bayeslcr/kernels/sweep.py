@@ -45,6 +45,7 @@ class Trace(NamedTuple):
     coefficients: NDArray[np.float32]  # (draws, capacity, P)
     shares: Floats  # (draws, capacity)
     flows: Floats  # (draws, interval, capacity, capacity) as ``PanelWork.flows``
+    members: Floats  # (draws, H, capacity) as ``GroupWork.members``
     items: Flags  # (draws, M) whether each is included
     columns: Flags  # (draws, P) whether each is included
     imputation: NDArray[np.float32]  # (draws, coefficient)
@@ -104,6 +105,7 @@ def _record(state: State, work: Work, trace: Trace, draw: int) -> None:
         trace.shares[draw, k] /= total_size
     for interval in range(len(work.panel.flows)):
         copy(work.panel.flows[interval], trace.flows[draw, interval])
+    copy(work.groups.members, trace.members[draw])
     for item in range(len(state.items)):
         trace.items[draw, item] = state.items[item]
     for column in range(len(state.columns)):

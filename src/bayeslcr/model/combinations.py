@@ -40,6 +40,7 @@ class Feature(Enum):
     SELECTION = "`select`"
     WAVES = "`wave`"
     TIME = "`time`"
+    GROUPS = "`groups`"
     TWO_STAGE = "`two_stage`"
 
 
@@ -227,6 +228,17 @@ CONFLICTS = (
         "That workflow first samples the number of classes, which such a fit cannot.",
         "Use a plain fit, which chooses the number of classes.",
     ),
+    Conflict(
+        (Feature.GROUPS,),
+        (Feature.WAVES, Feature.TIME, Feature.TESTS),
+        "Classes of groups are for a study of one time whose items are no diagnostic tests.",
+        "Give that column in clusters= (--clusters) instead, which widens the intervals.",
+    ),
+    Conflict(
+        (Feature.GROUPS,),
+        (Feature.TWO_STEPS, Feature.TWO_STAGE),
+        "A later stage would hold the classes of groups as they were without the predictors.",
+    ),
 )
 
 # What is done with a model, and so is not in its specification.
@@ -283,6 +295,8 @@ def features(codebook: Codebook, specification: Specification) -> dict[Feature, 
         named[Feature.KNOWN] = "known= (--known)"
     if codebook.survey:
         named[Feature.DESIGN] = codebook.survey.spelled
+    if codebook.multilevel:
+        named[Feature.GROUPS] = named[Feature.DESIGN] = "groups= (--groups)"
     for item in codebook.items:
         words = f"the {item.type} item {quoted(item.name)}"
         if not FAMILIES[item.type].collapses:

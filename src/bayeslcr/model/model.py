@@ -1,7 +1,7 @@
 """A model is its emissions and its structure.
 
 The emissions give the likelihood of a row's answers in each class. The structure gives the
-distribution of the classes, and says which rows are independent and which classes exchangeable.
+distribution of the classes, and says which of them are exchangeable.
 ``reference.py`` has the likelihood that the two make, and ``combinations.py`` says which options
 cannot be combined.
 """
@@ -21,6 +21,7 @@ from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.observations import Observations
 from bayeslcr.model.parameters import ParameterBlock, offsets_of
 from bayeslcr.model.structures.base import Structure
+from bayeslcr.model.structures.groups import GroupStructure
 from bayeslcr.model.structures.mixture import MixtureStructure
 from bayeslcr.model.structures.transitions import TransitionStructure
 
@@ -30,6 +31,8 @@ def structure_of(codebook: Codebook) -> Structure:
     if codebook.waves:
         return TransitionStructure(len(codebook.design.columns), codebook.waves)
     names = CLASS_NAMES if codebook.tests.has_priors else codebook.known.names
+    if (group_classes := codebook.multilevel.classes) > 1:
+        return GroupStructure(len(codebook.design.columns), names, group_classes)
     return MixtureStructure(len(codebook.design.columns), names)
 
 
@@ -73,7 +76,7 @@ class Model:
 
     @property
     def has_items_alone(self) -> bool:
-        """Whether those are all the rows of items: with no dependence, waves or curves."""
+        """Whether those are all the rows of items: with no dependence, waves, curves or groups."""
         emissions = self.emissions
         return emissions.has_statistics and len(self.item_offsets) == len(emissions.items) + 1
 

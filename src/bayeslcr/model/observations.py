@@ -1,4 +1,4 @@
-"""What a model sees of each row, and the independent units into which the rows fall."""
+"""What a model sees of each row."""
 
 import math
 from dataclasses import dataclass
@@ -29,6 +29,7 @@ class Observations:
     transition_design: Floats | None = None
     completion_probabilities: Floats | None = None
     times: Floats | None = None  # (N, visit) in a study of trajectories, and NaN after the last
+    nesting: Integers | None = None  # (N,) each row's group, in a model with classes of groups
 
     def by_occasion(self) -> "Observations":
         """Return the answers, values and groups with a row for each person at each wave."""
@@ -50,41 +51,6 @@ class Observations:
         if np.array_equal(rows, np.arange(len(self))):  # A copy of a million rows is worth saving.
             return self
         return Observations(**{name: array[rows] for name, array in self.arrays().items()})
-
-
-@dataclass(frozen=True, eq=False)
-class IndependentUnits:
-    """Sets of adjacent rows, over which the log likelihood is a sum.
-
-    Whatever merges or subsamples the data must keep each of them whole.
-    """
-
-    starts: Integers  # (unit + 1,) each unit's first row, and then N
-
-    def __len__(self) -> int:
-        return len(self.starts) - 1
-
-    def rows_of(self, units: Integers) -> Integers:
-        """Return all the rows of these units, unit by unit."""
-        sizes = np.diff(self.starts)[units]
-        return np.repeat(self.starts[units] - sizes.cumsum() + sizes, sizes) + np.arange(
-            sizes.sum()
-        )
-
-    def merged(self, *arrays: NDArray[Any]) -> tuple[Integers, Integers]:
-        """Merge the units whose rows are identical, one by one, in all these (N, ...) arrays.
-
-        Returns the rows that are kept, and each row's position among those.
-        """
-        if len(self) == self.starts[-1]:
-            return merge_rows(*arrays)
-        sizes = np.diff(self.starts)
-        unit = np.repeat(np.arange(len(self)), sizes)
-        place = np.arange(len(unit)) - self.starts[unit]
-        patterns = np.full((len(self), sizes.max()), -1)
-        patterns[unit, place] = merge_rows(*arrays)[1]
-        firsts, sets = merge_rows(patterns)
-        return self.rows_of(firsts), (sizes[firsts].cumsum() - sizes[firsts])[sets[unit]] + place
 
 
 def merge_rows(*arrays: NDArray[Any]) -> tuple[Integers, Integers]:

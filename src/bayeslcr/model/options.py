@@ -47,6 +47,11 @@ class Modelling:
         'With times, how people vary within a class: "none", by an "intercept" of their own, or in '
         'a normal item by a "slope" too. "auto" chooses that together with the number of classes.',
     )
+    group_classes: int | str = option(
+        "auto",
+        'With groups, the number of classes of groups. "auto" chooses it by BIC.',
+        forms.WORD_OR_NUMBER,
+    )
     select: Select = option("both", "What may drop out of the model.")
     keep: ColumnNames | None = option(
         None, "Predictors that are never selected out, such as confounders.", forms.COLUMNS

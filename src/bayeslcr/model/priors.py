@@ -14,6 +14,7 @@ from bayeslcr.model.beta_prior import BetaSetting, checked_by_test
 SCALES = (0.4, 1.0, 2.5)  # a term's prior sd is one of these, unless it is given
 # For a slope of the transitions. A predictor often acts on few of the moves, and a scale that was
 # learned from them all would shrink those few by half.
+GROUP_SD = 1.5  # of what a class of groups adds to a log odds, and of its own log share
 TRANSITION_SD = 1.5
 TRANSITION_CONCENTRATION = 1.0  # of the Dirichlet prior on each origin's transition probabilities
 PAPER_SD = 10.0

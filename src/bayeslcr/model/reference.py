@@ -1,7 +1,6 @@
 """The model's log likelihood in plain NumPy. The kernels are tested against it.
 
-For independent units u with weights w_u, it is sum_u w_u log f_u. In a mixture each row i is a
-unit, and with classes k
+For rows i with weights w_i, it is sum_i w_i log f_i. In a mixture with classes k,
 
     f_i = sum_k pi_k(x_i) L_ik.
 
@@ -47,9 +46,9 @@ class Predictors(NamedTuple):
 class Evaluation(NamedTuple):
     """The likelihood at one value of the parameters."""
 
-    log_likelihood: float  # sum_u w_u log f_u
-    by_unit: Floats  # (unit,) log f_u
-    responsibilities: Floats  # (N W, K) the probability of each row's class, given its unit's data
+    log_likelihood: float  # sum_i w_i log f_i
+    by_unit: Floats  # (N,) log f_i, or in a multilevel study the row's part of its group's
+    responsibilities: Floats  # (N W, K) the probability of each row's class, given all the data
 
 
 def evaluate_likelihood(
@@ -59,7 +58,7 @@ def evaluate_likelihood(
     weights: Floats,
     parameters: Floats,
 ) -> Evaluation:
-    """The whole likelihood, for (N,) weights that are constant within each unit.
+    """The whole likelihood, for (N,) weights that are constant within any group.
 
     The (C + P, K) ``parameters`` are the natural parameters, and then beta.
     """
@@ -77,8 +76,7 @@ def evaluate_likelihood(
         by_node,
         parameters[model.structure_span],
     )
-    unit_weights = weights[structure.units(observations).starts[:-1]]
-    return Evaluation(float(unit_weights @ by_unit), by_unit, responsibilities)
+    return Evaluation(float(weights @ by_unit), by_unit, responsibilities)
 
 
 def _by_node(emissions: Emissions, occasions: Observations, eta: Floats, waves: int) -> Floats:

@@ -1,7 +1,7 @@
 """Simulate questionnaires from known classes, and partitions from the Dirichlet process."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -58,10 +58,15 @@ class Scenario(TrueDependence, panel.TrueTransitions):
         By predictor, the (from, to) log odds ratios of each move against staying. A predictor is
         one of ``x1``...; or ``"treated"``, which is 0 or 1 at random for each person; or under any
         other name a standard normal that is drawn afresh at each wave.
+    group_intercepts, group_size
+        For a multilevel study, what each class of groups adds to each class's intercept. Those
+        classes are equally likely, and every so many rows make a group.
     """
 
     answer_probabilities: Sequence[TrueItem]
     coefficients: Sequence[Sequence[float]]
+    group_intercepts: Sequence[Sequence[float]] = field(default=(), kw_only=True)
+    group_size: int = field(default=30, kw_only=True)
 
     def __post_init__(self) -> None:
         coefficients = _table(self.coefficients, "coefficients")
@@ -81,6 +86,15 @@ class Scenario(TrueDependence, panel.TrueTransitions):
         panel.check_transitions(self, self.classes, self.predictors)
         if self.outliers and self.panel_options:
             raise InputError("A scenario with transitions cannot have outliers. Leave out one.")
+        if len(self.group_intercepts):
+            intercepts = _table(self.group_intercepts, "group_intercepts")
+            object.__setattr__(self, "group_intercepts", intercepts)
+            is_sized = isinstance(self.group_size, Integral) and self.group_size > 0
+            if len(intercepts[0]) != self.classes or self.panel_options or not is_sized:
+                raise InputError(
+                    "A scenario with groups needs an intercept for every class in each row of "
+                    "group_intercepts, a whole group_size above 0, and no transitions."
+                )
 
     @staticmethod
     def ordinal(baseline: Sequence[float], slopes: Sequence[float]) -> OrdinalItem:
@@ -153,10 +167,10 @@ class Scenario(TrueDependence, panel.TrueTransitions):
 
     def _log_joint(self, frame: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return the (row, class) log P(class, answers, o), for o no outlier and an outlier."""
-        if self.panel_options:
+        if self.panel_options or self.group_intercepts:
             raise InputError(
-                "A scenario gives class probabilities only for a study of one time. A simulated "
-                "panel has each wave's true_class."
+                "A scenario gives class probabilities only for a study of one time, with no "
+                "groups. Any simulated study has its true_class."
             )
         log_prior = _log_odds(self, frame[self.predictors].to_numpy(np.float64))
         log_prior -= np.logaddexp.reduce(log_prior, axis=1, keepdims=True)
@@ -234,6 +248,16 @@ def _trial() -> Scenario:
 
 # 1 and 2 are the simulation studies of "Bayesian Latent Class Regression and Variable Selection
 # with Applications to Sleep Patterns Data". The last class is the reference.
+def _schools() -> Scenario:
+    """Yes to none, to half or to all of eight items. One class of groups has more of both."""
+    chances = [(0.1, 0.85, 0.9)] * 4 + [(0.1, 0.15, 0.85)] * 4
+    return Scenario(
+        [[(1 - chance, chance) for chance in by_class] for by_class in chances],
+        [(0, 0, 0), (-0.4, 0.5, 0), (-0.9, 0.8, 0)],
+        group_intercepts=[(0, -0.7, -1), (0, 0.7, 1)],
+    )
+
+
 SCENARIOS: dict[int, Any] = {
     1: Scenario(
         [
@@ -270,6 +294,7 @@ SCENARIOS: dict[int, Any] = {
     4: _every_dependence(),
     5: _trial(),
     6: COHORT,
+    7: _schools(),
 }
 
 
@@ -290,7 +315,7 @@ def simulate(
         1 or 2 for the paper's simulations, with two and three classes; 3 for three classes with
         categorical, ordinal, normal and Poisson items; 4 for three with a trait, a pair, a direct
         effect and outliers; 5 for a trial with three classes and four waves; 6 for three classes of
-        trajectories over five visits; or your own.
+        trajectories over five visits; 7 for three classes in two classes of groups; or your own.
     rows
         The number of respondents. In a panel study each has a row for every wave they attend.
     missing
@@ -309,11 +334,11 @@ def simulate(
         numbered from 1. ``attrs["types"]`` is the value of ``types`` that fits the true model,
         and ``attrs["links"]`` has any further options. Those come with a ``true_trait`` or a
         ``true_outlier``. A panel study has ``id``, ``wave`` and the predictors of transitions too,
-        and trajectories have ``id`` and ``time``.
+        trajectories have ``id`` and ``time``, and groups ``group`` and ``true_group_class``.
     """
     if not isinstance(scenario, Scenario | TrajectoryScenario):
         if not isinstance(scenario, Integral) or scenario not in SCENARIOS:
-            raise InputError(f"There is no scenario {scenario!r}. Choose one from 1 to 6.")
+            raise InputError(f"There is no scenario {scenario!r}. Choose one from 1 to 7.")
         scenario = SCENARIOS[scenario]
     _check_rows(rows)
     if not isinstance(missing, Real) or not 0 <= missing < 1:
@@ -332,6 +357,7 @@ def simulate(
             raise InputError("dropout= (--dropout) needs a scenario with waves, such as 5 or 6.")
         frame = _complete_frame(rng, scenario, rows)
         options = scenario.panel_options | scenario.dependence_options
+        options |= {"groups": "group"} if scenario.group_intercepts else {}
         first_answers = frame["y1"].to_numpy().reshape(rows, -1)
     if missing:
         for name in scenario.types:
@@ -353,7 +379,13 @@ def _complete_frame(rng: np.random.Generator, scenario: Scenario, people: int) -
     if scenario.panel_options:
         moving = panel.draw_transition_predictors(rng, scenario, fixed, people)
         transitions = panel.transition_probabilities(scenario, moving, people)
-    classes = draw_paths(rng, softmax(_log_odds(scenario, predictors), axis=1), transitions)
+    log_odds, of_groups = _log_odds(scenario, predictors), {}
+    if scenario.group_intercepts:
+        numbers = np.arange(people) // scenario.group_size
+        kinds = rng.integers(len(scenario.group_intercepts), size=numbers[-1] + 1)[numbers]
+        log_odds = log_odds + np.array(scenario.group_intercepts)[kinds]
+        of_groups = {"group": numbers + 1, "true_group_class": kinds + 1}
+    classes = draw_paths(rng, softmax(log_odds, axis=1), transitions)
     groups = predictors[:, 0] if scenario.direct else np.zeros(people)
     columns, latent = draw_items(rng, scenario, scenario.true_items, classes, groups)
     columns |= {name: values.repeat(classes.shape[1]) for name, values in fixed.items()}
@@ -361,7 +393,7 @@ def _complete_frame(rng: np.random.Generator, scenario: Scenario, people: int) -
     if scenario.panel_options:
         ids, waves = np.indices(classes.shape).reshape(2, -1) + 1
         columns = {"id": ids, "wave": waves} | columns
-    return pd.DataFrame(columns | {"true_class": classes.ravel() + 1} | latent)
+    return pd.DataFrame(columns | {"true_class": classes.ravel() + 1} | latent | of_groups)
 
 
 def _with_missing(answers: NDArray[Any], is_missing: NDArray[np.bool_]) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from bayeslcr.data.growth import MAX_DEGREE
 from bayeslcr.data.limits import MAX_CLASSES, MAX_STORED_DRAWS
+from bayeslcr.data.multilevel import MAX_GROUP_CLASSES
 from bayeslcr.data.options.names import entries
 from bayeslcr.errors import InputError
 from bayeslcr.model.options import (
@@ -67,6 +68,8 @@ class Specification(Sampling, Modelling):
             raise InputError(f"priors is a bayeslcr.Priors, not {self.priors!r}.")
         if self.steps != "auto":
             self._whole("steps", 1, 2, "'auto' or ")
+        if self.group_classes != "auto":
+            self._whole("group_classes", 1, MAX_GROUP_CLASSES, "'auto' or ")
         self._whole("degree", 1, MAX_DEGREE)
         self._whole("chains", 1, MAX_CHAINS)
         self._whole("thin", 1, 10**6)

@@ -21,6 +21,7 @@ from bayeslcr.model.specification import Specification
 from bayeslcr.posterior import dependence_effects, disclosure, scores, tables
 from bayeslcr.posterior.accuracy import accuracy_quantities
 from bayeslcr.posterior.disclosure import INCLUSION, PUBLIC, UNLESS_SMALL_CLASS
+from bayeslcr.posterior.groups import group_quantities
 from bayeslcr.posterior.population.design_variance import POSITIVE, PROBABILITY
 from bayeslcr.posterior.quantity import Dimension, Quantity
 from bayeslcr.posterior.trajectories import trajectory_quantities
@@ -296,6 +297,7 @@ DECLARATIONS: list[Callable[[FitContext], Iterator[Quantity]]] = [
     _local_dependence,
     _membership,
     _transitions,
+    lambda context: group_quantities(context.codebook),
     _item_distributions,
     lambda context: trajectory_quantities(context.codebook),
     _accuracy,

@@ -76,9 +76,12 @@ class Classifier:
 
         ``weights`` replace the data's weights. With ``predictors=False`` the design matrix has only
         the intercept, and known classes are dropped with any predictors: see `without_predictors`.
+        So are any classes of groups.
         """
         if not predictors and dataset.codebook.design.terms:
             dataset = dataset.without_known_classes()
+        if not predictors:
+            dataset = dataset.with_group_classes(1)
         chosen = slice(None) if rows is None else rows
         weights = np.asarray(dataset.weights[chosen] if weights is None else weights, float)
         design, completions = _completed(dataset, rows, predictors)
@@ -92,10 +95,10 @@ class Classifier:
         values = emissions.in_units(dataset.values[chosen])
         observations = model.observe(dataset, values, matrix, chosen)
         firsts, sets = merge_units(model, observations, completions)
-        summed = np.bincount(sets, weights)
+        counts, summed = np.bincount(sets, dataset.counts[chosen]), np.bincount(sets, weights)
         incomplete = lay_out_incomplete(completions, completed, firsts)
         laid_out = lay_out(
-            model, observations[firsts], summed, summed, incomplete, single_precision=False
+            model, observations[firsts], counts, summed, incomplete, single_precision=False
         )
         return cls(model, laid_out, sets, has_direct_waves=dataset.codebook.has_direct_waves)
 
@@ -166,6 +169,13 @@ class Classifier:
                 rows, state, work, packed[None], imputation[None], probabilities, np.empty((1, 0))
             )
             yield work
+
+    def group_probabilities(self, draws: Draws) -> Floats:
+        """Return the (group, class of groups) probabilities, averaged over the draws."""
+        summed = np.zeros((len(self.rows.groups.sizes), self.rows.groups.classes))
+        for work in self._evaluations(draws):
+            summed += work.groups.posterior.T[: len(summed)]
+        return summed / len(draws)
 
     def latent_moments(self, draws: Draws) -> Floats:
         """Return the (moment, row) posterior means of the latent variables, over the draws.

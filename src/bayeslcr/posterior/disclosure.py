@@ -183,6 +183,29 @@ def of_transition_coefficients(waves: Waves) -> Disclosure:
     return Disclosure(True, transform=redacted)
 
 
+def of_group_classes(count: int) -> Disclosure:
+    """Make the rule for (class, class of groups) values."""
+    return Disclosure(True, lambda record, classes: np.isin(np.arange(count), record.group_classes))
+
+
+def _described_intercepts(intercepts: Floats, counts: Integers, record: Withheld) -> Floats:
+    """Take (chain, draw, class, class of groups) intercepts against a described class.
+
+    Those of a small class of either kind become zero.
+    """
+    if not intercepts.size:
+        return intercepts
+    small = record.small(intercepts.shape[2])
+    intercepts = intercepts - intercepts[:, :, [small.argmin()]]
+    intercepts[:, :, small] = intercepts[..., record.group_classes] = 0.0
+    return intercepts
+
+
+GROUP_INTERCEPTS = Disclosure(False, transform=_described_intercepts)
+# With the other classes' results, such a quantity would give a small class's by subtraction.
+OF_ALL_GROUP_CLASSES = Disclosure(False, lambda record, classes: bool(record.group_classes))
+
+
 def of_centred_totals(share_influence: Floats | None) -> Disclosure:
     """Make the rule for ``Draws.influence``, which is rotated to its `principal_axes`."""
 

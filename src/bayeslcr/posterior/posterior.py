@@ -33,6 +33,7 @@ from bayeslcr.posterior.convergence.evidence import ENOUGH
 from bayeslcr.posterior.convergence.rule import classes_by_draw, modal_count
 from bayeslcr.posterior.display import matched_labels
 from bayeslcr.posterior.estimates import COLUMNS
+from bayeslcr.posterior.groups import group_probabilities
 from bayeslcr.posterior.occasions import by_occasion
 from bayeslcr.posterior.population.design_variance import DesignVariance
 from bayeslcr.posterior.population.influence import completed, share_influence, symmetric_root
@@ -492,6 +493,10 @@ class Posterior:
         if not self.dataset.completions.incomplete.any():
             return self.dataset.completions.averaging()
         return completed(self.dataset, self.draws)[0]
+
+    @cached_property
+    def group_membership(self) -> pd.DataFrame:
+        return group_probabilities(self.dataset, self.draws)
 
     def classify(self, dataset: Dataset, draws: Draws | None = None) -> Floats:
         """Return the (row used, wave, class) probabilities of any rows with this codebook."""

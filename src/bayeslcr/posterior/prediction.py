@@ -12,6 +12,7 @@ from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.posterior.classifier import Classifier
 from bayeslcr.posterior.dependence_tables import latent_scores
 from bayeslcr.posterior.forecast import carried_on, forecast_caveat
+from bayeslcr.posterior.groups import group_probabilities, with_fitted_members
 from bayeslcr.posterior.posterior import Posterior
 from bayeslcr.posterior.privacy.view import prediction_caveats
 from bayeslcr.sampling.draws import Draws
@@ -41,9 +42,19 @@ def predict(posterior: Posterior, dataset: Dataset, scores: bool) -> pd.DataFram
         dataset, draws = _described(posterior, dataset, draws)
         table = posterior.by_row(dataset, _among_described(posterior, dataset, draws))
     else:
-        table = posterior.by_row(dataset, posterior.classify(dataset, draws))
+        probabilities = posterior.classify(
+            with_fitted_members(dataset, posterior.respondents), draws
+        )
+        table = posterior.by_row(dataset, probabilities[: len(dataset.counts)])
     if scores:
         is_blank = table.isna().all(axis=1).to_numpy()
+        if dataset.nesting and dataset.used.any():
+            by_group = group_probabilities(
+                with_fitted_members(dataset, posterior.respondents), draws
+            )
+            by_row = np.full((len(table), by_group.shape[1]), np.nan)
+            by_row[dataset.used] = by_group.to_numpy()[dataset.nesting.of_row]
+            table[[f"group_class_{h}" for h in by_group]] = by_row
         for name, column in latent_scores(dataset, draws).items():
             table[name] = np.where(is_blank, np.nan, column.repeat(waves.intervals + 1))
     return table

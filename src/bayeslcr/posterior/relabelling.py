@@ -58,7 +58,39 @@ def relabel(dataset: Dataset, draws: Draws, counts: Integers, wanted: Iterable[i
         sizes = np.take_along_axis(at_count.shares, orders, axis=1).mean(axis=0)
         sizes[:named] = np.inf
         every_order[which, :classes] = orders[:, np.argsort(-sizes, kind="stable")]
-    return draws.reordered(every_order.reshape(draws.shares.shape))
+    return _relabel_groups(draws.reordered(every_order.reshape(draws.shares.shape)))
+
+
+def _relabel_groups(draws: Draws) -> Draws:
+    """Align any classes of groups, and number them by their decreasing shares of the groups.
+
+    Each draw takes the permutation that brings them nearest to their means, in least squares. A
+    class is described by the roots of its share of the groups, and of its members' classes.
+    """
+    pooled = draws.pooled()
+    if not pooled.group_shares.size:
+        return draws
+    features = np.sqrt(np.concatenate([pooled.group_shares, pooled.group_class_shares[:, None]], 1))
+    features = np.concatenate(
+        [features, pooled.group_intercepts * np.sqrt(pooled.shares)[..., None] / 2], 1
+    )
+    mean = features[-1]
+    orders: Integers = np.zeros(0, np.int64)
+    for _ in range(_MOST_ROUNDS):
+        previous, orders = orders, np.argsort(_best_labels(features.mT @ mean), axis=1)
+        mean = np.take_along_axis(features, orders[:, None], axis=2).mean(axis=0)
+        if np.array_equal(orders, previous):
+            break
+    sizes = np.take_along_axis(pooled.group_class_shares, orders, axis=1).mean(axis=0)
+    orders = orders[:, np.argsort(-sizes, kind="stable")].reshape(draws.group_class_shares.shape)
+    arrays = {
+        name: np.take_along_axis(
+            array, orders if array.ndim == orders.ndim else orders[..., None, :], axis=-1
+        )
+        for name, array in draws.arrays().items()
+        if "group_class" in Draws.axes()[name]
+    }
+    return draws.changed(**arrays)
 
 
 def _orders(classifier: Classifier, draws: Draws) -> Integers:

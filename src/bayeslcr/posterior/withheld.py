@@ -49,6 +49,8 @@ class Withheld:
         In a panel study, the positions of those whose shares, or whose transitions, are withheld.
     transition_columns, transition_directions
         As ``columns`` and ``directions``, for the design of the transitions.
+    group_classes
+        In a multilevel study, the positions of the classes that have too few groups.
     """
 
     screened: bool = False
@@ -66,6 +68,7 @@ class Withheld:
     intervals: list[int] = field(default_factory=list)
     transition_columns: list[str] = field(default_factory=list)
     transition_directions: list[list[float]] = field(default_factory=list)
+    group_classes: list[int] = field(default_factory=list)
 
     @property
     def has_rare_predictors(self) -> bool:

@@ -11,6 +11,7 @@ from bayeslcr.report.cautions import measured_cautions, ordinal_hint
 from bayeslcr.report.covariance import covariance_finding
 from bayeslcr.report.evidence import item_evidence, predictor_findings
 from bayeslcr.report.local_dependence import dependence_findings
+from bayeslcr.report.multilevel.statements import group_finding
 from bayeslcr.report.naming import Naming, Shown
 from bayeslcr.report.outcomes import outcome_limitations
 from bayeslcr.report.outputs import Output
@@ -19,6 +20,7 @@ from bayeslcr.report.prose import (
     checks,
     classes,
     dependence,
+    multilevel,
     number,
     predictors,
     trajectories,
@@ -84,6 +86,7 @@ FINDINGS = (
     Finding("solutions", lambda view, _: secondary_mode_finding(view), number.other_solutions),
     Finding("partition", lambda view, _: partition_finding(view), classes.separation, _APART),
     Finding("item evidence", item_evidence, classes.description, _HTML),
+    Finding("groups", group_finding, multilevel.classes_of_groups),
     Finding("transitions", panel.stability_finding, over_time.change),
     Finding("shares by wave", panel.share_finding, over_time.change),
     Finding("constancy", panel.form_finding, over_time.change),

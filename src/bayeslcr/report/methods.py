@@ -11,6 +11,7 @@ from bayeslcr.report.accuracy.statements import model_methods
 from bayeslcr.report.covariance import covariance_methods
 from bayeslcr.report.local_dependence import continuum_methods, dependence_methods
 from bayeslcr.report.model_parts import at_first_wave, items_by_type, model_name, regression_terms
+from bayeslcr.report.multilevel import statements as multilevel
 from bayeslcr.report.naming import Naming
 from bayeslcr.report.outcomes import outcome_methods
 from bayeslcr.report.prior_methods import prior_methods
@@ -70,6 +71,7 @@ def _model(posterior: Posterior, shown: Naming) -> list[str]:
         *dependence_methods(posterior),
         *model_methods(posterior, shown),
         *transition_methods(posterior, shown),
+        *multilevel.model_methods(posterior, shown),
     ]
     if known := codebook.known:
         sentences.append(

@@ -18,6 +18,7 @@ from bayeslcr.report.model_parts import (
     regression_terms,
     selects_items,
 )
+from bayeslcr.report.multilevel.statements import group_priors
 from bayeslcr.report.trajectories.statements import curve_priors
 from bayeslcr.report.wording import probability, series
 
@@ -106,6 +107,7 @@ def prior_methods(posterior: Posterior) -> list[str]:
     descriptions = [FAMILIES[kind].prior_description for kind in items_by_type(posterior)]
     if posterior.codebook.growth:
         sentences, descriptions = [], curve_priors(posterior)
+    descriptions += group_priors(posterior)
     if specification.classes != "dp" and specification.most_classes > 1 and not paper:
         shares = f"class shares{at_first_wave(posterior)}"
         shares += ", at the predictors' means," * bool(terms)

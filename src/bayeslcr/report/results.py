@@ -19,6 +19,7 @@ from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report.cautions import measured_cautions
 from bayeslcr.report.findings import stated
 from bayeslcr.report.methods import methods
+from bayeslcr.report.multilevel import tables as multilevel
 from bayeslcr.report.outputs import Output
 from bayeslcr.report.trajectories.tables import candidates_frame
 from bayeslcr.report.wording import joined
@@ -30,6 +31,7 @@ BY_ROW = (
     "subscale_scores",
     "trait_scores",
     "outlier_probability",
+    "group_membership",
 )
 _OF_PROFILES = ("profiles", "means", "sds", "at_limits", "item_inclusion")
 TRAJECTORY_TABLES = {  # by their names on a fit, with those of their quantities
@@ -76,6 +78,7 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
         names.append("missing")
     if rows and posterior.respondents is not None:
         names += BY_ROW[:3]
+        names += ["group_membership"] * (posterior.codebook.multilevel.classes > 1)
     if posterior.attachments.subscales:
         names.append("subscale_profiles")
         if "membership" in names:
@@ -83,7 +86,9 @@ def result_tables(posterior: Analysis, rows: bool = True) -> dict[str, pd.DataFr
     tables = _accuracy(posterior) | {name: pd.DataFrame(getattr(posterior, name)) for name in names}
     if posterior.codebook.growth:  # Those are at one time only, which their tables don't say.
         tables = {name: tables[name] for name in tables if name not in _OF_PROFILES}
-    tables |= _panel_tables(posterior) | _trajectory_tables(posterior)
+    tables |= (
+        _panel_tables(posterior) | _trajectory_tables(posterior) | multilevel.frames(posterior)
+    )
     tables |= _dependence_tables(posterior, rows="membership" in names)
     if posterior.respondents is not None:
         tables |= _from_respondents(posterior)
@@ -191,7 +196,12 @@ def summary_json(analysis: Analysis) -> str:
     """Return the verdict, the findings and the settings of the shareable view as JSON."""
     posterior = shareable(analysis)
     source, further = posterior.provenance, _dependence_tables(posterior, rows=False)
-    further |= _accuracy(posterior) | _panel_tables(posterior) | _trajectory_tables(posterior)
+    further |= (
+        _accuracy(posterior)
+        | _panel_tables(posterior)
+        | _trajectory_tables(posterior)
+        | multilevel.frames(posterior)
+    )
     content = {
         "converged": posterior.diagnostics.converged,
         "verdict": posterior.diagnostics.verdict,

@@ -36,6 +36,7 @@ from bayeslcr.report.classes import (
 from bayeslcr.report.local_dependence import dependence_section
 from bayeslcr.report.methods import paragraphs
 from bayeslcr.report.model_parts import at_first_wave, inclusion_condition, selects_items
+from bayeslcr.report.multilevel import tables as multilevel
 from bayeslcr.report.naming import Naming
 from bayeslcr.report.outputs import PAGE_WIDTH, Output, ReportStyle
 from bayeslcr.report.plots import Plots
@@ -53,7 +54,7 @@ from bayeslcr.report.wording import BOUNDS, interval, joined
 
 # A page's sections, in order. A manuscript has none, and follows the order of EXHIBITS.
 SECTIONS = (
-    *("Findings", "Respondents", "Tests", "Classes", "Trajectories", "Transitions"),
+    *("Findings", "Respondents", "Tests", "Classes", "Groups", "Trajectories", "Transitions"),
     *("Number of classes", "Types or a continuum", "Items", "Predictors", "Subscales"),
     *("Outcomes", "Checks", "Methods", "Repeating this run", "Appendix"),
 )
@@ -71,6 +72,7 @@ _DESCRIPTIONS: dict[Callable[..., Any], str] = {
     Plots.odds_ratios: "A forest plot with a point and an interval for each predictor and class.",
     Plots.probability: "A chart of each class's probability against one predictor.",
     Plots.trajectories: "A chart against time, with a curve, a band and points for each class.",
+    Plots.groups: "A bar for each class of groups, divided by the shares of its members' classes.",
     Plots.total_score: "A chart of the observed counts, as points, against a simulated band.",
 }
 
@@ -112,6 +114,12 @@ def _leading_figure(view: Analysis, style: ReportStyle) -> Iterator[Block]:
     if is_described(view) and not has_accuracy(view):  # That table says all that this would.
         method = Plots.heat_map if needs_heat_map(view, style.combine) else Plots.lines
         yield _plot(view, method, answers=style.combine, size=PAGE_WIDTH if style.journal else None)
+
+
+def _groups(view: Analysis, style: ReportStyle) -> Iterator[Block]:
+    yield from multilevel.composition(view, style)
+    if multilevel.has_group_classes(view):
+        yield _plot(view, Plots.groups)
 
 
 def _curves(view: Analysis, style: ReportStyle) -> Iterator[Block]:
@@ -317,6 +325,8 @@ EXHIBITS = (
     Exhibit("Trajectories", growth.coefficients, Output.PAGE | _SUPPLEMENT, "curve coefficients"),
     Exhibit("Subscales", _subscales, _REPORTS, "subscales"),
     Exhibit("Classes", _attached, _REPORTS, "scores"),
+    Exhibit("Groups", multilevel.models, _REPORTS, "group models"),
+    Exhibit("Groups", _groups, _EVERYWHERE, "groups"),
     Exhibit("Transitions", panel.wave_shares, _EVERYWHERE, "wave shares"),
     Exhibit("Findings", panel.flow_diagram, _REPORTS, "transitions"),
     Exhibit("Transitions", panel.transitions, _EVERYWHERE, "transitions"),

@@ -119,6 +119,8 @@ def title(posterior: Posterior) -> str:
         return f"Trajectories: a {model_name(posterior)} model"
     if posterior.codebook.waves:
         return "Latent transition analysis"
+    if posterior.codebook.multilevel.classes > 1:
+        return f"Multilevel {model_name(posterior)} analysis"
     if not posterior.codebook.coded:
         return "Latent profile analysis"
     if posterior.codebook.tests:

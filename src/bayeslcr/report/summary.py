@@ -23,6 +23,8 @@ from bayeslcr.report.classes import (
 )
 from bayeslcr.report.evidence import item_evidence, predictor_evidence
 from bayeslcr.report.findings import DATA_TOPICS, PANEL_TOPICS, stated
+from bayeslcr.report.multilevel.statements import compositions
+from bayeslcr.report.multilevel.tables import has_group_classes
 from bayeslcr.report.naming import Naming
 from bayeslcr.report.outcome_tables import OutcomeCells
 from bayeslcr.report.outcomes import has_outcomes
@@ -50,7 +52,7 @@ from bayeslcr.report.typical import TypicalAnswer, typical_answers
 from bayeslcr.report.wording import BLANK, joined, left_out, percent, share_text, shortened
 
 MOST_LINES = 40
-PANEL_LINES = 24  # more, for a panel study's tables
+PANEL_LINES = 24  # more, for the tables of a panel or a multilevel study
 
 _WIDTH = 100
 _LONGEST_TERM = 32
@@ -87,7 +89,9 @@ def summary_text(analysis: Analysis) -> str:
     view = shareable(analysis)
     for limits in _LIMITS:
         text = _summary(view, _Limits(*limits))
-        if len(text.splitlines()) <= MOST_LINES + PANEL_LINES * bool(view.codebook.waves):
+        if len(text.splitlines()) <= MOST_LINES + PANEL_LINES * bool(
+            view.codebook.waves or has_group_classes(view)
+        ):
             break
     return text
 
@@ -101,6 +105,7 @@ def _summary(view: Analysis, most: _Limits) -> str:
     on_data, on_classes = [_filled(view.diagnostics.verdict, max(most.lines, 5))], list[str]()
     found = stated(view, Output.SUMMARY, shown)
     on_waves = {topic: _filled(joined(*found.pop(topic, ())), most.lines) for topic in PANEL_TOPICS}
+    on_groups = _filled(joined(*found.pop("groups")), most.lines) if has_group_classes(view) else ""
     for topic, texts in found.items():
         lines = on_data if topic in DATA_TOPICS else on_classes
         lines.append(_filled(joined(*texts), most.lines))
@@ -117,6 +122,8 @@ def _summary(view: Analysis, most: _Limits) -> str:
             parts.append([*_wave_shares(view, most), on_waves["shares by wave"]])
             sentences = on_waves["transitions"], on_waves["constancy"], on_waves["moves"]
             parts.append([*_transitions(view, most), *sentences])
+        if has_group_classes(view):
+            parts.append([on_groups, *_group_classes(view, most)])
         if has_curves(view):
             parts.append(_slopes(view, most))
         if has_odds_ratios(view):
@@ -157,6 +164,17 @@ def _classes(posterior: Posterior, most: int) -> list[str]:
             texts.pop()
         lines.append(line + (undescribed(posterior, k) or ", ".join(texts)))
     return [line.rstrip() for line in (*lines, first_classes(posterior, most))]
+
+
+def _group_classes(view: Posterior, most: _Limits) -> list[str]:
+    """Return a line for each class of groups, with its share of them and its members' classes."""
+    lines = []
+    for h, size, members in compositions(view):
+        shares = ", ".join(
+            f"{shortened(name, 16)} {share}" for name, share in members[: most.classes]
+        )
+        lines.append(_filled(f"Group class {h}, {size} of groups: {shares or 'withheld'}", 1))
+    return lines
 
 
 def _slopes(view: Posterior, most: _Limits) -> list[str]:

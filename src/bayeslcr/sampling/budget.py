@@ -32,6 +32,10 @@ def pass_seconds(rows: Rows, classes: int) -> float:
     nodes, panel = max(rows.dependence.nodes.shape[1], 1), rows.panel
     by_move = 1e-9 * (0.5 * nodes + 0.5 * len(panel.mean_squares))
     recursions = len(panel.probabilities) * (panel.waves - 1) * classes**2 * by_move
+    if group_classes := rows.groups.classes:
+        return (2 + group_classes / 2) * (
+            _complete_seconds(rows, classes) + len(rows.incomplete.base) * by_completion
+        )
     return _complete_seconds(rows, classes) + len(rows.incomplete.base) * by_completion + recursions
 
 

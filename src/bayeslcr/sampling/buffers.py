@@ -13,6 +13,7 @@ from bayeslcr.families.base import Measured, Parameters
 from bayeslcr.families.correlations import Correlations
 from bayeslcr.families.curves import CURVES, SCALES
 from bayeslcr.families.effects import EFFECTS
+from bayeslcr.families.group_classes import GROUP_CLASSES
 from bayeslcr.families.transitions import INTERCEPTS, SLOPES
 from bayeslcr.kernels.items import METHODS, shift, unshift
 from bayeslcr.kernels.learned_prior import MEDIAN_PRECISION
@@ -27,6 +28,7 @@ from bayeslcr.kernels.likelihood.copula_pass import copula_chunk, run_copula_pas
 from bayeslcr.kernels.likelihood.curves.curve_pass import curve_chunk, run_curve_pass
 from bayeslcr.kernels.likelihood.dependence_pass import dependence_chunk, run_dependence_pass
 from bayeslcr.kernels.likelihood.dependence_terms import FIRST_GROUP, FIRST_PATTERN
+from bayeslcr.kernels.likelihood.groups import run_group_pass
 from bayeslcr.kernels.likelihood.panel import occasions
 from bayeslcr.kernels.likelihood.panel.panel_pass import panel_chunk, run_panel_pass
 from bayeslcr.kernels.likelihood.row_pass import pass_rows, run_pass
@@ -42,11 +44,21 @@ from bayeslcr.model.model import Model
 from bayeslcr.sampling.alignment import aligned
 from bayeslcr.sampling.copula_layout import copula_work
 from bayeslcr.sampling.curve_layout import NO_CURVE_WORK, curve_work
+from bayeslcr.sampling.group_layout import NO_GROUP_WORK, group_work
 from bayeslcr.sampling.learned_prior import smoothed_shares
 from bayeslcr.sampling.panel_layout import NO_PANEL_WORK, panel_work
 
 # As ``Rows.families`` numbers them.
-ALL_FAMILIES = [*FAMILIES.values(), EFFECTS, Correlations(), INTERCEPTS, SLOPES, CURVES, SCALES]
+ALL_FAMILIES = [
+    *FAMILIES.values(),
+    EFFECTS,
+    Correlations(),
+    INTERCEPTS,
+    SLOPES,
+    CURVES,
+    SCALES,
+    GROUP_CLASSES,
+]
 
 _ROWS_A_CHUNK = 16384
 _MOST_CHUNKS = 128
@@ -147,6 +159,10 @@ def new_work(
         curves = curve_work(rows.curves, capacity, chunks)
     elif passes:
         double = _pass_addresses(routines.row_pass, routines.chunk_pass)
+    groups = NO_GROUP_WORK
+    if passes and rows.groups.classes:
+        groups = group_work(rows, capacity, double[0])
+        double = address(pass_rows, run_group_pass), double[1]
     single = _pass_addresses(run_single_pass, single_chunk) if has_single else double
     dependence = _dependence_work(rows, capacity, chunks) if has_dependence else _NO_DEPENDENCE_WORK
     return Work(
@@ -162,6 +178,7 @@ def new_work(
         copula=copula_work(rows.copula, capacity, chunks),
         panel=panel,
         curves=curves,
+        groups=groups,
         methods=_methods(rows.families if families else rows.families[:0]),
         answer_factors=aligned((positions * LANES,)),
         node_table=aligned((len(rows.nodes) * capacity,)),

@@ -118,6 +118,7 @@ def _new_trace(problem: Problem, state: State, draws: int) -> Trace:
         coefficients=np.zeros((draws, capacity, len(state.columns)), np.float32),
         shares=np.zeros((draws, capacity)),
         flows=np.zeros((draws, problem.rows.panel.waves - 1, capacity, capacity)),
+        members=np.zeros((draws, problem.rows.groups.classes, capacity)),
         items=np.zeros((draws, len(state.items)), bool),
         columns=np.zeros((draws, len(state.columns)), bool),
         imputation=np.zeros((draws, len(state.imputation)), np.float32),
@@ -146,16 +147,23 @@ def _to_draws(problem: Problem, trace: Trace) -> Draws:
         base = Distributions(profiles[..., :0], means[..., :0], sds[..., :0])
     profiles[np.arange(classes) >= class_counts[:, None]] = 0.0
     flows = trace.flows[..., :classes, :classes] / problem.rows.weights.sum()
-    structure = problem.model.structure
+    structure, of_structure = (
+        problem.model.structure,
+        eta[..., problem.model.structure_span].astype(float),
+    )
+    group_intercepts, group_class_shares = structure.describe_groups(of_structure)
+    members = trace.members[..., :classes].mT + 1e-300
     return Draws(
         shares=shares_by_wave(flows).mean(axis=1)
         if flows.size
         else trace.shares[:, :classes].copy(),
         flows=flows,
-        transition_coefficients=structure.describe(
-            eta[..., problem.model.structure_span].astype(float)
-        ),
+        transition_coefficients=structure.describe(of_structure),
         transition_terms=trace.items[:, len(emissions.blocks) + 1 :],
+        group_intercepts=group_intercepts,
+        group_class_shares=group_class_shares,
+        group_members=members.sum(axis=1) / problem.rows.weights.sum(),
+        group_shares=members / members.sum(axis=1, keepdims=True),
         profiles=profiles.astype(np.float32, copy=False),
         means=means,
         sds=sds,

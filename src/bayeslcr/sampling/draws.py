@@ -40,6 +40,13 @@ class Draws:
     # The log odds of each move against staying, by ``Waves.columns``, with every term included.
     transition_coefficients: Annotated[Floats, ORIGIN, DESTINATION, "transition_column"]
     transition_terms: Annotated[Flags, "transition_term"]  # inclusion indicators
+    # The next four are for a model with classes h of groups, and are otherwise empty. They are what
+    # each adds to the log odds, P(h) for a group, the share of the respondents whose group is in h,
+    # and P(class k | h, predictors) averaged over those.
+    group_intercepts: Annotated[Floats, CLASS, "group_class"]
+    group_class_shares: Annotated[Floats, "group_class"]
+    group_members: Annotated[Floats, "group_class"]
+    group_shares: Annotated[Floats, CLASS, "group_class"]
     # P(answer | class k) for the coded items, end to end; and the measured items' moments in the
     # user's units. Under local dependence, all three are averaged over the trait and the groups.
     profiles: Annotated[NDArray[np.float32], CLASS, "answer"]
@@ -94,9 +101,7 @@ class Draws:
         model.emissions.natural_parameters(
             self.base, self.correlations, self.effects, self.curves, eta
         )
-        model.structure.natural_parameters(
-            self.transition_coefficients, eta[:, model.structure_span]
-        )
+        model.structure.natural_parameters(self.arrays(), eta[:, model.structure_span])
         packed[:, span, :classes] = self.coefficients.mT
         return packed
 

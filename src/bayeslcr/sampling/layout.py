@@ -17,6 +17,7 @@ from bayeslcr.sampling.buffers import family_codes
 from bayeslcr.sampling.copula_layout import NO_COPULA, lay_out_copula
 from bayeslcr.sampling.curve_layout import NO_CURVES, lay_out_curves, visits_of
 from bayeslcr.sampling.dependence_layout import NO_DEPENDENCE, lay_out_dependence
+from bayeslcr.sampling.group_layout import NO_GROUPS, lay_out_groups
 from bayeslcr.sampling.incomplete_layout import all_complete, by_completions
 from bayeslcr.sampling.panel_layout import (
     ONE_TIME,
@@ -35,6 +36,7 @@ _NO_ITEMS = empty_arrays(
     emission_count=0,
     panel=ONE_TIME,
     curves=NO_CURVES,
+    groups=NO_GROUPS,
     dependence=NO_DEPENDENCE,
     copula=NO_COPULA,
     incomplete=all_complete(0),
@@ -44,12 +46,11 @@ _NO_ITEMS = empty_arrays(
 def merge_units(
     model: Model, observations: Observations, completions: Completions
 ) -> tuple[Integers, Integers]:
-    """Merge identical units. Returns the rows to keep, and each row's position among those.
+    """Merge identical rows. Returns the rows to keep, and each row's position among those.
 
     They are sorted by their numbers of completions or of visits, so that blocks need few layers.
     """
-    units = model.structure.units(observations)
-    firsts, sets = units.merged(*observations.arrays().values(), completions.numbers)
+    firsts, sets = merge_rows(*observations.arrays().values(), completions.numbers)
     order = by_completions(completions, firsts)
     if (probabilities := observations.completion_probabilities) is not None:
         order = order[
@@ -90,6 +91,7 @@ def lay_out(
         item_count=len(emissions.items),
         emission_count=len(emissions.blocks),
         panel=lay_out_panel(model.structure, observations, weights),
+        groups=lay_out_groups(model.structure, observations, counts, weights),
         incomplete=incomplete or all_complete(len(design)),
     )
     if isinstance(emissions, CurveEmissions):
@@ -97,7 +99,9 @@ def lay_out(
         return rows._replace(curves=curves, constants=constants)
     rows = _with_items(rows, emissions, observations.by_occasion())
     # That pass is for the plain model. A measured item's sums, for one, need all their digits.
-    is_plain = not (emissions.features.size or rows.incomplete.base.size or known.size)
+    is_plain = not (
+        emissions.features.size or rows.incomplete.base.size or known.size or rows.groups.classes
+    )
     if single_precision and is_plain and rows.leaves.size and rows.panel.waves == 1:
         singles = blocked(columns, len(design), np.float32, WIDE_BLOCK_SIZE)
         return rows._replace(single_design_blocks=singles)
@@ -164,7 +168,8 @@ def observations_of(model: Model, rows: Rows) -> Observations:
     if model.emissions.dependence:
         groups = rows.dependence.groups[occasion_positions(count, waves)]
     if waves == 1:
-        return Observations(rows.answers, values, rows.design, groups, known)
+        nesting = rows.groups.of_row[:count] if rows.groups.classes else None
+        return Observations(rows.answers, values, rows.design, groups, known, nesting=nesting)
     answers = rows.answers.reshape(count, waves, rows.answers.shape[1])
     values = values.reshape(count, waves, values.shape[1])
     mean_design = rows.panel.mean_design[:, None], np.ones((count, 1))
@@ -176,13 +181,10 @@ def observations_of(model: Model, rows: Rows) -> Observations:
 def some_units(
     model: Model, rows: Rows, chosen: Integers, weights: Floats, *, single_precision: bool
 ) -> Rows:
-    """Lay out the chosen units, each once with a new weight, and with its rows' mean design."""
-    observations = observations_of(model, rows)
-    units = model.structure.units(observations)
-    kept = units.rows_of(chosen)
-    by_row = np.repeat(weights, np.diff(units.starts)[chosen])
+    """Lay out the chosen rows, each once with a new weight, and with its mean design."""
+    observations = observations_of(model, rows)[chosen]
     return lay_out(
-        model, observations[kept], np.ones(len(kept)), by_row, single_precision=single_precision
+        model, observations, np.ones(len(chosen)), weights, single_precision=single_precision
     )
 
 

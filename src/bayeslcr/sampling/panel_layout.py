@@ -100,6 +100,8 @@ def with_classes(rows: Rows, by_class: Floats, classes: Integers) -> Floats:
     the same model without its predictors.
     """
     taken = by_class[:, classes]
+    if rows.panel.waves == 1:
+        return taken
     first = rows.item_offsets[rows.emission_count]
     for start in range(first, min(rows.item_offsets[-1], len(taken) - ORIGINS + 1), ORIGINS):
         taken[start : start + len(classes)] = taken[start + classes]

@@ -24,6 +24,7 @@ from bayeslcr.kernels.moves import (
     item_jumps,
     items,
     labels,
+    mode_jumps,
     prior_scales,
     reseat,
     shares,
@@ -109,6 +110,11 @@ def _has_large_term(problem: Problem) -> bool:
 
 def _has_waves(problem: Problem) -> bool:
     return problem.model.structure.waves > 1
+
+
+def _can_renew(problem: Problem) -> bool:
+    """A class can be drawn afresh only if the structure has no parameters of its own for it."""
+    return not _is_uneven(problem) and len(problem.model.structure.blocks) == 1
 
 
 def _imputes(problem: Problem) -> bool:
@@ -204,9 +210,7 @@ PLAN = {
     ),
     "renew_class": Move(
         birth_death.renew_class,
-        lambda problem: _when(
-            _moves_jointly(problem) and not (_is_uneven(problem) or _has_waves(problem))
-        ),
+        lambda problem: _when(_moves_jointly(problem) and _can_renew(problem)),
         moves_items=True,
     ),
     "move_imputation": Move(
@@ -227,6 +231,9 @@ PLAN = {
         lambda problem: _when(
             problem.has_predictors and _is_hamiltonian(problem), 1 if _infers(problem) else 20
         ),
+    ),
+    "jump_modes": Move(
+        mode_jumps.jump_modes, lambda problem: _when(problem.rows.groups.classes), moves_items=True
     ),
     "move_jointly": Move(
         hamiltonian.move_jointly, lambda problem: _when(_moves_jointly(problem)), moves_items=True

@@ -25,7 +25,14 @@ from bayeslcr.model.emissions import Emissions
 from bayeslcr.model.item_prior import learned_items
 from bayeslcr.model.model import Model
 from bayeslcr.model.parameters import offsets_of
-from bayeslcr.model.priors import PAPER_SD, SCALES, TRANSITION_CONCENTRATION, TRANSITION_SD, Priors
+from bayeslcr.model.priors import (
+    GROUP_SD,
+    PAPER_SD,
+    SCALES,
+    TRANSITION_CONCENTRATION,
+    TRANSITION_SD,
+    Priors,
+)
 from bayeslcr.model.specification import Specification
 from bayeslcr.model.term_prior import kept_terms, needs
 from bayeslcr.sampling.buffers import new_state, new_work
@@ -45,6 +52,8 @@ def prior_arrays(
     else:
         items = [*_item_priors(occasions, emissions, priors), *_effect_priors(emissions)]
     items += _transition_priors(dataset.codebook, priors)
+    if (groups := dataset.codebook.multilevel).classes > 1:
+        items.append(ItemPrior(np.full(groups.classes, GROUP_SD**-2), groups.count))
     positives, tests = np.zeros(0, np.int64), dataset.codebook.tests
     if tests.has_priors:
         items = list(map(prior_by_class, priors_by_class(dataset.codebook, priors)))

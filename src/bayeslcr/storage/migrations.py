@@ -30,6 +30,8 @@ def migrate(values: dict[str, Any], arrays: Arrays) -> None:
         _rename_natural_parameters(arrays)
         *draws, classes = arrays["draws/shares"].shape
         arrays["draws/correlations"] = arrays["draws/curves"] = np.zeros((*draws, classes, 0))
+        arrays["draws/group_intercepts"] = arrays["draws/group_shares"] = arrays["draws/curves"]
+        arrays["draws/group_class_shares"] = arrays["draws/group_members"] = np.zeros((*draws, 0))
         arrays["draws/flows"] = np.zeros((*draws, 0, classes, classes))
         arrays["draws/transition_coefficients"] = np.zeros((*draws, classes, classes, 0))
         arrays["draws/transition_terms"] = np.zeros((*draws, 0), bool)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
+from bayeslcr.data.multilevel import Nesting
 from bayeslcr.data.panel.file_rows import FileRows
 from bayeslcr.data.population.design import Units
 from bayeslcr.data.predictors.design import Design
@@ -26,6 +27,7 @@ def row_axes(codebook: Codebook) -> dict[str, tuple[str, ...]]:
         "rows/counts": ("row",),
         "rows/known": ("row",),
         "rows/times": cells,
+        "rows/group": ("row",),
         "file/person": ("file_row",),
         "file/wave": ("file_row",),
         "units/weights": ("row",),
@@ -67,6 +69,11 @@ def row_arrays(dataset: Dataset) -> Arrays:
         "rows/index": to_bytes(described),
         "rows/reasons": to_bytes(dataset.excluded["reason"].tolist()),
     }
+    if nesting := dataset.nesting:
+        arrays["rows/group"], arrays["rows/group_codes"] = (
+            nesting.of_row,
+            to_bytes(nesting.codes.tolist()),
+        )
     if waves := codebook.waves:
         arrays["rows/transition_predictors"] = _numbers(dataset.transition_predictors, waves.design)
     return arrays
@@ -96,6 +103,11 @@ def restore_dataset(codebook: Codebook, arrays: Arrays) -> Dataset:
     if waves := codebook.waves:
         moves = _frame(arrays["rows/transition_predictors"], waves.design)
         dataset = replace(dataset, transition_predictors=moves)
+    if codebook.multilevel:
+        codes = pd.Index(
+            from_bytes(arrays["rows/group_codes"]), str, name=codebook.multilevel.column
+        )
+        dataset = replace(dataset, nesting=Nesting(arrays["rows/group"].astype(np.int64), codes))
     if "file/person" in arrays:
         file_rows = FileRows(arrays["file/person"], arrays.get("file/wave"))
         dataset = replace(dataset, file_rows=file_rows)
@@ -122,6 +134,8 @@ def matches_codebook(dataset: Dataset, classes: int) -> bool:
         len(dataset.transition_predictors) == rows * codebook.waves.intervals,
         (known is None) != bool(codebook.known),
         known is None or (known.shape == (rows,) and known.max() < classes),
+        not (nesting := dataset.nesting) or nesting.of_row.shape == (rows,),
+        not nesting or np.array_equal(np.unique(nesting.of_row), np.arange(len(nesting.codes))),
         bool(dataset.units) == bool(codebook.survey),
         bool(codebook.distribution) or not dataset.predictors.isna().any(axis=None),
     ]

@@ -126,6 +126,12 @@ class Reading:
         "schools or people with several visits.",
         forms.COLUMN,
     )
+    groups: str | None = option(
+        None,
+        "A column of schools, clinics or countries, to find classes of those by their members' "
+        "classes. They count as clusters too.",
+        forms.COLUMN,
+    )
     missing_predictors: Literal["impute", "drop"] = option(
         "impute", "Whether a row that lacks a predictor is kept, with that imputed, or is left out."
     )

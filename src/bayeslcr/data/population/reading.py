@@ -33,7 +33,7 @@ _DIGITS = 6  # of a weight over the mean, so that another scale gives the very s
 
 def design_names(request: Request) -> list[str]:
     """Return the names of the design's columns."""
-    return [name for option in OPTIONS if (name := getattr(request, option))]
+    return [name for option in (*OPTIONS, "groups") if (name := getattr(request, option))]
 
 
 def read_weights(
@@ -121,10 +121,11 @@ def read_design(
 
     strata = np.zeros(table.rows, np.int64)
     if request.strata:
-        strata = _codes(table, request.strata, "stratum", declared, used)
+        strata = unit_codes(table, request.strata, "stratum", declared, used)
     clusters = np.arange(table.rows)
     if request.clusters:
-        clusters = _codes(table, request.clusters, "cluster", declared, used)
+        what = "group" if request.clusters == request.groups else "cluster"
+        clusters = unit_codes(table, request.clusters, what, declared, used)
     sampled = sampled & (strata >= 0) & (clusters >= 0)
     # A cluster is known by its stratum too, as codes often start afresh in each.
     of_row = np.full(table.rows, -1)
@@ -147,12 +148,17 @@ def read_design(
     return design, units
 
 
-def _codes(table: Table, name: str, what: str, declared: Declarations, used: Mask) -> Integers:
-    """Return a number for each row's stratum or cluster, or -1 where it has none."""
+def spelling(code: str) -> str:
+    """Return the form in which two codes of units are compared."""
+    return _WHOLE.sub("", fold(code))
+
+
+def unit_codes(table: Table, name: str, what: str, declared: Declarations, used: Mask) -> Integers:
+    """Return a number for each row's stratum, cluster or group, or -1 where it has none."""
     column, given = table.column(name), declared.of(table.names.position(name))
     real = set(map(key, given.real))
     absent = set(map(key, [*given.missing, *column.missing, *BLANKS])) - real | {""}
-    spellings = [_WHOLE.sub("", fold(value)) for value in column.values.tolist()]
+    spellings = list(map(spelling, column.values.tolist()))
     known = np.array([None if key(text) in absent else text for text in spellings], object)
     inverse, distinct = pd.factorize(known)
     codes = inverse[column.index].astype(np.int64)
@@ -185,7 +191,7 @@ def _check_strata(table: Table, request: Request, units: Units, used: Mask) -> N
     strata = units.strata[units.of_row]
     alone = np.bincount(units.strata, units.repeats)[strata] < 2
     unit = "cluster" if request.clusters else "respondent"
-    if units.repeats.sum() < 2:
+    if units.repeats.sum() < 2 and not request.groups:
         raise InputError(
             f"There is only one {unit}, so nothing shows how much they vary. Leave out "
             f"{' and '.join(f'{name}= (--{name})' for name in OPTIONS if getattr(request, name))}."

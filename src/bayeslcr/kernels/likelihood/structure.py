@@ -30,6 +30,7 @@ from bayeslcr.kernels.numerics.lanes import (
     load_column,
     log,
     maximum,
+    padded,
     splat_block,
     store,
     total,
@@ -122,6 +123,11 @@ def prior_odds(
 ) -> None:
     """Write numbers proportional to a block's pi in ``work.prior_probabilities``."""
     odds, at, classes = work.prior_probabilities, block.probabilities, mixture.classes
+    if element(work.groups.has_odds, 0):  # See ``groups.py``.
+        first = block.number * padded(classes) * BLOCK_SIZE
+        for offset in range(0, classes * BLOCK_SIZE, BLOCK_SIZE):
+            store(odds, at + offset, load_block(work.groups.odds, first + offset))
+        return
     if mixture.columns == 1:
         for k in range(classes):
             store(odds, at + k * BLOCK_SIZE, splat_block(element(work.log_odds, k)))

@@ -45,6 +45,9 @@ _LONGEST_STEP = 2.0
 _COEFFICIENT_DURATION = 2.0  # the mean length of a trajectory of the coefficients alone
 _COEFFICIENT_FREQUENCY = 0.7  # under 1, as the unknown indicators widen their posterior
 _TARGET_ACCEPTANCE = 0.9  # at which warm-up aims
+# The share of trajectories with short steps, in a multilevel study. Its curvature changes as groups
+# change class, and a chain would stick wherever the usual steps are too long.
+_CAUTIOUS = 0.2
 _FEW_ROWS = 8000  # whose responsibilities stay in cache, and so are kept for the indicators' draw
 _DIVERGENCE = 1000.0  # the error in H from which a trajectory has diverged
 
@@ -107,6 +110,9 @@ def _trajectory(
     # Half a period only reflects the position, so lengths are jittered, and long ones more so.
     duration *= 1.0 + min(duration / 8, 0.5) * (2 * rng.random() - 1)
     longest = step_size[0] * (0.8 + 0.4 * rng.random())
+    is_cautious = jointly and rows.groups.classes > 0 and rng.random() < _CAUTIOUS
+    if is_cautious:
+        longest *= 0.4
     steps = min(_MOST_STEPS, 1 + int(duration / longest))
     angle = frequency * min(duration / steps, longest)
 
@@ -130,7 +136,8 @@ def _trajectory(
 
     acceptance = math.exp(min(-error, 0.0)) if math.isfinite(error) else 0.0
     adapted = step_size[0] * math.exp(tuning.adaptation[0] * (acceptance - _TARGET_ACCEPTANCE))
-    step_size[0] = max(1e-3, min(adapted, _LONGEST_STEP))
+    if not is_cautious:
+        step_size[0] = max(1e-3, min(adapted, _LONGEST_STEP))
     if math.isfinite(error) and accept(rng, -error):
         work.has_responsibilities[0] = keeping
         return Outcome(1, 1, False, likelihood)

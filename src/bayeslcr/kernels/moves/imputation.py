@@ -24,8 +24,9 @@ from bayeslcr.kernels.imputation_model import (
     bin_residuals,
     weigh_completions,
 )
-from bayeslcr.kernels.likelihood.chunk import COLUMNS, FROZEN
+from bayeslcr.kernels.likelihood.chunk import COLUMNS, FROZEN, VALUE
 from bayeslcr.kernels.likelihood.row_pass import freeze, pass_rows
+from bayeslcr.kernels.likelihood.structure import block_weights
 from bayeslcr.kernels.membership import coefficients_of
 from bayeslcr.kernels.moves.outcome import DRAWN, Outcome, tried
 from bayeslcr.kernels.numerics.arrays import Matrix, Vector
@@ -162,22 +163,56 @@ def _move_regression(
     return is_accepted
 
 
-@routine
-def move_imputation(
-    rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
-) -> Outcome:
-    """Update the coefficients of each regression that imputes a predictor."""
-    freeze(rows, state, work)
-    pass_rows(work.row_pass, rows, state, work, int64(FROZEN))
-    terms = np.zeros((2, len(work.completion_probabilities)))
+@kernel
+def _fill_terms(rows: Rows, state: State, work: Work, terms: Matrix) -> float:
+    """Write each completion's term of its row's likelihood in ``terms[0]``.
+
+    In a multilevel study, return the log likelihood less the one that those terms make.
+    """
+    task = FROZEN | VALUE if rows.groups.classes else FROZEN
+    excess, layers = pass_rows(work.row_pass, rows, state, work, task), rows.incomplete.layers
     for completion in range(terms.shape[1]):
         terms[0, completion] = work.completion_probabilities[completion]
         # With no predictor in the class model, l_c is the same for all of a row's completions.
         if work.work_queue[COLUMNS] > 1:
             terms[0, completion] *= work.completion_likelihoods[completion]
-    accepted = 0
+    for block in range(len(layers) - 1 if rows.groups.classes else 0):
+        summed = splat_block(0.0)
+        for layer in range(layers[block], layers[block + 1]):
+            summed += load_block(terms, layer * BLOCK_SIZE)
+        excess -= total(block_weights(rows, block) * log(summed))
+    return excess
+
+
+@routine
+def move_imputation(
+    rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
+) -> Outcome:
+    """Update the coefficients of each regression that imputes a predictor.
+
+    In a multilevel study the rows are not independent. A move for the likelihood in which they are
+    is then a proposal, and is accepted with the ratio of the two likelihoods' ratios (Liu 2001).
+    """
+    freeze(rows, state, work)
+    terms, saved = (
+        np.zeros((2, len(work.completion_probabilities))),
+        np.zeros(len(state.imputation)),
+    )
+    excess, accepted = _fill_terms(rows, state, work, terms), 0
     for which in range(len(rows.incomplete.regressions)):
-        accepted += _move_regression(rng, rows, which, state.imputation, terms)
+        for entry in range(len(saved)):
+            saved[entry] = state.imputation[entry]
+        is_accepted = _move_regression(rng, rows, which, state.imputation, terms)
+        if is_accepted and rows.groups.classes:
+            weigh_completions(rows, work, state.imputation)
+            before, excess = excess, _fill_terms(rows, state, work, terms)
+            is_accepted = accept(rng, excess - before)
+            if not is_accepted:
+                for entry in range(len(saved)):
+                    state.imputation[entry] = saved[entry]
+                weigh_completions(rows, work, state.imputation)
+                excess = _fill_terms(rows, state, work, terms)
+        accepted += is_accepted
     weigh_completions(rows, work, state.imputation)
     return tried(len(rows.incomplete.regressions), accepted)
 

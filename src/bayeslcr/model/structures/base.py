@@ -1,6 +1,7 @@
 """The interface of a structure."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -8,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.limits import MAX_CLASSES
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
-from bayeslcr.model.observations import IndependentUnits, Observations
+from bayeslcr.model.observations import Observations
 from bayeslcr.model.parameters import ParameterBlock
 
 
@@ -34,9 +35,12 @@ class Structure(ABC):
     def free_parameters(self, classes: int) -> int:
         """Count its identified parameters."""
 
-    def units(self, observations: Observations) -> IndependentUnits:
-        """Say which rows make up each independent unit. By default, each row is one."""
-        return IndependentUnits(np.arange(len(observations) + 1))
+    def subsample(self, observations: Observations, weights: Floats, size: int) -> Integers:
+        """Choose so many rows in proportion to their weights, in random order. Some may repeat."""
+        order = np.random.default_rng(0).permutation(len(weights))
+        bounds = np.cumsum(weights[order])
+        positions = np.arange(size) * int(bounds[-1]) // size
+        return order[np.searchsorted(bounds, positions, "right")]
 
     def standardised(self, dataset: Dataset) -> "Structure":
         """Return it with any predictors of its own on the scale of their prior."""
@@ -56,14 +60,18 @@ class Structure(ABC):
         """Convert its (draw, class, row) eta to ``Draws.transition_coefficients``."""
         return np.zeros((*eta.shape[:2], eta.shape[1], 0))
 
-    def natural_parameters(self, coefficients: Floats, out: Floats) -> None:  # noqa: B027
-        """Invert `describe`, into the (draw, row, class) ``out``."""
+    def describe_groups(self, eta: Floats) -> tuple[Floats, Floats]:
+        """Convert the same to ``Draws.group_intercepts`` and ``Draws.group_class_shares``."""
+        return np.zeros((*eta.shape[:2], 0)), np.zeros((len(eta), 0))
+
+    def natural_parameters(self, described: Mapping[str, Floats], out: Floats) -> None:  # noqa: B027
+        """Invert those, from the arrays of `Draws` by name, into the (draw, row, class) ``out``."""
 
     @abstractmethod
     def log_likelihoods(
         self, observations: Observations, log_priors: Floats, log_emissions: Floats, eta: Floats
     ) -> tuple[Floats, Floats]:
-        """Return each unit's log likelihood and the (N W, K) responsibilities, in plain NumPy.
+        """Return each row's log likelihood and the (N W, K) responsibilities, in plain NumPy.
 
         The arguments are the (N, K) log pi_ik, the (N W, K, node) `log_emissions` of
         ``model/reference.py``, and the (row, K) natural parameters of its own blocks.

@@ -1,5 +1,6 @@
 """Latent transition analysis: each person's classes follow a Markov chain over the waves."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -106,7 +107,8 @@ class TransitionStructure(Structure):
         coefficients = np.einsum("dkqh,pq->dhkp", by_column, self.column_map)
         return coefficients - np.einsum("dhhp->dhp", coefficients)[:, :, None]
 
-    def natural_parameters(self, coefficients: Floats, out: Floats) -> None:
+    def natural_parameters(self, described: Mapping[str, Floats], out: Floats) -> None:
+        coefficients = described["transition_coefficients"]
         count, classes, _, columns = coefficients.shape
         eta = np.zeros((count, columns, ORIGINS, classes))
         eta[:, :, :classes] = np.einsum(

@@ -72,8 +72,17 @@ class Averager:
         coefficients: Floats,
         design_variance: DesignVariance,
         population: Population | None = None,
+        groups: tuple[Floats, Floats] | None = None,
     ) -> None:
-        """Take (draw, class, column) coefficients, and the values of any predictors not set."""
+        """Take (draw, class, column) coefficients, and the values of any predictors not set.
+
+        ``groups`` has the (draw, class, h) intercepts of any classes h of groups, and their (draw,
+        h) shares of the respondents. Averages are then over those too. Both are kept as further
+        columns.
+        """
+        if groups:
+            shares = np.broadcast_to(groups[1][:, None], groups[0].shape)
+            coefficients = np.concatenate([coefficients, groups[0], shares], axis=-1)
         self.design, self.coefficients, self.design_variance = design, coefficients, design_variance
         population = population or Population(pd.DataFrame(index=[0]), np.ones(1), None, 1.0)
         self.rows, self.weights, self._centred_totals, self._respondents = population
@@ -101,6 +110,8 @@ class Averager:
 
     def _average(self, sums: Callable[[Floats, Floats, pd.DataFrame], Floats]) -> Floats:
         """Average by ``sums``, which takes coefficients, weights and rows to weighted sums."""
+        if self.coefficients.shape[-1] > len(self.design.columns):
+            sums = partial(_over_group_classes, sums, len(self.design.columns))
         averages = self._by_draw(sums)
         mean_coefficients, step = self.coefficients.mean(axis=0, keepdims=True), _BLOCK // 16
         if self._centred_totals is None:
@@ -142,6 +153,24 @@ class Averager:
             self.weights.cumsum(), (np.arange(_SAMPLED_ROWS) + 0.5) / _SAMPLED_ROWS
         )
         return self.rows.iloc[chosen], np.full(_SAMPLED_ROWS, 1 / _SAMPLED_ROWS)
+
+
+def _over_group_classes(
+    sums: Callable[[Floats, Floats, pd.DataFrame], Floats],
+    columns: int,
+    extended: Floats,
+    weights: Floats,
+    rows: pd.DataFrame,
+) -> Floats:
+    """Average ``sums`` over the classes of groups, which follow the coefficients' ``columns``."""
+    intercepts, shares = np.split(extended[..., columns:], 2, axis=-1)
+    parts = []
+    for h in range(shares.shape[-1]):
+        coefficients = extended[..., :columns].copy()
+        coefficients[..., 0] += intercepts[..., h]
+        share = shares[..., h].reshape(*shares.shape[:2], *[1] * (weights.ndim - 1))
+        parts.append(share * sums(coefficients, weights, rows))
+    return np.sum(parts, axis=0)
 
 
 def _sums_at(

@@ -65,7 +65,9 @@ def _averager(posterior: Posterior, over: list[str], most: int = DRAWS) -> Avera
             dataset, dataset.completions.frame[over], posterior.averaging, size
         )
     variance = DesignVariance.of(posterior.codebook, draws)
-    return Averager(posterior.codebook.design, draws.coefficients, variance, population)
+    members = np.where(np.isnan(draws.group_members), draws.group_class_shares, draws.group_members)
+    groups = (draws.group_intercepts, members) if members.size else None
+    return Averager(posterior.codebook.design, draws.coefficients, variance, population, groups)
 
 
 def _labelled(posterior: Posterior, table: pd.DataFrame) -> pd.DataFrame:

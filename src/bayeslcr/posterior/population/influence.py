@@ -3,10 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.linalg import orth
 from scipy.special import softmax
 
+from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.population.centred_totals import CentredTotals
+from bayeslcr.data.predictors.expression import columns_in
 from bayeslcr.kernels.numerics.arrays import Floats
 from bayeslcr.model.transition_logits import transition_matrices
 from bayeslcr.posterior.classifier import Classifier
@@ -44,7 +47,49 @@ def centred_likelihood_totals(
             lambda scores: totals(scores) - np.outer(of_ones, dataset.weights @ scores),
         )
         by_draw += draws.imputation @ gradients.T
-    return (by_draw - by_draw.mean(axis=(0, 1))).astype(np.float32)
+    by_draw -= by_draw.mean(axis=(0, 1))
+    codebook = dataset.codebook
+    if draws.group_members.size and codebook.survey.clusters == codebook.multilevel.column:
+        by_draw = _for_classes_of_groups(by_draw, draws, codebook)
+    return by_draw.astype(np.float32)
+
+
+def _for_classes_of_groups(totals: Floats, draws: Draws, codebook: Codebook) -> Floats:
+    """Make two corrections to the (chain, draw, total) totals, where the clusters are the groups.
+
+    The p parameters of the groups' level are fitted to the groups, whose totals then understate the
+    errors. So the part that is linear in those parameters is divided by 1 - p / (G (K - 1)), which
+    is one less the mean leverage, as in the jackknife (MacKinnon and White 1985).
+
+    If two divisions of the groups compete, one group can tip the balance, and a linear influence
+    far overstates a variance that their distance bounds. The posterior already counts groups as its
+    units there. So the design effect of polynomials in the shares of their classes is limited to
+    Kish's.
+    """
+    groups, pooled = codebook.multilevel, draws.pooled()
+    flat, contrasts = totals.reshape(len(pooled), -1), max(pooled.shares.shape[1] - 1, 1)
+    columns = [True]
+    for term in codebook.design.terms:
+        names = {name for factor in term.factors for name in columns_in(factor.expression)}
+        columns += [names <= set(groups.predictors)] * len(term.columns)
+    by_class = np.concatenate([pooled.coefficients[..., columns], pooled.group_intercepts], axis=-1)
+    of_level = _whitened(
+        np.diff(by_class, axis=1), np.diff(np.log(pooled.group_class_shares + 1e-300))
+    )
+    leverage = min(of_level.shape[1] / (groups.count * contrasts), 0.5)
+    flat = flat + of_level @ (of_level.T @ flat) / len(flat) * leverage / (1 - leverage)
+
+    shares = np.concatenate([pooled.group_class_shares, pooled.group_members], axis=-1)
+    of_shares = _whitened(shares, shares**2, shares**3)
+    left, values, right = np.linalg.svd(of_shares.T @ flat / len(flat), full_matrices=False)
+    excess = np.maximum(values - np.sqrt(codebook.survey.weighting_effect), 0.0)
+    return (flat - of_shares @ (left * excess) @ right).reshape(totals.shape)
+
+
+def _whitened(*arrays: Floats) -> Floats:
+    """Return (draw, rank) uncorrelated columns of variance 1 that span these (draw, ...) values."""
+    values = np.hstack([array.reshape(len(array), -1) for array in arrays])
+    return orth(values - values.mean(axis=0), 1e-5) * np.sqrt(len(values))
 
 
 def mean_imputation(draws: Draws) -> Floats:
@@ -62,6 +107,12 @@ def completed(dataset: Dataset, draws: Draws) -> tuple[sparse.csr_array, Floats]
     completions = dataset.completions
     log_odds = dataset.codebook.design.matrix(completions.frame) @ draws.coefficients.mean(axis=0).T
     by_class = softmax(log_odds, axis=1)
+    if dataset.nesting and draws.group_intercepts.size:
+        of_groups = Classifier.of(dataset).group_probabilities(draws.thinned(_MEMBERSHIP_DRAWS))
+        within = softmax(log_odds[..., None] + draws.group_intercepts.mean(axis=0), axis=1)
+        by_class = np.einsum(
+            "ikh,ih->ik", within, of_groups[dataset.nesting.of_row[completions.rows]]
+        )
     if not completions.incomplete.any():
         return completions.averaging(), by_class
     membership = Classifier.of(dataset).mean(draws.thinned(_MEMBERSHIP_DRAWS))

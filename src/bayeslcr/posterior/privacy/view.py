@@ -61,6 +61,8 @@ def screened(posterior: P) -> P:
         view = _with_safe_outcomes(_with_safe_predictors(view))
         if view.codebook.waves:
             view = _with_safe_transition_predictors(_with_safe_waves(view))
+        if view.codebook.multilevel.classes > 1:
+            view = _with_safe_group_classes(view, posterior)
     view = _with_safe_accounts(_without_covariate_labels(_with_safe_options(view, rare_labels)))
     return _with_described_reference(_with_safe_diagnostics(view, posterior.codebook))
 
@@ -103,6 +105,12 @@ def prediction_caveats(posterior: Posterior) -> str:
         effects.append("A person whose moves rest on withheld coefficients is left blank.")
     if record.intervals:
         effects.append("A withheld transition is replaced by the average of any others.")
+    if posterior.codebook.multilevel.classes > 1:
+        effects.append(
+            "Without the rows, every group counts as new, and is judged by its new members alone."
+        )
+    if record.group_classes:
+        effects.append("A withheld class of groups is replaced by the average of the others.")
     if record.options:
         effects.append("Give a withheld value again, if the new rows need it.")
     return " ".join([*notes(posterior), *effects]) if effects else ""
@@ -241,6 +249,36 @@ def _with_safe_transition_predictors(view: P) -> P:
         transition_columns=columns,
         transition_directions=directions.tolist(),
     )
+
+
+def _with_safe_group_classes(view: P, whole: Posterior) -> P:
+    """Withhold the classes in which few groups are likeliest, since one of those might be known.
+
+    The intercepts are a mean over the classes of groups, so they become the mean over the others.
+    """
+    membership = whole.group_membership.to_numpy()
+    small = np.bincount(membership.argmax(axis=1), minlength=membership.shape[1]) < SMALLEST_GROUP
+    if not small.any():
+        return view
+    numbers = [str(h + 1) for h in np.flatnonzero(small)]
+    note = (
+        "Fewer than five groups are in "
+        f"{'each of the group classes' if numbers[1:] else 'group class'} {', '.join(numbers)}, so "
+        "the members' classes there are withheld, as is the variation between groups."
+    )
+    draws, adjusted = view.run.draws, view.run.adjusted
+    shift = draws.group_intercepts @ (~small / max(int(np.sum(~small)), 1))
+    of_intercept = shift[..., None] * (np.arange(draws.coefficients.shape[-1]) == 0)
+    draws = draws.changed(
+        coefficients=draws.coefficients + of_intercept,
+        group_intercepts=draws.group_intercepts - shift[..., None],
+    )
+    if adjusted:
+        adjusted = replace(
+            adjusted, coefficients=adjusted.coefficients + of_intercept[:, adjusted.positions]
+        )
+    view = replace(view, run=replace(view.run, draws=draws, adjusted=adjusted))
+    return _noting(view, note, group_classes=np.flatnonzero(small).tolist())
 
 
 def _with_safe_outcomes(view: P) -> P:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Style = Literal["Title", "Alarm", "Note", "Heading 1", "Heading 2", "Normal"]
 
 _RESULTS = (
-    *(Part.SAMPLE, Part.NUMBER, Part.ACCURACY, Part.CLASSES, Part.TRANSITIONS),
+    *(Part.SAMPLE, Part.NUMBER, Part.ACCURACY, Part.CLASSES, Part.GROUPS, Part.TRANSITIONS),
     *(Part.PREDICTORS, Part.MOVES, Part.OUTCOMES, Part.CHECKS),
 )
 _ONE_PARAGRAPH = (Part.SAMPLE, Part.NUMBER, Part.CHECKS, Part.LIMITATIONS, Part.WITHHELD)

@@ -167,6 +167,12 @@ class Plots:
 
         return self._draw(trajectories, look, items, individuals)
 
+    def groups(self, **look: Unpack[PlotOptions]) -> "Figure":
+        """``Fit.group_shares``: a bar for each class of groups, divided by its members' classes."""
+        from bayeslcr.report.plots.groups import groups
+
+        return self._draw(groups, look)
+
     def survival(self, **look: Unpack[PlotOptions]) -> "Figure":
         """``Fit.survival_curves``, with 95% intervals and the expected numbers at risk."""
         from bayeslcr.report.plots.survival import survival

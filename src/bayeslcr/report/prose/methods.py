@@ -15,6 +15,7 @@ from bayeslcr.report.model_parts import (
     selects_items,
     transition_terms,
 )
+from bayeslcr.report.multilevel import statements as multilevel
 from bayeslcr.report.outcomes import outcome_methods
 from bayeslcr.report.prose.accuracy import accuracy_methods, study_methods
 from bayeslcr.report.prose.number import classes_in_words
@@ -80,6 +81,7 @@ def _model(paper: Paper) -> list[str]:
         markov = "A person's class depended on the earlier ones only through the last."
         sentences += [markov * has_classes(view), invariance(view), missed_waves(view)]
         sentences.append(form_methods(view))
+    sentences += multilevel.model_methods(paper.view, paper.shown)
     if known := codebook.known:
         column = paper.shown(str(known.column))
         sentences.append(f"Where {column} gave a respondent's class, it was taken as certain.")

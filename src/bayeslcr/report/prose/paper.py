@@ -29,6 +29,7 @@ class Part(Enum):
     NUMBER = "Number of classes"
     ACCURACY = "Accuracy of the tests"
     CLASSES = "Description of the classes"
+    GROUPS = "Classes of groups"
     TRANSITIONS = "Change over time"
     PREDICTORS = "Predictors of class membership"
     MOVES = "Predictors of the transitions"

@@ -88,6 +88,13 @@ class MultiStart:
         near = [mode for mode in found if mode.score > found[0].score - _SAMPLE_MARGIN]
         return self._maximise(self.whole, near[:_TRIED_ON_ALL], screened=False)
 
+    def maximise(self, starts: list[Mode]) -> list[Mode]:
+        """Return the modes that these starts reach, none of which is dropped for being behind."""
+        found = self._maximise(self.sample, starts, screened=False)
+        if self.sample is self.whole:
+            return found
+        return self._maximise(self.whole, found[:_TRIED_ON_ALL], screened=False)
+
     def _hits(self, found: list[Mode]) -> int:
         """Count the starts that reached the best mode, or one that a sample cannot tell from it."""
         if self.sample is self.whole:

@@ -12,7 +12,6 @@ from bayeslcr.kernels.numerics.arrays import Flags, Floats, Integers
 from bayeslcr.kernels.state import PriorArrays, Rows, State
 from bayeslcr.model.model import Model
 from bayeslcr.sampling.buffers import capacity_for, new_state
-from bayeslcr.sampling.draws import evenly
 from bayeslcr.sampling.layout import observations_of, some_units
 from bayeslcr.sampling.panel_layout import with_classes
 from bayeslcr.sampling.search.curve_evaluator import evaluator_of
@@ -94,12 +93,8 @@ class Objective:
         rows = self.rows
         if len(rows.weights) <= 2 * _SAMPLE:
             return self
-        weights = rows.weights[
-            self.model.structure.units(observations_of(self.model, rows)).starts[:-1]
-        ]
-        order = np.random.default_rng(0).permutation(len(weights))
-        bounds = np.cumsum(weights[order])
-        chosen = order[np.searchsorted(bounds, evenly(int(bounds[-1]), _SAMPLE), "right")]
+        observations = observations_of(self.model, rows)
+        chosen = self.model.structure.subsample(observations, rows.weights, _SAMPLE)
         fewer = some_units(self.model, rows, chosen, np.ones(len(chosen)), single_precision=True)
         return replace(self, rows=fewer, centred_totals=None, positions=self.positions[:0])
 
@@ -110,7 +105,7 @@ class Objective:
 
     def class_shares(self, mode: Mode) -> Floats:
         """The shares at a mode without predictors, over the waves that people attended."""
-        if self.rows.panel.waves == 1:
+        if self.rows.panel.waves == 1 and not self.rows.groups.classes:
             return softmax(mode.parameters[len(mode.natural_parameters)])
         with self.evaluator(mode.classes, Controls()) as evaluator:
             return evaluator.class_shares(mode.state(self.rows))

@@ -52,7 +52,7 @@ class Search:
         self.problem: Problem = build_problem(dataset, one_class, like)
         whole = alone = _objective(self.problem)
         unlabelled = answers_only(dataset)
-        if dataset.codebook.terms or dataset.codebook.known:
+        if dataset.codebook.terms or dataset.codebook.known or whole.rows.groups.classes:
             alone = objective_of(unlabelled, replace(one_class, keep=()))
         self.answers = answers or answer_maxima(unlabelled, specification, executor, alone)
         self.model = self.answers if whole is alone else Maxima(whole, executor, self.answers)
@@ -155,8 +155,8 @@ def without_predictors(dataset: Dataset) -> Dataset:
 
 
 def answers_only(dataset: Dataset) -> Dataset:
-    """Drop the predictors and any known classes, so that any number of classes can be fitted."""
-    return without_predictors(dataset).without_known_classes()
+    """Drop the predictors, and any known classes or classes of groups."""
+    return without_predictors(dataset).without_known_classes().with_group_classes(1)
 
 
 def objective_of(dataset: Dataset, specification: Specification) -> Objective:

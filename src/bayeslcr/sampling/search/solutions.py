@@ -1,8 +1,10 @@
 """The distinct posterior modes for one number of classes, and the posterior mass of each."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
 from bayeslcr.kernels.numerics.arrays import Floats
@@ -11,6 +13,7 @@ from bayeslcr.sampling.search.anchoring import exchanges
 from bayeslcr.sampling.search.evaluator import Evaluator
 from bayeslcr.sampling.search.multistart import MultiStart
 from bayeslcr.sampling.search.objective import Mode, Objective
+from bayeslcr.sampling.search.starts import regrouped
 from bayeslcr.sampling.threads import Controls, run_all
 
 SERIOUS = 0.05  # the share of the posterior mass from which a secondary mode is serious
@@ -18,6 +21,8 @@ SERIOUS = 0.05  # the share of the posterior mass from which a secondary mode is
 _EFFORT = 15e6  # the random starts in a round, times the `likelihood_terms` of each
 _CONTENDING = 15.0  # in approximate log mass; a mode further behind is dropped
 _MOST_CONTENDERS = 8
+_MOST_REGROUPINGS = 4
+_WIDER = 3.0  # times the prior sds of the coefficients
 _NEAR = 10.0  # in log mass; a start that ends this close to the best has replicated it
 _SAME_MODE = 50.0  # the squared `_distance` within which two modes count as one
 
@@ -49,6 +54,8 @@ class Solutions:
     statistics: Floats  # (C, class) the expected statistics at the best mode
     secondary_modes: list[SecondaryMode]
     replicated: bool  # whether at least two starts came near the best
+    # In a multilevel study, differences between modes that divide only the groups differently.
+    regroupings: Sequence[Floats] = ()
 
 
 def find_solutions(multistart: MultiStart, classes: int, starts: list[Mode]) -> Solutions:
@@ -69,7 +76,14 @@ def find_solutions(multistart: MultiStart, classes: int, starts: list[Mode]) -> 
                 candidates.append(new)
         candidates = candidates[:_MOST_CONTENDERS]
         if len(candidates) == 1:
-            return Solutions(candidates[0].mode, candidates[0].statistics, [], replicated)
+            (only,) = candidates
+            return Solutions(
+                only.mode,
+                only.statistics,
+                [],
+                replicated,
+                _regroupings(multistart, evaluator, only),
+            )
         tasks = [(objective, candidate.mode) for candidate in candidates]
         weights = softmax(np.divide(run_all(log_mass, tasks, multistart.executor), design_effect))
         first, *others = np.argsort(-weights, kind="stable")
@@ -77,7 +91,32 @@ def find_solutions(multistart: MultiStart, classes: int, starts: list[Mode]) -> 
         secondary_modes = [
             _secondary_mode(evaluator, best, candidates[at], weights[at]) for at in others
         ]
-    return Solutions(best.mode, best.statistics, secondary_modes, replicated)
+        regroupings = _regroupings(multistart, evaluator, best)
+    return Solutions(best.mode, best.statistics, secondary_modes, replicated, regroupings)
+
+
+def _regroupings(multistart: MultiStart, evaluator: Evaluator, best: "_Candidate") -> list[Floats]:
+    """Find other modes with the best one's classes, and order both kinds of class as it does.
+
+    The slopes have a wide prior here. Chains learn its scale, and so reach modes that a narrow one
+    would lack.
+    """
+    objective, span = multistart.whole, evaluator.model.structure_span
+    if not objective.rows.groups.classes or best.mode.classes == 1:
+        return []
+    precision = objective.prior.precision / _WIDER**2
+    prior = objective.prior._replace(precision=precision, baseline_precision=precision)
+    wide = replace(objective, prior=prior)
+    starts = regrouped(multistart.stream(best.mode.classes), objective.rows, best.mode)
+    modes, found = MultiStart.of(wide, multistart.executor).maximise([best.mode, *starts]), []
+    for mode in modes[:_MOST_REGROUPINGS]:
+        other = _Candidate.of(evaluator, mode).matched(evaluator, best)
+        if mode.score > modes[0].score - _NEAR and _distance(best, other) <= _SAME_MODE:
+            parameters = other.mode.parameters.copy()
+            products = best.mode.parameters[span] @ parameters[span].T
+            parameters[span] = parameters[span][linear_sum_assignment(products, maximize=True)[1]]
+            found.append(parameters)
+    return [parameters - found[0] for parameters in found[1:]]
 
 
 def log_mass(objective: Objective, mode: Mode, controls: Controls) -> float:

@@ -1,5 +1,8 @@
 """Starting values for EM: random, or near a mode that has one class more or fewer."""
 
+import zlib
+from itertools import product
+
 import numpy as np
 from numpy.random import Generator
 
@@ -11,6 +14,9 @@ from bayeslcr.sampling.search.objective import Mode
 
 _FLOOR = np.log(0.003)  # EM is slow to raise a probability from near zero, so none starts there
 _SPLIT_SD = 0.3  # the sd of the perturbation of each parameter in a split
+_GROUP_SD = 0.7  # of the intercepts with which the classes of groups start
+_REGROUPED = 16  # random starts
+_RARE = 3.0  # minus the log odds of a rare class of groups, against the others
 _EFFECT_SCALE = 0.4  # multiplies a random start's effects, which are mostly positive
 
 
@@ -25,6 +31,10 @@ def _start(rows: Rows, parameters: Floats) -> Mode:
     start[: first + len(transitions)] = np.maximum(
         np.vstack([parameters[:first], transitions]), _FLOOR
     )
+    if rows.groups.classes:  # No model without them has a start for these, so they are random.
+        rng = np.random.default_rng(zlib.crc32(parameters.tobytes()))
+        theta = _GROUP_SD * rng.standard_normal(start[first:intercept].shape)
+        start[first:intercept] = theta - theta.mean(axis=1, keepdims=True)
     start[intercept] = parameters[-1] - parameters[-1].max()
     return Mode(start, np.ones(len(rows.families), bool))
 
@@ -82,3 +92,22 @@ def removals(rows: Rows, modes: list[Mode]) -> list[Mode]:
         for mode in modes
         for k in range(mode.classes)
     ]
+
+
+def regrouped(rng: Generator, rows: Rows, mode: Mode) -> list[Mode]:
+    """Make starts with a mode's classes of members, and other classes of groups.
+
+    Each of those in turn is made rare and more extreme, and then all are drawn at random.
+    """
+    span, starts = slice(*rows.item_offsets[-2:]), []
+    theta = mode.parameters[span]
+    for h, stretch in product(range(len(theta)), (1.5, 3.0)):
+        parameters, others = mode.parameters.copy(), np.delete(theta, h, axis=0).mean(axis=0)
+        contrasts = theta[h] - others - np.mean(theta[h] - others)
+        parameters[span.start + h] = others + stretch * contrasts - _RARE / np.sqrt(mode.classes)
+        parameters[span.stop] += parameters[span].mean(axis=0) - others
+        starts.append(parameters)
+    for _ in range(_REGROUPED):
+        starts.append(mode.parameters.copy())
+        starts[-1][span] = 2 * _GROUP_SD * rng.standard_normal(theta.shape)
+    return [Mode(parameters, mode.items) for parameters in starts]

@@ -22,7 +22,7 @@ from bayeslcr.sampling.search.solutions import Solutions
 from bayeslcr.sampling.threads import Controls, run_all, serial_algebra
 from bayeslcr.sampling.warmup.metric import with_metric
 from bayeslcr.sampling.warmup.move_frequencies import adapted_schedule, lengthening
-from bayeslcr.sampling.warmup.starts import at_mode, at_random_labels, chain_at
+from bayeslcr.sampling.warmup.starts import at_mode, at_random_labels, chain_at, with_group_modes
 
 _NEED_METRIC = ("move_jointly", "select_direct")
 _FAST, _MIDDLING, _SLOW = 0.7, 0.25, 0.12  # how the steps adapt, at the start of a stage
@@ -71,9 +71,10 @@ def _start(problem: Problem, rng: Generator, start: Solutions | int, controls: C
     rng = deepcopy(rng)
     if isinstance(start, Solutions):
         with serial_algebra():
-            return chain_at(
-                problem, rng, at_mode(problem, start.best, controls), start.secondary_modes
-            )
+            state = at_mode(problem, start.best, controls)
+        return with_group_modes(
+            problem, chain_at(problem, rng, state, start.secondary_modes), start
+        )
     chain = chain_at(problem, rng, at_random_labels(problem, rng, start))
     return _form_classes(problem, chain, controls)
 
@@ -161,7 +162,8 @@ def _measure_metric(problem: Problem, chain: Chain, rates: Rates, controls: Cont
         chain = chain._replace(tuning=with_metric(chain.rng, evaluator, mode, chain.tuning))
     segment = _adapt(problem, chain, rates, sweeps * 3 // 10, controls)
     chain = segment.chain
-    if len(segment.draws) < _RECORDED // 2:
+    # In a multilevel study the mean often lies between two modes, where the curvature is too low.
+    if len(segment.draws) < _RECORDED // 2 or problem.rows.groups.classes:
         return chain
     with controls.work(problem.rows, problem.capacity) as work:
         evaluator = evaluator_of(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 from numpy.random import Generator
@@ -16,11 +17,12 @@ from bayeslcr.sampling.design_evidence import direct_penalties
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.search.curve_evaluator import evaluator_of
 from bayeslcr.sampling.search.objective import Mode
-from bayeslcr.sampling.search.solutions import SecondaryMode
+from bayeslcr.sampling.search.solutions import SecondaryMode, Solutions
 from bayeslcr.sampling.threads import Controls
 from bayeslcr.sampling.warmup.move_frequencies import least_proposal_rate
 
 _QUARTER_TURN, _LONG_TURN = 1.65, 2.8
+_MOST_ORDERED = 5  # classes of groups, as each of their permutations has a constraint
 
 
 def at_mode(problem: Problem, mode: Mode, controls: Controls) -> State:
@@ -83,11 +85,33 @@ def chain_at(
             (0, math.ceil(state.parameters.size / BLOCK_SIZE) * BLOCK_SIZE), np.float32
         ),
         effect_sds=np.zeros(len(state.natural_parameters)),
+        mode_jumps=np.zeros((0, *state.parameters.shape)),
     )
     restriction = ModeRestriction(
         weights, np.array([secondary.halfway for secondary in secondary_modes], float)
     )
     return Chain(rng, state, tuning, restriction, {})
+
+
+def with_group_modes(problem: Problem, chain: Chain, solutions: Solutions) -> Chain:
+    """Let a chain jump between the ways to divide the groups, and keep it to one order of those.
+
+    The metric suits only that order. The restriction is to the theta that no permutation of the
+    rows brings nearer to the best mode's, and so leaves out nothing but relabelled copies.
+    """
+    count, span, best = problem.rows.groups.classes, problem.model.structure_span, solutions.best
+    jumps = np.zeros((len(solutions.regroupings), *chain.state.parameters.shape))
+    for jump, difference in zip(jumps, solutions.regroupings, strict=True):
+        jump[:, : best.classes] = difference
+    orders = list(permutations(range(count if count <= _MOST_ORDERED else 0)))[1:]
+    weights = np.zeros((len(orders), *chain.state.natural_parameters.shape))
+    for side, order in zip(weights, orders, strict=True):
+        side[span, : best.classes] = best.parameters[span][list(order)] - best.parameters[span]
+    restriction = ModeRestriction(
+        np.concatenate([chain.restriction.weights, weights]),
+        np.append(chain.restriction.limits, np.zeros(len(orders))),
+    )
+    return chain._replace(tuning=chain.tuning._replace(mode_jumps=jumps), restriction=restriction)
 
 
 def _duration(problem: Problem, classes: int) -> float:

@@ -1,0 +1,1 @@
+"""The tables and the sentences of a multilevel study."""
