@@ -26,6 +26,7 @@ nav:
       - diagnostic-tests.md
       - transitions.md
       - trajectories.md
+      - groups.md
       - surveys.md
       - results.md
       - analysis.md

@@ -54,7 +54,7 @@ def read(path):
 def timed_fit(data, items, predictors=None, warmed=False, **settings):
     """A fit, with its CPU and wall seconds. Tiny runs first take imports and compiling aside."""
     tiny = settings | {"draws": 5, "warmup": 5, "chains": 1}
-    if "types" not in settings and "classes" not in settings:
+    if settings.keys().isdisjoint({"types", "classes", "groups"}):
         tiny["min_gain"] = 0
     for classes in () if warmed else {settings.get("classes", "auto"), 2}:
         tiny["classes"] = classes
