@@ -17,6 +17,8 @@ nav:
   - Home: index.md
   - Start:
       - tutorial.md
+      - page.md
+      - r.md
       - From other software: other-software.md
   - Guide:
       - input.md

@@ -21,7 +21,7 @@ PLATFORMS = (
     "x86_64-manylinux_2_28",
     "aarch64-manylinux_2_28",
 )
-EXTRAS = ("--extra=parquet", "--extra=dask")
+EXTRAS = ("--extra=app", "--extra=parquet", "--extra=dask")
 RESOLVE = (sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--no-annotate")
 
 

@@ -15,7 +15,7 @@ from bayeslcr.cli import main
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUN = ("python", "sh")
-NOT_RUN = ("text", "{.python .no-run}", "{.sh .no-run}")
+NOT_RUN = ("text", "{.python .no-run}", "{.sh .no-run}", "{.r .no-run}")
 
 
 def blocks(page):

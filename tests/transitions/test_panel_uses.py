@@ -138,8 +138,9 @@ def test_the_classes_are_appended_to_the_users_own_rows(fit, tmp_path):
         np.testing.assert_array_equal(found["class"], 1 + (wanted > 0.5))
     wide = fit[0].predict(widened(NEW), append=True)
     np.testing.assert_allclose(wide.filter(like="probability_2_"), expected)
-    with pytest.raises(InputError, match="already has"):
-        fit[0].predict(wide, append=True)
+    again = fit[0].predict(wide, append=True)
+    assert again[list(wide)].equals(wide)
+    np.testing.assert_allclose(again.filter(like="lca_probability_2_"), expected)
 
 
 @pytest.mark.parametrize("next_wave", [1, True, ["4", "4"], ""])

@@ -1,7 +1,9 @@
 """The progress bar, and the note that is shown while the sampler compiles."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -23,21 +25,23 @@ _COMPILING_AGAIN = (
     "process will compile it too. To avoid that, set NUMBA_CACHE_DIR to a writable folder."
 )
 
+# Another interface, such as the page, may set this to be told of the progress in place of the bar.
+OBSERVER: ContextVar[Progress | None] = ContextVar("observer", default=None)
+
 
 class _CompileNote(event.Listener):
     """Each part compiles when a fit first needs it, so the note covers all of a process's fits."""
 
     shown = False
 
-    def __init__(self, console: Console) -> None:
-        self._console = console
+    def __init__(self, show: Callable[[str], object]) -> None:
+        self._show = show
 
     def on_start(self, event: Any) -> None:
         is_ours = event.data["dispatcher"].py_func.__module__.startswith("bayeslcr.")
         if is_ours and not _CompileNote.shown:
             _CompileNote.shown = True
-            note = _COMPILING if is_kept(advance) else _COMPILING_AGAIN
-            self._console.print(note, markup=False, highlight=False)
+            self._show(_COMPILING if is_kept(advance) else _COMPILING_AGAIN)
 
     def on_end(self, event: Any) -> None:
         pass
@@ -49,9 +53,16 @@ def showing_progress(shown: bool) -> Iterator[Progress]:
     if not shown:
         yield lambda stage, done, planned: None
         return
+    if observer := OBSERVER.get():
+        note = _CompileNote(lambda text: observer(text, 0, 0))
+        with event.install_listener("numba:compile", note):
+            yield observer
+        observer("Checking the fit, and writing the results", 0, 0)
+        return
     console = Console(stderr=True)
+    note = _CompileNote(partial(console.print, markup=False, highlight=False))
     bar = _notebook_bar() if console.is_jupyter else _terminal_bar(console)
-    with bar as move, event.install_listener("numba:compile", _CompileNote(console)):
+    with bar as move, event.install_listener("numba:compile", note):
         yield move
 
 

@@ -34,6 +34,7 @@ app.command(presenting.relabel)
 app.command(tools.inspect)
 app.command(tools.predict)
 app.command(tools.simulate)
+app.command("bayeslcr.app.command:app", name="app")  # By name, as the page runs these commands.
 
 _NO_MEMORY = (
     "There is not enough memory. Raise any limit on it (ulimit -v, or a container's or job's "

@@ -9,8 +9,6 @@ from bayeslcr.data.codebook import Codebook
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.recoding import source_of
-from bayeslcr.data.text import listed
-from bayeslcr.errors import InputError
 
 
 def as_frame(
@@ -36,7 +34,8 @@ def appended(
     """Add the ``predictions`` for a data set to the ``frame`` from which it was read.
 
     They have a row for each person's each wave, and a column for each class and then each score.
-    A wide frame gets the classes' columns for every wave, with the wave's name at the end.
+    A wide frame gets the classes' columns for every wave, with the wave's name at the end. If
+    the frame already has any of the new names, they all get ``lca_`` in front.
     """
     file_rows, suffixes = dataset.file_rows, [""]
     values = predictions.to_numpy().reshape(len(dataset.used), -1, predictions.shape[1])
@@ -52,9 +51,6 @@ def appended(
         added[f"class{suffix}"] = labels.take(likeliest, allow_fill=True)
         added |= {f"probability_{k}{suffix}": by_class[:, at] for at, k in enumerate(classes)}
     added |= zip(predictions.columns[len(classes) :], values[:, 0, len(classes) :].T, strict=True)
-    if taken := [name for name in added if name in frame.columns]:
-        raise InputError(
-            f"The data already has {listed(taken)}, which append=True would add. Rename or drop "
-            "those columns."
-        )
+    while any(name in frame.columns for name in added):
+        added = {f"lca_{name}": column for name, column in added.items()}
     return pd.concat([frame, pd.DataFrame(added, frame.index)], axis=1)

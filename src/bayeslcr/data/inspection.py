@@ -2,26 +2,24 @@
 
 import os
 import textwrap
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
 
-import numpy as np
-
 from bayeslcr.data.codebook import Codebook
-from bayeslcr.data.columns.neighbours import Neighbours
-from bayeslcr.data.dataset import Dataset, read_once
-from bayeslcr.data.guessing.description import WIDTH, Description, describe
+from bayeslcr.data.dataset import read_once
+from bayeslcr.data.guessing.description import WIDTH, Description, describe_all
 from bayeslcr.data.guessing.panels import long_layout, wide_layout
 from bayeslcr.data.guessing.roles import Guess, guess, id_names
+from bayeslcr.data.guessing.suggestion import possible_counts
 from bayeslcr.data.item_types import ITEM_TYPES
 from bayeslcr.data.options import shell
 from bayeslcr.data.options.doubts import Doubt, Doubtful, try_remedies
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.options.types import types_by_item
-from bayeslcr.data.survey import Source, Survey, open_survey
+from bayeslcr.data.survey import Source, open_survey
 from bayeslcr.data.text import counted, listed, printable, quoted
 
 _AS_IT_IS = "    "  # starts a line of options, which must stay whole to be pasted
@@ -43,7 +41,7 @@ def inspect(path: str | os.PathLike[str], **options: Any) -> str:
     # Text in a wrong encoding reads without a fault, so no encoding is tried unasked.
     if survey is None or request.encoding != asked.encoding:
         raise Doubtful(trial.doubts, asked)
-    columns = _described(survey)
+    columns = describe_all(survey)
     table = survey.table
     size = f"{counted(table.rows, 'row')}, {counted(len(columns), 'column')}"
     lines = [f"{path}: {size}" + (f", from the sheet {table.sheet}" if table.sheet else "")]
@@ -53,26 +51,11 @@ def inspect(path: str | os.PathLike[str], **options: Any) -> str:
     lines.append("")
     for column in columns:
         lines.append(f"{column.name}: {column.lines[0]}")
-        for detail in filter(None, (column.label, *column.lines[1:])):
+        for detail in filter(None, (column.label, *column.lines[1:], *column.checks)):
             lines += [f"    {line}" for line in textwrap.wrap(detail, WIDTH)]
     request = replace(request, sheet=table.sheet)
     lines += ["", *_suggestion(source, request, columns, trial.doubts)]
     return "\n".join(map(printable, lines))
-
-
-def _described(survey: Survey) -> list[Description]:
-    table, names = survey.table, survey.table.names
-    shown = [at for at in names.named if at not in names.groups]
-    repeats = Counter(names.names)
-    chosen = survey.chosen
-    neighbours = Neighbours(lambda: map(table.load, shown))
-    duplicated = ("a duplicated name: rename it to use it",)
-    return [
-        Description(name, "unusable", duplicated)
-        if repeats[name] > 1
-        else describe(*survey.column(name), neighbours, chosen)
-        for name in (names.names[at] for at in shown)
-    ]
 
 
 def _suggestion(
@@ -95,8 +78,7 @@ def _suggestion(
         return ["No command can be suggested yet.", *str(Doubtful(trial.doubts)).splitlines()]
     dataset = trial.result[0]
     request = trial.request
-    if found.counts and not found.id and _rows_are_distinct(dataset):
-        counts = found.counts[0]
+    if counts := possible_counts(found, dataset):
         note = (
             f"No command is suggested, as it depends on what {quoted(counts)} is. No two rows are "
             "alike, as in a table of frequencies. If each row stands for that many respondents, "
@@ -143,11 +125,6 @@ def _panel_note(
             curves = f"For classes of people by how a score changes, give that item, and {other}."
             return [note, _AS_IT_IS + _command(source, trial.request), *checks, curves]
     return []
-
-
-def _rows_are_distinct(dataset: Dataset) -> bool:
-    design = dataset.codebook.design.matrix(dataset.completions.likeliest)
-    return len(np.unique(np.column_stack([dataset.answers, design]), axis=0)) == len(design)
 
 
 def _notes(

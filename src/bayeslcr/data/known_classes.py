@@ -87,4 +87,5 @@ def _doubts(
         ):
             why = " No row is blank." if is_complete else ""
             otherwise = f"If it is a class, give {spelled('real', column, [level.code])}."
-            yield Doubt(f"{where} may mean that the class is not known.{why}", remedy, otherwise)
+            finding = f"{where} may mean that the class is not known.{why}"
+            yield Doubt(finding, remedy, otherwise, (Remedy("real", column, (level.code,)),))

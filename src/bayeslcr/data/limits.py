@@ -14,6 +14,7 @@ MAX_GROUPS = 12  # of a predictor with direct effects
 MAX_JOINT_ANSWERS = 1300  # to a set of items that pairs join
 MAX_COMPLETED_VALUES = 100_000_000  # completions of incomplete rows, by design columns
 MAX_UNPACKED_BYTES = 1_000_000_000  # of the file inside an archive
+MAX_UPLOAD_BYTES = MAX_UNPACKED_BYTES  # of a file that is given to the page
 MAX_R_BYTES, MAX_R_TEXTS = 250_000_000, 2_000_000  # of an R file, which is parsed as a whole
 MAX_WAVES = 50
 MAX_VISITS = 1_000  # of one person, in a study of trajectories

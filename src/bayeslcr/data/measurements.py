@@ -165,4 +165,5 @@ def stop_if_lost(column: Column, codes: Sequence[str]) -> None:
         "If it means no answer there too, name the column, as in "
         f"{spelled('missing', column.name, lost)}."
     )
-    raise Doubtful([Doubt(finding, Remedy("real", column.name, tuple(lost)), otherwise)])
+    real, missing = (Remedy(option, column.name, tuple(lost)) for option in ("real", "missing"))
+    raise Doubtful([Doubt(finding, real, otherwise, (missing,))])

@@ -179,4 +179,5 @@ def _doubt(end: _End, upwards: bool) -> Doubt:
         f"the {'top' if upwards else 'bottom'} of its scale. But on the other items, those who "
         "gave it are less extreme than those who gave the answer next to it."
     )
-    return Doubt(finding, Remedy("missing", name, codes), if_real(name, codes))
+    others = (Remedy("real", name, codes),)
+    return Doubt(finding, Remedy("missing", name, codes), if_real(name, codes), others)

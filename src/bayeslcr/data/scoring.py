@@ -57,4 +57,5 @@ def order_doubt(
         f"{finding} In no order, they are {listed(answers, len(answers))}.",
         otherwise=f"List them from lowest to highest, in the form {form}. In place of a name, a "
         "pattern such as q* declares several items at once.",
+        others=(Remedy("answers", item.name, tuple(answers)),),
     )

@@ -203,9 +203,10 @@ def _gap_doubt(name: str, levels: Sequence[Level], steps: Sequence[Level]) -> Do
         f"({listed(given, 12)}) seem to skip some."
     )
     as_given = f"If those are all that it offers, give {spelled('answers', name, given)}."
+    others = (Remedy("answers", name, given),)
     if not whole or len(whole) >= 2 * len(given):
         advice = "If it offers others, list them all in order in answers= (--answers)."
-        return Doubt(f"{finding} {as_given} {advice}")
+        return Doubt(f"{finding} {as_given} {advice}", others=others)
     skipped = [code for code in whole if code not in given]
     finding += f" Nobody gave {listed(skipped)}."
-    return Doubt(finding, Remedy("answers", name, whole), as_given)
+    return Doubt(finding, Remedy("answers", name, whole), as_given, others)

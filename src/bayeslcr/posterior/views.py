@@ -76,6 +76,9 @@ def at_count(posterior: P, classes: int) -> P:
 
 
 def _position(posterior: Posterior, label: Hashable) -> int:
+    """A number may be given as text, as R's names are, unless that is some class's name."""
+    if isinstance(label, str) and label.isdecimal() and label not in posterior.classes:
+        label = int(label)
     for position, name in enumerate(posterior.classes):
         if label in (name, position + 1):
             return position

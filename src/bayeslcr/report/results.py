@@ -17,7 +17,8 @@ from bayeslcr.posterior.analysis.analysis import Analysis, shareable
 from bayeslcr.posterior.analysis.trajectory_checks import form_table
 from bayeslcr.posterior.privacy.view import notes
 from bayeslcr.report.cautions import measured_cautions
-from bayeslcr.report.findings import stated
+from bayeslcr.report.classes import has_classes
+from bayeslcr.report.findings import findings, stated
 from bayeslcr.report.methods import methods
 from bayeslcr.report.multilevel import tables as multilevel
 from bayeslcr.report.outputs import Output
@@ -202,9 +203,11 @@ def summary_json(analysis: Analysis) -> str:
         | _trajectory_tables(posterior)
         | multilevel.frames(posterior)
     )
+    is_classified = posterior.respondents is not None and has_classes(posterior)
     content = {
         "converged": posterior.diagnostics.converged,
         "verdict": posterior.diagnostics.verdict,
+        "findings": findings(posterior, Output.PAGE),
         "rows": source.rows,
         "rows_used": source.rows_used,
         "rows_excluded": source.rows - source.rows_used,
@@ -222,6 +225,8 @@ def summary_json(analysis: Analysis) -> str:
         "continuum": json.loads(pd.Series(asdict(posterior.continuum)).to_json()),
         "solutions": _records(posterior.solutions),
         "class_evidence": posterior.class_evidence,
+        "entropy": posterior.classification.entropy if is_classified else None,
+        "checks": "" if posterior.respondents is None else posterior.checks.verdict,
         "class_count": posterior.class_count.to_dict(),
         "shares": _records(posterior.shares),
         "types": {item.name: item.type for item in posterior.codebook.items},

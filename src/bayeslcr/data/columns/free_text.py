@@ -148,9 +148,13 @@ def _doubt(column: Column, is_typed: Mask, is_offered: bool) -> Doubt:
         f"{spelled('real', column.name, [RARE])} pools them as one answer."
     )
     words = list(dict.fromkeys(map(tidy, column.values[is_typed])))
+    keep = Remedy("real", column.name, tuple(words))
+    blank = Remedy("missing", column.name, (RARE,), "Treat such words as no answer")
+    pool = Remedy("real", column.name, (RARE,), "Pool such words as one answer")
     if is_offered:
         otherwise = f"To blank such words, give {spelled('missing', column.name, [RARE])} instead."
-        return Doubt(finding, Remedy("real", column.name, tuple(words)), otherwise)
-    if len(words) <= _MANY_LONE_WORDS:
-        finding += f" If the form offered them, give {spelled('real', column.name, words)}."
-    return Doubt(finding, Remedy("missing", column.name, (RARE,)))
+        return Doubt(finding, keep, otherwise, (blank, pool))
+    if len(words) > _MANY_LONE_WORDS:
+        return Doubt(finding, blank, others=(pool,))
+    finding += f" If the form offered them, give {spelled('real', column.name, words)}."
+    return Doubt(finding, blank, others=(pool, keep))

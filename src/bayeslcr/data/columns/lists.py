@@ -88,15 +88,17 @@ def check_not_lists(column: Column, real: Sequence[str]) -> None:
         return
     example = examples[0]
     otherwise = f"If each cell is one answer, give {spelled('real', column.name, [example])}."
+    other = Remedy("real", column.name, (example,), "Each cell is one answer")
     question = "a list of answers"
     if all(re.fullmatch(r"-?[\d.]+,\d+", cell) for cell in lists):
         if column.decimal == "," or not _could_be_codes(list(lists.values()), set(map(key, cells))):
             return
         question = "a decimal or a list of answers"
         otherwise = 'If the comma is a decimal mark, give decimal="," (--decimal ",").'
+        other = Remedy("decimal", ",", meaning="The comma is a decimal mark")
     finding = f"The column {quoted(column.name)} has cells such as {quoted(example)}: {question}."
     finding += " Splitting gives a yes/no column for each answer."
-    raise Doubtful([Doubt(finding, Remedy("split", column.name), otherwise)])
+    raise Doubtful([Doubt(finding, Remedy("split", column.name), otherwise, (other,))])
 
 
 def _combines(parts: dict[str, list[str]]) -> bool:

@@ -145,7 +145,9 @@ def _unsure(column: Column, unsure: Mask, decimal: str, mixed: bool) -> Doubtful
         return Doubtful([Doubt(f"{finding} Write all its numbers with the same decimal mark.")])
     other = "." if decimal == "," else ","
     otherwise = f'If it is a decimal mark, give decimal="{other}" (--decimal "{other}") instead.'
-    return Doubtful([Doubt(finding, Remedy("decimal", decimal), otherwise)])
+    thousands = Remedy("decimal", decimal, meaning="It is a thousands separator")
+    decimals = Remedy("decimal", other, meaning="It is a decimal mark")
+    return Doubtful([Doubt(finding, thousands, otherwise, (decimals,))])
 
 
 def _number(text: str, decimal: str) -> float:

@@ -94,15 +94,18 @@ def tick_doubts(
 
 def _tick_doubt(name: str, mark: Level, unasked: str) -> Doubt:
     finding = f"The column {quoted(name)} has only {quoted(mark.text)} and blanks, like a tick box"
+    no = Remedy("ticks", name, meaning="A blank means no")
+    unanswered = Remedy("real", name, (mark.code,), "A blank means that there is no answer")
     if not unasked:
         real = spelled("real", name, [mark.code])
         otherwise = f"If a blank means no answer, declare the one value real, as in {real}."
-        return Doubt(f"{finding}, where a blank means no.", Remedy("ticks", name), otherwise)
+        return Doubt(f"{finding}, where a blank means no.", no, otherwise, (unanswered,))
     return Doubt(
         f"{finding}. But no row with {unasked} has a mark, so they may not have been asked.",
-        Remedy("real", name, (mark.code,)),
+        unanswered,
         "The options below keep the blanks as no answer. If a blank means no, give ticks= "
         "(--ticks) instead, and choose the rows that were asked with where= (--where).",
+        (no,),
     )
 
 

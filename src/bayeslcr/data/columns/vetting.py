@@ -142,7 +142,8 @@ def doubt_about(
             "The options below keep such a value, and read an open amount as its bound. If one is "
             f"no answer, declare that instead, as in {spelled('missing', column.name, codes[:1])}."
         )
-        return Doubt(finding, Remedy("real", column.name, tuple(codes)), otherwise)
+        real, missing = (Remedy(it, column.name, tuple(codes)) for it in ("real", "missing"))
+        return Doubt(finding, real, otherwise, (missing,))
     tame = [code for code in codes if code not in wild]
     if wild:
         far = listed([code for code in codes if code in wild], 2)
@@ -150,7 +151,8 @@ def doubt_about(
     if len(wild) > MOST_NAMED:
         codes = [*tame, EXTREME]
     otherwise = if_real(column.name, tame) if tame else ""
-    return Doubt(finding, Remedy("missing", column.name, tuple(codes)), otherwise)
+    real = Remedy("real", column.name, (*tame, *[EXTREME] * bool(wild)))
+    return Doubt(finding, Remedy("missing", column.name, tuple(codes)), otherwise, (real,))
 
 
 def if_real(name: str, codes: Sequence[str]) -> str:

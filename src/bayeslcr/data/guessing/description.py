@@ -1,7 +1,8 @@
 """Describe one column as a fit would read it."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -20,6 +21,7 @@ from bayeslcr.data.options.doubts import Trial, try_remedies
 from bayeslcr.data.options.request import Request
 from bayeslcr.data.rows import is_missing
 from bayeslcr.data.sources.table import Column
+from bayeslcr.data.survey import Survey
 from bayeslcr.data.text import NUMBER, counted, key, tidy
 
 Kind = Literal["answers", "tick", "list", "numbers", "dates", "text", "unusable"]
@@ -39,6 +41,12 @@ class Description:
 
     Attributes
     ----------
+    lines
+        What it holds, and then any list of its answers.
+    checks
+        What was doubtful in it.
+    is_amounts
+        Whether as a predictor it is read as numbers, unless it is declared categorical.
     answers
         The keys of its answers, if it has a few.
     is_scale
@@ -59,6 +67,31 @@ class Description:
     filled: float = 0.0
     distinct: float = 0.0
     measured_types: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    is_amounts: bool = False
+
+    @property
+    def is_coded(self) -> bool:
+        """Whether it holds numbers, which may be amounts or the codes of categories."""
+        numbered = self.kind == "answers" and all(map(NUMBER.fullmatch, self.answers))
+        return numbered or self.kind == "numbers"
+
+
+def describe_all(survey: Survey, only: Collection[str] | None = None) -> list[Description]:
+    """Describe the columns that have names, or ``only`` those of them."""
+    table, names = survey.table, survey.table.names
+    shown = [at for at in names.named if at not in names.groups]
+    repeats = Counter(names.names)
+    chosen = survey.chosen
+    neighbours = Neighbours(lambda: map(table.load, shown))
+    duplicated = ("a duplicated name: rename it to use it",)
+    return [
+        Description(name, "unusable", duplicated)
+        if repeats[name] > 1
+        else describe(*survey.column(name), neighbours, chosen)
+        for name in (names.names[at] for at in shown)
+        if only is None or name in only
+    ]
 
 
 def describe(
@@ -90,11 +123,12 @@ def describe(
     absent = is_missing(found)[chosen]
     plain = replace(plain, kind=kind, filled=1 - float(absent.mean()))
     checks = [f"Check: {d.finding} {_TAKEN if d.option == 'missing' else ''}" for d in trial.doubts]
+    plain = replace(plain, checks=tuple(checks))
     missing = f"{int(absent.sum()):,} missing"
     if not isinstance(found, Categories):
         span = f"numbers from {np.nanmin(found):g} to {np.nanmax(found):g}, {missing}"
         types = suited_types(Tally.of(found, np.ones(len(found), np.int64)))
-        return replace(plain, lines=(span, *checks), measured_types=tuple(types))
+        return replace(plain, lines=(span,), is_amounts=True, measured_types=tuple(types))
     numbers = np.array([level.number for level in found.levels])
     if len(numbers) > FEW and not np.isnan(numbers).any() and not found.codes:
         types = suited_types(Tally.of(numbers, np.array([level.rows for level in found.levels])))
@@ -109,10 +143,15 @@ def describe(
     given = sum(level.rows > 0 for level in found.levels)
     is_guessed = is_worded and not (column.ordered or found.codes or is_scale(steps))
     order = ", in no known order" if is_guessed else ""
+    is_amounts = not np.isnan(numbers).any()
+    if column.value_labels or column.nominal or column.categories is not None:
+        as_variable = _tried(column, declared, lambda cells, codes: read_variable(cells, *codes))
+        is_amounts = isinstance(as_variable.result, np.ndarray)
     return replace(
         plain,
+        is_amounts=is_amounts,
         kind="answers" if given > 1 else "tick" if given and absent.any() else "unusable",
-        lines=(f"{counted(len(found.levels), 'answer')}{order}, {missing}", *shown, *checks),
+        lines=(f"{counted(len(found.levels), 'answer')}{order}, {missing}", *shown),
         answers=tuple(map(key, found.texts)),
         is_scale=is_worded and is_scale(steps),
     )

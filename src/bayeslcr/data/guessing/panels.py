@@ -42,8 +42,11 @@ def long_layout(
     return None
 
 
-def wide_layout(names: Collection[str]) -> tuple[list[str], list[str]]:
-    """Return the templates of the columns that plainly repeat by wave, and the waves in order."""
+def wide_layout(names: Collection[str], is_panel: bool = False) -> tuple[list[str], list[str]]:
+    """Return the templates of the columns that repeat by wave, and the waves in order.
+
+    Unless the user has said that it ``is_panel``, the names must leave no doubt of that.
+    """
     layouts: list[tuple[list[str], list[str]]] = [([], [])]
     for place in _PLACES:
         waves = defaultdict(list)
@@ -51,7 +54,8 @@ def wide_layout(names: Collection[str]) -> tuple[list[str], list[str]]:
             waves[found[1] + PLACEHOLDER + found[3]].append(found[2])
         templates = [template for template, its in waves.items() if len(its) > 1]
         spellings = list(dict.fromkeys(wave for it in templates for wave in waves[it]))
-        if _are_plain(templates, spellings) and (order := certain_order(spellings)):
+        is_likely = templates and (is_panel or _are_plain(templates, spellings))
+        if is_likely and (order := certain_order(spellings)):
             layouts.append((templates, [spellings[at] for at in order]))
     return max(layouts, key=lambda layout: len(layout[0]))
 

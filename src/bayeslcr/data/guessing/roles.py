@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from bayeslcr.data.columns.neighbours import stem
 from bayeslcr.data.guessing.description import Description
-from bayeslcr.data.text import NUMBER, fold
+from bayeslcr.data.text import fold
 
 # These are matched against a name's words, with a space between each: "resp id" for "RespId".
 _ID = re.compile(
@@ -30,7 +30,8 @@ _BOOKKEEPING = re.compile(
 )
 _BACKGROUND = re.compile(
     r"([a-z]{1,2} \d+ )?(what is your |which |your |respondent( s)? |child( s)? )?"
-    r"(highest (level of )?)?(age|sex|gender|race|ethnic\w*|educ\w*|income|region|marital|degree)"
+    r"(highest (level of )?)?"
+    r"(age|sex|gender|(fe)?male|race|ethnic\w*|educ\w*|income|region|marital|degree)"
     r"( (\d|group(ed)?|band|category|years|in years|status|level|at birth|of respondent))?"
     r"( are you( in)?)?|how old are you|ridageyr|riagendr|ridreth \d|dmdeduc \d|indfmpir"
 )
@@ -72,8 +73,8 @@ class Guess:
 def guess(columns: Sequence[Description]) -> Guess:
     """Items come in families that share a stem or a scale. Predictors are known by their names."""
     ids = [it for it in columns if _is(_ID, it) and it.distinct > 0.25 and it.kind != "dates"]
-    counts = [column.name for column in columns if _is(_COUNTS, column) and _is_coded(column)]
-    design = [column.name for column in columns if _is(_DESIGN, column) and _is_coded(column)]
+    counts = [column.name for column in columns if _is(_COUNTS, column) and column.is_coded]
+    design = [column.name for column in columns if _is(_DESIGN, column) and column.is_coded]
     free = [it for it in columns if it.name not in (*counts, *design) and it not in ids]
     predictors = [
         column
@@ -86,7 +87,7 @@ def guess(columns: Sequence[Description]) -> Guess:
     possible = [it for it in questions if not _is(_BACKGROUND, it) and not _is(_BOOKKEEPING, it)]
     # REDCap's checkboxes for race, say, are called race___1 and so on.
     possible = [it for it in possible if not _BACKGROUND.fullmatch(_words(it.name.split("___")[0]))]
-    coded = [it.name for it in predictors if _is_coded(it) and 2 < len(it.answers) <= 12]
+    coded = [it.name for it in predictors if it.is_coded and 2 < len(it.answers) <= 12]
     id = max(ids, key=lambda column: column.distinct).name if ids else None
     numeric = [it for it in free if it.measured_types and it not in predictors]
     scores = [it for it in numeric if not _is(_ID, it) and not _is(_BACKGROUND, it)]
@@ -121,11 +122,6 @@ def _is(pattern: re.Pattern[str], column: Description) -> bool:
         return len(words.split()) <= _LONGEST_NAME and bool(pattern.fullmatch(words))
     is_sex = set(column.answers) >= {"male", "female"}
     return is_sex or any(map(pattern.fullmatch, (words, _words(column.label))))
-
-
-def _is_coded(column: Description) -> bool:
-    numbered = column.kind == "answers" and all(map(NUMBER.fullmatch, column.answers))
-    return numbered or column.kind == "numbers"
 
 
 def _in_families(possible: list[Description], columns: Sequence[Description]) -> list[Description]:

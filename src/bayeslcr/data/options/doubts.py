@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from bayeslcr.data.options.codes import in_python
 from bayeslcr.data.options.request import Remedy, Request
@@ -27,11 +27,19 @@ class Doubt:
         The likelier reading, as an option. None if only the user can tell what to do.
     otherwise
         How to say that the other reading is right. Of doubts with a like remedy, one says it.
+    others
+        The other readings that an option can give, for a form to offer beside the likelier one.
     """
 
     finding: str
     remedy: Remedy | None = None
     otherwise: str = ""
+    others: tuple[Remedy, ...] = ()
+
+    @property
+    def choices(self) -> tuple[Remedy, ...]:
+        """Every reading that an option can give, with any likelier one first."""
+        return (self.remedy, *self.others) if self.remedy else self.others
 
     @property
     def option(self) -> str | None:
@@ -43,8 +51,18 @@ class Doubtful(InputError):
     """The data can be read in more than one way."""
 
     def __init__(self, doubts: Sequence[Doubt], request: Request | None = None) -> None:
-        self.doubts = tuple(doubts)
-        super().__init__(_message(self.doubts, request or Request()))
+        self.doubts, self.request = tuple(doubts), request or Request()
+        super().__init__(_message(self.doubts, self.request))
+
+    @property
+    def findings(self) -> str:
+        """The message without the options that would settle it."""
+        return "\n".join(map(printable, _findings(self.doubts)))
+
+    @property
+    def settling(self) -> dict[str, Any]:
+        """The options that the remedies change, each with its whole new value."""
+        return _settling(self.doubts, self.request)
 
     def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
         return InputError, (str(self),)
@@ -87,11 +105,16 @@ class Trial(Generic[T]):
     doubts: tuple[Doubt, ...]
 
 
-def try_remedies(read: Callable[[Request], T], request: Request) -> Trial[T]:
+def try_remedies(
+    read: Callable[[Request], T],
+    request: Request,
+    choose: Callable[[Doubt], Remedy | None] = lambda doubt: doubt.remedy,
+) -> Trial[T]:
     """Read, take the remedies of whatever stops it, and read again, until nothing new turns up.
 
     One doubt can hide another, as a missing header hides all the columns. Reading again finds
-    those too, and proves that the remedies work together.
+    those too, and proves that the remedies work together. The remedy of a doubt is the one that
+    ``choose`` gives for it, which by default is the likelier.
     """
     remedied: list[Doubt] = []
     latest: Sequence[Doubt] = []
@@ -100,7 +123,7 @@ def try_remedies(read: Callable[[Request], T], request: Request) -> Trial[T]:
         try:
             return Trial(read(request), request, tuple(remedied))
         except InputError as error:
-            latest = _doubts_of(error)
+            latest = [replace(doubt, remedy=choose(doubt)) for doubt in _doubts_of(error)]
         if request.where != asked.where:  # Such a fault may come only of the rows that are left.
             given = f"With where={request.where!r}: "
             latest = [d if d.remedy else replace(d, finding=given + d.finding) for d in latest]
@@ -124,7 +147,7 @@ def _remedies(doubts: Iterable[Doubt]) -> list[Remedy]:
     return [doubt.remedy for doubt in doubts if doubt.remedy]
 
 
-def _message(doubts: Sequence[Doubt], request: Request) -> str:
+def _findings(doubts: Sequence[Doubt]) -> list[str]:
     lines = [doubt.finding for doubt in doubts]
     if len(doubts) > 1:
         lines = [f"{len(doubts):,} things need settling:", *(f"- {line}" for line in lines)]
@@ -132,17 +155,25 @@ def _message(doubts: Sequence[Doubt], request: Request) -> str:
     for doubt in doubts:
         if doubt.otherwise:
             others.setdefault(doubt.option, doubt.otherwise)
-    lines += others.values()
+    return [*lines, *others.values()]
+
+
+def _settling(doubts: Sequence[Doubt], request: Request) -> dict[str, Any]:
+    whole = request.amended(*_remedies(doubts))
+    return {remedy.option: getattr(whole, remedy.option) for remedy in _remedies(doubts)}
+
+
+def _message(doubts: Sequence[Doubt], request: Request) -> str:
+    lines = _findings(doubts)
     if remedies := _remedies(doubts):
-        changed = dict.fromkeys(remedy.option for remedy in remedies)
+        changed = _settling(doubts, request)
         # A command's options add up, but a condition and Python's arguments are given whole.
-        where = request.where if "where" in changed else None
-        added, whole = Request(where=where).amended(*remedies), request.amended(*remedies)
+        added = Request(where=request.where if "where" in changed else None).amended(*remedies)
         purpose = "go on" if len(remedies) == len(doubts) else "settle what an option can"
         lines += [
             f"To {purpose}, add this to the command:",
             "  " + " ".join(added.command_words()),
             "or in Python, give:",
-            "  " + ", ".join(in_python(name, getattr(whole, name)) for name in changed),
+            "  " + ", ".join(in_python(name, value) for name, value in changed.items()),
         ]
     return "\n".join(map(printable, lines))

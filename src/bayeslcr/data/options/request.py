@@ -28,11 +28,14 @@ class Remedy:
         for ``where``, and else the option's whole value.
     codes
         For ``missing``, ``real`` and ``answers``, the column's codes. For ``types``, its one type.
+    meaning
+        What it says about the data, in words, if its option does not make that plain.
     """
 
     option: str
     value: Any
     codes: tuple[str, ...] = ()
+    meaning: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -284,7 +284,9 @@ def _blank_doubts(column: Column, what: str, lacking: Mask) -> list[Doubt]:
         f"{counted(int(lacking.sum()), 'row')} with answers, first for row "
         f"{column.number(int(lacking.argmax())):,}. Fill them in, or leave them out."
     )
-    return [Doubt(finding, Remedy("where", written(column.name, "!=", "")))]
+    return [
+        Doubt(finding, Remedy("where", written(column.name, "!=", ""), meaning="Leave them out"))
+    ]
 
 
 def _check_ids_spelled_alike(ids: Column) -> None:

@@ -118,7 +118,8 @@ def _check_codes_are_times(column: Column, declared: Declared) -> None:
             f"{quoted(column.value_labels[codes[0]])}. Curves would take the codes as the times."
         )
         otherwise = "If the visits are not evenly spaced, give a column of the times themselves."
-        raise Doubtful([Doubt(finding, Remedy("real", column.name, tuple(codes)), otherwise)])
+        remedy = Remedy("real", column.name, tuple(codes), "Take the codes as the times")
+        raise Doubtful([Doubt(finding, remedy, otherwise)])
 
 
 def given_times(growth: Growth, at: Any) -> NDArray[np.float64]:

@@ -99,4 +99,5 @@ def _order(column: Column, names: dict[str, str]) -> list[str]:
         "answers= (--answers) lists them only as they were found, so put them in order of time. "
         "If one is not a wave, leave it out with where= (--where)."
     )
-    raise Doubtful([Doubt(finding, Remedy("answers", column.name, waves), otherwise)])
+    remedy = Remedy("answers", column.name, waves, "These are the waves, in order of time")
+    raise Doubtful([Doubt(finding, remedy, otherwise)])

@@ -170,10 +170,11 @@ def unit_codes(table: Table, name: str, what: str, declared: Declarations, used:
             "them in, or leave them out."
         )
         cell = text_of(column.shown(int(lacking.argmax())))
-        otherwise = ""
+        otherwise, others = "", (Remedy("real", name, (cell,)),) if cell else ()
         if cell:
             otherwise = f"If {quoted(cell)} is a {what}, give {spelled('real', name, [cell])}."
-        raise Doubtful([Doubt(finding, Remedy("where", written(column.name, "!=", "")), otherwise)])
+        remedy = Remedy("where", written(column.name, "!=", ""), meaning="Leave them out")
+        raise Doubtful([Doubt(finding, remedy, otherwise, others)])
     first: dict[str, str] = {}
     for text in distinct[np.unique(codes[used])]:
         other = first.setdefault(key(text), text)
@@ -210,4 +211,5 @@ def _check_strata(table: Table, request: Request, units: Units, used: Mask) -> N
         "(--where). Otherwise the option below compares such a stratum with the grand mean, which "
         "usually widens the intervals a little."
     )
-    raise Doubtful([Doubt(finding, Remedy("lone_strata", "centre"), otherwise)])
+    remedy = Remedy("lone_strata", "centre", meaning="Compare such a stratum with the grand mean")
+    raise Doubtful([Doubt(finding, remedy, otherwise)])

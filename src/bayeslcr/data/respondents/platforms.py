@@ -79,4 +79,6 @@ def _unopened(status: Column, rows: Mask, boxes: list[str], names: Sequence[str]
         return Doubt(f"{finding} Give that column a unique name, or export the raw codes.")
     otherwise = "To keep such rows, name their status in where= (--where), as in "
     otherwise += f"{written(status.name, '!=', '')}."
-    return Doubt(finding, Remedy("where", written(status.name, "!=", value)), otherwise)
+    keep = Remedy("where", written(status.name, "!=", ""), meaning="Keep such rows")
+    leave = Remedy("where", written(status.name, "!=", value), meaning="Leave such rows out")
+    return Doubt(finding, leave, otherwise, (keep,))

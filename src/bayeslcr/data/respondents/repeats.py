@@ -80,15 +80,19 @@ def check_one_row_each(
         f"To model how people move between classes, give id={ids.name!r} and wave="
         f"{occasion.name!r} ({shell.option('id', ids.name)} {shell.option('wave', occasion.name)})"
     )
+    as_clusters = Remedy(
+        "clusters", ids.name, meaning="Keep all the rows, and have the intervals allow for it"
+    )
     if names.position(occasion.name) in used:
         finding += f" As {quoted(occasion.name)} is a predictor, keep them all as clusters."
         otherwise = f"{as_panel}, and take it out of the predictors."
-        raise Doubtful([Doubt(finding, Remedy("clusters", ids.name), otherwise)])
+        raise Doubtful([Doubt(finding, as_clusters, otherwise)])
     shown = dict.fromkeys(map(tidy, occasion.values[pd.unique(occasion.index[people >= 0])]))
     values = sorted(shown, key=float) if all(map(NUMBER.fullmatch, shown)) else list(shown)
     finding += f" Choose one value of {quoted(occasion.name)}: {listed(values)}."
-    remedy = Remedy("where", written(occasion.name, "==", values[0]))
-    raise Doubtful([Doubt(finding, remedy, f"{printable(keep_all)} {as_panel}.")])
+    earliest, *later = (Remedy("where", written(occasion.name, "==", it)) for it in values[:8])
+    otherwise = f"{printable(keep_all)} {as_panel}."
+    raise Doubtful([Doubt(finding, earliest, otherwise, (*later, as_clusters))])
 
 
 def _paired(people: NDArray[np.intp], codes: NDArray[np.intp]) -> NDArray[np.intp]:

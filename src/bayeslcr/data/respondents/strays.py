@@ -121,5 +121,6 @@ def _doubt(table: Table, row: int, odd: Mask, columns: list[Column]) -> Doubt:
         cell, is_unique = cells[column.name], table.names.names.count(column.name) == 1
         is_usable = cell and is_unique and is_named(column.name)
         if is_usable and odd[column.rows_with([key(cell)])].all():
-            return Doubt(finding, Remedy("where", written(column.name, "!=", cell)), otherwise)
+            remedy = Remedy("where", written(column.name, "!=", cell), meaning="Leave it out")
+            return Doubt(finding, remedy, otherwise)
     return Doubt(f"{finding} Delete that row.")

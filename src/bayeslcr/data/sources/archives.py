@@ -11,6 +11,8 @@ from typing import IO, Any
 
 from bayeslcr.data.limits import MAX_UNPACKED_BYTES, check_limit
 from bayeslcr.data.options import shell
+from bayeslcr.data.options.doubts import Doubt, Doubtful
+from bayeslcr.data.options.request import Remedy
 from bayeslcr.data.text import fold, listed, quoted
 from bayeslcr.errors import InputError
 
@@ -61,11 +63,15 @@ def one_of(names: list[str], wanted: str | int | None, what: str) -> str:
     if not names:
         raise InputError(f"There are no {what}. Save the data as one table, such as a CSV file.")
     if len(chosen) != 1:
-        raise InputError(
-            f"The {what} are {listed(names)}. Choose one, as in sheet={quoted(names[0])} "
-            f"({shell.option('sheet', names[0])})."
-        )
+        raise which_sheet(f"The {what} are {listed(names)}.", names, names[0])
     return chosen[0]
+
+
+def which_sheet(finding: str, names: list[str], example: str) -> Doubtful:
+    """Return the error that asks which of these sheets, files or data frames is the data."""
+    advice = f"Choose one, as in sheet={quoted(example)} ({shell.option('sheet', example)})."
+    others = tuple(Remedy("sheet", name, meaning=f"Read {quoted(name)}") for name in names)
+    return Doubtful([Doubt(f"{finding} {advice}", others=others)])
 
 
 def _check_size(size: int, limit: int) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import accumulate, chain, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ ENCODINGS += ["cp874", "gb18030", "big5", "cp932", "cp949"]
 SEPARATORS = ",;\t| "
 # Commas and spaces also turn up inside cells, so they prove least.
 _BY_STRENGTH = "\t;|, "
-_CELLS_A_BLOCK = 200_000
+_CELLS_A_PART, _PARTS_A_BLOCK = 20_000, 50
 _LONGEST_CELL = 2**31 - 1
 
 # The separator, the names, and the number of lines above the first respondent.
@@ -147,16 +147,38 @@ def _rows(
         ) from None
 
 
+def _coded_blocks(rows: Iterator[list[str]], width: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield blocks of rows as (rows, width) positions in an array of the block's distinct cells.
+
+    The cells are hashed a few rows at a time, while they are still in the processor's cache.
+    """
+
+    def coded(part: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
+        return pd.factorize(np.fromiter(chain.from_iterable(part), TEXT, len(part) * width))
+
+    size = max(1, _CELLS_A_PART // max(1, width))
+    parts = map(coded, iter(lambda: list(islice(rows, size)), []))
+    while width and (block := list(islice(parts, _PARTS_A_BLOCK))):
+        merged, texts = pd.factorize(np.concatenate([distinct for _, distinct in block]))
+        starts = accumulate((len(distinct) for _, distinct in block), initial=0)
+        codes = [
+            merged[start + it].astype(np.int32)
+            for start, (it, _) in zip(starts, block, strict=False)
+        ]
+        yield np.concatenate(codes).reshape(-1, width), texts
+
+
 def _table(rows: Iterator[list[str]], header: list[str]) -> Table:
     """Gather rows a block at a time, holding each column's distinct cells as one joined text."""
     packed: list[list[str]] = [[] for _ in header]
     indices = [[np.empty(0, np.uint8)] for _ in header]
     offsets = [0] * len(header)
     count = 0
-    while block := list(islice(rows, max(500, _CELLS_A_BLOCK // max(1, len(header))))):
-        count += len(block)
-        for position, cells in enumerate(np.array(block, dtype=TEXT).T):
-            index, distinct = pd.factorize(cells)
+    for codes, texts in _coded_blocks(rows, len(header)):
+        count += len(codes)
+        for position, cells in enumerate(np.ascontiguousarray(codes.T)):
+            index, present = pd.factorize(cells)
+            distinct = texts[present]
             index += offsets[position]
             offsets[position] += len(distinct)
             packed[position].append("\0".join(distinct))
@@ -165,6 +187,9 @@ def _table(rows: Iterator[list[str]], header: list[str]) -> Table:
     def load(position: int) -> Column:
         values = np.array([cell for text in packed[position] for cell in text.split("\0")], TEXT)
         index = np.concatenate(indices[position])
+        if 4 * len(values) < count:  # Each block has the same few, so they are worth merging.
+            merged, values = pd.factorize(values)
+            index = merged.astype(np.min_scalar_type(len(values)))[index]
         return Column(header[position], values, index)
 
     return Table(Names(header), count, load, is_grid=True)

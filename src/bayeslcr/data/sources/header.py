@@ -152,6 +152,8 @@ def lacks_header(rows: Rows, header: bool | None) -> bool:
             "Without a header, the columns are called v1, v2 and so on."
         )
         otherwise = "If that row does hold the names, give header=True (--header)."
-        raise Doubtful([Doubt(finding, Remedy("header", False), otherwise)])
+        respondent = Remedy("header", False, meaning="The first row is a respondent")
+        names = Remedy("header", True, meaning="The first row holds the names")
+        raise Doubtful([Doubt(finding, respondent, otherwise, (names,))])
     # New rows for a fit without a header may come with the names that it gave them.
     return header is False and not all(re.fullmatch(r"v\d+", cell) for cell in first)

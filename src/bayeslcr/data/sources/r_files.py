@@ -1,6 +1,7 @@
 """Read a data frame that R saved, with its factors and haven's labels. No R code is run."""
 
 import warnings
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,16 +64,28 @@ def _classes(value: Any) -> list[str]:
 
 def _column(name: str, vector: Any) -> Column:
     values, attributes = vector if isinstance(vector, _Object) else (vector, {})
-    cells, classes = pd.Series(values), _classes(vector)
+    codes = attributes.get("labels", [])
+    texts = [] if not len(codes) else next(iter(codes.coords.values())).values.tolist()
+    return r_column(name, pd.Series(values), {**attributes, "label_texts": texts})
+
+
+def r_column(name: str, cells: pd.Series, attributes: Mapping[str, Any]) -> Column:
+    """Make the column of an R vector, from its bare values and its attributes.
+
+    The names of haven's ``labels`` are given apart, as ``label_texts``.
+    """
+
+    def listing(attribute: str) -> list[Any]:
+        return np.atleast_1d(attributes.get(attribute, [])).tolist()
+
+    classes = listing("class")
     if "factor" in classes:
-        codes, levels = cells.fillna(0).astype(int) - 1, list(map(str, attributes["levels"]))
+        codes, levels = cells.fillna(0).astype(int) - 1, list(map(str, listing("levels")))
         cells = pd.Series(pd.Categorical.from_codes(codes, levels, "ordered" in classes))
     elif "Date" in classes:
         cells = pd.to_datetime(cells, unit="D")
-    codes = attributes.get("labels", [])
-    texts = [] if not len(codes) else next(iter(codes.coords.values())).values.tolist()
-    labels = dict(zip(np.atleast_1d(codes).tolist(), texts, strict=False))
-    missing = np.atleast_1d(attributes.get("na_values", [])).tolist()
+    labels = dict(zip(listing("labels"), listing("label_texts"), strict=False))
+    missing = listing("na_values")
     if "na_range" in attributes:
-        missing += within(cells, *attributes["na_range"])
-    return labelled_column(name, cells, " ".join(attributes.get("label", [])), labels, missing)
+        missing += within(cells, *listing("na_range"))
+    return labelled_column(name, cells, " ".join(listing("label")), labels, missing)

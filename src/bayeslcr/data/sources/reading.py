@@ -52,6 +52,8 @@ def read_table(
         typed = [entry for selection in names for entry in entries(selection)]
         hints = list(dict.fromkeys(typed + [p for entry in typed for p in split_commas(entry)]))
         table = _read_file(Path(data).expanduser(), hints, sheet, encoding, header)
+    elif isinstance(data, Table):  # as the R package hands over a data frame
+        table = data
     elif isinstance(data, pd.DataFrame):
         table = from_pandas(data)
     elif type(data).__module__.startswith("polars") and hasattr(data, "collect_schema"):

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from bayeslcr.data.options import shell
 from bayeslcr.data.options.names import Names
+from bayeslcr.data.sources.archives import which_sheet
 from bayeslcr.data.sources.frames import column_of
 from bayeslcr.data.sources.header import ROWS_SEARCHED, find_header, lacks_header, numbered_names
 from bayeslcr.data.sources.table import Column, Table, has_grouping_points
@@ -35,10 +35,7 @@ def read_workbook(
     chosen = max(merits, key=merits.__getitem__)
     rivals = [n for n in sheets if tops[n] and (header is False or merits[n] == merits[chosen])]
     if len(rivals) > 1 and (header is False or headers[chosen].hints_met):
-        raise InputError(
-            f"The sheets {listed(rivals)} could each be the data. Choose one, as in "
-            f"sheet={chosen!r} ({shell.option('sheet', chosen)})."
-        )
+        raise which_sheet(f"The sheets {listed(rivals)} could each be the data.", rivals, chosen)
     cells = sheets[chosen].to_python() or [[]]
     first = 0 if lacks_header(tops[chosen], header) else headers[chosen].row + 1
     names = [tidy(name) for name in cells[first - 1]] if first else numbered_names(len(cells[0]))

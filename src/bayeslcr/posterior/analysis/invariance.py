@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from bayeslcr.data.dataset import Dataset
 from bayeslcr.data.limits import MAX_GROUPS
 from bayeslcr.data.options import shell
-from bayeslcr.data.options.dependence_options import spelled_direct
 from bayeslcr.data.text import printable
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.model.indicator_coding import IndicatorCoding
@@ -144,17 +143,19 @@ def direct_finding(table: pd.DataFrame, dataset: Dataset) -> str:
 
 
 def _remedy(dataset: Dataset, name: str) -> str:
-    column, option = dataset.predictors[name], spelled_direct(name)
+    column = dataset.predictors[name]
     if dataset.codebook.correlated:
         return "Leave such an item out, or fit the groups apart with where= (--where)."
     if name in dataset.codebook.waves.changing:
         return "Leave such an item out, as a predictor that changes can't have direct effects."
-    if dataset.codebook.dependence.direct:
-        option = f"{option} in place of the one that you gave"
+    instead = " in place of the one that you gave" * bool(dataset.codebook.dependence.direct)
     if column.nunique() > MAX_GROUPS:
         return printable(
-            f"To allow for it, cut {name} into a few groups, and give that as {option}."
+            f"To allow for it, cut {name} into a few groups, and name that column in direct= "
+            f"(--direct){instead}."
         )
-    if column.dtype != "category" and column.nunique() > 2:
-        option += f", with categorical={name!r} ({shell.option('categorical', name)})"
-    return printable(f"To allow for it, give {option}.")
+    is_numbers = column.dtype != "category" and column.nunique() > 2
+    options = ("direct", "categorical") if is_numbers else ("direct",)
+    python = " and ".join(f"{option}={name!r}" for option in options)
+    command = " ".join(shell.option(option, name) for option in options)
+    return printable(f"To allow for it, give {python} ({command}){instead}.")

@@ -1,0 +1,4 @@
+library(testthat)
+library(bayeslcr)
+
+test_check("bayeslcr")
