@@ -125,28 +125,31 @@ def _ends(
     """
     rows = np.flatnonzero(counts)[:: -(-np.count_nonzero(counts) // _MOST_ROWS)]
     weights = counts[rows].astype(float)
-    last = np.array([len(found.levels) - 1 for found in items.values()])
-    given = np.column_stack([found.index[rows] for found in items.values()]).astype(np.int64)
+    last = np.array([len(found.levels) - 1 for found in items.values()], np.int16)
+    given = np.array([found.index[rows] for found in items.values()], np.int16).T  # by column
     steps = np.where(given < 0, -1, given if upwards else last - given)
     is_inner = (steps >= 0) & ((steps < last) | (last == 1))
     scores = _standardised(steps, is_inner, weights)
     correlations = (scores.T * weights) @ scores / weights.sum()
     np.fill_diagonal(correlations, 0.0)
     known = is_inner if leaves_out else steps >= 0
-    others = _standardised(steps, known, weights)
-    totals = known @ np.abs(correlations)
+    others = scores if leaves_out else _standardised(steps, known, weights)
+    totals = (np.abs(correlations) @ known.T).T
     has_others = totals > 0
     # A row's contribution to the correlations is taken out, or noise would rise along every scale.
     products = scores * others
-    self_terms = scores * (products.sum(axis=1, keepdims=True) - products) / weights.sum()
-    rests = (others @ correlations - self_terms) / np.maximum(totals, 1e-9)
+    products -= products.sum(axis=1, keepdims=True)
+    products *= scores / weights.sum()
+    rests = (correlations @ others.T).T
+    rests += products
+    rests /= np.maximum(totals, 1e-9, out=totals)
     rests = _standardised(rests, has_others, weights)
 
     ends = []
     for at, (name, found) in enumerate(items.items()):
-        counted_in = (steps[:, at] >= 0) & has_others[:, at]
+        bins = np.where(has_others[:, at], steps[:, at], -1).astype(np.intp) + 1
         sizes, sums, squares = (
-            np.bincount(steps[counted_in, at], values[counted_in], last[at] + 1)
+            np.bincount(bins, values, last[at] + 2)[1:]
             for values in (weights, weights * rests[:, at], weights * rests[:, at] ** 2)
         )
         if last[at] < 2 or not sizes[-1] or not sizes[-2]:
@@ -167,9 +170,12 @@ def _ends(
 
 def _standardised(values: NDArray[np.number], known: NDArray[np.bool_], weights: Floats) -> Floats:
     """(row, item) standard scores among the ``known`` values, and 0 for the others."""
-    totals = np.maximum(weights @ known, 1.0)
-    centred = np.where(known, values - weights @ (values * known) / totals, 0.0)
-    return centred / np.maximum(np.sqrt(weights @ centred**2 / totals), 1e-9)
+    totals = np.maximum(np.einsum("r,ri->i", weights, known), 1.0)
+    scores = np.multiply(values, known, dtype=float)
+    scores -= weights @ scores / totals
+    scores *= known
+    scores /= np.maximum(np.sqrt(np.einsum("r,ri,ri->i", weights, scores, scores) / totals), 1e-9)
+    return scores
 
 
 def _doubt(end: _End, upwards: bool) -> Doubt:
