@@ -16,7 +16,7 @@
 #' }
 #' @export
 lca_compare <- function(formula, data, classes = 1:6, ...) {
-  model <- model_columns(formula, data)
+  model <- model_columns(formula, data, ...)
   table <- call_python(NULL, "compare", data,
     items = model$items, classes = as.list(classes), predictors = model$predictors, ...
   )

@@ -6,7 +6,10 @@ to_python <- function(value, name = "") {
     return(value)
   }
   if (inherits(value, "formula")) {
-    return(if (endsWith(name, "predictors")) predictor_terms(value) else to_python(all.vars(value)))
+    if (endsWith(name, "predictors")) {
+      return(predictor_terms(value))
+    }
+    return(to_python(option_columns(value, name)))
   }
   if (is.data.frame(value)) {
     return(if (name == "at") points_to_python(value) else frame_to_python(value))

@@ -26,7 +26,7 @@
 #' }
 #' @export
 lca_fit <- function(formula, data, ...) {
-  model <- model_columns(formula, data)
+  model <- model_columns(formula, data, ...)
   call_python(NULL, "fit", data, items = model$items, predictors = model$predictors, ...)
 }
 

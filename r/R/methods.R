@@ -54,12 +54,16 @@ coef.lca_fit <- function(object, ...) object$coefficients
 #' @param ... Options of `predict` in Python. With `append = TRUE`, `newdata` itself is returned,
 #'   with the class and the probabilities as further columns.
 #' @return A data frame with the row's number or id, its likeliest `class`, and `probability_1` and
-#'   so on; or that class alone. A panel study has a row for each person and wave.
+#'   so on; a panel study has a row for each person and wave. With `type = "class"`, it is
+#'   a vector in the order of the data's rows.
 #' @importFrom stats predict
 #' @export
 predict.lca_fit <- function(object, newdata = NULL, type = c("probability", "class"), ...) {
   if (is.null(newdata) && ...length()) {
-    stop(input_error("Those options need newdata. Give the fit's own data there.", NULL))
+    stop(input_error("Those options need newdata. Give the fit's own data there."))
+  }
+  if (match.arg(type) == "class") {
+    return(class_by_row(object, newdata, ...))
   }
   table <- if (is.null(newdata)) object$membership else object$predict(newdata, ...)
   if (isTRUE(list(...)$append)) {
@@ -71,11 +75,24 @@ predict.lca_fit <- function(object, newdata = NULL, type = c("probability", "cla
   }
   is_probability <- startsWith(names(table), "probability_")
   likeliest <- object$classes[max.col(table[is_probability], ties.method = "first")]
-  if (match.arg(type) == "class") {
-    return(likeliest)
-  }
   is_key <- cumsum(is_probability) == 0
   cbind(table[is_key], class = likeliest, table[!is_key])
+}
+
+# The likeliest class of each row of the data, in their order. A panel's tables are in another.
+class_by_row <- function(fit, newdata, ...) {
+  if (is.null(newdata)) {
+    if (is.null(fit$provenance$file_rows)) {
+      return(fit$assigned$class)
+    }
+    stop(input_error("With repeated measures, give the data as newdata, to get its rows' classes."))
+  }
+  table <- fit$predict(newdata, append = TRUE, ...)
+  last <- utils::tail(grep("^(lca_)*class($|_)", names(table), value = TRUE), 1)
+  if (!endsWith(last, "class")) {
+    stop(input_error("A wide panel has a class at each wave. Use append = TRUE."))
+  }
+  table[[last]]
 }
 
 #' Plot a fit

@@ -72,7 +72,7 @@ call_python <- function(.owner, .member, ...) {
 }
 
 # The condition for a mistake in the input. Its `options` would settle any doubts about the data.
-input_error <- function(text, settling) {
+input_error <- function(text, settling = NULL) {
   text <- in_r_words(text)
   if (length(settling)) {
     values <- vapply(settling, function(value) deparse1(value, collapse = ""), "")

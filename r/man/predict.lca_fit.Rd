@@ -18,7 +18,8 @@ with the class and the probabilities as further columns.}
 }
 \value{
 A data frame with the row's number or id, its likeliest \code{class}, and \code{probability_1} and
-so on; or that class alone. A panel study has a row for each person and wave.
+so on; a panel study has a row for each person and wave. With \code{type = "class"}, it is
+a vector in the order of the data's rows.
 }
 \description{
 Class probabilities

@@ -90,7 +90,8 @@ def manuscript_of_both(page):
 def test_a_qualtrics_export_with_a_doubt(page, tmp_path):
     bayeslcr.datasets.write_nhanes_export("whole.csv")
     lines = (tmp_path / "whole.csv").read_text().splitlines(keepends=True)
-    (tmp_path / "export.csv").write_text("".join(lines[:403]))
+    silent = ",".join(["1", *[""] * 12, "40", "Male", "No", "25", "No\n"])
+    (tmp_path / "export.csv").write_text("".join([*lines[:403], silent]))
     choose(page, "export.csv")
     press(page, "Next")
     expect(page.get_by_role("heading", name="questions about your file")).to_be_visible()
@@ -118,6 +119,7 @@ def test_a_qualtrics_export_with_a_doubt(page, tmp_path):
     classified = pd.read_csv(download(page, "Your file with the classes"))
     assert list(classified)[:18] == lines[0].strip().split(",")
     np.testing.assert_allclose(classified.filter(like="probability"), fit.membership, atol=1e-4)
+    assert classified["class"].isna().sum() == len(fit.excluded) == 1
 
 
 def test_an_spss_file_with_a_remedy_a_mistake_and_a_cancelled_run(page):

@@ -17,6 +17,8 @@ from bayeslcr.app import setup, wording
 from bayeslcr.app.fields import FIELDS, fields_of
 from bayeslcr.app.preview import Reader
 from bayeslcr.app.setup import Answer, Setup
+from bayeslcr.app.workspace import DataFile
+from bayeslcr.data.guessing.suggestion import by_template
 from bayeslcr.data.options.codes import spelled
 from bayeslcr.data.options.dependence_options import spelled_pairs
 from bayeslcr.data.text import fold, tidy
@@ -105,18 +107,50 @@ def test_a_wide_file_is_read_by_wave_or_by_time_with_its_types(tmp_path):
     assert preview.setup.kind == "waves" and len(waves.waves.names) == 3
     assert [item.type for item in waves.items] == ["normal"] * 2
     assert preview.with_types(["pain=censored"]).types["pain_w2"] == "censored"
+    assert "'pain_w3' must be too" in reader.preview(Setup(roles={"pain_w3": ""})).problems[0]
+    assert "one type" in reader.preview(Setup(types={"pain_w3": "censored"})).problems[0]
+    two = read_by_command(path, reader.preview(Setup(values={"where": "wave != 3"})))
+    assert len(two.codebook.waves.names) == 2
     entries = Setup("trajectories", {f"mood_w{t}": "" for t in (1, 2, 3)})
     curves = read_by_command(path, reader.preview(entries)).codebook
     assert curves.growth and [item.name for item in curves.items] == ["pain"]
 
 
-def test_a_form_keeps_one_column_in_a_role_and_leaves_other_kinds_out():
-    suggested = Setup("once", {"a": "items", "b": "items"}, values={"id": "c"})
-    entries = Setup().updated({"role:a": "wave", "role:b": "id", "role:c": "id"}, suggested)
-    shown = entries.over(suggested)
-    assert [shown.role(name) for name in "abc"] == ["wave", "id", ""] and shown.kind == "waves"
-    again = entries.updated({"kind": "once", "option:scheduler": "elsewhere"}, suggested)
-    assert again.over(suggested).given == {"id": "b"} and again.values["wave"] == "a"
+def test_a_word_for_a_time_in_an_items_name_is_not_its_wave():
+    names = [f"{item}_{wave}" for item in ("smoke_month", "binge") for wave in (1, 2)]
+    assert list(by_template(names)) == ["smoke_month_{wave}", "binge_{wave}"]
+
+
+def test_a_field_that_was_not_touched_undoes_nothing(tmp_path):
+    people = {"id": np.arange(SIZE) // 3, "wave": np.resize([1, 2, 3], SIZE)}
+    file = DataFile(1, written(tmp_path, **people, years=np.arange(SIZE) / 7))
+    shown = file.preview().setup
+    form = {f"role:{name}": shown.role(name) for name in file.preview().names}
+    first, second = file.new_form(shown), file.new_form(shown)
+    for change in ({"role:q1": ""}, {}, {"role:years": "time"}, {"role:years": "time"}):
+        file.enter(first, form | change)
+    file.enter(second, form | {"role:q2": "", "option:scheduler": "elsewhere"})
+    found = file.preview()
+    assert shown.kind == "waves" and found.setup.kind == "trajectories"
+    assert found.setup.given == {"id": "id", "time": "years"}
+    assert found.request.items == ["q1", "q3"]
+
+
+def test_groups_do_not_excuse_the_several_rows_of_each_person(tmp_path):
+    people = {"id": np.arange(SIZE) // 3, "wave": np.resize([1, 2, 3], SIZE)}
+    reader = Reader(written(tmp_path, **people, region=np.arange(SIZE) // 12))
+    asked = reader.preview(Setup("groups", values={"groups": "region"}))
+    assert "more than one row" in asked.open_questions[0].doubt.finding
+    assert not asked.request.predictors
+
+
+def test_the_sheet_is_asked_for(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx", engine="xlsxwriter") as book:
+        for name, rows in (("2018", 50), ("2019", 80)):
+            pd.read_csv(written(tmp_path)).head(rows).to_excel(book, sheet_name=name, index=False)
+    asked = (reader := Reader(path)).preview(Setup())
+    assert asked.open_questions[0].labels == ["Read '2018'", "Read '2019'"]
+    assert read_by_command(path, reader.preview(answering(asked, 1))).counts.sum() == 80
 
 
 @pytest.mark.parametrize(
@@ -132,7 +166,7 @@ def test_a_mistake_is_named_and_the_columns_are_still_there(tmp_path, entries, m
     preview = Reader(written(tmp_path)).preview(entries)
     assert message in preview.problems[0] and not preview.is_ready
     assert preview.setup.values.items() >= entries.values.items()
-    assert bool(preview.columns) == ("where" not in entries.values)
+    assert preview.names == ["q1", "q2", "q3"]
 
 
 NAMES = st.text("ab1 ,*?[]{}=:$%!`'\"\\-+()é语", min_size=1, max_size=6).map(

@@ -77,3 +77,11 @@ test_that("numbers of classes are compared", {
   expect_invisible(plot(table))
   dev.off()
 })
+
+test_that("a panel's classes come in the order of its rows", {
+  panel <- transform(survey, id = rep(1:100, 2), wave = rep(1:2, each = 100))
+  moving <- suppressWarnings(quick_fit(ticked:words ~ 1, panel, id = ~id, wave = ~wave, draws = 50))
+  keyed <- predict(moving)
+  expect_equal(predict(moving, panel, type = "class"), keyed$class[order(keyed$wave)])
+  expect_error(predict(moving, type = "class"), "newdata")
+})

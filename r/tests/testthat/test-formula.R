@@ -23,3 +23,13 @@ test_that("messages spell options for R", {
   )
   expect_equal(in_r_words("pairs=[('a', 'b')] (--pairs a:b)"), "pairs=list(c('a', 'b'))")
 })
+
+test_that("an option's formula only names columns, which the dot then leaves out", {
+  expect_equal(option_columns(~ a + b, "outcomes"), c("a", "b"))
+  expect_equal(option_columns(~ Surv(event = ev == 0, t), "survival"), c("t", "ev", "0"))
+  for (formula in list(~ I(1 / p), ~ log(a), ~ a - b, a ~ b, ~ Surv(t, ev > 0))) {
+    expect_error(option_columns(formula, "survival"), "only name", class = "lca_input_error")
+  }
+  expect_equal(model_columns(ticked:often ~ ., survey, id = ~id, weights = "age")$predictors, "words")
+  expect_error(model_columns(ticked:often ~ 1, survey, 2), "by its name")
+})

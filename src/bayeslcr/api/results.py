@@ -653,7 +653,8 @@ class Fit:
         append
             Whether to return the data itself, with the further columns ``class`` and
             ``probability_1`` and so on. A wide file has those for each wave, as in ``class_3``.
-            A long one has them only for the waves at which it has a row.
+            A long one has them only for the waves at which it has a row. They are blank for a
+            person with no answers, and start with ``lca_`` if the data has any of those names.
         """
         dataset = read_new_rows(
             self.posterior.codebook,

@@ -4,14 +4,13 @@ import os
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bayeslcr.app.fields import FIELDS
 from bayeslcr.app.questions import Interview, Question
 from bayeslcr.app.setup import FILE, SEVERAL, Setup
-from bayeslcr.data.dataset import read_once
+from bayeslcr.data.dataset import Read, read_once
 from bayeslcr.data.guessing.description import Description, describe_all
 from bayeslcr.data.guessing.roles import Guess, guess
 from bayeslcr.data.guessing.suggestion import (
@@ -28,8 +27,10 @@ from bayeslcr.data.options.names import Names
 from bayeslcr.data.options.request import Remedy, Request
 from bayeslcr.data.options.types import assign_types, types_by_item
 from bayeslcr.data.panel.patterns import stem
+from bayeslcr.data.respondents.condition import columns_in
+from bayeslcr.data.sources.archives import which_sheet
 from bayeslcr.data.survey import Source, Survey, open_survey
-from bayeslcr.data.text import quoted
+from bayeslcr.data.text import listed, quoted
 from bayeslcr.data.waves import PLACEHOLDER, PLACEHOLDERS
 from bayeslcr.errors import InputError
 
@@ -37,9 +38,10 @@ _OCCASIONS = {"waves": "wave", "trajectories": "time"}
 _NO_ITEMS = "No column is an item yet. Give the role Item to those that the classes are to rest on."
 _LACKING = {
     "waves": "Choose the column of waves. If there is a row for each person, the items' names "
-    "must show their wave, as sad_1 and sad_2 do.",
+    "must show their wave, as sad_1 and sad_2 do, or be given as a pattern under Rarer options.",
     "trajectories": "Choose the column of times. If there is a row for each person, the items' "
-    "names must show their time, as score_1 and score_2 do.",
+    "names must show their time, as score_1 and score_2 do, or be given as a pattern under Rarer "
+    "options.",
     "groups": "Choose the column that says which group each person is in.",
 }
 
@@ -142,7 +144,7 @@ class Reader:
             preview = Preview(setup, (), (), opened.survey, opened.columns, opened.guess.design)
             options = _values(setup.given)
             request = _request(setup, preview.names, options)
-            request = replace(request, sheet=request.sheet or opened.survey.table.sheet)
+            request = replace(request, sheet=opened.request.sheet)
             trial = self._read(request, opened, interview)
         except InputError as error:
             return replace(
@@ -159,7 +161,13 @@ class Reader:
 
     def _open(self, request: Request) -> _Opened:
         if not self._opened or self._opened.request != request:
-            survey = open_survey(self._source.table(request), request, to_fit=False)
+            table = self._source.table(request)
+            if len(table.sheets) > 1:
+                raise which_sheet("Which sheet has the data?", list(table.sheets), table.sheets[0])
+            # In a wide file, a condition may name a column that only stacking will make.
+            applies = all(name in table.names for name in columns_in(request.where))
+            opening = request if applies else replace(request, where=None)
+            survey = open_survey(table, opening, to_fit=False)
             columns = describe_all(survey)
             found = guess(columns)
             suggested = _as_setup(suggested_request(survey.table, columns, found), survey)
@@ -168,7 +176,13 @@ class Reader:
 
     def _read(self, request: Request, opened: _Opened, interview: Interview) -> Trial[Any]:
         """Read with the answers so far. A file that may be a table of frequencies asks if it is."""
-        read = partial(read_once, self._source)
+
+        def read(request: Request) -> Read:
+            if request.groups and opened.suggested.values.keys() & _OCCASIONS.values():
+                # Groups count as clusters, which would excuse the several rows of each person.
+                read_once(self._source, replace(request, groups=None))
+            return read_once(self._source, request)
+
         trial = try_remedies(read, request, interview)
         counts = trial.result and possible_counts(opened.guess, trial.result.dataset)
         if not counts or request.counts or counts in (*request.items, *request.predictors):
@@ -222,6 +236,8 @@ def _request(setup: Setup, names: Sequence[str], options: Mapping[str, Any]) -> 
     if occasion and options.get(occasion, "") not in names:
         placeholder = f"{{{occasion}}}"
         groups = by_template(chosen["items"]).items()
+        for template, members in groups:
+            _check_all_waves_alike(template, members, types, names)
         types = {it.replace(PLACEHOLDER, placeholder): types[first] for it, (first, *_) in groups}
         if not any(placeholder in item for item in typed_items or types):
             raise InputError(_LACKING[setup.kind])
@@ -234,6 +250,19 @@ def _request(setup: Setup, names: Sequence[str], options: Mapping[str, Any]) -> 
     reading["types"] = _briefly(types)
     reading["categorical"] = [name for name in variables if setup.categorical.get(name)]
     return Request.of(**reading)
+
+
+def _check_all_waves_alike(
+    template: str, members: Sequence[str], types: Mapping[str, str], names: Sequence[str]
+) -> None:
+    """The command names an item by its pattern, which takes all its waves with one type."""
+    if left := [name for name in columns_of(template, Names(names)) if name not in members]:
+        raise InputError(
+            f"{quoted(members[0])} is an item, and so {listed(left)} must be too. To leave out a "
+            'whole wave, give a condition such as "wave != 3" (or "time != 3") in where= (--where).'
+        )
+    if len({types[name] for name in members}) > 1:
+        raise InputError(f"{listed(members)} are one item at several times. Give them one type.")
 
 
 def _briefly(types: Mapping[str, str]) -> dict[str, str]:

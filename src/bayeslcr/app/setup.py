@@ -106,10 +106,10 @@ class Setup:
         }
 
     def role(self, column: str) -> str:
-        """Return a column's key in ``ROLES``. One that an option names is no longer an item."""
+        """Return a column's key in ``ROLES``. Being named by an option replaces any other role."""
         role, given = self.roles.get(column, UNUSED), self.given
         named = (option for option in SINGLE if given.get(option) == column)
-        return next(named, role) if role in (UNUSED, "items") else role
+        return next(named, role)
 
     def having(self, role: str, columns: Collection[str]) -> list[str]:
         return [name for name in columns if self.roles.get(name) == role == self.role(name)]
@@ -117,24 +117,27 @@ class Setup:
     def with_values(self, values: Mapping[str, str]) -> "Setup":
         return replace(self, values={**self.values, **values})
 
-    def updated(self, form: Mapping[str, str], suggested: "Setup") -> "Setup":
-        """Take in a form, each of whose names is a prefix and a key, as in ``role:age``.
+    def text_of(self, name: str) -> str | None:
+        """Return what a form shows in a field, whose name is of the form ``role:age``."""
+        prefix, _, key = name.partition(":")
+        if prefix == "role":
+            return self.role(key)
+        coded = str(self.categorical.get(key, False)).lower()
+        texts = {"option": self.values.get(key, ""), "type": self.types.get(key), "coded": coded}
+        return self.kind if name == "kind" else texts.get(prefix)
 
-        Only what the user changed is kept, so that the rest still follows the suggestion if the
-        file is then read in another way. The role of a wave, a time or a group sets the kind.
-        """
-        shown = self.over(suggested)
+    def updated(self, form: Mapping[str, str], suggested: "Setup") -> "Setup":
+        """Take in the fields that were changed. A role of wave, time or groups sets the kind."""
         posted: dict[str, dict[str, str]] = defaultdict(dict)
         for name, text in form.items():
             prefix, _, key = name.partition(":")
-            posted[prefix][key] = text.replace("\r\n", "\n")
+            posted[prefix][key] = text
         kind = form["kind"] if form.get("kind") in KINDS else self.kind
         roles = dict(self.roles)
-        options = {name: text for name, text in posted["option"].items() if name in FIELDS}
-        values = {name: it for name, it in options.items() if it != shown.values.get(name, "")}
+        values = {name: text for name, text in posted["option"].items() if name in FIELDS}
         for column, role in posted["role"].items():
-            if role in ROLES and role != shown.role(column):
-                current = {**shown.values, **values}
+            if role in ROLES:
+                current = {**suggested.values, **self.values, **values}
                 values |= {option: "" for option in SINGLE if current.get(option) == column}
                 values |= {role: column} if role in SINGLE else {}
                 roles[column] = role if role in SEVERAL else UNUSED

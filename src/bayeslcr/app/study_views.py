@@ -76,7 +76,8 @@ def show(number: int, screen: str) -> ResponseReturnValue:
         return to_screen(file, "columns")
     if screen == "study":
         workspace().prepare_worker()
-    context = {"fields": FIELDS, "layout": setup, "types": ITEM_TYPES}
+    context: dict[str, object] = {"fields": FIELDS, "layout": setup, "types": ITEM_TYPES}
+    context["form"] = file.new_form(preview.setup)
     return render_template(f"{screen}.html", file=file, screen=screen, preview=preview, **context)
 
 
@@ -84,7 +85,7 @@ def show(number: int, screen: str) -> ResponseReturnValue:
 def enter(number: int, screen: str) -> ResponseReturnValue:
     """Keep what was entered, and then do what its button says. With none, it is only kept."""
     file, action = data_file(number), request.form.get("action")
-    file.enter(request.form)
+    file.enter(int(request.form["form"]), request.form)
     if action is None:
         return "", 204
     if action == "run":

@@ -29,6 +29,7 @@ class DataFile:
     entries: Setup = field(default_factory=Setup)
     credit: str = ""
     runs: list[Run] = field(default_factory=list)
+    _forms: list[tuple[Setup, dict[str, str]]] = field(default_factory=list)
 
     @cached_property
     def _reader(self) -> "Reader":
@@ -39,9 +40,25 @@ class DataFile:
     def preview(self) -> "Preview":
         return self._reader.preview(self.entries)
 
-    def enter(self, form: Mapping[str, str]) -> None:
-        """Keep what a form holds. The file is not read again until a preview is asked for."""
-        self.entries = self.entries.updated(form, self._reader.suggested)
+    def new_form(self, shown: Setup) -> int:
+        """Return the number of a form that shows these entries."""
+        self._forms.append((shown, {}))
+        return len(self._forms) - 1
+
+    def enter(self, number: int, form: Mapping[str, str]) -> None:
+        """Keep what has changed in a form since it was shown, or last sent.
+
+        So a field that the user has not touched undoes nothing that was entered elsewhere.
+        """
+        shown, sent = self._forms[number]
+        texts = {name: text.replace("\r\n", "\n") for name, text in form.items()}
+        changes = {
+            name: text
+            for name, text in texts.items()
+            if shown.text_of(name) is None or text != sent.get(name, shown.text_of(name))
+        }
+        sent |= texts
+        self.entries = self.entries.updated(changes, self._reader.suggested)
 
 
 class Workspace:

@@ -70,6 +70,9 @@ def predict(
         if codebook.design.terms:
             imputes = codebook.distribution and not codebook.dependence.direct
             cause = "have neither answers nor predictors" if imputes else "lack a predictor"
+            cause = (
+                ("have no answers" + " or lack a predictor" * (not imputes)) if append else cause
+            )
         if codebook.is_longitudinal:
             cause = f"are of people who {cause}"
         if options.get("where") or codebook.layout.where:

@@ -35,10 +35,19 @@ def appended(
 
     They have a row for each person's each wave, and a column for each class and then each score.
     A wide frame gets the classes' columns for every wave, with the wave's name at the end. If
-    the frame already has any of the new names, they all get ``lca_`` in front.
+    the frame already has any of the new names, they all get ``lca_`` in front. A person with no
+    answers is left blank, as in a fit, since their class would rest on the predictors alone.
     """
     file_rows, suffixes = dataset.file_rows, [""]
     values = predictions.to_numpy().reshape(len(dataset.used), -1, predictions.shape[1])
+    has_answers = np.zeros(len(values), bool)
+    by_person = [
+        it.reshape(len(it), -1)
+        for it in (dataset.answers >= 0, ~np.isnan(dataset.values))
+        if it.size
+    ]
+    has_answers[dataset.used] = np.any([it.any(axis=1) for it in by_person], axis=0)
+    values = np.where(has_answers[:, None, None], values, np.nan)
     if file_rows:
         values = file_rows.spread(values, np.ones(len(values), bool))
         values = values.reshape(len(values), -1, predictions.shape[1])

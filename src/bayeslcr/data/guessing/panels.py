@@ -16,6 +16,7 @@ _WAVE = (
 )
 _PLACES = (
     rf"(.+?[_. -])({_WAVE})()",
+    r"(.+[_. -])(\d{1,2})()",  # as in smoke_month_1, where the month is no wave
     rf"()({_WAVE})([_. -].+)",
     rf"(.+?[_. -])({_WAVE})([_. -].+)",
 )

@@ -185,6 +185,8 @@ class Table:
         A pandas frame's own index.
     is_grid
         Whether the source is laid out by hand, as text files and sheets are.
+    sheet, sheets
+        In a workbook of several, the one that was read, and all that could have been.
     file_rows
         If the table was reshaped, the position in the file of each of its rows.
     """
@@ -195,6 +197,7 @@ class Table:
     index: pd.Index | None = None
     is_grid: bool = False
     sheet: str | None = None
+    sheets: tuple[str, ...] = ()
     file_rows: Positions | None = None
 
     @property

@@ -50,7 +50,8 @@ def read_workbook(
         return replace(column_of(names[position], series), grouping_point=grouping, original=None)
 
     several = len(workbook.sheet_names) > 1
-    return Table(Names(names), len(rows), load, is_grid=True, sheet=chosen if several else None)
+    table = Table(Names(names), len(rows), load, is_grid=True, sheet=chosen if several else None)
+    return replace(table, sheets=tuple(dict.fromkeys([chosen, *filter(tops.get, sheets)])))
 
 
 def _fill_merged(cells: list[list[Any]], sheet: Any, first: int) -> None:
