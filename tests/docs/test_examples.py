@@ -13,7 +13,12 @@ from bayeslcr import cshq
 from bayeslcr.cli import main
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+    *sorted((ROOT / "validation").glob("*.md")),
+]
 RUN = ("python", "sh")
 NOT_RUN = ("text", "{.python .no-run}", "{.sh .no-run}", "{.r .no-run}")
 
@@ -50,7 +55,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_every_block_says_whether_it_runs(page):
     assert {label for label, _ in blocks(page)} <= {*RUN, *NOT_RUN}
 
@@ -59,7 +64,7 @@ def test_every_block_says_whether_it_runs(page):
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if any(label in RUN for label, _ in blocks(page))],
-    ids=lambda page: page.name,
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
 )
 def test_examples_run(page, folder):
     names = {}

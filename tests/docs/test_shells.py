@@ -6,7 +6,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+    *sorted((ROOT / "validation").glob("*.md")),
+]
 FENCE = re.compile(r"^ *```(.*)\n((?s:.*?))^ *```$", re.MULTILINE)
 POSIX_SETUP, WINDOWS_SETUP = "python3 -m venv", "py -m venv"
 # Each is looked for outside double quotes, which are the only quotes that all the shells share.
@@ -39,7 +44,7 @@ def commands(text):
             yield code
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_commands_suit_every_shell(page):
     assert not [fault for line in commands(page.read_text("utf-8")) for fault in faults(line)]
 
