@@ -20,28 +20,32 @@ nav:
       - page.md
       - r.md
       - From other software: other-software.md
+      - glossary.md
   - Guide:
       - input.md
       - classes.md
+      - results.md
       - dependence.md
+      - analysis.md
+      - surveys.md
+      - long-runs.md
+  - Other designs:
       - profiles.md
       - diagnostic-tests.md
       - transitions.md
       - trajectories.md
       - groups.md
-      - surveys.md
-      - results.md
-      - analysis.md
+      - The CSHQ: cshq.md
+  - Writing up:
       - Report and workbook: report.md
       - Manuscripts: manuscript.md
       - plots.md
-      - The CSHQ: cshq.md
-      - long-runs.md
   - Reference:
+      - reading-rules.md
       - model.md
+      - methods.md
       - combinations.md
       - api.md
       - format.md
       - validation.md
       - performance.md
-      - architecture.md
