@@ -109,7 +109,7 @@ def test_a_wide_file_is_read_by_wave_or_by_time_with_its_types(tmp_path):
     assert preview.with_types(["pain=censored"]).types["pain_w2"] == "censored"
     assert "'pain_w3' must be too" in reader.preview(Setup(roles={"pain_w3": ""})).problems[0]
     assert "one type" in reader.preview(Setup(types={"pain_w3": "censored"})).problems[0]
-    two = read_by_command(path, reader.preview(Setup(values={"where": "wave != 3"})))
+    two = read_by_command(path, reader.preview(Setup(values={"where": "wave != w3"})))
     assert len(two.codebook.waves.names) == 2
     entries = Setup("trajectories", {f"mood_w{t}": "" for t in (1, 2, 3)})
     curves = read_by_command(path, reader.preview(entries)).codebook
