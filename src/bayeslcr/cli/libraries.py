@@ -1,5 +1,7 @@
 """Settings for the numerical libraries, which must be made before they load."""
 
+import atexit
+import gc
 import math
 import os
 import sys
@@ -18,9 +20,12 @@ def address_space_is_limited() -> bool:
 
 
 def keep_libraries_small() -> None:
-    """Stop them from reserving memory and threads that a run has no use for."""
+    """Stop them from reserving memory, threads and time that a run has no use for."""
     if "numpy" in sys.modules:
         return
+    # The libraries make many objects that last, which the collector would walk again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # It would take a buffer for every core.
     os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")  # Before macOS 15 there is no other way.
     if address_space_is_limited():

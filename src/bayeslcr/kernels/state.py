@@ -60,6 +60,7 @@ from bayeslcr.kernels.numerics.arrays import (
     FlagVector,
     IndexCube,
     IndexMatrix,
+    IndexVector,
     IntegerMatrix,
     IntegerVector,
     Matrix,
@@ -80,7 +81,11 @@ class DependenceRows(NamedTuple):
     """
 
     groups: ByteVector  # (N,) the row's level of the predictor that has direct effects
-    lines: IndexMatrix  # (N, cluster) the table row for the row's pattern and group
+    # (N, cluster) the row's linear terms: its state's, or the last, which are zeros. It has no
+    # columns without a trait.
+    states: IndexMatrix
+    lines: IndexVector  # the table rows that each row adds, end to end
+    line_starts: IntegerVector  # (N + 1,) offsets into those
     outlier_log_likelihoods: Vector  # (N,) log U_i; empty in a model without outliers
     nodes: Matrix  # (2, Q) the trait's quadrature nodes and log weights; zeros if there is no trait
     cluster_starts: IntegerMatrix  # (cluster + 1, 2) each cluster's first state and first pattern
@@ -332,8 +337,14 @@ class DependenceWork(NamedTuple):
     term_gradient: Matrix  # the log likelihood's gradient in those
     state_probabilities: Matrix  # (group and state, component)
     table: Matrix  # (table row, component) log likelihoods, which a row of data adds up
+    origin_peaks: Matrix  # (group, node) the origin's highest value over the classes
+    origin_ratios: Matrix  # (group, component) exp(origin - peak)
+    has_ratios: FlagVector  # (group,) whether there are those, and none is near underflow
     table_weights: Cube  # (chunk, table row, component) the posterior weight on each entry
-    components: Cube  # (chunk, 16, component) the likelihoods of one block's rows
+    linear_terms: Matrix  # (group and state + 1, class + 1) c_uk for each class, and then slope_u
+    linear_weights: Cube  # (chunk, the same) the gradient in each of those
+    # (chunk, 16, component + class + 1) one block's likelihoods, and its sums of linear terms
+    components: Cube
     inverse_likelihoods: Cube  # (chunk, 16, capacity) 1 / L_ik for those rows
     outlier_likelihoods: Matrix  # (chunk, 16) e U_i for those rows, on the same scale as L
     outlier_weights: Vector  # (chunk,) the posterior weight of the outliers

@@ -46,8 +46,9 @@ def _complete_seconds(rows: Rows, classes: int) -> float:
         return 1e-9 * (1000 + classes * (count * (2 + 0.5 * columns) + curve_terms(rows)))
     if (dependence := rows.dependence).group_count:
         node_blocks = math.ceil(classes * dependence.nodes.shape[1] / BLOCK_SIZE)
-        lookups = dependence.lines.shape[1] + len(rows.feature_positions)
+        lookups = len(dependence.lines) / max(count, 1) + len(rows.feature_positions)
         by_row = 15 + classes * (3 + 0.5 * columns) + node_blocks * (8 + 1.2 * lookups)
+        by_row += 1.5 * dependence.states.shape[1]
         return 1e-9 * (
             5000
             + count * by_row

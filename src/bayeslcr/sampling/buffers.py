@@ -27,7 +27,7 @@ from bayeslcr.kernels.likelihood.completions import sum_completions
 from bayeslcr.kernels.likelihood.copula_pass import copula_chunk, run_copula_pass
 from bayeslcr.kernels.likelihood.curves.curve_pass import curve_chunk, run_curve_pass
 from bayeslcr.kernels.likelihood.dependence_pass import dependence_chunk, run_dependence_pass
-from bayeslcr.kernels.likelihood.dependence_terms import FIRST_GROUP, FIRST_PATTERN
+from bayeslcr.kernels.likelihood.dependence_terms import FIRST_GROUP
 from bayeslcr.kernels.likelihood.groups import run_group_pass
 from bayeslcr.kernels.likelihood.panel import occasions
 from bayeslcr.kernels.likelihood.panel.panel_pass import panel_chunk, run_panel_pass
@@ -251,9 +251,10 @@ def _single_precision_work(rows: Rows, capacity: int, chunks: int) -> SinglePrec
 def _table_shape(rows: Rows, capacity: int) -> tuple[int, int]:
     """The numbers of rows and of components in ``DependenceWork.table``."""
     dependence = rows.dependence
-    by_group = len(dependence.pattern_starts) - 1 + len(rows.feature_positions)
+    patterns = len(dependence.pattern_starts) - 1
+    by_group = len(dependence.cluster_starts) + patterns + len(rows.feature_positions)
     components = _round_up(capacity * dependence.nodes.shape[1], BLOCK_SIZE)
-    return FIRST_PATTERN + dependence.group_count * by_group, components
+    return dependence.group_count * by_group, components
 
 
 def dependence_bytes(rows: Rows, classes: int) -> int:
@@ -268,6 +269,7 @@ def _dependence_work(rows: Rows, capacity: int, chunks: int) -> DependenceWork:
     table_rows, components = _table_shape(rows, capacity)
     states, groups = len(dependence.state_positions), dependence.group_count
     term_shape = (FIRST_GROUP + groups, states + len(dependence.measured) + 1)
+    linear_shape = (groups * states + 1, _round_up(capacity + 1, SINGLE_LANES))
     most_states = np.diff(dependence.cluster_starts[:, 0]).max(initial=0)
     shift_routines = np.zeros((len(dependence.measured), 2), np.int64)
     for index, code in enumerate(rows.families[dependence.measured]):
@@ -279,8 +281,13 @@ def _dependence_work(rows: Rows, capacity: int, chunks: int) -> DependenceWork:
         term_gradient=np.zeros(term_shape),
         state_probabilities=aligned((groups * states, components)),
         table=aligned((table_rows, components)),
+        origin_peaks=aligned((groups, dependence.nodes.shape[1])),
+        origin_ratios=aligned((groups, components)),
+        has_ratios=np.zeros(groups, bool),
         table_weights=aligned((chunks, table_rows, components)),
-        components=aligned((chunks, BLOCK_SIZE, components)),
+        linear_terms=aligned(linear_shape),
+        linear_weights=aligned((chunks, *linear_shape)),
+        components=aligned((chunks, BLOCK_SIZE, components + _round_up(capacity + 1, BLOCK_SIZE))),
         inverse_likelihoods=aligned((chunks, BLOCK_SIZE, capacity)),
         outlier_likelihoods=aligned((chunks, BLOCK_SIZE)),
         outlier_weights=np.zeros(chunks),

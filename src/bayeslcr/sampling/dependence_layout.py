@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bayeslcr.kernels.likelihood.dependence_terms import FIRST_PATTERN, NO_ANSWERS
 from bayeslcr.kernels.numerics.arrays import Integers, empty_arrays
 from bayeslcr.kernels.state import DependenceRows
 from bayeslcr.model.dependence.effect_design import Cluster
@@ -30,7 +29,13 @@ def lay_out_dependence(
     column_of = np.cumsum(~emissions.is_measured) - 1
     widest = max((len(cluster.items) for cluster in design.clusters), default=0)
     state_positions = np.full((design.states, widest), -1)
-    patterns = np.zeros((len(answers), len(design.clusters)), np.int32)
+    count, groups = len(design.clusters), np.array(groups, np.int8)
+    has_trait, linear_states = (
+        design.nodes.shape[1] > 1,
+        len(design.dependence.group_shares) * design.states,
+    )
+    lines = np.zeros((len(answers), count), np.int32)  # counted from the group's origin
+    states = np.full((len(answers), count * has_trait), linear_states, np.int32)
     agreeing: list[Integers] = []
     starts = [(0, 0)]
     for at, cluster in enumerate(design.clusters):
@@ -38,21 +43,27 @@ def lay_out_dependence(
         state_positions[cluster.states, : len(items)] = (
             emissions.item_offsets[items] + 1 + cluster.answers
         )
-        in_cluster, states = _patterns(cluster, answers[:, column_of[items]])
-        patterns[:, at] = np.where(in_cluster < 0, -1, len(agreeing) + in_cluster)
-        agreeing += states
+        in_cluster, agree = _patterns(cluster, answers[:, column_of[items]])
+        lines[:, at] = np.where(in_cluster < 0, 1 + at, 1 + count + len(agreeing) + in_cluster)
+        if has_trait:
+            only = np.array([*(it[0] if len(it) == 1 else -1 for it in agree), -1])[in_cluster]
+            states[only >= 0, at] = (groups.astype(np.int32) * design.states + only)[only >= 0]
+        agreeing += agree
         starts.append((cluster.states.stop, len(agreeing)))
 
-    group_starts = FIRST_PATTERN + groups.astype(np.int32) * (
-        len(agreeing) + len(emissions.features)
+    lines += groups[:, None].astype(np.int32) * (
+        1 + count + len(agreeing) + len(emissions.features)
     )
+    is_read = states == linear_states if has_trait else np.ones(lines.shape, bool)
     levels = [len(item.answers) for item in emissions.items if not item.measured]
     at_random = -np.dot(answers >= 0, np.log(levels)) if design.dependence.outliers else np.zeros(0)
     entries = design.entries
     positions = emissions.first_effect + entries.effects
     return DependenceRows(
-        groups=np.array(groups, np.int8),
-        lines=np.where(patterns < 0, NO_ANSWERS, group_starts[:, None] + patterns).astype(np.int32),
+        groups=groups,
+        states=states,
+        lines=lines[is_read],
+        line_starts=np.append(0, np.cumsum(is_read.sum(axis=1))),
         outlier_log_likelihoods=at_random,
         nodes=design.nodes / np.array([[1], [waves]]),
         cluster_starts=np.array(starts),

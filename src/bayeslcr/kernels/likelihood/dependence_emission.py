@@ -1,6 +1,7 @@
 """Stage 1 of a pass with local dependence: from the table to L_ik.
 
-A row adds up the table's rows for its patterns and features, which gives the log of
+A row adds up its linear terms, and the table's rows for its other patterns and its features, which
+gives the log of
 
     J_ikt = (1 - e) v_t P(the row's answers | class k, node t),
 
@@ -16,9 +17,9 @@ L = 0 in every other class. Each lane holds a component.
 import math
 
 from bayeslcr.kernels.likelihood.dependence_terms import (
-    LOG_WEIGHTS,
     component_count,
     first_feature_row,
+    origin_row,
 )
 from bayeslcr.kernels.likelihood.emission import LOG_ZERO
 from bayeslcr.kernels.likelihood.structure import Mixture, RowBlock
@@ -26,17 +27,23 @@ from bayeslcr.kernels.numerics.arrays import Vector
 from bayeslcr.kernels.numerics.jit import inlined
 from bayeslcr.kernels.numerics.lanes import (
     BLOCK_SIZE,
+    EXP_FLOOR,
+    LANES,
     element,
     exp,
     fma,
     largest,
+    load,
     load_block,
     maximum,
+    splat,
     splat_block,
     store,
     total,
 )
 from bayeslcr.kernels.state import Rows, Work
+
+_TINY = math.exp(EXP_FLOOR)
 
 
 @inlined
@@ -46,9 +53,59 @@ def row_feature(rows: Rows, row: int, feature: int) -> float:
 
 
 @inlined
+def row_lines(rows: Rows, row: int) -> tuple[int, int]:
+    """Where a row's entries in ``DependenceRows.lines`` start and end."""
+    return element(rows.dependence.line_starts, row), element(rows.dependence.line_starts, row + 1)
+
+
+@inlined
 def known_class(rows: Rows, row: int) -> int:
     """The row's class, or -1 if it is not known."""
     return int(rows.known[row]) if len(rows.known) else -1
+
+
+@inlined
+def _with_outlier(rows: Rows, row: int, log_share: float, log_scale: float) -> tuple[float, float]:
+    """Return the log of a scale that also suits e U, and e U divided by that scale."""
+    if not len(rows.dependence.outlier_log_likelihoods):
+        return log_scale, 0.0
+    log_outlier = log_share + element(rows.dependence.outlier_log_likelihoods, row)
+    log_scale = max(log_scale, log_outlier)
+    return log_scale, math.exp(log_outlier - log_scale)
+
+
+@inlined
+def _from_linear_terms(
+    rows: Rows, work: Work, row: int, classes: int, log_share: float, out: Vector
+) -> tuple[float, float]:
+    """Do as `component_likelihoods`, for a row that has nothing but linear terms (c, slope).
+
+    Then J_kt = exp(c_k) exp(slope t + peak_t) ratio_kt, which takes K + Q exponentials and not K Q.
+    """
+    buffers, nodes = work.dependence, rows.dependence.nodes
+    count, stride, group = (
+        nodes.shape[1],
+        buffers.table.shape[1],
+        element(rows.dependence.groups, row),
+    )
+    slope, highest = splat_block(element(out, stride + classes)), splat_block(-math.inf)
+    for node in range(0, count, BLOCK_SIZE):
+        peak = load_block(buffers.origin_peaks, group * count + node)
+        highest = maximum(highest, fma(slope, load_block(nodes, node), peak))
+    c = element(out, stride)
+    for k in range(1, classes):
+        c = max(c, element(out, stride + k))
+    for at in range(stride, stride + classes, LANES):
+        store(out, at, exp(load(out, at) - splat(c)))
+    log_scale, outlier = _with_outlier(rows, row, log_share, c + largest(highest))
+    for node in range(0, count, BLOCK_SIZE):
+        peak = load_block(buffers.origin_peaks, group * count + node)
+        by_node = exp(fma(slope, load_block(nodes, node), peak) - splat_block(log_scale - c))
+        for k in range(classes):
+            ratio = load_block(buffers.origin_ratios, group * stride + k * count + node)
+            by_class = splat_block(element(out, stride + k))
+            store(out, k * count + node, maximum(by_node * ratio * by_class, splat_block(_TINY)))
+    return log_scale, outlier
 
 
 @inlined
@@ -57,33 +114,44 @@ def component_likelihoods(
 ) -> tuple[float, float]:
     """Write a row's J in ``out``, divided by a scale that prevents underflow.
 
-    ``log_share`` is log e. Returns the log of the scale, and e U divided by the scale.
+    ``out`` is a row of ``DependenceWork.components``, and ``log_share`` is log e. Returns the log
+    of the scale, and e U divided by the scale.
     """
-    dependence, table = rows.dependence, work.dependence.table
-    stride, clusters = table.shape[1], dependence.lines.shape[1]
-    components = component_count(dependence, classes)
-    first_feature = first_feature_row(rows, element(dependence.groups, row))
-    highest = splat_block(-math.inf)
-    for component in range(0, components, BLOCK_SIZE):
-        log_joint = load_block(table, LOG_WEIGHTS * stride + component)
+    dependence, table, linear = rows.dependence, work.dependence.table, work.dependence.linear_terms
+    stride, clusters, nodes = table.shape[1], dependence.states.shape[1], dependence.nodes.shape[1]
+    components, group = component_count(dependence, classes), element(dependence.groups, row)
+    for lane in range(0, classes + 1 if clusters else 0, LANES):
+        summed = splat(0.0)
         for at in range(row * clusters, (row + 1) * clusters):
+            summed += load(linear, element(dependence.states, at) * linear.shape[1] + lane)
+        store(out, stride + lane, summed)
+    begin, end = row_lines(rows, row)
+    if begin == end and work.dependence.has_ratios[group] and known_class(rows, row) < 0:
+        return _from_linear_terms(rows, work, row, classes, log_share, out)
+
+    origin, first_feature = origin_row(rows, group), first_feature_row(rows, group)
+    highest, k, node = splat_block(-math.inf), 0, 0
+    for component in range(0, components, BLOCK_SIZE):
+        log_joint = load_block(table, origin * stride + component)
+        if clusters:
+            slope, t = element(out, stride + classes), load_block(dependence.nodes, node)
+            log_joint += fma(splat_block(slope), t, splat_block(element(out, stride + k)))
+            k, node = (k, node + BLOCK_SIZE) if node + BLOCK_SIZE < nodes else (k + 1, 0)
+        for at in range(begin, end):
             log_joint += load_block(table, element(dependence.lines, at) * stride + component)
         for feature in range(rows.features.shape[1]):
             eta = load_block(table, (first_feature + feature) * stride + component)
             log_joint = fma(splat_block(row_feature(rows, row, feature)), eta, log_joint)
         store(out, component, log_joint)
         highest = maximum(highest, log_joint)
-    log_scale, outlier = largest(highest), 0.0
+    log_scale = largest(highest)
     if known_class(rows, row) >= 0:
         log_scale = LOG_ZERO
         for component in range(components):
-            if component // dependence.nodes.shape[1] != known_class(rows, row):
+            if component // nodes != known_class(rows, row):
                 out[component] = LOG_ZERO
             log_scale = max(log_scale, out[component])
-    if len(dependence.outlier_log_likelihoods):
-        log_outlier = log_share + element(dependence.outlier_log_likelihoods, row)
-        log_scale = max(log_scale, log_outlier)
-        outlier = math.exp(log_outlier - log_scale)
+    log_scale, outlier = _with_outlier(rows, row, log_share, log_scale)
     for component in range(0, components, BLOCK_SIZE):
         store(out, component, exp(load_block(out, component) - splat_block(log_scale)))
     return log_scale, outlier

@@ -16,12 +16,15 @@ from bayeslcr.kernels.likelihood.chunk import (
     start_chunk,
 )
 from bayeslcr.kernels.likelihood.dependence_emission import dependent_likelihoods
-from bayeslcr.kernels.likelihood.dependence_statistics import add_table_weights, collect_dependence
+from bayeslcr.kernels.likelihood.dependence_statistics import (
+    add_table_weights,
+    clear_weights,
+    collect_dependence,
+)
 from bayeslcr.kernels.likelihood.dependence_terms import log_outlier_share, tabulate_dependence
 from bayeslcr.kernels.likelihood.row_pass import pass_chunks
 from bayeslcr.kernels.likelihood.structure import mix_classes, prior_odds
 from bayeslcr.kernels.numerics.jit import int64, routine
-from bayeslcr.kernels.numerics.lanes import BLOCK_SIZE, splat_block, store
 from bayeslcr.kernels.state import Rows, State, Work
 
 
@@ -44,9 +47,7 @@ def dependence_chunk(rows: Rows, work: Work, chunk: int) -> None:
     likelihoods = work.frozen if task & (FREEZE | FROZEN) else work.responsibilities
     log_share, outlier_weight = log_outlier_share(rows, work)[0], 0.0
     if task & STATISTICS:
-        size = work.dependence.table.size
-        for at in range(chunk * size, (chunk + 1) * size, BLOCK_SIZE):
-            store(work.dependence.table_weights, at, splat_block(0.0))
+        clear_weights(work, chunk)
 
     begin, end = chunk_range(work, chunk, len(rows.design_blocks))
     for number in range(begin, end):

@@ -1,7 +1,8 @@
 """Stage 3 of a pass with local dependence: the sufficient statistics and the gradient.
 
 Row i has the posterior weight w_i r_ik J_ikt / L_ik in component (k, t). Adding that to the table's
-entries that the row used gives the log likelihood's gradient in the table. The chain rule then runs
+entries that the row used gives the log likelihood's gradient in the table. For a linear term the
+weights are summed over the nodes, and for the slope they are multiplied by t. The chain rule runs
 back through ``dependence_terms.py``: from the table to the terms, and from those to the effects.
 """
 
@@ -10,11 +11,10 @@ import math
 import numpy as np
 
 from bayeslcr.kernels.items import statistics_of, unshift
-from bayeslcr.kernels.likelihood.dependence_emission import row_feature
+from bayeslcr.kernels.likelihood.dependence_emission import row_feature, row_lines, sum_over_nodes
 from bayeslcr.kernels.likelihood.dependence_terms import (
     COMMON,
     FIRST_GROUP,
-    LOG_WEIGHTS,
     LOGISTIC_SD,
     OUTLIER_SHAPE,
     SLOPE,
@@ -24,6 +24,7 @@ from bayeslcr.kernels.likelihood.dependence_terms import (
     first_feature_row,
     first_pattern_row,
     log_outlier_share,
+    origin_row,
 )
 from bayeslcr.kernels.likelihood.statistics import total_answers
 from bayeslcr.kernels.likelihood.structure import Mixture, RowBlock
@@ -31,11 +32,18 @@ from bayeslcr.kernels.numerics.arrays import Vector
 from bayeslcr.kernels.numerics.jit import inlined, int64, kernel
 from bayeslcr.kernels.numerics.lanes import (
     BLOCK_SIZE,
+    LANES,
     add_to,
     element,
+    fma,
+    load,
     load_block,
+    maximum,
+    one_hot,
+    splat,
     splat_block,
     store,
+    total,
 )
 from bayeslcr.kernels.state import Rows, State, Work
 
@@ -50,16 +58,49 @@ def _scale_class(joint: Vector, k: int, nodes: int, factor: float) -> None:
 
 
 @inlined
+def clear_weights(work: Work, chunk: int) -> None:
+    """Set a chunk's ``table_weights`` and ``linear_weights`` to zero."""
+    for sums in (work.dependence.table_weights, work.dependence.linear_weights):
+        size = sums.shape[1] * sums.shape[2]
+        for at in range(chunk * size, (chunk + 1) * size, LANES):
+            store(sums, at, splat(0.0))
+
+
+@inlined
+def _add_linear_weights(
+    rows: Rows, work: Work, mixture: Mixture, row: int, weights: Vector
+) -> None:
+    """Add a row's weight in each class, and its weighted sum of t, to each of its states'."""
+    dependence, sums, classes = rows.dependence, work.dependence.linear_weights, mixture.classes
+    clusters, nodes = dependence.states.shape[1], dependence.nodes.shape[1]
+    moments = splat_block(0.0)
+    for k in range(classes):
+        for node in range(0, nodes, BLOCK_SIZE):
+            t = load_block(dependence.nodes, node)
+            moments = fma(load_block(weights, k * nodes + node), t, moments)
+    for lane in range(0, classes + 1, LANES):
+        added = one_hot(classes - lane) * splat(total(moments))
+        for k in range(lane, min(lane + LANES, classes)):
+            added = fma(one_hot(k - lane), splat(sum_over_nodes(weights, k, nodes)), added)
+        start = mixture.chunk * sums.shape[1] * sums.shape[2] + lane
+        for at in range(row * clusters, (row + 1) * clusters):
+            add_to(sums, start + element(dependence.states, at) * sums.shape[2], added)
+
+
+@inlined
 def add_row_weights(rows: Rows, work: Work, mixture: Mixture, row: int, weights: Vector) -> None:
-    """Add a row's weight in each component to the entries of the table that it used."""
+    """Add a row's weight in each component to the linear terms and table rows that it used."""
     dependence, sums = rows.dependence, work.dependence.table_weights
-    stride, clusters = sums.shape[2], dependence.lines.shape[1]
-    first_feature = first_feature_row(rows, element(dependence.groups, row))
+    stride, group = sums.shape[2], element(dependence.groups, row)
+    origin, first_feature = origin_row(rows, group), first_feature_row(rows, group)
+    if dependence.states.shape[1]:
+        _add_linear_weights(rows, work, mixture, row, weights)
+    begin, end = row_lines(rows, row)
     for component in range(0, component_count(dependence, mixture.classes), BLOCK_SIZE):
         start = mixture.chunk * sums.shape[1] * stride + component
         weight = load_block(weights, component)
-        add_to(sums, start + LOG_WEIGHTS * stride, weight)
-        for at in range(row * clusters, (row + 1) * clusters):
+        add_to(sums, start + origin * stride, weight)
+        for at in range(begin, end):
             add_to(sums, start + element(dependence.lines, at) * stride, weight)
         for feature in range(rows.features.shape[1]):
             statistic = splat_block(row_feature(rows, row, feature))
@@ -93,8 +134,18 @@ def add_table_weights(
 def _add_term_gradient(
     rows: Rows, work: Work, unit: int, group: int, gradient: Vector, classes: int
 ) -> None:
-    """Add to the terms' gradient, from the (classes, node) ``gradient`` in the sum of a unit's."""
+    """Add to the terms' gradient, from the (classes, node) ``gradient`` in the sum of a unit's.
+
+    A state also has the gradient in its linear terms.
+    """
     nodes, in_intercept, in_slope = rows.dependence.nodes[0], 0.0, 0.0
+    if unit < len(rows.dependence.state_positions):
+        linear = work.dependence.linear_weights[
+            0, group * len(rows.dependence.state_positions) + unit
+        ]
+        in_slope = linear[classes]
+        for k in range(classes):
+            in_intercept += linear[k]
     for k in range(classes):
         for node in range(len(nodes)):
             derivative = gradient[np.uint64(k * len(nodes) + node)]
@@ -124,13 +175,15 @@ def _collect_cluster(rows: Rows, work: Work, classes: int, cluster: int, group: 
     components = component_count(dependence, classes)
 
     for component in range(0, components, BLOCK_SIZE):
-        store(totals, component, splat_block(0.0))
+        origin = origin_row(rows, group) * stride + component
+        unanswered = load_block(buffers.table_weights, origin + (1 + cluster) * stride)
+        answered = load_block(buffers.table_weights, origin) - unanswered
+        store(totals, component, maximum(answered, splat_block(0.0)))
         for unit in range(first, last):
             store(counts, (unit - first) * stride + component, splat_block(0.0))
         for pattern in range(starts[cluster, 1], starts[cluster + 1, 1]):
             table_row = first_pattern_row(rows, group) + pattern
             weight = load_block(buffers.table_weights, table_row * stride + component)
-            add_to(totals, component, weight)
             begin, end = dependence.pattern_starts[pattern], dependence.pattern_starts[pattern + 1]
             marginal = splat_block(0.0)
             for unit in dependence.pattern_states[begin:end]:
@@ -147,7 +200,7 @@ def _collect_cluster(rows: Rows, work: Work, classes: int, cluster: int, group: 
             store(residuals, component, observed - load_block(totals, component) * probability)
         _add_term_gradient(rows, work, unit, group, residuals, classes)
         for k in range(classes):
-            count, residual = 0.0, 0.0
+            count = residual = buffers.linear_weights[0, group_start + unit, k]
             for component in range(k * nodes, (k + 1) * nodes):
                 count += counts[unit - first, np.uint64(component)]
                 residual += residuals[np.uint64(component)]
@@ -182,8 +235,9 @@ def _outlier_derivative(rows: Rows, work: Work, classes: int) -> float:
     """
     log_share, log_complement = log_outlier_share(rows, work)
     n_0 = n_1 = 0.0
-    for component in range(component_count(rows.dependence, classes)):
-        n_0 += work.dependence.table_weights[0, LOG_WEIGHTS, component]
+    for group in range(rows.dependence.group_count):
+        for component in range(component_count(rows.dependence, classes)):
+            n_0 += work.dependence.table_weights[0, origin_row(rows, group), component]
     for weight in work.dependence.outlier_weights:
         n_1 += weight
     z = work.dependence.terms[COMMON, -1]
@@ -198,11 +252,12 @@ def collect_dependence(rows: Rows, state: State, work: Work) -> None:
     The statistics leave out the outliers. An effect's gradient is in the first class's column.
     """
     dependence, classes = rows.dependence, state.classes[0]
-    sums, term_gradient = work.dependence.table_weights, work.dependence.term_gradient
-    size = work.dependence.table.size
-    for chunk in range(1, len(sums)):
-        for at in range(0, size, BLOCK_SIZE):
-            add_to(sums, at, load_block(sums, chunk * size + at))
+    term_gradient = work.dependence.term_gradient
+    for sums in (work.dependence.table_weights, work.dependence.linear_weights):
+        size = sums.shape[1] * sums.shape[2]
+        for chunk in range(1, len(sums)):
+            for at in range(0, size, LANES):
+                add_to(sums, at, load(sums, chunk * size + at))
     clear(term_gradient)
     clear(work.statistics)
     clear(work.likelihood_gradient)

@@ -21,8 +21,17 @@ A loading l attenuates an item's marginal log odds over the trait. So it also ad
 terms, in proportion to sqrt(LOGISTIC_SD^2 + l^2) - LOGISTIC_SD, which roughly undoes that. The
 items' parameters, and so their priors, then mean what they do without a trait.
 
-``DependenceWork.table`` has a column for each component. Its rows are NO_ANSWERS, LOG_WEIGHTS, and
-then, for each group, the log probability of each pattern and the shifted eta of each feature.
+Let b_j(k, t) be minus the log normaliser of cluster j. With a trait, the log probability of a fully
+answered cluster is then c_uk + slope_u t + b_j(k, t), where c_uk has the terms without t. So a row
+adds up only the K + 1 numbers (c_u, slope_u) of each such cluster, from ``linear_terms``, and the
+sum of all the b_j is made once. Without a trait, b_j is taken as 0 and there are no linear terms.
+
+``DependenceWork.table`` has a column for each component, and for each group these rows:
+
+- its *origin*, which every row adds: log(1 - e), the node's log weight, and the sum of the b_j;
+- for each cluster, -b_j, which a row adds if it has no answer there;
+- each pattern's log probability less b_j, which is read unless the pattern has linear terms;
+- the shifted eta of each feature.
 """
 
 import math
@@ -34,7 +43,9 @@ from bayeslcr.kernels.numerics.arrays import Matrix
 from bayeslcr.kernels.numerics.jit import inlined, kernel
 from bayeslcr.kernels.numerics.lanes import (
     BLOCK_SIZE,
+    EXP_FLOOR,
     exp,
+    largest,
     load_block,
     log,
     maximum,
@@ -51,10 +62,6 @@ OUTLIER_SHAPE = 19.0  # The outliers' share e has a Beta(1, this) prior.
 # it holds each group's mean of the trait and, as a common term, the standard normal z behind e.
 SLOPE, COMMON, FIRST_GROUP = range(3)
 
-# The first rows of the table: zeros, for a cluster with no answers; and each component's log prior
-# weight within its class, log(1 - e) plus the log weight of its node.
-NO_ANSWERS, LOG_WEIGHTS, FIRST_PATTERN = range(3)
-
 _LOG_ZERO = -1e30
 
 
@@ -65,10 +72,17 @@ def component_count(dependence: DependenceRows, classes: int) -> int:
 
 
 @inlined
+def origin_row(rows: Rows, group: int) -> int:
+    """The row of the table at which a group starts. Its clusters' rows come next."""
+    dependence = rows.dependence
+    patterns = len(dependence.pattern_starts) - 1
+    return group * (len(dependence.cluster_starts) + patterns + len(rows.feature_positions))
+
+
+@inlined
 def first_pattern_row(rows: Rows, group: int) -> int:
     """The row of the table at which a group's patterns start."""
-    patterns = len(rows.dependence.pattern_starts) - 1
-    return FIRST_PATTERN + group * (patterns + len(rows.feature_positions))
+    return origin_row(rows, group) + len(rows.dependence.cluster_starts)
 
 
 @inlined
@@ -113,19 +127,22 @@ def fill_node_shifts(rows: Rows, work: Work, unit: int, group: int) -> None:
 
 @kernel
 def _tabulate_cluster(rows: Rows, state: State, work: Work, cluster: int, group: int) -> None:
-    """Fill one cluster's ``state_probabilities`` in one group, and its patterns' table rows."""
+    """Fill one cluster's ``state_probabilities``, linear terms and table rows, in one group."""
     dependence, terms, classes = rows.dependence, work.dependence.terms, state.classes[0]
     nodes, probabilities = dependence.nodes[0], work.dependence.state_probabilities
     starts, pattern_starts = dependence.cluster_starts, dependence.pattern_starts
     first, last = starts[cluster, 0], starts[cluster + 1, 0]
     group_start, stride = group * len(dependence.state_positions), probabilities.shape[1]
+    table, linear_terms = work.dependence.table, work.dependence.linear_terms
     for unit in range(first, last):
         intercept, slope = _intercept(terms, unit, group), terms[SLOPE, unit]
-        by_component = probabilities[group_start + unit]
+        by_component, linear = probabilities[group_start + unit], linear_terms[group_start + unit]
+        linear[classes] = slope
         for k in range(classes):
             log_odds = intercept
             for c in dependence.state_positions[unit]:
                 log_odds += state.natural_parameters[c, k] if c >= 0 else 0.0
+            linear[k] = log_odds
             for node in range(len(nodes)):
                 by_component[np.uint64(k * len(nodes) + node)] = log_odds + slope * nodes[node]
 
@@ -140,13 +157,33 @@ def _tabulate_cluster(rows: Rows, state: State, work: Work, cluster: int, group:
             normaliser += odds
         for at in range(begin, end, stride):
             store(probabilities, at, load_block(probabilities, at) / normaliser)
+        minus_b = highest + log(normaliser) if len(nodes) > 1 else splat_block(0.0)
+        origin = origin_row(rows, group) * stride + component
+        store(table, origin, load_block(table, origin) - minus_b)
+        store(table, origin + (1 + cluster) * stride, minus_b)
         for pattern in range(starts[cluster, 1], starts[cluster + 1, 1]):
             marginal = splat_block(0.0)
             for at in range(pattern_starts[pattern], pattern_starts[pattern + 1]):
                 unit = dependence.pattern_states[at]
                 marginal += load_block(probabilities, (group_start + unit) * stride + component)
             table_row = first_pattern_row(rows, group) + pattern
-            store(work.dependence.table, table_row * stride + component, log(marginal))
+            store(table, table_row * stride + component, log(marginal) + minus_b)
+
+
+@kernel
+def _tabulate_ratios(rows: Rows, work: Work, group: int, classes: int) -> None:
+    """Split a group's origin into its peak at each node, and each class's ratio to that."""
+    buffers, nodes = work.dependence, rows.dependence.nodes.shape[1]
+    origin, widest = buffers.table[origin_row(rows, group)], splat_block(0.0)
+    for node in range(0, nodes, BLOCK_SIZE):
+        peak = load_block(origin, node)
+        for at in range(node, classes * nodes, nodes):
+            peak = maximum(peak, load_block(origin, at))
+        store(buffers.origin_peaks[group], node, peak)
+        for at in range(node, classes * nodes, nodes):
+            store(buffers.origin_ratios[group], at, exp(load_block(origin, at) - peak))
+            widest = maximum(widest, peak - load_block(origin, at))
+    buffers.has_ratios[group] = largest(widest) < -EXP_FLOOR / 2
 
 
 @kernel
@@ -163,13 +200,15 @@ def tabulate_dependence(rows: Rows, state: State, work: Work) -> None:
         terms[kind, unit] += dependence.multipliers[entry] * effect
 
     log_complement, nodes = log_outlier_share(rows, work)[1], dependence.nodes.shape[1]
-    for component in range(component_count(dependence, classes)):
-        log_weight = log_complement + dependence.nodes[1, component % nodes]
-        table[LOG_WEIGHTS, component] = log_weight if component < classes * nodes else _LOG_ZERO
-
     for group in range(dependence.group_count):
+        origin = table[origin_row(rows, group)]
+        for component in range(component_count(dependence, classes)):
+            log_weight = log_complement + dependence.nodes[1, component % nodes]
+            origin[component] = log_weight if component < classes * nodes else _LOG_ZERO
         for cluster in range(len(dependence.cluster_starts) - 1):
             _tabulate_cluster(rows, state, work, cluster, group)
+        if dependence.states.shape[1] and not len(dependence.measured):
+            _tabulate_ratios(rows, work, group, classes)
         table_row = first_feature_row(rows, group)
         for index in range(len(dependence.measured)):
             eta = statistics_of(rows, state.natural_parameters, dependence.measured[index])

@@ -17,6 +17,7 @@ import numpy as np
 from numba.core import config
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 
 from bayeslcr.kernels.numerics.compiler import InnerCompiler, OuterCompiler
 
@@ -33,11 +34,19 @@ _KERNELS = Path(__file__).parents[1]
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
+_source = cache(Path.read_bytes)
+
+
+@cache
+def _modules(folder: Path) -> list[Path]:
+    return list(folder.rglob("*.py"))
+
+
 @cache
 def fingerprint(folder: Path) -> str:
     """A hash of the kernels' sources, of those in ``folder``, and of whether bounds are checked."""
-    paths = sorted({*_KERNELS.rglob("*.py"), *folder.rglob("*.py")})
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths))
+    paths = sorted({*_modules(_KERNELS), *_modules(folder)})
+    digest = hashlib.sha256(b"".join(map(_source, paths)))
     digest.update(str(config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
     return digest.hexdigest()[:12]
 
@@ -127,6 +136,11 @@ class _OptionalCache(FunctionCache):
         super().__init__(function)
         stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Load code without the compiler's own tables, whose import takes a quarter of a second."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):

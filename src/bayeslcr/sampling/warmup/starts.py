@@ -119,8 +119,9 @@ def _duration(problem: Problem, classes: int) -> float:
 
     With much data for each parameter the posterior is Gaussian, and a quarter turn gives a fresh
     draw. With less, its ridges are longer than the metric knows, and going further pays. It does
-    not pay with waves: no Gibbs step follows there, and long trajectories then mix badly in the
-    tails.
+    not pay with waves or a trait. No Gibbs step follows there, and as nearly half a turn only
+    reflects the position, its distance from the centre would mix slowly.
     """
-    is_short = is_nearly_normal(problem, classes) or problem.rows.panel.waves > 1
+    has_trait = problem.rows.dependence.nodes.shape[1] > 1
+    is_short = is_nearly_normal(problem, classes) or problem.rows.panel.waves > 1 or has_trait
     return _QUARTER_TURN if is_short else _LONG_TURN

@@ -13,6 +13,7 @@ from bayeslcr.kernels.likelihood.chunk import (
     start_chunk,
 )
 from bayeslcr.kernels.likelihood.copula import copula_sections
+from bayeslcr.kernels.likelihood.dependence_statistics import clear_weights
 from bayeslcr.kernels.likelihood.panel.forward_backward import (
     People,
     backward,
@@ -103,9 +104,7 @@ def panel_chunk(rows: Rows, work: Work, chunk: int) -> None:
         clear_chunk(buffers.sums, chunk, section_count(rows) * classes * classes * LANES)
     if task & STATISTICS:
         clear_chunk(work.node_sums, chunk, len(rows.nodes) * padded(classes))
-        size = work.dependence.table.size
-        for at in range(chunk * size, (chunk + 1) * size, BLOCK_SIZE):
-            store(work.dependence.table_weights, at, splat_block(0.0))
+        clear_weights(work, chunk)
     # Frozen likelihoods need their scales too, so no pass may leave those half made.
     wants_scale = not task & UNOBSERVED and (task & (VALUE | FREEZE) != 0 or work.is_frozen[0] != 0)
     likelihoods = work.frozen if task & (FREEZE | FROZEN) else work.responsibilities
