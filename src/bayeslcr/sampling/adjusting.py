@@ -3,7 +3,8 @@
 A coefficient from draws that leave other predictors out is not adjusted for them. So for each of
 some draws of the items' parameters, all the coefficients are drawn again with every term included:
 see ``cut_posterior.py``. They start from the same draw's coefficients, and an excluded term starts
-from the normal approximation that proposes it in selection.
+from the normal approximation that proposes it in selection. In large data they all start from a
+normal approximation, which is then nearly exact and takes one pass.
 """
 
 from concurrent.futures import Executor
@@ -11,18 +12,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayeslcr.kernels.moves.hamiltonian import LARGE_ROWS
 from bayeslcr.kernels.numerics.arrays import Floats, Integers
 from bayeslcr.kernels.sweep import Replay
 from bayeslcr.sampling.budget import adjustment_plan
-from bayeslcr.sampling.buffers import capacity_for
-from bayeslcr.sampling.chain import run_sweeps
-from bayeslcr.sampling.cut_posterior import coefficient_chain, tune_step_size
+from bayeslcr.sampling.buffers import capacity_for, has_single_precision
+from bayeslcr.sampling.chain import Chain, run_sweeps
+from bayeslcr.sampling.cut_posterior import coefficient_chain, information_at, tune_step_size
 from bayeslcr.sampling.draws import Adjusted, Draws, evenly
 from bayeslcr.sampling.plan import adjustment_schedule
 from bayeslcr.sampling.problem import Problem
 from bayeslcr.sampling.threads import Controls, run_all, serial_algebra
 
 _TUNING_SWEEPS = 30
+_LEAST_INFORMATION = 100  # in every direction, from which the posterior is taken to be normal
 
 
 def adjust(
@@ -64,8 +67,25 @@ def adjust_chain(
         chain = coefficient_chain(fixed, rng, classes, adjustment_schedule(fixed))
         with serial_algebra():
             replay = Replay(problem.pack(given, capacity_for(classes)), columns)
-            chain = tune_step_size(fixed, chain, _TUNING_SWEEPS, controls, replay)
+            chain = _tuned(fixed, chain, sweeps, controls, replay)
             segment = run_sweeps(fixed, chain, len(given), sweeps, controls, replay)
         rng = segment.chain.rng
         coefficients[which, :classes] = segment.draws.coefficients
     return coefficients
+
+
+def _tuned(
+    problem: Problem, chain: Chain, sweeps: int, controls: Controls, replay: Replay
+) -> Chain:
+    """Choose how the chain starts each draw, and adapt its step."""
+    rows = problem.rows
+    if sweeps == 1 and has_single_precision(rows) and len(rows.counts) > LARGE_ROWS:
+        chain = run_sweeps(problem, chain, 1, 1, controls, replay).chain
+        information = information_at(problem, chain.state, controls)
+        # Adding the same to every class's coefficient changes nothing, once for each column.
+        if np.linalg.eigvalsh(information)[rows.design.shape[1]] > _LEAST_INFORMATION:
+            tuning = chain.tuning._replace(coefficient_information=information)
+            tuning.coefficient_step[0] = 2.0
+            chain = chain._replace(tuning=tuning, schedule=adjustment_schedule(problem, True))
+            return tune_step_size(problem, chain, _TUNING_SWEEPS // 3, controls, replay)
+    return tune_step_size(problem, chain, _TUNING_SWEEPS, controls, replay)

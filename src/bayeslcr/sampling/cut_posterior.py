@@ -10,16 +10,23 @@ second factor invariant, with the labels summed out. ``adjusting.py`` and ``seco
 in their moves, and in where beta starts for each draw.
 """
 
+import numpy as np
 from numpy.random import Generator
+from scipy.special import softmax
 
+from bayeslcr.kernels.numerics.arrays import Floats
+from bayeslcr.kernels.state import State
 from bayeslcr.kernels.sweep import Replay
 from bayeslcr.sampling.buffers import capacity_for, new_state
 from bayeslcr.sampling.chain import NO_REPLAY, Chain, run_sweeps
+from bayeslcr.sampling.draws import evenly
 from bayeslcr.sampling.plan import Rates
 from bayeslcr.sampling.problem import Problem
+from bayeslcr.sampling.search.evaluator import Evaluator
 from bayeslcr.sampling.threads import Controls
 from bayeslcr.sampling.warmup.starts import chain_at
 
+_INFORMATION_ROWS = 20_000
 _ADAPTATION = 0.3  # the initial gain with which the step size adapts
 
 
@@ -37,3 +44,20 @@ def tune_step_size(
     chain = run_sweeps(problem, chain, 1, sweeps, controls, replay).chain
     chain.tuning.adaptation[0] = 0.0
     return chain
+
+
+def information_at(problem: Problem, state: State, controls: Controls) -> Floats:
+    """Estimate ``Tuning.coefficient_information`` by the outer products of the rows' scores.
+
+    A row's score is the Kronecker product of x and r - pi, where pi are its class probabilities
+    given its predictors, and r its responsibilities. Large data are subsampled.
+    """
+    rows, some = problem.rows, evenly(len(problem.rows.weights), _INFORMATION_ROWS)
+    with controls.work(rows, problem.capacity) as work:
+        evaluator = Evaluator(problem.model, rows, problem.prior, work)
+        responsibilities = evaluator.responsibilities(state, refill=False)[some]
+    coefficients = state.parameters[len(state.natural_parameters) :, : state.classes[0]]
+    residuals = responsibilities - softmax(rows.design[some] @ coefficients, axis=1)
+    scores = (rows.design[some, :, None] * residuals[:, None]).reshape(len(some), -1)
+    weights = rows.weights[some] * rows.weights.sum() / rows.weights[some].sum()
+    return np.ascontiguousarray((scores.T * weights) @ scores)

@@ -191,7 +191,8 @@ PLAN = {
         needs_indicators=True,
         imputed=True,
     ),
-    # This only starts the coefficients that are adjusted for every predictor.
+    # These only start the coefficients that are adjusted for every predictor.
+    "start_coefficients": Move(hamiltonian.start_coefficients, lambda problem: None),
     "add_absent_terms": Move(term_selection.add_absent_terms, lambda problem: None),
     "move_baseline": Move(baseline.move_baseline, lambda problem: _when(_is_uneven(problem), 6)),
     "draw_scales": Move(prior_scales.draw_scales, lambda problem: _when(problem.prior.mixed.any())),
@@ -266,9 +267,13 @@ def with_labels_every(rates: Rates, every: int) -> Rates:
     return rates | {name: every for name in rates if PLAN[name].needs_indicators}
 
 
-def adjustment_schedule(problem: Problem) -> Rates:
-    """Return the moves that draw every term's coefficients, given the items' parameters."""
-    return _given_items(problem, move_imputation=8) | {"add_absent_terms": 1}
+def adjustment_schedule(problem: Problem, is_normal: bool = False) -> Rates:
+    """Return the moves that draw every term's coefficients, given the items' parameters.
+
+    If their posterior ``is_normal``, or very nearly, a sweep starts from that approximation.
+    """
+    start = "start_coefficients" if is_normal else "add_absent_terms"
+    return _given_items(problem, move_imputation=8) | {start: 1}
 
 
 def second_step_schedule(problem: Problem) -> Rates:

@@ -9,24 +9,20 @@ from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
 from bayeslcr.data.dataset import Dataset
-from bayeslcr.kernels.numerics.arrays import Floats, Integers
-from bayeslcr.kernels.state import State
+from bayeslcr.kernels.numerics.arrays import Integers
 from bayeslcr.kernels.sweep import Replay
 from bayeslcr.model.specification import Specification
 from bayeslcr.sampling.budget import second_step_sweeps
 from bayeslcr.sampling.chain import run_sweeps
-from bayeslcr.sampling.cut_posterior import coefficient_chain, tune_step_size
-from bayeslcr.sampling.draws import Draws, combine, evenly
+from bayeslcr.sampling.cut_posterior import coefficient_chain, information_at, tune_step_size
+from bayeslcr.sampling.draws import Draws, combine
 from bayeslcr.sampling.plan import second_step_schedule
 from bayeslcr.sampling.problem import Problem, build_problem
-from bayeslcr.sampling.search.evaluator import Evaluator
 from bayeslcr.sampling.threads import Controls, run_all, serial_algebra
 
 _TUNING_SWEEPS = 60  # in each of three stages
-_INFORMATION_ROWS = 20_000
 
 
 def regression_problem(dataset: Dataset, specification: Specification, classes: int) -> Problem:
@@ -84,7 +80,7 @@ def regress_chain(
     replay = Replay(packed, np.zeros((0, 0), bool))
     with serial_algebra():
         chain = tune_step_size(problem, chain, _TUNING_SWEEPS, controls, replay)
-        information = _information(problem, chain.state, controls)
+        information = information_at(problem, chain.state, controls)
         chain = chain._replace(tuning=chain.tuning._replace(coefficient_information=information))
         chain.tuning.coefficient_step[0] = 1.0
         chain = tune_step_size(problem, chain, _TUNING_SWEEPS, controls)
@@ -93,23 +89,6 @@ def regress_chain(
         sweeps = second_step_sweeps(problem, total_draws, _highest_autocorrelation(trial.draws))
         chain = trial.chain._replace(schedule=chain.schedule)
         return run_sweeps(problem, chain, len(draws), sweeps, controls, replay).draws
-
-
-def _information(problem: Problem, state: State, controls: Controls) -> Floats:
-    """Estimate ``Tuning.coefficient_information`` by the outer products of the rows' scores.
-
-    A row's score is the Kronecker product of x and r - pi, where pi are its class probabilities
-    given its predictors, and r its responsibilities. Large data are subsampled.
-    """
-    rows, some = problem.rows, evenly(len(problem.rows.weights), _INFORMATION_ROWS)
-    with controls.work(rows, problem.capacity) as work:
-        evaluator = Evaluator(problem.model, rows, problem.prior, work)
-        responsibilities = evaluator.responsibilities(state, refill=False)[some]
-    coefficients = state.parameters[len(state.natural_parameters) :, : state.classes[0]]
-    residuals = responsibilities - softmax(rows.design[some] @ coefficients, axis=1)
-    scores = (rows.design[some, :, None] * residuals[:, None]).reshape(len(some), -1)
-    weights = rows.weights[some] * rows.weights.sum() / rows.weights[some].sum()
-    return np.ascontiguousarray((scores.T * weights) @ scores)
 
 
 def _highest_autocorrelation(draws: Draws) -> float:

@@ -18,7 +18,7 @@ KEEP = 4  # Leave every row's pi and r in ``Work.prior_probabilities`` and ``res
 FREEZE = 8  # Store L in ``Work.frozen``, and take the classes to be equally likely.
 FROZEN = 16  # Read L from there, as the items' parameters have not changed.
 PREDICTOR_GRADIENT = 32  # Compute the gradient in the predictors' coefficients.
-SINGLE_PRECISION = 64  # Single precision will do. This needs FROZEN, or STATISTICS without KEEP.
+SINGLE_PRECISION = 64  # Single precision will do. It goes with no KEEP or FREEZE.
 SMOOTH = 128  # In a panel study, leave each wave's class probabilities in ``PanelWork.smoothed``.
 UNOBSERVED = 256  # In a panel study, find ``PanelWork.flows`` as if nobody had answered.
 

@@ -28,14 +28,15 @@ from bayeslcr.kernels.likelihood.chunk import (
 from bayeslcr.kernels.likelihood.row_pass import freeze, pass_rows
 from bayeslcr.kernels.membership import coefficient_precision, fill_precision
 from bayeslcr.kernels.moves.leapfrog import Leapfrog, draw_momentum, drift, kick, kinetic_energy
-from bayeslcr.kernels.moves.outcome import Outcome
+from bayeslcr.kernels.moves.outcome import DRAWN, Outcome
+from bayeslcr.kernels.moves.prior_scales import set_scale
 from bayeslcr.kernels.moves.tied_items import (
     drift_tied,
     pooling_weights,
     tied_log_prior,
     write_tied_gradient,
 )
-from bayeslcr.kernels.numerics.jit import boolean, kernel, routine
+from bayeslcr.kernels.numerics.jit import boolean, int64, kernel, routine
 from bayeslcr.kernels.numerics.linear import copy
 from bayeslcr.kernels.numerics.variates import accept
 from bayeslcr.kernels.state import PriorArrays, Rows, State, Tuning, Work
@@ -49,7 +50,14 @@ _TARGET_ACCEPTANCE = 0.9  # at which warm-up aims
 # change class, and a chain would stick wherever the usual steps are too long.
 _CAUTIOUS = 0.2
 _FEW_ROWS = 8000  # whose responsibilities stay in cache, and so are kept for the indicators' draw
+LARGE_ROWS = 20_000
 _DIVERGENCE = 1000.0  # the error in H from which a trajectory has diverged
+
+
+@kernel
+def _is_large(rows: Rows) -> bool:
+    """Whether to compute L in single precision is quicker than to read it from memory."""
+    return len(rows.single_design_blocks) > 0 and len(rows.counts) > LARGE_ROWS
 
 
 @kernel
@@ -97,6 +105,9 @@ def _trajectory(
     if jointly:
         sizes, step_size, duration = tuning.sizes, tuning.joint_step, tuning.joint_duration[0]
         frequency, source, task = tuning.joint_frequency[0], 0, STATISTICS | SINGLE_PRECISION
+    elif len(tuning.coefficient_information) and _is_large(rows):
+        sizes, step_size = tuning.sizes, tuning.coefficient_step
+        duration, frequency, source, task = math.pi / 2, 1.0, 0, SINGLE_PRECISION
     else:
         freeze(rows, state, work)
         sizes, step_size = work.frozen_sizes, tuning.coefficient_step
@@ -145,6 +156,31 @@ def _trajectory(
     if jointly:
         fill_natural_parameters(rows, prior, state, work)
     return Outcome(1, 0, not abs(error) < _DIVERGENCE, math.nan)
+
+
+@routine
+def start_coefficients(
+    rng: Generator, rows: Rows, prior: PriorArrays, tuning: Tuning, state: State, work: Work
+) -> Outcome:
+    """Include every term, and draw all the coefficients from a normal approximation.
+
+    With g the gradient of the log posterior at the present beta, and H the prior's precision plus
+    ``tuning.coefficient_information``, that is Normal(beta + inverse(H) g, inverse(H)). Like
+    `add_absent_terms`, in whose place large data use it, this only starts a chain.
+    """
+    for term in range(len(prior.needs)):
+        if prior.mixed[term] and not state.columns[prior.terms[term]]:
+            set_scale(prior, state, term, prior.scale_choices[0])
+    for column in range(len(state.columns)):
+        state.columns[column] = True
+    precision = coefficient_precision(rows, prior, state, tuning.sizes)
+    fill_precision(prior, state, tuning.coefficient_information, precision)
+    leapfrog = draw_momentum(rng, tuning, precision, boolean(False))
+    gradient = np.zeros(state.parameters.shape)
+    log_posterior(rows, prior, state, work, int64(SINGLE_PRECISION), gradient)
+    kick(state, tuning, gradient, 1.0, leapfrog)
+    drift(rows, state, tuning, 1.0, leapfrog)
+    return DRAWN
 
 
 @routine

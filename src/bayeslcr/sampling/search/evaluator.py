@@ -55,9 +55,9 @@ class Evaluator:
         """Return the log posterior, and its gradient in the layout of ``State.parameters``."""
         return self.run(state, VALUE | STATISTICS)
 
-    def statistics(self, state: State, refill: bool = True) -> Floats:
+    def statistics(self, state: State, refill: bool = True, task: int = STATISTICS) -> Floats:
         """The E step: the items' (C, class) expected sufficient statistics."""
-        self.run(state, STATISTICS, refill)
+        self.run(state, task, refill)
         return self.work.statistics[:, : state.classes[0]].copy()
 
     def learn_prior(self, state: State, refill: bool = True) -> None:

@@ -13,6 +13,7 @@ averaged over draws, which gives it a Monte Carlo error, and each draw has its o
 
 import numpy as np
 
+from bayeslcr.kernels.likelihood.chunk import SINGLE_PRECISION, STATISTICS
 from bayeslcr.kernels.numerics.arrays import Flags, Floats
 from bayeslcr.sampling.buffers import new_state
 from bayeslcr.sampling.draws import Draws
@@ -65,7 +66,7 @@ def _item_divergence(problem: Problem, evaluator: Evaluator, draws: Draws) -> Fl
         state.items[:] = included
         if draw == 0:  # The hyperparameters vary little within one mode.
             evaluator.learn_prior(state, refill=False)
-        statistics = evaluator.statistics(state, refill=False)
+        statistics = evaluator.statistics(state, refill=False, task=STATISTICS | SINGLE_PRECISION)
         log_odds = evaluator.evidence(state) - prior.excluded_evidence + prior.item_odds
         divergence[draw] = np.sum(statistics * eta[draw, :, :classes]) - log_odds[included].sum()
     return divergence

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from bayeslcr.kernels.likelihood.chunk import (
     CLASSES,
     COLUMNS,
+    STATISTICS,
     TASK,
     VALUE,
     chunk_range,
@@ -64,7 +65,8 @@ def run_single_pass(rows: Rows, state: State, work: Work, task: int) -> float:
     """The routine behind `pass_rows` for a SINGLE_PRECISION task."""
     trie.tabulate_nodes(rows, state, work)
     log_likelihood = pass_chunks(rows, state, work, task, int64(0))
-    trie.collect_statistics(rows, work, state.classes[0])
+    if task & STATISTICS:
+        trie.collect_statistics(rows, work, state.classes[0])
     return log_likelihood
 
 
@@ -202,6 +204,6 @@ def single_chunk(rows: Rows, work: Work, chunk: int) -> None:
         value += _softmax(work, weights, posterior)
         _add_sums(rows, work, offsets, start)
 
-        for part in range(blocks):
+        for part in range(blocks if work.work_queue[TASK] & STATISTICS else 0):
             trie.tally(rows, work, chunk, first + part, classes, posterior + part * BLOCK_SIZE)
     _write_sums(work, chunk, offsets, value, odds_total)
