@@ -132,8 +132,9 @@ PLAN = {
     ),
     "split_merge": Move(
         split_merge.split_merge,
-        # A Dirichlet process opens small classes readily, so it has less need of splits.
-        lambda problem: _when(problem.collapsed, 10 if _is_process(problem) else 2),
+        # A Dirichlet process opens small classes readily, so it has less need of splits. Otherwise
+        # the number of classes mixes in proportion to how often they are proposed.
+        lambda problem: _when(problem.collapsed, 10 if _is_process(problem) else 1),
         needs_indicators=True,
     ),
     "split_merge_with_predictors": Move(

@@ -163,7 +163,7 @@ def refined_maximum(objective: Objective, mode: Mode, controls: Controls) -> Max
     with objective.evaluator(mode.classes, controls) as evaluator:
         if objective.rows.design.shape[1] > 1 or len(objective.rows.panel.mean_squares):
             evaluator.run_lbfgs(state, 200, 1e-2)
-        evaluator.run_em(state, 300, 1e-4)
+        evaluator.run_em(state, 300, max(1e-4, 1e-8 * objective.rows.weights.sum()))
         by_row = evaluator.likelihoods(state)
         weights = objective.rows.weights
         refined = Mode.at(state, float(by_row @ weights))
