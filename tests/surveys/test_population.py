@@ -106,7 +106,7 @@ def test_the_checks_see_misfit_under_a_design(data):
     copied["y5"] = copied["y5"].mask((data["x2"] > 0) & (rng.random(len(data)) < 0.4), 0)
     checks = quick_fit(copied, ITEMS, "x2", classes=3, **DESIGN).checks
     assert checks.pairs.loc[("y1", "y2"), "flagged"] and checks.direct.loc[("x2", "y5"), "flagged"]
-    assert "--direct x2" in checks.verdict
+    assert "cut x2 into a few groups, and name that column in direct=" in checks.verdict
 
 
 def test_equal_weights_are_no_design_and_nearly_equal_ones_agree(people):
