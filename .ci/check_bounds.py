@@ -47,6 +47,8 @@ _ = bayeslcr.fit(panel, "dose,level", **waves | normal).checks
 cohort = {"id": "id", "time": "wave", "classes": 3, "random": "slope", **SHORT}
 bayeslcr.fit(panel, "y1,level", "x1", types={"level": "normal"}, **cohort)
 bayeslcr.fit(gaps, "y*", "x1", groups="area", classes=2, group_classes=3, **SHORT)
+large = bayeslcr.simulate(1, 30_001)  # Its adjusted coefficients have a start of their own.
+bayeslcr.fit(large, "y*", "x*", classes=2, **SHORT)
 
 # A move is compiled, or loaded, only when a chain is about to run it.
 if unreached := [name for name, move in PLAN.items() if not move.routine.overloads]:
