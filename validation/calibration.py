@@ -132,6 +132,17 @@ def summary(ranks):
     }
 
 
+def verdict(results, controls):
+    """Print each run's `summary`, and return the exit status of the study.
+
+    That is 0 if the ranks are uniform in every run but the ``controls``, and in none of those.
+    """
+    table = pd.DataFrame.from_dict(results, orient="index")
+    table["uniform"] = table["p"] > LEVEL / len(table)
+    show("Summary", table.assign(p=table["p"].map("{:.2g}".format)), 3)
+    return int(any(table["uniform"] == [name in controls for name in table.index]))
+
+
 def main():
     parser = options(__doc__, replicates=500)
     parser.add_argument("--rows", type=int, default=150)
@@ -144,10 +155,7 @@ def main():
             tenths = ranks.apply(lambda own: np.histogram(own, 10, (0, 1))[0]).T
             show(f"{model}: ranks by tenths", tenths.assign(p=uniformity(ranks)), 4)
             results[model] = summary(ranks)
-        table = pd.DataFrame.from_dict(results, orient="index")
-        table["uniform"] = table["p"] > LEVEL / len(table)
-        show("Summary", table.assign(p=table["p"].map("{:.2g}".format)), 3)
-    return int(any(table["uniform"] != table.index.isin(RIGHT)))
+        return verdict(results, [name for name in results if name in WRONG])
 
 
 if __name__ == "__main__":

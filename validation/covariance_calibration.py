@@ -12,9 +12,9 @@ from typing import NamedTuple
 import item_priors
 import numpy as np
 import pandas as pd
-from calibration import LEVEL, summary
+from calibration import summary, verdict
 from family_calibration import DRAWS, MISSING, with_data
-from harness import options, show, spread, workers
+from harness import options, spread, workers
 from prior import SHARE
 from scipy import special
 
@@ -168,10 +168,7 @@ def main():
             for covariance in STRUCTURES
             for sweep in SWEEPS
         }
-        table = pd.DataFrame.from_dict(results, orient="index")
-        table["uniform"] = table["p"] > LEVEL / len(table)
-        show("Summary", table.assign(p=table["p"].map("{:.2g}".format)), 3)
-    return int(any(table["uniform"] != (table.index.get_level_values(1) != "control")))
+        return verdict(results, [key for key in results if key[1] == "control"])
 
 
 if __name__ == "__main__":

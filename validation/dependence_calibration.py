@@ -15,9 +15,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import prior
-from calibration import LEVEL, summary
+from calibration import summary, verdict
 from family_calibration import warmed_up
-from harness import options, show, spread, workers
+from harness import options, spread, workers
 from scipy import special
 
 from bayeslcr import Priors
@@ -171,10 +171,7 @@ def main():
             arguments = (name, is_control, given.rows, given.thin)
             ranks = spread(executor, replicate, given.replicates, *arguments)
             results[name, "control" if is_control else "right"] = summary(ranks)
-        table = pd.DataFrame.from_dict(results, orient="index")
-        table["uniform"] = table["p"] > LEVEL / len(table)
-        show("Summary", table.assign(p=table["p"].map("{:.2g}".format)), 3)
-    return int(any(table["uniform"] != (table.index.get_level_values(1) == "right")))
+        return verdict(results, [key for key in results if key[1] == "control"])
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from calibration import LEVEL, summary
-from harness import options, show, spread, workers
+from calibration import summary, verdict
+from harness import options, spread, workers
 from scipy import special
 from transition_calibration import COPIES, DRAWS, warmed_up
 
@@ -220,10 +220,7 @@ def main():
             for name in SETTINGS
             for copies in COPIES
         }
-        table = pd.DataFrame.from_dict(results, orient="index")
-        table["uniform"] = table["p"] > LEVEL / len(table)
-        show("Summary", table.assign(p=table["p"].map("{:.2g}".format)), 3)
-    return int(any(table["uniform"] != (table.index.get_level_values(1) != "control")))
+        return verdict(results, [key for key in results if key[1] == "control"])
 
 
 if __name__ == "__main__":
