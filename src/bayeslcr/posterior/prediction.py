@@ -40,18 +40,15 @@ def predict(posterior: Posterior, dataset: Dataset, scores: bool) -> pd.DataFram
     if posterior.respondents is None and (caveats := prediction_caveats(posterior)):
         warnings.warn(caveats, stacklevel=3)
         dataset, draws = _described(posterior, dataset, draws)
-        table = posterior.by_row(dataset, _among_described(posterior, dataset, draws))
+        with_members, probabilities = dataset, _among_described(posterior, dataset, draws)
     else:
-        probabilities = posterior.classify(
-            with_fitted_members(dataset, posterior.respondents), draws
-        )
-        table = posterior.by_row(dataset, probabilities[: len(dataset.counts)])
+        with_members = with_fitted_members(dataset, posterior.respondents)
+        probabilities = posterior.classify(with_members, draws)[: len(dataset.counts)]
+    table = posterior.by_row(dataset, probabilities)
     if scores:
         is_blank = table.isna().all(axis=1).to_numpy()
         if dataset.nesting and dataset.used.any():
-            by_group = group_probabilities(
-                with_fitted_members(dataset, posterior.respondents), draws
-            )
+            by_group = group_probabilities(with_members, draws)
             by_row = np.full((len(table), by_group.shape[1]), np.nan)
             by_row[dataset.used] = by_group.to_numpy()[dataset.nesting.of_row]
             table[[f"group_class_{h}" for h in by_group]] = by_row
